@@ -1,0 +1,22 @@
+//! Arithmetic that gives the same bits on every machine.
+//!
+//! Floating-point addition depends on its order, and `exp` and `ln` on the platform's maths library.
+//! This crate replaces both, using only operations that IEEE 754 defines to the last bit:
+//!
+//! - [`Sum`] adds floats without error, so partial sums merge in any order.
+//! - [`exp`], [`ln`] and [`ln_1p`] are fixed polynomials that the compiler can vectorise.
+//! - [`Draws`] derives random numbers from keys, so no generator state is shared or ordered.
+//! - [`simd_level`] chooses the vector instructions, which never changes a result.
+
+#![forbid(unsafe_code)]
+
+mod draws;
+mod level;
+mod math;
+mod sum;
+
+pub use draws::Draws;
+pub use fearless_simd::Level;
+pub use level::{simd_level, simd_levels, vectorised};
+pub use math::{exp, exponent, ln, ln_1p, scale};
+pub use sum::Sum;

@@ -1,0 +1,97 @@
+//! Elementary functions from plain additions, multiplications and divisions.
+//!
+//! Saved models depend on these bits: a change here changes predictions.
+
+/// `ln 2` in two parts. The first ends in 21 zero bits, so its product with an exponent is exact.
+const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() & !((1 << 21) - 1));
+const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+
+/// Adding 1.5 · 2^52 rounds a small number to an integer, which then sits in the sum's low bits.
+const ROUNDER: f64 = 6_755_399_441_055_744.0;
+
+/// `1 / (i + 2)!`, the Taylor series of `(e^r - 1 - r) / r²`.
+const EXP_SERIES: [f64; 12] = {
+    let (mut series, mut factorial, mut i) = ([0.0; 12], 1.0, 0);
+    while i < series.len() {
+        factorial *= (i + 2) as f64;
+        series[i] = 1.0 / factorial;
+        i += 1;
+    }
+    series
+};
+
+/// `e^x`, within two units in the last place. It has no branches, so loops over it vectorise.
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    // Beyond these bounds the result is 0 or infinite anyway. NaN passes through.
+    let x = x.clamp(-746.0, 710.0);
+    let k = (x * std::f64::consts::LOG2_E + ROUNDER) - ROUNDER;
+    let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
+
+    // Estrin's scheme: independent pairs keep the processor busier than Horner's chain.
+    let (c, r2) = (&EXP_SERIES, r * r);
+    let r4 = r2 * r2;
+    let four = |i: usize| (c[i] + c[i + 1] * r) + (c[i + 2] + c[i + 3] * r) * r2;
+    let series = four(0) + (four(4) + four(8) * r4) * r4;
+    let fraction = 1.0 + (r + r2 * series);
+
+    // 2^k may itself be out of range, so it is applied in two halves.
+    let half = k * 0.5 + ROUNDER;
+    let rest = (k - (half - ROUNDER)) + ROUNDER;
+    let power = |rounded: f64| f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52);
+    fraction * power(half) * power(rest)
+}
+
+/// The natural logarithm, within two units in the last place.
+#[inline]
+pub fn ln(x: f64) -> f64 {
+    if !(x > 0.0 && x < f64::INFINITY) {
+        return match x {
+            0.0 => f64::NEG_INFINITY,
+            f64::INFINITY => x,
+            _ => f64::NAN,
+        };
+    }
+    // x = 2^k · (1 + f), with 1 + f between √½ and √2.
+    let k = exponent(x);
+    let k = k + i32::from(scale(x, -k) > std::f64::consts::SQRT_2);
+    let f = scale(x, -k) - 1.0;
+    // ln(1 + f) = 2·atanh(s) = 2s + 2s³/3 + …, and 2s = f - s·f keeps the leading term exact.
+    let s = f / (2.0 + f);
+    let tail = (1..=10).rev().fold(0.0, |sum, i| (sum + 2.0 / f64::from(2 * i + 1)) * (s * s));
+    let k = f64::from(k);
+    k * LN_2_HIGH + (f - (s * (f - tail) - k * LN_2_LOW))
+}
+
+/// `ln(1 + x)`, accurate also where `x` is tiny.
+#[inline]
+pub fn ln_1p(x: f64) -> f64 {
+    let sum = 1.0 + x;
+    if sum == 1.0 || x == f64::INFINITY {
+        return x;
+    }
+    // The quotient undoes the rounding of the sum.
+    ln(sum) * (x / (sum - 1.0))
+}
+
+/// The `e` for which `2^e <= |x| < 2^(e + 1)`. It is -1075 for zero, and 1024 if `x` is not finite.
+#[inline]
+pub fn exponent(x: f64) -> i32 {
+    let bits = x.abs().to_bits();
+    match bits >> 52 {
+        0 => -1011 - bits.leading_zeros() as i32,
+        biased => biased as i32 - 1023,
+    }
+}
+
+/// `x · 2^power`, which is exact unless the result is subnormal or overflows.
+#[inline]
+pub fn scale(x: f64, power: i32) -> f64 {
+    let two_to = |power: i32| f64::from_bits(((power + 1023) as u64) << 52);
+    let (mut x, mut power) = (x, power.clamp(-3000, 3000));
+    while power.abs() > 1000 {
+        let step = 1000 * power.signum();
+        (x, power) = (x * two_to(step), power - step);
+    }
+    x * two_to(power)
+}

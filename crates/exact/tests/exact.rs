@@ -1,0 +1,97 @@
+//! The accumulator against integer arithmetic, and the functions against the platform's.
+
+use exact::{Draws, Sum, exp, exponent, ln, ln_1p, scale, simd_levels, vectorised};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn ulps(a: f64, b: f64) -> u64 {
+    (a.to_bits() as i64).abs_diff(b.to_bits() as i64)
+}
+
+fn total(values: &[f64]) -> f64 {
+    values.iter().copied().collect::<Sum>().value()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
+
+    #[test]
+    fn sum_is_correctly_rounded(
+        terms in prop::collection::vec((-(1i64 << 52)..1 << 52, 0..64i32), 0..40),
+        power in -900..900i32,
+    ) {
+        let integer: i128 = terms.iter().map(|&(m, shift)| i128::from(m) << shift).sum();
+        let values: Vec<_> = terms.iter().map(|&(m, shift)| scale(m as f64, shift + power)).collect();
+        prop_assert_eq!(total(&values), scale(integer as f64, power));
+    }
+
+    #[test]
+    fn sum_ignores_order_grouping_and_transport(
+        values in prop::collection::vec(any::<f64>(), 1..40),
+        split: prop::sample::Index,
+    ) {
+        let (front, back) = values.split_at(split.index(values.len()));
+        let sent = postcard::to_stdvec(&front.iter().copied().collect::<Sum>()).unwrap();
+        let mut sum: Sum = back.iter().rev().copied().collect();
+        sum.merge(&postcard::from_bytes(&sent).unwrap());
+        prop_assert_eq!(sum.value().to_bits(), total(&values).to_bits());
+    }
+
+    #[test]
+    fn functions_are_accurate(x in -745.0..709.0f64, near_one in 0.5..2.0f64, any in prop::num::f64::POSITIVE) {
+        prop_assert!(ulps(exp(x), x.exp()) <= 2);
+        prop_assert!(ulps(exp(near_one - 1.0), (near_one - 1.0).exp()) <= 2);
+        prop_assert!(ulps(ln(any), any.ln()) <= 2);
+        prop_assert!(ulps(ln(near_one), near_one.ln()) <= 2);
+        prop_assert!(ulps(ln_1p(any), any.ln_1p()) <= 4);
+    }
+}
+
+#[test]
+fn sum_handles_the_ends_of_the_range() {
+    assert_eq!(total(&[]), 0.0);
+    assert_eq!(total(&[f64::MAX, f64::MAX, -f64::MAX]), f64::MAX);
+    assert_eq!(total(&[f64::MAX, f64::MAX]), f64::INFINITY);
+    assert_eq!(total(&[5e-324, 5e-324, 1.0, -1.0]), 1e-323);
+    assert_eq!(total(&[1.0, f64::NEG_INFINITY]), f64::NEG_INFINITY);
+    assert!(total(&[f64::INFINITY, f64::NEG_INFINITY]).is_nan());
+    // Exactly half a step above 1, tipped over by a term far below.
+    assert_eq!(total(&[1.0, f64::EPSILON / 2.0, 1e-300]), 1.0 + f64::EPSILON);
+}
+
+#[test]
+fn functions_handle_special_values() {
+    let inf = f64::INFINITY;
+    assert_eq!([0.0, -inf, -800.0, 800.0, inf].map(exp), [1.0, 0.0, 0.0, inf, inf]);
+    assert_eq!([1.0, 0.0, -0.0, inf].map(ln), [0.0, -inf, -inf, inf]);
+    assert_eq!([1e-300, -1.0, inf].map(ln_1p), [1e-300, -inf, inf]);
+    assert!([exp(f64::NAN), ln(f64::NAN), ln(-1.0)].iter().all(|x| x.is_nan()));
+    assert!(ulps(ln(5e-324), 5e-324f64.ln()) <= 2);
+    assert_eq!([0.0, 5e-324, -0.75, 1.0, f64::MAX].map(exponent), [-1075, -1074, -1, 0, 1023]);
+    assert_eq!(scale(5e-324, 2097), scale(1.0, 1023));
+}
+
+#[test]
+fn vector_instructions_do_not_change_exp() {
+    let inputs: Vec<f64> = (0..999).map(|i| Draws::new(1).unit(i) * 1500.0 - 750.0).collect();
+    let [portable, best] = simd_levels().map(|level| {
+        let mut values = inputs.clone();
+        vectorised(
+            level,
+            #[inline(always)]
+            || values.iter_mut().for_each(|x| *x = exp(*x)),
+        );
+        values
+    });
+    assert_eq!(portable, best);
+}
+
+#[test]
+fn draws_are_uniform_and_keys_are_unrelated() {
+    let (a, b) = (Draws::new(0).key(0), Draws::new(0).key(1));
+    let mut cells = [0u32; 16];
+    for item in 0..160_000 {
+        cells[(a.unit(item) * 4.0) as usize * 4 + (b.unit(item) * 4.0) as usize] += 1;
+    }
+    assert!(cells.iter().all(|count| count.abs_diff(10_000) < 400), "{cells:?}");
+}

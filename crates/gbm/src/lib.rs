@@ -1,0 +1,1 @@
+//! Gradient-boosted tree ensembles: the model, scoring, files and training.

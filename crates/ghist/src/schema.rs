@@ -1,0 +1,134 @@
+//! What the features of a data set are called and what their numbers mean.
+
+use serde::{Deserialize, Serialize};
+
+/// The features of a data set, in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Schema {
+    /// One field per feature.
+    pub fields: Vec<Field>,
+    /// What an entry that sparse data leaves out stands for.
+    pub absent: Absent,
+}
+
+impl Schema {
+    /// A schema of these fields, in which absent entries are zero.
+    pub fn new(fields: Vec<Field>) -> Self {
+        Self { fields, absent: Absent::Zero }
+    }
+
+    /// A schema of `width` numbers called `f0`, `f1` and so on.
+    pub fn numeric(width: usize) -> Self {
+        Self::new((0..width).map(|i| Field::new(format!("f{i}"), Kind::Number)).collect())
+    }
+
+    /// The position of the feature with exactly this name.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.name == name)
+    }
+}
+
+/// The name and logical type of one feature.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Field {
+    /// The column's name, exactly as the user wrote it.
+    pub name: String,
+    /// The logical type.
+    pub kind: Kind,
+}
+
+impl Field {
+    /// A field with this name and type.
+    pub fn new(name: impl Into<String>, kind: Kind) -> Self {
+        Self { name: name.into(), kind }
+    }
+}
+
+/// How a column's values become the numbers in a view. NaN is missing in every kind.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// The number itself.
+    Number,
+    /// 0 for false and 1 for true.
+    Boolean,
+    /// Seconds since 1970-01-01 00:00 UTC. A date is its midnight, so dates and timestamps mix.
+    Time,
+    /// The value's position in the list, its *code*. Any other number is an unknown category.
+    Category(Categories),
+}
+
+impl Kind {
+    /// The list of values, for a categorical feature.
+    pub fn categories(&self) -> Option<&Categories> {
+        match self {
+            Self::Category(categories) => Some(categories),
+            _ => None,
+        }
+    }
+}
+
+/// The distinct values of a categorical feature or a class label, in code order.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Categories {
+    /// Text, compared byte for byte.
+    Text(Vec<String>),
+    /// Whole numbers.
+    Integer(Vec<i64>),
+    /// This many categories that have no values: the data holds the codes.
+    Codes(u32),
+}
+
+impl Categories {
+    /// The most categories that a feature can be trained with: a 16-bit bin each, and one for missing.
+    pub const MAX: usize = u16::MAX as usize;
+
+    /// The number of categories.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Text(values) => values.len(),
+            Self::Integer(values) => values.len(),
+            Self::Codes(count) => *count as usize,
+        }
+    }
+
+    /// Whether there are no categories, as in a column that is always missing.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The value with this code, as text.
+    pub fn label(&self, code: usize) -> Option<String> {
+        match self {
+            Self::Text(values) => values.get(code).cloned(),
+            Self::Integer(values) => values.get(code).map(i64::to_string),
+            Self::Codes(_) => (code < self.len()).then(|| code.to_string()),
+        }
+    }
+}
+
+/// The meaning of an entry that a sparse row leaves out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Absent {
+    /// The number 0.
+    #[default]
+    Zero,
+    /// A missing value. A stored 0 is still 0.
+    Missing,
+}
+
+impl Absent {
+    /// The number that dense data would hold in its place.
+    pub fn value(self) -> f64 {
+        match self {
+            Self::Zero => 0.0,
+            Self::Missing => f64::NAN,
+        }
+    }
+}

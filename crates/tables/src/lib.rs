@@ -1,0 +1,1 @@
+//! Reads CSV, Parquet and libsvm files into typed columns.

@@ -1,0 +1,1 @@
+//! Fast, reproducible gradient-boosted trees, from table to model.

@@ -1,0 +1,1 @@
+//! Grows one decision tree from gradient histograms.
