@@ -1,0 +1,99 @@
+"""The results as Markdown."""
+
+import os
+import platform
+from collections.abc import Mapping
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from engines import OURS
+from runs import Failure, Outcome
+from workloads import Workload
+
+Outcomes = Mapping[str, Outcome]
+
+
+def hardware() -> str:
+    """The processor and system."""
+    processor = platform.processor() or platform.machine()
+    cpuinfo = Path("/proc/cpuinfo")
+    for line in cpuinfo.read_text().splitlines() if cpuinfo.exists() else []:
+        key, _, value = line.partition(":")
+        if key.strip() == "model name":
+            processor = value.strip()
+    return f"{processor}, {os.cpu_count()} logical CPUs, {platform.system()} {platform.machine()}"
+
+
+def median_seconds(outcomes: Outcomes) -> dict[str, float]:
+    """The median time of each engine that has one."""
+    return {
+        name: median(run.seconds for run in runs)
+        for name, runs in outcomes.items()
+        if not isinstance(runs, Failure)
+    }
+
+
+def table(name: str, workload: Workload, outcomes: Outcomes) -> str:
+    """One workload. The ratio is an engine's time over Tallyboost's."""
+    lines = [
+        f"## {name}: {workload.rows:,} x {workload.features}, {workload.params.rounds} rounds",
+        "",
+        "| engine | median s | min to max | ratio | test loss | added MB |",
+        "|---|--:|--:|--:|--:|--:|",
+    ]
+    medians = median_seconds(outcomes)
+    notes = []
+    for engine, runs in outcomes.items():
+        if isinstance(runs, Failure):
+            lines.append(f"| {engine} | no result | | | | |")
+            notes += ["", f"{engine} has no result: {runs.reason}"]
+            continue
+        times = [run.seconds for run in runs]
+        peaks = [run.peak_bytes for run in runs if run.peak_bytes is not None]
+        cells = [
+            f"{engine} (`{runs[0].route}`)" if runs[0].route else engine,
+            f"{medians[engine]:.3f}",
+            f"{min(times):.3f} to {max(times):.3f}",
+            f"{medians[engine] / medians[OURS]:.2f}x" if OURS in medians else "",
+            f"{median(run.loss for run in runs):.5f}",
+            f"{median(peaks) / 1e6:.1f}" if peaks else "",
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines + notes)
+
+
+def summary(results: Mapping[str, Outcomes]) -> str:
+    """Tallyboost's speed-ups. A mean is given only when every workload has its ratio."""
+    lines = ["## Speed-up", "", "| workload | over the fastest peer | over XGBoost |"]
+    lines.append("|---|--:|--:|")
+    over_fastest, over_xgboost = [], []
+    for name, outcomes in results.items():
+        peers = median_seconds(outcomes)
+        ours = peers.pop(OURS, None)
+        cells = [name, "no result", "no result"]
+        if ours is not None and peers:
+            fastest = min(peers, key=peers.__getitem__)
+            over_fastest.append(peers[fastest] / ours)
+            cells[1] = f"{over_fastest[-1]:.2f}x ({fastest})"
+            if "xgboost" in peers:
+                over_xgboost.append(peers["xgboost"] / ours)
+                cells[2] = f"{over_xgboost[-1]:.2f}x"
+        lines.append(f"| {' | '.join(cells)} |")
+    means = [
+        f"**{geometric_mean(ratios):.2f}x**" if len(ratios) == len(results) else "no result"
+        for ratios in (over_fastest, over_xgboost)
+    ]
+    lines.append(f"| geometric mean | {' | '.join(means)} |")
+    if failed := failures(results):
+        lines += ["", f"Incomplete: no result for {', '.join(failed)}."]
+    return "\n".join(lines)
+
+
+def failures(results: Mapping[str, Outcomes]) -> list[str]:
+    """Each engine and workload that should have a result and has none."""
+    return [
+        f"{engine} on {name}"
+        for name, outcomes in results.items()
+        for engine, outcome in outcomes.items()
+        if isinstance(outcome, Failure)
+    ]

@@ -1,0 +1,101 @@
+"""Running workers: one process per run, with the engines taking turns."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from worker import Job
+from workloads import Y_TYPE, Workload, loss
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one training run measured."""
+
+    seconds: float
+    peak_bytes: int | None
+    loss: float
+    route: str = ""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why an engine has no result."""
+
+    reason: str
+
+
+Outcome = list[Run] | Failure
+Command = Sequence[str]
+
+
+def run_once(
+    workload: Workload, data: Path, threads: int, route: str, command: Command
+) -> Run | Failure:
+    """Runs a worker, and scores the predictions that it wrote."""
+    with tempfile.TemporaryDirectory() as scratch:
+        job = Job(
+            x_train=str(data / "x_train"),
+            y_train=str(data / "y_train"),
+            x_test=str(data / "x_test"),
+            predictions=str(Path(scratch, "predictions")),
+            features=workload.features,
+            objective=workload.objective,
+            classes=workload.classes,
+            threads=threads,
+            params=workload.params,
+        )
+        job_path = Path(scratch, "job.json")
+        job_path.write_text(json.dumps(asdict(job)))
+        # Some peers load data in a default pool, and NumPy's idle BLAS threads would spin.
+        pools = {"OMP_NUM_THREADS": threads, "RAYON_NUM_THREADS": threads}
+        pools["OPENBLAS_NUM_THREADS"] = 1
+        env = os.environ | {name: str(size) for name, size in pools.items()}
+        try:
+            done = subprocess.run(
+                [*command, job_path], env=env, capture_output=True, text=True, check=False
+            )
+            sys.stderr.write(done.stderr)
+            if done.returncode != 0:
+                last_words = done.stderr.strip().splitlines()[-1:]
+                return Failure(": ".join([f"exit status {done.returncode}", *last_words]))
+            answer = json.loads(done.stdout.strip().rpartition("\n")[2])
+            y, predictions = (np.fromfile(p, Y_TYPE) for p in (data / "y_test", job.predictions))
+            test_loss = loss(workload, y, predictions)
+            return Run(answer["seconds"], answer["peak_bytes"], test_loss, route)
+        except (OSError, ValueError, KeyError) as error:
+            return Failure(f"{type(error).__name__}: {error}")
+
+
+def interleave(
+    engines: Mapping[str, Mapping[str, Command]],
+    repeats: int,
+    run: Callable[[str, Command], Run | Failure],
+) -> dict[str, Outcome]:
+    """Runs each engine `repeats` times, in an order that rotates so that drift hits all alike.
+
+    An engine's first turn tries each of its routes and keeps the fastest. One failed turn
+    withdraws the engine, so that no figure rests on its lucky runs alone.
+    """
+    outcomes: dict[str, Outcome] = {name: [] for name in engines}
+    names = list(engines)
+    for repeat in range(repeats):
+        for turn in range(len(names)):
+            name = names[(repeat + turn) % len(names)]
+            runs = outcomes[name]
+            if isinstance(runs, Failure):
+                continue
+            routes = [runs[0].route] if runs else list(engines[name])
+            tries = [run(route, engines[name][route]) for route in routes]
+            best = min(tries, key=lambda t: t.seconds if isinstance(t, Run) else float("inf"))
+            outcomes[name] = [*runs, best] if isinstance(best, Run) else best
+            news = f"{best.seconds:.3f} s" if isinstance(best, Run) else best.reason
+            print(f"  {repeat + 1}/{repeats} {name}: {news}", file=sys.stderr)
+    return outcomes

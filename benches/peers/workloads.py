@@ -1,0 +1,108 @@
+"""What is trained: the table of workloads, their data and the test loss."""
+
+import inspect
+import tempfile
+import zlib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+# The types in the raw files that workers read and write. Predictions are stored like labels.
+X_TYPE, Y_TYPE = "<f4", "<f8"
+
+
+@dataclass(frozen=True)
+class Params:
+    """Settings that every engine matches, by Tallyboost's names. The defaults are `plain`.
+
+    A new field needs its translation for each peer in `worker.py`.
+    """
+
+    rounds: int = 100
+    learning_rate: float = 0.1
+    max_depth: int = 6
+    reg_lambda: float = 1.0
+    min_child_weight: float = 1.0
+    max_bin: int = 256
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A shape of synthetic data, and how to train on it."""
+
+    rows: int
+    features: int
+    test_rows: int = 100_000
+    params: Params = field(default_factory=Params)
+    objective: str = "logistic"
+    classes: int = 2
+
+    def reduced(self) -> "Workload":
+        """For a quick run: a tenth of the rows, but enough of them to grow full trees."""
+        return replace(self, rows=max(self.rows // 10, min(self.rows, 10_000)))
+
+
+WORKLOADS = {
+    "tall": Workload(1_000_000, 28),
+    "wide": Workload(50_000, 500, test_rows=50_000),
+    "small": Workload(10_000, 20, params=Params(rounds=500)),
+}
+
+
+def synthesize(
+    rows: int, features: int, seed: int
+) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+    """Standard normal features, and a 0/1 label drawn from a logistic model of them.
+
+    Features act in groups of five, each group weaker than the last: a slope, a wave, a
+    product of two and a threshold. At least a quarter of the features, and all but 50 of a
+    wide table, are noise. The rule depends only on the width, so another seed gives a test set.
+    """
+    draws = np.random.default_rng(seed)
+    x = draws.standard_normal((rows, features), dtype=np.float32)
+    # Scattered, so that the order of the columns favours no layout in memory.
+    order = np.random.default_rng(features).permutation(features)
+    margin = np.zeros(rows)
+    for group in range(min(features * 3 // 4, 50) // 5):
+        a, b, c, d, e = x[:, order[5 * group : 5 * group + 5]].astype(np.float64).T
+        terms = 0.8 * a + np.sin(2 * b) + 0.8 * c * d + np.where(abs(e) > 0.7, 0.5, -0.5)
+        margin += terms / (1 + group) ** 0.75
+    return x, (draws.logistic(size=rows) < margin).astype(np.float64)
+
+
+def materialize(workload: Workload, cache: Path) -> Path:
+    """The folder with a workload's `x_train`, `y_train`, `x_test` and `y_test`, made once."""
+    recipe = zlib.crc32(inspect.getsource(synthesize).encode())
+    folder = cache / f"{workload.rows}x{workload.features}-{workload.test_rows}-{recipe:08x}"
+    if not folder.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            draft = Path(scratch, "draft")
+            draft.mkdir()
+            for part, rows, seed in ("train", workload.rows, 1), ("test", workload.test_rows, 2):
+                x, y = synthesize(rows, workload.features, seed)
+                x.astype(X_TYPE, copy=False).tofile(draft / f"x_{part}")
+                y.astype(Y_TYPE, copy=False).tofile(draft / f"y_{part}")
+            draft.rename(folder)
+    return folder
+
+
+def loss(workload: Workload, y: NDArray[np.float64], predictions: NDArray[np.float64]) -> float:
+    """RMSE for `squared`, otherwise the log loss. Predictions are flat and row-major."""
+    outputs = workload.classes if workload.objective == "softmax" else 1
+    if predictions.size != y.size * outputs:
+        raise ValueError(f"{predictions.size} predictions, not {y.size * outputs}")
+    if not np.isfinite(predictions).all():
+        raise ValueError("a prediction is not finite")
+    if workload.objective == "squared":
+        return float(np.sqrt(np.mean((predictions - y) ** 2)))
+    if predictions.min() < 0 or predictions.max() > 1:
+        raise ValueError("a prediction is not a probability")
+    if workload.objective == "softmax":
+        of_label = predictions.reshape(-1, outputs)[np.arange(y.size), y.astype(np.intp)]
+    else:
+        of_label = np.where(y == 1, predictions, 1 - predictions)
+    # An engine that answers in f32 can round a probability to 0 or 1.
+    return float(-np.mean(np.log(np.maximum(of_label, 1e-15))))

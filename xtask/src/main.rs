@@ -1,0 +1,30 @@
+//! Project chores, run as `cargo xtask COMMAND`.
+
+mod bench;
+mod python;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Project chores.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Chore {
+    /// Run the kernel benchmarks, then compare training with other libraries
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(Chore::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(chore: Chore) -> anyhow::Result<()> {
+    let workspace = workspace::Workspace::locate()?;
+    match chore {
+        Chore::Bench(options) => bench::run(&workspace, &options),
+    }
+}
