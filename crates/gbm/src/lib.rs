@@ -1,1 +1,33 @@
 //! Gradient-boosted tree ensembles: the model, scoring, files and training.
+//!
+//! A [`Model`] holds everything needed to score new rows, and is checked as it is built or loaded.
+//! Without the default `train` feature the crate only loads and scores, on one thread unless
+//! `parallel` is on.
+//!
+//! ```
+//! use gbm::{Model, Node, PredictOptions, Rule, Side, Transform, Tree};
+//! use ghist::{Features, Schema};
+//!
+//! let mut model = Model::new(Schema::numeric(1), "squared", vec![10.0], Transform::Identity)?;
+//! let split = Node::Split { feature: 0, rule: Rule::at_most(0.5, Side::Right), left: 1, right: 2 };
+//! model.push_round(vec![Tree::new(0, &[split, Node::Leaf(-1.0), Node::Leaf(1.0)])?])?;
+//!
+//! let rows = Features::row_major(&[0.5, 0.75, f64::NAN], 1)?;
+//! assert_eq!(model.predict(&rows, PredictOptions::default())?, [9.0, 11.0, 11.0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod model;
+#[cfg(feature = "train")]
+mod params;
+mod score;
+
+pub use model::{
+    Derived, Importance, LinearLeaf, Model, ModelError, Node, Roles, Rule, Side, Statistics,
+    Target, Transform, Tree, most_likely_class,
+};
+#[cfg(feature = "train")]
+pub use params::{GrowPolicy, ParamError, ParamKind, Parameter, Params, Preset, Settings};
+pub use score::{PredictError, PredictOptions};

@@ -1,0 +1,40 @@
+//! How much the trees lean on each feature.
+
+use super::Model;
+
+/// What [`Model::importance`] adds up over a feature's splits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Importance {
+    /// One for each split.
+    Splits,
+    /// The gain of each split.
+    Gain,
+    /// The sum of the Hessians of the rows that reach each split.
+    Cover,
+}
+
+impl Model {
+    /// One total per feature of the schema, over the default rounds. A split on a derived feature is
+    /// shared equally among its inputs.
+    ///
+    /// It is `None` if a tree with splits lacks the statistic.
+    pub fn importance(&self, kind: Importance) -> Option<Vec<f64>> {
+        let mut totals = vec![0.0; self.schema.fields.len()];
+        for tree in self.trees_of(0..self.rounds_in_use()) {
+            for node in (0..tree.steps.len()).filter(|&node| tree.is_split(node)) {
+                let amount = match kind {
+                    Importance::Splits => 1.0,
+                    Importance::Gain => *tree.statistics().gains.get(node)?,
+                    Importance::Cover => *tree.statistics().covers.get(node)?,
+                };
+                let feature = [tree.steps[node].feature];
+                let sources = self.as_derived(feature[0]).map_or(&feature[..], |d| d.inputs());
+                for &source in sources {
+                    totals[source as usize] += amount / sources.len() as f64;
+                }
+            }
+        }
+        Some(totals)
+    }
+}

@@ -1,0 +1,266 @@
+//! The ensemble. Every way to make or change one checks its input, so scoring cannot fail on it.
+
+mod check;
+mod columns;
+mod derived;
+mod error;
+mod importance;
+mod node;
+mod step;
+mod text;
+mod transform;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use ghist::{Categories, Kind, Schema};
+
+pub use self::tree::Tree;
+pub use columns::{Roles, Target};
+pub use derived::Derived;
+pub use error::ModelError;
+pub use importance::Importance;
+pub use node::{LinearLeaf, Node, Rule, Side, Statistics};
+pub(crate) use step::known_code;
+pub use transform::{Transform, most_likely_class};
+
+/// A boosted ensemble, with all that is needed to apply it to a table.
+///
+/// A row's *margin* for an output is that output's intercept plus the row's offset, and then each
+/// tree's leaf in order. The [`Transform`] turns margins into predictions.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    schema: Schema,
+    derived: Vec<Derived>,
+    target: Target,
+    roles: Roles,
+    objective: String,
+    intercepts: Vec<f64>,
+    transform: Transform,
+    trees: Vec<Tree>,
+    /// The number of trees before each round, and then the number of all.
+    round_starts: Vec<usize>,
+    default_rounds: Option<usize>,
+    parameters: Vec<(String, String)>,
+    metadata: BTreeMap<String, String>,
+}
+
+/// Building a model. A call that fails leaves it as it was.
+impl Model {
+    /// A model without trees, with one output per intercept.
+    ///
+    /// # Errors
+    /// If a feature's name or a category is repeated, there is no intercept, or an intercept or the
+    /// sigmoid's factor is out of range.
+    pub fn new(
+        schema: Schema,
+        objective: impl Into<String>,
+        intercepts: Vec<f64>,
+        transform: Transform,
+    ) -> Result<Self, ModelError> {
+        check::schema(&schema)?;
+        if intercepts.is_empty() || !intercepts.iter().all(|intercept| intercept.is_finite()) {
+            return Err(ModelError::Intercepts);
+        }
+        if matches!(transform, Transform::Sigmoid { factor } if !(factor.is_finite() && factor > 0.0))
+        {
+            return Err(ModelError::SigmoidFactor);
+        }
+        Ok(Self {
+            schema,
+            derived: Vec::new(),
+            target: Target::default(),
+            roles: Roles::default(),
+            objective: objective.into(),
+            intercepts,
+            transform,
+            trees: Vec::new(),
+            round_starts: vec![0],
+            default_rounds: None,
+            parameters: Vec::new(),
+            metadata: BTreeMap::new(),
+        })
+    }
+
+    /// Appends a derived feature, and returns the number by which trees refer to it.
+    ///
+    /// # Errors
+    /// If an input is not a categorical feature of the schema, or a key holds a code that it lacks.
+    pub fn push_derived(&mut self, feature: Derived) -> Result<u32, ModelError> {
+        check::derived(&feature, self)?;
+        self.derived.push(feature);
+        Ok((self.schema.fields.len() + self.derived.len() - 1) as u32)
+    }
+
+    /// Appends a round of any number of trees. It clears the default number of rounds, which would
+    /// hide them.
+    ///
+    /// # Errors
+    /// If a tree uses an output, a feature or a category that the model does not have.
+    pub fn push_round(&mut self, trees: Vec<Tree>) -> Result<(), ModelError> {
+        for (number, tree) in (self.trees.len()..).zip(&trees) {
+            check::tree(tree, self).map_err(|error| error.in_tree(number))?;
+        }
+        self.trees.extend(trees);
+        self.round_starts.push(self.trees.len());
+        self.default_rounds = None;
+        Ok(())
+    }
+
+    /// Drops every round after the first `rounds`.
+    pub fn truncate(&mut self, rounds: usize) {
+        if rounds < self.rounds() {
+            self.trees.truncate(self.round_starts[rounds]);
+            self.round_starts.truncate(rounds + 1);
+            self.default_rounds = self.default_rounds.filter(|&default| default <= rounds);
+        }
+    }
+
+    /// Sets how many rounds are used unless a caller says otherwise, as after early stopping.
+    ///
+    /// # Errors
+    /// If the model has fewer.
+    pub fn set_default_rounds(&mut self, rounds: Option<usize>) -> Result<(), ModelError> {
+        if let Some(rounds) = rounds.filter(|&rounds| rounds > self.rounds()) {
+            return Err(ModelError::DefaultRounds { rounds, available: self.rounds() });
+        }
+        self.default_rounds = rounds;
+        Ok(())
+    }
+
+    /// Records what the model predicts.
+    ///
+    /// # Errors
+    /// If a class is repeated, or the classes do not fit the outputs: there is one output per class,
+    /// or with up to two classes one per column.
+    pub fn set_target(&mut self, target: Target) -> Result<(), ModelError> {
+        check::target(&target, self.outputs())?;
+        self.target = target;
+        Ok(())
+    }
+
+    /// Records the columns that had a special job.
+    pub fn set_roles(&mut self, mut roles: Roles) {
+        roles.needs_offset |= roles.offset.is_some() || roles.exposure.is_some();
+        self.roles = roles;
+    }
+
+    /// Records the resolved parameters, as names with text.
+    pub fn set_parameters(&mut self, parameters: Vec<(String, String)>) {
+        self.parameters = parameters;
+    }
+
+    /// The user's own notes, to change.
+    pub fn metadata_mut(&mut self) -> &mut BTreeMap<String, String> {
+        &mut self.metadata
+    }
+}
+
+/// Reading a model.
+impl Model {
+    /// The features that callers supply.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The features that the model computes itself, which are numbered after the schema's.
+    pub fn derived(&self) -> &[Derived] {
+        &self.derived
+    }
+
+    /// What the model predicts.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The labels of the classes in order, if the model is a classifier that knows them. A boolean
+    /// target has `false` and `true`.
+    pub fn classes(&self) -> Option<Categories> {
+        use Transform::{Argmax, Sigmoid, Softmax, Step};
+        match &self.target.kind {
+            _ if !matches!(self.transform, Sigmoid { .. } | Softmax | Argmax | Step) => None,
+            Kind::Boolean => Some(Categories::Text(vec!["false".into(), "true".into()])),
+            kind => kind.categories().cloned(),
+        }
+    }
+
+    /// The columns that had a special job.
+    pub fn roles(&self) -> &Roles {
+        &self.roles
+    }
+
+    /// The name of the loss that training minimised. Scoring does not depend on it.
+    pub fn objective(&self) -> &str {
+        &self.objective
+    }
+
+    /// The number of margins per row.
+    pub fn outputs(&self) -> usize {
+        self.intercepts.len()
+    }
+
+    /// Each output's margin before any offset or tree.
+    pub fn intercepts(&self) -> &[f64] {
+        &self.intercepts
+    }
+
+    /// The function from margins to predictions.
+    pub fn transform(&self) -> Transform {
+        self.transform
+    }
+
+    /// The number of rounds that the model holds.
+    pub fn rounds(&self) -> usize {
+        self.round_starts.len() - 1
+    }
+
+    /// The number of rounds to use unless a caller says otherwise. `None` means all.
+    pub fn default_rounds(&self) -> Option<usize> {
+        self.default_rounds
+    }
+
+    /// Every tree, round after round.
+    pub fn trees(&self) -> &[Tree] {
+        &self.trees
+    }
+
+    /// The trees of each round.
+    pub fn trees_by_round(&self) -> impl ExactSizeIterator<Item = &[Tree]> {
+        (0..self.rounds()).map(|round| self.trees_of(round..round + 1))
+    }
+
+    /// The resolved parameters, as names with text.
+    pub fn parameters(&self) -> &[(String, String)] {
+        &self.parameters
+    }
+
+    /// The user's own notes.
+    pub fn metadata(&self) -> &BTreeMap<String, String> {
+        &self.metadata
+    }
+
+    pub(crate) fn rounds_in_use(&self) -> usize {
+        self.default_rounds.unwrap_or(self.rounds())
+    }
+
+    pub(crate) fn trees_of(&self, rounds: Range<usize>) -> &[Tree] {
+        &self.trees[self.round_starts[rounds.start]..self.round_starts[rounds.end]]
+    }
+
+    /// The derived feature with this number, unless it is one of the schema's.
+    pub(crate) fn as_derived(&self, feature: u32) -> Option<&Derived> {
+        self.derived.get((feature as usize).checked_sub(self.schema.fields.len())?)
+    }
+
+    pub(crate) fn categories(&self, feature: u32) -> Option<&Categories> {
+        self.schema.fields.get(feature as usize)?.kind.categories()
+    }
+
+    fn feature_name(&self, feature: u32) -> &str {
+        match self.as_derived(feature) {
+            Some(derived) => derived.name(),
+            None => &self.schema.fields[feature as usize].name,
+        }
+    }
+}

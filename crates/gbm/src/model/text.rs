@@ -1,0 +1,84 @@
+//! A tree as text for people.
+
+use ghist::Categories;
+
+use super::{LinearLeaf, Model, Node, Rule, Side, Statistics};
+
+/// Deeper nodes are indented no further, so that a chain's text grows only with its length.
+const MAX_INDENT: usize = 64;
+
+impl Model {
+    /// One of [`Model::trees`] with a line per node, or `None` if there is no such tree.
+    ///
+    /// Each line starts with the node's number. Under a split come its `yes` (left) and `no` (right)
+    /// children. Control characters in names and categories are escaped.
+    ///
+    /// ```text
+    /// 0: age <= 30.5 (missing: no)  [gain 12.0, rows 100]
+    ///   yes 1: leaf -0.25  [rows 40]
+    ///   no 2: city in {"Oslo", "Rome"} (missing: yes, unknown: no)  [gain 3.5, rows 60]
+    ///     yes 3: leaf 0.5  [rows 25]
+    ///     no 4: leaf 0.125  [rows 35]
+    /// ```
+    pub fn tree_text(&self, tree: usize) -> Option<String> {
+        let tree = self.trees.get(tree)?;
+        let nodes: Vec<Node> = tree.nodes().collect();
+        let (mut text, mut pending) = (String::new(), vec![(0, 0, "")]);
+        while let Some((at, depth, answer)) = pending.pop() {
+            let body = match &nodes[at] {
+                Node::Split { feature, rule, left, right } => {
+                    pending.push((*right as usize, depth + 1, "no "));
+                    pending.push((*left as usize, depth + 1, "yes "));
+                    self.question(*feature, rule)
+                }
+                Node::Leaf(value) => format!("leaf {value:?}"),
+                Node::VectorLeaf(values) => format!("leaf {values:?}"),
+                Node::LinearLeaf(leaf) => self.formula(leaf),
+            };
+            let indent = "  ".repeat(depth.min(MAX_INDENT));
+            let notes = notes(tree.statistics(), at, tree.is_split(at));
+            text += &format!("{indent}{answer}{at}: {body}{notes}\n");
+        }
+        Some(text)
+    }
+
+    fn question(&self, feature: u32, rule: &Rule) -> String {
+        let name = self.feature_name(feature).escape_debug();
+        let answer = |side: &Side| if *side == Side::Left { "yes" } else { "no" };
+        match rule {
+            Rule::Numeric { threshold, missing, zero_is_missing } => {
+                let zero = if *zero_is_missing { " or zero" } else { "" };
+                format!("{name} <= {threshold:?} (missing{zero}: {})", answer(missing))
+            }
+            Rule::Categorical { codes, missing, unknown } => {
+                let label = |&code: &u32| match self.categories(feature)? {
+                    Categories::Text(values) => Some(format!("{:?}", values[code as usize])),
+                    others => others.label(code as usize),
+                };
+                let labels = codes.iter().filter_map(label).collect::<Vec<_>>().join(", ");
+                let (missing, unknown) = (answer(missing), answer(unknown));
+                format!("{name} in {{{labels}}} (missing: {missing}, unknown: {unknown})")
+            }
+        }
+    }
+
+    fn formula(&self, LinearLeaf { constant, terms, fallback }: &LinearLeaf) -> String {
+        let term = |&(feature, coefficient): &(u32, f64)| {
+            format!(" + {coefficient:?} * {}", self.feature_name(feature).escape_debug())
+        };
+        let terms: String = terms.iter().map(term).collect();
+        format!("leaf {constant:?}{terms} (missing: {fallback:?})")
+    }
+}
+
+fn notes(statistics: &Statistics, node: usize, is_split: bool) -> String {
+    let number = |name, list: &[f64]| list.get(node).map(|value| format!("{name} {value:?}"));
+    let known = [
+        number("gain", &statistics.gains).filter(|_| is_split),
+        number("weight", &statistics.weights).filter(|_| is_split),
+        number("cover", &statistics.covers),
+        statistics.rows.get(node).map(|rows| format!("rows {rows}")),
+    ];
+    let known: Vec<String> = known.into_iter().flatten().collect();
+    if known.is_empty() { String::new() } else { format!("  [{}]", known.join(", ")) }
+}

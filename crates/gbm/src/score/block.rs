@@ -1,0 +1,120 @@
+//! A few rows of just the features that some trees read, as dense columns of `f64`.
+
+use ghist::Features;
+
+use super::walk::LANES;
+use crate::model::known_code;
+use crate::{Derived, Model, Tree};
+
+/// Enough rows to repay bringing a large tree into the cache. It is an odd number of cache lines, so
+/// that a row's values do not compete for the same few cache sets.
+const MAX_ROWS: usize = 31 * LANES;
+/// With very many columns a block has fewer rows, to stay within this many values (2 MiB).
+const MAX_VALUES: usize = 1 << 18;
+
+/// Where a feature's column lies in a block.
+#[derive(Clone, Copy)]
+struct Slot {
+    start: usize,
+    categories: u32,
+}
+
+/// The shape that all blocks of one call share.
+pub(super) struct Layout {
+    /// The rows of a full block, a multiple of [`LANES`].
+    pub(super) rows: usize,
+    /// The features that have a column, ascending, so that inputs come before derived features.
+    used: Vec<u32>,
+    /// One per feature. Those that are not used share a last column, which nothing reads.
+    slots: Vec<Slot>,
+}
+
+impl Layout {
+    pub(super) fn new(model: &Model, trees: &[Tree], total_rows: usize) -> Self {
+        let width = model.schema().fields.len();
+        let mut is_used = vec![false; width + model.derived().len()];
+        trees.iter().flat_map(|tree| &tree.features).for_each(|&f| is_used[f as usize] = true);
+        for (feature, derived) in (width..).zip(model.derived()) {
+            if is_used[feature] {
+                derived.inputs().iter().for_each(|&input| is_used[input as usize] = true);
+            }
+        }
+        let used: Vec<u32> = (0..is_used.len() as u32).filter(|&f| is_used[f as usize]).collect();
+        let rows = (MAX_VALUES / (used.len() + 1)).min(total_rows).clamp(1, MAX_ROWS);
+        let rows = rows.next_multiple_of(LANES);
+
+        let mut slots = vec![Slot { start: used.len() * rows, categories: 0 }; is_used.len()];
+        for (column, &feature) in used.iter().enumerate() {
+            let categories = model.categories(feature).map_or(0, |all| all.len() as u32);
+            slots[feature as usize] = Slot { start: column * rows, categories };
+        }
+        Self { rows, used, slots }
+    }
+}
+
+/// One thread's copy of the rows that it is scoring. Rows past the end of the data hold stale values.
+pub(super) struct Block<'a> {
+    model: &'a Model,
+    used: &'a [u32],
+    slots: &'a [Slot],
+    values: Vec<f64>,
+    /// Where sparse entries were written, so that clearing costs no more than writing them did.
+    written: Vec<usize>,
+    key: Vec<u32>,
+}
+
+impl<'a> Block<'a> {
+    pub(super) fn new(model: &'a Model, Layout { rows, used, slots }: &'a Layout) -> Self {
+        let values = vec![model.schema().absent.value(); (used.len() + 1) * rows];
+        Self { model, used, slots, values, written: Vec::new(), key: Vec::new() }
+    }
+
+    #[inline]
+    pub(super) fn value(&self, feature: u32, row: usize) -> f64 {
+        self.values[self.slots[feature as usize].start + row]
+    }
+
+    #[inline]
+    pub(super) fn categories(&self, feature: u32) -> u32 {
+        self.slots[feature as usize].categories
+    }
+
+    /// Replaces the contents with `rows` rows, from row `first` on.
+    pub(super) fn load(&mut self, features: &Features<'_>, first: usize, rows: usize) {
+        let (model, used) = (self.model, self.used);
+        for &feature in used.iter().take_while(|&&f| (f as usize) < features.dense_width()) {
+            let start = self.slots[feature as usize].start;
+            features.read(feature as usize, first, &mut self.values[start..start + rows]);
+        }
+        if features.dense_width() < features.width() {
+            self.load_sparse(features, first, rows);
+        }
+        for (feature, derived) in used.iter().rev().map_while(|&f| Some((f, model.as_derived(f)?)))
+        {
+            self.derive(feature, derived, rows);
+        }
+    }
+
+    fn load_sparse(&mut self, features: &Features<'_>, first: usize, rows: usize) {
+        let absent = self.model.schema().absent.value();
+        self.written.drain(..).for_each(|at| self.values[at] = absent);
+        for row in 0..rows {
+            for (feature, value) in features.stored(first + row) {
+                let at = self.slots[feature].start + row;
+                self.values[at] = value;
+                self.written.push(at);
+            }
+        }
+    }
+
+    fn derive(&mut self, feature: u32, derived: &Derived, rows: usize) {
+        for row in 0..rows {
+            self.key.clear();
+            for &input in derived.inputs() {
+                let code = known_code(self.value(input, row), self.categories(input));
+                self.key.push(code.unwrap_or(Derived::MISSING));
+            }
+            self.values[self.slots[feature as usize].start + row] = derived.value(&self.key);
+        }
+    }
+}
