@@ -1,9 +1,30 @@
 //! Column views, exact cuts and the bin index for histogram tree learners.
+//!
+//! 1. [`Features`] borrows the caller's numbers, dense or sparse, and a [`Schema`] says what they mean.
+//! 2. `Cuts` map each feature's values to bins. They are exact order statistics, so neither the order
+//!    of the rows nor their division into shards changes them.
+//! 3. A `BinIndex` stores every row's bins in the `Layout` that the cuts imply.
+//!
+//! The last two need the default `index` feature. The `bin_table` example shows all three steps.
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "index")]
+mod cuts;
+#[cfg(feature = "index")]
+mod index;
+#[cfg(feature = "index")]
+mod key;
+#[cfg(feature = "index")]
+mod layout;
 mod schema;
 mod view;
 
 pub use schema::{Absent, Categories, Field, Kind, Schema};
 pub use view::{Column, Csr, CsrBuf, Element, Features, ViewError};
+#[cfg(feature = "index")]
+pub use {
+    cuts::{Counts, CutError, Cuts, FeatureCuts, MISSING_BIN, Probe, Survey},
+    index::{BinIndex, ColumnBins, SlabBins, SparseRows},
+    layout::{Lane, Layout, Panel, Slab, Storage},
+};

@@ -160,6 +160,11 @@ impl<'a> Features<'a> {
         })
     }
 
+    /// The number of values behind the view: every dense one, and the stored sparse ones.
+    pub fn stored_values(&self) -> usize {
+        self.rows * self.dense.len() + self.sparse.map_or(0, |sparse| sparse.indices.len())
+    }
+
     fn source_row(&self, row: usize) -> usize {
         self.selection.as_ref().map_or(row, |source| source[row] as usize)
     }

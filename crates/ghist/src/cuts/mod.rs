@@ -1,0 +1,150 @@
+//! Cuts: the map from each feature's values to its bins.
+
+mod choose;
+mod probe;
+mod survey;
+
+use serde::{Deserialize, Serialize};
+
+pub use probe::{Counts, Probe};
+pub use survey::Survey;
+
+use crate::{Absent, Categories, Features, Schema};
+
+/// The bin of missing values and unknown categories, in every feature.
+pub const MISSING_BIN: u16 = 0;
+
+/// Why cuts cannot be found or applied.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant and fields")]
+pub enum CutError {
+    #[error("max_bin is {0}, but must be between 2 and 65536")]
+    MaxBin(usize),
+    #[error("feature `{name}` has {count} categories, but the limit is {}", Categories::MAX)]
+    Categories { name: String, count: usize },
+    #[error("the data has {found} features, but {expected} are expected")]
+    Width { found: usize, expected: usize },
+    #[error(
+        "the features need {cells} histogram cells, but the limit is {}; lower max_bin",
+        u32::MAX
+    )]
+    Cells { cells: usize },
+}
+
+/// The bins of every feature. They depend only on which values occur how often, and can be saved
+/// with serde and applied to new data.
+///
+/// ```
+/// use ghist::{Cuts, Features, Schema};
+///
+/// let features = Features::column_major(&[1.0, 2.0, 2.0, 6.0], 1)?;
+/// let cuts = Cuts::fit(&Schema::numeric(1), &[features], 256)?;
+/// let feature = &cuts.features()[0];
+/// assert_eq!(feature.thresholds(), Some(&[1.5, 4.0][..]));
+/// assert_eq!([f64::NAN, 0.0, 1.5, 3.0, 9.0].map(|value| feature.bin(value)), [0, 1, 1, 2, 3]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cuts {
+    features: Vec<FeatureCuts>,
+    absent: Absent,
+}
+
+impl Cuts {
+    /// Finds the cuts for the rows of all `shards` together, in the current rayon pool. A numeric
+    /// feature gets at most `max_bin` bins, the missing bin included.
+    ///
+    /// # Errors
+    /// As [`Survey::new`], and if a shard is not as wide as the schema.
+    pub fn fit(schema: &Schema, shards: &[Features<'_>], max_bin: usize) -> Result<Self, CutError> {
+        shards.iter().try_for_each(|shard| check_width(shard, schema.fields.len()))?;
+        let mut survey = Survey::new(schema, max_bin)?;
+        while let Some(probe) = survey.probe() {
+            let counts = shards.iter().map(|shard| probe.count(shard)).reduce(Counts::merge);
+            let no_rows = || Counts { stored: 0, answers: vec![Vec::new(); probe.queries.len()] };
+            survey.absorb(counts.unwrap_or_else(no_rows));
+        }
+        Ok(survey.finish().expect("no question is open"))
+    }
+
+    /// The cuts of each feature.
+    pub fn features(&self) -> &[FeatureCuts] {
+        &self.features
+    }
+
+    pub(crate) fn absent(&self) -> Absent {
+        self.absent
+    }
+}
+
+pub(crate) fn check_width(features: &Features<'_>, expected: usize) -> Result<(), CutError> {
+    let found = features.width();
+    if found == expected { Ok(()) } else { Err(CutError::Width { found, expected }) }
+}
+
+/// The bins of one feature: [`MISSING_BIN`], then one per category or per range of numbers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FeatureCuts {
+    bins: Bins,
+    /// Whether the fitted rows can fall in more than one bin.
+    pub(crate) varies: bool,
+    /// The share of the fitted rows that sparse storage would have to hold.
+    pub(crate) density: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Bins {
+    Thresholds(#[serde(deserialize_with = "checked_thresholds")] Vec<f64>),
+    Categories(u16),
+}
+
+/// Keeps saved cuts from naming a bin that storage has no room for.
+fn checked_thresholds<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<f64>, D::Error> {
+    let all = Vec::<f64>::deserialize(input)?;
+    let ascending = all.is_sorted_by(|a, b| a < b) && !all.iter().any(|cut| cut.is_nan());
+    if ascending && all.len() < usize::from(u16::MAX) {
+        Ok(all)
+    } else {
+        Err(serde::de::Error::custom("thresholds must ascend and number fewer than 65535"))
+    }
+}
+
+impl FeatureCuts {
+    fn categorical(count: u16) -> Self {
+        Self { bins: Bins::Categories(count), varies: count > 0, density: 1.0 }
+    }
+
+    /// The number of bins, the missing bin included.
+    pub fn bins(&self) -> usize {
+        match &self.bins {
+            Bins::Thresholds(thresholds) => thresholds.len() + 2,
+            Bins::Categories(count) => usize::from(*count) + 1,
+        }
+    }
+
+    /// A numeric feature's ascending thresholds. A value is in bin `i + 1` or below exactly when it is
+    /// at most `thresholds[i]`. `None` for a categorical feature, whose code `c` has bin `c + 1`.
+    pub fn thresholds(&self) -> Option<&[f64]> {
+        match &self.bins {
+            Bins::Thresholds(thresholds) => Some(thresholds),
+            Bins::Categories(_) => None,
+        }
+    }
+
+    /// The bin of a value.
+    #[inline]
+    pub fn bin(&self, value: f64) -> u16 {
+        match &self.bins {
+            Bins::Thresholds(all) if !value.is_nan() => {
+                all.partition_point(|&threshold| threshold < value) as u16 + 1
+            }
+            Bins::Categories(count)
+                if f64::from(value as u16) == value && (value as u16) < *count =>
+            {
+                value as u16 + 1
+            }
+            _ => MISSING_BIN,
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The bins of every row, stored twice: by row for histograms and by column for partitioning.
+
+mod binning;
+mod sparse;
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+pub use sparse::SparseRows;
+use sparse::SparseStore;
+
+use crate::cuts::check_width;
+use crate::{CutError, Cuts, Features, Layout, Slab, Storage};
+
+/// The bins that fill one slab of a histogram.
+#[derive(Clone, Copy, Debug)]
+pub enum SlabBins<'a> {
+    /// One word per row, with lane `l` in bits `8l..8l + 8`.
+    Bytes(&'a [u64]),
+    /// One word per row, with lane `l` in bits `16l..16l + 16`.
+    Words(&'a [u64]),
+    /// Sparse rows of a slab with at most 65,536 cells.
+    Sparse16(SparseRows<'a, u16>),
+    /// Sparse rows of a larger slab.
+    Sparse32(SparseRows<'a, u32>),
+}
+
+/// One feature's bins.
+#[derive(Clone, Copy, Debug)]
+pub enum ColumnBins<'a> {
+    /// One bin per row, for a feature with at most 256.
+    Bytes(&'a [u8]),
+    /// One bin per row.
+    Words(&'a [u16]),
+    /// Only the rows that are not in the absent bin.
+    Sparse {
+        /// Those rows, ascending.
+        rows: &'a [u32],
+        /// Their bins.
+        bins: &'a [u16],
+        /// The bin of every other row.
+        absent_bin: u16,
+    },
+}
+
+impl ColumnBins<'_> {
+    /// The bin of one row.
+    ///
+    /// # Panics
+    /// If the row is out of range of a dense column.
+    pub fn bin(&self, row: u32) -> u16 {
+        match *self {
+            Self::Bytes(bins) => bins[row as usize].into(),
+            Self::Words(bins) => bins[row as usize],
+            Self::Sparse { rows, bins, absent_bin } => {
+                rows.binary_search(&row).map_or(absent_bin, |entry| bins[entry])
+            }
+        }
+    }
+}
+
+#[derive(Debug)]
+enum Store {
+    Bytes { words: Vec<u64>, columns: Vec<Vec<u8>> },
+    Words { words: Vec<u64>, columns: Vec<Vec<u16>> },
+    Sparse(SparseStore),
+}
+
+impl Store {
+    /// Keeps a plane, and makes its column copy.
+    fn plane(slab: &Slab, words: Vec<u64>) -> Self {
+        let bits = binning::lane_bits(slab.storage);
+        let shifts = (0..slab.panels[0].lanes.len()).into_par_iter().map(|lane| lane * bits);
+        let lane = |shift: usize| words.iter().map(move |word| word >> shift);
+        if slab.storage == Storage::Bytes {
+            let columns = shifts.map(|shift| lane(shift).map(|bin| bin as u8).collect()).collect();
+            Self::Bytes { words, columns }
+        } else {
+            let columns = shifts.map(|shift| lane(shift).map(|bin| bin as u16).collect()).collect();
+            Self::Words { words, columns }
+        }
+    }
+}
+
+/// A table of bins, arranged by a [`Layout`].
+#[derive(Debug)]
+pub struct BinIndex {
+    rows: usize,
+    layout: Arc<Layout>,
+    /// One per slab.
+    stores: Vec<Store>,
+}
+
+impl BinIndex {
+    /// Bins `features`, which need not be the rows that `cuts` were fitted to, in the current rayon
+    /// pool. Dense and sparse input give the same index.
+    ///
+    /// # Errors
+    /// If the widths differ, and as [`Layout::new`].
+    pub fn new(features: &Features<'_>, cuts: &Cuts) -> Result<Self, CutError> {
+        check_width(features, cuts.features().len())?;
+        let layout = Arc::new(Layout::new(cuts)?);
+        let (planes, entries) = binning::bin_all(features, cuts, &layout);
+        let sparse = layout.slabs().get(planes.len());
+        let planes = layout.slabs().par_iter().zip(planes);
+        let mut stores: Vec<_> = planes.map(|(slab, words)| Store::plane(slab, words)).collect();
+        stores.extend(sparse.map(|slab| Store::Sparse(SparseStore::new(slab, entries))));
+        Ok(Self { rows: features.rows(), layout, stores })
+    }
+
+    /// A copy of the given rows, in that order, without binning them again.
+    ///
+    /// # Panics
+    /// If a row is out of range.
+    #[must_use]
+    pub fn select(&self, rows: &[u32]) -> Self {
+        let select = |(slab, store): (&Slab, &Store)| match store {
+            Store::Bytes { words, .. } | Store::Words { words, .. } => {
+                Store::plane(slab, rows.iter().map(|&row| words[row as usize]).collect())
+            }
+            Store::Sparse(store) => Store::Sparse(store.select(slab, rows)),
+        };
+        let stores = self.layout.slabs().par_iter().zip(&self.stores).map(select).collect();
+        Self { rows: rows.len(), layout: Arc::clone(&self.layout), stores }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The arrangement of the features.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The bins behind one of the layout's slabs. Each names a cell inside that slab.
+    ///
+    /// # Panics
+    /// If there is no such slab.
+    pub fn slab(&self, slab: usize) -> SlabBins<'_> {
+        match &self.stores[slab] {
+            Store::Bytes { words, .. } => SlabBins::Bytes(words),
+            Store::Words { words, .. } => SlabBins::Words(words),
+            Store::Sparse(store) => store.rows(),
+        }
+    }
+
+    /// A feature's bins, if it has a place in the layout.
+    pub fn column(&self, feature: usize) -> Option<ColumnBins<'_>> {
+        let place = self.layout.place(feature)?;
+        Some(match &self.stores[place.slab] {
+            Store::Bytes { columns, .. } => ColumnBins::Bytes(&columns[place.lane]),
+            Store::Words { columns, .. } => ColumnBins::Words(&columns[place.lane]),
+            Store::Sparse(store) => {
+                store.column(place.panel, place.lane, self.layout.lane(feature)?.absent_bin)
+            }
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! Views, and every kind of storage against binning one value at a time.
+
+use exact::Draws;
+use ghist::{
+    BinIndex, Categories, Column, Csr, CsrBuf, Cuts, Features, Kind, Schema, SlabBins, ViewError,
+};
+
+/// Row-major values: every 16th column dense with many values, one categorical, one constant, and
+/// the rest nearly all zero.
+fn table(rows: usize, width: usize, seed: u64) -> (Schema, Vec<f64>) {
+    let draws = Draws::new(seed);
+    let value = |i: usize| match (i % width, draws.bits(i as u64) % 1000) {
+        (1, draw) => (draw % 310) as f64 - 5.0,
+        (2, _) => 7.0,
+        (_, 0) => f64::NAN,
+        (feature, draw) if feature % 16 == 0 => (draw % (feature as u64 * 7 + 3)) as f64 - 2.0,
+        (_, draw) if draw < 100 => draws.key(1).unit(i as u64) - 0.5,
+        _ => 0.0,
+    };
+    let mut schema = Schema::numeric(width);
+    schema.fields[1].kind = Kind::Category(Categories::Codes(300));
+    (schema, (0..rows * width).map(value).collect())
+}
+
+fn to_csr(values: &[f64], width: usize) -> CsrBuf {
+    let (mut offsets, mut indices, mut stored) = (vec![0], Vec::new(), Vec::new());
+    for row in values.chunks(width) {
+        for (index, &value) in (0..).zip(row).filter(|(_, value)| **value != 0.0) {
+            indices.push(index);
+            stored.push(value);
+        }
+        offsets.push(indices.len());
+    }
+    CsrBuf::new(offsets, indices, stored, width).unwrap()
+}
+
+/// The cells that a row adds to in a slab, absent bins of sparse rows aside.
+fn stored_cells(index: &BinIndex, slab: usize, row: usize) -> Vec<usize> {
+    let panel = &index.layout().slabs()[slab].panels[0];
+    let lanes = |word: u64, bits: usize| {
+        let bin = |lane| (word >> (lane * bits)) as usize & ((1 << bits) - 1);
+        (0..panel.lanes.len()).map(|lane| bin(lane) * panel.stride + lane).collect()
+    };
+    match index.slab(slab) {
+        SlabBins::Bytes(words) => lanes(words[row], 8),
+        SlabBins::Words(words) => lanes(words[row], 16),
+        SlabBins::Sparse16(s) => {
+            s.cells[s.offsets[row]..s.offsets[row + 1]].iter().map(|&c| c.into()).collect()
+        }
+        SlabBins::Sparse32(s) => {
+            s.cells[s.offsets[row]..s.offsets[row + 1]].iter().map(|&c| c as usize).collect()
+        }
+    }
+}
+
+fn assert_holds(index: &BinIndex, cuts: &Cuts, rows: &[&[f64]]) {
+    assert_eq!(index.rows(), rows.len());
+    for (row, values) in rows.iter().enumerate() {
+        for (number, slab) in index.layout().slabs().iter().enumerate() {
+            let mut expected = Vec::new();
+            for panel in &slab.panels {
+                for (l, lane) in panel.lanes.iter().enumerate() {
+                    let bin = cuts.features()[lane.feature].bin(values[lane.feature]);
+                    assert_eq!(index.column(lane.feature).unwrap().bin(row as u32), bin);
+                    if slab.storage != ghist::Storage::Sparse || bin != lane.absent_bin {
+                        expected.push(panel.cells.start + usize::from(bin) * panel.stride + l);
+                    }
+                }
+            }
+            let mut found = stored_cells(index, number, row);
+            found.sort_unstable();
+            expected.sort_unstable();
+            assert_eq!(found, expected);
+        }
+    }
+}
+
+#[test]
+fn every_storage_holds_the_bins_of_fitted_new_and_selected_rows() {
+    let mut seen = std::collections::HashSet::new();
+    for (rows, width, max_bin) in [(513, 9, 256), (4097, 60, 256), (4000, 250, 1000)] {
+        let (schema, values) = table(rows, width, 1);
+        let features = Features::row_major(&values, width).unwrap();
+        let cuts = Cuts::fit(&schema, &[features], max_bin).unwrap();
+        for values in [values.clone(), table(9, width, 2).1, Vec::new()] {
+            let (matrix, rows): (_, Vec<_>) =
+                (to_csr(&values, width), values.chunks(width).collect());
+            for view in [Features::row_major(&values, width), Features::sparse(matrix.view())] {
+                let view = view.unwrap();
+                let index = BinIndex::new(&view, &cuts).unwrap();
+                assert_holds(&index, &cuts, &rows);
+                assert!(index.column(2).is_none(), "a constant feature has no place");
+                let slabs = 0..index.layout().slabs().len();
+                seen.extend(slabs.map(|slab| format!("{:.8}", format!("{:?}", index.slab(slab)))));
+
+                let picks: Vec<u32> = (0..rows.len() as u32).rev().step_by(7).collect();
+                let picked: Vec<_> = picks.iter().map(|&row| rows[row as usize]).collect();
+                assert_holds(&index.select(&picks), &cuts, &picked);
+                let selection = view.select(&picks).unwrap();
+                assert_holds(&BinIndex::new(&selection, &cuts).unwrap(), &cuts, &picked);
+            }
+        }
+    }
+    for storage in ["Bytes", "Words", "Sparse16", "Sparse32"] {
+        assert!(seen.iter().any(|name| name.starts_with(storage)), "no {storage} slab was tested");
+    }
+}
+
+/// Edge case 3, for binning.
+#[test]
+fn values_on_and_beside_a_threshold_take_its_side() {
+    let fitted: Vec<f64> = (0..5000).map(|i| (Draws::new(3).unit(i) - 0.3).powi(5)).collect();
+    let cuts =
+        Cuts::fit(&Schema::numeric(1), &[Features::row_major(&fitted, 1).unwrap()], 256).unwrap();
+    let thresholds = cuts.features()[0].thresholds().unwrap();
+    let values: Vec<f64> =
+        thresholds.iter().flat_map(|t| [t.next_down(), *t, t.next_up()]).collect();
+    let index = BinIndex::new(&Features::row_major(&values, 1).unwrap(), &cuts).unwrap();
+    for row in 0..values.len() as u32 {
+        assert_eq!(u32::from(index.column(0).unwrap().bin(row)), 1 + (row + 1) / 3);
+    }
+}
+
+#[test]
+fn views_of_every_order_and_type_read_the_same() {
+    let (ints, floats) = ([1u8, 2, 3], [4.0f32, 5.0, 6.0]);
+    for view in [
+        Features::row_major(&[1i64, 4, 2, 5, 3, 6], 2),
+        Features::column_major(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0], 2),
+        Features::new(3, vec![Column::new(&ints), Column::new(&floats)], None),
+    ] {
+        let (view, mut read) = (view.unwrap(), [0.0; 2]);
+        view.read(1, 1, &mut read);
+        assert_eq!(read, [5.0, 6.0]);
+        view.select(&[2, 1, 0]).unwrap().select(&[2, 0]).unwrap().read(0, 0, &mut read);
+        assert_eq!(read, [1.0, 3.0]);
+    }
+}
+
+#[test]
+fn malformed_views_are_errors() {
+    let shape = ViewError::Shape { values: 3, width: 2 };
+    assert_eq!(Features::row_major(&[0.0; 3], 2).unwrap_err(), shape);
+    let length = ViewError::Length { feature: 0, found: 1, expected: 2 };
+    assert_eq!(Features::new(2, vec![Column::new(&[1.0])], None).unwrap_err(), length);
+    let inexact = ViewError::Inexact { row: 1, feature: 1 };
+    assert_eq!(Features::row_major(&[0, 1 << 60, 0, (1i64 << 60) + 1], 2).unwrap_err(), inexact);
+
+    let csr = |offsets: &[usize], indices: &[u32]| Csr::new(offsets, indices, &[1.0; 2], 3).err();
+    assert_eq!(csr(&[0, 2], &[1, 1]), Some(ViewError::IndexOrder { row: 0, index: 1 }));
+    assert_eq!(csr(&[0, 2], &[1, 3]), Some(ViewError::IndexRange { index: 3, limit: 3 }));
+    assert_eq!(csr(&[0, 3, 2], &[0, 1]), Some(ViewError::Offsets { indices: 2, values: 2 }));
+    assert!(CsrBuf::from_csc(&[0, 2], &[1, 1], &[1.0; 2], 2).is_err());
+}
