@@ -19,11 +19,17 @@
 
 #![forbid(unsafe_code)]
 
+mod file;
+#[cfg(feature = "train")]
+mod metric;
 mod model;
 #[cfg(feature = "train")]
 mod params;
 mod score;
 
+pub use file::FileError;
+#[cfg(feature = "train")]
+pub use metric::{Metric, MetricError, MetricSummary, Scored};
 pub use model::{
     Derived, Importance, LinearLeaf, Model, ModelError, Node, Roles, Rule, Side, Statistics,
     Target, Transform, Tree, most_likely_class,

@@ -13,7 +13,7 @@ pub enum ModelError {
     Cycle { node: u32 },
     #[error("node {node} {problem}")]
     Node { node: usize, problem: &'static str },
-    #[error("a tree's {name} must be one number per node, and not NaN")]
+    #[error("a tree's {name} do not match its nodes in number, or hold NaN")]
     Statistics { name: &'static str },
     #[error("feature {feature} is used, but there are {features} features")]
     Feature { feature: u32, features: usize },

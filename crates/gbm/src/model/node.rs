@@ -88,7 +88,7 @@ pub struct LinearLeaf {
 /// and otherwise has one entry per node.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Statistics {
-    /// The gain of the node's split. It is 0 for a leaf.
+    /// The gain of the node's split. It is 0 for a leaf, and a tree without splits has none.
     pub gains: Vec<f64>,
     /// The node's own value: what it would add as a leaf.
     pub weights: Vec<f64>,

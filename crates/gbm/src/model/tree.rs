@@ -218,6 +218,10 @@ fn reorder_statistics(
             *gain = 0.0;
         }
     }
+    // A lone leaf has no gains to know, and files keep none for it.
+    if order.len() == 1 {
+        gains.clear();
+    }
     Ok(Statistics {
         gains,
         weights: numbers("weights", &given.weights)?,

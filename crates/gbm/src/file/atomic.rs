@@ -1,0 +1,60 @@
+//! Replacing a file so that no failure leaves half of one.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+/// Lets `fill` write a new file beside `path`, then syncs it and renames it to `path`.
+///
+/// As with writing in place, a link to an existing file is followed and that file's permissions stay.
+pub(super) fn replace(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    let (path, permissions) = match fs::metadata(path) {
+        Ok(old) if old.is_file() => (fs::canonicalize(path)?, Some(old.permissions())),
+        // A rename would replace a device or a pipe, rather than write to it.
+        Ok(_) => return Err(io::Error::other("it is not a regular file")),
+        Err(error) if error.kind() == ErrorKind::NotFound => (std::path::absolute(path)?, None),
+        Err(error) => return Err(error),
+    };
+    let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
+    // Creating the file here gives it ordinary permissions; tempfile's own are for the owner alone.
+    let mut new = tempfile::Builder::new()
+        .prefix(".tallyboost-")
+        .make_in(folder, |at| File::create_new(at))?;
+    if let Some(permissions) = permissions {
+        new.as_file().set_permissions(permissions)?;
+    }
+    fill(new.as_file_mut())?;
+    new.as_file().sync_all()?;
+    new.persist(&path)?;
+    // The rename is on disk once its folder is. Only Unix can open a folder as a file.
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    /// Edge case 39.
+    #[test]
+    fn a_write_that_fails_midway_leaves_the_old_file_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("model");
+        fs::write(&path, "old").unwrap();
+        let failed = replace(&path, |file| {
+            file.write_all(b"half of the new")?;
+            assert_eq!(fs::read(&path)?, b"old");
+            Err(ErrorKind::StorageFull.into())
+        });
+        assert_eq!(failed.unwrap_err().kind(), ErrorKind::StorageFull);
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,205 @@
+//! Between a model and its stored structs.
+
+use ghist::{Field, Schema};
+
+use super::real::Real;
+use super::stored::{self, Stored};
+use super::{FileError, damaged};
+use crate::{Derived, LinearLeaf, Model, ModelError, Node, Roles, Rule, Statistics, Target, Tree};
+
+impl From<&Model> for Stored {
+    fn from(model: &Model) -> Self {
+        let field = |f: &Field| stored::Field { name: f.name.clone(), kind: f.kind.clone() };
+        let round = |trees: &[Tree]| trees.iter().map(store_tree).collect();
+        let Target { columns: targets, kind: target_kind } = model.target().clone();
+        let Roles { weight, offset, exposure, group, needs_offset } = model.roles().clone();
+        let required = stored::Required {
+            features: stored::Features {
+                fields: model.schema().fields.iter().map(field).collect(),
+                absent: model.schema().absent,
+            },
+            columns: stored::Columns {
+                targets,
+                target_kind,
+                weight,
+                offset,
+                exposure,
+                group,
+                needs_offset,
+            },
+            outputs: stored::Outputs {
+                objective: model.objective().to_owned(),
+                intercepts: reals(model.intercepts()),
+                transform: model.transform(),
+            },
+            derived: model.derived().iter().map(store_derived).collect(),
+            ensemble: stored::Ensemble {
+                default_rounds: model.default_rounds().map(|rounds| rounds as u64),
+                rounds: model.trees_by_round().map(round).collect(),
+            },
+        };
+        let optional = stored::Optional {
+            parameters: model.parameters().to_vec(),
+            metadata: model.metadata().clone().into_iter().collect(),
+            statistics: model.trees().iter().map(store_statistics).collect(),
+        };
+        Self { required, optional }
+    }
+}
+
+impl TryFrom<Stored> for Model {
+    type Error = FileError;
+
+    fn try_from(Stored { required, optional }: Stored) -> Result<Self, FileError> {
+        let stored::Required { features, columns, outputs, derived, ensemble } = required;
+        let fields = features.fields.into_iter().map(|field| Field::new(field.name, field.kind));
+        let mut schema = Schema::new(fields.collect());
+        schema.absent = features.absent;
+        let intercepts = floats(outputs.intercepts);
+        let mut model = Self::new(schema, outputs.objective, intercepts, outputs.transform)?;
+
+        let stored::Columns { targets, target_kind, weight, offset, exposure, group, needs_offset } =
+            columns;
+        model.set_target(Target::new(targets, target_kind))?;
+        model.set_roles(Roles { weight, offset, exposure, group, needs_offset });
+        model.set_parameters(optional.parameters);
+        model.metadata_mut().extend(optional.metadata);
+        for stored::Derived::Lookup { name, inputs, entries, default } in derived {
+            let entries = entries.into_iter().map(|(key, value)| (key, value.0));
+            model.push_derived(Derived::new(name, inputs, entries, default.0)?)?;
+        }
+        restore_ensemble(&mut model, ensemble, optional.statistics)?;
+        Ok(model)
+    }
+}
+
+fn restore_ensemble(
+    model: &mut Model,
+    ensemble: stored::Ensemble,
+    statistics: Vec<stored::Statistics>,
+) -> Result<(), FileError> {
+    let trees: usize = ensemble.rounds.iter().map(Vec::len).sum();
+    if ![0, trees].contains(&statistics.len()) {
+        return Err(damaged(format!(
+            "it has statistics for {} of {trees} trees",
+            statistics.len()
+        )));
+    }
+    let mut statistics = statistics.into_iter();
+    for round in ensemble.rounds {
+        let trees = (model.trees().len()..).zip(round).map(|(number, tree)| {
+            restore_tree(tree, statistics.next()).map_err(|error| error.in_tree(number))
+        });
+        model.push_round(trees.collect::<Result<_, _>>()?)?;
+    }
+    let rounds = ensemble.default_rounds.map(|rounds| rounds.try_into().unwrap_or(usize::MAX));
+    Ok(model.set_default_rounds(rounds)?)
+}
+
+fn store_derived(derived: &Derived) -> stored::Derived {
+    stored::Derived::Lookup {
+        name: derived.name().to_owned(),
+        inputs: derived.inputs().to_vec(),
+        entries: derived.entries().map(|(key, value)| (key.to_vec(), Real(value))).collect(),
+        default: Real(derived.default_value()),
+    }
+}
+
+fn store_tree(tree: &Tree) -> stored::Tree {
+    let nodes = tree.nodes().map(store_node).collect();
+    stored::Tree { output: tree.outputs().start as u32, nodes }
+}
+
+fn restore_tree(
+    stored::Tree { output, nodes }: stored::Tree,
+    statistics: Option<stored::Statistics>,
+) -> Result<Tree, ModelError> {
+    let nodes: Vec<Node> = nodes.into_iter().map(restore_node).collect();
+    let statistics = statistics.map(|stored| restore_statistics(stored, &nodes)).transpose()?;
+    let tree = Tree::with_statistics(output, &nodes, &statistics.unwrap_or_default())?;
+    match nodes.len() - tree.steps.len() {
+        0 => Ok(tree),
+        _ => Err(ModelError::Node { node: 0, problem: "does not lead to every other node" }),
+    }
+}
+
+fn store_node(node: Node) -> stored::Node {
+    match node {
+        Node::Split { feature, rule, left, right } => match rule {
+            Rule::Numeric { threshold, missing, zero_is_missing } => {
+                let threshold = Real(threshold);
+                stored::Node::Numeric { feature, threshold, missing, zero_is_missing, left, right }
+            }
+            Rule::Categorical { codes, missing, unknown } => {
+                stored::Node::Categorical { feature, codes, missing, unknown, left, right }
+            }
+        },
+        Node::Leaf(value) => stored::Node::Leaf(Real(value)),
+        Node::VectorLeaf(values) => stored::Node::VectorLeaf(reals(&values)),
+        Node::LinearLeaf(LinearLeaf { constant, terms, fallback }) => stored::Node::LinearLeaf {
+            constant: Real(constant),
+            terms: terms.into_iter().map(|(feature, factor)| (feature, Real(factor))).collect(),
+            fallback: Real(fallback),
+        },
+    }
+}
+
+fn restore_node(node: stored::Node) -> Node {
+    match node {
+        stored::Node::Numeric { feature, threshold, missing, zero_is_missing, left, right } => {
+            let rule = Rule::Numeric { threshold: threshold.0, missing, zero_is_missing };
+            Node::Split { feature, rule, left, right }
+        }
+        stored::Node::Categorical { feature, codes, missing, unknown, left, right } => {
+            Node::Split {
+                feature,
+                rule: Rule::Categorical { codes, missing, unknown },
+                left,
+                right,
+            }
+        }
+        stored::Node::Leaf(value) => Node::Leaf(value.0),
+        stored::Node::VectorLeaf(values) => Node::VectorLeaf(floats(values)),
+        stored::Node::LinearLeaf { constant, terms, fallback } => Node::LinearLeaf(LinearLeaf {
+            constant: constant.0,
+            terms: terms.into_iter().map(|(feature, factor)| (feature, factor.0)).collect(),
+            fallback: fallback.0,
+        }),
+    }
+}
+
+fn store_statistics(tree: &Tree) -> stored::Statistics {
+    let Statistics { gains, weights, covers, rows } = tree.statistics();
+    let of_splits = gains.iter().enumerate().filter(|&(node, _)| tree.is_split(node));
+    stored::Statistics {
+        gains: of_splits.map(|(_, &gain)| Real(gain)).collect(),
+        weights: reals(weights),
+        covers: reals(covers),
+        rows: rows.clone(),
+    }
+}
+
+fn restore_statistics(
+    stored: stored::Statistics,
+    nodes: &[Node],
+) -> Result<Statistics, ModelError> {
+    let splits = (0..nodes.len()).filter(|&node| matches!(nodes[node], Node::Split { .. }));
+    let mut gains = Vec::new();
+    if !stored.gains.is_empty() {
+        if stored.gains.len() != splits.clone().count() {
+            return Err(ModelError::Statistics { name: "gains" });
+        }
+        gains.resize(nodes.len(), 0.0);
+        splits.zip(stored.gains).for_each(|(node, gain)| gains[node] = gain.0);
+    }
+    let (weights, covers) = (floats(stored.weights), floats(stored.covers));
+    Ok(Statistics { gains, weights, covers, rows: stored.rows })
+}
+
+fn reals(values: &[f64]) -> Vec<Real> {
+    values.iter().copied().map(Real).collect()
+}
+
+fn floats(values: Vec<Real>) -> Vec<f64> {
+    values.into_iter().map(|value| value.0).collect()
+}

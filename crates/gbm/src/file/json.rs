@@ -1,0 +1,46 @@
+//! The JSON form: the same sections by name, without a checksum, so that it can be edited.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::stored::{Optional, Required, Stored};
+use super::{FileError, VERSION, check_version};
+
+/// The part that every version has. Its key tells a model from any other JSON.
+#[derive(Deserialize)]
+struct Header {
+    tallyboost_model: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    tallyboost_model: u32,
+    required: Required,
+    #[serde(default)]
+    optional: Optional,
+}
+
+pub(super) fn recognises(bytes: &[u8]) -> bool {
+    without_byte_order_mark(bytes).trim_ascii_start().starts_with(b"{")
+}
+
+pub(super) fn encode(Stored { required, optional }: Stored) -> String {
+    let document = Document { tallyboost_model: VERSION, required, optional };
+    serde_json::to_string_pretty(&document).expect("every stored key is text") + "\n"
+}
+
+pub(super) fn decode(bytes: &[u8]) -> Result<Stored, FileError> {
+    check_version(parse::<Header>(bytes)?.tallyboost_model.ok_or(FileError::NotAModel)?)?;
+    let Document { required, optional, .. } = parse(bytes)?;
+    Ok(Stored { required, optional })
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, FileError> {
+    serde_json::from_slice(without_byte_order_mark(bytes))
+        .map_err(|error| FileError::Json { problem: error.to_string() })
+}
+
+fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}

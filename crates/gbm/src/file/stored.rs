@@ -1,0 +1,129 @@
+//! These structs are the file format, and released files must open forever.
+//!
+//! The binary form depends on the order of fields and variants, and JSON on their names. So a struct
+//! never changes, an enum only gains variants at its end, and anything else new is a new section. The
+//! same holds for the enums borrowed from the public API; saved files among the tests pin them all.
+
+use ghist::{Absent, Kind};
+use serde::{Deserialize, Serialize};
+
+use super::real::Real;
+use crate::{Side, Transform};
+
+pub(super) struct Stored {
+    pub(super) required: Required,
+    pub(super) optional: Optional,
+}
+
+/// The sections that predictions depend on. A reader refuses one that it does not know.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Required {
+    pub(super) features: Features,
+    pub(super) columns: Columns,
+    pub(super) outputs: Outputs,
+    pub(super) derived: Vec<Derived>,
+    pub(super) ensemble: Ensemble,
+}
+
+/// The sections that a reader may skip, and a writer may leave out.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Optional {
+    pub(super) parameters: Vec<(String, String)>,
+    pub(super) metadata: Vec<(String, String)>,
+    /// One per tree, or none at all.
+    pub(super) statistics: Vec<Statistics>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Features {
+    pub(super) fields: Vec<Field>,
+    pub(super) absent: Absent,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Field {
+    pub(super) name: String,
+    pub(super) kind: Kind,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Columns {
+    pub(super) targets: Vec<String>,
+    pub(super) target_kind: Kind,
+    pub(super) weight: Option<String>,
+    pub(super) offset: Option<String>,
+    pub(super) exposure: Option<String>,
+    pub(super) group: Option<String>,
+    pub(super) needs_offset: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Outputs {
+    pub(super) objective: String,
+    pub(super) intercepts: Vec<Real>,
+    pub(super) transform: Transform,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Derived {
+    Lookup { name: String, inputs: Vec<u32>, entries: Vec<(Vec<u32>, Real)>, default: Real },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Ensemble {
+    pub(super) default_rounds: Option<u64>,
+    pub(super) rounds: Vec<Vec<Tree>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Tree {
+    pub(super) output: u32,
+    pub(super) nodes: Vec<Node>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Node {
+    Leaf(Real),
+    Numeric {
+        feature: u32,
+        threshold: Real,
+        missing: Side,
+        zero_is_missing: bool,
+        left: u32,
+        right: u32,
+    },
+    Categorical {
+        feature: u32,
+        codes: Vec<u32>,
+        missing: Side,
+        unknown: Side,
+        left: u32,
+        right: u32,
+    },
+    VectorLeaf(Vec<Real>),
+    LinearLeaf {
+        constant: Real,
+        terms: Vec<(u32, Real)>,
+        fallback: Real,
+    },
+}
+
+/// Each list is empty, or in the order of the tree's nodes. Only splits have a gain.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Statistics {
+    pub(super) gains: Vec<Real>,
+    pub(super) weights: Vec<Real>,
+    pub(super) covers: Vec<Real>,
+    pub(super) rows: Vec<u64>,
+}

@@ -1,0 +1,10 @@
+//! Tests of the model, its scoring and its files, and of parameters and metrics.
+
+mod build;
+mod files;
+#[cfg(feature = "train")]
+mod metrics;
+#[cfg(feature = "train")]
+mod params;
+mod samples;
+mod score;
