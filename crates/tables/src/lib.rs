@@ -1,1 +1,63 @@
 //! Reads CSV, Parquet and libsvm files into typed columns.
+//!
+//! A [`Table`] holds a file's columns as they were written. [`Table::infer`] chooses a
+//! [`ghist::Schema`] for training, and [`Table::encode`] turns any table into numbers under a schema.
+//! Labels, weights and the like come from a [`Column`], and results leave through a [`Writer`].
+//!
+//! ```
+//! use tables::{InferOptions, ReadOptions, Reader};
+//!
+//! let csv = "size;town;sold\n1,5;Oslo;yes\n2,25;Bergen;no\n";
+//! let table = Reader::new("homes.csv", csv.as_bytes(), &ReadOptions::default())?.read_all()?;
+//! let options = InferOptions { exclude: vec!["sold".into()], ..Default::default() };
+//! let (schema, _warnings) = table.infer(&options)?;
+//! let (encoded, _warnings) = table.encode(&schema)?;
+//!
+//! let mut sizes = [0.0; 2];
+//! encoded.features().read(0, 0, &mut sizes);
+//! assert_eq!(sizes, [1.5, 2.25]);
+//! assert_eq!(table.column("sold")?.classes()?.codes, [1, 0]);
+//! # Ok::<(), tables::Error>(())
+//! ```
+//!
+//! Work runs in the caller's rayon pool. Nothing is printed: warnings are values.
+
+#![forbid(unsafe_code)]
+
+mod cells;
+mod column;
+mod encode;
+mod error;
+mod infer;
+mod names;
+mod options;
+mod origin;
+mod parse;
+mod read;
+mod table;
+mod warning;
+mod write;
+
+pub use column::{Classes, Column, Content, Facts};
+pub use encode::Encoded;
+pub use error::{Error, Location, Position, Result};
+pub use infer::{Census, Levels};
+pub use options::{Columns, DateOrder, Decimal, Format, InferOptions, ReadOptions};
+pub use read::Reader;
+pub use table::Table;
+pub use warning::{Warning, Warnings};
+pub use write::{Output, Writer};
+
+/// Sizes past which input is refused.
+pub mod limits {
+    /// The most columns in a CSV, Parquet or Arrow table.
+    pub const COLUMNS: usize = 1 << 20;
+    /// The most rows in one table. A stream of batches may have more.
+    pub const ROWS: usize = u32::MAX as usize;
+    /// The most bytes in one row of a text file.
+    pub const LINE_BYTES: usize = 64 << 20;
+    /// The highest feature index in a libsvm file. A schema has a field for every index up to the highest.
+    pub const SPARSE_INDEX: u32 = 1 << 22;
+    /// The most distinct labels in a column of classes.
+    pub const CLASSES: usize = ghist::Categories::MAX;
+}

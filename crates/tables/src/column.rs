@@ -1,0 +1,270 @@
+//! One column, and the ways to read it outside a schema: as labels, weights, groups or plain text.
+
+use std::sync::{Arc, OnceLock};
+
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::DataType;
+use ghist::{Categories, Kind};
+use rayon::prelude::*;
+
+use crate::cells::{self, Cell, Fault};
+use crate::encode::{codes::Lookup, numbers};
+use crate::error::list;
+use crate::infer::{census::Counts, levels::Tally};
+use crate::origin::{Origin, Source};
+use crate::{DateOrder, Decimal, Error, Location, Result, Warnings, limits};
+
+/// The most rows in one parallel task, which also bounds the temporary arrays of type conversions.
+const PIECE_ROWS: usize = 1 << 15;
+
+/// A named column of a [`Table`](crate::Table), with its values as the file wrote them.
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub(crate) name: String,
+    /// At least one array, all of one type, except that text which is not UTF-8 is binary.
+    pub(crate) chunks: Vec<ArrayRef>,
+    pub(crate) origin: Origin,
+    pub(crate) habits: Arc<Habits>,
+}
+
+/// What a column's values have settled. The batches of a stream share it, so they cannot disagree.
+#[derive(Debug, Default)]
+pub(crate) struct Habits {
+    pub decimal: OnceLock<Decimal>,
+    pub date_order: OnceLock<DateOrder>,
+}
+
+/// The sort of values in a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum Content {
+    /// Numbers, or nothing but missing values.
+    Number,
+    /// True and false, in any of the usual spellings.
+    Boolean,
+    /// Dates, timestamps or times of day.
+    Time,
+    /// Text, codes with leading zeros, or an Arrow dictionary.
+    Text,
+}
+
+/// What a column holds, for choosing an objective.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Facts {
+    /// The sort of values.
+    pub content: Content,
+    /// Whether the values are numbers, and all of them whole.
+    pub whole: bool,
+    /// The number of distinct values, not counting missing ones.
+    pub distinct: usize,
+}
+
+/// A column as class labels.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Classes {
+    /// The sorted labels. Booleans keep their spelling, with false first.
+    pub labels: Categories,
+    /// Each row's position in `labels`.
+    pub codes: Vec<u32>,
+}
+
+impl Column {
+    /// The name in the file.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Where a row's value is in the file, for an error about it.
+    pub fn locate(&self, row: usize) -> Location {
+        self.origin.locate(Some(row), Some(&self.name))
+    }
+
+    /// The sort of values, and how many different ones there are.
+    ///
+    /// # Errors
+    /// As [`Column::numbers`], if most values are numbers or dates.
+    pub fn facts(&self) -> Result<Facts> {
+        let content = Counts::of(self)?.content();
+        if content == Content::Text {
+            let distinct = Tally::of(self)?.labels().len();
+            return Ok(Facts { content, whole: false, distinct });
+        }
+        let (mut values, _) = self.numbers()?;
+        values.retain(|value| !value.is_nan());
+        values.par_sort_unstable_by(f64::total_cmp);
+        values.dedup();
+        let whole = content == Content::Number && values.iter().all(|value| value.fract() == 0.0);
+        Ok(Facts { content, whole, distinct: values.len() })
+    }
+
+    /// The values as numbers: NaN if missing, 0 and 1 for booleans, seconds since 1970 for times.
+    ///
+    /// # Errors
+    /// If a value is not of the column's sort, or its decimal mark or date order is ambiguous.
+    pub fn numbers(&self) -> Result<(Vec<f64>, Warnings)> {
+        let kind = match Counts::of(self)?.content() {
+            Content::Boolean => Kind::Boolean,
+            Content::Time => Kind::Time,
+            Content::Number | Content::Text => Kind::Number,
+        };
+        let (values, warning) = numbers::read(self, &kind)?;
+        Ok((values, Warnings(warning.into_iter().collect())))
+    }
+
+    /// The values as codes into their own sorted labels.
+    ///
+    /// # Errors
+    /// If a value is missing, or there are more than [`limits::CLASSES`] labels.
+    pub fn classes(&self) -> Result<Classes> {
+        let labels = Tally::of(self)?.labels();
+        if labels.len() > limits::CLASSES {
+            return Err(self.error(format!(
+                "{} different labels are more than the limit of {} classes; is this an ID column?",
+                labels.len(),
+                limits::CLASSES
+            )));
+        }
+        Ok(Classes { codes: self.codes(&labels)?, labels })
+    }
+
+    /// A number for each row, equal where the values are equal, as for query groups. Unlike
+    /// [`Column::classes`], it has no limit on the number of values.
+    ///
+    /// # Errors
+    /// If a value is missing.
+    pub fn groups(&self) -> Result<Vec<u32>> {
+        self.codes(&Tally::of(self)?.labels())
+    }
+
+    /// The values as codes into known labels, matched by value.
+    ///
+    /// # Errors
+    /// If a value is missing or not among the labels.
+    pub fn codes(&self, labels: &Categories) -> Result<Vec<u32>> {
+        let lookup = Lookup::new(labels, &self.source().missing);
+        let refuse = |cell: Cell<'_>, missing: bool| match cell {
+            Cell::Text(_) if missing => format!(
+                "{} is a missing value, but every row needs one here; \
+                 if it is a real value, pass --not-missing",
+                cell.quoted()
+            ),
+            _ if missing => "the value is missing, but every row needs one here".into(),
+            _ => {
+                let known: Vec<_> = (0..labels.len()).filter_map(|i| labels.label(i)).collect();
+                format!("{} is not among the known labels, {}", cell.quoted(), list(&known))
+            }
+        };
+        let (codes, _) = self.convert(|buffer: &mut String, cell| {
+            lookup.find(cell, buffer).map_err(|missing| refuse(cell, missing))
+        })?;
+        Ok(codes)
+    }
+
+    /// Each value as text: verbatim from a text file, and empty for a null.
+    ///
+    /// # Errors
+    /// If the text is not UTF-8.
+    pub fn text(&self) -> Result<Vec<String>> {
+        let array = crate::write::printable(&self.array()?);
+        let texts = array.and_then(|array| {
+            let format = arrow_cast::display::ArrayFormatter::try_new(&array, &Default::default())?;
+            (0..array.len()).map(|row| format.value(row).try_to_string()).collect()
+        });
+        texts.map_err(|error| self.error(error.to_string()))
+    }
+
+    /// The values as one Arrow array: of the file's own type, or strings from a text file.
+    ///
+    /// # Errors
+    /// If the text is not UTF-8, or too long for one array.
+    pub fn array(&self) -> Result<ArrayRef> {
+        let mut chunks = self.chunks.clone();
+        if self.source().is_text() {
+            for chunk in chunks.iter_mut().filter(|chunk| chunk.data_type() == &DataType::Binary) {
+                // This finds the bad row, unless it has been filtered out.
+                self.fold(|(): &mut (), _, _| Ok(()))?;
+                let text = arrow_cast::cast(chunk, &DataType::Utf8);
+                *chunk = text.map_err(|error| self.error(error.to_string()))?;
+            }
+        }
+        let chunks: Vec<&dyn Array> = chunks.iter().map(AsRef::as_ref).collect();
+        arrow_select::concat::concat(&chunks).map_err(|error| self.error(error.to_string()))
+    }
+
+    pub(crate) fn source(&self) -> &Source {
+        &self.origin.source
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.origin.places.rows()
+    }
+
+    pub(crate) fn data_type(&self) -> &DataType {
+        self.chunks[0].data_type()
+    }
+
+    pub(crate) fn error(&self, message: impl Into<String>) -> Error {
+        self.origin.locate(None, Some(&self.name)).error(message)
+    }
+
+    /// Passes every row and its value to `each`, with one state per piece of the column.
+    /// Pieces run in parallel, but the error is always that of the earliest row.
+    pub(crate) fn fold<S: Default + Send>(
+        &self,
+        each: impl Fn(&mut S, usize, Cell<'_>) -> Result<(), String> + Sync,
+    ) -> Result<Vec<S>> {
+        in_order(self.pieces().into_par_iter().map(|(first, piece)| {
+            let mut state = S::default();
+            cells::visit(&piece, &mut |row, cell| each(&mut state, first + row, cell))
+                .map_err(|fault| self.explain(first, fault))?;
+            Ok(state)
+        }))
+    }
+
+    /// Like [`Column::fold`], and collects one value per row.
+    pub(crate) fn convert<T: Copy + Default + Send, S: Default + Send>(
+        &self,
+        each: impl Fn(&mut S, Cell<'_>) -> Result<T, String> + Sync,
+    ) -> Result<(Vec<T>, Vec<S>)> {
+        let mut values = vec![T::default(); self.rows()];
+        let mut rest = values.as_mut_slice();
+        let mut tasks = Vec::new();
+        for (first, piece) in self.pieces() {
+            let out;
+            (out, rest) = rest.split_at_mut(piece.len());
+            tasks.push((first, piece, out));
+        }
+        let states = in_order(tasks.into_par_iter().map(|(first, piece, out)| {
+            let mut state = S::default();
+            cells::visit(&piece, &mut |row, cell| each(&mut state, cell).map(|v| out[row] = v))
+                .map_err(|fault| self.explain(first, fault))?;
+            Ok(state)
+        }))?;
+        Ok((values, states))
+    }
+
+    fn pieces(&self) -> Vec<(usize, ArrayRef)> {
+        let (mut pieces, mut first) = (Vec::new(), 0);
+        for chunk in &self.chunks {
+            for start in (0..chunk.len()).step_by(PIECE_ROWS) {
+                pieces
+                    .push((first + start, chunk.slice(start, PIECE_ROWS.min(chunk.len() - start))));
+            }
+            first += chunk.len();
+        }
+        pieces
+    }
+
+    fn explain(&self, first: usize, (row, message): Fault) -> Error {
+        self.origin.locate(row.map(|row| first + row), Some(&self.name)).error(message)
+    }
+}
+
+/// Collects parallel results. Unlike rayon's own `collect`, it always gives the first error.
+pub(crate) fn in_order<T: Send>(
+    results: impl ParallelIterator<Item = Result<T>>,
+) -> Result<Vec<T>> {
+    results.collect::<Vec<_>>().into_iter().collect()
+}

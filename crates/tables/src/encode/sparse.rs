@@ -1,0 +1,126 @@
+//! The features of a libsvm file. Each is named `f` and its index, so a schema carries the base.
+
+use std::sync::{Arc, OnceLock};
+
+use ghist::{Categories, CsrBuf, Field, Kind, Schema};
+use serde::{Deserialize, Serialize};
+
+use crate::error::quote;
+use crate::origin::Origin;
+use crate::{Error, Result, Warning, Warnings};
+
+/// Rows of entries in rising order, with indices as the file has them.
+#[derive(Clone, Debug)]
+pub(crate) struct Sparse {
+    pub offsets: Vec<usize>,
+    pub indices: Vec<u32>,
+    pub values: Vec<f64>,
+    /// The entries whose integer was rounded.
+    pub rounded: Vec<usize>,
+    /// The base that the file has proved to have. The batches of a stream share it.
+    pub proven_base: Arc<OnceLock<u32>>,
+}
+
+/// The indices that the features span.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Span {
+    base: u32,
+    end: u32,
+}
+
+impl Span {
+    pub fn merge(self, other: Self) -> Self {
+        Self { base: self.base.min(other.base), end: self.end.max(other.end) }
+    }
+
+    pub fn fields(self) -> impl Iterator<Item = Field> {
+        (self.base..self.end).map(|index| Field::new(format!("f{index}"), Kind::Number))
+    }
+}
+
+impl Sparse {
+    pub fn new(proven_base: Arc<OnceLock<u32>>) -> Self {
+        let (indices, values, rounded) = Default::default();
+        Self { offsets: vec![0], indices, values, rounded, proven_base }
+    }
+
+    pub fn filter(&self, keep: &[bool]) -> Self {
+        let mut kept = Self::new(self.proven_base.clone());
+        for (bounds, _) in self.offsets.windows(2).zip(keep).filter(|&(_, &keep)| keep) {
+            for entry in bounds[0]..bounds[1] {
+                if self.rounded.binary_search(&entry).is_ok() {
+                    kept.rounded.push(kept.values.len());
+                }
+                kept.indices.push(self.indices[entry]);
+                kept.values.push(self.values[entry]);
+            }
+            kept.offsets.push(kept.values.len());
+        }
+        kept
+    }
+
+    pub fn span(&self, base: Option<u32>) -> Span {
+        let base = base.unwrap_or_else(|| u32::from(!self.indices.contains(&0)));
+        Span { base, end: self.indices.iter().max().map_or(0, |last| last + 1) }
+    }
+
+    pub fn encode(&self, origin: &Origin, schema: &Schema) -> Result<(CsrBuf, Warnings)> {
+        let (file, width) = (&origin.source.name, schema.fields.len());
+        let by_value = |field: &&Field| {
+            matches!(field.kind.categories(), Some(Categories::Text(_) | Categories::Integer(_)))
+        };
+        if let Some(field) = schema.fields.iter().find(by_value) {
+            let name = quote(&field.name);
+            let message =
+                format!("libsvm cannot hold the categories of {name}; use CSV or Parquet");
+            return Err(Error::file(file, message));
+        }
+        let base = self.base(origin, schema)?;
+        let outside = |&index: &u32| index < base || (index - base) as usize >= width;
+        if let Some(entry) = self.indices.iter().position(outside) {
+            let row = self.offsets.partition_point(|&offset| offset <= entry) - 1;
+            return Err(origin.locate(Some(row), None).error(format!(
+                "index {} is outside the {width} features, whose indices start at {base}; \
+                 if the file counts from another base, pass --index-base",
+                self.indices[entry]
+            )));
+        }
+        let indices: Vec<_> = self.indices.iter().map(|index| index - base).collect();
+        let mut rounded: Vec<_> = self.rounded.iter().map(|&entry| indices[entry]).collect();
+        rounded.sort_unstable();
+        let warnings = rounded.chunk_by(|a, b| a == b).map(|run| Warning::Rounded {
+            column: schema.fields[run[0] as usize].name.clone(),
+            count: run.len() as u64,
+        });
+        let matrix = CsrBuf::new(self.offsets.clone(), indices, self.values.clone(), width)
+            .map_err(|error| Error::file(file, error.to_string()))?;
+        Ok((matrix, Warnings(warnings.collect())))
+    }
+
+    /// The index of the schema's first feature: from the user, from the names, or else from an index
+    /// that only one base allows.
+    fn base(&self, origin: &Origin, schema: &Schema) -> Result<u32> {
+        let numbered_from = |base: u32| {
+            schema.fields.iter().zip(base..).all(|(Field { name, .. }, index)| {
+                let number = name.strip_prefix('f').or_else(|| name.strip_prefix("Column_"));
+                number.is_some_and(|number| number.parse() == Ok(index))
+            })
+        };
+        let proven = || {
+            let last = schema.fields.len() as u32;
+            let (base, _) =
+                [(0, 0), (1, last)].into_iter().find(|(_, i)| self.indices.contains(i))?;
+            Some(*self.proven_base.get_or_init(|| base))
+        };
+        (origin.source.options.index_base)
+            .or_else(|| (0..2).find(|&base| numbered_from(base)))
+            .or_else(|| self.proven_base.get().copied())
+            .or_else(proven)
+            .or(self.indices.is_empty().then_some(0))
+            .ok_or_else(|| {
+                let message = "the features have names, and the file does not show whether its \
+                               indices start at 0 or 1; pass --index-base";
+                Error::file(&origin.source.name, message)
+            })
+    }
+}

@@ -1,0 +1,178 @@
+//! Chooses a schema in two passes. Each gives a summary that merges exactly, so the result depends
+//! neither on the order of the rows nor on how they are divided among tables.
+
+pub(crate) mod census;
+pub(crate) mod levels;
+
+use ghist::{Field, Kind, Schema};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::column::in_order;
+use crate::encode::sparse::Span;
+use crate::error::list;
+use crate::{Content, Error, InferOptions, Result, Table, Warning, Warnings, names};
+use census::Counts;
+use levels::Tally;
+
+/// The first pass of inference: what sorts of values each feature holds.
+///
+/// ```
+/// use tables::{Census, InferOptions, ReadOptions, Reader};
+///
+/// let read = |csv: &'static str| Reader::new("part", csv.as_bytes(), &ReadOptions::default());
+/// let (a, b) = (read("x\nred\nblue")?.read_all()?, read("x\n7")?.read_all()?);
+/// let mut census = Census::of(&a, &InferOptions::default())?;
+/// census.merge(Census::of(&b, &InferOptions::default())?)?;
+/// let mut levels = census.levels(&a)?;
+/// levels.merge(census.levels(&b)?)?;
+/// let (schema, _warnings) = levels.schema();
+/// assert_eq!(schema.fields[0].kind.categories().unwrap().len(), 3);
+/// # Ok::<(), tables::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Census {
+    features: Vec<Feature>,
+    sparse: Option<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Feature {
+    name: String,
+    wish: Option<Wish>,
+    counts: Counts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Wish {
+    Categorical,
+    Numeric,
+}
+
+impl Feature {
+    fn content(&self) -> Content {
+        match (self.wish, self.counts.content()) {
+            (Some(Wish::Categorical), _) => Content::Text,
+            (Some(Wish::Numeric), Content::Text) => Content::Number,
+            (_, content) => content,
+        }
+    }
+}
+
+impl Census {
+    /// Counts the values of one table.
+    ///
+    /// # Errors
+    /// If an option names an absent column, a feature's name is repeated, or its values are nested
+    /// or not UTF-8.
+    pub fn of(table: &Table, options: &InferOptions) -> Result<Self> {
+        let mut wishes = vec![None; table.columns.len()];
+        for (names, wish) in
+            [(&options.categorical, Wish::Categorical), (&options.numeric, Wish::Numeric)]
+        {
+            for i in table.positions(&names::strs(names))? {
+                if wishes[i].replace(wish).is_some_and(|other| other != wish) {
+                    return Err(table.columns[i].error("it is both --categorical and --numeric"));
+                }
+            }
+        }
+        let excluded = table.positions(&names::strs(&options.exclude))?;
+        if let Some(sparse) = &table.sparse {
+            let span = sparse.span(table.origin.source.options.index_base);
+            return Ok(Self { features: Vec::new(), sparse: Some(span) });
+        }
+        let mut is_feature = vec![true; wishes.len()];
+        excluded.into_iter().for_each(|i| is_feature[i] = false);
+        let features = (0..wishes.len()).filter(|&i| is_feature[i]);
+        let names: Vec<_> = features.map(|i| table.columns[i].name()).collect();
+        let features = in_order(table.positions(&names)?.into_par_iter().map(|i| {
+            let column = &table.columns[i];
+            Ok(Feature { name: column.name.clone(), wish: wishes[i], counts: Counts::of(column)? })
+        }))?;
+        Ok(Self { features, sparse: None })
+    }
+
+    /// Adds the counts of other rows.
+    ///
+    /// # Errors
+    /// If the two do not have the same features in the same order.
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        if self.names() != other.names() || self.sparse.is_some() != other.sparse.is_some() {
+            let (ours, theirs) = (list(&self.names()), list(&other.names()));
+            return Err(mismatch(format!("one has the features [{ours}], another [{theirs}]")));
+        }
+        self.features.iter_mut().zip(other.features).for_each(|(a, b)| a.counts.merge(&b.counts));
+        self.sparse = self.sparse.zip(other.sparse).map(|(a, b)| a.merge(b));
+        Ok(())
+    }
+
+    /// The second pass over one table, once this census covers all of them.
+    ///
+    /// # Errors
+    /// If the table lacks a feature.
+    pub fn levels(&self, table: &Table) -> Result<Levels> {
+        let columns = table.positions(&self.names())?;
+        let tallies = in_order(self.features.par_iter().zip(columns).map(|(feature, i)| {
+            match feature.content() {
+                Content::Text => Tally::of(&table.columns[i]),
+                _ => Ok(Tally::default()),
+            }
+        }))?;
+        Ok(Levels { census: self.clone(), tallies })
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.features.iter().map(|feature| feature.name.as_str()).collect()
+    }
+}
+
+/// The second pass of inference: how often each category occurs. See [`Census`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Levels {
+    census: Census,
+    tallies: Vec<Tally>,
+}
+
+impl Levels {
+    /// Adds the counts of other rows.
+    ///
+    /// # Errors
+    /// If the two do not come from the same census.
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        if self.census != other.census {
+            return Err(mismatch("their categories were counted under different censuses".into()));
+        }
+        self.tallies.iter_mut().zip(other.tallies).for_each(|(a, b)| a.merge(b));
+        Ok(())
+    }
+
+    /// The schema of all the rows that were counted.
+    pub fn schema(&self) -> (Schema, Warnings) {
+        let (mut fields, mut warnings) = (Vec::new(), Vec::new());
+        for (feature, tally) in self.census.features.iter().zip(&self.tallies) {
+            let Feature { name, wish, counts } = feature;
+            let kind = match feature.content() {
+                Content::Number => Kind::Number,
+                Content::Boolean => Kind::Boolean,
+                Content::Time => Kind::Time,
+                Content::Text => Kind::Category(tally.categories(name, &mut warnings)),
+            };
+            if wish.is_none() && !counts.is_dictionary() {
+                if let Some(example) = tally.mostly_numbers() {
+                    let (column, example) = (name.clone(), example.into());
+                    warnings.push(Warning::NumbersAsText { column, example });
+                }
+                if tally.looks_like_id() || (kind == Kind::Number && counts.looks_like_id(name)) {
+                    warnings.push(Warning::LooksLikeId { column: name.clone() });
+                }
+            }
+            fields.push(Field::new(name, kind));
+        }
+        fields.extend(self.census.sparse.iter().flat_map(|span| span.fields()));
+        (Schema::new(fields), Warnings(warnings))
+    }
+}
+
+fn mismatch(reason: String) -> Error {
+    Error::file("the data", format!("its parts do not match: {reason}"))
+}

@@ -1,0 +1,94 @@
+//! Matches the names that a user or a schema gives with those in a file.
+
+use ahash::{AHashMap, AHashSet};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::error::{list, quote};
+use crate::origin::Source;
+use crate::{Columns, Error, Format, Result, limits};
+
+/// For each wanted name, the positions in `header` that it could mean: those spelled exactly so,
+/// or else those that differ in case and padding and that no name in `claimed` spells exactly.
+pub(crate) fn candidates(header: &[&str], wanted: &[&str], claimed: &[&str]) -> Vec<Vec<usize>> {
+    let claimed: AHashSet<_> = wanted.iter().chain(claimed).collect();
+    let mut exact = AHashMap::<_, Vec<_>>::new();
+    let mut loose = AHashMap::<_, Vec<_>>::new();
+    for (position, name) in header.iter().enumerate() {
+        exact.entry(*name).or_default().push(position);
+        if !claimed.contains(name) {
+            loose.entry(fold(name)).or_default().push(position);
+        }
+    }
+    let find = |name: &str| exact.get(name).or_else(|| loose.get(&fold(name))).cloned();
+    wanted.iter().map(|name| find(name).unwrap_or_default()).collect()
+}
+
+fn fold(name: &str) -> String {
+    name.trim().nfc().flat_map(char::to_lowercase).collect()
+}
+
+pub(crate) fn strs(names: &[String]) -> Vec<&str> {
+    names.iter().map(String::as_str).collect()
+}
+
+/// Whether a header cell is empty, or what pandas writes for a row index without a name.
+pub(crate) fn is_unnamed(name: &str) -> bool {
+    let number = name
+        .strip_prefix("Unnamed: ")
+        .or_else(|| name.strip_prefix("__index_level_")?.strip_suffix("__"));
+    name.is_empty() || number.is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+/// The positions of the columns to read, and of those left out only because they have no name.
+pub(crate) fn choose(source: &Source) -> Result<(Vec<usize>, Vec<usize>)> {
+    let header = strs(&source.header);
+    if header.len() > limits::COLUMNS {
+        let message = format!("there are more columns than the limit of {}", limits::COLUMNS);
+        return Err(Error::file(&source.name, message));
+    }
+    let (names, only) = match &source.options.columns {
+        Columns::All => (Vec::new(), false),
+        Columns::Only(names) => (strs(names), true),
+        Columns::Except(names) => (strs(names), false),
+    };
+    let mut chosen = vec![!only; header.len()];
+    for (name, found) in names.iter().zip(candidates(&header, &names, &[])) {
+        if !only && found.is_empty() {
+            return Err(absent(source, &[name]));
+        }
+        if !only && found.iter().any(|&i| header[i] != header[found[0]]) {
+            return Err(ambiguous(source, name, found.iter().map(|&i| header[i]).collect()));
+        }
+        found.into_iter().for_each(|position| chosen[position] = only);
+    }
+    Ok((0..header.len()).filter(|&i| chosen[i]).partition(|&i| only || !is_unnamed(header[i])))
+}
+
+pub(crate) fn absent(source: &Source, names: &[&str]) -> Error {
+    let letters = |name: &str| fold(name).replace(|c: char| !c.is_alphanumeric(), "");
+    let first = letters(names[0]);
+    let advice = match source.header.iter().find(|name| letters(name) == first) {
+        _ if source.format == Some(Format::Libsvm) => {
+            "a libsvm file has only \"label\", and \"qid\" if its lines give one; its features \
+             cannot be chosen by name"
+                .into()
+        }
+        Some(near) if near == names[0] => "it was dropped or not read".into(),
+        Some(near) => format!("is {} meant? Rename one to match", quote(near)),
+        None if source.format == Some(Format::Csv) => format!(
+            "the header has {} (if that is misread, pass --delimiter or --header-line)",
+            list(&source.header)
+        ),
+        None => format!("the columns are {}", list(&source.header)),
+    };
+    Error::file(&source.name, format!("there is no column {}; {advice}", list(names)))
+}
+
+pub(crate) fn ambiguous(source: &Source, name: &str, found: Vec<&str>) -> Error {
+    let message = if found.iter().all(|&other| other == name) {
+        format!("{} columns are called {}; rename all but one", found.len(), quote(name))
+    } else {
+        format!("{} could mean any of the columns {}; spell it exactly", quote(name), list(&found))
+    };
+    Error::file(&source.name, message)
+}

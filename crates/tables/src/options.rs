@@ -1,0 +1,100 @@
+//! What the user can settle about a file. Messages name each option by its command-line flag.
+
+use std::str::FromStr;
+
+/// How to read a file. The default works everything out from the file itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ReadOptions {
+    /// Which columns to read.
+    pub columns: Columns,
+    /// `--format`: the kind of file.
+    pub format: Option<Format>,
+    /// `--delimiter`: the ASCII character between the fields of a CSV file.
+    pub delimiter: Option<u8>,
+    /// `--header-line`: the line of a CSV file, from 1, that holds the column names.
+    pub header_line: Option<u64>,
+    /// `--decimal`: the mark before a number's fraction.
+    pub decimal: Option<Decimal>,
+    /// `--date-order`: the order of the parts of a date like 01/02/2024.
+    pub date_order: Option<DateOrder>,
+    /// `--missing`: more spellings of a missing value, in any column that is written as text.
+    pub missing: Vec<String>,
+    /// `--not-missing`: usual spellings of a missing value, such as `NA`, that are real values here.
+    pub not_missing: Vec<String>,
+    /// `--index-base`: the index, 0 or 1, of the first feature in a libsvm file.
+    pub index_base: Option<u32>,
+}
+
+/// A choice of columns. The others are not decoded, and cannot cause an error.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Columns {
+    /// Every column that has a name.
+    #[default]
+    All,
+    /// These columns. One that the file lacks is an error only when it is asked for.
+    Only(Vec<String>),
+    /// `--drop`: all but these columns, which must exist.
+    Except(Vec<String>),
+}
+
+/// Which columns become features, and of what kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct InferOptions {
+    /// Columns that are not features, such as the target and the weights.
+    pub exclude: Vec<String>,
+    /// `--categorical`: columns whose values are categories, whatever they look like.
+    pub categorical: Vec<String>,
+    /// `--numeric`: columns that must not become categories.
+    pub numeric: Vec<String>,
+}
+
+/// A kind of input file. Any of them may be compressed with gzip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Delimited text with a header.
+    Csv,
+    /// Apache Parquet.
+    Parquet,
+    /// Lines of `label index:value index:value`.
+    Libsvm,
+}
+
+/// The mark before a number's fraction. The other one may separate thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decimal {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+/// The order of the parts of an all-digit date. One that starts with a four-digit year needs none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    /// 31/01/2024
+    Dmy,
+    /// 01/31/2024
+    Mdy,
+    /// 24/01/31
+    Ymd,
+}
+
+macro_rules! from_str {
+    ($type:ty, $expected:literal, $($spelling:pat => $value:ident),*) => {
+        impl FromStr for $type {
+            type Err = &'static str;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                match text.to_ascii_lowercase().as_str() {
+                    $($spelling => Ok(Self::$value),)*
+                    _ => Err(concat!("expected ", $expected)),
+                }
+            }
+        }
+    };
+}
+
+from_str!(Format, "csv, parquet or libsvm", "csv" | "tsv" => Csv, "parquet" => Parquet, "libsvm" => Libsvm);
+from_str!(Decimal, "point or comma", "point" | "." => Point, "comma" | "," => Comma);
+from_str!(DateOrder, "dmy, mdy or ymd", "dmy" => Dmy, "mdy" => Mdy, "ymd" => Ymd);

@@ -1,0 +1,95 @@
+//! What the columns of a table share: their file, its habits, and where each row came from.
+
+use std::sync::Arc;
+
+use crate::parse::words::Missing;
+use crate::{Decimal, Format, Location, Position, ReadOptions};
+
+/// One file or stream. All of its batches share this.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub name: String,
+    /// `None` for Arrow data.
+    pub format: Option<Format>,
+    pub options: ReadOptions,
+    pub missing: Missing,
+    pub marks: Marks,
+    /// The names of all columns, also those that were not read.
+    pub header: Vec<String>,
+}
+
+impl Source {
+    pub fn new(name: &str, format: Option<Format>, options: &ReadOptions) -> Self {
+        Self {
+            name: name.into(),
+            format,
+            options: options.clone(),
+            missing: Missing::new(options),
+            marks: Marks { in_point: Some(Decimal::Point), in_comma: None },
+            header: Vec::new(),
+        }
+    }
+
+    /// Whether the file has no types of its own, so that every value is text.
+    pub fn is_text(&self) -> bool {
+        matches!(self.format, Some(Format::Csv | Format::Libsvm))
+    }
+}
+
+/// The decimal mark that the rest of a file implies for numbers that could be read both ways.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Marks {
+    /// For a number like 1.234.
+    pub in_point: Option<Decimal>,
+    /// For a number like 1,234.
+    pub in_comma: Option<Decimal>,
+}
+
+/// The line or row number of each row, as runs of consecutive numbers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Places {
+    /// The first row of each run, and its number.
+    runs: Vec<(usize, u64)>,
+    rows: usize,
+}
+
+impl Places {
+    pub fn consecutive(first: u64, rows: usize) -> Self {
+        Self { runs: vec![(0, first)], rows }
+    }
+
+    pub fn push(&mut self, number: u64) {
+        if self.runs.last().is_none_or(|&(row, first)| first + (self.rows - row) as u64 != number) {
+            self.runs.push((self.rows, number));
+        }
+        self.rows += 1;
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn get(&self, row: usize) -> Option<u64> {
+        let run = self.runs.partition_point(|&(start, _)| start <= row).checked_sub(1)?;
+        let (start, first) = self.runs[run];
+        (row < self.rows).then(|| first + (row - start) as u64)
+    }
+}
+
+/// The source and rows of one table.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub source: Arc<Source>,
+    pub places: Arc<Places>,
+}
+
+impl Origin {
+    pub fn locate(&self, row: Option<usize>, column: Option<&str>) -> Location {
+        let unit = if self.source.is_text() { Position::Line } else { Position::Row };
+        Location {
+            file: self.source.name.clone(),
+            position: row.and_then(|row| self.places.get(row)).map(unit),
+            column: column.map(String::from),
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The spellings of single values. All text here is already trimmed.
+
+pub(crate) mod number;
+pub(crate) mod time;
+pub(crate) mod words;

@@ -1,0 +1,176 @@
+//! Reads CSV rows into columns of text. Values are parsed later, when their kind is known.
+
+use std::sync::Arc;
+
+use arrow_array::builder::BinaryBuilder;
+use arrow_array::{ArrayRef, StringArray};
+use rayon::prelude::*;
+
+use super::layout::Layout;
+use super::records::{Fields, Records};
+use super::{Rows, Size, Text};
+use crate::error::{NOT_UTF8, quote};
+use crate::origin::{Places, Source};
+use crate::table::Frame;
+use crate::{Columns, Error, Location, Position, Result, Table, Warning, Warnings};
+
+/// A block of rows is about this large, so that it stays in cache while its columns are taken out,
+const BLOCK_BYTES: usize = 1 << 20;
+/// unless the rows are so long that its arrays would be tiny.
+const BLOCK_ROWS: usize = 256;
+
+pub(super) struct Csv {
+    frame: Frame,
+    lines: Lines,
+    /// Warnings for the first table.
+    warnings: Warnings,
+}
+
+/// The rows below the header.
+struct Lines {
+    records: Records<Text>,
+    source: Arc<Source>,
+    header_line: u64,
+    width: usize,
+    /// In a file of one column, the line that follows the last row.
+    next_line: u64,
+    empty_rows: u64,
+}
+
+impl Csv {
+    pub fn new(mut source: Source, layout: Layout, text: Text) -> Result<Self> {
+        let mut records = Records::new(text, layout.delimiter, layout.old_mac);
+        let mut fields = Fields::default();
+        let header_line = loop {
+            fields.truncate(0);
+            match records.read(&source.name, &mut fields)? {
+                None => return Err(Error::file(&source.name, "there is no header row")),
+                Some(line) if line < layout.header_line => {}
+                Some(_) if (0..fields.count()).all(|i| fields.is_blank(i)) => {}
+                Some(line) => break line,
+            }
+        };
+        let names = (0..fields.count()).map(|i| String::from_utf8_lossy(fields.get(i)));
+        source.header = names.map(|name| name.trim().into()).collect();
+        let width = layout.width.unwrap_or(fields.count());
+        source.header.truncate(width);
+        let frame = Frame::new(source)?;
+
+        // A wanted name that is not found may be one of those that cannot be read.
+        let is_garbled = |i: usize| str::from_utf8(fields.get(i)).is_err();
+        let lacks_wanted = matches!(&frame.source.options.columns,
+            Columns::Only(names) if names.len() > frame.chosen.len());
+        if frame.chosen.iter().any(|&i| is_garbled(i))
+            || (lacks_wanted && (0..fields.count()).any(is_garbled))
+        {
+            return Err(Error::line(&frame.source.name, header_line, NOT_UTF8));
+        }
+        let (source, next_line) = (frame.source.clone(), header_line + 1);
+        let lines = Lines { records, source, header_line, width, next_line, empty_rows: 0 };
+        Ok(Self { frame, lines, warnings: layout.warnings })
+    }
+}
+
+impl Rows for Csv {
+    fn next(&mut self, mut size: Size) -> Result<Table> {
+        let Self { frame, lines, warnings } = self;
+        let (mut places, mut warnings) = (Places::default(), std::mem::take(warnings));
+        let width = lines.width;
+
+        let mut chunks = vec![Vec::new(); frame.chosen.len()];
+        let (mut block, mut next) = (Fields::default(), Fields::default());
+        lines.fill(&mut block, &mut places, &mut size)?;
+        loop {
+            // Only reading in order can tell a quoted line break from the end of a row, so the next
+            // block is split into fields while this one is sorted into columns.
+            let (filled, ()) = rayon::join(
+                || lines.fill(&mut next, &mut places, &mut size),
+                || {
+                    let columns = chunks.par_iter_mut().zip(&frame.chosen);
+                    columns.for_each(|(chunks, &i)| chunks.push(column(&block, i, width)));
+                },
+            );
+            filled?;
+            frame.check_rows(places.rows())?;
+            let has_values = |i| (i..block.count()).step_by(width).any(|i| !block.is_blank(i));
+            let unnamed = frame.unnamed.iter().filter(|&&i| has_values(i));
+            warnings.extend(unnamed.map(|i| Warning::Unnamed { position: i + 1 }));
+            if next.count() == 0 {
+                break;
+            }
+            std::mem::swap(&mut block, &mut next);
+        }
+        let count = std::mem::take(&mut lines.empty_rows);
+        warnings.extend((count > 0).then_some(Warning::EmptyRows { count }));
+        frame.table(chunks, places, warnings)
+    }
+}
+
+impl Lines {
+    /// Replaces `block` with the next rows, and takes them off `budget`.
+    fn fill(&mut self, block: &mut Fields, places: &mut Places, budget: &mut Size) -> Result<()> {
+        block.truncate(0);
+        let mut rows = 0;
+        let bytes = |block: &Fields| block.size() + size_of::<usize>() * block.count();
+        while rows < budget.rows
+            && bytes(block) < budget.bytes.min(crate::limits::LINE_BYTES)
+            && (bytes(block) < BLOCK_BYTES || rows < BLOCK_ROWS)
+        {
+            let first = block.count();
+            let Some(line) = self.records.read(&self.source.name, block)? else { break };
+            let found = block.count() - first;
+            // With one column, `""` is how a missing value is written.
+            let is_quoted_nothing = self.width == 1 && found == 1 && block.get(first).is_empty();
+            if !is_quoted_nothing && (first..block.count()).all(|i| block.is_blank(i)) {
+                self.empty_rows += u64::from(found > 1 && self.width > 1);
+                block.truncate(first);
+                continue;
+            }
+            let named = self.source.header.len();
+            if found != self.width || (named..found).any(|i| !block.is_blank(first + i)) {
+                return Err(self.ragged(line, found, block.get(first)));
+            }
+            if self.width == 1 {
+                self.empty_rows += line.saturating_sub(self.next_line);
+                let breaks = block.get(first).iter().filter(|&&byte| byte == b'\n').count();
+                self.next_line = line + 1 + breaks as u64;
+            }
+            places.push(line);
+            rows += 1;
+        }
+        *budget =
+            Size { rows: budget.rows - rows, bytes: budget.bytes.saturating_sub(bytes(block)) };
+        Ok(())
+    }
+
+    fn ragged(&self, line: u64, found: usize, start: &[u8]) -> Error {
+        let header = &self.source.header;
+        let expected = if found == self.width { header.len() } else { self.width };
+        let (column, problem) = if found < expected {
+            (header.get(found), "the row ends before this column")
+        } else {
+            (header.last(), "the row goes on after this column")
+        };
+        let (file, position) = (self.source.name.clone(), Some(Position::Line(line)));
+        Location { file, position, column: column.cloned() }.error(format!(
+            "{problem}: it starts with {} and has {found} field(s), but the header on line {} calls \
+             for {expected}; correct or remove the row, quote values that hold the delimiter, or \
+             pass --delimiter or --header-line",
+            quote(&String::from_utf8_lossy(start)),
+            self.header_line
+        ))
+    }
+}
+
+/// One column of a block. Text that is not UTF-8 stays binary, and is an error only if it is used.
+fn column(block: &Fields, position: usize, width: usize) -> ArrayRef {
+    let cells = (position..block.count()).step_by(width).map(|i| block.get(i));
+    let mut builder =
+        BinaryBuilder::with_capacity(cells.len(), cells.clone().map(<[u8]>::len).sum());
+    cells.for_each(|cell| builder.append_value(cell));
+    let bytes = builder.finish();
+    match StringArray::try_from_binary(bytes.clone()) {
+        Ok(text) => Arc::new(text),
+        Err(_) => Arc::new(bytes),
+    }
+}

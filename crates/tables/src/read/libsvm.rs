@@ -1,0 +1,147 @@
+//! Reads lines of `label qid:7 index:value ... # comment`.
+
+use std::io::{BufRead, Read};
+use std::sync::{Arc, OnceLock};
+
+use arrow_array::ArrayRef;
+use arrow_array::builder::LargeStringBuilder;
+
+use super::{Rows, Size, Text, line_too_long};
+use crate::encode::sparse::Sparse;
+use crate::error::{NOT_UTF8, quote};
+use crate::origin::{Places, Source};
+use crate::parse::number::{is_digits, is_rounded};
+use crate::table::Frame;
+use crate::{Error, Result, Table, Warnings, limits};
+
+/// Whether the first line that is more than a label or a comment has the form of libsvm.
+pub(super) fn starts(head: &[u8]) -> bool {
+    let is_number = |token: &str| token.parse::<f64>().is_ok();
+    let is_entry = |token: &str| {
+        token
+            .split_once(':')
+            .is_some_and(|(key, value)| key == "qid" || (is_digits(key) && is_number(value)))
+    };
+    let head = String::from_utf8_lossy(head);
+    let lines = head.trim_start_matches('\u{feff}').lines();
+    let mut tokens = lines.flat_map(|line| line.split('#').next()).flat_map(str::split_whitespace);
+    tokens.find(|token| !is_number(token)).is_some_and(is_entry)
+}
+
+pub(super) struct Libsvm {
+    frame: Frame,
+    text: Text,
+    line: u64,
+    has_qid: bool,
+    proven_base: Arc<OnceLock<u32>>,
+}
+
+struct Batch {
+    labels: LargeStringBuilder,
+    qids: LargeStringBuilder,
+    has_qid: bool,
+    sparse: Sparse,
+    /// The entries of the current line, and whether each was rounded.
+    entries: Vec<(u32, f64, bool)>,
+}
+
+impl Libsvm {
+    pub fn new(mut source: Source, text: Text) -> Result<Self> {
+        source.header = vec![Table::LABEL.into(), Table::QID.into()];
+        let frame = Frame::new(source)?;
+        Ok(Self { frame, text, line: 0, has_qid: false, proven_base: Arc::default() })
+    }
+}
+
+impl Rows for Libsvm {
+    fn next(&mut self, size: Size) -> Result<Table> {
+        let file = &self.frame.source.name;
+        let (labels, qids, entries) = Default::default();
+        let sparse = Sparse::new(self.proven_base.clone());
+        let mut batch = Batch { labels, qids, has_qid: self.has_qid, sparse, entries };
+        let (mut places, mut bytes, mut line) = (Places::default(), 0, Vec::new());
+        while places.rows() < size.rows && bytes < size.bytes {
+            line.clear();
+            let mut limited = self.text.by_ref().take(limits::LINE_BYTES as u64 + 1);
+            if limited.read_until(b'\n', &mut line).map_err(|cause| Error::io(file, cause))? == 0 {
+                break;
+            }
+            self.line += 1;
+            if line.len() > limits::LINE_BYTES {
+                return Err(line_too_long(file, self.line));
+            }
+            if line.trim_ascii().contains(&b'\r') {
+                return Err(Error::line(file, self.line, "lines must end in LF or CRLF, not CR"));
+            }
+            let content = line.split(|&byte| byte == b'#').next().unwrap_or_default().trim_ascii();
+            if !content.is_empty() {
+                let text = str::from_utf8(content).map_err(|_| NOT_UTF8.to_owned());
+                text.and_then(|text| batch.push(text))
+                    .map_err(|message| Error::line(file, self.line, message))?;
+                places.push(self.line);
+                bytes += line.len();
+            }
+        }
+        self.has_qid = batch.has_qid;
+        let columns: [ArrayRef; 2] =
+            [Arc::new(batch.labels.finish()), Arc::new(batch.qids.finish())];
+        let chunks = self.frame.chosen.iter().map(|&i| vec![columns[i].clone()]).collect();
+        let mut table = self.frame.table(chunks, places, Warnings::default())?;
+        table.columns.retain(|column| self.has_qid || column.name != Table::QID);
+        Ok(Table { sparse: Some(batch.sparse), ..table })
+    }
+}
+
+impl Batch {
+    fn push(&mut self, line: &str) -> Result<(), String> {
+        let mut tokens = line.split_ascii_whitespace().peekable();
+        let label = tokens.next_if(|token| !token.contains(':'));
+        if let Some(label) = label.filter(|label| label.contains(',')) {
+            return Err(format!(
+                "{} is a list of labels, but a row can have only one",
+                quote(label)
+            ));
+        }
+        let qid = tokens.next_if(|token| token.starts_with("qid:")).map(|token| &token[4..]);
+        self.labels.append_option(label);
+        self.qids.append_option(qid);
+        self.has_qid |= qid.is_some();
+
+        self.entries.clear();
+        for token in tokens {
+            self.entries.push(entry(token)?);
+        }
+        self.entries.sort_unstable_by_key(|entry| entry.0);
+        if let Some(pair) = self.entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            return Err(format!("index {} is repeated", pair[0].0));
+        }
+        let sparse = &mut self.sparse;
+        for &(index, value, rounded) in &self.entries {
+            sparse.rounded.extend(rounded.then_some(sparse.values.len()));
+            sparse.indices.push(index);
+            sparse.values.push(value);
+        }
+        sparse.offsets.push(sparse.values.len());
+        Ok(())
+    }
+}
+
+fn entry(token: &str) -> Result<(u32, f64, bool), String> {
+    let Some((index, text)) = token.split_once(':').filter(|(index, _)| is_digits(index)) else {
+        return Err(format!("{} is not of the form index:value", quote(token)));
+    };
+    let Some(index) = index.parse().ok().filter(|&index| index <= limits::SPARSE_INDEX) else {
+        let (token, limit) = (quote(token), limits::SPARSE_INDEX);
+        return Err(format!(
+            "the index in {token} is above the limit of {limit}; renumber the features"
+        ));
+    };
+    match text.parse::<f64>() {
+        Ok(value) if !value.is_infinite() || text.contains(['i', 'I']) => {
+            Ok((index, value, is_rounded(text, value)))
+        }
+        _ => {
+            Err(format!("the value in {} is not a number that a 64-bit float holds", quote(token)))
+        }
+    }
+}

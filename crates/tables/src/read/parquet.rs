@@ -1,0 +1,159 @@
+//! Reads the chosen columns of a Parquet file.
+
+use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+
+use arrow_array::{ArrayRef, new_empty_array};
+use bytes::Bytes;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
+use parquet::errors::ParquetError;
+use parquet::file::reader::ChunkReader;
+use rayon::prelude::*;
+
+use super::{BATCH_BYTES, Rows, Size};
+use crate::column::in_order;
+use crate::origin::{Places, Source};
+use crate::table::Frame;
+use crate::{Error, Result, Table, Warnings};
+
+/// Numbers are read into one array, which encoding then shares. This bounds what a damaged row
+/// count can make the decoder reserve.
+const NUMBER_ROWS: usize = 1 << 26;
+/// Text is read in arrays of this many rows, since one array holds at most 2 GiB.
+const TEXT_ROWS: usize = 1 << 15;
+/// Each task opens the file and walks its schema, so wide files share tasks among columns.
+const TASKS: usize = 64;
+
+pub(super) enum Data {
+    File(PathBuf),
+    Memory(Bytes),
+}
+
+pub(super) struct Parquet {
+    file: Opened,
+    stream: Option<ParquetRecordBatchReader>,
+    rows_read: u64,
+}
+
+/// What the parallel tasks share.
+struct Opened {
+    frame: Frame,
+    data: Data,
+    metadata: ArrowReaderMetadata,
+    rows: usize,
+}
+
+impl Parquet {
+    pub fn new(mut source: Source, data: Data) -> Result<Self> {
+        let (metadata, rows) = guard(&source.name, || {
+            let metadata = match &data {
+                Data::File(path) => {
+                    ArrowReaderMetadata::load(&File::open(path)?, Default::default())
+                }
+                Data::Memory(bytes) => ArrowReaderMetadata::load(bytes, Default::default()),
+            }?;
+            let groups = metadata.metadata().row_groups().iter();
+            let rows = groups.map(|group| i128::from(group.num_rows())).sum::<i128>();
+            Ok((metadata, usize::try_from(rows)?))
+        })?;
+        source.header = metadata.schema().fields().iter().map(|f| f.name().clone()).collect();
+        let file = Opened { frame: Frame::new(source)?, data, metadata, rows };
+        Ok(Self { file, stream: None, rows_read: 0 })
+    }
+}
+
+impl Opened {
+    /// A reader of some columns. Each opens the file anew, because copies of a handle share one position.
+    fn open(
+        &self,
+        columns: &[usize],
+        rows: usize,
+    ) -> Result<ParquetRecordBatchReader, ParquetError> {
+        fn build<T: ChunkReader + 'static>(
+            input: T,
+            metadata: &ArrowReaderMetadata,
+            columns: &[usize],
+            rows: usize,
+        ) -> Result<ParquetRecordBatchReader, ParquetError> {
+            let mask = ProjectionMask::roots(metadata.parquet_schema(), columns.iter().copied());
+            let builder =
+                ParquetRecordBatchReaderBuilder::new_with_metadata(input, metadata.clone());
+            builder.with_projection(mask).with_batch_size(rows).build()
+        }
+        match &self.data {
+            Data::File(path) => build(File::open(path)?, &self.metadata, columns, rows),
+            Data::Memory(bytes) => build(bytes.clone(), &self.metadata, columns, rows),
+        }
+    }
+
+    fn nothing(&self, column: usize) -> Vec<ArrayRef> {
+        vec![new_empty_array(self.metadata.schema().field(column).data_type())]
+    }
+
+    fn all(&self) -> Result<Table> {
+        let Frame { source, chosen, .. } = &self.frame;
+        self.frame.check_rows(self.rows)?;
+        let is_number = |&i: &usize| self.metadata.schema().field(i).data_type().is_primitive();
+        let (numbers, others): (Vec<_>, Vec<_>) = chosen.iter().partition(|i| is_number(i));
+        let per_task = chosen.len().div_ceil(TASKS).max(1);
+        let tasks = (numbers.par_chunks(per_task).map(|columns| (columns, NUMBER_ROWS)))
+            .chain(others.par_chunks(per_task).map(|columns| (columns, TEXT_ROWS)));
+        let groups = in_order(tasks.map(|(columns, rows)| {
+            guard(&source.name, || {
+                let batches = self.open(columns, rows)?.collect::<Result<Vec<_>, _>>()?;
+                let chunks = |(k, &i): (usize, &usize)| match batches.is_empty() {
+                    true => (i, self.nothing(i)),
+                    false => (i, batches.iter().map(|batch| batch.column(k).clone()).collect()),
+                };
+                Ok(columns.iter().enumerate().map(chunks).collect::<Vec<_>>())
+            })
+        }))?;
+        let mut columns = groups.concat();
+        columns.sort_unstable_by_key(|&(position, _)| position);
+        let chunks = columns.into_iter().map(|(_, chunks)| chunks).collect();
+        self.frame.table(chunks, Places::consecutive(1, self.rows), self.frame.unnamed_warnings())
+    }
+}
+
+impl Rows for Parquet {
+    fn next(&mut self, size: Size) -> Result<Table> {
+        let file = &self.file;
+        if size == Size::ALL {
+            return file.all();
+        }
+        let Frame { source, chosen, .. } = &file.frame;
+        let (mut stream, warnings) = match self.stream.take() {
+            Some(stream) => (stream, Warnings::default()),
+            None => {
+                let rows = size.rows.min(BATCH_BYTES / (8 * chosen.len().max(1)));
+                (guard(&source.name, || file.open(chosen, rows))?, file.frame.unnamed_warnings())
+            }
+        };
+        let (chunks, rows) = match guard(&source.name, || Ok(stream.next().transpose()?))? {
+            Some(batch) => {
+                (batch.columns().iter().map(|c| vec![c.clone()]).collect(), batch.num_rows())
+            }
+            None if self.rows_read == file.rows as u64 => {
+                (chosen.iter().map(|&i| file.nothing(i)).collect(), 0)
+            }
+            None => return Err(Error::file(&source.name, "the file is damaged: rows are missing")),
+        };
+        let places = Places::consecutive(self.rows_read + 1, rows);
+        (self.stream, self.rows_read) = (Some(stream), self.rows_read + rows as u64);
+        file.frame.table(chunks, places, warnings)
+    }
+}
+
+/// Runs the Parquet decoder, which panics on some damaged files.
+fn guard<T>(file: &str, decode: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+    let reason = match catch_unwind(AssertUnwindSafe(decode)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "the file is damaged".into(),
+    };
+    Err(Error::file(file, format!("cannot read this as Parquet: {reason}")))
+}

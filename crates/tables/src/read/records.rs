@@ -1,0 +1,122 @@
+//! Splits CSV text into fields with `csv-core`, and tracks the line on which each record starts.
+
+use std::io::BufRead;
+
+use csv_core::ReadRecordResult;
+
+use super::line_too_long;
+use crate::{Error, Result, limits};
+
+/// The unquoted fields of consecutive records, back to back.
+#[derive(Default)]
+pub(super) struct Fields {
+    /// Both buffers are longer than their contents, because `csv-core` writes into slices.
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    count: usize,
+}
+
+impl Fields {
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn size(&self) -> usize {
+        self.start(self.count)
+    }
+
+    #[inline]
+    pub fn get(&self, field: usize) -> &[u8] {
+        &self.bytes[self.start(field)..self.ends[field]]
+    }
+
+    #[inline]
+    pub fn is_blank(&self, field: usize) -> bool {
+        self.get(field).trim_ascii().is_empty()
+    }
+
+    pub fn truncate(&mut self, count: usize) {
+        self.count = count;
+    }
+
+    #[inline]
+    fn start(&self, field: usize) -> usize {
+        field.checked_sub(1).map_or(0, |before| self.ends[before])
+    }
+}
+
+pub(super) struct Records<R> {
+    input: R,
+    parser: csv_core::Reader,
+    /// Whether lines end in a carriage return alone. The parser counts only line feeds.
+    old_mac: bool,
+    /// The line ends that the parser has not counted.
+    uncounted: u64,
+}
+
+impl<R: BufRead> Records<R> {
+    pub fn new(input: R, delimiter: u8, old_mac: bool) -> Self {
+        let parser = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
+        Self { input, parser, old_mac, uncounted: 0 }
+    }
+
+    /// Appends the next record's fields and returns its line, or `None` at the end.
+    pub fn read(&mut self, file: &str, fields: &mut Fields) -> Result<Option<u64>> {
+        if !self.skip_line_ends().map_err(|cause| Error::io(file, cause))? {
+            return Ok(None);
+        }
+        let line = self.parser.line() + self.uncounted;
+        let start = fields.size();
+        let (mut size, mut count, mut length) = (start, fields.count, 0);
+        loop {
+            let input = self.input.fill_buf().map_err(|cause| Error::io(file, cause))?;
+            // A line end closes the last record, unless a quote is open. The parser's own way of
+            // ending input would accept the open quote, and with it the rest of the file as one field.
+            let at_end = input.is_empty();
+            let input = if at_end { b"\n" } else { input };
+            let (result, read, written, ended) = self.parser.read_record(
+                input,
+                &mut fields.bytes[size..],
+                &mut fields.ends[count..],
+            );
+            if self.old_mac {
+                self.uncounted +=
+                    input[..read].iter().filter(|&&byte| byte == b'\r').count() as u64;
+            }
+            self.input.consume(if at_end { 0 } else { read });
+            (size, count, length) = (size + written, count + ended, length + read);
+            if length > limits::LINE_BYTES {
+                return Err(line_too_long(file, line));
+            }
+            if count - fields.count > limits::COLUMNS {
+                let message =
+                    format!("there are more columns than the limit of {}", limits::COLUMNS);
+                return Err(Error::line(file, line, message));
+            }
+            match result {
+                ReadRecordResult::Record => break,
+                ReadRecordResult::OutputFull => fields.bytes.resize(2 * size + 1024, 0),
+                ReadRecordResult::OutputEndsFull => fields.ends.resize(2 * count + 64, 0),
+                _ if at_end => return Err(Error::line(file, line, "a quote is never closed")),
+                _ => {}
+            }
+        }
+        fields.ends[fields.count..count].iter_mut().for_each(|end| *end += start);
+        fields.count = count;
+        Ok(Some(line))
+    }
+
+    /// Moves to the start of the next record, if there is one, so that its line is known.
+    fn skip_line_ends(&mut self) -> std::io::Result<bool> {
+        let line_end = if self.old_mac { b'\r' } else { b'\n' };
+        loop {
+            let input = self.input.fill_buf()?;
+            let skipped = input.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
+            if skipped == 0 {
+                return Ok(!input.is_empty());
+            }
+            self.uncounted += input[..skipped].iter().filter(|&&b| b == line_end).count() as u64;
+            self.input.consume(skipped);
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! Named columns of equal length.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
+use ghist::Schema;
+use rayon::prelude::*;
+
+use crate::column::{Habits, in_order};
+use crate::encode::sparse::Sparse;
+use crate::error::quote;
+use crate::origin::{Origin, Places, Source};
+use crate::{Census, Column, Columns, Encoded, Error, Format, InferOptions, Location};
+use crate::{ReadOptions, Reader, Result, Warning, Warnings, limits, names};
+
+/// The rows of a file, or one batch of them. Values are checked only when their column is used.
+///
+/// A libsvm file has the columns [`Table::LABEL`] and [`Table::QID`] beside its sparse features.
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub(crate) origin: Origin,
+    pub(crate) columns: Vec<Column>,
+    pub(crate) sparse: Option<Sparse>,
+    pub(crate) warnings: Warnings,
+}
+
+impl Table {
+    /// The column that holds the first value of each libsvm line.
+    pub const LABEL: &str = "label";
+    /// The column that holds a libsvm file's query ids, if it has any.
+    pub const QID: &str = "qid";
+
+    /// Reads a whole file, or standard input if `path` is `-`.
+    ///
+    /// # Errors
+    /// As [`Reader::open`] and [`Reader::read_all`].
+    pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        Reader::open(path, options)?.read_all()
+    }
+
+    /// Takes Arrow data without copying it. `name` stands for it in messages.
+    ///
+    /// # Errors
+    /// If there is no batch, the batches have different columns, or a dropped column is absent.
+    pub fn from_arrow(name: &str, batches: &[RecordBatch], options: &ReadOptions) -> Result<Self> {
+        let Some(first) = batches.first() else {
+            return Err(Error::file(name, "there are no record batches"));
+        };
+        let columns = |batch: &RecordBatch| -> Vec<_> {
+            let fields = batch.schema_ref().fields().iter();
+            fields.map(|field| (field.name().clone(), field.data_type().clone())).collect()
+        };
+        let expected = columns(first);
+        if let Some(odd) = batches.iter().position(|batch| columns(batch) != expected) {
+            let message = format!("record batch {} has other columns than the first", odd + 1);
+            return Err(Error::file(name, message));
+        }
+        let header = expected.into_iter().map(|(name, _)| name).collect();
+        let frame = Frame::new(Source { header, ..Source::new(name, None, options) })?;
+        let chunks = |&i: &usize| batches.iter().map(|batch| batch.column(i).clone()).collect();
+        let places = Places::consecutive(1, batches.iter().map(RecordBatch::num_rows).sum());
+        frame.table(frame.chosen.iter().map(chunks).collect(), places, frame.unnamed_warnings())
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.origin.places.rows()
+    }
+
+    /// The kind of file that the table came from, or `None` for Arrow data.
+    pub fn format(&self) -> Option<Format> {
+        self.origin.source.format
+    }
+
+    /// The columns that were read, in the file's order.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The column with this name, or else the only one that differs in letter case and padding.
+    ///
+    /// # Errors
+    /// If there is no such column, or more than one.
+    pub fn column(&self, name: &str) -> Result<&Column> {
+        Ok(&self.columns[self.positions(&[name])?[0]])
+    }
+
+    /// What was skipped while reading.
+    pub fn warnings(&self) -> &Warnings {
+        &self.warnings
+    }
+
+    /// Where a row is in the file, for an error about it.
+    pub fn locate(&self, row: usize) -> Location {
+        self.origin.locate(Some(row), None)
+    }
+
+    /// A copy of the rows marked in `keep`. They keep their locations; the others leave no trace.
+    ///
+    /// # Errors
+    /// If `keep` does not have one mark per row.
+    pub fn filter(&self, keep: &[bool]) -> Result<Self> {
+        if keep.len() != self.rows() {
+            let message = format!("{} marks cannot choose among {} rows", keep.len(), self.rows());
+            return Err(Error::file(&self.origin.source.name, message));
+        }
+        let mut places = Places::default();
+        let kept = (0..keep.len()).filter(|&row| keep[row]);
+        kept.filter_map(|row| self.origin.places.get(row)).for_each(|place| places.push(place));
+        let origin = Origin { places: Arc::new(places), ..self.origin.clone() };
+
+        let mask = BooleanArray::from(keep.to_vec());
+        let columns = in_order(self.columns.par_iter().map(|column| {
+            let mut first = 0;
+            let chunks = column.chunks.iter().map(|chunk| {
+                first += chunk.len();
+                arrow_select::filter::filter(chunk, &mask.slice(first - chunk.len(), chunk.len()))
+                    .map_err(|error| column.error(error.to_string()))
+            });
+            let chunks = chunks.collect::<Result<_>>()?;
+            Ok(Column { chunks, origin: origin.clone(), ..column.clone() })
+        }))?;
+        let sparse = self.sparse.as_ref().map(|sparse| sparse.filter(keep));
+        Ok(Self { origin, columns, sparse, warnings: self.warnings.clone() })
+    }
+
+    /// Chooses each feature's kind and categories, whatever the order of the rows. For data in
+    /// several tables, take the same two steps with [`Census`] and [`Levels`](crate::Levels).
+    ///
+    /// # Errors
+    /// As [`Census::of`]. A stray value in a column of numbers is reported by [`Table::encode`].
+    pub fn infer(&self, options: &InferOptions) -> Result<(Schema, Warnings)> {
+        Ok(Census::of(self, options)?.levels(self)?.schema())
+    }
+
+    /// The numbers for the features of `schema`. Columns are matched by name and categories by value.
+    ///
+    /// # Errors
+    /// If a column is absent or repeated, or a value does not fit its feature's kind.
+    pub fn encode(&self, schema: &Schema) -> Result<(Encoded, Warnings)> {
+        Encoded::new(self, schema)
+    }
+
+    /// The position of the one column that each name means. Different names get different columns.
+    pub(crate) fn positions(&self, wanted: &[&str]) -> Result<Vec<usize>> {
+        let source = &self.origin.source;
+        let header: Vec<_> = self.columns.iter().map(Column::name).collect();
+        let claimed = match &source.options.columns {
+            Columns::Only(names) => names::strs(names),
+            _ => Vec::new(),
+        };
+        let found = names::candidates(&header, wanted, &claimed);
+        let (mut taken_by, mut absent) = (vec![None; header.len()], Vec::new());
+        for (&name, found) in wanted.iter().zip(&found) {
+            match found[..] {
+                [] => absent.push(name),
+                [one] => match taken_by[one].replace(name) {
+                    Some(other) if other != name => {
+                        let (name, other) = (quote(name), quote(other));
+                        let message = format!("it cannot stand for both {other} and {name}");
+                        return Err(self.columns[one].error(message));
+                    }
+                    _ => {}
+                },
+                _ => {
+                    let found = found.iter().map(|&i| header[i]).collect();
+                    return Err(names::ambiguous(source, name, found));
+                }
+            }
+        }
+        if absent.is_empty() { Ok(found.concat()) } else { Err(names::absent(source, &absent)) }
+    }
+}
+
+/// The chosen columns of a source, from which a reader makes each of its tables.
+pub(crate) struct Frame {
+    pub source: Arc<Source>,
+    /// Positions in the source's header, rising.
+    pub chosen: Vec<usize>,
+    /// Positions of the columns that are left out for lack of a name.
+    pub unnamed: Vec<usize>,
+    habits: Vec<Arc<Habits>>,
+}
+
+impl Frame {
+    pub fn new(source: Source) -> Result<Self> {
+        let (chosen, unnamed) = names::choose(&source)?;
+        let habits = chosen.iter().map(|_| Arc::default()).collect();
+        Ok(Self { source: Arc::new(source), chosen, unnamed, habits })
+    }
+
+    pub fn unnamed_warnings(&self) -> Warnings {
+        Warnings(self.unnamed.iter().map(|i| Warning::Unnamed { position: i + 1 }).collect())
+    }
+
+    pub fn check_rows(&self, rows: usize) -> Result<()> {
+        if rows > limits::ROWS {
+            let message = format!("there are more rows than the limit of {}", limits::ROWS);
+            return Err(Error::file(&self.source.name, message));
+        }
+        Ok(())
+    }
+
+    /// A table from the chunks of each chosen column.
+    pub fn table(
+        &self,
+        chunks: Vec<Vec<ArrayRef>>,
+        places: Places,
+        warnings: Warnings,
+    ) -> Result<Table> {
+        self.check_rows(places.rows())?;
+        let origin = Origin { source: self.source.clone(), places: Arc::new(places) };
+        let mut columns = Vec::new();
+        for ((&position, habits), chunks) in self.chosen.iter().zip(&self.habits).zip(chunks) {
+            let name = self.source.header[position].clone();
+            let column = Column { name, chunks, origin: origin.clone(), habits: habits.clone() };
+            if column.chunks.iter().map(|chunk| chunk.len()).sum::<usize>() != column.rows() {
+                return Err(column.error("the file is damaged: its row counts disagree"));
+            }
+            columns.push(column);
+        }
+        Ok(Table { origin, columns, sparse: None, warnings })
+    }
+}

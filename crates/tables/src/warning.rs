@@ -1,0 +1,152 @@
+//! Things that the user should know about data that was still read.
+
+use std::fmt;
+
+use crate::error::quote;
+
+/// One remark about the data. It prints as a sentence for the user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Warning {
+    /// The header is on `line`, and the text above it was skipped.
+    TitleSkipped { line: u64 },
+    /// The first row, on `line`, holds only dashes. It was kept, but may belong to the header.
+    Dashes { line: u64 },
+    /// `count` empty rows were skipped that could have been rows of missing values.
+    EmptyRows { count: u64 },
+    /// The column at `position`, from 1, holds values but has no name, and was left out.
+    Unnamed { position: usize },
+    /// Nearly every row has its own value in `column`.
+    LooksLikeId { column: String },
+    /// `column` is categorical, though most of its values look like numbers.
+    NumbersAsText { column: String, example: String },
+    /// Two categories of `column` differ only in letter case, character width or a final period.
+    SimilarCategories { column: String, first: String, second: String },
+    /// `spelling` is read as missing in a text column that also has empty cells.
+    MaybeNotMissing { column: String, spelling: String },
+    /// `column` has `found` distinct values, and the rarest are treated as missing.
+    TooManyCategories { column: String, found: usize },
+    /// `count` integers of `column` have no exact 64-bit float.
+    Rounded { column: String, count: u64 },
+    /// `count` values of `column` are not among the schema's categories.
+    UnknownCategories { column: String, count: u64, example: String },
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TitleSkipped { line } => write!(
+                f,
+                "took line {line} as the header and skipped the text above it; \
+                 --header-line chooses another"
+            ),
+            Self::Dashes { line } => write!(
+                f,
+                "line {line} holds only dashes and is read as a row of data; \
+                 remove it if it gives units or underlines the header"
+            ),
+            Self::EmptyRows { count } => write!(
+                f,
+                "skipped {count} empty row(s); write NA in a row to keep it as missing values"
+            ),
+            Self::Unnamed { position } => {
+                write!(f, "left out column {position}, which has no name, like a row index")
+            }
+            Self::LooksLikeId { column } => write!(
+                f,
+                "column {} looks like an ID, which does not help on new rows; \
+                 --drop leaves it out",
+                quote(column)
+            ),
+            Self::NumbersAsText { column, example } => write!(
+                f,
+                "column {} is read as categories, though most values look like numbers, such as \
+                 {}; confirm with --categorical, or pass --numeric (remove any units first)",
+                quote(column),
+                quote(example)
+            ),
+            Self::SimilarCategories { column, first, second } => write!(
+                f,
+                "column {} has both {} and {}, which are different categories",
+                quote(column),
+                quote(first),
+                quote(second)
+            ),
+            Self::MaybeNotMissing { column, spelling } => write!(
+                f,
+                "column {} has both empty cells and {}, and both are read as missing; \
+                 --not-missing makes the latter a category",
+                quote(column),
+                quote(spelling)
+            ),
+            Self::TooManyCategories { column, found } => write!(
+                f,
+                "column {} has {found} categories; the {} most frequent are kept, \
+                 and the rest are treated as missing",
+                quote(column),
+                ghist::Categories::MAX
+            ),
+            Self::Rounded { column, count } => write!(
+                f,
+                "column {} has {count} integer(s) too large for a 64-bit float, so close values \
+                 may merge; subtract a base from the column, or pass --categorical",
+                quote(column)
+            ),
+            Self::UnknownCategories { column, count, example } => write!(
+                f,
+                "column {} has {count} value(s) that are not known categories, such as {}",
+                quote(column),
+                quote(example)
+            ),
+        }
+    }
+}
+
+/// A list of warnings. Extending it adds up counts and drops repeats, so that the warnings of a
+/// stream of batches read like those of one table.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Warnings(pub(crate) Vec<Warning>);
+
+impl Extend<Warning> for Warnings {
+    fn extend<I: IntoIterator<Item = Warning>>(&mut self, warnings: I) {
+        use Warning::{EmptyRows, Rounded, UnknownCategories};
+        for new in warnings {
+            let absorbed = self.0.iter_mut().any(|old| match (old, &new) {
+                (EmptyRows { count }, EmptyRows { count: more }) => {
+                    *count += more;
+                    true
+                }
+                (Rounded { column, count }, Rounded { column: other, count: more })
+                | (
+                    UnknownCategories { column, count, .. },
+                    UnknownCategories { column: other, count: more, .. },
+                ) if column == other => {
+                    *count += more;
+                    true
+                }
+                (old, new) => old == new,
+            });
+            if !absorbed {
+                self.0.push(new);
+            }
+        }
+    }
+}
+
+impl std::ops::Deref for Warnings {
+    type Target = [Warning];
+
+    fn deref(&self) -> &[Warning] {
+        &self.0
+    }
+}
+
+impl IntoIterator for Warnings {
+    type Item = Warning;
+    type IntoIter = std::vec::IntoIter<Warning>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}

@@ -1,0 +1,79 @@
+use super::*;
+
+// Edge case 10.
+#[test]
+fn entries_labels_and_queries_are_read() {
+    let table =
+        read("# made by a script\n+1 qid:7 3:0.5 1:2 # note\r\n\n-1 qid:7\n1 qid:9 2:nan 3:0");
+    let seen = see_table(&table, &Default::default()).unwrap();
+    assert_eq!(seen.schema, schema(&["f1", "f2", "f3"].map(|name| (name, Kind::Number))));
+    assert_eq!(seen.columns, [[2.0, 0.0, 0.0], [0.0, 0.0, MISSING], [0.5, 0.0, 0.0]]);
+    assert_eq!(table.encode(&seen.schema).unwrap().0.features().dense_width(), 0);
+    assert_eq!(table.column(Table::LABEL).unwrap().numbers().unwrap().0, [1.0, -1.0, 1.0]);
+    assert_eq!(table.column(Table::QID).unwrap().groups().unwrap(), [0, 0, 1]);
+    assert_eq!(table.locate(2).to_string(), "data, line 5");
+
+    let last = table.filter(&[false, false, true]).unwrap();
+    assert_eq!(encode(&last, &seen.schema).unwrap().0, [[0.0], [MISSING], [0.0]]);
+    assert!(read("1 1:1").column(Table::QID).is_err());
+}
+
+// Edge case 12.
+#[test]
+fn base_and_width_come_from_the_schema() {
+    let known = see("1 0:1 9:1\n").unwrap().schema;
+    assert_eq!(known, Schema::numeric(10));
+    let row = encode(&read("0 7:3 1:2\n"), &known).unwrap().0.concat();
+    assert_eq!(row, [0.0, 2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 3.0, 0.0, 0.0]);
+    fails(encode(&read("0 1:1\n0 10:1\n"), &known), &["line 2", "index 10"]);
+    fails(encode(&read("0 0:1\n"), &see("1 2:1\n").unwrap().schema), &["line 1", "index 0"]);
+}
+
+#[test]
+fn named_features_need_a_known_base() {
+    let known = schema(&["a", "b", "c"].map(|name| (name, Kind::Number)));
+    assert_eq!(encode(&read("0:5"), &known).unwrap().0.concat(), [5.0, 0.0, 0.0]);
+    assert_eq!(encode(&read("3:5"), &known).unwrap().0.concat(), [0.0, 0.0, 5.0]);
+    fails(encode(&read("1:5"), &known), &["--index-base"]);
+    let table = read_with("1:5", &ReadOptions { index_base: Some(0), ..Default::default() });
+    assert_eq!(encode(&table.unwrap(), &known).unwrap().0.concat(), [0.0, 5.0, 0.0]);
+    fails(encode(&read("0:5"), &schema(&[("town", text(&["a"]))])), &["\"town\""]);
+}
+
+// Edge cases 2 and 12.
+#[test]
+fn bad_entries_name_their_line() {
+    for (entries, part) in [
+        ("2:1 1:1 2:3", "index 2 is repeated"),
+        ("4000000000:1", "limit of 4194304"),
+        ("99999999999999999999:1", "limit"),
+        ("-1:1", "index:value"),
+        ("2", "index:value"),
+        ("2:1x", "not a number"),
+    ] {
+        fails(see(format!("1 1:1\n1 {entries}\n")), &["line 2", part]);
+    }
+    let warnings = see("1 2:1152921504606846977\n").unwrap().warnings;
+    assert_eq!(warnings, [Warning::Rounded { column: "f2".into(), count: 1 }]);
+}
+
+#[test]
+#[ignore = "needs TALLYBOOST_DATA"]
+fn real_data_sets_encode_under_their_training_schema() {
+    let root =
+        std::path::PathBuf::from(std::env::var_os("TALLYBOOST_DATA").expect("TALLYBOOST_DATA"));
+    for (name, extension, rows, width) in [
+        ("banking77", "libsvm", 13_083, 10_292),
+        ("adult", "parquet", 48_842, 15),
+        ("flights", "parquet", 327_346, 25),
+        ("mnist_5k", "parquet", 5_000, 785),
+    ] {
+        let [train, test] = ["train", "test"].map(|part| {
+            let path = root.join(format!("datasets/{name}/{part}.{extension}"));
+            Table::read(path, &Default::default()).unwrap()
+        });
+        let (schema, _) = train.infer(&Default::default()).unwrap();
+        let encoded = [train, test].map(|table| table.encode(&schema).unwrap().0.features().rows());
+        assert_eq!((encoded[0] + encoded[1], schema.fields.len()), (rows, width), "{name}");
+    }
+}
