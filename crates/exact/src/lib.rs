@@ -16,7 +16,8 @@ mod math;
 mod sum;
 
 pub use draws::Draws;
-pub use fearless_simd::Level;
-pub use level::{simd_level, simd_levels, vectorised};
+/// The vector types that [`vectorised!`] gives a token for. Its `mul_add` is not portable: avoid it.
+pub use fearless_simd;
+pub use level::{Level, simd_level, simd_levels};
 pub use math::{exp, exponent, ln, ln_1p, scale};
 pub use sum::Sum;

@@ -76,11 +76,7 @@ fn vector_instructions_do_not_change_exp() {
     let inputs: Vec<f64> = (0..999).map(|i| Draws::new(1).unit(i) * 1500.0 - 750.0).collect();
     let [portable, best] = simd_levels().map(|level| {
         let mut values = inputs.clone();
-        vectorised(
-            level,
-            #[inline(always)]
-            || values.iter_mut().for_each(|x| *x = exp(*x)),
-        );
+        vectorised!(level, values.iter_mut().for_each(|x| *x = exp(*x)));
         values
     });
     assert_eq!(portable, best);

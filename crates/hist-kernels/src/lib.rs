@@ -1,1 +1,30 @@
 //! Exact, vectorised gradient histograms.
+//!
+//! Gradients and Hessians are rounded once onto a [`Grid`] of whole numbers. From then on addition
+//! is exact, so threads, vector widths and shards may add in any order, and a child's histogram is its
+//! parent's less its sibling's.
+//!
+//! | To | Use |
+//! |---|---|
+//! | sum one feature from plain slices | [`FeatureHistogram::add_rows`] |
+//! | sum a whole [`ghist::BinIndex`] from plain slices | [`NodeHistogram::of_rows`] |
+//! | sum some rows, at full speed | [`Grid::round_narrow`], then a [`Sweep`] |
+//! | combine histograms | [`merge`], [`subtract`], [`total`] |
+//!
+//! The `two_shards` example builds one histogram from rows in two places.
+
+mod cell;
+mod grid;
+mod histogram;
+mod prefetch;
+mod rows;
+mod scratch;
+mod sweep;
+
+pub use cell::{Counted, Narrow, RowValue, Sums, Wide};
+pub use exact::{Level, simd_level};
+pub use grid::{Census, Grid, NotFinite, Peaks};
+pub use histogram::{FeatureHistogram, NodeHistogram, merge, subtract, total};
+pub use rows::Rows;
+pub use scratch::Scratch;
+pub use sweep::Sweep;

@@ -1,0 +1,265 @@
+//! Rounding gradients and Hessians to whole numbers.
+//!
+//! A tree's grids follow from two summaries that merge exactly, so all shards agree on them. The
+//! [`Peaks`] give the *coarse* grid, whose values fit a [`Narrow`]. Rounding to it takes a [`Census`],
+//! which tells whether it kept enough bits, and bounds the sums for the *fine* grid.
+//!
+//! A negative Hessian *drops* its row: it rounds to nothing, and neither summary sees it.
+
+use exact::{Level, scale, vectorised};
+use serde::{Deserialize, Serialize};
+
+use crate::{Counted, Narrow, Sums, Wide};
+
+/// Adding 1.5 · 2^52 rounds a number below 2^51 to an integer, which then sits in the sum's low bits.
+const ROUNDER: f64 = 6_755_399_441_055_744.0;
+/// Fine sums stay below `2^FINE_BITS` before rounding, which adds at most a unit per row.
+const FINE_BITS: i32 = 51;
+/// A value of fewer coarse units than this has kept less than four bits.
+const FAINT_UNITS: f64 = 16.0;
+/// The smallest unit whose reciprocal is finite with room to spare.
+const LOWEST_POWER: i32 = -1022;
+
+/// A gradient or Hessian was NaN or infinite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a gradient or Hessian is not finite")]
+pub struct NotFinite;
+
+/// The binary exponents of the largest gradient and Hessian.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Peaks {
+    /// Biased, as `f64` stores them.
+    grad: u32,
+    hess: u32,
+    drops_rows: bool,
+}
+
+impl Peaks {
+    /// The peaks of some rows.
+    pub fn of(level: Level, grads: &[f64], hessians: &[f64]) -> Self {
+        let high = |value: f64| (value.to_bits() >> 32) as u32;
+        let (mut grad, mut hess, mut dropped) = (0, 0, 0);
+        vectorised!(level, {
+            for (&g, &h) in grads.iter().zip(hessians) {
+                let exponent_bits = if h < 0.0 { 0 } else { 0x7ff0_0000 };
+                grad = u32::max(grad, high(g) & exponent_bits);
+                hess = u32::max(hess, high(h) & exponent_bits);
+                dropped |= exponent_bits ^ 0x7ff0_0000;
+            }
+        });
+        Self { grad: grad >> 20, hess: hess >> 20, drops_rows: dropped != 0 }
+    }
+
+    /// The peaks of both sets of rows.
+    #[must_use]
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            grad: self.grad.max(other.grad),
+            hess: self.hess.max(other.hess),
+            drops_rows: self.drops_rows || other.drops_rows,
+        }
+    }
+
+    /// Whether a negative Hessian drops some row.
+    pub fn drops_rows(self) -> bool {
+        self.drops_rows
+    }
+
+    /// The finest grid on which every row fits a [`Narrow`].
+    ///
+    /// # Errors
+    /// If a value was NaN or infinite.
+    pub fn coarse_grid(self) -> Result<Grid, NotFinite> {
+        if self.grad.max(self.hess) == 0x7ff {
+            return Err(NotFinite);
+        }
+        let power = |biased: u32| biased as i32 - 1023 + 1 - Narrow::BITS;
+        Ok(Grid::new(power(self.grad), power(self.hess)))
+    }
+}
+
+/// What rounding to the coarse grid found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Census {
+    rows: u64,
+    grad: Tally,
+    hess: Tally,
+    grad_total: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Tally {
+    /// The sum of the rounded magnitudes.
+    units: u64,
+    /// The rows that kept enough bits, less the nonzero ones that did not.
+    clear_margin: i64,
+}
+
+impl Tally {
+    /// Counts a magnitude in units, before and after rounding.
+    #[inline(always)]
+    fn count(&mut self, scaled: f64, rounded: u64) {
+        self.units = self.units.wrapping_add(rounded);
+        let vote = 2 * i64::from(scaled >= FAINT_UNITS) - i64::from(scaled > 0.0);
+        self.clear_margin = self.clear_margin.wrapping_add(vote);
+    }
+
+    fn merge(self, other: Self) -> Self {
+        Self {
+            units: self.units + other.units,
+            clear_margin: self.clear_margin + other.clear_margin,
+        }
+    }
+}
+
+impl Census {
+    /// The census of both sets of rows.
+    #[must_use]
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            rows: self.rows + other.rows,
+            grad: self.grad.merge(other.grad),
+            hess: self.hess.merge(other.hess),
+            grad_total: self.grad_total + other.grad_total,
+        }
+    }
+
+    /// The sums on the coarse grid, and the number of rows that are not dropped.
+    pub fn total(&self) -> Counted {
+        Counted::new(
+            Wide { grad: self.grad_total as f64, hess: self.hess.units as f64 },
+            self.rows as f64,
+        )
+    }
+
+    /// Whether the median nonzero gradient and Hessian both kept at least four bits. Outliers and
+    /// extreme weights make it false.
+    pub fn coarse_suffices(&self) -> bool {
+        self.grad.clear_margin >= 0 && self.hess.clear_margin >= 0
+    }
+
+    /// A grid on which any sum of these rows stays below 2^52.
+    pub fn fine_grid(&self, coarse: Grid) -> Grid {
+        // Rounding took less than one unit from each row.
+        let spare = |tally: Tally| FINE_BITS - 1 - (tally.units + self.rows).max(1).ilog2() as i32;
+        Grid::new(coarse.grad_power - spare(self.grad), coarse.hess_power - spare(self.hess))
+    }
+}
+
+/// The size of one unit of gradient and of Hessian, both powers of two.
+///
+/// Values round to the nearest unit, ties to even. A positive Hessian keeps at least one unit, and a
+/// negative one makes the row zero. Values beyond the grid's range saturate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grid {
+    grad_power: i32,
+    hess_power: i32,
+}
+
+/// The reciprocals of a grid's units, and its largest value.
+#[derive(Clone, Copy)]
+struct Scaler {
+    grad: f64,
+    hess: f64,
+    limit: f64,
+}
+
+impl Scaler {
+    /// A row in units, within range but not yet rounded. The comparisons also replace NaN.
+    #[inline(always)]
+    fn apply(self, grad: f64, hess: f64) -> Wide {
+        let at_most = |x: f64, limit: f64| if x < limit { x } else { limit };
+        let at_least = |x: f64, limit: f64| if x > limit { x } else { limit };
+        let positive = at_least(at_most(hess * self.hess, self.limit), 1.0);
+        let grad = at_least(at_most(grad * self.grad, self.limit), -self.limit);
+        Wide {
+            grad: if hess < 0.0 { 0.0 } else { grad },
+            hess: if hess > 0.0 { positive } else { 0.0 },
+        }
+    }
+}
+
+impl Grid {
+    fn new(grad_power: i32, hess_power: i32) -> Self {
+        Self { grad_power: grad_power.max(LOWEST_POWER), hess_power: hess_power.max(LOWEST_POWER) }
+    }
+
+    /// The fine grid for these rows alone. For rows in several places, merge their [`Peaks`] and
+    /// [`Census`].
+    ///
+    /// # Errors
+    /// If a value is NaN or infinite.
+    ///
+    /// # Panics
+    /// If the lengths differ.
+    pub fn fine(level: Level, grads: &[f64], hessians: &[f64]) -> Result<Self, NotFinite> {
+        let coarse = Peaks::of(level, grads, hessians).coarse_grid()?;
+        let mut rounded = vec![Narrow::default(); grads.len()];
+        Ok(coarse.round_narrow(level, grads, hessians, &mut rounded).fine_grid(coarse))
+    }
+
+    /// One unit of gradient is two to this power.
+    pub fn grad_power(self) -> i32 {
+        self.grad_power
+    }
+
+    /// One unit of Hessian is two to this power.
+    pub fn hess_power(self) -> i32 {
+        self.hess_power
+    }
+
+    /// Sums in units, as real numbers.
+    pub fn real(self, units: Wide) -> Wide {
+        Wide { grad: scale(units.grad, self.grad_power), hess: scale(units.hess, self.hess_power) }
+    }
+
+    fn scaler(self, bits: i32) -> Scaler {
+        let [grad, hess] = [self.grad_power, self.hess_power].map(|power| scale(1.0, -power));
+        Scaler { grad, hess, limit: scale(1.0, bits) - 1.0 }
+    }
+
+    /// Rounds rows to a coarse grid.
+    ///
+    /// # Panics
+    /// If the lengths differ.
+    pub fn round_narrow(
+        self,
+        level: Level,
+        grads: &[f64],
+        hessians: &[f64],
+        out: &mut [Narrow],
+    ) -> Census {
+        assert!(grads.len() == out.len() && hessians.len() == out.len(), "one value per row");
+        let scaler = self.scaler(Narrow::BITS);
+        let integer = |x: f64| (x + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits());
+        vectorised!(level, {
+            let mut census = Census::default();
+            for ((out, &grad), &hess) in out.iter_mut().zip(grads).zip(hessians) {
+                let scaled = scaler.apply(grad, hess);
+                let (grad_units, hess_units) = (integer(scaled.grad), integer(scaled.hess));
+                *out = Narrow(grad_units << 32 | hess_units);
+                census.grad_total = census.grad_total.wrapping_add(grad_units as i64);
+                census.rows = census.rows.wrapping_add(u64::from(hess >= 0.0));
+                census.grad.count(scaled.grad.abs(), integer(scaled.grad.abs()));
+                census.hess.count(scaled.hess, hess_units);
+            }
+            census
+        })
+    }
+
+    /// Rounds rows to any grid.
+    ///
+    /// # Panics
+    /// If the lengths differ.
+    pub fn round_wide(self, level: Level, grads: &[f64], hessians: &[f64], out: &mut [Wide]) {
+        assert!(grads.len() == out.len() && hessians.len() == out.len(), "one value per row");
+        let scaler = self.scaler(FINE_BITS);
+        let round = |x: f64| (x + ROUNDER) - ROUNDER;
+        vectorised!(level, {
+            for ((out, &grad), &hess) in out.iter_mut().zip(grads).zip(hessians) {
+                let scaled = scaler.apply(grad, hess);
+                *out = Wide { grad: round(scaled.grad), hess: round(scaled.hess) };
+            }
+        });
+    }
+}

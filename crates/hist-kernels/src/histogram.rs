@@ -1,0 +1,155 @@
+//! Finished histograms. Their sums are whole numbers, so merging and subtracting lose nothing.
+
+use std::marker::PhantomData;
+
+use bytemuck::Zeroable;
+use exact::{Level, vectorised};
+use ghist::{BinIndex, Layout};
+use serde::{Deserialize, Serialize};
+
+use crate::scratch::{Line, lines_for};
+use crate::{Grid, Rows, Scratch, Sums, Sweep, Wide};
+
+/// Adds `other` to `cells`, cell by cell.
+///
+/// # Panics
+/// If the lengths differ.
+pub fn merge<S: Sums>(level: Level, cells: &mut [S], other: &[S]) {
+    assert_eq!(cells.len(), other.len(), "histograms of one shape");
+    vectorised!(level, cells.iter_mut().zip(other).for_each(|(cell, &other)| *cell += other));
+}
+
+/// Takes `other` from `cells`, cell by cell: a parent less one child is the other child.
+///
+/// # Panics
+/// If the lengths differ.
+pub fn subtract<S: Sums>(level: Level, cells: &mut [S], other: &[S]) {
+    assert_eq!(cells.len(), other.len(), "histograms of one shape");
+    vectorised!(level, cells.iter_mut().zip(other).for_each(|(cell, &other)| *cell -= other));
+}
+
+/// The sum of `cells`.
+pub fn total<S: Sums>(level: Level, cells: &[S]) -> S {
+    let (groups, rest) = cells.as_chunks::<8>();
+    let mut partial = [S::default(); 8];
+    vectorised!(level, {
+        for group in groups {
+            (0..8).for_each(|i| partial[i] += group[i]);
+        }
+    });
+    partial.iter().chain(rest).fold(S::default(), |sum, &cell| sum + cell)
+}
+
+/// The sums per bin of one feature, in grid units. It is a slice of them, for [`merge`],
+/// [`subtract`] and [`total`].
+///
+/// ```
+/// use hist_kernels::{FeatureHistogram, Grid, Wide, simd_level};
+///
+/// let (bins, grads, hessians) = ([1u8, 0, 1], [0.5, -2.0, 0.25], [1.0; 3]);
+/// let grid = Grid::fine(simd_level(), &grads, &hessians)?;
+/// let mut histogram = FeatureHistogram::<Wide>::new(2);
+/// histogram.add_rows(simd_level(), grid, &bins, &grads, &hessians);
+/// assert_eq!(grid.real(histogram[1]), Wide { grad: 0.75, hess: 2.0 });
+/// # Ok::<(), hist_kernels::NotFinite>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FeatureHistogram<S>(Vec<S>);
+
+impl<S: Sums> FeatureHistogram<S> {
+    /// An empty histogram.
+    pub fn new(bins: usize) -> Self {
+        Self(vec![S::default(); bins])
+    }
+
+    /// Rounds each row to `grid` and adds it to its bin.
+    ///
+    /// # Panics
+    /// If a bin is out of range, or the lengths differ.
+    pub fn add_rows<B: Copy + Into<u32>>(
+        &mut self,
+        level: Level,
+        grid: Grid,
+        bins: &[B],
+        grads: &[f64],
+        hessians: &[f64],
+    ) {
+        const BLOCK: usize = 256;
+        assert!(grads.len() == bins.len() && hessians.len() == bins.len(), "one value per row");
+        let (mut rounded, cells) = ([Wide::default(); BLOCK], &mut self.0[..]);
+        let values = grads.chunks(BLOCK).zip(hessians.chunks(BLOCK));
+        for (bins, (grads, hessians)) in bins.chunks(BLOCK).zip(values) {
+            grid.round_wide(level, grads, hessians, &mut rounded[..bins.len()]);
+            vectorised!(level, {
+                for (&bin, &value) in bins.iter().zip(&rounded) {
+                    cells[bin.into() as usize].add_row(value);
+                }
+            });
+        }
+    }
+}
+
+/// The sums of every feature over one node's rows, in grid units and arranged by a [`Layout`]. It is
+/// a slice of them, for [`merge`] and [`subtract`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeHistogram<S> {
+    /// A layout's cells come in fours, so they fill these exactly.
+    lines: Vec<Line>,
+    cell: PhantomData<S>,
+}
+
+impl<S: Sums> NodeHistogram<S> {
+    /// An empty histogram.
+    pub fn new(layout: &Layout) -> Self {
+        Self { lines: vec![Line::zeroed(); lines_for::<S>(layout.cells())], cell: PhantomData }
+    }
+
+    /// The histogram of all rows of `index`, rounded to `grid`. [`Sweep`] offers more control.
+    ///
+    /// # Panics
+    /// If there is not one gradient and Hessian per row.
+    pub fn of_rows(
+        level: Level,
+        grid: Grid,
+        index: &BinIndex,
+        grads: &[f64],
+        hessians: &[f64],
+    ) -> Self {
+        let mut values = vec![Wide::default(); index.rows()];
+        grid.round_wide(level, grads, hessians, &mut values);
+        let rows = Rows::all(index.rows());
+        Sweep { level, index, rows, values: &values }.histogram(&Scratch::default())
+    }
+
+    /// One feature's bins, if it has a place in the layout.
+    pub fn feature(&self, layout: &Layout, feature: usize) -> Option<FeatureHistogram<S>> {
+        Some(FeatureHistogram(layout.feature_cells(feature)?.map(|cell| self[cell]).collect()))
+    }
+
+    /// The cells of each slab.
+    pub fn slabs_mut<'a>(&'a mut self, layout: &'a Layout) -> impl Iterator<Item = &'a mut [S]> {
+        let mut rest = &mut self[..];
+        layout.slabs().iter().map_while(move |slab| rest.split_off_mut(..slab.cells.len()))
+    }
+}
+
+macro_rules! slice_of_sums {
+    ($type:ident . $field:tt) => {
+        impl<S: Sums> std::ops::Deref for $type<S> {
+            type Target = [S];
+
+            fn deref(&self) -> &[S] {
+                bytemuck::cast_slice(&self.$field)
+            }
+        }
+
+        impl<S: Sums> std::ops::DerefMut for $type<S> {
+            fn deref_mut(&mut self) -> &mut [S] {
+                bytemuck::cast_slice_mut(&mut self.$field)
+            }
+        }
+    };
+}
+
+slice_of_sums!(FeatureHistogram.0);
+slice_of_sums!(NodeHistogram.lines);

@@ -1,0 +1,43 @@
+//! The traversal of sparse rows, whose time follows the stored entries.
+
+use ghist::{Slab, SparseRows};
+
+use crate::cell::Cell;
+use crate::prefetch::{ROWS_AHEAD, prefetch};
+use crate::{Rows, Sums};
+
+/// Adds each row's value to the cells that it stores.
+#[inline(always)]
+pub(super) fn add_rows<T: Copy + Into<u32>, V: Copy, S, C: Cell<V, S>>(
+    stored: SparseRows<'_, T>,
+    rows: Rows<'_>,
+    values: &[V],
+    cells: &mut [C],
+) {
+    for (i, &value) in values.iter().enumerate() {
+        // The offsets are fetched first, and half as far ahead the entries that they point to.
+        if i + ROWS_AHEAD < rows.len() {
+            prefetch(stored.offsets, rows.get(i + ROWS_AHEAD));
+            prefetch(stored.cells, stored.offsets[rows.get(i + ROWS_AHEAD / 2)]);
+        }
+        let row = rows.get(i);
+        for &cell in &stored.cells[stored.offsets[row]..stored.offsets[row + 1]] {
+            cells[cell.into() as usize].add_row(value);
+        }
+    }
+}
+
+/// Gives each feature's absent bin what its other bins leave of the total.
+#[inline(always)]
+pub(super) fn fill_absent_bins<S: Sums>(slab: &Slab, total: S, cells: &mut [S]) {
+    for panel in &slab.panels {
+        let (bins, _) = cells[panel.cells.clone()].as_chunks_mut::<4>();
+        let mut rest = [total; 4];
+        for bin in bins.iter() {
+            (0..4).for_each(|lane| rest[lane] -= bin[lane]);
+        }
+        for ((i, lane), rest) in panel.lanes.iter().enumerate().zip(rest) {
+            bins[usize::from(lane.absent_bin)][i] = rest;
+        }
+    }
+}
