@@ -1,0 +1,122 @@
+//! Gets the histograms of a batch of nodes and finds each node's best split.
+//!
+//! The unit of work is one slab of one pair of siblings: sum the smaller sibling's rows, search them,
+//! take them from the parent, and search the rest, all while the slab is in cache.
+
+use exact::Level;
+use ghist::Layout;
+use hist_kernels::{NodeHistogram, Scratch, Sums, subtract};
+use rayon::prelude::*;
+
+use crate::split::{Candidate, Search};
+use crate::{Histograms, NodeId, Shard};
+
+/// A batch with fewer cell updates than this, some tens of microseconds, stays on one thread.
+const MIN_PARALLEL_WORK: usize = 1 << 16;
+/// What clearing, flushing and searching a cell costs, in cell updates.
+const WORK_PER_CELL: usize = 4;
+
+/// Spare histograms, and how many more may be made.
+#[derive(Debug)]
+pub(super) struct Pool<S> {
+    spare: Vec<NodeHistogram<S>>,
+    room: usize,
+}
+
+impl<S: Sums> Pool<S> {
+    pub fn new(layout: &Layout, bytes: usize) -> Self {
+        Self { spare: Vec::new(), room: bytes / (layout.cells() * size_of::<S>()).max(1) }
+    }
+
+    /// A histogram with arbitrary contents, unless that would pass the cap.
+    pub fn take(&mut self, layout: &Layout) -> Option<NodeHistogram<S>> {
+        self.spare.pop().or_else(|| {
+            self.room = self.room.checked_sub(1)?;
+            Some(NodeHistogram::new(layout))
+        })
+    }
+
+    pub fn give(&mut self, histogram: Option<NodeHistogram<S>>) {
+        self.spare.extend(histogram);
+    }
+}
+
+/// A node whose histogram is summed from its rows, and perhaps its sibling.
+pub(super) struct Job<'a, S> {
+    pub node: NodeId,
+    pub rows: u64,
+    /// Where to keep the node's histogram, if it is kept.
+    pub histogram: Option<&'a mut NodeHistogram<S>>,
+    /// `None` if the node is summed only for its sibling's sake.
+    pub search: Option<Search<'a>>,
+    /// The parent's histogram, which becomes the sibling's.
+    pub sibling: Option<(&'a mut NodeHistogram<S>, Search<'a>)>,
+}
+
+struct Task<'a, S> {
+    position: usize,
+    slab: usize,
+    cells: Option<&'a mut [S]>,
+    search: Option<&'a Search<'a>>,
+    sibling: Option<(&'a mut [S], &'a Search<'a>)>,
+}
+
+/// The best split of each job's node and sibling.
+pub(super) fn evaluate<S: Sums>(
+    level: Level,
+    layout: &Layout,
+    scratch: &Scratch,
+    shard: &mut (impl Shard + ?Sized),
+    jobs: &mut [Job<'_, S>],
+) -> Vec<[Option<Candidate>; 2]> {
+    let nodes: Vec<_> = jobs.iter().map(|job| job.node).collect();
+    let work =
+        |job: &Job<'_, S>| job.rows as usize * layout.features() + WORK_PER_CELL * layout.cells();
+    let parallel = jobs.iter().map(work).sum::<usize>() >= MIN_PARALLEL_WORK;
+
+    let mut tasks = Vec::with_capacity(jobs.len() * layout.slabs().len());
+    for (position, job) in jobs.iter_mut().enumerate() {
+        let mut own = job.histogram.as_mut().map(|histogram| histogram.slabs_mut(layout));
+        let mut parent =
+            job.sibling.as_mut().map(|(parent, search)| (parent.slabs_mut(layout), &*search));
+        tasks.extend((0..layout.slabs().len()).map(|slab| Task {
+            position,
+            slab,
+            cells: own.as_mut().and_then(Iterator::next),
+            search: job.search.as_ref(),
+            sibling: parent.as_mut().and_then(|(slabs, search)| Some((slabs.next()?, *search))),
+        }));
+    }
+    // All nodes visit one plane before any visits the next, so they share its cache lines.
+    tasks.sort_by_key(|task| task.slab);
+
+    let source = shard.histograms::<S>(&nodes);
+    let run = |Task { position, slab, cells, search, sibling }| {
+        let of = &layout.slabs()[slab];
+        let visit = |cells: &mut [S]| {
+            source.fill(position, slab, scratch, cells);
+            let own = search.and_then(|search| search.best_in(of, cells));
+            let other = sibling.and_then(|(parent, search)| {
+                subtract(level, parent, cells);
+                search.best_in(of, parent)
+            });
+            (position, [own, other])
+        };
+        match cells {
+            Some(cells) => visit(cells),
+            None => scratch.with(of.cells.len(), visit),
+        }
+    };
+    let found: Vec<_> = match parallel {
+        true => tasks.into_par_iter().with_max_len(1).map(run).collect(),
+        false => tasks.into_iter().map(run).collect(),
+    };
+
+    let mut best = vec![[None, None]; nodes.len()];
+    for (position, pair) in found {
+        for (best, found) in best[position].iter_mut().zip(pair) {
+            *best = Candidate::better(best.take(), found);
+        }
+    }
+    best
+}

@@ -1,0 +1,87 @@
+//! Which features a node may split on: column sampling and interaction constraints.
+
+use exact::Draws;
+use ghist::Layout;
+
+use crate::GrowParams;
+
+/// Where a node stands in the tree, as far as its features depend on that.
+#[derive(Clone, Debug)]
+pub(super) struct Path {
+    pub depth: usize,
+    /// Keyed by the turns from the root, so the order of growth never changes a node's draw.
+    draws: Draws,
+    /// The features split on so far. Only kept under interaction constraints.
+    used: Vec<usize>,
+}
+
+pub(super) struct FeaturePicker<'a> {
+    params: &'a GrowParams,
+    width: usize,
+    /// The tree's sample. `None` if nothing limits any node.
+    of_tree: Option<Vec<usize>>,
+    draws: Draws,
+}
+
+/// The keys that keep a tree's three kinds of draws apart.
+const TREE: u64 = 0;
+const LEVEL: u64 = 1;
+const NODE: u64 = 2;
+
+impl<'a> FeaturePicker<'a> {
+    pub fn new(params: &'a GrowParams, layout: &Layout, draws: Draws) -> Self {
+        let shares = [params.colsample_bytree, params.colsample_bylevel, params.colsample_bynode];
+        let limited = shares.iter().any(|&share| share < 1.0) || !params.interactions.is_empty();
+        let of_tree = limited.then(|| {
+            let placed = (0..layout.features()).filter(|&feature| layout.lane(feature).is_some());
+            sample(placed.collect(), params.colsample_bytree, draws.key(TREE))
+        });
+        Self { params, width: layout.features(), of_tree, draws }
+    }
+
+    pub fn root(&self) -> Path {
+        Path { depth: 0, draws: self.draws.key(NODE), used: Vec::new() }
+    }
+
+    pub fn child(&self, parent: &Path, feature: usize, side: usize) -> Path {
+        let mut used = parent.used.clone();
+        if !self.params.interactions.is_empty() && !used.contains(&feature) {
+            used.push(feature);
+        }
+        Path { depth: parent.depth + 1, draws: parent.draws.key(side as u64), used }
+    }
+
+    /// Per feature, whether the node may use it. `None` allows all.
+    pub fn allowed(&self, path: &Path) -> Option<Vec<bool>> {
+        let level_draws = self.draws.key(LEVEL).key(path.depth as u64);
+        let mut features =
+            sample(self.of_tree.clone()?, self.params.colsample_bylevel, level_draws);
+        if !path.used.is_empty() {
+            let holds_path =
+                |group: &&Vec<usize>| path.used.iter().all(|used| group.contains(used));
+            let groups = self.params.interactions.iter().filter(holds_path);
+            let compatible = self.flags(groups.flatten().chain(&path.used));
+            features.retain(|&feature| compatible[feature]);
+        }
+        Some(self.flags(&sample(features, self.params.colsample_bynode, path.draws.key(NODE))))
+    }
+
+    fn flags<'f>(&self, features: impl IntoIterator<Item = &'f usize>) -> Vec<bool> {
+        let mut flags = vec![false; self.width];
+        features
+            .into_iter()
+            .filter(|&&f| f < self.width)
+            .for_each(|&feature| flags[feature] = true);
+        flags
+    }
+}
+
+/// The `share` of the features with the lowest draws, and at least one.
+fn sample(mut features: Vec<usize>, share: f64, draws: Draws) -> Vec<usize> {
+    let kept = ((share * features.len() as f64).round() as usize).max(1);
+    if kept < features.len() {
+        features.select_nth_unstable_by_key(kept, |&feature| draws.bits(feature as u64));
+        features.truncate(kept);
+    }
+    features
+}

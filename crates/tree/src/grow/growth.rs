@@ -1,0 +1,239 @@
+//! The growth of one tree: which leaves split when, and which histograms that takes.
+
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+
+use hist_kernels::{Counted, NodeHistogram, Sums};
+
+use super::Context;
+use super::evaluate::{Job, Pool, evaluate};
+use super::features::{FeaturePicker, Path};
+use crate::split::{Bounds, Candidate, Criterion, Search};
+use crate::{Node, NodeId, Policy, Route, Shard, Split};
+
+/// A leaf of the growing tree.
+struct Leaf<S> {
+    id: NodeId,
+    sums: Counted,
+    bounds: Bounds,
+    path: Path,
+    /// Whether the limits allow it to split.
+    viable: bool,
+    histogram: Option<NodeHistogram<S>>,
+}
+
+/// A leaf with a split worth making.
+struct Open<S> {
+    leaf: Leaf<S>,
+    best: Candidate,
+    gain: f64,
+}
+
+/// A leaf to sum from its rows, and its sibling if that comes by subtraction.
+struct Family<S> {
+    summed: Leaf<S>,
+    rows: u64,
+    sibling: Option<Leaf<S>>,
+}
+
+pub(super) struct Growth<'a, S> {
+    context: &'a Context,
+    pool: &'a mut Pool<S>,
+    criterion: Criterion,
+    picker: FeaturePicker<'a>,
+    row_hess: f64,
+    nodes: Vec<Node>,
+    open: BinaryHeap<Open<S>>,
+}
+
+impl<'a, S: Sums> Growth<'a, S> {
+    pub fn new(
+        context: &'a Context,
+        pool: &'a mut Pool<S>,
+        criterion: Criterion,
+        picker: FeaturePicker<'a>,
+    ) -> Self {
+        let (nodes, open) = (vec![Node::default()], BinaryHeap::new());
+        Self { context, pool, criterion, picker, row_hess: 0.0, nodes, open }
+    }
+
+    /// Grows the tree. Returns its shape, and the routes that the shard has yet to carry out.
+    pub fn run(
+        mut self,
+        shard: &mut (impl Shard + ?Sized),
+        total: Counted,
+    ) -> (Vec<Node>, Vec<Route>) {
+        self.row_hess = total.wide().hess / total.count().max(1.0);
+        let sums = Counted::new(total.wide(), if S::COUNTED { total.count() } else { 0.0 });
+        let bounds = self.criterion.root_bounds(&self.context.params);
+        let root = self.leaf(NodeId::ROOT, sums, bounds, self.picker.root());
+        if root.viable {
+            self.search(
+                shard,
+                vec![Family { summed: root, rows: total.count() as u64, sibling: None }],
+            );
+        }
+
+        let mut last_routes = Vec::new();
+        while self.leaves_left() > 0 && !self.open.is_empty() {
+            let (mut routes, mut births) = (Vec::new(), Vec::new());
+            for open in self.next_batch() {
+                let (route, parent, children) = self.split(open);
+                if children.iter().any(|child| child.viable) {
+                    routes.push(route);
+                    births.push((parent, children));
+                } else {
+                    last_routes.push(route);
+                    self.pool.give(parent);
+                }
+            }
+            if routes.is_empty() {
+                continue;
+            }
+            let mut families = Vec::new();
+            for ((parent, children), rows) in births.into_iter().zip(shard.split(&routes)) {
+                self.plan(parent, children, rows, &mut families);
+            }
+            self.search(shard, families);
+        }
+        self.open.into_iter().for_each(|open| self.pool.give(open.leaf.histogram));
+        (self.nodes, last_routes)
+    }
+
+    /// How many more leaves the tree may get.
+    fn leaves_left(&self) -> usize {
+        let most = self.context.params.max_leaves.unwrap_or(usize::MAX).min(i32::MAX as usize);
+        most.saturating_sub(self.nodes.len().div_ceil(2))
+    }
+
+    fn next_batch(&mut self) -> Vec<Open<S>> {
+        let params = &self.context.params;
+        // Without a limit on leaves every order gives the same tree, and whole levels are faster.
+        let one_by_one = params.policy == Policy::LossGuided && params.max_leaves.is_some();
+        let count = if one_by_one { 1 } else { self.leaves_left() };
+        std::iter::from_fn(|| self.open.pop()).take(count).collect()
+    }
+
+    fn leaf(&self, id: NodeId, sums: Counted, bounds: Bounds, path: Path) -> Leaf<S> {
+        let viable = self.may_split_at(path.depth) && self.criterion.holds(sums, 2.0);
+        Leaf { id, sums, bounds, path, viable, histogram: None }
+    }
+
+    fn may_split_at(&self, depth: usize) -> bool {
+        self.leaves_left() > 0 && self.context.params.max_depth.is_none_or(|most| depth < most)
+    }
+
+    /// Adds a split to the tree. Returns its route, the parent's histogram, and the children.
+    fn split(&mut self, open: Open<S>) -> (Route, Option<NodeHistogram<S>>, [Leaf<S>; 2]) {
+        let Open { leaf, best: Candidate { rule, left: left_sums, .. }, .. } = open;
+        let left = NodeId(self.nodes.len() as u32);
+        self.nodes[leaf.id.index()].split = Some(Split { rule: rule.clone(), left, gain: 0.0 });
+        self.nodes.extend([Node::default(), Node::default()]);
+
+        let sums = [left_sums, leaf.sums - left_sums];
+        let weights = sums.map(|sums| self.criterion.weight(sums.wide()));
+        let bounds = leaf.bounds.divide(self.context.params.monotone(rule.feature), weights);
+        let children = [0, 1].map(|side| {
+            let path = self.picker.child(&leaf.path, rule.feature, side);
+            self.leaf(left.pair()[side], sums[side], bounds[side], path)
+        });
+        (Route { node: leaf.id, rule, left }, leaf.histogram, children)
+    }
+
+    /// Decides how two children get their histograms: the larger by subtraction, if the parent's was kept.
+    fn plan(
+        &mut self,
+        parent: Option<NodeHistogram<S>>,
+        [left, right]: [Leaf<S>; 2],
+        rows: [u64; 2],
+        families: &mut Vec<Family<S>>,
+    ) {
+        let mut pair = [(left, rows[0]), (right, rows[1])];
+        pair.sort_by_key(|&(_, rows)| rows);
+        if parent.is_some() && pair[1].0.viable {
+            let [(summed, rows), (larger, _)] = pair;
+            families.push(Family {
+                summed,
+                rows,
+                sibling: Some(Leaf { histogram: parent, ..larger }),
+            });
+        } else {
+            self.pool.give(parent);
+            let viable = pair.into_iter().filter(|(leaf, _)| leaf.viable);
+            families.extend(viable.map(|(summed, rows)| Family { summed, rows, sibling: None }));
+        }
+    }
+
+    /// Finds the best split of each viable leaf, and opens those that are worth it.
+    fn search(&mut self, shard: &mut (impl Shard + ?Sized), mut families: Vec<Family<S>>) {
+        let Context { level, layout, params, scratch } = self.context;
+        for Family { summed, .. } in &mut families {
+            if summed.viable && self.may_split_at(summed.path.depth + 1) {
+                summed.histogram = self.pool.take(layout);
+            }
+        }
+        let allowed = |leaf: Option<&Leaf<S>>| self.picker.allowed(&leaf?.path);
+        let allowed: Vec<_> = families
+            .iter()
+            .map(|f| [allowed(Some(&f.summed)), allowed(f.sibling.as_ref())])
+            .collect();
+        let mut jobs = Vec::new();
+        for (Family { summed, rows, sibling }, allowed) in families.iter_mut().zip(&allowed) {
+            let search = |leaf: &Leaf<S>, which: usize| Search {
+                level: *level,
+                params,
+                criterion: &self.criterion,
+                total: leaf.sums,
+                row_hess: self.row_hess,
+                bounds: leaf.bounds,
+                allowed: allowed[which].as_deref(),
+            };
+            let sibling = sibling.as_mut().and_then(|leaf| {
+                let search = search(leaf, 1);
+                Some((leaf.histogram.as_mut()?, search))
+            });
+            let (node, search) = (summed.id, summed.viable.then(|| search(summed, 0)));
+            jobs.push(Job {
+                node,
+                rows: *rows,
+                histogram: summed.histogram.as_mut(),
+                search,
+                sibling,
+            });
+        }
+        let found = evaluate(*level, layout, scratch, shard, &mut jobs);
+
+        for (Family { summed, sibling, .. }, found) in families.into_iter().zip(found) {
+            for (leaf, best) in std::iter::once(summed).chain(sibling).zip(found) {
+                let gain = |best: &Candidate| {
+                    self.criterion.gain(best.score, leaf.sums.wide(), leaf.bounds)
+                };
+                match best.and_then(|best| Some((gain(&best)?, best))) {
+                    Some((gain, best)) => self.open.push(Open { leaf, best, gain }),
+                    None => self.pool.give(leaf.histogram),
+                }
+            }
+        }
+    }
+}
+
+/// The greatest gains most; among equals, it is the oldest.
+impl<S> Ord for Open<S> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.gain.total_cmp(&other.gain).then(other.leaf.id.cmp(&self.leaf.id))
+    }
+}
+
+impl<S> PartialOrd for Open<S> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<S> PartialEq for Open<S> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl<S> Eq for Open<S> {}

@@ -1,0 +1,104 @@
+//! A grown tree, whose splits still speak of bins.
+
+use ghist::MISSING_BIN;
+use serde::{Deserialize, Serialize};
+
+/// A node's number. A child's is larger than its parent's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct NodeId(pub u32);
+
+impl NodeId {
+    /// The root of every tree.
+    pub const ROOT: Self = Self(0);
+
+    /// The number, for indexing.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// This left child and its sibling.
+    pub fn pair(self) -> [Self; 2] {
+        [self, Self(self.0 + 1)]
+    }
+}
+
+/// The bins of a feature that go to the left child.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Test {
+    /// A numeric split.
+    UpTo {
+        /// The last bin of present values that goes left.
+        bin: u16,
+        /// Whether the missing bin goes left. If the node had no missing values, they follow the
+        /// larger sum of Hessians.
+        missing_left: bool,
+    },
+    /// A categorical split: these bins, in ascending order, which may include the missing bin.
+    Among(Vec<u16>),
+}
+
+/// The question that a node asks of a row.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rule {
+    /// The feature's position in the schema.
+    pub feature: usize,
+    /// Which of its bins go left.
+    pub test: Test,
+}
+
+impl Rule {
+    /// Whether a row in this bin of the feature goes left.
+    pub fn goes_left(&self, of_row: u16) -> bool {
+        match &self.test {
+            Test::UpTo { missing_left, .. } if of_row == MISSING_BIN => *missing_left,
+            Test::UpTo { bin, .. } => of_row <= *bin,
+            Test::Among(bins) => bins.binary_search(&of_row).is_ok(),
+        }
+    }
+}
+
+/// What makes a node an inner one.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Split {
+    /// The question.
+    pub rule: Rule,
+    /// The left child. The right one has the next number.
+    pub left: NodeId,
+    /// The children's scores less the node's, where a score is `G² / (H + λ)` without other penalties.
+    pub gain: f64,
+}
+
+/// One node, with statistics from the fine grid.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Node {
+    /// `None` for a leaf.
+    pub split: Option<Split>,
+    /// The value that the node has, or would have, as a leaf. No learning rate is applied.
+    pub weight: f64,
+    /// The sum of its rows' Hessians.
+    pub cover: f64,
+    /// The number of its rows.
+    pub rows: u64,
+}
+
+/// A tree, with its nodes in breadth-first order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tree {
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) landings: Vec<NodeId>,
+}
+
+impl Tree {
+    /// The nodes, indexed by [`NodeId`].
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// For each number that shards knew a node by during growth, what it became after ordering and
+    /// pruning. It turns [`Workspace::row_nodes`](crate::Workspace::row_nodes) into leaves.
+    pub fn landings(&self) -> &[NodeId] {
+        &self.landings
+    }
+}

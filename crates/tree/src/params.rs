@@ -1,0 +1,101 @@
+//! The limits and penalties under which a tree grows.
+
+/// Which leaves split next when [`GrowParams::max_leaves`] does not allow all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Policy {
+    /// The shallowest, and among those the ones that gain most.
+    #[default]
+    DepthWise,
+    /// The one that gains most, at any depth.
+    LossGuided,
+}
+
+/// The direction in which a feature may move the prediction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Monotone {
+    /// Either way.
+    #[default]
+    Free,
+    /// A larger value never lowers it.
+    Increasing,
+    /// A larger value never raises it.
+    Decreasing,
+}
+
+/// The settings of a [`Grower`](crate::Grower). Start from the default and change fields.
+///
+/// Every number must be finite and not negative.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GrowParams {
+    /// The order of growth.
+    pub policy: Policy,
+    /// The most splits between the root and a leaf.
+    pub max_depth: Option<usize>,
+    /// The most leaves.
+    pub max_leaves: Option<usize>,
+    /// The L2 penalty on leaf weights.
+    pub reg_lambda: f64,
+    /// The L1 penalty on leaf weights.
+    pub reg_alpha: f64,
+    /// The least sum of Hessians in a leaf.
+    pub min_child_weight: f64,
+    /// The fewest rows in a leaf. Above 1, histograms also count rows, which takes longer.
+    pub min_child_samples: u64,
+    /// A split must gain more than this when it is made.
+    pub min_split_gain: f64,
+    /// After growth, splits that gain less than this are undone from the bottom up. A weak split
+    /// stays if a stronger one lies below it.
+    pub prune_gain: f64,
+    /// The largest magnitude of a leaf weight.
+    pub max_step: Option<f64>,
+    /// The constraint of each feature. Features beyond the list are free.
+    pub monotone: Vec<Monotone>,
+    /// If not empty, the features on a path from the root must all lie in one of these groups, or be
+    /// the same feature.
+    pub interactions: Vec<Vec<usize>>,
+    /// The share of the features that a tree may use.
+    pub colsample_bytree: f64,
+    /// The share of the tree's features that a level may use.
+    pub colsample_bylevel: f64,
+    /// The share of the level's features that a node may use.
+    pub colsample_bynode: f64,
+    /// How strongly splits on many categories are held back, in multiples of `reg_lambda`.
+    pub cat_smooth: f64,
+    /// The most categories that a split may single out.
+    pub max_cat_threshold: usize,
+    /// The most bytes of histograms to keep for subtraction. Beyond it both children are built from
+    /// their rows, which is slower but gives the same tree.
+    pub histogram_bytes: usize,
+}
+
+impl Default for GrowParams {
+    fn default() -> Self {
+        Self {
+            policy: Policy::DepthWise,
+            max_depth: Some(6),
+            max_leaves: None,
+            reg_lambda: 1.0,
+            reg_alpha: 0.0,
+            min_child_weight: 1.0,
+            min_child_samples: 1,
+            min_split_gain: 0.0,
+            prune_gain: 0.0,
+            max_step: None,
+            monotone: Vec::new(),
+            interactions: Vec::new(),
+            colsample_bytree: 1.0,
+            colsample_bylevel: 1.0,
+            colsample_bynode: 1.0,
+            cat_smooth: 10.0,
+            max_cat_threshold: 32,
+            histogram_bytes: 512 << 20,
+        }
+    }
+}
+
+impl GrowParams {
+    pub(crate) fn monotone(&self, feature: usize) -> Monotone {
+        self.monotone.get(feature).copied().unwrap_or_default()
+    }
+}

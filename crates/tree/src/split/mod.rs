@@ -1,0 +1,128 @@
+//! Finds a node's best split in its histogram.
+
+mod categorical;
+mod criterion;
+mod numeric;
+
+use std::ops::Range;
+
+use exact::Level;
+use ghist::{Lane, Panel, Slab};
+use hist_kernels::{Counted, Sums};
+
+pub(crate) use criterion::{Bounds, Criterion};
+use numeric::Threshold;
+
+use crate::{GrowParams, Rule};
+
+/// A possible split.
+#[derive(Clone, Debug)]
+pub(crate) struct Candidate {
+    /// The sum of the children's scores.
+    pub score: f64,
+    pub rule: Rule,
+    pub left: Counted,
+}
+
+impl Candidate {
+    /// The better of two. Ties go to the lower feature, so the layout never decides.
+    pub fn better(a: Option<Self>, b: Option<Self>) -> Option<Self> {
+        match (a, b) {
+            (Some(a), Some(b)) => {
+                Some(if beats((b.score, b.rule.feature), (a.score, a.rule.feature)) {
+                    b
+                } else {
+                    a
+                })
+            }
+            (a, b) => a.or(b),
+        }
+    }
+}
+
+fn beats((score, feature): (f64, usize), other: (f64, usize)) -> bool {
+    score > other.0 || (score == other.0 && feature < other.1)
+}
+
+/// Everything about a node that its search needs, besides the histogram.
+#[derive(Clone, Copy)]
+pub(crate) struct Search<'a> {
+    pub level: Level,
+    pub params: &'a GrowParams,
+    pub criterion: &'a Criterion,
+    pub total: Counted,
+    /// The mean Hessian of the tree's rows.
+    pub row_hess: f64,
+    pub bounds: Bounds,
+    /// Per feature, whether the node may use it. `None` allows all.
+    pub allowed: Option<&'a [bool]>,
+}
+
+impl Search<'_> {
+    /// The best split among the features of one slab.
+    pub fn best_in<S: Sums>(&self, slab: &Slab, cells: &[S]) -> Option<Candidate> {
+        let mut categorical = None;
+        let mut numeric: Option<(LaneCells<'_, S>, Threshold)> = None;
+        for panel in &slab.panels {
+            let cells = &cells[panel.cells.clone()];
+            for (quad, lanes) in panel.lanes.chunks(4).enumerate() {
+                let mut thresholds = None;
+                for (i, lane) in lanes.iter().enumerate().filter(|(_, lane)| self.allows(lane)) {
+                    let of_lane =
+                        LaneCells { lane, cells: &cells[4 * quad + i..], stride: panel.stride };
+                    if lane.categorical {
+                        categorical =
+                            Candidate::better(categorical, self.categorical_candidate(of_lane));
+                        continue;
+                    }
+                    let found = thresholds.get_or_insert_with(|| self.quad(panel, quad, cells))[i];
+                    let best = numeric.map(|(cells, best)| (best.score, cells.lane.feature));
+                    if beats((found.score, lane.feature), best.unwrap_or((f64::NEG_INFINITY, 0))) {
+                        numeric = Some((of_lane, found));
+                    }
+                }
+            }
+        }
+        let numeric = numeric.map(|(cells, threshold)| self.numeric_candidate(cells, threshold));
+        Candidate::better(numeric, categorical)
+    }
+
+    fn allows(&self, lane: &Lane) -> bool {
+        self.allowed.is_none_or(|allowed| allowed[lane.feature])
+    }
+
+    /// The best thresholds of a panel's lanes `4 * quad..4 * quad + 4`.
+    fn quad<S: Sums>(&self, panel: &Panel, quad: usize, cells: &[S]) -> [Threshold; 4] {
+        let lanes = &panel.lanes[4 * quad..panel.lanes.len().min(4 * quad + 4)];
+        let numeric = lanes.iter().filter(|lane| !lane.categorical);
+        let height = numeric.map(|lane| lane.bins).max().unwrap_or(1);
+        let monotone = std::array::from_fn(|i| {
+            lanes.get(i).map(|lane| self.params.monotone(lane.feature)).unwrap_or_default()
+        });
+        let step = panel.stride / 4;
+        self.thresholds(&cells.as_chunks().0[quad..height * step], step, monotone)
+    }
+}
+
+/// One feature's cells within a panel.
+#[derive(Clone, Copy)]
+struct LaneCells<'a, S> {
+    lane: &'a Lane,
+    cells: &'a [S],
+    stride: usize,
+}
+
+impl<S: Sums> LaneCells<'_, S> {
+    fn bin(&self, bin: usize) -> S {
+        self.cells[bin * self.stride]
+    }
+
+    fn sum(&self, bins: Range<usize>) -> S {
+        bins.fold(S::default(), |sum, bin| sum + self.bin(bin))
+    }
+}
+
+/// Any sums in the widest form, which the grower works in.
+pub(crate) fn counted<S: Sums>(sums: S) -> Counted {
+    Counted::new(sums.wide(), sums.count())
+}

@@ -1,0 +1,174 @@
+//! Enumerates the thresholds of four numeric features at once, one per vector lane.
+
+use exact::fearless_simd::prelude::*;
+use exact::fearless_simd::{f64x4, mask64x4};
+use exact::vectorised;
+use hist_kernels::{Counted, Sums, Wide};
+
+use super::{Bounds, Candidate, LaneCells, Search, counted};
+use crate::{Monotone, Rule, Test};
+
+/// The panel lane in each vector lane. AVX2 separates gradients from Hessians in this order with two
+/// cheap shuffles.
+const ORDER: [usize; 4] = [0, 2, 1, 3];
+
+/// A lane's best threshold.
+#[derive(Clone, Copy)]
+pub(super) struct Threshold {
+    /// Minus infinity if no threshold is allowed.
+    pub score: f64,
+    pub bin: u16,
+    pub missing_left: bool,
+}
+
+/// Four lanes' sums.
+#[derive(Clone, Copy)]
+struct Lanes<V: Simd> {
+    grad: f64x4<V>,
+    hess: f64x4<V>,
+    count: f64x4<V>,
+}
+
+impl<V: Simd> Lanes<V> {
+    #[inline(always)]
+    fn load<S: Sums>(simd: V, cells: &[S; 4]) -> Self {
+        let [a, b, c, d] = [cells[ORDER[0]], cells[ORDER[1]], cells[ORDER[2]], cells[ORDER[3]]];
+        Self {
+            grad: [a.wide().grad, b.wide().grad, c.wide().grad, d.wide().grad].simd_into(simd),
+            hess: [a.wide().hess, b.wide().hess, c.wide().hess, d.wide().hess].simd_into(simd),
+            count: [a.count(), b.count(), c.count(), d.count()].simd_into(simd),
+        }
+    }
+
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        let Self { grad, hess, count } = self;
+        Self { grad: grad + other.grad, hess: hess + other.hess, count: count + other.count }
+    }
+
+    #[inline(always)]
+    fn minus(self, other: Self) -> Self {
+        let Self { grad, hess, count } = self;
+        Self { grad: grad - other.grad, hess: hess - other.hess, count: count - other.count }
+    }
+}
+
+impl Search<'_> {
+    /// The best threshold of each of four lanes, whose bin `b` is `bins[b * step]`. Ties go to the
+    /// lower bin, then to sending missing values right.
+    pub(super) fn thresholds<S: Sums>(
+        &self,
+        bins: &[[S; 4]],
+        step: usize,
+        monotone: [Monotone; 4],
+    ) -> [Threshold; 4] {
+        let sign = |lane: usize| match monotone[lane] {
+            Monotone::Free => 0.0,
+            Monotone::Increasing => 1.0,
+            Monotone::Decreasing => -1.0,
+        };
+        let signs = ORDER.map(sign);
+        // The choice depends on the node alone, so a feature's score never depends on its neighbours.
+        let plain = self.criterion.alpha == 0.0
+            && self.bounds == Bounds::NONE
+            && self.params.monotone.is_empty();
+        let pass = |missing_left| match plain {
+            true => vectorised!(self.level, simd => {
+                self.scan::<_, _, true>(simd, bins, step, missing_left, signs)
+            }),
+            false => vectorised!(self.level, simd => {
+                self.scan::<_, _, false>(simd, bins, step, missing_left, signs)
+            }),
+        };
+        let mut best = pass(false);
+        if bins[0] != [S::default(); 4] {
+            for (best, other) in best.iter_mut().zip(pass(true)) {
+                if other.score > best.score || (other.score == best.score && other.bin < best.bin) {
+                    *best = other;
+                }
+            }
+        }
+        best
+    }
+
+    #[inline(always)]
+    fn scan<V: Simd, S: Sums, const PLAIN: bool>(
+        &self,
+        simd: V,
+        bins: &[[S; 4]],
+        step: usize,
+        missing_left: bool,
+        signs: [f64; 4],
+    ) -> [Threshold; 4] {
+        let splat = |value: f64| f64x4::splat(simd, value);
+        let (min_hess, min_count) =
+            (splat(self.criterion.min_hess), splat(self.criterion.min_count));
+        let total = Lanes::load(simd, &[self.total; 4]);
+        let mut left = Lanes::load(simd, &if missing_left { bins[0] } else { [S::default(); 4] });
+        let (mut best, mut best_bin, mut bin) = (splat(f64::NEG_INFINITY), splat(0.0), splat(0.0));
+        for cells in bins.iter().skip(step).step_by(step) {
+            bin += 1.0;
+            left = left.plus(Lanes::load(simd, cells));
+            let right = total.minus(left);
+            let mut allowed = left.hess.min(right.hess).simd_ge(min_hess);
+            if S::COUNTED {
+                allowed &= left.count.min(right.count).simd_ge(min_count);
+            }
+            let score = if PLAIN {
+                // Both quotients over one denominator: division is the slowest step.
+                let (hl, hr) =
+                    (left.hess + self.criterion.lambda, right.hess + self.criterion.lambda);
+                (left.grad * left.grad * hr + right.grad * right.grad * hl) / (hl * hr)
+            } else {
+                let (score, in_order) = self.bounded_score(left, right, signs.simd_into(simd));
+                allowed &= in_order;
+                score
+            };
+            let better = allowed & score.simd_gt(best);
+            (best, best_bin) = (better.select(score, best), better.select(bin, best_bin));
+        }
+        ORDER.map(|i| Threshold { score: best[i], bin: best_bin[i] as u16, missing_left })
+    }
+
+    /// [`Criterion::score`](super::Criterion::score) of both sides, and whether their weights are in
+    /// the order that the lane's sign asks for.
+    #[inline(always)]
+    fn bounded_score<V: Simd>(
+        &self,
+        left: Lanes<V>,
+        right: Lanes<V>,
+        signs: f64x4<V>,
+    ) -> (f64x4<V>, mask64x4<V>) {
+        let (left_weight, left_loss) = self.bounded_side(left);
+        let (right_weight, right_loss) = self.bounded_side(right);
+        (-(left_loss + right_loss), ((right_weight - left_weight) * signs).simd_ge(0.0))
+    }
+
+    #[inline(always)]
+    fn bounded_side<V: Simd>(&self, side: Lanes<V>) -> (f64x4<V>, f64x4<V>) {
+        let (alpha, hess) = (self.criterion.alpha, side.hess + self.criterion.lambda);
+        let free = (side.grad.max(-alpha).min(alpha) - side.grad) / hess;
+        let weight = free.max(self.bounds.low).min(self.bounds.high);
+        (weight, (side.grad * weight + weight.abs() * alpha) * 2.0 + hess * weight * weight)
+    }
+
+    /// Completes the winning threshold: its sums, and where values that the node lacks should go.
+    pub(super) fn numeric_candidate<S: Sums>(
+        &self,
+        cells: LaneCells<'_, S>,
+        Threshold { score, mut bin, mut missing_left }: Threshold,
+    ) -> Candidate {
+        let missing = counted(cells.bin(0));
+        let mut left = counted(cells.sum(1..usize::from(bin) + 1));
+        if missing == Counted::default() {
+            missing_left = 2.0 * left.wide().hess >= self.total.wide().hess;
+        } else if missing_left {
+            left += missing;
+        } else if (self.total - left - missing).wide() == Wide::default() {
+            // Present against missing: that must also hold for values above the node's own.
+            bin = (cells.lane.bins - 1) as u16;
+        }
+        let rule = Rule { feature: cells.lane.feature, test: Test::UpTo { bin, missing_left } };
+        Candidate { score, rule, left }
+    }
+}
