@@ -29,7 +29,7 @@ mod score;
 
 pub use file::FileError;
 #[cfg(feature = "train")]
-pub use metric::{Metric, MetricError, MetricSummary, Scored};
+pub use metric::{Measure, Metric, MetricError, MetricSummary, Scored};
 pub use model::{
     Derived, Importance, LinearLeaf, Model, ModelError, Node, Roles, Rule, Side, Statistics,
     Target, Transform, Tree, most_likely_class,

@@ -1,66 +1,120 @@
 //! Measures of how good predictions are, whose bits depend on neither row order nor sharding.
 //!
 //! A metric that is a weighted mean over rows needs an entry in [`Metric`]'s table and a formula in
-//! [`summary`]. Any other also needs its own kind of state there.
+//! [`row`]. Any other also needs its own kind of state in [`summary`].
 
-mod auc;
+mod error;
+mod names;
+mod ndcg;
 mod r2;
-mod rows;
+mod ranking;
+mod row;
+mod scored;
 mod summary;
 
-use std::fmt;
-use std::str::FromStr;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use rows::Scored;
+pub use error::MetricError;
+pub use scored::Scored;
 pub use summary::MetricSummary;
 
-/// The rows that one thread summarises at a time.
+/// The rows that one thread summarises at a time, before it finishes the query that it is in.
 const CHUNK_ROWS: usize = 1 << 14;
+
+/// Anything that scores predictions: a [`Metric`], or a user's own.
+///
+/// ```
+/// use gbm::{Measure, MetricError, Scored};
+///
+/// struct WorstError;
+///
+/// impl Measure for WorstError {
+///     fn name(&self) -> String {
+///         "worst_error".into()
+///     }
+///
+///     fn higher_is_better(&self) -> bool {
+///         false
+///     }
+///
+///     fn measure(&self, scored: &Scored<'_>) -> Result<f64, MetricError> {
+///         let errors = scored.labels().iter().zip(scored.predictions()).map(|(y, p)| (y - p).abs());
+///         let reason = "there are no rows".into();
+///         errors.reduce(f64::max).ok_or(MetricError::Custom { name: self.name(), reason })
+///     }
+/// }
+///
+/// let scored = Scored::new(&[1.0, 2.0], &[2.0, 6.0], 1);
+/// let measures: [&dyn Measure; 2] = [&WorstError, &gbm::Metric::Mae];
+/// assert_eq!(measures.map(|measure| measure.measure(&scored)), [Ok(4.0), Ok(2.5)]);
+/// ```
+pub trait Measure: Send + Sync {
+    /// The name under which its values are reported.
+    fn name(&self) -> String;
+
+    /// Whether a better model scores higher.
+    fn higher_is_better(&self) -> bool;
+
+    /// Its value on these rows.
+    ///
+    /// # Errors
+    /// If it has none. [`MetricError::Custom`] carries any reason.
+    fn measure(&self, scored: &Scored<'_>) -> Result<f64, MetricError>;
+}
 
 /// What a metric takes labels and predictions for.
 #[derive(Clone, Copy, PartialEq)]
 enum Task {
-    /// Numbers, with one label per prediction.
+    /// Numbers.
     Regression,
-    /// One class per row, with probabilities.
+    /// Classes, with probabilities.
     Classification,
+    /// Relevance, with scores that order each query's rows.
+    Ranking,
 }
 
 macro_rules! metrics {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal, $task:ident, higher: $higher:literal;)*) => {
-        /// A weighted measure of predictions against labels. It parses from, and prints as, its name.
+    ($(
+        $(#[$doc:meta])*
+        $variant:ident $(($argument:ty = $default:expr))? = $name:literal, $task:ident,
+        higher: $higher:literal;
+    )*) => {
+        /// A weighted measure of predictions against labels. It parses from, and prints as, its name,
+        /// with any argument after `@`. Several targets or labels give the mean over the outputs.
         ///
         /// ```
-        /// let metric: gbm::Metric = "mae".parse()?;
+        /// let metric: gbm::Metric = "pinball@0.25".parse()?;
         /// let scored = gbm::Scored::new(&[1.0, 2.0], &[2.0, 6.0], 1).weights(Some(&[2.0, 1.0]));
-        /// assert_eq!(metric.evaluate(&scored)?, 2.0);
+        /// assert_eq!(metric.evaluate(&scored)?, 1.5);
         /// # Ok::<(), gbm::MetricError>(())
         /// ```
-        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Metric {
-            $($(#[$doc])* $variant,)*
+            $($(#[$doc])* $variant $(($argument))?,)*
         }
 
         impl Metric {
-            /// Every metric.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            /// Every metric, with the argument that its bare name stands for.
+            pub fn all() -> Vec<Self> {
+                vec![$(Self::$variant $(($default))?),*]
+            }
 
             /// Whether a better model scores higher.
-            pub fn higher_is_better(self) -> bool {
-                match self { $(Self::$variant => $higher,)* }
+            pub fn higher_is_better(&self) -> bool {
+                match self { $(Self::$variant { .. } => $higher,)* }
             }
 
-            /// Whether it takes classes and their probabilities, rather than numbers.
-            pub fn is_for_classes(self) -> bool {
-                Task::Classification == match self { $(Self::$variant => Task::$task,)* }
+            fn task(&self) -> Task {
+                match self { $(Self::$variant { .. } => Task::$task,)* }
             }
 
-            fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
+            /// The name without its argument.
+            fn stem(&self) -> &'static str {
+                match self { $(Self::$variant { .. } => $name,)* }
             }
         }
     };
@@ -76,85 +130,103 @@ metrics! {
     /// `r2`: the share of the labels' variance that is explained, averaged over outputs. Constant
     /// labels leave it undefined.
     R2 = "r2", Regression, higher: true;
-    /// `logloss`: the mean of `-ln p` for the true class, with `p` at least 1e-15. With one output, a
-    /// label may be any probability.
+    /// `relative_rmse`: the root of the mean square of the error as a fraction of the label. A label of
+    /// 0 leaves it undefined.
+    RelativeRmse = "relative_rmse", Regression, higher: false;
+    /// `huber@1`: the mean of `e² / 2` for errors `e` up to this delta, and of
+    /// `delta · (|e| - delta / 2)` beyond.
+    Huber(f64 = 1.0) = "huber", Regression, higher: false;
+    /// `pinball@0.5`: the mean quantile loss, with one level per output against the row's one label.
+    /// Several levels are written `pinball@0.1/0.5/0.9`.
+    Pinball(Vec<f64> = vec![0.5]) = "pinball", Regression, higher: false;
+    /// `poisson_deviance`: the mean deviance of predicted means, for labels from 0 up.
+    PoissonDeviance = "poisson_deviance", Regression, higher: false;
+    /// `gamma_deviance`: the mean deviance of predicted means, for labels above 0.
+    GammaDeviance = "gamma_deviance", Regression, higher: false;
+    /// `tweedie_deviance@1.5`: the mean deviance of predicted means, for labels from 0 up and a power
+    /// above 1 and below 2.
+    TweedieDeviance(f64 = 1.5) = "tweedie_deviance", Regression, higher: false;
+    /// `logloss`: the mean of `-ln p` for the true class, with `p` at least 1e-15. Where each output has
+    /// its own label, that may be any probability.
     LogLoss = "logloss", Classification, higher: false;
     /// `accuracy`: the share of rows whose [`most_likely_class`](crate::most_likely_class) is right.
     Accuracy = "accuracy", Classification, higher: true;
-    /// `auc`: the area under the ROC curve, where a tie counts half. With several outputs, the mean of
-    /// each class against the rest. A class without rows leaves it undefined.
+    /// `auc`: the area under the ROC curve, where a tie counts half. With several classes, the mean of
+    /// each against the rest. A class without rows leaves it undefined. Margins serve as predictions.
     Auc = "auc", Classification, higher: true;
-}
-
-/// Why a metric has no value. Rows count from 0.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each message documents its variant and fields")]
-pub enum MetricError {
-    #[error("there is no metric {name:?}; choose from {}", names())]
-    Unknown { name: String },
-    #[error(
-        "{metric} cannot pair {labels} labels with {predictions} predictions in rows of {outputs}"
-    )]
-    Shape { metric: Metric, labels: usize, predictions: usize, outputs: usize },
-    #[error("there are {weights} weights for {rows} rows")]
-    WeightCount { weights: usize, rows: usize },
-    #[error("row {row} has the {what} {value}, but {metric} needs {expected}")]
-    Value { metric: Metric, row: usize, what: &'static str, value: f64, expected: &'static str },
-    /// The input is sound, but the metric has no value on it.
-    #[error("{metric} is undefined because {reason}")]
-    Undefined { metric: Metric, reason: String },
-    #[error("summaries of different metrics or numbers of outputs cannot be merged")]
-    Mismatch,
+    /// `average_precision`: the mean, over a class's rows, of the precision among the rows that score
+    /// at least as high. Classes and margins are treated as in [`Metric::Auc`].
+    AveragePrecision = "average_precision", Classification, higher: true;
+    /// `ndcg@10`: the gain `2^label - 1` of each query's top rows, discounted by `log2(1 + rank)`, as a
+    /// share of the best possible. Tied rows each have their mean gain, and a query without a relevant
+    /// row scores 1. A query weighs the mean weight of its rows, of which those of weight 0 are left
+    /// out. It needs [`Scored::groups`].
+    Ndcg(usize = 10) = "ndcg", Ranking, higher: true;
 }
 
 impl Metric {
+    /// Whether it takes classes and their probabilities, rather than numbers.
+    pub fn is_for_classes(&self) -> bool {
+        self.task() == Task::Classification
+    }
+
+    /// Whether it needs [`Scored::groups`].
+    pub fn is_for_queries(&self) -> bool {
+        self.task() == Task::Ranking
+    }
+
     /// The metric's value on these rows.
     ///
     /// # Errors
     /// As [`Metric::summarise`] and [`MetricSummary::value`].
-    pub fn evaluate(self, scored: &Scored<'_>) -> Result<f64, MetricError> {
+    pub fn evaluate(&self, scored: &Scored<'_>) -> Result<f64, MetricError> {
         self.summarise(scored)?.value()
     }
 
-    /// A summary of these rows, to merge with those of other rows. Large inputs use the threads of the
-    /// caller's rayon pool.
+    /// A summary of these rows, to merge with those of other rows. Each query must lie whole in one
+    /// summary. Large inputs use the threads of the caller's rayon pool.
     ///
     /// # Errors
-    /// If the lengths do not agree, or a label, weight or prediction is not one that the metric takes.
-    pub fn summarise(self, scored: &Scored<'_>) -> Result<MetricSummary, MetricError> {
-        let rows = scored.check_shape(self)?;
-        let chunk = |i: usize| {
-            MetricSummary::of(self, scored, i * CHUNK_ROWS..rows.min((i + 1) * CHUNK_ROWS))
-        };
-        if rows <= CHUNK_ROWS {
-            return chunk(0);
+    /// If the argument is out of range, the lengths do not agree, a query's rows are not adjacent, or a
+    /// label, weight or prediction is not one that the metric takes.
+    pub fn summarise(&self, scored: &Scored<'_>) -> Result<MetricSummary, MetricError> {
+        self.check()?;
+        let labels_per_row = scored.check_shape(self)?;
+        let summarise = |rows| MetricSummary::of(self, scored, labels_per_row, rows);
+        if scored.rows() <= CHUNK_ROWS {
+            return summarise(0..scored.rows());
         }
         // Errors are taken in order, so that the first bad row is the one reported.
-        let parts: Vec<_> = (0..rows.div_ceil(CHUNK_ROWS)).into_par_iter().map(chunk).collect();
-        let mut total = MetricSummary::of(self, scored, 0..0)?;
+        let parts: Vec<_> = self.chunks(scored).into_par_iter().map(summarise).collect();
+        let mut total = summarise(0..0)?;
         parts.into_iter().try_for_each(|part| total.merge(&part?))?;
         Ok(total)
     }
-}
 
-impl fmt::Display for Metric {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.name())
+    fn chunks(&self, scored: &Scored<'_>) -> Vec<Range<usize>> {
+        let (rows, mut chunks, mut start) = (scored.rows(), Vec::new(), 0);
+        while start < rows {
+            let mut end = rows.min(start + CHUNK_ROWS);
+            if self.is_for_queries() {
+                end = scored.queries(end - 1..rows).next().map_or(end, |query| query.end);
+            }
+            chunks.push(start..end);
+            start = end;
+        }
+        chunks
     }
 }
 
-impl FromStr for Metric {
-    type Err = MetricError;
-
-    /// Ignores letter case, spaces, `_` and `-`.
-    fn from_str(name: &str) -> Result<Self, MetricError> {
-        let plain = |name: &str| name.replace([' ', '_', '-'], "").to_lowercase();
-        let found = Self::ALL.iter().find(|metric| plain(metric.name()) == plain(name));
-        found.copied().ok_or_else(|| MetricError::Unknown { name: name.to_owned() })
+impl Measure for Metric {
+    fn name(&self) -> String {
+        self.to_string()
     }
-}
 
-fn names() -> String {
-    Metric::ALL.iter().map(|metric| metric.name()).collect::<Vec<_>>().join(", ")
+    fn higher_is_better(&self) -> bool {
+        Self::higher_is_better(self)
+    }
+
+    fn measure(&self, scored: &Scored<'_>) -> Result<f64, MetricError> {
+        self.evaluate(scored)
+    }
 }

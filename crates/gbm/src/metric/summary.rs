@@ -5,26 +5,29 @@ use std::ops::Range;
 use exact::Sum;
 use serde::{Deserialize, Serialize};
 
-use super::auc::Ranking;
+use super::ndcg::Query;
 use super::r2::Fit;
-use super::rows::Row;
+use super::ranking::{Members, Ranking};
+use super::row::Row;
 use super::{Metric, MetricError, Scored};
 
-/// A metric's totals over some rows, from [`Metric::summarise`]. However the rows are ordered or
-/// divided among merged summaries, [`MetricSummary::value`] has the same bits.
+/// A metric's totals over some rows, from [`Metric::summarise`]. However the rows (for NDCG, the
+/// queries) are ordered or divided among merged summaries, [`MetricSummary::value`] has the same bits.
 ///
-/// Its size is fixed, except for AUC, which keeps every row's scores.
+/// Its size is fixed, except for AUC and average precision, which keep every row's scores.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MetricSummary {
     metric: Metric,
     outputs: usize,
+    /// Without rows it is not known whether outputs are classes or have a label each.
+    labels_per_row: Option<usize>,
     weight: Sum,
     state: State,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum State {
-    /// The weighted sum of each row's loss, and whether any row had a label of 0 to divide by.
+    /// The weighted sum over rows or queries, and whether any row had a label of 0 to divide by.
     Mean { total: Box<Sum>, zero_label: bool },
     /// One per output.
     Fits(Vec<Fit>),
@@ -34,66 +37,47 @@ enum State {
 
 impl MetricSummary {
     pub(super) fn of(
-        metric: Metric,
+        metric: &Metric,
         scored: &Scored<'_>,
+        labels_per_row: usize,
         rows: Range<usize>,
     ) -> Result<Self, MetricError> {
-        let outputs = scored.outputs;
-        let state = match metric {
-            Metric::R2 => State::Fits(vec![Fit::default(); outputs]),
-            Metric::Auc => State::Rankings(vec![Ranking::default(); outputs]),
-            _ => State::Mean { total: Box::default(), zero_label: false },
+        let (outputs, mut weight) = (scored.outputs(), Sum::default());
+        let read = |row| Row::read(metric, scored, labels_per_row, row).transpose();
+        let labels_per_row = (!rows.is_empty()).then_some(labels_per_row);
+        let state = if let Metric::Ndcg(cutoff) = *metric {
+            let (mut query, mut total) = (Query::new(cutoff), Box::<Sum>::default());
+            for rows in scored.queries(rows) {
+                for row in rows.filter_map(read) {
+                    query.add(&row?);
+                }
+                if let Some((ndcg, query_weight)) = query.finish() {
+                    weight.add(query_weight);
+                    total.add(query_weight * ndcg);
+                }
+            }
+            State::Mean { total, zero_label: false }
+        } else {
+            let mut state = State::new(metric, outputs);
+            for row in rows.filter_map(read) {
+                let row = row?;
+                weight.add(row.weight);
+                state.add(metric, &row);
+            }
+            state
         };
-        let mut summary = Self { metric, outputs, weight: Sum::default(), state };
-        for row in rows {
-            if let Some(row) = scored.row(metric, row)? {
-                summary.add(&row);
-            }
-        }
-        Ok(summary)
-    }
-
-    #[inline]
-    fn add(&mut self, row: &Row<'_>) {
-        self.weight.add(row.weight);
-        match &mut self.state {
-            State::Mean { total, zero_label } => {
-                let loss = match self.metric {
-                    Metric::Rmse => row.mean(|y, p| (y - p) * (y - p)),
-                    Metric::Mae => row.mean(|y, p| (y - p).abs()),
-                    Metric::Mape => {
-                        *zero_label |= row.labels.contains(&0.0);
-                        row.mean(|y, p| ((y - p) / y).abs())
-                    }
-                    Metric::LogLoss => row.log_loss(),
-                    Metric::Accuracy => f64::from(row.is_right()),
-                    Metric::R2 | Metric::Auc => unreachable!("these have states of their own"),
-                };
-                total.add(row.weight * loss);
-            }
-            State::Fits(fits) => {
-                for ((fit, &y), &p) in fits.iter_mut().zip(row.labels).zip(row.predictions) {
-                    fit.add(y, p, row.weight);
-                }
-            }
-            State::Rankings(rankings) => {
-                let classes = first_class(self.outputs)..;
-                for ((class, ranking), &score) in classes.zip(rankings).zip(row.predictions) {
-                    ranking.add(score, class == row.labels[0] as usize, row.weight);
-                }
-            }
-        }
+        Ok(Self { metric: metric.clone(), outputs, labels_per_row, weight, state })
     }
 
     /// Takes in the rows of another summary.
     ///
     /// # Errors
-    /// If it is of another metric or number of outputs.
+    /// If it is of another metric, or has other numbers of outputs or labels per row.
     pub fn merge(&mut self, other: &Self) -> Result<(), MetricError> {
+        let alike = (&self.metric, self.outputs) == (&other.metric, other.outputs)
+            && self.labels_per_row.zip(other.labels_per_row).is_none_or(|(a, b)| a == b);
         match (&mut self.state, &other.state) {
-            _ if (self.metric, self.outputs) != (other.metric, other.outputs) => {
-                return Err(MetricError::Mismatch);
-            }
+            _ if !alike => return Err(MetricError::Mismatch),
             (State::Mean { total, zero_label }, State::Mean { total: more, zero_label: also }) => {
                 total.merge(more);
                 *zero_label |= also;
@@ -106,6 +90,7 @@ impl MetricSummary {
             }
             _ => return Err(MetricError::Mismatch),
         }
+        self.labels_per_row = self.labels_per_row.or(other.labels_per_row);
         self.weight.merge(&other.weight);
         Ok(())
     }
@@ -116,7 +101,8 @@ impl MetricSummary {
     /// [`MetricError::Undefined`] if it has none: no row has weight, a total overflows, or as each
     /// [`Metric`] says.
     pub fn value(&self) -> Result<f64, MetricError> {
-        self.compute().map_err(|reason| MetricError::Undefined { metric: self.metric, reason })
+        let undefined = |reason| MetricError::Undefined { metric: self.metric.clone(), reason };
+        self.compute().map_err(undefined)
     }
 
     fn compute(&self) -> Result<f64, String> {
@@ -124,14 +110,13 @@ impl MetricSummary {
         let value = match &self.state {
             _ if weight == 0.0 => return Err("no row has a weight above 0".into()),
             State::Mean { zero_label: true, .. } => return Err("a label is 0".into()),
-            State::Mean { total, .. } if self.metric == Metric::Rmse => {
-                (total.value() / weight).sqrt()
-            }
-            State::Mean { total, .. } => total.value() / weight,
+            State::Mean { total, .. } => match self.metric {
+                Metric::Rmse | Metric::RelativeRmse => (total.value() / weight).sqrt(),
+                _ => total.value() / weight,
+            },
             State::Fits(fits) => mean(fits.iter().map(|fit| fit.r2(&self.weight)))?,
             State::Rankings(rankings) => {
-                let first = first_class(self.outputs);
-                mean(rankings.iter().enumerate().map(|(i, ranking)| ranking.auc(first + i)))?
+                mean(rankings.iter().enumerate().map(|(i, ranking)| self.area(i, ranking)))?
             }
         };
         if value.is_finite() && weight.is_finite() {
@@ -140,11 +125,57 @@ impl MetricSummary {
             Err("its totals are beyond the range of 64-bit floats; rescale the data".into())
         }
     }
+
+    fn area(&self, output: usize, ranking: &Ranking) -> Result<f64, String> {
+        let area = match self.metric {
+            Metric::Auc => ranking.auc(),
+            _ => ranking.average_precision(),
+        };
+        area.map_err(|members| {
+            let rows = match members {
+                Members::All => "every row",
+                Members::None => "no row",
+            };
+            match (self.outputs, self.labels_per_row) {
+                (1, _) => format!("{rows} is of class 1"),
+                (_, Some(1)) => format!("{rows} is of class {output}"),
+                _ => format!("{rows} has the label 1 for output {output}"),
+            }
+        })
+    }
 }
 
-/// The class that the first output scores.
-fn first_class(outputs: usize) -> usize {
-    usize::from(outputs == 1)
+impl State {
+    fn new(metric: &Metric, outputs: usize) -> Self {
+        match metric {
+            Metric::R2 => Self::Fits(vec![Fit::default(); outputs]),
+            Metric::Auc | Metric::AveragePrecision => {
+                Self::Rankings(vec![Ranking::default(); outputs])
+            }
+            _ => Self::Mean { total: Box::default(), zero_label: false },
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, metric: &Metric, row: &Row<'_>) {
+        match self {
+            Self::Mean { total, zero_label } => {
+                let divides = matches!(metric, Metric::Mape | Metric::RelativeRmse);
+                *zero_label |= divides && row.labels.contains(&0.0);
+                total.add(row.weight * row.loss(metric));
+            }
+            Self::Fits(fits) => {
+                for ((fit, &y), &p) in fits.iter_mut().zip(row.labels).zip(row.predictions) {
+                    fit.add(y, p, row.weight);
+                }
+            }
+            Self::Rankings(rankings) => {
+                for (output, ranking) in rankings.iter_mut().enumerate() {
+                    ranking.add(row.predictions[output], row.is_positive(output), row.weight);
+                }
+            }
+        }
+    }
 }
 
 fn mean(values: impl ExactSizeIterator<Item = Result<f64, String>>) -> Result<f64, String> {

@@ -5,6 +5,8 @@ mod files;
 #[cfg(feature = "train")]
 mod metrics;
 #[cfg(feature = "train")]
+mod ndcg;
+#[cfg(feature = "train")]
 mod params;
 mod samples;
 mod score;

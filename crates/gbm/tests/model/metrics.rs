@@ -1,11 +1,14 @@
 //! Metrics, against worked values and naive twins.
 
 use exact::Draws;
-use gbm::Metric::{Accuracy, Auc, LogLoss, Mae, Mape, R2, Rmse};
+use gbm::Metric::{
+    Accuracy, Auc, AveragePrecision, GammaDeviance, Huber, LogLoss, Mae, Mape, Ndcg, Pinball,
+    PoissonDeviance, R2, RelativeRmse, Rmse, TweedieDeviance,
+};
 use gbm::{Metric, MetricError, MetricSummary, Scored};
 
 #[track_caller]
-fn close(metric: Metric, scored: Scored, expected: f64) {
+pub fn close(metric: Metric, scored: Scored, expected: f64) {
     let found = metric.evaluate(&scored).unwrap();
     assert!(
         (found - expected).abs() <= 1e-12 * expected.abs(),
@@ -14,18 +17,51 @@ fn close(metric: Metric, scored: Scored, expected: f64) {
 }
 
 #[track_caller]
-fn refused(metric: Metric, scored: Scored, part: &str) {
+pub fn refused(metric: Metric, scored: Scored, part: &str) {
     let message = metric.evaluate(&scored).unwrap_err().to_string();
     assert!(message.contains(part), "{message}");
 }
 
 #[test]
 fn names_round_trip_and_know_their_direction() {
-    assert!(Metric::ALL.iter().all(|metric| metric.to_string().parse() == Ok(*metric)));
+    assert!(Metric::all().into_iter().all(|metric| metric.to_string().parse() == Ok(metric)));
     assert_eq!("Log_Loss".parse(), Ok(LogLoss));
     assert!("rms".parse::<Metric>().unwrap_err().to_string().contains("rmse, mae"));
-    assert!([R2, Accuracy, Auc].iter().all(|metric| metric.higher_is_better()));
-    assert!(![Rmse, Mae, Mape, LogLoss].iter().any(|metric| metric.higher_is_better()));
+    let higher: Vec<_> = Metric::all().into_iter().filter(Metric::higher_is_better).collect();
+    assert_eq!(higher, [R2, Accuracy, Auc, AveragePrecision, Ndcg(10)]);
+}
+
+#[test]
+fn arguments_are_read_printed_and_checked() {
+    for (typed, printed, metric) in [
+        ("huber", "huber@1", Huber(1.0)),
+        ("Huber @ 1e-3", "huber@0.001", Huber(0.001)),
+        ("pinball", "pinball@0.5", Pinball(vec![0.5])),
+        ("pinball@.1 / 0.5/0.90", "pinball@0.1/0.5/0.9", Pinball(vec![0.1, 0.5, 0.9])),
+        ("tweedie-deviance", "tweedie_deviance@1.5", TweedieDeviance(1.5)),
+        ("tweedie_deviance@1.25", "tweedie_deviance@1.25", TweedieDeviance(1.25)),
+        ("NDCG", "ndcg@10", Ndcg(10)),
+        ("ndcg@3", "ndcg@3", Ndcg(3)),
+    ] {
+        assert_eq!(metric.to_string(), printed);
+        assert_eq!(typed.parse(), Ok(metric));
+    }
+    for (needs, texts) in [
+        ("a finite delta", &["huber@0", "huber@-1", "huber@inf", "huber@nan", "huber@"][..]),
+        ("levels", &["pinball@0", "pinball@0.5/1", "pinball@0.5/", "pinball@0,5"]),
+        ("a power", &["tweedie_deviance@1", "tweedie_deviance@2"]),
+        // XGBoost's `ndcg@10-` scores a query without a relevant row 0.
+        ("a whole cut-off", &["ndcg@0", "ndcg@2.5", "ndcg@10-", "ndcg@1@2"]),
+        ("nothing", &["rmse@2"]),
+    ] {
+        for text in texts {
+            let message = text.parse::<Metric>().unwrap_err().to_string();
+            assert!(message.contains(&format!("{text:?} needs {needs}")), "{message}");
+        }
+    }
+    for metric in [Huber(-1.0), Pinball(vec![]), TweedieDeviance(2.0), Ndcg(0)] {
+        refused(metric, Scored::new(&[1.0], &[1.0], 1), "after its name");
+    }
 }
 
 /// Edge cases 16 and 20.
@@ -40,10 +76,44 @@ fn regression_metrics_match_worked_values_at_any_scale() {
         close(Mae, scored, 1.25 * unit);
         close(Mape, scored, (1.0 + 2.0 / 3.0) / 4.0);
         close(R2, scored, 1.0 - 9.0 / 20.75);
+        close(RelativeRmse, scored, ((1.0 + 2.0 / 9.0) / 4.0f64).sqrt());
+        close(Huber(1.5 * unit), scored, (0.5 + 2.0 * 1.5 * 1.25) / 4.0 * unit * unit);
+        close(Pinball(vec![0.9]), scored, (0.1 + 2.0 * 1.8) / 4.0 * unit);
     }
     let two_targets = Scored::new(&[0.0, 0.0, 2.0, 4.0], &[1.0, 0.0, 2.0, 1.0], 2);
     close(Rmse, two_targets, 2.5f64.sqrt());
     close(R2, two_targets, ((1.0 - 1.0 / 2.0) + (1.0 - 9.0 / 8.0)) / 2.0);
+}
+
+#[test]
+fn pinball_scores_each_level_against_the_one_label() {
+    let scored = Scored::new(&[2.0, 10.0], &[1.0, 4.0, 3.0, 6.0], 2);
+    close(Pinball(vec![0.1, 0.8]), scored, (0.1 + 0.2 * 2.0 + 0.1 * 7.0 + 0.8 * 4.0) / 4.0);
+    refused(Pinball(vec![0.5]), scored, "rows of 1, but these are in rows of 2");
+    refused(Pinball(vec![0.1, 0.8]), Scored::new(&[1.0; 2], &[1.0; 2], 2), "cannot pair 2 labels");
+}
+
+#[test]
+fn deviances_match_their_definitions_at_any_scale() {
+    for unit in [1.0, 1e-30, 1e40] {
+        let [labels, means] = [[0.0, 1.0, 6.0], [0.5, 2.0, 4.0]].map(|a| a.map(|x| x * unit));
+        let scored = Scored::new(&labels, &means, 1).weights(Some(&[1.0, 1.0, 2.0]));
+        let poisson = 0.5 + (0.5f64.ln() + 1.0) + 2.0 * (6.0 * 1.5f64.ln() - 2.0);
+        close(PoissonDeviance, scored, 2.0 * poisson / 4.0 * unit);
+        let gamma = (2f64.ln() - 0.5) + (0.5 - 1.5f64.ln());
+        close(GammaDeviance, Scored::new(&labels[1..], &means[1..], 1), gamma);
+        for p in [1.1, 1.5, 1.9] {
+            let of = |row: usize| {
+                let (y, mean): (f64, f64) = (labels[row], means[row]);
+                y.powf(2.0 - p) / ((1.0 - p) * (2.0 - p)) - y * mean.powf(1.0 - p) / (1.0 - p)
+                    + mean.powf(2.0 - p) / (2.0 - p)
+            };
+            close(TweedieDeviance(p), scored, 2.0 * (of(0) + of(1) + 2.0 * of(2)) / 4.0);
+        }
+        for metric in [PoissonDeviance, GammaDeviance, TweedieDeviance(1.3)] {
+            close(metric, Scored::new(&means, &means, 1), 0.0);
+        }
+    }
 }
 
 /// Edge case 17.
@@ -72,6 +142,8 @@ fn classification_metrics_match_worked_values() {
     close(LogLoss, binary, -(ln(0.8) + 5.0 * ln(0.5) + 4.0 * ln(0.9)) / 10.0);
     close(Accuracy, binary, 0.8);
     close(Auc, binary, (2.0 * (1.0 + 1.5) + 4.0 * 4.0) / 24.0);
+    close(AveragePrecision, binary, (4.0 + 2.0 * 6.0 / 9.0) / 6.0);
+    close(AveragePrecision, Scored::new(&[1.0, 1.0], &[-3.0, 7.0], 1), 1.0);
     close(LogLoss, Scored::new(&[0.25], &[0.4], 1), -(0.25 * ln(0.4) + 0.75 * ln(0.6)));
     close(LogLoss, Scored::new(&[1.0, 0.0], &[0.0, 0.0], 1), -ln(1e-15) / 2.0);
     close(Auc, Scored::new(&[1.0, 0.0], &[0.0, -0.0], 1), 0.5);
@@ -80,24 +152,48 @@ fn classification_metrics_match_worked_values() {
     close(LogLoss, three, -ln(0.5 * 0.4 * 0.2) / 3.0);
     close(Accuracy, three, 1.0 / 3.0);
     close(Auc, three, (0.5 + 1.0 + 0.5) / 3.0);
+    close(AveragePrecision, three, (0.5 + 1.0 + 1.0 / 3.0) / 3.0);
+}
+
+#[test]
+fn several_labels_give_the_mean_of_each_alone() {
+    let [_, predictions, weights] = random_rows(&Auc, &(0..200).collect::<Vec<_>>(), 3);
+    let draw = |(i, &p)| f64::from(Draws::new(7).unit(i) < p);
+    let labels: Vec<f64> = (0..).zip(&predictions).map(draw).collect();
+    for metric in [LogLoss, Accuracy, Auc, AveragePrecision] {
+        let alone = |output| {
+            let column = |all: &[f64]| all[output..].iter().step_by(3).copied().collect::<Vec<_>>();
+            let (labels, predictions) = (column(&labels), column(&predictions));
+            metric.evaluate(&Scored::new(&labels, &predictions, 1).weights(Some(&weights))).unwrap()
+        };
+        let expected = (alone(0) + alone(1) + alone(2)) / 3.0;
+        close(metric, Scored::new(&labels, &predictions, 3).weights(Some(&weights)), expected);
+    }
+    let of = |labels| Scored::new(labels, &[0.5; 4], 2);
+    refused(Auc, of(&[0.0, 1.0, 1.0, 1.0]), "every row has the label 1 for output 1");
+    refused(Accuracy, of(&[0.0, 1.0, 2.0, 1.0]), "row 1 has the label 2");
+    let summary = |labels| Auc.summarise(&of(labels)).unwrap();
+    let mut merged = Auc.summarise(&Scored::new(&[], &[], 2)).unwrap();
+    merged.merge(&summary(&[1.0; 2])).unwrap();
+    assert_eq!(merged.merge(&summary(&[1.0; 4])), Err(MetricError::Mismatch));
 }
 
 /// Labels, predictions with many ties, and weights of which a fifth are 0.
-fn random_rows(metric: Metric, rows: &[u64], outputs: usize) -> [Vec<f64>; 3] {
+fn random_rows(metric: &Metric, rows: &[u64], outputs: usize) -> [Vec<f64>; 3] {
     let unit = |key, i| Draws::new(5).key(key).unit(i);
     let cells =
         |key| rows.iter().flat_map(move |&i| (0..outputs as u64).map(move |k| unit(key + k, i)));
-    let labels = match metric.is_for_classes() {
+    let labels = match metric.is_for_classes() || matches!(metric, Pinball(_)) {
         true => rows.iter().map(|&i| (unit(0, i) * outputs.max(2) as f64).floor()).collect(),
         false => cells(10).map(|y| y + 0.5).collect(),
     };
     let weights = rows.iter().map(|&i| (unit(1, i) - 0.2).max(0.0).powi(9)).collect();
-    [labels, cells(20).map(|p| (p * 50.0).floor() / 50.0).collect(), weights]
+    [labels, cells(20).map(|p| ((p * 50.0).floor() + 0.5) / 50.0).collect(), weights]
 }
 
 #[test]
 fn auc_is_the_share_of_pairs_in_order() {
-    let [labels, scores, weights] = random_rows(Auc, &(0..300).collect::<Vec<_>>(), 1);
+    let [labels, scores, weights] = random_rows(&Auc, &(0..300).collect::<Vec<_>>(), 1);
     let (mut right, mut all) = (0.0, 0.0);
     for i in (0..300).filter(|&i| labels[i] == 1.0) {
         for j in (0..300).filter(|&j| labels[j] == 0.0) {
@@ -111,14 +207,31 @@ fn auc_is_the_share_of_pairs_in_order() {
 }
 
 #[test]
+fn average_precision_is_the_mean_precision_at_each_positive() {
+    let [labels, scores, weights] = random_rows(&Auc, &(0..300).collect::<Vec<_>>(), 1);
+    let sum = |f: &dyn Fn(usize) -> f64| (0..300).map(|i| weights[i] * f(i)).sum::<f64>();
+    let precision = |i: usize| {
+        let chosen = |j: usize| f64::from(scores[j] >= scores[i]);
+        sum(&|j| chosen(j) * labels[j]) / sum(&chosen).max(f64::MIN_POSITIVE)
+    };
+    let expected = sum(&|i| labels[i] * precision(i)) / sum(&|i| labels[i]);
+    close(AveragePrecision, Scored::new(&labels, &scores, 1).weights(Some(&weights)), expected);
+}
+
+#[test]
 fn order_threads_and_shards_never_change_a_bit() {
     let rows: Vec<u64> = (0..35_000).collect();
     let mut shuffled = rows.clone();
     shuffled.sort_by_key(|&row| Draws::new(6).bits(row));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
-    for (&metric, outputs) in Metric::ALL.iter().flat_map(|metric| [(metric, 1), (metric, 3)]) {
+    let by_row = Metric::all().into_iter().filter(|metric| !metric.is_for_queries());
+    let cases = by_row.flat_map(|metric| match metric {
+        Pinball(_) => [(metric, 1), (Pinball(vec![0.1, 0.5, 0.9]), 3)],
+        _ => [(metric.clone(), 1), (metric, 3)],
+    });
+    for (metric, outputs) in cases {
         let summarise = |rows: &[u64]| {
-            let [labels, predictions, weights] = random_rows(metric, rows, outputs);
+            let [labels, predictions, weights] = random_rows(&metric, rows, outputs);
             let scored = Scored::new(&labels, &predictions, outputs).weights(Some(&weights));
             metric.summarise(&scored).unwrap()
         };
@@ -141,11 +254,13 @@ fn order_threads_and_shards_never_change_a_bit() {
 /// Edge case 19.
 #[test]
 fn rows_of_weight_zero_count_for_nothing() {
-    for &metric in Metric::ALL {
+    for metric in Metric::all() {
         let first = if metric.is_for_classes() { 0.0 } else { 3.0 };
         let labels = [first, 1.0, 1e300, 0.0];
         let with = Scored::new(&labels, &[0.3, 0.6, -1e300, f64::INFINITY], 1);
-        let without = metric.evaluate(&Scored::new(&labels[..2], &[0.3, 0.6], 1)).unwrap();
+        let with = with.groups(Some(&[0, 0, 0, 1]));
+        let without = Scored::new(&labels[..2], &[0.3, 0.6], 1).groups(Some(&[0, 0]));
+        let without = metric.evaluate(&without).unwrap();
         assert_eq!(metric.evaluate(&with.weights(Some(&[1.0, 1.0, 0.0, 0.0]))), Ok(without));
     }
 }
@@ -158,11 +273,17 @@ fn undefined_values_say_why() {
     refused(Auc, Scored::new(&[0.0, 2.0], &[0.3; 6], 3), "no row is of class 1");
     refused(R2, of(&[0.1; 3]).weights(Some(&[0.1, 0.7, 0.3])), "every label is the same");
     refused(Mape, of(&[1.0, 0.0, 1.0]), "a label is 0");
+    refused(RelativeRmse, of(&[1.0, -0.0, 1.0]), "a label is 0");
+    refused(AveragePrecision, of(&[0.0; 3]), "no row is of class 1");
+    for metric in [PoissonDeviance, GammaDeviance, TweedieDeviance(1.5)] {
+        refused(metric, of(&[1e308; 3]), "beyond the range");
+    }
     refused(Rmse, of(&[1e200; 3]), "beyond the range");
     refused(R2, of(&[1e200, 0.0, 1.0]), "beyond the range");
-    for &metric in Metric::ALL {
-        refused(metric, of(&[1.0; 3]).weights(Some(&[0.0; 3])), "no row has a weight");
-        refused(metric, Scored::new(&[], &[], 1), "no row has a weight");
+    for metric in Metric::all() {
+        let weightless = of(&[1.0; 3]).weights(Some(&[0.0; 3])).groups(Some(&[0; 3]));
+        refused(metric.clone(), weightless, "no row has a weight");
+        refused(metric, Scored::new(&[], &[], 1).groups(Some(&[])), "no row has a weight");
     }
 }
 
@@ -180,6 +301,11 @@ fn bad_input_names_the_row() {
     refused(Accuracy, of(&[0.5, 1.0]), "row 0 has the label 0.5");
     refused(Auc, of(&[-1.0, 1.0]), "row 0 has the label -1");
     refused(LogLoss, Scored::new(&[2.0], &[0.5, 0.5], 2), "the number of a class");
+    refused(PoissonDeviance, of(&[0.0, -1.0]), "row 1 has the label -1");
+    refused(TweedieDeviance(1.5), of(&[0.0, -1.0]), "row 1 has the label -1");
+    refused(GammaDeviance, of(&[1.0, 0.0]), "row 1 has the label 0");
+    refused(PoissonDeviance, Scored::new(&[1.0], &[0.0], 1), "a mean above 0");
     let summary = |metric: Metric| metric.summarise(&of(&[1.0; 2])).unwrap();
     assert_eq!(summary(Rmse).merge(&summary(Mae)), Err(MetricError::Mismatch));
+    assert_eq!(summary(Huber(1.0)).merge(&summary(Huber(2.0))), Err(MetricError::Mismatch));
 }

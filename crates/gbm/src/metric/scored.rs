@@ -1,0 +1,126 @@
+//! The rows that a metric is given, and the checks of their shape.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::{Metric, MetricError};
+
+/// Rows with their labels and predictions.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Scored<'a> {
+    labels: &'a [f64],
+    predictions: &'a [f64],
+    outputs: usize,
+    weights: Option<&'a [f64]>,
+    groups: Option<&'a [u32]>,
+}
+
+impl<'a> Scored<'a> {
+    /// Rows of `outputs` predictions each, all of weight 1.
+    ///
+    /// | Task | A row's labels | Its predictions |
+    /// |---|---|---|
+    /// | Regression | one per output | numbers |
+    /// | Quantiles | one | one per level |
+    /// | Classification | the number of its class | one probability per class, or only that of class 1 out of two |
+    /// | Several labels | 0 or 1 for each output | the probability of each |
+    /// | Ranking | its relevance | one score |
+    pub fn new(labels: &'a [f64], predictions: &'a [f64], outputs: usize) -> Self {
+        Self { labels, predictions, outputs, weights: None, groups: None }
+    }
+
+    /// Gives each row a weight. A row of weight 0 counts for nothing.
+    pub fn weights(self, weights: Option<&'a [f64]>) -> Self {
+        Self { weights, ..self }
+    }
+
+    /// Gives each row the id of its query. The rows of a query must be adjacent.
+    pub fn groups(self, groups: Option<&'a [u32]>) -> Self {
+        Self { groups, ..self }
+    }
+
+    /// The labels, row after row.
+    pub fn labels(&self) -> &'a [f64] {
+        self.labels
+    }
+
+    /// The predictions, row after row.
+    pub fn predictions(&self) -> &'a [f64] {
+        self.predictions
+    }
+
+    /// The number of predictions per row.
+    pub fn outputs(&self) -> usize {
+        self.outputs
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.predictions.len().checked_div(self.outputs).unwrap_or(0)
+    }
+
+    /// Each row's weight, if rows have weights.
+    pub fn row_weights(&self) -> Option<&'a [f64]> {
+        self.weights
+    }
+
+    /// The id of each row's query, if rows have queries.
+    pub fn row_groups(&self) -> Option<&'a [u32]> {
+        self.groups
+    }
+
+    /// The number of labels per row, if the rows have the shape that the metric takes.
+    pub(super) fn check_shape(&self, metric: &Metric) -> Result<usize, MetricError> {
+        let (labels, predictions) = (self.labels.len(), self.predictions.len());
+        let (rows, outputs) = (self.rows(), self.outputs);
+        let (labels_per_row, expected) = match metric {
+            Metric::Pinball(levels) => (1, levels.len()),
+            Metric::Ndcg(_) => (1, 1),
+            _ if metric.is_for_classes() && labels != predictions => (1, outputs),
+            _ => (outputs, outputs),
+        };
+        if outputs != expected {
+            return Err(MetricError::Outputs { metric: metric.clone(), outputs, expected });
+        }
+        if predictions.checked_rem(outputs) != Some(0) || labels != rows * labels_per_row {
+            return Err(MetricError::Shape {
+                metric: metric.clone(),
+                labels,
+                predictions,
+                outputs,
+            });
+        }
+        if let Some(weights) = self.weights.map(<[f64]>::len).filter(|&count| count != rows) {
+            return Err(MetricError::WeightCount { weights, rows });
+        }
+        if let Some(ids) = self.groups.map(<[u32]>::len).filter(|&count| count != rows) {
+            return Err(MetricError::GroupCount { ids, rows });
+        }
+        if metric.is_for_queries() {
+            self.check_queries(metric)?;
+        }
+        Ok(labels_per_row)
+    }
+
+    fn check_queries(&self, metric: &Metric) -> Result<(), MetricError> {
+        let ids = self.groups.ok_or_else(|| MetricError::NoGroups { metric: metric.clone() })?;
+        if ids.is_sorted() {
+            return Ok(());
+        }
+        let mut seen = HashSet::new();
+        match self.queries(0..ids.len()).find(|rows| !seen.insert(ids[rows.start])) {
+            Some(Range { start: row, .. }) => Err(MetricError::Scattered { query: ids[row], row }),
+            None => Ok(()),
+        }
+    }
+
+    /// The runs of these rows that share a query id.
+    pub(super) fn queries(&self, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let ids = self.groups.map_or(&[][..], |ids| &ids[rows.clone()]);
+        ids.chunk_by(u32::eq).scan(rows.start, |end, query| {
+            *end += query.len();
+            Some(*end - query.len()..*end)
+        })
+    }
+}
