@@ -31,8 +31,8 @@ pub use file::FileError;
 #[cfg(feature = "train")]
 pub use metric::{Measure, Metric, MetricError, MetricSummary, Scored};
 pub use model::{
-    Derived, Importance, LinearLeaf, Model, ModelError, Node, Roles, Rule, Side, Statistics,
-    Target, Transform, Tree, most_likely_class,
+    Derived, Importance, LinearLeaf, Model, ModelError, Monotonicity, Node, Roles, Rule, Side,
+    Statistics, Target, Transform, Tree, most_likely_class,
 };
 #[cfg(feature = "train")]
 pub use params::{GrowPolicy, ParamError, ParamKind, Parameter, Params, Preset, Settings};

@@ -4,6 +4,7 @@ mod build;
 mod files;
 #[cfg(feature = "train")]
 mod metrics;
+mod monotonicity;
 #[cfg(feature = "train")]
 mod ndcg;
 #[cfg(feature = "train")]
