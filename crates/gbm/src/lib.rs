@@ -24,8 +24,12 @@ mod file;
 mod metric;
 mod model;
 #[cfg(feature = "train")]
+mod objective;
+#[cfg(feature = "train")]
 mod params;
 mod score;
+#[cfg(feature = "train")]
+mod train;
 
 pub use file::FileError;
 #[cfg(feature = "train")]
@@ -35,5 +39,12 @@ pub use model::{
     Statistics, Target, Transform, Tree, most_likely_class,
 };
 #[cfg(feature = "train")]
-pub use params::{GrowPolicy, ParamError, ParamKind, Parameter, Params, Preset, Settings};
+pub use objective::{Batch, Loss, Start};
+#[cfg(feature = "train")]
+pub use params::{
+    ClassWeight, GrowPolicy, Interactions, Monotones, Objective, ParamError, ParamKind, Parameter,
+    Params, Preset, Quantiles, Sampling, Settings,
+};
 pub use score::{PredictError, PredictOptions};
+#[cfg(feature = "train")]
+pub use train::{Curve, Dataset, Examples, Input, Timings, TrainError, Trainer, train};

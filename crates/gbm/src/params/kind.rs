@@ -17,8 +17,12 @@ pub enum ParamKind {
     Number { min: f64, max: f64 },
     /// A finite number above 0, up to `max`.
     Positive { max: f64 },
+    /// A number above `min` and below `max`.
+    Between { min: f64, max: f64 },
     /// One of these words, in any letter case.
     Choice(&'static [&'static str]),
+    /// Several values in the form that this phrase describes. The parameter's type checks them.
+    List(&'static str),
 }
 
 impl ParamKind {
@@ -37,6 +41,8 @@ impl ParamKind {
             Self::Limit { max } => integer(0, max).map(|n| n.to_string()),
             Self::Number { min, max } => number(min, max),
             Self::Positive { max } => number(0f64.next_up(), max),
+            Self::Between { min, max } => number(min.next_up(), max.next_down()),
+            Self::List(_) => Some(text.to_owned()),
             Self::Choice(words) => {
                 words.iter().find(|word| word.eq_ignore_ascii_case(text)).map(|&word| word.into())
             }
@@ -57,6 +63,8 @@ impl fmt::Display for ParamKind {
             Self::Number { min, max } => write!(f, "a number from {min} to {max}"),
             Self::Positive { max: f64::INFINITY } => write!(f, "a finite number above 0"),
             Self::Positive { max } => write!(f, "a number above 0 and at most {max}"),
+            Self::Between { min, max } => write!(f, "a number above {min} and below {max}"),
+            Self::List(form) => f.write_str(form),
             Self::Choice(words) => write!(f, "one of {}", words.join(", ")),
         }
     }

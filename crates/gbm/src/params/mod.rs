@@ -1,12 +1,16 @@
 //! Training parameters: one table, read and written by name.
 
+mod choice;
 mod kind;
+mod list;
 mod settings;
 mod table;
 
+pub use choice::{GrowPolicy, Objective, Preset, Sampling};
 pub use kind::ParamKind;
+pub use list::{ClassWeight, Interactions, Monotones, Quantiles};
 pub use settings::Settings;
-pub use table::{GrowPolicy, Params, Preset};
+pub use table::Params;
 
 /// What libraries call the number of threads, which users may well take for a parameter.
 const THREAD_NAMES: [&str; 4] = ["threads", "nthread", "num_threads", "n_jobs"];

@@ -1,6 +1,9 @@
 //! The one list of training parameters. A new parameter is one more entry.
 
-use super::{ParamKind, Parameter};
+use super::{
+    ClassWeight, GrowPolicy, Interactions, Monotones, Objective, ParamKind, Parameter, Quantiles,
+    Sampling,
+};
 
 /// Makes [`Params`], its defaults and [`Params::TABLE`] from entries of the form
 /// `name: type = default, kind, [other libraries' names];`, each under one line of help.
@@ -44,8 +47,11 @@ macro_rules! parameters {
 }
 
 const NOT_NEGATIVE: ParamKind = ParamKind::Number { min: 0.0, max: f64::INFINITY };
+const SHARE: ParamKind = ParamKind::Positive { max: 1.0 };
 
 parameters! {
+    /// The loss to minimise.
+    objective: Objective = Objective::Squared, ParamKind::Choice(Objective::NAMES), ["loss"];
     /// The number of boosting rounds.
     rounds: usize = 100, ParamKind::Integer { min: 0, max: 10_000_000 },
         ["n_estimators", "num_boost_round", "num_iterations"];
@@ -65,76 +71,50 @@ parameters! {
     min_split_gain: f64 = 0.0, NOT_NEGATIVE, ["gamma", "min_split_loss", "min_gain_to_split"];
     /// The least sum of Hessians in a leaf.
     min_child_weight: f64 = 1.0, NOT_NEGATIVE, ["min_sum_hessian_in_leaf"];
+    /// The fewest rows in a leaf, truly counted.
+    min_child_samples: u64 = 1, ParamKind::Integer { min: 0, max: 1 << 53 }, ["min_data_in_leaf"];
+    /// After growth, undo splits that gain less, unless a stronger one lies below them.
+    prune_gain: f64 = 0.0, NOT_NEGATIVE, [];
+    /// The largest leaf value before shrinking; 0 for no limit, or 1 with poisson, gamma and tweedie.
+    max_delta_step: f64 = 0.0, NOT_NEGATIVE, ["max_leaf_output"];
+    /// The share of the rows that each tree sees.
+    subsample: f64 = 1.0, SHARE, ["bagging_fraction"];
+    /// Whether those rows are drawn evenly (uniform) or by the size of their gradient (mvs).
+    sampling_method: Sampling = Sampling::Uniform, ParamKind::Choice(Sampling::NAMES), ["data_sample_strategy"];
+    /// The share of the features that a tree may use.
+    colsample_bytree: f64 = 1.0, SHARE, ["feature_fraction"];
+    /// The share of the tree's features that a level may use.
+    colsample_bylevel: f64 = 1.0, SHARE, [];
+    /// The share of the level's features that a node may use.
+    colsample_bynode: f64 = 1.0, SHARE, ["feature_fraction_bynode"];
+    /// The trees per round and output. They fit the same gradients and share the learning rate.
+    num_parallel_tree: usize = 1, ParamKind::Integer { min: 1, max: 100_000 }, [];
+    /// The features that may only raise (+1) or only lower (-1) the prediction.
+    monotone_constraints: Monotones = Monotones::default(), Monotones::KIND, ["monotone"];
+    /// The groups of features that may share a path in a tree. Any other feature stands alone.
+    interaction_constraints: Interactions = Interactions::default(), Interactions::KIND, [];
+    /// How strongly splits on more than four categories are held back.
+    cat_smooth: f64 = 10.0, NOT_NEGATIVE, ["cat_l2"];
+    /// The most categories that a split may single out.
+    max_cat_threshold: usize = 32, ParamKind::Integer { min: 1, max: 1 << 16 }, [];
+    /// A factor on the weight of each class's rows.
+    class_weight: ClassWeight = ClassWeight::None, ClassWeight::KIND, ["is_unbalance"];
+    /// A factor on the weight of the rows whose label is 1, with logistic.
+    scale_pos_weight: f64 = 1.0, ParamKind::Positive { max: f64::INFINITY }, [];
+    /// The levels that the quantile objective predicts, one output each.
+    quantiles: Quantiles = Quantiles::default(), Quantiles::KIND, ["quantile_alpha"];
+    /// The residual at which the huber objective turns from squared to linear.
+    huber_delta: f64 = 1.0, ParamKind::Positive { max: f64::INFINITY }, ["huber_slope"];
+    /// The power of the mean that the variance follows, with tweedie.
+    tweedie_variance_power: f64 = 1.5, ParamKind::Between { min: 1.0, max: 2.0 }, [];
+    /// The factor on the Hessian of softmax; 0 for K / (K - 1) with K classes.
+    softmax_damping: f64 = 0.0, NOT_NEGATIVE, [];
+    /// With lambdamart, a pair of rows counts if one of them ranks this high in its query.
+    lambdamart_truncation: usize = 30, ParamKind::Integer { min: 1, max: 1 << 20 }, ["lambdarank_truncation_level"];
+    /// Stop when the validation score has not improved for this many rounds; 0 never stops.
+    early_stopping_rounds: usize = 0, ParamKind::Integer { min: 0, max: 10_000_000 }, ["n_iter_no_change"];
     /// The most bins for a numeric feature, including the one for missing values.
     max_bin: u32 = 256, ParamKind::Integer { min: 2, max: 1 << 16 }, [];
     /// The seed of every random draw.
     seed: u64 = 0, ParamKind::Integer { min: 0, max: u64::MAX }, ["random_state"];
-}
-
-/// Makes an enum whose variants print as, and parse from, their names.
-macro_rules! choices {
-    ($(#[$meta:meta])* $type:ident for $parameter:literal {
-        $($(#[$variant_meta:meta])* $variant:ident = $name:literal,)*
-    }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-        pub enum $type {
-            $($(#[$variant_meta])* $variant,)*
-        }
-
-        impl $type {
-            /// The name of every choice.
-            pub const NAMES: &[&str] = &[$($name),*];
-        }
-
-        impl std::fmt::Display for $type {
-            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                formatter.pad(Self::NAMES[*self as usize])
-            }
-        }
-
-        impl std::str::FromStr for $type {
-            type Err = super::ParamError;
-
-            fn from_str(text: &str) -> Result<Self, Self::Err> {
-                let kind = ParamKind::Choice(Self::NAMES);
-                match kind.canonical(text).as_deref() {
-                    $(Some($name) => Ok(Self::$variant),)*
-                    _ => Err(kind.refuse($parameter, text)),
-                }
-            }
-        }
-    };
-}
-
-choices! {
-    /// The order in which a tree's nodes are split.
-    GrowPolicy for "grow_policy" {
-        /// Level by level.
-        Depthwise = "depthwise",
-        /// The leaf with the highest gain first.
-        Lossguide = "lossguide",
-    }
-}
-
-choices! {
-    /// A set of values for whatever the user leaves unset.
-    #[derive(Default)]
-    #[non_exhaustive]
-    Preset for "preset" {
-        /// The best model without tuning. It equals `plain`.
-        #[default]
-        Auto = "auto",
-        /// The textbook algorithm: [`Params::default`].
-        Plain = "plain",
-    }
-}
-
-impl Preset {
-    /// The preset's value for every parameter.
-    pub fn params(self) -> Params {
-        match self {
-            Self::Auto | Self::Plain => Params::default(),
-        }
-    }
 }

@@ -85,7 +85,7 @@ impl Data {
         let mut shard =
             MemoryShard::new(&self.index, &self.grads, &self.hessians, &mut work).with_level(level);
         let mut grower = Grower::new(self.index.layout(), params.clone()).with_level(level);
-        let tree = grower.grow(&mut shard, self.peaks(), Draws::new(7)).unwrap();
+        let tree = grower.grow(&mut shard, self.peaks(), Draws::new(8)).unwrap();
         for (row, &node) in (0..).zip(work.row_nodes()) {
             assert_eq!(
                 tree.landings()[node as usize],

@@ -84,7 +84,7 @@ fn assert_reproducible(data: &Data, params: &GrowParams) {
         (shards.collect(), Grower::new(data.index.layout(), params.clone()));
     // Twice, since the second tree starts from the first one's buffers.
     for _ in 0..2 {
-        assert_eq!(grower.grow(&mut shards[..], data.peaks(), Draws::new(7)).unwrap(), expected);
+        assert_eq!(grower.grow(&mut shards[..], data.peaks(), Draws::new(8)).unwrap(), expected);
     }
 }
 

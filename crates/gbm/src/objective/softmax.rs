@@ -1,0 +1,89 @@
+//! Log loss over any number of classes, with one margin per class.
+
+use exact::{exp, simd_level, vectorised};
+
+use super::{Batch, Loss, MIN_HESSIAN, Start, ln_of_odds, require};
+use crate::{Metric, Objective, Transform};
+
+pub(super) struct Softmax {
+    classes: usize,
+    /// Every class steps at once, each by the Hessian's diagonal alone, and so they overshoot. This
+    /// factor on the diagonal makes up for it.
+    damping: f64,
+}
+
+impl Softmax {
+    pub fn new(classes: usize, damping: f64) -> Self {
+        let classes = classes.max(2);
+        let friedman = classes as f64 / (classes - 1) as f64;
+        Self { classes, damping: if damping > 0.0 { damping } else { friedman } }
+    }
+}
+
+impl Loss for Softmax {
+    fn name(&self) -> String {
+        Objective::Softmax.to_string()
+    }
+
+    fn gradients(&self, batch: &mut Batch<'_>) {
+        let rows = batch.labels.len();
+        let (mut largest, mut totals) = (vec![f64::NEG_INFINITY; rows], vec![0.0; rows]);
+        vectorised!(simd_level(), {
+            for margins in &batch.margins {
+                for (largest, &margin) in largest.iter_mut().zip(*margins) {
+                    *largest = if margin > *largest { margin } else { *largest };
+                }
+            }
+            for (margins, shares) in batch.margins.iter().zip(&mut batch.grads) {
+                let rows = shares.iter_mut().zip(&mut totals).zip(margins.iter().zip(&largest));
+                for ((share, total), (margin, largest)) in rows {
+                    *share = exp(margin - largest);
+                    *total += *share;
+                }
+            }
+            for (class, (grads, hessians)) in
+                batch.grads.iter_mut().zip(&mut batch.hessians).enumerate()
+            {
+                let rows =
+                    grads.iter_mut().zip(hessians.iter_mut()).zip(totals.iter().zip(batch.labels));
+                for ((grad, hess), (total, &label)) in rows {
+                    let probability = *grad / total;
+                    let curvature = self.damping * probability * (1.0 - probability);
+                    *grad = probability - f64::from(label == class as f64);
+                    *hess = if curvature < MIN_HESSIAN { MIN_HESSIAN } else { curvature };
+                }
+            }
+        });
+    }
+
+    fn outputs(&self, _: usize) -> usize {
+        self.classes
+    }
+
+    fn transform(&self) -> Transform {
+        Transform::Softmax
+    }
+
+    fn check_label(&self, label: f64) -> Result<(), String> {
+        let is_class = label == label as usize as f64 && (label as usize) < self.classes;
+        require(is_class, format_args!("a class from 0 to {}", self.classes - 1))
+    }
+
+    fn metric(&self) -> Metric {
+        Metric::LogLoss
+    }
+
+    fn start(&self, _: usize) -> Start {
+        Start::Ratio(ln_of_odds)
+    }
+
+    /// How often each class occurs, against how often the offsets alone expect it.
+    fn ratio_terms(&self, labels: &[f64], offsets: &[f64], terms: &mut [[f64; 2]]) {
+        let largest = offsets.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let share = |&offset: &f64| if offset == largest { 1.0 } else { exp(offset - largest) };
+        let total: f64 = offsets.iter().map(share).sum();
+        for (class, (terms, offset)) in terms.iter_mut().zip(offsets).enumerate() {
+            *terms = [f64::from(labels[0] == class as f64), share(offset) / total];
+        }
+    }
+}

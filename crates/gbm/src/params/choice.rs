@@ -1,0 +1,129 @@
+//! The parameters whose value is one of a few words.
+
+use super::{ParamKind, Params};
+
+/// Makes an enum whose variants print as, and parse from, their names.
+macro_rules! choices {
+    ($(#[$meta:meta])* $type:ident for $parameter:literal {
+        $($(#[$variant_meta:meta])* $variant:ident = $name:literal,)*
+    }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        pub enum $type {
+            $($(#[$variant_meta])* $variant,)*
+        }
+
+        impl $type {
+            /// The name of every choice.
+            pub const NAMES: &[&str] = &[$($name),*];
+        }
+
+        impl std::fmt::Display for $type {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.pad(Self::NAMES[*self as usize])
+            }
+        }
+
+        impl std::str::FromStr for $type {
+            type Err = super::ParamError;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                let kind = ParamKind::Choice(Self::NAMES);
+                match kind.canonical(text).as_deref() {
+                    $(Some($name) => Ok(Self::$variant),)*
+                    _ => Err(kind.refuse($parameter, text)),
+                }
+            }
+        }
+    };
+}
+
+choices! {
+    /// The order in which a tree's nodes are split.
+    GrowPolicy for "grow_policy" {
+        /// Level by level.
+        Depthwise = "depthwise",
+        /// The leaf with the highest gain first.
+        Lossguide = "lossguide",
+    }
+}
+
+choices! {
+    /// How the rows of a subsample are drawn.
+    Sampling for "sampling_method" {
+        /// Every row with the same probability.
+        Uniform = "uniform",
+        /// Minimal variance sampling: rows with large gradients more often, and weighted to match.
+        Mvs = "mvs",
+    }
+}
+
+choices! {
+    /// A built-in loss. Those that treat each label alone also fit several label columns at once.
+    #[non_exhaustive]
+    Objective for "objective" {
+        /// Squared error, for the mean.
+        Squared = "squared",
+        /// The square of the residual divided by the label, which must not be 0.
+        RelativeSquared = "relative_squared",
+        /// Absolute error, for the median.
+        Absolute = "absolute",
+        /// Squared error up to `huber_delta`, and linear beyond it.
+        Huber = "huber",
+        /// Pinball loss at each of `quantiles`. The predictions never cross.
+        Quantile = "quantile",
+        /// Counts, through a log link.
+        Poisson = "poisson",
+        /// Positive amounts, through a log link.
+        Gamma = "gamma",
+        /// Amounts that may be 0, through a log link.
+        Tweedie = "tweedie",
+        /// Log loss for two classes, or for probabilities.
+        Logistic = "logistic",
+        /// Log loss for any number of classes.
+        Softmax = "softmax",
+        /// LambdaMART, which ranks the rows of each query for NDCG.
+        LambdaMart = "lambdamart",
+    }
+}
+
+choices! {
+    /// A set of values for whatever the user leaves unset.
+    #[derive(Default)]
+    #[non_exhaustive]
+    Preset for "preset" {
+        /// The best model without tuning. It equals `plain`.
+        #[default]
+        Auto = "auto",
+        /// The textbook algorithm: [`Params::default`].
+        Plain = "plain",
+        /// XGBoost's defaults.
+        Xgboost = "xgboost",
+        /// LightGBM's defaults.
+        Lightgbm = "lightgbm",
+    }
+}
+
+impl Preset {
+    /// The preset's value for every parameter.
+    pub fn params(self) -> Params {
+        match self {
+            Self::Auto | Self::Plain => Params::default(),
+            Self::Xgboost => Params {
+                learning_rate: 0.3,
+                max_cat_threshold: 64,
+                softmax_damping: 2.0,
+                ..Params::default()
+            },
+            Self::Lightgbm => Params {
+                max_depth: 0,
+                max_leaves: 31,
+                grow_policy: GrowPolicy::Lossguide,
+                reg_lambda: 0.0,
+                min_child_weight: 1e-3,
+                min_child_samples: 20,
+                ..Params::default()
+            },
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The parameters that hold several values. They print as JSON, which any column name survives, and
+//! also parse from the shorter forms that people type.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{ParamError, ParamKind};
+
+/// Each constrained feature's name, with +1 if it may only raise the prediction and -1 if it may only
+/// lower it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Monotones(pub BTreeMap<String, i8>);
+
+/// Groups of feature names. The features on a path in a tree must all be in one group.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interactions(pub Vec<Vec<String>>);
+
+/// Quantile levels, ascending and strictly between 0 and 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quantiles(pub Vec<f64>);
+
+/// Factors on the weights of classes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ClassWeight {
+    /// Every factor is 1.
+    None,
+    /// The factors that give all classes the same total weight, and keep the sum.
+    Balanced,
+    /// A positive factor per class label. Classes that are left out get 1.
+    ByLabel(BTreeMap<String, f64>),
+}
+
+impl Default for Quantiles {
+    fn default() -> Self {
+        Self(vec![0.5])
+    }
+}
+
+impl Monotones {
+    pub(super) const KIND: ParamKind =
+        ParamKind::List("feature names with +1, -1 or 0, such as age=+1,debt=-1, or a JSON object");
+
+    fn parse(text: &str) -> Option<Self> {
+        let mut signs: BTreeMap<String, i8> = pairs(text)?;
+        signs.retain(|_, sign| *sign != 0);
+        signs.values().all(|sign| matches!(sign, -1 | 1)).then_some(Self(signs))
+    }
+}
+
+impl Interactions {
+    pub(super) const KIND: ParamKind =
+        ParamKind::List("groups of feature names, such as a,b;b,c,d, or a JSON list of lists");
+
+    fn parse(text: &str) -> Option<Self> {
+        let group = |text| items(text, ',').map(str::to_owned).collect();
+        match text.starts_with('[') {
+            true => serde_json::from_str(text).ok(),
+            false => Some(Self(items(text, ';').map(group).collect())),
+        }
+    }
+}
+
+impl Quantiles {
+    pub(super) const KIND: ParamKind =
+        ParamKind::List("ascending numbers above 0 and below 1, such as 0.1,0.5,0.9");
+
+    fn parse(text: &str) -> Option<Self> {
+        let levels = items(text.trim_matches(['[', ']']), ',').map(|level| level.parse().ok());
+        let levels: Vec<f64> = levels.collect::<Option<_>>()?;
+        let ascending = [&[0.0], &levels[..], &[1.0]].concat().is_sorted_by(|a, b| a < b);
+        (ascending && !levels.is_empty()).then_some(Self(levels))
+    }
+}
+
+impl ClassWeight {
+    pub(super) const KIND: ParamKind = ParamKind::List(
+        "none, balanced, or labels with positive factors, such as no=1,yes=5, or a JSON object",
+    );
+
+    fn parse(text: &str) -> Option<Self> {
+        match text.to_lowercase().as_str() {
+            "none" => Some(Self::None),
+            "balanced" => Some(Self::Balanced),
+            _ => pairs::<f64>(text)
+                .filter(|factors| {
+                    factors.values().all(|&factor| factor > 0.0 && factor.is_finite())
+                })
+                .map(Self::ByLabel),
+        }
+    }
+}
+
+fn items(text: &str, separator: char) -> impl Iterator<Item = &str> {
+    text.split(separator).map(str::trim).filter(|item| !item.is_empty())
+}
+
+/// A JSON object, or `name=value` items between commas with no name twice.
+fn pairs<T: FromStr + DeserializeOwned>(text: &str) -> Option<BTreeMap<String, T>> {
+    if text.starts_with('{') {
+        return serde_json::from_str(text).ok();
+    }
+    let pair = |item: &str| {
+        let (name, value) = item.rsplit_once('=')?;
+        Some((name.trim().to_owned(), value.trim().parse().ok()?))
+    };
+    let map: BTreeMap<_, _> = items(text, ',').map(pair).collect::<Option<_>>()?;
+    (map.len() == items(text, ',').count()).then_some(map)
+}
+
+fn write_json(value: &impl Serialize, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+    formatter.pad(&serde_json::to_string(value).map_err(|_| fmt::Error)?)
+}
+
+impl fmt::Display for ClassWeight {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None => formatter.pad("none"),
+            Self::Balanced => formatter.pad("balanced"),
+            Self::ByLabel(factors) => write_json(factors, formatter),
+        }
+    }
+}
+
+macro_rules! as_text {
+    ($type:ident for $parameter:literal) => {
+        impl FromStr for $type {
+            type Err = ParamError;
+
+            fn from_str(text: &str) -> Result<Self, ParamError> {
+                Self::parse(text.trim()).ok_or_else(|| Self::KIND.refuse($parameter, text))
+            }
+        }
+    };
+    ($type:ident for $parameter:literal in json) => {
+        as_text!($type for $parameter);
+
+        impl fmt::Display for $type {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write_json(self, formatter)
+            }
+        }
+    };
+}
+
+as_text!(Monotones for "monotone_constraints" in json);
+as_text!(Interactions for "interaction_constraints" in json);
+as_text!(Quantiles for "quantiles" in json);
+as_text!(ClassWeight for "class_weight");

@@ -1,0 +1,110 @@
+//! Between the `tree` crate, which speaks of positions and bins, and the model's names and values.
+
+use ghist::{Cuts, MISSING_BIN, Schema};
+use tree::{GrowParams, Monotone, Policy, Test};
+
+use super::TrainError;
+use crate::{GrowPolicy, Loss, ModelError, Node, Params, Rule, Side, Statistics, Tree};
+
+pub(super) fn grow_params(
+    params: &Params,
+    schema: &Schema,
+    loss: &dyn Loss,
+) -> Result<GrowParams, TrainError> {
+    let limit = |limit: u32| (limit > 0).then_some(limit as usize);
+    let mut grow = GrowParams::default();
+    grow.policy = match params.grow_policy {
+        GrowPolicy::Depthwise => Policy::DepthWise,
+        GrowPolicy::Lossguide => Policy::LossGuided,
+    };
+    grow.max_depth = limit(params.max_depth);
+    grow.max_leaves = limit(params.max_leaves);
+    grow.reg_lambda = params.reg_lambda;
+    grow.reg_alpha = params.reg_alpha;
+    grow.min_child_weight = params.min_child_weight;
+    grow.min_child_samples = params.min_child_samples;
+    grow.min_split_gain = params.min_split_gain;
+    grow.prune_gain = params.prune_gain;
+    grow.max_step = Some(params.max_delta_step).filter(|&step| step > 0.0).or(loss.max_step());
+    grow.colsample_bytree = params.colsample_bytree;
+    grow.colsample_bylevel = params.colsample_bylevel;
+    grow.colsample_bynode = params.colsample_bynode;
+    grow.cat_smooth = params.cat_smooth;
+    grow.max_cat_threshold = params.max_cat_threshold;
+
+    let unknown = |parameter, name: &String, expected| TrainError::Name {
+        parameter,
+        name: name.clone(),
+        expected,
+    };
+    for (name, sign) in &params.monotone_constraints.0 {
+        let ordered =
+            schema.position(name).filter(|&f| schema.fields[f].kind.categories().is_none());
+        let feature =
+            ordered.ok_or_else(|| unknown("monotone_constraints", name, "a numeric feature"))?;
+        grow.monotone.resize(schema.fields.len(), Monotone::Free);
+        grow.monotone[feature] = match sign.signum() {
+            1 => Monotone::Increasing,
+            -1 => Monotone::Decreasing,
+            _ => Monotone::Free,
+        };
+    }
+    let feature = |name: &String| {
+        schema.position(name).ok_or_else(|| unknown("interaction_constraints", name, "a feature"))
+    };
+    let groups =
+        params.interaction_constraints.0.iter().map(|names| names.iter().map(feature).collect());
+    grow.interactions = groups.collect::<Result<_, _>>()?;
+    Ok(grow)
+}
+
+/// A grown tree as the model keeps it, given what each node adds to the margin.
+pub(super) fn model_tree(
+    grown: &tree::Tree,
+    values: Vec<f64>,
+    cuts: &Cuts,
+    output: usize,
+) -> Result<Tree, ModelError> {
+    let node = |(node, &value): (&tree::Node, &f64)| match &node.split {
+        None => Node::Leaf(value),
+        Some(split) => {
+            let [left, right] = split.left.pair().map(|child| child.0);
+            Node::Split {
+                feature: split.rule.feature as u32,
+                rule: rule(&split.rule, cuts),
+                left,
+                right,
+            }
+        }
+    };
+    let nodes: Vec<_> = grown.nodes().iter().zip(&values).map(node).collect();
+    let statistics = Statistics {
+        gains: grown
+            .nodes()
+            .iter()
+            .map(|node| node.split.as_ref().map_or(0.0, |split| split.gain))
+            .collect(),
+        weights: values,
+        covers: grown.nodes().iter().map(|node| node.cover).collect(),
+        rows: grown.nodes().iter().map(|node| node.rows).collect(),
+    };
+    Tree::with_statistics(output as u32, &nodes, &statistics)
+}
+
+fn rule(rule: &tree::Rule, cuts: &Cuts) -> Rule {
+    let missing = Side::left_if(rule.goes_left(MISSING_BIN));
+    match &rule.test {
+        Test::UpTo { bin, .. } => {
+            // The last bin has no threshold above it: every present value goes left.
+            let thresholds = cuts.features()[rule.feature].thresholds().unwrap_or_default();
+            Rule::at_most(
+                thresholds.get(usize::from(*bin) - 1).copied().unwrap_or(f64::INFINITY),
+                missing,
+            )
+        }
+        Test::Among(bins) => {
+            let codes = bins.iter().filter_map(|&bin| u32::from(bin).checked_sub(1)).collect();
+            Rule::Categorical { codes, missing, unknown: missing }
+        }
+    }
+}

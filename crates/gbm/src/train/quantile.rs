@@ -1,0 +1,97 @@
+//! Exact weighted quantiles of residuals, per leaf, by radix selection.
+//!
+//! Each pass sums whole-number weights by the next byte of the residuals' keys. Those sums merge
+//! across shards, and tell which byte the answer has. Rows with another are then forgotten, so after
+//! the first passes almost none are left.
+
+use exact::scale;
+use hist_kernels::Grid;
+use rayon::prelude::*;
+
+use super::rows::TASK_ROWS;
+
+const DIGITS: usize = 256;
+/// Weights keep this many bits more than the coarse grid's 17, and 2^34 rows still fit a sum.
+const EXTRA_WEIGHT_BITS: i32 = 13;
+
+#[derive(Clone, Copy)]
+struct Item {
+    key: u64,
+    group: u32,
+    weight: u32,
+}
+
+/// One shard's remaining candidates, in a part per thread.
+pub(super) struct Residuals(Vec<Vec<Item>>);
+
+impl Residuals {
+    /// `row` gives a row's group, residual and weight. `weights` is the weights' coarse grid, as
+    /// Hessians, and rows without a positive one are left out.
+    pub fn new(rows: usize, weights: Grid, row: impl Fn(usize) -> (u32, f64, f64) + Sync) -> Self {
+        let item = |(group, residual, weight): (u32, f64, f64)| {
+            let bits = (residual + 0.0).to_bits();
+            let units = scale(weight, EXTRA_WEIGHT_BITS - weights.hess_power()) as u32;
+            let key = if residual < 0.0 { !bits } else { bits | 1 << 63 };
+            (weight > 0.0).then_some(Item { key, group, weight: units.max(1) })
+        };
+        let part_rows = rows.div_ceil(rayon::current_num_threads()).max(TASK_ROWS);
+        let part = |first: usize| {
+            (first..rows.min(first + part_rows)).map(&row).filter_map(item).collect()
+        };
+        Self((0..rows).into_par_iter().step_by(part_rows).map(part).collect())
+    }
+
+    /// Keeps the rows whose higher bytes are their group's prefix, and sums their weights by the byte
+    /// at `shift`.
+    fn count(&mut self, prefixes: &[u64], shift: u32) -> Vec<u64> {
+        let empty = || vec![0; prefixes.len() * DIGITS];
+        let count = |items: &mut Vec<Item>| {
+            let (mut sums, mut kept) = (empty(), 0);
+            for i in 0..items.len() {
+                let item = items[i];
+                let matches = item.key >> shift >> 8 == prefixes[item.group as usize];
+                let digit = (item.key >> shift) as usize % DIGITS;
+                sums[item.group as usize * DIGITS + digit] +=
+                    u64::from(matches) * u64::from(item.weight);
+                items[kept] = item;
+                kept += usize::from(matches);
+            }
+            items.truncate(kept);
+            sums
+        };
+        self.0.par_iter_mut().map(count).reduce_with(add).unwrap_or_else(empty)
+    }
+}
+
+fn add(mut sums: Vec<u64>, others: Vec<u64>) -> Vec<u64> {
+    sums.iter_mut().zip(others).for_each(|(sum, other)| *sum += other);
+    sums
+}
+
+/// For each group, the least residual up to which lies `level` of its weight, or 0 if it is empty.
+pub(super) fn quantiles(mut shards: Vec<Residuals>, groups: usize, level: f64) -> Vec<f64> {
+    let mut prefixes = vec![0; groups];
+    // The weight that is still to be passed, among the rows with the prefix. It is 0 in an empty group.
+    let mut wanted = Vec::new();
+    for shift in (0..64).step_by(8).rev() {
+        let sums = shards.iter_mut().map(|shard| shard.count(&prefixes, shift)).reduce(add);
+        for (group, sums) in sums.unwrap_or_default().chunks(DIGITS).enumerate() {
+            if wanted.len() == group {
+                let total: u64 = sums.iter().sum();
+                wanted.push(((total as f64 * level).ceil() as u64).min(total));
+            }
+            let mut digit = 0;
+            while sums[digit] < wanted[group] {
+                wanted[group] -= sums[digit];
+                digit += 1;
+            }
+            prefixes[group] = prefixes[group] << 8 | digit as u64;
+        }
+    }
+    let value = |key: u64| f64::from_bits(if key >> 63 == 1 { key ^ 1 << 63 } else { !key });
+    prefixes
+        .into_iter()
+        .zip(wanted)
+        .map(|(key, wanted)| if wanted == 0 { 0.0 } else { value(key) })
+        .collect()
+}

@@ -1,0 +1,266 @@
+//! One shard's state from round to round. The boosting loop sees only the summaries that it returns.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use exact::{Draws, Sum, simd_level, vectorised};
+use hist_kernels::{Grid, Peaks};
+use rayon::prelude::*;
+use tree::{MemoryShard, NodeId, Workspace};
+
+use super::dataset::Part;
+use super::quantile::Residuals;
+use super::sample::{Sampler, Sizes};
+use crate::{Batch, Loss, Metric, MetricError, MetricSummary, Model};
+
+/// The margins in one batch of gradients: few enough that they are still in cache for their peaks.
+const BATCH_MARGINS: usize = 1 << 12;
+const MIN_BATCH_ROWS: usize = 256;
+/// Rows per task in the lighter passes.
+pub(super) const TASK_ROWS: usize = 1 << 14;
+
+pub(super) struct RowState {
+    part: Arc<Part>,
+    /// The rows in earlier shards, which number this one's for random draws.
+    rows_before: u64,
+    /// The rows' weights with those of their classes, if classes have any.
+    class_weighted: Option<Vec<f64>>,
+    batches: Vec<Range<usize>>,
+    /// Per output, per row.
+    margins: Vec<Vec<f64>>,
+    grads: Vec<Vec<f64>>,
+    hessians: Vec<Vec<f64>>,
+    /// The gradients and Hessians of the current tree, if it sees a sample.
+    sampled: Option<[Vec<f64>; 2]>,
+    /// One output's margins at the start of the round, for a forest whose leaves fit residuals.
+    frozen_margins: Option<Vec<f64>>,
+    work: Workspace,
+}
+
+impl RowState {
+    pub fn new(part: Arc<Part>, rows_before: u64, outputs: usize) -> Self {
+        let (rows, groups) = (part.answers.rows, part.answers.groups.as_deref());
+        let (mut batches, mut start) = (Vec::new(), 0);
+        while start < rows {
+            let mut end = rows.min(start + (BATCH_MARGINS / outputs).max(MIN_BATCH_ROWS));
+            while groups.is_some_and(|groups| groups.get(end) == Some(&groups[end - 1])) {
+                end += 1;
+            }
+            batches.push(start..end);
+            start = end;
+        }
+        let [margins, grads, hessians] =
+            [(); 3].map(|()| (0..outputs).map(|_| vec![0.0; rows]).collect());
+        Self {
+            part,
+            rows_before,
+            batches,
+            margins,
+            grads,
+            hessians,
+            class_weighted: None,
+            sampled: None,
+            frozen_margins: None,
+            work: Workspace::default(),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.part.answers.rows
+    }
+
+    fn weights(&self) -> Option<&[f64]> {
+        self.class_weighted.as_deref().or(self.part.answers.weights.as_deref())
+    }
+
+    fn weight(&self, row: usize) -> f64 {
+        self.weights().map_or(1.0, |weights| weights[row])
+    }
+
+    /// The total weight of each class.
+    pub fn class_totals(&self, classes: usize) -> Vec<Sum> {
+        let mut totals = vec![Sum::default(); classes];
+        for (row, &label) in self.part.answers.labels.iter().enumerate() {
+            totals[label as usize].add(self.weight(row));
+        }
+        totals
+    }
+
+    pub fn weigh_classes(&mut self, factors: &[f64]) {
+        let labels = self.part.answers.labels.iter().enumerate();
+        self.class_weighted =
+            Some(labels.map(|(row, &y)| self.weight(row) * factors[y as usize]).collect());
+    }
+
+    /// The weighted sums of [`Loss::ratio_terms`]: each output's numerator, then its denominator.
+    pub fn ratio_sums(&self, loss: &dyn Loss) -> Vec<Sum> {
+        let (answers, outputs) = (&self.part.answers, self.margins.len());
+        let empty = || vec![Sum::default(); 2 * outputs];
+        let add = |mut sums: Vec<Sum>, batch: &Range<usize>| {
+            let (mut offsets, mut terms) = (vec![0.0; outputs], vec![[0.0; 2]; outputs]);
+            for row in batch.clone() {
+                offsets
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(k, offset)| *offset = answers.offset(row, k));
+                loss.ratio_terms(answers.labels_of(row), &offsets, &mut terms);
+                let weight = self.weight(row);
+                sums.iter_mut()
+                    .zip(terms.as_flattened())
+                    .for_each(|(sum, term)| sum.add(weight * term));
+            }
+            sums
+        };
+        self.batches.par_iter().fold(empty, add).reduce(empty, merge_sums)
+    }
+
+    /// Sets the margins to the intercepts plus the offsets.
+    pub fn start_from(&mut self, intercepts: &[f64]) {
+        let answers = &self.part.answers;
+        for (output, (margins, intercept)) in self.margins.iter_mut().zip(intercepts).enumerate() {
+            let rows = margins.par_iter_mut().with_min_len(TASK_ROWS).enumerate();
+            rows.for_each(|(row, margin)| *margin = intercept + answers.offset(row, output));
+        }
+    }
+
+    pub fn set_margins(&mut self, row_major: &[f64]) {
+        let outputs = self.margins.len();
+        for (output, margins) in self.margins.iter_mut().enumerate() {
+            let values = row_major.iter().skip(output).step_by(outputs);
+            margins.iter_mut().zip(values).for_each(|(margin, value)| *margin = *value);
+        }
+    }
+
+    /// Computes the weighted gradients and Hessians of all outputs, and returns each output's peaks.
+    pub fn compute_gradients(&mut self, loss: &dyn Loss) -> Vec<Peaks> {
+        let (answers, outputs, level) = (&self.part.answers, self.margins.len(), simd_level());
+        let weights = self.class_weighted.as_deref().or(answers.weights.as_deref());
+        let [mut grads, mut hessians] = [&mut self.grads, &mut self.hessians]
+            .map(|all| all.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>());
+        let batch = |rows: &Range<usize>| {
+            let batch = Batch {
+                labels: &answers.labels
+                    [rows.start * answers.labels_per_row..rows.end * answers.labels_per_row],
+                groups: answers.groups.as_ref().map(|groups| &groups[rows.clone()]),
+                margins: self.margins.iter().map(|margins| &margins[rows.clone()]).collect(),
+                grads: grads
+                    .iter_mut()
+                    .filter_map(|rest| rest.split_off_mut(..rows.len()))
+                    .collect(),
+                hessians: hessians
+                    .iter_mut()
+                    .filter_map(|rest| rest.split_off_mut(..rows.len()))
+                    .collect(),
+            };
+            (batch, weights.map(|weights| &weights[rows.clone()]))
+        };
+        let batches: Vec<_> = self.batches.iter().map(batch).collect();
+        let derive = |(mut batch, weights): (Batch<'_>, Option<&[f64]>)| {
+            loss.gradients(&mut batch);
+            if let Some(weights) = weights {
+                for values in batch.grads.iter_mut().chain(&mut batch.hessians) {
+                    vectorised!(
+                        level,
+                        values.iter_mut().zip(weights).for_each(|(value, w)| *value *= w)
+                    );
+                }
+            }
+            batch.grads.iter().zip(&batch.hessians).map(|(g, h)| Peaks::of(level, g, h)).collect()
+        };
+        batches.into_par_iter().map(derive).reduce(|| vec![Peaks::default(); outputs], merge_peaks)
+    }
+
+    /// The sizes of an output's gradients, from which a sampler takes its threshold.
+    pub fn sizes(&self, output: usize, coarse: Grid) -> Sizes {
+        let parts = self.grads[output]
+            .par_chunks(TASK_ROWS)
+            .zip(self.hessians[output].par_chunks(TASK_ROWS));
+        parts
+            .map(|(grads, hessians)| Sizes::of(coarse, grads, hessians))
+            .reduce(Sizes::default, Sizes::merge)
+    }
+
+    /// Draws the rows for the next tree, and returns their peaks.
+    pub fn sample(&mut self, output: usize, sampler: Sampler, draws: Draws) -> Peaks {
+        let rows = self.part.answers.rows;
+        let [grads, hessians] =
+            self.sampled.get_or_insert_with(|| [vec![0.0; rows], vec![0.0; rows]]);
+        let parts =
+            grads.par_chunks_mut(TASK_ROWS).zip(hessians.par_chunks_mut(TASK_ROWS)).enumerate();
+        let sample = |(task, (grads, hessians)): (usize, (&mut [f64], &mut [f64]))| {
+            let rows = task * TASK_ROWS..task * TASK_ROWS + grads.len();
+            grads.copy_from_slice(&self.grads[output][rows.clone()]);
+            hessians.copy_from_slice(&self.hessians[output][rows.clone()]);
+            sampler.apply(draws, self.rows_before + rows.start as u64, grads, hessians);
+            Peaks::of(simd_level(), grads, hessians)
+        };
+        parts.map(sample).reduce(Peaks::default, Peaks::merge)
+    }
+
+    /// The rows as the next tree sees them.
+    pub fn shard(&mut self, output: usize) -> MemoryShard<'_> {
+        let (grads, hessians) = match &self.sampled {
+            Some([grads, hessians]) => (grads, hessians),
+            None => (&self.grads[output], &self.hessians[output]),
+        };
+        MemoryShard::new(&self.part.index, grads, hessians, &mut self.work)
+    }
+
+    /// The labels less the margins, all in one group and with the rows' weights.
+    pub fn start_residuals(&self, output: usize, weight_grid: Grid) -> Residuals {
+        let row = |row| (0, self.residual(row, output), self.weight(row));
+        Residuals::new(self.part.answers.rows, weight_grid, row)
+    }
+
+    pub fn weight_peaks(&self) -> Peaks {
+        let weights = self.weights().unwrap_or(&[1.0]);
+        Peaks::of(simd_level(), weights, weights)
+    }
+
+    /// The labels less the margins of the last tree's rows, by leaf and weighted by their Hessians.
+    pub fn leaf_residuals(&self, output: usize, landings: &[NodeId], coarse: Grid) -> Residuals {
+        let hessians =
+            self.sampled.as_ref().map_or(&self.hessians[output], |[_, hessians]| hessians);
+        let leaf = |row: usize| landings[self.work.row_nodes()[row] as usize].0;
+        Residuals::new(hessians.len(), coarse, |row| {
+            (leaf(row), self.residual(row, output), hessians[row])
+        })
+    }
+
+    /// From now on takes residuals from a copy of this output's present margins.
+    pub fn freeze_margins(&mut self, output: usize) {
+        self.frozen_margins = Some(self.margins[output].clone());
+    }
+
+    fn residual(&self, row: usize, output: usize) -> f64 {
+        let margins = self.frozen_margins.as_ref().unwrap_or(&self.margins[output]);
+        self.part.answers.label(row, output) - margins[row]
+    }
+
+    /// Adds the last tree to the margins, from the node that each row ended in.
+    pub fn add_tree(&mut self, output: usize, node_values: &[f64]) {
+        let nodes = self.work.row_nodes().par_chunks(TASK_ROWS);
+        self.margins[output].par_chunks_mut(TASK_ROWS).zip(nodes).for_each(|(margins, nodes)| {
+            margins
+                .iter_mut()
+                .zip(nodes)
+                .for_each(|(margin, &node)| *margin += node_values[node as usize]);
+        });
+    }
+
+    pub fn summarise(&self, model: &Model, metric: &Metric) -> Result<MetricSummary, MetricError> {
+        let row = |row| self.margins.iter().map(move |margins| margins[row]);
+        let predictions =
+            model.predictions_from((0..self.part.answers.rows).flat_map(row).collect());
+        metric.summarise(&self.part.answers.scored(&predictions, self.margins.len()))
+    }
+}
+
+pub(super) fn merge_sums(mut sums: Vec<Sum>, others: Vec<Sum>) -> Vec<Sum> {
+    sums.iter_mut().zip(&others).for_each(|(sum, other)| sum.merge(other));
+    sums
+}
+
+pub(super) fn merge_peaks(peaks: Vec<Peaks>, others: Vec<Peaks>) -> Vec<Peaks> {
+    peaks.into_iter().zip(others).map(|(peaks, other)| peaks.merge(other)).collect()
+}
