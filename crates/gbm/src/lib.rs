@@ -19,6 +19,7 @@
 
 #![forbid(unsafe_code)]
 
+mod explain;
 mod file;
 #[cfg(feature = "train")]
 mod metric;
@@ -31,6 +32,7 @@ mod score;
 #[cfg(feature = "train")]
 mod train;
 
+pub use explain::{ExplainError, ExplainOptions};
 pub use file::FileError;
 #[cfg(feature = "train")]
 pub use metric::{Measure, Metric, MetricError, MetricSummary, Scored};
