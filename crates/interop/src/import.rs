@@ -1,0 +1,163 @@
+//! Recognising a foreign model, and the steps that its importers share.
+
+use std::fmt;
+
+use gbm::{Model, ModelError, Node, Rule, Target, Tree};
+use ghist::{Categories, Field, Kind};
+
+use crate::note::quoted;
+use crate::{Note, Topic, lightgbm, xgboost};
+
+/// The most outputs that a file may declare. Each takes memory that no bytes of the file account for.
+pub(crate) const MAX_OUTPUTS: usize = 1 << 16;
+
+/// A format that can be imported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// XGBoost's `.json`.
+    XgboostJson,
+    /// XGBoost's `.ubj`.
+    XgboostUbjson,
+    /// LightGBM's text.
+    Lightgbm,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::XgboostJson => "XGBoost JSON",
+            Self::XgboostUbjson => "XGBoost UBJSON",
+            Self::Lightgbm => "LightGBM text",
+        })
+    }
+}
+
+/// The result of [`import`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Imported {
+    /// A model that gives the source's answers.
+    pub model: Model,
+    /// The format that the bytes were in.
+    pub source: Source,
+    /// What to tell the user.
+    pub notes: Vec<Note>,
+}
+
+/// Why bytes cannot be imported.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant and fields")]
+pub enum ImportError {
+    #[error("this is not a model in XGBoost's JSON or UBJSON format or LightGBM's text format")]
+    Unrecognised,
+    #[error("the {format} model is damaged or incomplete: {problem}")]
+    Invalid { format: Source, problem: String },
+    #[error("the {format} model cannot be imported: {problem}")]
+    Unsupported { format: Source, problem: String },
+}
+
+/// Reads a model in any [`Source`] format, which the content tells.
+///
+/// # Errors
+/// [`ImportError::Unrecognised`] if the bytes are in none of them, as Tallyboost's own files are.
+/// Otherwise if the model is damaged, or uses something that cannot be reproduced.
+pub fn import(bytes: &[u8]) -> Result<Imported, ImportError> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+    let source = recognise(bytes).ok_or(ImportError::Unrecognised)?;
+    let mut notes = Vec::new();
+    let model = match source {
+        Source::XgboostJson => xgboost::read_json(bytes, &mut notes),
+        Source::XgboostUbjson => xgboost::read_ubjson(bytes, &mut notes),
+        Source::Lightgbm => lightgbm::read(bytes, &mut notes),
+    };
+    let model = model.map_err(|fault| match fault {
+        Fault::Invalid(problem) => ImportError::Invalid { format: source, problem },
+        Fault::Unsupported(problem) => ImportError::Unsupported { format: source, problem },
+    })?;
+    let fields = model.schema().fields.iter();
+    let coded = fields.filter(|field| matches!(field.kind, Kind::Category(Categories::Codes(_))));
+    if let Some(names) = quoted(coded.map(|field| &field.name)) {
+        let text = format!(
+            "the file has no category values for {names}: supply the codes used in training, as \
+             whole numbers (a fraction is an unknown category; it is not truncated)"
+        );
+        notes.push(Note::new(Topic::Codes, text));
+    }
+    Ok(Imported { model, source, notes })
+}
+
+fn recognise(bytes: &[u8]) -> Option<Source> {
+    match bytes {
+        [b't', b'r', b'e', b'e', b'\r' | b'\n', ..] => Some(Source::Lightgbm),
+        [b'{', b'L' | b'l' | b'I' | b'U' | b'i', ..] => Some(Source::XgboostUbjson),
+        [b'{', rest @ ..] => {
+            let starts = |key: &&str| rest.trim_ascii_start().starts_with(key.as_bytes());
+            ["\"learner\"", "\"version\""].iter().any(starts).then_some(Source::XgboostJson)
+        }
+        _ => None,
+    }
+}
+
+/// An [`ImportError`] that has yet to be told its format.
+pub(crate) enum Fault {
+    Invalid(String),
+    Unsupported(String),
+}
+
+impl Fault {
+    pub fn invalid(problem: impl fmt::Display) -> Self {
+        Self::Invalid(problem.to_string())
+    }
+
+    pub fn in_tree(self, tree: usize) -> Self {
+        match self {
+            Self::Invalid(problem) => Self::Invalid(format!("tree {tree}: {problem}")),
+            unsupported => unsupported,
+        }
+    }
+}
+
+impl From<ModelError> for Fault {
+    fn from(error: ModelError) -> Self {
+        Self::invalid(error)
+    }
+}
+
+pub(crate) fn ensure(condition: bool, problem: impl fmt::Display) -> Result<(), Fault> {
+    if condition { Ok(()) } else { Err(Fault::invalid(problem)) }
+}
+
+pub(crate) fn parse<T: std::str::FromStr>(key: &str, text: &str) -> Result<T, Fault> {
+    text.trim().parse().map_err(|_| Fault::Invalid(format!("{key} cannot be {text:?}")))
+}
+
+/// Refuses a declared count before anything is allocated for it.
+pub(crate) fn at_most(limit: usize, count: usize, what: &str) -> Result<usize, Fault> {
+    match count <= limit {
+        true => Ok(count),
+        false => Err(Fault::Unsupported(format!("it has {count} {what}; the limit is {limit}"))),
+    }
+}
+
+/// Makes each feature that is split by category, and has no values, take every code that is listed.
+pub(crate) fn count_codes(fields: &mut [Field], trees: &[Tree]) {
+    for node in trees.iter().flat_map(Tree::nodes) {
+        let Node::Split { feature, rule: Rule::Categorical { codes, .. }, .. } = node else {
+            continue;
+        };
+        let Some(Field { kind, .. }) = fields.get_mut(feature as usize) else { continue };
+        let needed = codes.last().map_or(0, |largest| largest.saturating_add(1));
+        match kind {
+            Kind::Number => *kind = Kind::Category(Categories::Codes(needed)),
+            Kind::Category(Categories::Codes(count)) => *count = needed.max(*count),
+            _ => {}
+        }
+    }
+}
+
+/// The target of a classifier whose classes are only numbered.
+pub(crate) fn numbered_classes(outputs: usize) -> Target {
+    Target::new(Vec::new(), Kind::Category(Categories::Codes(outputs.max(2) as u32)))
+}

@@ -1,0 +1,14 @@
+//! LightGBM's text models.
+
+mod block;
+mod columns;
+mod read;
+
+pub(crate) use read::read;
+
+// The parts of a node's `decision_type`.
+const CATEGORICAL: u8 = 1;
+const DEFAULT_LEFT: u8 = 2;
+const MISSING_NONE: u8 = 0;
+const MISSING_ZERO: u8 = 4;
+const MISSING_NAN: u8 = 8;

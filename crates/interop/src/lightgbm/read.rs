@@ -1,0 +1,196 @@
+//! From a LightGBM file to a model.
+
+use gbm::{LinearLeaf, Model, Node, Rule, Side, Statistics, Transform, Tree};
+use ghist::Schema;
+
+use super::block::{Block, File};
+use super::{CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_NONE, MISSING_ZERO, columns};
+use crate::import::{Fault, MAX_OUTPUTS, at_most, count_codes, ensure, numbered_classes, parse};
+use crate::{Note, Topic};
+
+pub(crate) fn read(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> {
+    let file = File::new(str::from_utf8(bytes).map_err(Fault::invalid)?)?;
+    let header = &file.header;
+    if let Some(version) = header.get("version").filter(|v| !["v2", "v3", "v4"].contains(v)) {
+        return Err(Fault::Unsupported(format!("version {version:?} is not supported")));
+    }
+    let (objective, transform) = objective(header)?;
+    let outputs = at_most(MAX_OUTPUTS, header.one("num_tree_per_iteration")?, "outputs")?;
+    let count = file.trees.len();
+    ensure(outputs > 0 && count % outputs == 0, "its last round is not whole")?;
+    let sizes = header.get("tree_sizes").map_or(count, |_| header.words("tree_sizes").count());
+    ensure(sizes == count, format_args!("it has {count} of its {sizes} trees"))?;
+
+    let rounds = count / outputs;
+    let mut divisor = 1.0;
+    if header.get("average_output").is_some() {
+        divisor = rounds as f64;
+        let text = format!(
+            "this random forest's leaves were divided by its {rounds} rounds, so fewer rounds give \
+             a part of the average, and margins are LightGBM's raw scores over {rounds}"
+        );
+        notes.push(Note::new(Topic::Rounds, text));
+    }
+    let tree = |(i, block): (usize, _)| {
+        tree(block, (i % outputs) as u32, divisor).map_err(|fault| fault.in_tree(i))
+    };
+    let trees: Vec<_> = file.trees.iter().enumerate().map(tree).collect::<Result<_, _>>()?;
+    let mut fields = columns::fields(&file)?;
+    count_codes(&mut fields, &trees);
+
+    let mut model = Model::new(Schema::new(fields), objective, vec![0.0; outputs], transform)?;
+    let mut trees = trees.into_iter();
+    for _ in 0..rounds {
+        model.push_round(trees.by_ref().take(outputs).collect())?;
+    }
+    if let Some("binary" | "multiclass" | "multiclassova") = header.words("objective").next() {
+        model.set_target(numbered_classes(outputs))?;
+    }
+    let setting = match objective {
+        "quantile" => Some(("quantiles", "alpha")),
+        "huber" => Some(("huber_delta", "alpha")),
+        "tweedie" => Some(("tweedie_variance_power", "tweedie_variance_power")),
+        _ => None,
+    };
+    let setting =
+        setting.and_then(|(ours, theirs)| Some((ours.into(), file.parameter(theirs)?.into())));
+    model.set_parameters(setting.into_iter().collect());
+    Ok(model)
+}
+
+/// Our name for the loss where we have the same one, and its transform.
+fn objective<'a>(header: &Block<'a>) -> Result<(&'a str, Transform), Fault> {
+    let unsupported = || {
+        let line = header.get("objective").unwrap_or_default();
+        Fault::Unsupported(format!("objective {line:?} is not supported"))
+    };
+    let mut words = header.words("objective");
+    let name = words.next().unwrap_or("custom");
+    let (mut plain, mut factor) = (Transform::Identity, None);
+    for word in words {
+        match word.split_once(':').unwrap_or((word, "")) {
+            ("sqrt", "") => plain = Transform::SignedSquare,
+            ("sigmoid", text) => factor = Some(parse("sigmoid", text)?),
+            ("num_class", _) => {}
+            _ => return Err(unsupported()),
+        }
+    }
+    let sigmoid = factor.map(|factor| Transform::Sigmoid { factor });
+    let sigmoid = sigmoid.ok_or_else(|| Fault::invalid("the objective has no sigmoid factor"));
+    Ok(match name {
+        "regression" => ("squared", plain),
+        "regression_l1" => ("absolute", plain),
+        "huber" | "quantile" | "fair" | "mape" | "custom" => (name, plain),
+        "lambdarank" | "rank_xendcg" => ("lambdamart", Transform::Identity),
+        "binary" => ("logistic", sigmoid?),
+        "multiclassova" => (name, sigmoid?),
+        "cross_entropy" => ("logistic", Transform::LOGISTIC),
+        "cross_entropy_lambda" => (name, Transform::Softplus),
+        "multiclass" => ("softmax", Transform::Softmax),
+        "poisson" | "gamma" | "tweedie" => (name, Transform::Exp),
+        _ => return Err(unsupported()),
+    })
+}
+
+/// The tree's nodes are its splits and then its leaves.
+fn tree(block: &Block<'_>, output: u32, divisor: f64) -> Result<Tree, Fault> {
+    let leaves = leaves(block, divisor)?;
+    ensure(!leaves.is_empty(), "it has no leaves")?;
+    let splits = leaves.len() - 1;
+    let features = block.list("split_feature", splits)?;
+    let thresholds = block.list("threshold", splits)?;
+    let decisions: Vec<u8> = block.list("decision_type", splits)?;
+    let (lefts, rights) = (block.list("left_child", splits)?, block.list("right_child", splits)?);
+    let child = |child: i32| match u32::try_from(child) {
+        Ok(split) if (split as usize) < splits => Ok(split),
+        Ok(_) => Err(Fault::Invalid(format!("child {child} is not one of its {splits} splits"))),
+        Err(_) => Ok((splits as u32).saturating_add(!child as u32)),
+    };
+    let mut sets = code_sets(block)?;
+    let mut nodes = Vec::with_capacity(splits + leaves.len());
+    for at in 0..splits {
+        let rule = match decisions[at] & CATEGORICAL {
+            0 => numeric_rule(thresholds[at], decisions[at])?,
+            _ => categorical_rule(thresholds[at], &mut sets)?,
+        };
+        let (left, right) = (child(lefts[at])?, child(rights[at])?);
+        nodes.push(Node::Split { feature: features[at], rule, left, right });
+    }
+    nodes.extend(leaves);
+    let tree = Tree::with_statistics(output, &nodes, &statistics(block, splits, divisor)?)?;
+    ensure(tree.nodes().len() == nodes.len(), "the root does not reach all of its nodes")?;
+    Ok(tree)
+}
+
+fn numeric_rule(threshold: f64, decision: u8) -> Result<Rule, Fault> {
+    const BAND: f64 = Rule::ZERO_BAND;
+    let zero = Side::left_if(0.0 <= threshold);
+    // LightGBM reads the whole band as 0, so a threshold inside it moves to one of its edges.
+    let threshold = match zero {
+        _ if !(-BAND..BAND).contains(&threshold) => threshold,
+        Side::Left => BAND,
+        Side::Right => (-BAND).next_down(),
+    };
+    let missing = Side::left_if(decision & DEFAULT_LEFT != 0);
+    match decision & !DEFAULT_LEFT {
+        MISSING_NONE => Ok(Rule::at_most(threshold, zero)),
+        MISSING_ZERO => Ok(Rule::Numeric { threshold, missing, zero_is_missing: true }),
+        MISSING_NAN => Ok(Rule::at_most(threshold, missing)),
+        _ => Err(Fault::Unsupported(format!("decision type {decision} is not supported"))),
+    }
+}
+
+/// Each set serves one split, so a small file cannot fill memory with copies.
+fn categorical_rule(index: f64, sets: &mut [Option<Vec<u32>>]) -> Result<Rule, Fault> {
+    let set = sets.get_mut(index as usize).filter(|_| index >= 0.0).and_then(Option::take);
+    let codes = set.ok_or_else(|| Fault::Invalid(format!("category set {index} is not there")))?;
+    Ok(Rule::Categorical { codes, missing: Side::Right, unknown: Side::Right })
+}
+
+fn code_sets(block: &Block<'_>) -> Result<Vec<Option<Vec<u32>>>, Fault> {
+    let words: Vec<u32> = block.all("cat_threshold")?;
+    let set = |ends: &[usize]| {
+        let words = words.get(ends[0]..ends[1]);
+        let words = words.ok_or_else(|| Fault::invalid("cat_boundaries is wrong"))?;
+        let codes = (0..words.len() * 32).filter(|code| (words[code / 32] >> (code % 32)) & 1 == 1);
+        Ok(Some(codes.map(|code| code as u32).collect()))
+    };
+    block.all("cat_boundaries")?.windows(2).map(set).collect()
+}
+
+fn leaves(block: &Block<'_>, divisor: f64) -> Result<Vec<Node>, Fault> {
+    let scaled = |key, count| -> Result<Vec<f64>, Fault> {
+        Ok(block.list(key, count)?.iter().map(|value: &f64| value / divisor).collect())
+    };
+    let count = block.one("num_leaves")?;
+    let values = scaled("leaf_value", count)?;
+    if block.get("is_linear").is_none_or(|flag| flag == "0") {
+        return Ok(values.into_iter().map(Node::Leaf).collect());
+    }
+    let (constants, sizes) = (scaled("leaf_const", count)?, block.list("num_features", count)?);
+    let total = sizes.iter().copied().fold(0, usize::saturating_add);
+    let features = block.list("leaf_features", total)?;
+    let mut terms = features.into_iter().zip(scaled("leaf_coeff", total)?);
+    let leaf = |at: usize| match (constants[at], terms.by_ref().take(sizes[at]).collect()) {
+        (constant, _) if sizes[at] == 0 => Node::Leaf(constant),
+        (constant, terms) => Node::LinearLeaf(LinearLeaf { constant, terms, fallback: values[at] }),
+    };
+    Ok((0..count).map(leaf).collect())
+}
+
+fn statistics(block: &Block<'_>, splits: usize, divisor: f64) -> Result<Statistics, Fault> {
+    let nodes = 2 * splits + 1;
+    let whole = |list: Vec<f64>| match list.len() == nodes && !list.iter().any(|x| x.is_nan()) {
+        true => list,
+        false => Vec::new(),
+    };
+    let both = |inner, leaf| Ok::<_, Fault>(whole([block.all(inner)?, block.all(leaf)?].concat()));
+    // LightGBM's SHAP weighs branches by rows, and ours by covers.
+    let covers = both("internal_count", "leaf_count")?;
+    Ok(Statistics {
+        gains: whole([block.all("split_gain")?, vec![0.0; splits + 1]].concat()),
+        weights: both("internal_value", "leaf_value")?.iter().map(|x| x / divisor).collect(),
+        rows: covers.iter().map(|&count| count as u64).collect(),
+        covers,
+    })
+}

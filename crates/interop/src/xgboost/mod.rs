@@ -1,0 +1,18 @@
+//! XGBoost's JSON and UBJSON models.
+
+mod document;
+mod read;
+mod syntax;
+
+pub(crate) use read::{read_json, read_ubjson};
+
+/// The largest number that is below `condition` once it is rounded to float32. It turns XGBoost's
+/// test into `value <= threshold`. No number is below minus infinity.
+fn threshold_below(condition: f32) -> Option<f64> {
+    // Rounding treats infinity as the float32 that would follow the largest one.
+    let widen =
+        |value: f32| f64::from(value).clamp(-exact::scale(1.0, 128), exact::scale(1.0, 128));
+    let halfway = (widen(condition.next_down()) + widen(condition)) / 2.0;
+    let threshold = if (halfway as f32) < condition { halfway } else { halfway.next_down() };
+    (condition > f32::NEG_INFINITY).then_some(threshold)
+}

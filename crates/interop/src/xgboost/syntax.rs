@@ -1,0 +1,139 @@
+//! Turns XGBoost's two syntaxes into strict JSON, in which numbers that JSON lacks are strings.
+
+use std::borrow::Cow;
+use std::fmt::{Debug, Write};
+
+use crate::import::{Fault, ensure};
+
+/// A model nests about ten deep.
+const MAX_DEPTH: usize = 32;
+
+/// Puts quotes around the bare `NaN` and `Infinity` that XGBoost writes.
+pub(super) fn quote_non_finite(json: &str) -> Cow<'_, str> {
+    let (mut quoted, mut copied) = (String::new(), 0);
+    let (mut in_string, mut escaped) = (false, false);
+    for (at, byte) in json.bytes().enumerate() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = in_string,
+            b'"' => in_string = !in_string,
+            b'N' | b'I' | b'-' if !in_string && at >= copied => {
+                let mut words = ["NaN", "Infinity", "-Infinity"].into_iter();
+                if let Some(word) = words.find(|word| json[at..].starts_with(word)) {
+                    quoted.extend([&json[copied..at], "\"", word, "\""]);
+                    copied = at + word.len();
+                }
+            }
+            _ => {}
+        }
+    }
+    if copied == 0 { json.into() } else { (quoted + &json[copied..]).into() }
+}
+
+/// Every value takes at least a byte of the input, so no declared length makes the output outgrow it
+/// by more than a small factor.
+pub(super) fn ubjson_to_json(bytes: &[u8]) -> Result<String, Fault> {
+    let mut reader = Ubjson { rest: bytes, json: String::new() };
+    let done = reader.byte().and_then(|marker| reader.value(marker, 0));
+    match done.and(ensure(reader.rest.is_empty(), "more follows the model")) {
+        Err(Fault::Invalid(problem)) => {
+            Err(Fault::Invalid(format!("{problem}, at byte {}", bytes.len() - reader.rest.len())))
+        }
+        done => done.map(|()| reader.json),
+    }
+}
+
+struct Ubjson<'a> {
+    rest: &'a [u8],
+    json: String,
+}
+
+impl Ubjson<'_> {
+    fn take<const N: usize>(&mut self) -> Result<[u8; N], Fault> {
+        let (bytes, rest) =
+            self.rest.split_first_chunk().ok_or_else(|| Fault::invalid("it ends early"))?;
+        self.rest = rest;
+        Ok(*bytes)
+    }
+
+    fn byte(&mut self) -> Result<u8, Fault> {
+        self.take().map(u8::from_be_bytes)
+    }
+
+    fn skip(&mut self, marker: u8) -> bool {
+        self.rest.strip_prefix(&[marker]).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn integer(&mut self, marker: u8) -> Result<i64, Fault> {
+        Ok(match marker {
+            b'i' => i8::from_be_bytes(self.take()?).into(),
+            b'U' | b'C' => self.byte()?.into(),
+            b'I' => i16::from_be_bytes(self.take()?).into(),
+            b'l' => i32::from_be_bytes(self.take()?).into(),
+            b'L' => i64::from_be_bytes(self.take()?),
+            _ => return Err(Fault::Invalid(format!("{:?} is not a type", char::from(marker)))),
+        })
+    }
+
+    fn length(&mut self) -> Result<usize, Fault> {
+        let length = self.byte().and_then(|marker| self.integer(marker))?;
+        let fitting = usize::try_from(length).ok().filter(|&length| length <= self.rest.len());
+        fitting.ok_or_else(|| Fault::Invalid(format!("a length of {length} runs past the end")))
+    }
+
+    fn string(&mut self) -> Result<(), Fault> {
+        let length = self.length()?;
+        let (text, rest) = self.rest.split_at(length);
+        let text = str::from_utf8(text).map_err(Fault::invalid)?;
+        self.json += &serde_json::to_string(text).map_err(Fault::invalid)?;
+        self.rest = rest;
+        Ok(())
+    }
+
+    fn number(&mut self, value: impl Debug, is_finite: bool) -> Result<(), Fault> {
+        let quote = if is_finite { "" } else { "\"" };
+        write!(self.json, "{quote}{value:?}{quote}").map_err(Fault::invalid)
+    }
+
+    fn value(&mut self, marker: u8, depth: usize) -> Result<(), Fault> {
+        match marker {
+            b'Z' => self.json += "null",
+            b'T' => self.json += "true",
+            b'F' => self.json += "false",
+            b'S' => self.string()?,
+            b'd' => {
+                self.take().map(f32::from_be_bytes).and_then(|x| self.number(x, x.is_finite()))?
+            }
+            b'D' => {
+                self.take().map(f64::from_be_bytes).and_then(|x| self.number(x, x.is_finite()))?
+            }
+            b'[' => self.container(b'[', b']', depth + 1)?,
+            b'{' => self.container(b'{', b'}', depth + 1)?,
+            _ => self.integer(marker).and_then(|value| self.number(value, true))?,
+        }
+        Ok(())
+    }
+
+    fn container(&mut self, open: u8, close: u8, depth: usize) -> Result<(), Fault> {
+        ensure(depth <= MAX_DEPTH, "it is nested too deeply")?;
+        let common = self.skip(b'$').then(|| self.byte()).transpose()?;
+        ensure(!matches!(common, Some(b'Z' | b'T' | b'F')), "an array's type has no content")?;
+        let count = self.skip(b'#').then(|| self.length()).transpose()?;
+        self.json.push(open.into());
+        let mut done = 0;
+        while count.map_or_else(|| !self.skip(close), |count| done < count) {
+            if done > 0 {
+                self.json.push(',');
+            }
+            if open == b'{' {
+                self.string()?;
+                self.json.push(':');
+            }
+            let marker = common.map_or_else(|| self.byte(), Ok)?;
+            self.value(marker, depth)?;
+            done += 1;
+        }
+        self.json.push(close.into());
+        Ok(())
+    }
+}

@@ -1,0 +1,3 @@
+//! Importing and exporting, through the public API.
+
+mod fixtures;
