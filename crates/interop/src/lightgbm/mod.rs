@@ -3,8 +3,10 @@
 mod block;
 mod columns;
 mod read;
+mod write;
 
 pub(crate) use read::read;
+pub(crate) use write::write;
 
 // The parts of a node's `decision_type`.
 const CATEGORICAL: u8 = 1;

@@ -1,0 +1,90 @@
+//! Writing a model in a foreign format, and the steps that the writers share.
+
+pub(crate) mod notes;
+pub(crate) mod plain;
+
+use std::fmt;
+
+use gbm::Model;
+
+use crate::{Note, lightgbm, xgboost};
+
+/// A format that can be exported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// XGBoost's `.json`.
+    Xgboost,
+    /// LightGBM's text.
+    Lightgbm,
+    /// An ONNX graph that takes float64 rows.
+    #[cfg(feature = "onnx")]
+    Onnx,
+    /// An ONNX graph that takes float32 rows.
+    #[cfg(feature = "onnx")]
+    OnnxFloat32,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Xgboost => "XGBoost",
+            Self::Lightgbm => "LightGBM",
+            #[cfg(feature = "onnx")]
+            Self::Onnx | Self::OnnxFloat32 => "ONNX",
+        })
+    }
+}
+
+/// The result of [`export`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Exported {
+    /// The content of the file.
+    pub bytes: Vec<u8>,
+    /// Everything that could not be carried over. Show it to the user.
+    pub notes: Vec<Note>,
+}
+
+/// A model whose predictions a format cannot give.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the model cannot be exported to {format}, because of {obstacle}")]
+#[non_exhaustive]
+pub struct ExportError {
+    /// The format that was asked for.
+    pub format: Format,
+    /// The part of the model that is in the way.
+    pub obstacle: String,
+}
+
+/// What becomes [`ExportError::obstacle`].
+pub(crate) struct Obstacle(pub String);
+
+impl Obstacle {
+    pub fn new(obstacle: impl fmt::Display) -> Self {
+        Self(obstacle.to_string())
+    }
+
+    pub fn transform(model: &Model) -> Self {
+        Self(format!("its transform, {:?} on {} outputs", model.transform(), model.outputs()))
+    }
+}
+
+/// Writes the model's default rounds in another library's format.
+///
+/// # Errors
+/// If the result would give plainly different predictions.
+pub fn export(model: &Model, format: Format) -> Result<Exported, ExportError> {
+    let mut notes = Vec::new();
+    let bytes = match format {
+        Format::Xgboost => xgboost::write(model, &mut notes),
+        Format::Lightgbm => lightgbm::write(model, &mut notes),
+        #[cfg(feature = "onnx")]
+        Format::Onnx => crate::onnx::write(model, crate::onnx::DOUBLE, &mut notes),
+        #[cfg(feature = "onnx")]
+        Format::OnnxFloat32 => crate::onnx::write(model, crate::onnx::FLOAT, &mut notes),
+    };
+    let bytes = bytes.map_err(|Obstacle(obstacle)| ExportError { format, obstacle })?;
+    notes.extend(notes::for_any_format(model));
+    Ok(Exported { bytes, notes })
+}

@@ -1,0 +1,151 @@
+//! Rewrites a model's trees in the terms that every format has: one output per tree, and no derived
+//! features.
+
+use gbm::{Derived, Model, Node, Rule, Side, Statistics, Tree};
+use ghist::Categories;
+
+use super::Obstacle;
+
+/// Writers list a feature's codes, or give each a bit.
+const MAX_CATEGORIES: usize = 1 << 20;
+
+/// A tree whose nodes are numbered breadth-first, and none of which is a vector leaf.
+pub(crate) struct PlainTree {
+    pub output: usize,
+    pub nodes: Vec<Node>,
+    pub statistics: Statistics,
+}
+
+impl PlainTree {
+    fn zero(output: usize) -> Self {
+        let statistics = Statistics { covers: vec![1.0], rows: vec![1], ..Statistics::default() };
+        Self { output, nodes: vec![Node::Leaf(0.0)], statistics }
+    }
+
+    fn map_values(&mut self, shift: f64, factor: f64) {
+        let map = |value: &mut f64| *value = (*value + shift) * factor;
+        self.statistics.weights.iter_mut().for_each(map);
+        for node in &mut self.nodes {
+            match node {
+                Node::Leaf(value) => map(value),
+                Node::LinearLeaf(leaf) => {
+                    [&mut leaf.constant, &mut leaf.fallback].into_iter().for_each(map);
+                    leaf.terms.iter_mut().for_each(|term| term.1 *= factor);
+                }
+                Node::Split { .. } | Node::VectorLeaf(_) => {}
+            }
+        }
+    }
+
+    /// Each split's feature and rule.
+    pub fn splits(&self) -> impl Iterator<Item = (usize, &Rule)> {
+        self.nodes.iter().filter_map(|node| match node {
+            Node::Split { feature, rule, .. } => Some((*feature as usize, rule)),
+            _ => None,
+        })
+    }
+}
+
+/// The trees of the default rounds, as at least one round of exactly one tree per output. Trees that
+/// add nothing fill the gaps.
+pub(crate) fn trees(model: &Model) -> Result<Vec<PlainTree>, Obstacle> {
+    let fields = &model.schema().fields;
+    if fields.is_empty() {
+        return Err(Obstacle::new("its lack of features"));
+    }
+    if let Some(wide) = (0..fields.len()).find(|&f| categories(model, f) > MAX_CATEGORIES) {
+        let name = &fields[wide].name;
+        return Err(Obstacle(format!("{name:?}, which has over {MAX_CATEGORIES} categories")));
+    }
+    let mut by_output: Vec<Vec<PlainTree>> = (0..model.outputs()).map(|_| Vec::new()).collect();
+    for tree in model.trees_by_round().take(rounds(model)).flatten() {
+        for output in tree.outputs() {
+            by_output[output].push(plain_tree(model, tree, output)?);
+        }
+    }
+    let rounds = by_output.iter().map(Vec::len).fold(1, usize::max);
+    let mut queues: Vec<_> = by_output.into_iter().map(Vec::into_iter).collect();
+    let outputs = (0..rounds).flat_map(|_| 0..model.outputs());
+    Ok(outputs.map(|k| queues[k].next().unwrap_or_else(|| PlainTree::zero(k))).collect())
+}
+
+/// As [`trees`], with the intercepts in the first round's leaves and all margins times `factor`.
+pub(crate) fn trees_with_intercepts(
+    model: &Model,
+    factor: f64,
+) -> Result<Vec<PlainTree>, Obstacle> {
+    let mut trees = trees(model)?;
+    for (i, tree) in trees.iter_mut().enumerate() {
+        tree.map_values(model.intercepts().get(i).copied().unwrap_or(0.0), factor);
+    }
+    Ok(trees)
+}
+
+/// The number of rounds to export.
+pub(crate) fn rounds(model: &Model) -> usize {
+    model.default_rounds().unwrap_or(model.rounds())
+}
+
+/// The number of a feature's categories.
+pub(crate) fn categories(model: &Model, feature: usize) -> usize {
+    model.schema().fields[feature].kind.categories().map_or(0, Categories::len)
+}
+
+/// The codes that go to `side`, out of `count`, given the ascending ones that go left.
+pub(crate) fn codes_going(side: Side, left: &[u32], count: usize) -> Vec<u32> {
+    match side {
+        Side::Left => left.to_vec(),
+        Side::Right => (0..count as u32).filter(|code| left.binary_search(code).is_err()).collect(),
+    }
+}
+
+pub(crate) fn opposite(side: Side) -> Side {
+    Side::left_if(side == Side::Right)
+}
+
+/// Whether a rule that takes zero for missing sends it elsewhere than the threshold would.
+pub(crate) fn diverts_zero(rule: &Rule) -> bool {
+    let Rule::Numeric { threshold, missing, zero_is_missing: true } = *rule else { return false };
+    [-Rule::ZERO_BAND, Rule::ZERO_BAND]
+        .iter()
+        .any(|&edge| Side::left_if(edge <= threshold) != missing)
+}
+
+fn plain_tree(model: &Model, tree: &Tree, output: usize) -> Result<PlainTree, Obstacle> {
+    let derived = |feature: u32| {
+        model.derived().get((feature as usize).checked_sub(model.schema().fields.len())?)
+    };
+    let plain = |node| match node {
+        Node::VectorLeaf(values) => Ok(Node::Leaf(values[output - tree.outputs().start])),
+        Node::Split { feature, ref rule, left, right } => match derived(feature) {
+            Some(derived) => split_on_input(model, derived, rule)
+                .map(|(feature, rule)| Node::Split { feature, rule, left, right }),
+            None => Ok(node),
+        },
+        Node::LinearLeaf(leaf) if leaf.terms.iter().any(|term| derived(term.0).is_some()) => {
+            Err(Obstacle::new("a linear leaf that reads a derived feature"))
+        }
+        leaf => Ok(leaf),
+    };
+    let nodes = tree.nodes().map(plain).collect::<Result<_, _>>()?;
+    Ok(PlainTree { output, nodes, statistics: tree.statistics().clone() })
+}
+
+/// A split on a value looked up from one column is a categorical split on that column.
+fn split_on_input(model: &Model, derived: &Derived, rule: &Rule) -> Result<(u32, Rule), Obstacle> {
+    let (&[input], &Rule::Numeric { threshold, missing, zero_is_missing }) =
+        (derived.inputs(), rule)
+    else {
+        return Err(Obstacle(format!(
+            "{:?}, a feature derived from several columns",
+            derived.name()
+        )));
+    };
+    let side = |code| match derived.value(&[code]) {
+        value if value.is_nan() || (zero_is_missing && value.abs() <= Rule::ZERO_BAND) => missing,
+        value => Side::left_if(value <= threshold),
+    };
+    let codes = (0..categories(model, input as usize) as u32).filter(|&c| side(c) == Side::Left);
+    let missing = side(Derived::MISSING);
+    Ok((input, Rule::Categorical { codes: codes.collect(), missing, unknown: missing }))
+}

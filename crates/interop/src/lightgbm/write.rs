@@ -1,0 +1,232 @@
+//! From a model to a LightGBM file.
+
+use std::fmt::Debug;
+
+use gbm::{LinearLeaf, Model, Node, Rule, Side, Transform};
+use ghist::{Absent, Categories, Kind};
+use serde_json::{Value, json};
+
+use super::{CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_ZERO};
+use crate::export::plain::{self, PlainTree};
+use crate::export::{Obstacle, notes};
+use crate::{Format, Note, Topic};
+
+pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obstacle> {
+    let objective = objective(model, notes)?;
+    let trees = plain::trees_with_intercepts(model, 1.0)?;
+    report(model, &trees, notes);
+
+    let (fields, outputs) = (&model.schema().fields, model.outputs());
+    let names = notes::feature_names(model, |c| " \",:[]{}".contains(c), notes);
+    let infos: Vec<_> = fields.iter().map(|field| info(&field.kind)).collect();
+    let mut text = format!(
+        "tree\nversion=v4\nnum_class={outputs}\nnum_tree_per_iteration={outputs}\nlabel_index=0\n\
+         max_feature_idx={}\n{}feature_names={}\nfeature_infos={}\n\n",
+        fields.len() - 1,
+        objective.map(|line| format!("objective={line}\n")).unwrap_or_default(),
+        names.join(" "),
+        infos.join(" "),
+    );
+    for (i, tree) in trees.iter().enumerate() {
+        text += &format!("Tree={i}\n{}shrinkage=1\n\n\n", block(model, tree));
+    }
+    text += &format!("end of trees\n\npandas_categorical:{}\n", category_values(model));
+    Ok(text.into_bytes())
+}
+
+/// The `objective` line. Without one, LightGBM returns the margins.
+fn objective(model: &Model, notes: &mut Vec<Note>) -> Result<Option<String>, Obstacle> {
+    use Transform::{Argmax, Exp, Identity, Sigmoid, SignedSquare, Softmax, Softplus, Sorted};
+    let (ours, outputs) = (model.objective(), model.outputs());
+    let (line, same_as) = match (model.transform(), outputs) {
+        (Identity | Sorted, 2..) => {
+            let text = "LightGBM has no loss with several outputs, so it cannot train this further";
+            notes.push(Note::new(Topic::Objective, text));
+            return Ok(None);
+        }
+        (transform @ (Identity | Sorted | SignedSquare), 1) => {
+            let (name, same_as) = match ours {
+                "absolute" => ("regression_l1", ours),
+                "lambdamart" if transform == Identity => ("lambdarank", ours),
+                "huber" if transform == Identity => (ours, ours),
+                "quantile" | "fair" | "mape" => (ours, ours),
+                _ => ("regression", "squared"),
+            };
+            (format!("{name}{}", if transform == SignedSquare { " sqrt" } else { "" }), same_as)
+        }
+        (Exp, 1) if ["gamma", "tweedie"].contains(&ours) => (ours.into(), ours),
+        (Exp, 1) => ("poisson".into(), "poisson"),
+        (Softplus, 1) => ("cross_entropy_lambda".into(), "cross_entropy_lambda"),
+        (Sigmoid { factor }, 1) => (format!("binary sigmoid:{factor}"), "logistic"),
+        (Sigmoid { factor }, _) => {
+            (format!("multiclassova num_class:{outputs} sigmoid:{factor}"), "multiclassova")
+        }
+        (Softmax | Argmax, 2..) => (format!("multiclass num_class:{outputs}"), "softmax"),
+        _ => return Err(Obstacle::transform(model)),
+    };
+    if same_as != ours {
+        notes.push(notes::other_loss(model, Format::Lightgbm, &line));
+    }
+    if model.transform() == Argmax {
+        let text = "LightGBM gives each class's probability: take the position of the largest";
+        notes.push(Note::new(Topic::Outputs, text));
+    }
+    Ok(Some(line))
+}
+
+fn report(model: &Model, trees: &[PlainTree], notes: &mut Vec<Note>) {
+    let cut_where = |test: fn(f64) -> bool| {
+        let splits =
+            |rule: &Rule| matches!(*rule, Rule::Numeric { threshold, .. } if test(threshold));
+        notes::columns_split_by(model, trees, splits)
+    };
+    let band = "LightGBM reads magnitudes up to 1e-35 as 0";
+    if let Some(names) = cut_where(|t| t != 0.0 && (-Rule::ZERO_BAND..Rule::ZERO_BAND).contains(&t))
+    {
+        let text = format!("{band}, so it cannot hold the thresholds of {names}");
+        notes.push(Note::new(Topic::Thresholds, text));
+    }
+    if let Some(names) = cut_where(|threshold| threshold == 0.0) {
+        let text = format!("{band}, so such values of {names} can take the other branch");
+        notes.push(Note::new(Topic::Rounding, text));
+    }
+    let apart = |rule: &Rule| matches!(rule, Rule::Categorical { missing, unknown, .. } if missing != unknown);
+    if let Some(names) = notes::columns_split_by(model, trees, apart) {
+        let text =
+            format!("LightGBM takes unknown categories of {names} for missing, unlike this model");
+        notes.push(Note::new(Topic::UnseenCategories, text));
+    }
+    let weighs_by_rows = |PlainTree { statistics, .. }: &PlainTree| {
+        statistics.rows.iter().map(|&rows| rows as f64).eq(statistics.covers.iter().copied())
+    };
+    if !trees.iter().all(weighs_by_rows) {
+        let text =
+            "LightGBM's SHAP weighs branches by row counts, not covers, so its values differ";
+        notes.push(Note::new(Topic::Explanations, text));
+    }
+    notes.extend(notes::for_library(model, trees, Format::Lightgbm, Absent::Zero));
+}
+
+/// A feature's codes or its range, which a model does not record.
+fn info(kind: &Kind) -> String {
+    let Some(categories) = kind.categories() else { return "[-inf:inf]".into() };
+    (-1..categories.len() as i64).map(|code| code.to_string()).collect::<Vec<_>>().join(":")
+}
+
+fn category_values(model: &Model) -> Value {
+    let kinds = model.schema().fields.iter().map(|field| &field.kind);
+    if !kinds.clone().any(notes::has_values) {
+        return Value::Null;
+    }
+    let values = |categories: &Categories| match categories {
+        Categories::Text(values) => json!(values),
+        Categories::Integer(values) => json!(values),
+        codes => (0..codes.len()).collect(),
+    };
+    kinds.filter_map(Kind::categories).map(values).collect()
+}
+
+/// `Debug` prints a float with the fewest digits that identify it, and an exponent where it helps.
+fn line<T: Debug>(key: &str, values: impl IntoIterator<Item = T>) -> String {
+    let values: Vec<_> = values.into_iter().map(|value| format!("{value:?}")).collect();
+    format!("{key}={}\n", values.join(" "))
+}
+
+fn block(model: &Model, tree: &PlainTree) -> String {
+    // LightGBM numbers splits from 0 up, and leaves from -1 down.
+    let (mut splits, mut leaves, mut numbers) = (Vec::new(), Vec::new(), Vec::new());
+    for (at, node) in tree.nodes.iter().enumerate() {
+        let is_split = matches!(node, Node::Split { .. });
+        numbers.push(if is_split { splits.len() as i32 } else { !(leaves.len() as i32) });
+        if is_split { splits.push(at) } else { leaves.push(at) }
+    }
+    let statistics = &tree.statistics;
+    let pick = |key, nodes: &[usize], list: &[f64], otherwise| {
+        line(key, nodes.iter().map(|&at| *list.get(at).unwrap_or(&otherwise)))
+    };
+    let rows = |&at: &usize| {
+        let estimate = statistics.covers.get(at).map_or(1.0, |cover| cover.ceil()) as u64;
+        statistics.rows.get(at).copied().unwrap_or(estimate).min(i32::MAX as u64)
+    };
+    [
+        line("num_leaves", [leaves.len()]),
+        split_lines(model, tree, &numbers),
+        pick("split_gain", &splits, &statistics.gains, 0.0),
+        pick("internal_value", &splits, &statistics.weights, 0.0),
+        pick("internal_weight", &splits, &statistics.covers, 1.0),
+        line("internal_count", splits.iter().map(rows)),
+        pick("leaf_weight", &leaves, &statistics.covers, 1.0),
+        line("leaf_count", leaves.iter().map(rows)),
+        leaf_lines(tree),
+    ]
+    .concat()
+}
+
+fn split_lines(model: &Model, tree: &PlainTree, numbers: &[i32]) -> String {
+    let (mut thresholds, mut decisions, mut children) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut boundaries, mut words) = (vec![0], Vec::<u32>::new());
+    for node in &tree.nodes {
+        let Node::Split { feature, ref rule, left, right } = *node else { continue };
+        let mut pair = [left, right].map(|child| numbers[child as usize]);
+        match *rule {
+            Rule::Numeric { threshold, missing, zero_is_missing } => {
+                thresholds.push(threshold);
+                let kind = if zero_is_missing { MISSING_ZERO } else { MISSING_NAN };
+                decisions.push(kind | if missing == Side::Left { DEFAULT_LEFT } else { 0 });
+            }
+            // LightGBM always sends missing values right.
+            Rule::Categorical { ref codes, missing, .. } => {
+                if missing == Side::Left {
+                    pair.reverse();
+                }
+                let count = plain::categories(model, feature as usize);
+                let codes = plain::codes_going(plain::opposite(missing), codes, count);
+                let start = words.len();
+                words.resize(start + codes.last().map_or(0, |&code| code as usize) / 32 + 1, 0);
+                codes
+                    .iter()
+                    .for_each(|&code| words[start + code as usize / 32] |= 1 << (code % 32));
+                thresholds.push((boundaries.len() - 1) as f64);
+                boundaries.push(words.len());
+                decisions.push(CATEGORICAL | MISSING_NAN);
+            }
+        }
+        children.push(pair);
+    }
+    let mut lines = vec![
+        line("num_cat", [boundaries.len() - 1]),
+        line("split_feature", tree.splits().map(|(feature, _)| feature)),
+        line("threshold", thresholds),
+        line("decision_type", decisions),
+        line("left_child", children.iter().map(|pair| pair[0])),
+        line("right_child", children.iter().map(|pair| pair[1])),
+    ];
+    if !words.is_empty() {
+        lines.extend([line("cat_boundaries", boundaries), line("cat_threshold", words)]);
+    }
+    lines.concat()
+}
+
+fn leaf_lines(tree: &PlainTree) -> String {
+    let as_linear = |node: &Node| match *node {
+        Node::Leaf(value) => Some(LinearLeaf { constant: value, terms: vec![], fallback: value }),
+        Node::LinearLeaf(ref leaf) => Some(leaf.clone()),
+        _ => None,
+    };
+    let leaves: Vec<_> = tree.nodes.iter().filter_map(as_linear).collect();
+    let is_linear = tree.nodes.iter().any(|node| matches!(node, Node::LinearLeaf(_)));
+    let mut lines = vec![
+        line("leaf_value", leaves.iter().map(|leaf| leaf.fallback)),
+        line("is_linear", [u8::from(is_linear)]),
+    ];
+    if is_linear {
+        let terms = leaves.iter().flat_map(|leaf| &leaf.terms);
+        lines.extend([
+            line("leaf_const", leaves.iter().map(|leaf| leaf.constant)),
+            line("num_features", leaves.iter().map(|leaf| leaf.terms.len())),
+            line("leaf_features", terms.clone().map(|term| term.0)),
+            line("leaf_coeff", terms.map(|term| term.1)),
+        ]);
+    }
+    lines.concat()
+}

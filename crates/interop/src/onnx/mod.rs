@@ -1,0 +1,159 @@
+//! ONNX graphs.
+//!
+//! The trees are a `TreeEnsembleRegressor` of `ai.onnx.ml` 3. Given float64 rows and tensors, it
+//! compares and sums in float64, and rounds only its result to float32. The intercepts and the
+//! transform follow in float64.
+
+mod ensemble;
+mod proto;
+
+use gbm::{Model, Rule, Transform};
+use prost::Message;
+
+use crate::export::plain::{self, PlainTree};
+use crate::export::{Obstacle, notes};
+use crate::{Note, Topic};
+use proto::{Attribute, File, Graph, Operation, OperatorSet, Property, Tensor, ValueInfo};
+pub(crate) use proto::{DOUBLE, FLOAT};
+
+const ML: &str = "ai.onnx.ml";
+const TREES: &str = "TreeEnsembleRegressor";
+
+/// `element` is the type of the rows that the graph takes.
+pub(crate) fn write(
+    model: &Model,
+    element: i32,
+    notes: &mut Vec<Note>,
+) -> Result<Vec<u8>, Obstacle> {
+    let trees = plain::trees(model)?;
+    let text = "ONNX rounds the sum of the trees to float32, which keeps about 7 digits";
+    notes.push(Note::new(Topic::Rounding, text));
+    if element == FLOAT {
+        notes.extend(notes::float32_thresholds(model, &trees, |_| false));
+    }
+    let reason = "the graph takes only numbers (its metadata has the lists, under \"schema\")";
+    notes.extend(notes::codes_needed(model, reason));
+
+    let schema = serde_json::to_string(model.schema()).map_err(Obstacle::new)?;
+    let set = |domain: &str, version| OperatorSet { domain: domain.into(), version };
+    let file = File {
+        ir_version: 8,
+        producer_name: "tallyboost".into(),
+        graph: Some(graph(model, &trees, element)?),
+        opset_import: vec![set("", 16), set(ML, 3)],
+        metadata_props: vec![Property { key: "schema".into(), value: schema }],
+    };
+    match file.encoded_len() <= i32::MAX as usize {
+        true => Ok(file.encode_to_vec()),
+        false => Err(Obstacle::new("its size, over the 2 GiB that a file can have")),
+    }
+}
+
+fn graph(model: &Model, trees: &[PlainTree], element: i32) -> Result<Graph, Obstacle> {
+    let (width, outputs) = (model.schema().fields.len(), model.outputs());
+    let mut graph = Graph {
+        name: "tallyboost".into(),
+        input: vec![ValueInfo::matrix("input", element, width)],
+        output: vec![
+            ValueInfo::matrix("prediction", DOUBLE, model.transform().width(outputs)),
+            ValueInfo::matrix("margin", DOUBLE, outputs),
+        ],
+        ..Graph::default()
+    };
+    let mut rows = graph.widen("input");
+    if trees.iter().flat_map(PlainTree::splits).any(|(_, rule)| plain::diverts_zero(rule)) {
+        let (band, missing) = (graph.number(Rule::ZERO_BAND), graph.number(f64::NAN));
+        let size = graph.apply("Abs", &[&rows]);
+        let is_number = graph.apply("Greater", &[&size, &band]);
+        let copy = graph.apply("Where", &[&is_number, &rows, &missing]);
+        rows = graph.apply_with("Concat", &[&rows, &copy], vec![Attribute::int("axis", 1)]);
+    }
+    let sums = graph.apply_with(TREES, &[&rows], ensemble::attributes(model, trees)?);
+    let sums = graph.widen(&sums);
+    let intercepts = graph.constant(Tensor::doubles(model.intercepts().to_vec()));
+    let margin = graph.apply("Add", &[&sums, &intercepts]);
+    let prediction = graph.transform(model, &margin)?;
+    graph.push("Identity", &[&prediction], vec!["prediction".into()], Vec::new());
+    graph.push("Identity", &[&margin], vec!["margin".into()], Vec::new());
+    Ok(graph)
+}
+
+/// Each step returns the name of its result.
+impl Graph {
+    fn transform(&mut self, model: &Model, margin: &str) -> Result<String, Obstacle> {
+        Ok(match model.transform() {
+            Transform::Identity => margin.into(),
+            Transform::Exp => self.apply("Exp", &[margin]),
+            Transform::Softmax => self.apply("Softmax", &[margin]),
+            Transform::Sigmoid { factor } => {
+                let factor = self.number(factor);
+                let scaled = self.apply("Mul", &[margin, &factor]);
+                self.apply("Sigmoid", &[&scaled])
+            }
+            Transform::SignedSquare => {
+                let size = self.apply("Abs", &[margin]);
+                self.apply("Mul", &[margin, &size])
+            }
+            // max(m, 0) - ln(sigmoid(|m|)), which cannot overflow. `Softplus` lacks float64.
+            Transform::Softplus => {
+                let steps = ["Abs", "Sigmoid", "Log"].into_iter();
+                let rest = steps.fold(margin.to_owned(), |value, step| self.apply(step, &[&value]));
+                let positive = self.apply("Relu", &[margin]);
+                self.apply("Sub", &[&positive, &rest])
+            }
+            Transform::Argmax => {
+                let class = self.apply_with("ArgMax", &[margin], vec![Attribute::int("axis", 1)]);
+                self.widen(&class)
+            }
+            Transform::Step => {
+                let zero = self.number(0.0);
+                let is_positive = self.apply("Greater", &[margin, &zero]);
+                self.widen(&is_positive)
+            }
+            Transform::Sorted => {
+                let count = self.constant(Tensor::int(model.outputs()));
+                let results = vec!["sorted".into(), "order".into()];
+                self.push("TopK", &[margin, &count], results, vec![Attribute::int("largest", 0)]);
+                "sorted".into()
+            }
+            _ => return Err(Obstacle::transform(model)),
+        })
+    }
+
+    fn constant(&mut self, mut tensor: Tensor) -> String {
+        let name = format!("constant{}", self.initializer.len());
+        tensor.name = name.clone();
+        self.initializer.push(tensor);
+        name
+    }
+
+    fn number(&mut self, value: f64) -> String {
+        self.constant(Tensor::doubles(vec![value]))
+    }
+
+    fn widen(&mut self, value: &str) -> String {
+        self.apply_with("Cast", &[value], vec![Attribute::int("to", DOUBLE)])
+    }
+
+    fn apply(&mut self, operator: &str, inputs: &[&str]) -> String {
+        self.apply_with(operator, inputs, Vec::new())
+    }
+
+    fn apply_with(&mut self, operator: &str, inputs: &[&str], settings: Vec<Attribute>) -> String {
+        let name = format!("step{}", self.node.len());
+        self.push(operator, inputs, vec![name.clone()], settings);
+        name
+    }
+
+    fn push(
+        &mut self,
+        operator: &str,
+        inputs: &[&str],
+        output: Vec<String>,
+        attribute: Vec<Attribute>,
+    ) {
+        let input = inputs.iter().map(|&name| name.into()).collect();
+        let domain = if operator == TREES { ML } else { "" }.into();
+        self.node.push(Operation { input, output, op_type: operator.into(), attribute, domain });
+    }
+}
