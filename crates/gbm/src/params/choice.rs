@@ -1,6 +1,6 @@
 //! The parameters whose value is one of a few words.
 
-use super::{ParamKind, Params};
+use super::{ParamKind, Params, Quantiles};
 
 /// Makes an enum whose variants print as, and parse from, their names.
 macro_rules! choices {
@@ -122,6 +122,8 @@ impl Preset {
                 reg_lambda: 0.0,
                 min_child_weight: 1e-3,
                 min_child_samples: 20,
+                huber_delta: 0.9,
+                quantiles: Quantiles(vec![0.9]),
                 ..Params::default()
             },
         }

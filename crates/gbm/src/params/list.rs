@@ -83,7 +83,7 @@ impl ClassWeight {
 
     fn parse(text: &str) -> Option<Self> {
         match text.to_lowercase().as_str() {
-            "none" => Some(Self::None),
+            "none" | "" | "{}" => Some(Self::None),
             "balanced" => Some(Self::Balanced),
             _ => pairs::<f64>(text)
                 .filter(|factors| {

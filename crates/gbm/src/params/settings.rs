@@ -50,14 +50,14 @@ impl Settings {
     /// The preset's values under the user's.
     ///
     /// A limit on leaves makes growth loss-guided unless `grow_policy` is set, and such growth has no
-    /// limit on depth unless `max_depth` is set.
+    /// limit on depth unless `max_depth` is set. The `xgboost` preset implies neither, as XGBoost does not.
     ///
     /// # Errors
     /// As [`Params::validate`].
     pub fn resolve(&self) -> Result<Params, ParamError> {
         let mut params = self.preset.params();
         self.chosen.iter().try_for_each(|(name, text)| params.set(name, text))?;
-        if self.is_set("max_leaves") && params.max_leaves > 0 {
+        if self.is_set("max_leaves") && params.max_leaves > 0 && self.preset != Preset::Xgboost {
             if !self.is_set("grow_policy") {
                 params.grow_policy = GrowPolicy::Lossguide;
             }

@@ -46,8 +46,8 @@ impl Dataset {
         let parts: Vec<_> =
             features.iter().zip(answers).map(part).collect::<Result<_, TrainError>>()?;
 
-        let mut roles = Roles::default();
-        roles.needs_offset = parts.iter().any(|part| part.answers.offsets_per_row > 0);
+        let needs_offset = parts.iter().any(|part| part.answers.offsets_per_row > 0);
+        let roles = Roles { needs_offset, ..Roles::default() };
         let (cuts, target, binning_time) = (Arc::new(cuts), Target::default(), started.elapsed());
         Ok(Self { schema, cuts, max_bin, target, roles, parts, binning_time })
     }

@@ -24,7 +24,7 @@ pub use examples::Examples;
 pub use timing::Timings;
 pub use validation::Curve;
 
-use crate::{Loss, Measure, Metric, Model, Params};
+use crate::{Loss, Measure, Metric, Model, Objective, Params};
 use booster::Booster;
 use error::ensure;
 use timing::Stopwatch;
@@ -104,7 +104,8 @@ impl<'a> Trainer<'a> {
     /// parameters, the result equals a run that was never interrupted.
     ///
     /// # Errors
-    /// If the run has begun, or the model has other features, classes, outputs or another transform.
+    /// If the run has begun, the model has other features, classes or outputs or another objective, or
+    /// it needs offsets that the rows lack.
     pub fn resume(mut self, mut model: Model, shards: &[Examples<'_>]) -> Result<Self, TrainError> {
         let fresh = &self.model;
         let unused = fresh.rounds() == 0 && self.validation.curves.is_empty();
@@ -114,8 +115,16 @@ impl<'a> Trainer<'a> {
             "the model to continue has other features or categories",
         )?;
         ensure(
-            (model.outputs(), model.transform(), model.classes())
-                == (fresh.outputs(), fresh.transform(), fresh.classes()),
+            fresh.roles().needs_offset || !model.roles().needs_offset,
+            "the model to continue was trained with offsets, so these rows need them too",
+        )?;
+        // A name that is not ours, as in an imported model, says nothing about the loss.
+        let same_loss = model.objective() == fresh.objective()
+            || model.objective().parse::<Objective>().is_err();
+        ensure(
+            same_loss
+                && (model.outputs(), model.transform(), model.classes())
+                    == (fresh.outputs(), fresh.transform(), fresh.classes()),
             format_args!(
                 "a {} model cannot continue with {} on these labels",
                 model.objective(),
@@ -129,10 +138,8 @@ impl<'a> Trainer<'a> {
             .iter()
             .map(|s| s.rows()));
         ensure(same_rows, "resume needs the rows that the data set was made from")?;
-        for ((features, answers), shard) in prepared.iter().zip(&mut self.booster.shards) {
-            let mut margins = answers.starting_margins(model.intercepts());
-            model.add_rounds(0..model.rounds(), features, &mut margins)?;
-            shard.set_margins(&margins);
+        for ((features, _), shard) in prepared.iter().zip(&mut self.booster.shards) {
+            shard.start_from_model(&model, features)?;
         }
         model.set_default_rounds(None)?;
         model.set_roles(fresh.roles().clone());
@@ -218,6 +225,23 @@ impl<'a> Trainer<'a> {
     /// The model with every round so far. Saved, it is a checkpoint for [`Trainer::resume`].
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// Why the model has learnt nothing, if it has rounds but not one split. Show it to the user.
+    pub fn warning(&self) -> Option<String> {
+        let trees = self.model.trees();
+        let cover = trees.first()?.statistics().covers.first()?;
+        let least = self.booster.params.min_child_weight;
+        let cause = match *cover < 2.0 * least {
+            true => format!(
+                "min_child_weight is {least}, but the Hessians of all rows sum to {cover:.3e}; \
+                 lower it and reg_lambda, or scale the weights up"
+            ),
+            false => {
+                "the features say nothing about the label, or the limits forbid every split".into()
+            }
+        };
+        trees.iter().all(|tree| tree.leaves() == 1).then(|| format!("no tree has a split: {cause}"))
     }
 
     /// The loss's own metric.

@@ -1,7 +1,7 @@
 //! Exact weighted quantiles of residuals, per leaf, by radix selection.
 //!
-//! Each pass sums whole-number weights by the next byte of the residuals' keys. Those sums merge
-//! across shards, and tell which byte the answer has. Rows with another are then forgotten, so after
+//! Each pass sums whole-number weights by the next digit of the residuals' keys. Those sums merge
+//! across shards, and tell which digit the answer has. Rows with another are then forgotten, so after
 //! the first passes almost none are left.
 
 use exact::scale;
@@ -10,7 +10,8 @@ use rayon::prelude::*;
 
 use super::rows::TASK_ROWS;
 
-const DIGITS: usize = 256;
+/// A tree with many leaves gets narrower digits and more passes, to keep to this many sums.
+const MAX_SUMS: usize = 1 << 20;
 /// Weights keep this many bits more than the coarse grid's 17, and 2^34 rows still fit a sum.
 const EXTRA_WEIGHT_BITS: i32 = 13;
 
@@ -41,17 +42,17 @@ impl Residuals {
         Self((0..rows).into_par_iter().step_by(part_rows).map(part).collect())
     }
 
-    /// Keeps the rows whose higher bytes are their group's prefix, and sums their weights by the byte
-    /// at `shift`.
-    fn count(&mut self, prefixes: &[u64], shift: u32) -> Vec<u64> {
-        let empty = || vec![0; prefixes.len() * DIGITS];
+    /// Keeps the rows whose higher digits are their group's prefix, and sums their weights by the
+    /// digit of `bits` bits at `shift`.
+    fn count(&mut self, prefixes: &[u64], shift: usize, bits: usize) -> Vec<u64> {
+        let empty = || vec![0; prefixes.len() << bits];
         let count = |items: &mut Vec<Item>| {
             let (mut sums, mut kept) = (empty(), 0);
             for i in 0..items.len() {
                 let item = items[i];
-                let matches = item.key >> shift >> 8 == prefixes[item.group as usize];
-                let digit = (item.key >> shift) as usize % DIGITS;
-                sums[item.group as usize * DIGITS + digit] +=
+                let matches = item.key >> shift >> bits == prefixes[item.group as usize];
+                let digit = (item.key >> shift) as usize & ((1 << bits) - 1);
+                sums[((item.group as usize) << bits) + digit] +=
                     u64::from(matches) * u64::from(item.weight);
                 items[kept] = item;
                 kept += usize::from(matches);
@@ -73,19 +74,20 @@ pub(super) fn quantiles(mut shards: Vec<Residuals>, groups: usize, level: f64) -
     let mut prefixes = vec![0; groups];
     // The weight that is still to be passed, among the rows with the prefix. It is 0 in an empty group.
     let mut wanted = Vec::new();
-    for shift in (0..64).step_by(8).rev() {
-        let sums = shards.iter_mut().map(|shard| shard.count(&prefixes, shift)).reduce(add);
-        for (group, sums) in sums.unwrap_or_default().chunks(DIGITS).enumerate() {
+    let bits = [8, 4].into_iter().find(|bits| groups << bits <= MAX_SUMS).unwrap_or(2);
+    for shift in (0..64).step_by(bits).rev() {
+        let sums = shards.iter_mut().map(|shard| shard.count(&prefixes, shift, bits)).reduce(add);
+        for (group, sums) in sums.unwrap_or_default().chunks(1 << bits).enumerate() {
             if wanted.len() == group {
                 let total: u64 = sums.iter().sum();
-                wanted.push(((total as f64 * level).ceil() as u64).min(total));
+                wanted.push(((total as f64 * level).ceil() as u64).max(1).min(total));
             }
             let mut digit = 0;
             while sums[digit] < wanted[group] {
                 wanted[group] -= sums[digit];
                 digit += 1;
             }
-            prefixes[group] = prefixes[group] << 8 | digit as u64;
+            prefixes[group] = prefixes[group] << bits | digit as u64;
         }
     }
     let value = |key: u64| f64::from_bits(if key >> 63 == 1 { key ^ 1 << 63 } else { !key });

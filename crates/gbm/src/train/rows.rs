@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use exact::{Draws, Sum, simd_level, vectorised};
+use ghist::Features;
 use hist_kernels::{Grid, Peaks};
 use rayon::prelude::*;
 use tree::{MemoryShard, NodeId, Workspace};
@@ -11,7 +12,7 @@ use tree::{MemoryShard, NodeId, Workspace};
 use super::dataset::Part;
 use super::quantile::Residuals;
 use super::sample::{Sampler, Sizes};
-use crate::{Batch, Loss, Metric, MetricError, MetricSummary, Model};
+use crate::{Batch, Loss, Metric, MetricError, MetricSummary, Model, PredictError};
 
 /// The margins in one batch of gradients: few enough that they are still in cache for their peaks.
 const BATCH_MARGINS: usize = 1 << 12;
@@ -123,12 +124,20 @@ impl RowState {
         }
     }
 
-    pub fn set_margins(&mut self, row_major: &[f64]) {
+    /// Sets the margins to those that `model` gives the rows, whose features these are.
+    pub fn start_from_model(
+        &mut self,
+        model: &Model,
+        features: &Features<'_>,
+    ) -> Result<(), PredictError> {
+        let mut row_major = self.part.answers.starting_margins(model.intercepts());
+        model.add_rounds(0..model.rounds(), features, &mut row_major)?;
         let outputs = self.margins.len();
         for (output, margins) in self.margins.iter_mut().enumerate() {
             let values = row_major.iter().skip(output).step_by(outputs);
             margins.iter_mut().zip(values).for_each(|(margin, value)| *margin = *value);
         }
+        Ok(())
     }
 
     /// Computes the weighted gradients and Hessians of all outputs, and returns each output's peaks.
@@ -252,7 +261,8 @@ impl RowState {
         let row = |row| self.margins.iter().map(move |margins| margins[row]);
         let predictions =
             model.predictions_from((0..self.part.answers.rows).flat_map(row).collect());
-        metric.summarise(&self.part.answers.scored(&predictions, self.margins.len()))
+        let width = model.transform().width(model.outputs());
+        metric.summarise(&self.part.answers.scored(&predictions, width))
     }
 }
 

@@ -35,8 +35,10 @@ pub(super) fn loss_for(dataset: &Dataset, params: &Params) -> Result<Arc<dyn Los
             (labels.fold(0.0, |a, &b| f64::max(a, b)) as usize).saturating_add(1)
         }
     };
+    // A label such as -1 is no class at all, and is refused later with its row.
+    let all_first = || dataset.answers().flat_map(|answers| &answers.labels).all(|&y| y == 0.0);
     ensure(
-        classes != 1 || objective != Softmax,
+        !(objective == Softmax && classes == 1 && all_first()),
         "softmax needs two classes or more, but all rows have the same",
     )?;
     Ok(built_in(params, classes))
@@ -127,7 +129,9 @@ fn class_factors(
             }
         }
     }
-    factors[1] *= params.scale_pos_weight;
+    if let [_, positive] = &mut factors[..] {
+        *positive *= params.scale_pos_weight;
+    }
     Ok(Some(factors))
 }
 

@@ -93,3 +93,49 @@ fn a_leaf_limit_implies_only_what_is_not_set() {
     assert_eq!(shape(&[("max_leaves", "0")]), (Depthwise, 6));
     assert_eq!(shape(&[("grow_policy", "lossguide")]), (Lossguide, 6));
 }
+
+#[test]
+fn lists_read_their_short_and_json_forms_and_refuse_the_rest() {
+    for (name, forms, refused) in [
+        (
+            "monotone_constraints",
+            &[r#"{"a":1,"b=c":-1}"#, " b=c = -1, a=+1, d=0,"][..],
+            &["a", "a=2", "a=1,a=-1", "(1,0,-1)"][..],
+        ),
+        ("interaction_constraints", &[r#"[["a","b c"],["d"]]"#, "a, b c; d;"], &["[[0,1]]", "[a]"]),
+        ("quantiles", &["[0.1,0.9]", "0.1, .9"], &["", "0", "1", "0.9,0.1", "0.5,0.5", "nan"]),
+        (
+            "class_weight",
+            &[r#"{"no":1.0,"yes":5.0}"#, "yes=5,no=1"],
+            &["a=0", "a=inf", "a=nan", "5"],
+        ),
+        ("class_weight", &["none", "None", "", "{}"], &[]),
+    ] {
+        let text =
+            |form| gbm::Parameter::named(name).unwrap().text(&resolve(&[(name, form)]).unwrap());
+        forms.iter().for_each(|form| assert_eq!(text(form), forms[0]));
+        for form in refused {
+            assert!(resolve(&[(name, form)]).unwrap_err().to_string().starts_with(name), "{form}");
+        }
+    }
+}
+
+/// The values are those that XGBoost's `save_config` and a LightGBM model file show.
+#[test]
+fn presets_hold_their_libraries_defaults() {
+    let shared = "rounds=100 reg_alpha=0 min_split_gain=0 max_delta_step=0 subsample=1 \
+                  colsample_bytree=1 colsample_bynode=1 scale_pos_weight=1";
+    let xgboost = "learning_rate=0.3 max_depth=6 max_leaves=0 grow_policy=depthwise reg_lambda=1 \
+                   min_child_weight=1 max_bin=256 max_cat_threshold=64";
+    let lightgbm = "learning_rate=0.1 max_depth=0 max_leaves=31 grow_policy=lossguide reg_lambda=0 \
+                    min_child_weight=0.001 min_child_samples=20 max_cat_threshold=32 cat_smooth=10 \
+                    huber_delta=0.9 quantiles=[0.9] tweedie_variance_power=1.5 lambdamart_truncation=30";
+    for (preset, own) in [(Preset::Xgboost, xgboost), (Preset::Lightgbm, lightgbm)] {
+        for item in shared.split(' ').chain(own.split(' ')) {
+            let (name, text) = item.split_once('=').unwrap();
+            assert_eq!(gbm::Parameter::named(name).unwrap().text(&preset.params()), text, "{name}");
+        }
+    }
+    let capped = resolve(&[("preset", "xgboost"), ("max_leaves", "31")]).unwrap();
+    assert_eq!((capped.grow_policy, capped.max_depth), (Depthwise, 6));
+}
