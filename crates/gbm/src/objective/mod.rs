@@ -3,6 +3,8 @@
 mod pointwise;
 mod rank;
 mod softmax;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -1,0 +1,11 @@
+//! Tests of training, through the public API and with plain arrays.
+
+mod constraints;
+mod data;
+mod labels;
+mod objectives;
+mod odd_input;
+mod reproducible;
+mod sampling;
+mod values;
+mod workflow;
