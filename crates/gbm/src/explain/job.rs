@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use exact::fearless_simd::Simd;
 use ghist::Features;
 
 use super::plan::Plan;
@@ -126,9 +127,9 @@ impl<'a> Job<'a> {
         for (tree, plan) in self.plans.iter().enumerate().filter(|(_, plan)| plan.depth > 0) {
             for game in 0..self.games() {
                 self.shares(tree, game, &mut shares);
-                exact::vectorised!(exact::simd_level(), {
+                exact::vectorised!(exact::simd_level(), simd => {
                     walker.prepare(plan, &shares, &self.rules[&plan.points]);
-                    self.add_tree::<PAIRS>(plan, &mut walker, &rows, values);
+                    self.add_tree::<PAIRS>(simd, plan, &mut walker, &rows, values);
                 });
             }
         }
@@ -142,6 +143,7 @@ impl<'a> Job<'a> {
     #[inline(always)]
     fn add_tree<const PAIRS: bool>(
         &self,
+        simd: impl Simd,
         plan: &Plan,
         walker: &mut Walker,
         rows: &Rows,
@@ -156,7 +158,7 @@ impl<'a> Job<'a> {
                     let cells = block[output * per_output + at..].iter_mut().step_by(per_row);
                     cells.zip(lanes).for_each(|(cell, lane)| *cell += lane * scale);
                 };
-                walker.walk::<PAIRS>(plan, output, (rows, i * LANES), |one, other, lanes| {
+                walker.walk::<PAIRS>(simd, plan, output, (rows, i * LANES), |one, other, lanes| {
                     let (one, other) = (&plan.players[one], &plan.players[other]);
                     let scale = 0.5 / (games * (one.len() * other.len()) as f64);
                     for &a in one {

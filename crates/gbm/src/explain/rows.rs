@@ -1,5 +1,7 @@
 //! Rows as dense columns of just the features that the trees read, and the side that each row takes.
 
+use exact::fearless_simd::f64x4;
+use exact::fearless_simd::prelude::*;
 use ghist::Features;
 
 use super::plan::Test;
@@ -85,22 +87,31 @@ impl Rows {
 
     /// Which of the [`LANES`] rows from `first` on go left.
     #[inline(always)]
-    pub fn go_left(&self, test: &Test, first: usize) -> Mask {
+    pub fn go_left<V: Simd>(&self, simd: V, test: &Test, first: usize) -> Mask {
         let values = &self.values[test.input * self.stride + first..][..LANES];
         let mut left = [0; LANES];
-        let lanes = left.iter_mut().zip(values);
-        let mask = |set: bool| u64::from(set).wrapping_neg();
-        match test.rule {
-            Rule::Numeric { threshold, missing: Side::Right, zero_is_missing: false } => {
-                lanes.for_each(|(left, &value)| *left = mask(value <= threshold));
-            }
-            Rule::Numeric { threshold, missing: Side::Left, zero_is_missing: false } => {
-                lanes.for_each(|(left, &value)| *left = !mask(value > threshold));
-            }
-            _ => lanes.for_each(|(left, &value)| *left = mask(side(test, value) == Side::Left)),
+        let Rule::Numeric { threshold, missing, zero_is_missing: false } = test.rule else {
+            return general_mask(test, values);
+        };
+        let threshold = f64x4::splat(simd, threshold);
+        let (yes, no) = (f64x4::splat(simd, f64::from_bits(!0)), f64x4::splat(simd, 0.0));
+        for at in (0..LANES).step_by(4) {
+            let values = f64x4::from_slice(simd, &values[at..at + 4]);
+            // NaN fails either comparison.
+            let mask: [f64; 4] = match missing {
+                Side::Right => values.simd_le(threshold).select(yes, no).into(),
+                Side::Left => values.simd_gt(threshold).select(no, yes).into(),
+            };
+            left[at..at + 4].copy_from_slice(&mask.map(f64::to_bits));
         }
         left
     }
+}
+
+/// Which values go left under any rule. It is kept out of the vector code, which it would slow.
+#[inline(never)]
+fn general_mask(test: &Test, values: &[f64]) -> Mask {
+    std::array::from_fn(|i| if side(test, values[i]) == Side::Left { !0 } else { 0 })
 }
 
 #[inline(always)]

@@ -12,6 +12,8 @@
 //! Every row visits the same edges, and only chooses among three constants at each. Lanes never mix,
 //! so a row's bits depend on neither its neighbours nor the vector width.
 
+use exact::fearless_simd::Simd;
+
 use super::plan::{Edge, Plan};
 use super::quadrature::Point;
 use super::rows::Rows;
@@ -127,6 +129,7 @@ impl Walker {
     #[inline(always)]
     pub fn walk<const PAIRS: bool>(
         &mut self,
+        simd: impl Simd,
         plan: &Plan,
         output: usize,
         (rows, first): (&Rows, usize),
@@ -148,7 +151,7 @@ impl Walker {
                 open -= 1;
             }
             let Some(edge) = coming else { return };
-            self.route(plan, next, rows, first);
+            self.route(simd, plan, next, rows, first);
             if self.reach[next] == 0.0 && self.frames[edge.depth].follows == [0; LANES] {
                 // Every product below is 0.
                 next = edge.end;
@@ -168,11 +171,11 @@ impl Walker {
 
     /// Finds the rows that follow an edge.
     #[inline(always)]
-    fn route(&mut self, plan: &Plan, at: usize, rows: &Rows, first: usize) {
+    fn route(&mut self, simd: impl Simd, plan: &Plan, at: usize, rows: &Rows, first: usize) {
         let Edge { test, side, depth, earlier, .. } = plan.edges[at];
         let mut follows;
         if side == Side::Left {
-            follows = rows.go_left(&plan.tests[test], first);
+            follows = rows.go_left(simd, &plan.tests[test], first);
             self.frames[depth - 1].go_left = follows;
         } else {
             follows = self.frames[depth - 1].go_left;
