@@ -1,1 +1,56 @@
 //! Fast, reproducible gradient-boosted trees, from table to model.
+//!
+//! A [`Recipe`] says what to learn from a [`Table`]. A [`Job`] applies it, and then trains or
+//! cross-validates. [`predict`] and [`evaluate`] apply the [`Model`] to other tables.
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//! use tallyboost::{Job, ReadOptions, Recipe, Table, Threads};
+//!
+//! let table = Table::read("../../examples/penguins.csv", &ReadOptions::default())?;
+//! let mut recipe = Recipe::new("species");
+//! recipe.holdout = Some(0.2);
+//! recipe.settings.set("rounds", 30)?;
+//!
+//! let trained = Threads::new(2)?.run(|| {
+//!     Job::new(table.clone(), &recipe)?.train(|_| ControlFlow::Continue(()))
+//! })?;
+//! let holdout = &trained.evaluations[1];
+//! assert!(holdout.get("accuracy").is_some_and(|accuracy| accuracy > 0.9));
+//!
+//! let probabilities = tallyboost::predict(&trained.model, &table, &Default::default())?;
+//! assert_eq!(probabilities.values.len(), 3 * table.rows());
+//! # Ok::<(), tallyboost::Error>(())
+//! ```
+//!
+//! Work runs in the [`Threads`] that call it, or else in rayon's global pool. Nothing is printed:
+//! warnings are values. For arrays rather than tables, use [`gbm`].
+
+#![forbid(unsafe_code)]
+
+mod config;
+mod cv;
+mod error;
+mod evaluate;
+mod inspect;
+mod job;
+mod predict;
+mod recipe;
+mod rows;
+mod split;
+mod target;
+mod threads;
+mod train;
+
+pub use cv::{CrossValidation, FoldScores, Folds};
+pub use error::{Error, Result, Warning};
+pub use evaluate::{Evaluation, Score, evaluate, usual_metrics};
+pub use gbm::{Metric, Model, Objective, Params, Preset, Settings};
+pub use inspect::{ConstraintCheck, check_constraints, load};
+pub use job::Job;
+pub use predict::{Predictions, Scoring, columns_to_read, predict, predict_stream};
+pub use recipe::Recipe;
+pub use tables::{ReadOptions, Reader, Table, Writer};
+pub use threads::Threads;
+pub use train::{Progress, Trained};
+pub use {gbm, ghist, tables};

@@ -1,0 +1,9 @@
+//! The groups of flags that several commands share.
+
+mod parameters;
+mod reading;
+mod recipe;
+
+pub use parameters::suggest_parameter;
+pub use reading::ReadArgs;
+pub use recipe::{RecipeArgs, monotones};

@@ -1,0 +1,57 @@
+//! Flags that settle how a file is read.
+
+use tallyboost::ReadOptions;
+use tallyboost::tables::{Columns, DateOrder, Decimal, Format};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading files")]
+pub struct ReadArgs {
+    /// The kind of file: csv, parquet or libsvm [default: from its content and extension]
+    #[arg(long)]
+    format: Option<Format>,
+    /// The character between CSV fields, or "tab"
+    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
+    delimiter: Option<u8>,
+    /// The line, from 1, that holds the column names
+    #[arg(long, value_name = "N")]
+    header_line: Option<u64>,
+    /// The mark before a number's fraction: point or comma
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Decimal>,
+    /// What 01/02/2024 means: dmy, mdy or ymd
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<DateOrder>,
+    /// Another spelling of a missing value (repeatable)
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    missing: Vec<String>,
+    /// A spelling such as NA that is a real value (repeatable)
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    not_missing: Vec<String>,
+    /// The index of the first feature in a libsvm file: 0 or 1
+    #[arg(long, value_name = "N")]
+    index_base: Option<u32>,
+}
+
+impl ReadArgs {
+    pub fn options(&self, columns: Columns) -> ReadOptions {
+        ReadOptions {
+            columns,
+            format: self.format,
+            delimiter: self.delimiter,
+            header_line: self.header_line,
+            decimal: self.decimal,
+            date_order: self.date_order,
+            missing: self.missing.clone(),
+            not_missing: self.not_missing.clone(),
+            index_base: self.index_base,
+        }
+    }
+}
+
+fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] => Ok(byte),
+        _ => Err("expected one ASCII character, or \"tab\""),
+    }
+}

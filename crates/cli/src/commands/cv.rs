@@ -1,0 +1,104 @@
+//! `tallyboost cv`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde_json::{Map, Value, json};
+use tallyboost::{CrossValidation, Folds, Job, Recipe, Table};
+
+use crate::args::{ReadArgs, RecipeArgs};
+use crate::progress::{Interrupted, Watch};
+use crate::report;
+use crate::terminal::{Console, print, print_json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file to learn from, or - for standard input
+    data: PathBuf,
+    /// The number of folds; classes are spread evenly over them
+    #[arg(long, value_name = "K", default_value_t = Folds::default().count)]
+    folds: usize,
+    /// Keep rows that share a value in this column in one fold; the column is not a feature
+    #[arg(long, value_name = "COL")]
+    fold_by: Option<String>,
+    /// Train each fold only on rows that come earlier in this column of times or numbers
+    #[arg(long, value_name = "COL", conflicts_with = "fold_by")]
+    time_by: Option<String>,
+    /// Print the scores as JSON, with the mean after every round
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    recipe: RecipeArgs,
+    #[command(flatten)]
+    reading: ReadArgs,
+}
+
+impl Args {
+    pub fn run(self, console: Console) -> Result<()> {
+        let mut recipe = self.recipe.over(Recipe::default())?;
+        // The folds take the place of a config file's hold-out.
+        recipe.holdout = None;
+        let columns = recipe.delegate_columns(self.fold_by.as_deref().or(self.time_by.as_deref()));
+        let table = Table::read(&self.data, &self.reading.options(columns))?;
+        let mut folds = Folds::default();
+        (folds.count, folds.group_by, folds.order_by) = (self.folds, self.fold_by, self.time_by);
+        let job = Job::with_folds(table, &recipe, folds)?;
+        let mut watch = Watch::start(console, 0, job.params().rounds)?;
+        report::describe(console, &job);
+
+        let outcome = job.cross_validate(|curve| {
+            watch.round(curve.len(), || {
+                format!("mean score {}", report::number(curve[curve.len() - 1]))
+            })
+        });
+        let (interrupted, outcome) = (watch.finish(), outcome?);
+        console.warn(&outcome.warnings);
+        console
+            .warn(interrupted.then(|| format!("interrupted after round {}", outcome.curve.len())));
+        if self.json {
+            print_json(&as_json(&job, &outcome))?
+        } else {
+            print(&as_text(&outcome))?
+        }
+        ensure!(!interrupted, Interrupted);
+        Ok(())
+    }
+}
+
+fn as_text(outcome: &CrossValidation) -> String {
+    let summary = outcome.summary();
+    let row = |name: &str, pick: fn((f64, f64)) -> f64| {
+        let values = summary
+            .iter()
+            .map(|all| all.mean_and_deviation.map(pick).map_or("-".into(), report::number));
+        [name.into(), String::new()].into_iter().chain(values).collect()
+    };
+    let table = report::scores(
+        &outcome.folds,
+        vec![row("mean", |both| both.0), row("deviation", |both| both.1)],
+    );
+    match (outcome.rounds, outcome.curve.len()) {
+        (rounds, run) if rounds == run => format!("{table}after {rounds} rounds\n"),
+        (rounds, run) => {
+            format!("{table}after {rounds} rounds, the best of {run} by mean {}\n", outcome.metric)
+        }
+    }
+}
+
+fn as_json(job: &Job, outcome: &CrossValidation) -> Value {
+    let summary = outcome.summary();
+    let each = |pick: fn((f64, f64)) -> f64| -> Map<_, _> {
+        summary
+            .iter()
+            .map(|all| (all.metric.to_string(), json!(all.mean_and_deviation.map(pick))))
+            .collect()
+    };
+    json!({
+        "objective": job.params().objective.to_string(),
+        "rounds": outcome.rounds,
+        "folds": outcome.folds.iter().map(report::scores_json).collect::<Vec<_>>(),
+        "mean": each(|both| both.0),
+        "deviation": each(|both| both.1),
+        "curve": { "metric": outcome.metric, "scores": outcome.curve },
+    })
+}

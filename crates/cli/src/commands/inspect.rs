@@ -1,0 +1,190 @@
+//! `tallyboost inspect`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Map, Value, json};
+use tallyboost::gbm::Importance;
+use tallyboost::ghist::{Categories, Field};
+use tallyboost::{ConstraintCheck, Model, Recipe};
+
+use crate::args::monotones;
+use crate::report::{kind_name, labels, list, number, table};
+use crate::terminal::{print, print_json};
+
+/// The most features in the readable table. The JSON has them all.
+const SHOWN_FEATURES: usize = 100;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The model
+    model: PathBuf,
+    /// Print only this tree, counting from 0
+    #[arg(long, value_name = "N", conflicts_with_all = ["config", "json", "monotone"])]
+    tree: Option<usize>,
+    /// Print only the settings that make this model again, for `train --config`
+    #[arg(long, conflicts_with_all = ["json", "monotone"])]
+    config: bool,
+    /// Fail unless the trees prove this direction, as well as those set in training (repeatable)
+    #[arg(long, value_name = "COL=SIGN")]
+    monotone: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let model = tallyboost::load(&self.model)?;
+        if let Some(tree) = self.tree {
+            let absent = || {
+                format!(
+                    "there is no tree {tree}; the model has {}, counted from 0",
+                    model.trees().len()
+                )
+            };
+            return Ok(print(&model.tree_text(tree).with_context(absent)?)?);
+        }
+        if self.config {
+            return Ok(print(&Recipe::of(&model)?.to_toml()?)?);
+        }
+        let checks = tallyboost::check_constraints(&model, &monotones(&self.monotone)?)?;
+        let importances = [Importance::Splits, Importance::Gain, Importance::Cover]
+            .map(|kind| model.importance(kind));
+        let bytes = std::fs::metadata(&self.model)?.len();
+        let summary = Summary { model: &model, bytes, importances, checks: &checks };
+        if self.json {
+            print_json(&summary.json())?
+        } else {
+            print(&summary.text())?
+        }
+        match checks.iter().find(|check| !check.holds()) {
+            Some(check) => {
+                bail!("the model is not proved to be {} in {:?}", check.asked, check.feature)
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+struct Summary<'a> {
+    model: &'a Model,
+    bytes: u64,
+    /// By splits, gain and cover.
+    importances: [Option<Vec<f64>>; 3],
+    checks: &'a [ConstraintCheck],
+}
+
+impl Summary<'_> {
+    fn importance(&self, feature: usize) -> [Option<f64>; 3] {
+        self.importances.each_ref().map(|all| all.as_ref().map(|all| all[feature]))
+    }
+
+    fn roles(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let roles = self.model.roles();
+        [
+            ("weight", &roles.weight),
+            ("offset", &roles.offset),
+            ("exposure", &roles.exposure),
+            ("group", &roles.group),
+        ]
+        .into_iter()
+        .filter_map(|(role, column)| Some((role, column.as_ref()?)))
+    }
+
+    fn depth(&self) -> usize {
+        self.model.trees().iter().map(|tree| tree.depth()).max().unwrap_or(0)
+    }
+
+    fn text(&self) -> String {
+        let model = self.model;
+        let pair = |name: &str, value: &dyn ToString| vec![name.to_owned(), value.to_string()];
+        let mut facts = vec![
+            pair("objective", &model.objective()),
+            pair("target", &list(&model.target().columns)),
+        ];
+        facts.extend(model.classes().map(|classes| pair("classes", &list(&labels(&classes)))));
+        facts.extend(self.roles().map(|(role, column)| pair(role, column)));
+        facts.extend([
+            pair("features", &model.schema().fields.len()),
+            pair("rounds", &model.rounds()),
+            pair("trees", &model.trees().len()),
+            pair("depth", &self.depth()),
+            pair("bytes", &self.bytes),
+        ]);
+        let mut sections = vec![table(facts, 2), self.features()];
+
+        let check = |check: &ConstraintCheck| {
+            let verdict = if check.holds() { "proved" } else { "NOT proved" };
+            pair(&check.feature, &format!("{}: {verdict}", check.asked))
+        };
+        for (title, rows) in [
+            ("constraint", self.checks.iter().map(check).collect::<Vec<_>>()),
+            ("parameter", model.parameters().iter().map(|(name, text)| pair(name, text)).collect()),
+            ("metadata", model.metadata().iter().map(|(key, text)| pair(key, text)).collect()),
+        ] {
+            if !rows.is_empty() {
+                sections.push(table([pair(title, &"")].into_iter().chain(rows), 2));
+            }
+        }
+        sections.join("\n")
+    }
+
+    /// The features, by falling gain.
+    fn features(&self) -> String {
+        let fields = &self.model.schema().fields;
+        let rank = |feature: usize| {
+            let [splits, gain, _] = self.importance(feature);
+            gain.or(splits).unwrap_or(0.0)
+        };
+        let mut order: Vec<usize> = (0..fields.len()).collect();
+        order.sort_by(|&a, &b| rank(b).total_cmp(&rank(a)));
+        let row = |&feature: &usize| {
+            let Field { name, kind, .. } = &fields[feature];
+            let size = kind.categories().map(|all| format!(" ({})", all.len())).unwrap_or_default();
+            let [splits, gain, cover] = self.importance(feature);
+            let cells =
+                [splits.map(|count| count.to_string()), gain.map(number), cover.map(number)];
+            [name.clone(), format!("{}{size}", kind_name(kind))]
+                .into_iter()
+                .chain(cells.map(|cell| cell.unwrap_or("-".into())))
+                .collect()
+        };
+        let header = ["feature", "type", "splits", "gain", "cover"].map(String::from).to_vec();
+        let text = table([header].into_iter().chain(order.iter().take(SHOWN_FEATURES).map(row)), 2);
+        match fields.len().saturating_sub(SHOWN_FEATURES) {
+            0 => text,
+            more => format!("{text}and {more} more, which --json lists\n"),
+        }
+    }
+
+    fn json(&self) -> Value {
+        let model = self.model;
+        let values = |all: &Categories| match all {
+            Categories::Integer(values) => json!(values),
+            _ => json!(labels(all)),
+        };
+        let feature = |(i, field): (usize, &Field)| {
+            let [splits, gain, cover] = self.importance(i);
+            let (kind, categories) = (kind_name(&field.kind), field.kind.categories().map(values));
+            json!({ "name": field.name, "type": kind, "categories": categories, "splits": splits, "gain": gain, "cover": cover })
+        };
+        let check = |check: &ConstraintCheck| json!({ "feature": check.feature, "asked": check.asked, "found": check.found, "holds": check.holds() });
+        json!({
+            "objective": model.objective(),
+            "target": model.target().columns,
+            "classes": model.classes().as_ref().map(values),
+            "roles": self.roles().map(|(role, column)| (role.into(), json!(column))).collect::<Map<_, _>>(),
+            "absent": model.schema().absent,
+            "intercepts": model.intercepts(),
+            "rounds": model.rounds(),
+            "trees": model.trees().len(),
+            "depth": self.depth(),
+            "bytes": self.bytes,
+            "features": model.schema().fields.iter().enumerate().map(feature).collect::<Vec<_>>(),
+            "constraints": self.checks.iter().map(check).collect::<Vec<_>>(),
+            "parameters": model.parameters().iter().map(|(name, text)| (name.clone(), json!(text))).collect::<Map<_, _>>(),
+            "metadata": model.metadata(),
+        })
+    }
+}

@@ -1,0 +1,35 @@
+//! One module per command.
+
+mod cv;
+mod eval;
+mod inspect;
+mod predict;
+mod train;
+
+use crate::terminal::Console;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Train a model on a CSV, Parquet or libsvm file
+    Train(Box<train::Args>),
+    /// Estimate by cross-validation how well some settings do
+    Cv(Box<cv::Args>),
+    /// Write a model's predictions for a file
+    Predict(Box<predict::Args>),
+    /// Score a model on a file that has the target
+    Eval(Box<eval::Args>),
+    /// Show a model's columns, parameters, importances or trees
+    Inspect(Box<inspect::Args>),
+}
+
+impl Command {
+    pub fn run(self, console: Console) -> anyhow::Result<()> {
+        match self {
+            Self::Train(args) => args.run(console),
+            Self::Cv(args) => args.run(console),
+            Self::Predict(args) => args.run(console),
+            Self::Eval(args) => args.run(console),
+            Self::Inspect(args) => args.run(),
+        }
+    }
+}

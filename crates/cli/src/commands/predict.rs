@@ -1,0 +1,55 @@
+//! `tallyboost predict`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tallyboost::{Reader, Scoring, Writer};
+
+use crate::args::ReadArgs;
+use crate::paths;
+use crate::terminal::{Console, Stdout};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The model
+    model: PathBuf,
+    /// The rows to score, or - for standard input
+    data: PathBuf,
+    /// Where to write: .csv, .tsv, .parquet or .csv.gz [default: CSV on standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// An input column to copy in front of the predictions (repeatable)
+    #[arg(long, value_name = "COL")]
+    keep: Vec<String>,
+    /// Write margins: the sums of the trees, before any transform
+    #[arg(long)]
+    margin: bool,
+    /// Use only the first N rounds
+    #[arg(long, value_name = "N")]
+    rounds: Option<usize>,
+    /// Leave out the model's offset or exposure, which turns expected counts into rates
+    #[arg(long)]
+    no_offset: bool,
+    #[command(flatten)]
+    reading: ReadArgs,
+}
+
+impl Args {
+    pub fn run(self, console: Console) -> Result<()> {
+        let model = tallyboost::load(&self.model)?;
+        let columns = tallyboost::columns_to_read(&model, &self.keep);
+        let reader = Reader::open(&self.data, &self.reading.options(columns))?;
+        let writer = match self.output.filter(|path| path.as_os_str() != "-") {
+            Some(path) => {
+                paths::check_distinct(&path, [&self.model, &self.data])?;
+                Writer::create(path)?
+            }
+            None => Writer::new("standard output", Stdout),
+        };
+        let mut scoring = Scoring::default();
+        (scoring.margin, scoring.rounds) = (self.margin, self.rounds);
+        (scoring.no_offset, scoring.keep) = (self.no_offset, self.keep);
+        console.warn(tallyboost::predict_stream(&model, reader, writer, &scoring)?);
+        Ok(())
+    }
+}

@@ -1,0 +1,185 @@
+//! `tallyboost train`
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use tallyboost::{Job, Model, Progress, Recipe, Table, Trained};
+
+use crate::args::{ReadArgs, RecipeArgs};
+use crate::progress::{Interrupted, Watch};
+use crate::terminal::{Console, print, print_json};
+use crate::{paths, report};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file to learn from, or - for standard input
+    data: PathBuf,
+    /// Where to save the model; a name that ends in .json gives the JSON form
+    #[arg(long, short, value_name = "MODEL")]
+    output: PathBuf,
+    /// A file to score after every round; early stopping follows the last (repeatable)
+    #[arg(long, value_name = "FILE")]
+    valid: Vec<PathBuf>,
+    /// Validate on this share of the rows, such as 0.2, instead of training on it
+    #[arg(long, value_name = "FRACTION", allow_negative_numbers = true)]
+    holdout: Option<f64>,
+    /// Go on from a model or checkpoint, with its settings; --rounds counts its rounds too
+    #[arg(long, value_name = "MODEL")]
+    continue_from: Option<PathBuf>,
+    /// Save the model so far as MODEL.checkpoint every N rounds
+    #[arg(long, value_name = "N")]
+    checkpoint_every: Option<NonZeroUsize>,
+    /// Print the scores as JSON, with those after every round
+    #[arg(long)]
+    json: bool,
+    /// Report the time of each phase
+    #[arg(long)]
+    timings: bool,
+    #[command(flatten)]
+    recipe: RecipeArgs,
+    #[command(flatten)]
+    reading: ReadArgs,
+}
+
+impl Args {
+    pub fn run(self, console: Console) -> Result<()> {
+        let started = Instant::now();
+        self.check_paths()?;
+        let start = self.continue_from.as_ref().map(tallyboost::load).transpose()?;
+        let done = start.as_ref().map_or(0, Model::rounds);
+        let job = self.prepare(start)?;
+        let reading = started.elapsed();
+        let mut watch = Watch::start(console, done, job.params().rounds)?;
+        report::describe(console, &job);
+
+        let trained = job.train(|progress| {
+            if self.checkpoint_every.is_some_and(|every| progress.rounds() % every == 0)
+                && let Err(error) = progress.checkpoint().save(self.checkpoint_path())
+            {
+                console.warn([error]);
+            }
+            watch.round(progress.rounds(), || losses(progress))
+        });
+        watch.finish();
+        let trained = trained?;
+        self.save(&trained.model)?;
+
+        console.warn(&trained.warnings);
+        self.summarise(console, &trained, job.params().rounds);
+        if self.timings {
+            show_timings(&trained, reading, started.elapsed());
+        }
+        self.print_scores(&trained)?;
+        ensure!(!trained.interrupted, Interrupted);
+        Ok(())
+    }
+
+    fn checkpoint_path(&self) -> PathBuf {
+        let mut path = self.output.clone().into_os_string();
+        path.push(".checkpoint");
+        path.into()
+    }
+
+    fn check_paths(&self) -> Result<()> {
+        let inputs = || [&self.data].into_iter().chain(&self.valid).chain(&self.recipe.config);
+        ensure!(
+            inputs().filter(|path| path.as_os_str() == "-").count() < 2,
+            "standard input can be read only once"
+        );
+        paths::check_distinct(&self.output, inputs().chain(&self.continue_from))?;
+        paths::check_writable(&self.output)?;
+        if self.checkpoint_every.is_some() {
+            paths::check_distinct(&self.checkpoint_path(), inputs())?;
+            paths::check_writable(&self.checkpoint_path())?;
+        }
+        Ok(())
+    }
+
+    fn prepare(&self, start: Option<Model>) -> Result<Job> {
+        let mut recipe =
+            self.recipe.over(start.as_ref().map(Recipe::of).transpose()?.unwrap_or_default())?;
+        recipe.holdout = self.holdout.or(recipe.holdout);
+        let table = Table::read(&self.data, &self.reading.options(recipe.delegate_columns(None)))?;
+        let mut job = match start {
+            Some(model) => Job::continuing(table, &recipe, model)?,
+            None => Job::new(table, &recipe)?,
+        };
+        for path in &self.valid {
+            job.validate_on(Table::read(path, &self.reading.options(job.columns_to_read()))?)?;
+        }
+        Ok(job)
+    }
+
+    fn save(&self, model: &Model) -> Result<()> {
+        match self
+            .output
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+        {
+            true => model.save_json(&self.output)?,
+            false => model.save(&self.output)?,
+        }
+        if self.checkpoint_every.is_some() {
+            // The model now holds all that the checkpoint did. A short run never wrote one.
+            _ = std::fs::remove_file(self.checkpoint_path());
+        }
+        Ok(())
+    }
+
+    fn summarise(&self, console: Console, trained: &Trained, asked: usize) {
+        let (path, kept, run) = (self.output.display(), trained.model.rounds(), trained.rounds_run);
+        if trained.interrupted {
+            console.warn([format!(
+                "interrupted after round {run} of {asked}; --continue-from {path} goes on"
+            )]);
+        } else if kept < run {
+            console.note(format_args!("stopped after round {run}; round {kept} was the best"));
+        }
+        console.note(format_args!("saved {kept} rounds to {path}"));
+    }
+
+    fn print_scores(&self, trained: &Trained) -> std::io::Result<()> {
+        if !self.json {
+            return print(&report::scores(&trained.evaluations, Vec::new()));
+        }
+        let sets: Vec<_> = trained.evaluations.iter().map(report::scores_json).collect();
+        let curves: Vec<_> = (trained.curves.iter())
+            .map(
+                |curve| json!({ "set": curve.set, "metric": curve.metric, "scores": curve.scores }),
+            )
+            .collect();
+        print_json(&json!({
+            "objective": trained.model.objective(),
+            "rounds": trained.model.rounds(),
+            "rounds_run": trained.rounds_run,
+            "sets": sets,
+            "curves": curves,
+        }))
+    }
+}
+
+/// The training loss, and the first score on the set that early stopping follows.
+fn losses(progress: &Progress<'_>) -> String {
+    let score = progress.training_score();
+    let training =
+        score.value.map(|value| format!("training {} {}", score.metric, report::number(value)));
+    let curves = progress.curves();
+    let watched = curves.last().and_then(|last| curves.iter().find(|curve| curve.set == last.set));
+    let validation = watched.and_then(|curve| {
+        Some(format!("  validation {} {}", curve.metric, report::number(*curve.scores.last()?)))
+    });
+    training.unwrap_or_default() + &validation.unwrap_or_default()
+}
+
+fn show_timings(trained: &Trained, reading: Duration, total: Duration) {
+    let phases = [("reading", reading)]
+        .into_iter()
+        .chain(trained.timings.phases())
+        .chain([("total", total)]);
+    for (phase, time) in phases {
+        Console { quiet: false }.note(format_args!("{phase:<12} {:9.3} s", time.as_secs_f64()));
+    }
+}

@@ -1,0 +1,5 @@
+//! The `tallyboost` binary.
+
+fn main() -> std::process::ExitCode {
+    tallyboost_cli::run(std::env::args_os()).into()
+}

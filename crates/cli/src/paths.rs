@@ -1,0 +1,43 @@
+//! Checks on an output path, made before any work that a failure would waste.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+/// Refuses an output that is one of the inputs under any name.
+pub fn check_distinct<'a>(
+    output: &Path,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    // Comparing opens both files, which would wait on a named pipe.
+    for input in inputs.into_iter().filter(|input| input.is_file() && output.is_file()) {
+        let is_same = same_file::is_same_file(input, output).unwrap_or(false);
+        ensure!(!is_same, "{} is an input, so it cannot also be the output", output.display());
+    }
+    Ok(())
+}
+
+/// Refuses a path that a model could not be saved to. Nothing is left behind.
+pub fn check_writable(output: &Path) -> Result<()> {
+    let check = || {
+        ensure!(output != Path::new("-"), "a model needs a file");
+        let path = match fs::metadata(output) {
+            Ok(old) => {
+                ensure!(old.is_file(), "it is not a regular file");
+                ensure!(!old.permissions().readonly(), "it is read-only");
+                fs::canonicalize(output)?
+            }
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                std::path::absolute(output)?
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let names_folder = output.to_string_lossy().ends_with(std::path::is_separator);
+        let folder = path.parent().filter(|_| !names_folder).context("it names a folder")?;
+        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+        tempfile::tempfile_in(folder)?;
+        Ok(())
+    };
+    check().with_context(|| format!("cannot write {}", output.display()))
+}

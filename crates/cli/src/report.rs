@@ -1,0 +1,127 @@
+//! Scores and columns as text and as JSON.
+
+use serde_json::{Map, Value, json};
+use tallyboost::ghist::{Categories, Kind};
+use tallyboost::{Evaluation, Job, Score};
+
+use crate::terminal::{Console, plain};
+
+/// The most names in a list for people to read.
+const LISTED: usize = 20;
+
+/// Aligned lines. The first `words` columns are flush left, and the rest are numbers.
+pub fn table(rows: impl IntoIterator<Item = Vec<String>>, words: usize) -> String {
+    let rows: Vec<Vec<_>> =
+        rows.into_iter().map(|row| row.iter().map(|cell| plain(cell)).collect()).collect();
+    let width = |i: usize| {
+        // One very long cell should not push every line out.
+        rows.iter().filter_map(|row| row.get(i)).map(|cell| cell.chars().count().min(60)).max()
+    };
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let pad = |(i, (cell, &width)): (usize, (&String, &usize))| {
+            if i < words { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+        };
+        let cells: Vec<_> = row.iter().zip(&widths).enumerate().map(pad).collect();
+        format!("{}\n", cells.join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Five or six significant digits.
+pub fn number(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".into(),
+        0.001..10.0 => format!("{value:.5}"),
+        10.0..1e4 => format!("{value:.3}"),
+        1e4..1e9 => format!("{value:.0}"),
+        _ => format!("{value:.4e}"),
+    }
+}
+
+/// A row per set and a column per metric, then the `footer` rows, then why any score is missing.
+pub fn scores(sets: &[Evaluation], footer: Vec<Vec<String>>) -> String {
+    let metrics =
+        sets.iter().take(1).flat_map(|set| &set.scores).map(|score| score.metric.to_string());
+    let header = [String::new(), "rows".into()].into_iter().chain(metrics).collect();
+    let row = |set: &Evaluation| {
+        let values = set.scores.iter().map(|score| score.value.clone().map_or("-".into(), number));
+        [set.name.clone(), set.rows.to_string()].into_iter().chain(values).collect()
+    };
+    let mut text = table([header].into_iter().chain(sets.iter().map(row)).chain(footer), 1);
+    for set in sets {
+        for reason in set.scores.iter().filter_map(|score| score.value.as_ref().err()) {
+            text += &(plain(&format!("{}: {reason}", set.name)) + "\n");
+        }
+    }
+    text
+}
+
+/// A metric without a finite value is null, and `undefined` says why.
+pub fn scores_json(set: &Evaluation) -> Value {
+    let (mut metrics, mut undefined) = (Map::new(), Map::new());
+    for Score { metric, value, .. } in &set.scores {
+        metrics.insert(metric.to_string(), json!(value.as_ref().ok()));
+        match value {
+            Ok(value) if value.is_finite() => None,
+            Ok(value) => {
+                undefined.insert(metric.to_string(), json!(format!("{metric} is {value}")))
+            }
+            Err(reason) => undefined.insert(metric.to_string(), json!(reason)),
+        };
+    }
+    json!({ "name": set.name, "rows": set.rows, "metrics": metrics, "undefined": undefined })
+}
+
+pub fn kind_name(kind: &Kind) -> &'static str {
+    match kind {
+        Kind::Boolean => "boolean",
+        Kind::Time => "time",
+        Kind::Category(_) => "category",
+        _ => "number",
+    }
+}
+
+pub fn labels(categories: &Categories) -> Vec<String> {
+    (0..categories.len()).filter_map(|code| categories.label(code)).collect()
+}
+
+/// The first few names, and the number of the others.
+pub fn list(names: &[String]) -> String {
+    match names.len().checked_sub(LISTED) {
+        None | Some(0) => names.join(", "),
+        Some(more) => format!("{} and {more} more", names[..LISTED].join(", ")),
+    }
+}
+
+/// Says what was made of the data: the objective, the classes and the column types.
+pub fn describe(console: Console, job: &Job) {
+    let (target, fields) = (job.target(), &job.schema().fields);
+    console.note(format_args!("{:<10} {}", "target", list(&target.columns)));
+    if let Some(classes) = target.kind.categories() {
+        console.note(format_args!("{:<10} {}", "classes", list(&labels(classes))));
+    }
+    let reason = job.objective_reason().map(|reason| match reason.contains("--objective") {
+        true => format!(", because {reason}"),
+        false => format!(", because {reason}; --objective chooses another"),
+    });
+    console.note(format_args!(
+        "{:<10} {}{}",
+        "objective",
+        job.params().objective,
+        reason.unwrap_or_default()
+    ));
+    for kind in ["number", "boolean", "time", "category"] {
+        let of_kind = fields.iter().filter(|field| kind_name(&field.kind) == kind);
+        let names: Vec<_> = of_kind
+            .map(|field| match field.kind.categories() {
+                Some(all) => format!("{} ({})", field.name, all.len()),
+                None => field.name.clone(),
+            })
+            .collect();
+        if !names.is_empty() {
+            console.note(format_args!("{kind:<10} {}", list(&names)));
+        }
+    }
+    console.warn(job.warnings());
+}

@@ -1,0 +1,113 @@
+//! A recipe as a TOML file.
+
+use gbm::{Metric, ParamKind, Params};
+use serde::de::DeserializeOwned;
+use toml::Value;
+
+use crate::{Error, Recipe, Result};
+
+impl Recipe {
+    /// Reads a recipe whose keys are the names of its fields (`metric` for `metrics`) and of parameters.
+    ///
+    /// ```
+    /// let recipe = tallyboost::Recipe::from_toml("target = 'price'\nlearning_rate = 0.05")?;
+    /// assert_eq!(recipe.settings.resolve()?.learning_rate, 0.05);
+    /// # Ok::<(), tallyboost::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the text is not TOML, a key is unknown, or a value is not allowed.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        let table: toml::Table = text.parse().map_err(|error| syntax_error(text, &error))?;
+        let mut recipe = Self::default();
+        for (key, value) in table {
+            let key = key.replace('-', "_");
+            match key.as_str() {
+                "target" => recipe.target = list(&key, value)?,
+                "weight" => recipe.weight = typed(&key, value)?,
+                "offset" => recipe.offset = typed(&key, value)?,
+                "exposure" => recipe.exposure = typed(&key, value)?,
+                "group" => recipe.group = typed(&key, value)?,
+                "features" => recipe.features = list(&key, value)?,
+                "drop" => recipe.drop = list(&key, value)?,
+                "categorical" => recipe.categorical = list(&key, value)?,
+                "numeric" => recipe.numeric = list(&key, value)?,
+                "absent_is_missing" => recipe.absent_is_missing = typed(&key, value)?,
+                "holdout" => recipe.holdout = typed(&key, value)?,
+                "metadata" => recipe.metadata = typed(&key, value)?,
+                "metric" => {
+                    let names = list(&key, value)?;
+                    recipe.metrics =
+                        names.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
+                }
+                // Parameters read numbers, lists and maps in their JSON spelling.
+                _ => match value {
+                    Value::String(text) => _ = recipe.settings.set(&key, text)?,
+                    Value::Float(number) => _ = recipe.settings.set(&key, number)?,
+                    other => _ = recipe.settings.set(&key, serde_json::json!(other))?,
+                },
+            }
+        }
+        Ok(recipe)
+    }
+
+    /// The text that [`Recipe::from_toml`] reads back.
+    ///
+    /// # Errors
+    /// If the settings do not resolve.
+    pub fn to_toml(&self) -> Result<String> {
+        let list = |names: &[String]| (!names.is_empty()).then(|| Value::from(names.to_vec()));
+        let name = |name: &Option<String>| name.clone().map(Value::from);
+        let metrics: Vec<_> = self.metrics.iter().map(Metric::to_string).collect();
+        let mut entries = vec![
+            ("target", list(&self.target)),
+            ("weight", name(&self.weight)),
+            ("offset", name(&self.offset)),
+            ("exposure", name(&self.exposure)),
+            ("group", name(&self.group)),
+            ("features", list(&self.features)),
+            ("drop", list(&self.drop)),
+            ("categorical", list(&self.categorical)),
+            ("numeric", list(&self.numeric)),
+            ("absent_is_missing", self.absent_is_missing.then_some(true.into())),
+            ("holdout", self.holdout.map(Value::from)),
+            ("metric", list(&metrics)),
+            ("preset", Some(self.settings.preset.to_string().into())),
+        ];
+        let params = self.settings.resolve()?;
+        for parameter in Params::TABLE.iter().filter(|entry| self.settings.is_set(entry.name)) {
+            let text = parameter.text(&params);
+            let number = match parameter.kind {
+                ParamKind::Choice(_) | ParamKind::List(_) => None,
+                // A seed past TOML's integers stays text.
+                ParamKind::Integer { .. } | ParamKind::Limit { .. } => {
+                    text.parse().ok().map(Value::Integer)
+                }
+                _ => text.parse().ok().map(Value::Float),
+            };
+            entries.push((parameter.name, number.or(Some(text.into()))));
+        }
+        entries
+            .push(("metadata", (!self.metadata.is_empty()).then(|| self.metadata.clone().into())));
+        let given = entries.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+        Ok(given.collect::<toml::Table>().to_string())
+    }
+}
+
+fn syntax_error(text: &str, error: &toml::de::Error) -> Error {
+    let before = error.span().map_or(0, |span| span.start);
+    let line = 1 + text.bytes().take(before).filter(|&byte| byte == b'\n').count();
+    Error::Options(format!("line {line} is not valid TOML: {}", error.message()))
+}
+
+fn typed<T: DeserializeOwned>(key: &str, value: Value) -> Result<T> {
+    value.try_into().map_err(|error| Error::Options(format!("{key}: {}", error.message())))
+}
+
+/// A list of names, or one alone.
+fn list(key: &str, value: Value) -> Result<Vec<String>> {
+    match value {
+        Value::String(name) => Ok(vec![name]),
+        other => typed(key, other),
+    }
+}

@@ -1,0 +1,194 @@
+//! Cross-validation: the rows are binned once, and the folds' models grow in step.
+
+use std::ops::ControlFlow;
+
+use gbm::{Metric, Trainer};
+use tables::Table;
+
+use crate::error::ensure;
+use crate::split::Split;
+use crate::train::no_splits;
+use crate::{Evaluation, Job, Result, Warning};
+
+/// How to divide rows for cross-validation. By default: five folds at random, with classes spread
+/// evenly and queries kept whole.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Folds {
+    /// The number of folds.
+    pub count: usize,
+    /// Rows that share a value in this column share a fold. The column is not a feature.
+    pub group_by: Option<String>,
+    /// Each fold trains on rows that come before its own in this column of times or numbers.
+    pub order_by: Option<String>,
+}
+
+impl Default for Folds {
+    fn default() -> Self {
+        Self { count: 5, group_by: None, order_by: None }
+    }
+}
+
+impl Folds {
+    /// The most folds. All of them are in memory at once.
+    pub const MAX: usize = 1000;
+
+    /// Each row's group or time, if the folds go by one.
+    pub(crate) fn keys(&self, table: &Table) -> Result<Vec<f64>> {
+        ensure(
+            (2..=Self::MAX).contains(&self.count),
+            format_args!("--folds must be from 2 to {}", Self::MAX),
+        )?;
+        if let Some(name) = &self.group_by {
+            ensure(self.order_by.is_none(), "give --fold-by or --time-by, not both")?;
+            return Ok(table.column(name)?.groups()?.into_iter().map(f64::from).collect());
+        }
+        let Some(name) = &self.order_by else { return Ok(Vec::new()) };
+        let column = table.column(name)?;
+        let (times, _) = column.numbers()?;
+        match times.iter().position(|time| time.is_nan()) {
+            Some(row) => {
+                Err(column.locate(row).error("the time is missing, but every row needs one").into())
+            }
+            None => Ok(times),
+        }
+    }
+}
+
+/// The outcome of [`Job::cross_validate`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CrossValidation {
+    /// The rounds that the scores are for: with early stopping, those with the best mean.
+    pub rounds: usize,
+    /// The name of the metric in `curve`.
+    pub metric: String,
+    /// The first metric's mean over the folds, after every round that was run.
+    pub curve: Vec<f64>,
+    /// Each fold's scores on its validation rows.
+    pub folds: Vec<Evaluation>,
+    /// Remarks on the models.
+    pub warnings: Vec<Warning>,
+}
+
+/// One metric over all folds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FoldScores {
+    /// The metric.
+    pub metric: Metric,
+    /// The mean and the sample standard deviation, unless some fold has no value.
+    pub mean_and_deviation: Option<(f64, f64)>,
+}
+
+impl CrossValidation {
+    /// Each metric over all folds.
+    pub fn summary(&self) -> Vec<FoldScores> {
+        let summarise = |i: usize| {
+            let values = self.folds.iter().map(|fold| fold.scores[i].value.clone().ok());
+            let values: Vec<f64> = values.collect::<Option<_>>()?;
+            let mean = values.iter().sum::<f64>() / values.len() as f64;
+            let squares: f64 = values.iter().map(|value| (value - mean) * (value - mean)).sum();
+            Some((mean, (squares / (values.len() - 1) as f64).sqrt()))
+        };
+        let scores = self.folds.first().into_iter().flat_map(|fold| &fold.scores).enumerate();
+        scores
+            .map(|(i, score)| FoldScores {
+                metric: score.metric.clone(),
+                mean_and_deviation: summarise(i),
+            })
+            .collect()
+    }
+}
+
+impl Job {
+    /// Trains and scores a model per fold. `after_round` gets the mean score of every round so far, and
+    /// may break to end the run. Early stopping follows that mean.
+    ///
+    /// # Errors
+    /// As [`Job::train`], and if a fold would be empty, or the job has validation rows of its own.
+    pub fn cross_validate(
+        &self,
+        mut after_round: impl FnMut(&[f64]) -> ControlFlow<()>,
+    ) -> Result<CrossValidation> {
+        ensure(
+            self.validation.is_empty() && self.start.is_none(),
+            "cross-validation takes no hold-out, validation set or model to continue",
+        )?;
+        let splits = self.splits()?;
+        let mut params = self.params.clone();
+        let patience = std::mem::take(&mut params.early_stopping_rounds);
+        let held_out: Vec<_> = (1..)
+            .zip(&splits)
+            .map(|(number, split)| (format!("fold {number}"), self.rows.select(&split.validation)))
+            .collect();
+        let (dataset, mut trainers) = (self.bin()?, Vec::new());
+        for (split, (name, rows)) in splits.iter().zip(&held_out) {
+            let mut trainer = self.trainer(&dataset.select(&split.training)?, &params)?;
+            self.watch(&mut trainer, name, rows)?;
+            trainers.push(trainer);
+        }
+        drop(dataset);
+
+        let sign = if self.higher_is_better(&trainers[0]) { -1.0 } else { 1.0 };
+        let (mut curve, mut best) = (Vec::new(), 0);
+        for round in 0..params.rounds {
+            trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
+            let total: f64 = trainers.iter().map(|trainer| trainer.curves()[0].scores[round]).sum();
+            curve.push(total / trainers.len() as f64);
+            if patience == 0 || best == 0 || sign * curve[round] < sign * curve[best - 1] {
+                best = round + 1;
+            }
+            if after_round(&curve).is_break() || (patience > 0 && curve.len() - best >= patience) {
+                break;
+            }
+        }
+
+        let metric = trainers[0].curves()[0].metric.clone();
+        let (mut folds, mut warning) = (Vec::new(), None);
+        for (mut model, (name, rows)) in trainers.into_iter().map(Trainer::finish).zip(&held_out) {
+            model.truncate(best);
+            folds.push(Evaluation::of(name, rows, &model, &self.metrics(&model))?);
+            warning = warning.or_else(|| no_splits(&model));
+        }
+        Ok(CrossValidation {
+            rounds: best,
+            metric,
+            curve,
+            folds,
+            warnings: warning.into_iter().collect(),
+        })
+    }
+
+    fn splits(&self) -> Result<Vec<Split>> {
+        let (Folds { count, group_by, order_by }, keys) = &self.folds;
+        let keys = (0..self.rows.len()).map(|row| keys[self.rows.source(row)]);
+        let queries = self.rows.groups.as_deref();
+        let splits = if group_by.is_some() {
+            let groups: Vec<u32> = keys.map(|group| group as u32).collect();
+            let cuts_query = |queries: &[u32]| {
+                (1..groups.len())
+                    .find(|&i| queries[i] == queries[i - 1] && groups[i] != groups[i - 1])
+            };
+            if let Some(row) = queries.and_then(cuts_query) {
+                let mut place = self.rows.locate(row);
+                place.column.clone_from(group_by);
+                return Err(place
+                    .error("the rows of one --group differ here, so folds would cut it")
+                    .into());
+            }
+            self.units(Some(&groups)).folds(*count)
+        } else if order_by.is_some() {
+            self.units(queries).periods(&keys.collect::<Vec<_>>(), *count)
+        } else {
+            self.units(queries).folds(*count)
+        };
+        ensure(
+            splits.iter().all(|split| !split.training.is_empty() && !split.validation.is_empty()),
+            format_args!(
+                "there are too few rows, groups or different times for {count} folds; lower --folds"
+            ),
+        )?;
+        Ok(splits)
+    }
+}

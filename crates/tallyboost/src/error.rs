@@ -1,0 +1,94 @@
+//! What can go wrong, and what the user should know when nothing does.
+
+use std::fmt;
+use std::path::PathBuf;
+
+/// The result of anything in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a table cannot become a model, or a model cannot be applied. Messages name each option by its
+/// command-line flag.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant and fields")]
+pub enum Error {
+    /// The options contradict each other or the data.
+    #[error("{0}")]
+    Options(String),
+    #[error("{}: {cause}", path.display())]
+    Load { path: PathBuf, cause: gbm::FileError },
+    #[error("cannot start the threads: {0}")]
+    Threads(String),
+    #[error(transparent)]
+    Table(#[from] tables::Error),
+    #[error(transparent)]
+    Param(#[from] gbm::ParamError),
+    #[error(transparent)]
+    Metric(#[from] gbm::MetricError),
+    #[error(transparent)]
+    Train(#[from] gbm::TrainError),
+    #[error(transparent)]
+    Predict(#[from] gbm::PredictError),
+    #[error(transparent)]
+    File(#[from] gbm::FileError),
+    #[error(transparent)]
+    View(#[from] ghist::ViewError),
+}
+
+pub(crate) fn ensure(holds: bool, problem: impl ToString) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Options(problem.to_string())) }
+}
+
+/// A remark on work that still went ahead. It prints as a sentence for the user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Warning {
+    /// A remark on the data in `file`.
+    Data { file: String, warning: tables::Warning },
+    /// `file` lacks the `column` that weighted the training rows.
+    Unweighted { file: String, column: String },
+    /// `parameter` was set, but only `objective` uses it.
+    Unused { parameter: &'static str, objective: gbm::Objective },
+    /// No tree has a split.
+    NoSplits,
+    /// The model to continue already has all its `rounds`.
+    NothingToAdd { rounds: usize },
+}
+
+impl Warning {
+    pub(crate) fn about(
+        table: &tables::Table,
+        warnings: impl IntoIterator<Item = tables::Warning>,
+    ) -> Vec<Self> {
+        let file = file_name(table);
+        warnings.into_iter().map(|warning| Self::Data { file: file.clone(), warning }).collect()
+    }
+}
+
+pub(crate) fn file_name(table: &tables::Table) -> String {
+    table.locate(0).file
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Data { file, warning } => write!(f, "{file}: {warning}"),
+            Self::Unweighted { file, column } => {
+                write!(f, "{file}: there is no weight column {column:?}, so all rows count equally")
+            }
+            Self::Unused { parameter, objective } => {
+                write!(f, "{parameter} has no effect unless the objective is {objective}")
+            }
+            Self::NoSplits => f.write_str(
+                "no tree has a split, so the features play no part: either they tell nothing about \
+                 the target, or the limits forbid every split. Lower min_child_weight, \
+                 min_child_samples, min_split_gain, prune_gain or reg_alpha, or scale tiny weights up",
+            ),
+            Self::NothingToAdd { rounds } => write!(
+                f,
+                "the model already has {rounds} rounds; --rounds counts those, so raise it to add more"
+            ),
+        }
+    }
+}

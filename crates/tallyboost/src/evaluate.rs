@@ -1,0 +1,110 @@
+//! Scores a model on rows whose labels are known.
+
+use gbm::{Metric, MetricError, Model, Objective, Params, PredictOptions, Transform};
+use ghist::Kind;
+use tables::Table;
+
+use crate::error::file_name;
+use crate::rows::{Rows, without_weightless};
+use crate::{Result, Warning};
+
+/// A model's scores on one set of rows.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The name of the set.
+    pub name: String,
+    /// The number of rows whose weight is above 0.
+    pub rows: usize,
+    /// One score per metric.
+    pub scores: Vec<Score>,
+    /// Remarks on the table, from [`evaluate`].
+    pub warnings: Vec<Warning>,
+}
+
+/// One metric on one set of rows.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Score {
+    /// The metric.
+    pub metric: Metric,
+    /// Its value, or a sentence on why it has none.
+    pub value: Result<f64, String>,
+}
+
+impl Evaluation {
+    /// The value of the metric with this name, if it has one.
+    pub fn get(&self, metric: &str) -> Option<f64> {
+        let metric: Metric = metric.parse().ok()?;
+        self.scores.iter().find(|score| score.metric == metric)?.value.clone().ok()
+    }
+
+    pub(crate) fn of(name: &str, rows: &Rows, model: &Model, metrics: &[Metric]) -> Result<Self> {
+        let options = PredictOptions::default();
+        let options = rows.offsets.as_ref().map_or(options, |offsets| options.offsets(offsets));
+        let predictions = model.predict(&rows.features()?, options)?;
+        let scored = rows.scored(&predictions, model.prediction_width(options));
+        let score = |metric: &Metric| {
+            let value = metric.evaluate(&scored).map_err(|error| match error {
+                MetricError::Value { row, what, value, expected, .. } => {
+                    format!(
+                        "{}: the {what} is {value}, but {metric} needs {expected}",
+                        rows.locate(row)
+                    )
+                }
+                other => other.to_string(),
+            });
+            Score { metric: metric.clone(), value }
+        };
+        Ok(Self {
+            name: name.into(),
+            rows: rows.len(),
+            scores: metrics.iter().map(score).collect(),
+            warnings: Vec::new(),
+        })
+    }
+}
+
+/// Scores a model on a table by `metrics`, or by its [`usual_metrics`] if there are none. The table
+/// supplies labels, weights, offsets and queries under the names that the model records.
+///
+/// # Errors
+/// If a column is absent, or a value does not fit its column's type or job.
+pub fn evaluate(model: &Model, table: Table, metrics: &[Metric]) -> Result<Evaluation> {
+    let mut warnings = Warning::about(&table, table.warnings().clone());
+    let table = without_weightless(table, model.roles().weight.as_deref())?;
+    let metrics = if metrics.is_empty() { usual_metrics(model) } else { metrics.to_vec() };
+    let mut roles = model.roles().clone();
+    roles.group = roles.group.filter(|_| metrics.iter().any(Metric::is_for_queries));
+    let rows = Rows::read(&table, (model.schema(), model.target(), &roles), &mut warnings)?;
+    Ok(Evaluation { warnings, ..Evaluation::of(&file_name(&table), &rows, model, &metrics)? })
+}
+
+/// The metrics that suit a model's objective, its own loss first.
+pub fn usual_metrics(model: &Model) -> Vec<Metric> {
+    use Metric::*;
+    let mut params = Params::default();
+    // A parameter of another library or release says nothing about these metrics.
+    model.parameters().iter().for_each(|(name, text)| _ = params.set(name, text));
+    match (model.objective().parse(), model.transform()) {
+        (Ok(Objective::RelativeSquared), _) => vec![RelativeRmse, Mape, Rmse, R2],
+        (Ok(Objective::Absolute), _) => vec![Mae, Rmse, R2],
+        (Ok(Objective::Huber), _) => vec![Huber(params.huber_delta), Rmse, Mae, R2],
+        (Ok(Objective::Quantile), _) => vec![Pinball(params.quantiles.0)],
+        (Ok(Objective::Poisson), _) => vec![PoissonDeviance, Rmse, Mae],
+        (Ok(Objective::Gamma), _) => vec![GammaDeviance, Rmse, Mae, Mape],
+        (Ok(Objective::Tweedie), _) => {
+            vec![TweedieDeviance(params.tweedie_variance_power), Rmse, Mae]
+        }
+        (Ok(Objective::LambdaMart), _) => vec![Ndcg(10), Ndcg(5), Ndcg(1)],
+        // One column of fractions, which has no classes to be right about.
+        (_, Transform::Sigmoid { .. })
+            if model.target().kind == Kind::Number && model.target().columns.len() == 1 =>
+        {
+            vec![LogLoss, Rmse]
+        }
+        (_, Transform::Sigmoid { .. }) => vec![LogLoss, Accuracy, Auc, AveragePrecision],
+        (_, Transform::Softmax) => vec![LogLoss, Accuracy, Auc],
+        _ => vec![Rmse, Mae, Mape, R2],
+    }
+}

@@ -1,0 +1,156 @@
+//! Everything besides the rows that decides a model.
+
+use std::collections::{BTreeMap, HashSet};
+
+use gbm::{Metric, Model, Params, Preset, Settings};
+use ghist::{Absent, Kind};
+use tables::Columns;
+
+use crate::Result;
+use crate::error::ensure;
+
+/// The names under which a model records these fields, after the parameters of [`Params::TABLE`].
+const HOLDOUT: &str = "holdout";
+const METRIC: &str = "metric";
+
+/// What to learn from a table, and how. The same recipe and rows give the same model bytes.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Recipe {
+    /// The columns to predict. A libsvm file needs none.
+    pub target: Vec<String>,
+    /// The column of row weights. A row of weight 0 is as good as left out.
+    pub weight: Option<String>,
+    /// A column that is added to the margin.
+    pub offset: Option<String>,
+    /// A column whose logarithm is added to the margin.
+    pub exposure: Option<String>,
+    /// The column that names each row's query.
+    pub group: Option<String>,
+    /// The columns to learn from. Empty means all that have no other job.
+    pub features: Vec<String>,
+    /// Columns to leave out.
+    pub drop: Vec<String>,
+    /// Columns whose values are categories, whatever they look like.
+    pub categorical: Vec<String>,
+    /// Columns that must not become categories.
+    pub numeric: Vec<String>,
+    /// Whether an entry that a sparse row leaves out is missing, rather than 0.
+    pub absent_is_missing: bool,
+    /// The share of the rows to validate on instead of training on.
+    pub holdout: Option<f64>,
+    /// The metrics to report, of which early stopping follows the first. Empty means the objective's.
+    pub metrics: Vec<Metric>,
+    /// The preset and parameters. Unless `objective` is set, the data chooses it.
+    pub settings: Settings,
+    /// The user's own notes, which the model keeps.
+    pub metadata: BTreeMap<String, String>,
+}
+
+impl Recipe {
+    /// Predicts this column from all the others, with default settings.
+    pub fn new(target: impl Into<String>) -> Self {
+        Self { target: vec![target.into()], ..Self::default() }
+    }
+
+    /// The recipe that makes `model` again from the same rows.
+    ///
+    /// # Errors
+    /// If the model records a parameter that this release does not have.
+    pub fn of(model: &Model) -> Result<Self> {
+        let (roles, fields) = (model.roles().clone(), &model.schema().fields);
+        let named = |wanted: fn(&Kind) -> bool| -> Vec<String> {
+            fields.iter().filter(|f| wanted(&f.kind)).map(|f| f.name.clone()).collect()
+        };
+        let mut recipe = Self {
+            target: model.target().columns.clone(),
+            weight: roles.weight,
+            offset: roles.offset,
+            exposure: roles.exposure,
+            group: roles.group,
+            features: named(|_| true),
+            categorical: named(|kind| kind.categories().is_some()),
+            numeric: named(|kind| *kind == Kind::Number),
+            absent_is_missing: model.schema().absent == Absent::Missing,
+            settings: Settings::new(Preset::Plain),
+            metadata: model.metadata().clone(),
+            ..Self::default()
+        };
+        if model.target().kind.categories().is_some() {
+            recipe.categorical.extend_from_slice(&model.target().columns);
+        }
+        // Defaults stay unset, so that a later `max_leaves` or preset has its usual effect.
+        let defaults = Params::default().pairs();
+        let has_leaf_limit = parameter(model, "max_leaves").is_some_and(|text| text != "0");
+        for pair @ (name, text) in model.parameters() {
+            match name.as_str() {
+                HOLDOUT => recipe.holdout = text.parse().ok(),
+                METRIC => {
+                    recipe.metrics = text.split(',').map(str::parse).collect::<Result<_, _>>()?
+                }
+                "grow_policy" | "max_depth" if has_leaf_limit => {
+                    _ = recipe.settings.set(name, text)?
+                }
+                "objective" => _ = recipe.settings.set(name, text)?,
+                _ if defaults.contains(pair) => {}
+                _ => _ = recipe.settings.set(name, text)?,
+            }
+        }
+        Ok(recipe)
+    }
+
+    /// Hands the choice of columns over to a reader, so that the others are never decoded or checked.
+    /// `also` is a further column to read. Afterwards the recipe suits only a table read in that way.
+    pub fn delegate_columns(&mut self, also: Option<&str>) -> Columns {
+        let needed: Vec<String> =
+            self.roles().map(String::as_str).chain(also).map(Into::into).collect();
+        if !self.features.is_empty() {
+            let wanted = [&needed, &self.features, &self.drop, &self.categorical, &self.numeric];
+            return Columns::Only(wanted.into_iter().flatten().cloned().collect());
+        }
+        let is_needed = |name: &String| needed.iter().any(|other| same_name(name, other));
+        let unread;
+        (self.drop, unread) = self.drop.drain(..).partition(is_needed);
+        let dropped: HashSet<_> = unread.iter().collect();
+        self.categorical.retain(|name| !dropped.contains(name));
+        self.numeric.retain(|name| !dropped.contains(name));
+        Columns::Except(unread)
+    }
+
+    /// The columns that have a job other than being a feature.
+    pub(crate) fn roles(&self) -> impl Iterator<Item = &String> {
+        let others = [&self.weight, &self.offset, &self.exposure, &self.group];
+        self.target.iter().chain(others.into_iter().flatten())
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        self.metrics.iter().try_for_each(Metric::check)?;
+        ensure(
+            self.holdout.is_none_or(|share| 0.0 < share && share < 1.0),
+            "--holdout must be a fraction above 0 and below 1, such as 0.2",
+        )
+    }
+
+    /// Records in a model what its trainer does not know of.
+    pub(crate) fn stamp(&self, mut model: Model) -> Model {
+        let mut parameters = model.parameters().to_vec();
+        parameters.extend(self.holdout.map(|share| (HOLDOUT.into(), share.to_string())));
+        if !self.metrics.is_empty() {
+            let names: Vec<_> = self.metrics.iter().map(Metric::to_string).collect();
+            parameters.push((METRIC.into(), names.join(",")));
+        }
+        model.set_parameters(parameters);
+        model.metadata_mut().extend(self.metadata.clone());
+        model
+    }
+}
+
+/// Whether two spellings can mean the same column.
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
+    a.trim().to_lowercase() == b.trim().to_lowercase()
+}
+
+/// The text that a model records for a parameter.
+pub(crate) fn parameter<'m>(model: &'m Model, name: &str) -> Option<&'m str> {
+    model.parameters().iter().find(|pair| pair.0 == name).map(|pair| pair.1.as_str())
+}

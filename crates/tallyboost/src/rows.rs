@@ -1,0 +1,223 @@
+//! A table's rows as numbers, with their labels, weights, offsets and queries.
+
+use std::sync::Arc;
+
+use gbm::{Examples, Input, Roles, Scored, Target, TrainError};
+use ghist::{Features, Schema};
+use tables::{Column, Encoded, Format, Table};
+
+use crate::error::{ensure, file_name};
+use crate::recipe::same_name;
+use crate::{Error, Result, Warning};
+
+/// Checked rows whose weight is above 0. The rows of a query are adjacent.
+#[derive(Clone, Debug)]
+pub(crate) struct Rows {
+    encoded: Arc<Encoded>,
+    /// Each row's number in the table, unless they are all there in order.
+    sources: Option<Vec<u32>>,
+    /// The label columns, which know where their rows are in the file.
+    columns: Vec<Column>,
+    pub labels: Vec<f64>,
+    weights: Option<Vec<f64>>,
+    pub offsets: Option<Vec<f64>>,
+    pub groups: Option<Vec<u32>>,
+}
+
+impl Rows {
+    /// The rows of a table that has been through [`without_weightless`].
+    pub fn read(
+        table: &Table,
+        (schema, target, roles): (&Schema, &Target, &Roles),
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Self> {
+        let is_libsvm = table.format() == Some(Format::Libsvm);
+        let columns = match &target.columns[..] {
+            [] | [_] if is_libsvm => vec![table.column(Table::LABEL)?.clone()],
+            names => {
+                names.iter().map(|name| table.column(name).cloned()).collect::<Result<_, _>>()?
+            }
+        };
+        ensure(!columns.is_empty(), "the model does not name its target; pass --target")?;
+
+        let mut labels = vec![0.0; table.rows() * columns.len()];
+        for (i, column) in columns.iter().enumerate() {
+            let values = match target.kind.categories() {
+                Some(classes) => column.codes(classes)?.into_iter().map(f64::from).collect(),
+                None => {
+                    let (values, remarks) = column.numbers()?;
+                    warnings.extend(Warning::about(table, remarks));
+                    require(column, values, "label", "a finite number", f64::is_finite)?
+                }
+            };
+            labels[i..]
+                .iter_mut()
+                .step_by(columns.len())
+                .zip(values)
+                .for_each(|(to, label)| *to = label);
+        }
+        let group = roles.group.as_deref().map(|name| if is_libsvm { Table::QID } else { name });
+        let groups = group.map(|name| table.column(name)?.groups()).transpose()?;
+        let weights = weights(table, roles.weight.as_deref())?;
+        if let Some(column) = roles.weight.clone().filter(|_| weights.is_none()) {
+            warnings.push(Warning::Unweighted { file: file_name(table), column });
+        }
+        let offsets = offsets(table, roles, false)?;
+        let (encoded, remarks) = table.encode(schema)?;
+        warnings.extend(Warning::about(table, remarks));
+
+        let rows = Self {
+            encoded: Arc::new(encoded),
+            sources: None,
+            columns,
+            labels,
+            weights,
+            offsets,
+            groups,
+        };
+        // Sorting the queries by name also makes their order in the file irrelevant.
+        Ok(match rows.groups.as_ref().filter(|groups| !groups.is_sorted()) {
+            Some(groups) => {
+                let mut order: Vec<u32> = (0..groups.len() as u32).collect();
+                order.sort_by_key(|&row| groups[row as usize]);
+                rows.select(&order)
+            }
+            None => rows,
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.labels.len() / self.columns.len()
+    }
+
+    /// A row's number in the table.
+    pub fn source(&self, row: usize) -> usize {
+        self.sources.as_ref().map_or(row, |sources| sources[row] as usize)
+    }
+
+    /// Some of the rows. The features are shared, not copied.
+    pub fn select(&self, rows: &[u32]) -> Self {
+        fn pick<T: Copy>(values: &[T], each: usize, rows: &[u32]) -> Vec<T> {
+            rows.iter().flat_map(|&row| &values[row as usize * each..][..each]).copied().collect()
+        }
+        Self {
+            encoded: Arc::clone(&self.encoded),
+            sources: Some(rows.iter().map(|&row| self.source(row as usize) as u32).collect()),
+            columns: self.columns.clone(),
+            labels: pick(&self.labels, self.columns.len(), rows),
+            weights: self.weights.as_ref().map(|all| pick(all, 1, rows)),
+            offsets: self.offsets.as_ref().map(|all| pick(all, 1, rows)),
+            groups: self.groups.as_ref().map(|all| pick(all, 1, rows)),
+        }
+    }
+
+    pub fn features(&self) -> Result<Features<'_>> {
+        let all = self.encoded.features();
+        Ok(match &self.sources {
+            Some(sources) => all.select(sources)?,
+            None => all,
+        })
+    }
+
+    pub fn examples(&self) -> Result<Examples<'_>> {
+        let mut examples = Examples::new(self.features()?, &self.labels);
+        if let Some(weights) = &self.weights {
+            examples = examples.weights(weights);
+        }
+        if let Some(offsets) = &self.offsets {
+            examples = examples.offsets(offsets);
+        }
+        if let Some(groups) = &self.groups {
+            examples = examples.groups(groups);
+        }
+        Ok(examples)
+    }
+
+    pub fn scored<'a>(&'a self, predictions: &'a [f64], width: usize) -> Scored<'a> {
+        Scored::new(&self.labels, predictions, width)
+            .weights(self.weights.as_deref())
+            .groups(self.groups.as_deref())
+    }
+
+    /// Where a row's first label is in the file.
+    pub fn locate(&self, row: usize) -> tables::Location {
+        self.columns[0].locate(self.source(row))
+    }
+
+    /// Points an error about one of these rows at its place in the file.
+    pub fn explain(&self, error: TrainError) -> Error {
+        match error {
+            TrainError::Value { row, input: Input::Label(column), value, expected } => {
+                let message = format!("the label is {value}, but the row needs {expected}");
+                self.columns[column].locate(self.source(row)).error(message).into()
+            }
+            other => other.into(),
+        }
+    }
+}
+
+/// Leaves out the rows of weight 0, before anything else of theirs is looked at.
+pub(crate) fn without_weightless(table: Table, weight: Option<&str>) -> Result<Table> {
+    let file = file_name(&table);
+    ensure(table.rows() > 0, format_args!("{file}: there are no rows"))?;
+    let Some(weights) = weights(&table, weight)?.filter(|all| all.contains(&0.0)) else {
+        return Ok(table);
+    };
+    let keep: Vec<bool> = weights.iter().map(|&weight| weight > 0.0).collect();
+    ensure(keep.contains(&true), format_args!("{file}: every row has weight 0"))?;
+    Ok(table.filter(&keep)?)
+}
+
+pub(crate) fn has_column(table: &Table, name: &str) -> bool {
+    table.column(name).is_ok()
+        || table.columns().iter().any(|column| same_name(column.name(), name))
+}
+
+/// The weights, if the table has their column.
+fn weights(table: &Table, name: Option<&str>) -> Result<Option<Vec<f64>>> {
+    let allowed = |weight| (0.0..f64::INFINITY).contains(&weight);
+    let read = |name| numbers(table, name, "weight", "a finite number from 0 up", allowed);
+    name.filter(|name| has_column(table, name)).map(read).transpose()
+}
+
+/// Each row's offset plus the logarithm of its exposure. Only prediction can take an exposure of 0.
+pub(crate) fn offsets(table: &Table, roles: &Roles, to_predict: bool) -> Result<Option<Vec<f64>>> {
+    let read = |name| numbers(table, name, "offset", "a finite number", f64::is_finite);
+    let offsets = roles.offset.as_deref().map(read).transpose()?;
+    let Some(name) = &roles.exposure else { return Ok(offsets) };
+    let (least, needs) = match to_predict {
+        true => (0.0, "a finite number from 0 up"),
+        false => (0f64.next_up(), "a finite number above 0"),
+    };
+    let mut values =
+        numbers(table, name, "exposure", needs, |x| (least..f64::INFINITY).contains(&x))?;
+    values.iter_mut().for_each(|value| *value = exact::ln(*value));
+    values.iter_mut().zip(offsets.iter().flatten()).for_each(|(value, offset)| *value += offset);
+    Ok(Some(values))
+}
+
+fn numbers(
+    table: &Table,
+    name: &str,
+    what: &str,
+    needs: &str,
+    allowed: impl Fn(f64) -> bool,
+) -> Result<Vec<f64>> {
+    let column = table.column(name)?;
+    require(column, column.numbers()?.0, what, needs, allowed)
+}
+
+fn require(
+    column: &Column,
+    values: Vec<f64>,
+    what: &str,
+    needs: &str,
+    allowed: impl Fn(f64) -> bool,
+) -> Result<Vec<f64>> {
+    let Some(row) = values.iter().position(|&value| !allowed(value)) else { return Ok(values) };
+    let value = if values[row].is_nan() { "missing".into() } else { values[row].to_string() };
+    Err(column
+        .locate(row)
+        .error(format!("the {what} is {value}, but the row needs {needs}"))
+        .into())
+}

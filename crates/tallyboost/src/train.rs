@@ -1,0 +1,129 @@
+//! Trains one model, round by round.
+
+use std::ops::ControlFlow;
+
+use gbm::{Curve, Metric, Model, Node, Timings, Trainer};
+
+use crate::error::ensure;
+use crate::{Evaluation, Job, Recipe, Result, Score, Warning, usual_metrics};
+
+/// A model, and how its training went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trained {
+    /// The model. After early stopping it ends with the best round.
+    pub model: Model,
+    /// The number of rounds that there were before those after the best were dropped.
+    pub rounds_run: usize,
+    /// Whether the callback ended the run.
+    pub interrupted: bool,
+    /// The model's scores on the training rows, and then on each validation set.
+    pub evaluations: Vec<Evaluation>,
+    /// The validation scores after every round.
+    pub curves: Vec<Curve>,
+    /// The time per phase.
+    pub timings: Timings,
+    /// Remarks on the model. [`Job::warnings`] has those on the data.
+    pub warnings: Vec<Warning>,
+}
+
+/// The state of a run after a round, for a callback.
+pub struct Progress<'a> {
+    trainer: &'a Trainer<'a>,
+    recipe: &'a Recipe,
+}
+
+impl Progress<'_> {
+    /// The number of rounds so far, with those of a model that is continued.
+    pub fn rounds(&self) -> usize {
+        self.trainer.model().rounds()
+    }
+
+    /// Every validation score so far, by set and then by metric.
+    pub fn curves(&self) -> &[Curve] {
+        self.trainer.curves()
+    }
+
+    /// The objective's own metric on the training rows. It costs a pass over them.
+    pub fn training_score(&self) -> Score {
+        training_score(self.trainer, self.trainer.metric())
+    }
+
+    /// The model so far, which [`Job::continuing`] can take up.
+    pub fn checkpoint(&self) -> Model {
+        self.recipe.stamp(self.trainer.model().clone())
+    }
+}
+
+impl Job {
+    /// Bins the rows and trains to the end, or until `after_round` breaks.
+    ///
+    /// # Errors
+    /// If a parameter does not fit the data, a label does not suit the objective, a validation metric
+    /// is undefined, or the numbers overflow.
+    pub fn train(
+        &self,
+        mut after_round: impl FnMut(&Progress<'_>) -> ControlFlow<()>,
+    ) -> Result<Trained> {
+        let stops_early = self.params.early_stopping_rounds > 0;
+        ensure(
+            !stops_early || !self.validation.is_empty(),
+            "early stopping needs --valid or --holdout",
+        )?;
+        let mut trainer = self.trainer(&self.bin()?, &self.params)?;
+        if let Some(model) = &self.start {
+            trainer = trainer.resume(model.clone(), &[self.rows.examples()?])?;
+        }
+        for (name, rows) in &self.validation {
+            self.watch(&mut trainer, name, rows)?;
+        }
+        let mut interrupted = false;
+        while !interrupted && trainer.step()? {
+            interrupted =
+                after_round(&Progress { trainer: &trainer, recipe: &self.recipe }).is_break();
+        }
+
+        let (rounds_run, metrics) = (trainer.model().rounds(), self.metrics(trainer.model()));
+        // The trainer's margins save scoring the rows again, unless rounds go or classes have weights.
+        let weighs_classes = self.params.class_weight != gbm::ClassWeight::None
+            || self.params.scale_pos_weight != 1.0;
+        let scores = (!stops_early && !weighs_classes).then(|| {
+            metrics.iter().map(|metric| training_score(&trainer, metric.clone())).collect()
+        });
+        let (curves, timings) = (trainer.curves().to_vec(), trainer.timings());
+        let model = self.recipe.stamp(trainer.finish());
+        let mut evaluations = vec![match scores {
+            Some(scores) => Evaluation {
+                name: "training".into(),
+                rows: self.rows(),
+                scores,
+                warnings: Vec::new(),
+            },
+            None => Evaluation::of("training", &self.rows, &model, &metrics)?,
+        }];
+        for (name, rows) in &self.validation {
+            evaluations.push(Evaluation::of(name, rows, &model, &metrics)?);
+        }
+        let warnings = no_splits(&model).into_iter().collect();
+        Ok(Trained { model, rounds_run, interrupted, evaluations, curves, timings, warnings })
+    }
+
+    /// The metrics to report at the end.
+    pub(crate) fn metrics(&self, model: &Model) -> Vec<Metric> {
+        if self.recipe.metrics.is_empty() {
+            usual_metrics(model)
+        } else {
+            self.recipe.metrics.clone()
+        }
+    }
+}
+
+fn training_score(trainer: &Trainer<'_>, metric: Metric) -> Score {
+    Score { value: trainer.training_score(&metric).map_err(|error| error.to_string()), metric }
+}
+
+pub(crate) fn no_splits(model: &Model) -> Option<Warning> {
+    let mut nodes = model.trees().iter().flat_map(|tree| tree.nodes());
+    (model.rounds() > 0 && !nodes.any(|node| matches!(node, Node::Split { .. })))
+        .then_some(Warning::NoSplits)
+}
