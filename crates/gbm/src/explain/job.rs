@@ -14,7 +14,7 @@ use super::{ExplainError, MAX_TABLE_BYTES, MAX_VALUES};
 use crate::Model;
 
 /// Enough rows to repay filling a tree's tables.
-const CHUNK_ROWS: usize = 32 * LANES;
+const CHUNK_ROWS: usize = 16 * LANES;
 
 /// How a split divides the rows when its feature is left out.
 enum Reference {

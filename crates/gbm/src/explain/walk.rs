@@ -19,8 +19,8 @@ use super::quadrature::Point;
 use super::rows::Rows;
 use crate::Side;
 
-/// Four AVX2 vectors: a mask and a sum for each fit in registers.
-pub(super) const LANES: usize = 16;
+/// Eight AVX2 vectors, enough to repay the bookkeeping at each edge.
+pub(super) const LANES: usize = 32;
 pub(super) type Lanes = [f64; LANES];
 /// All ones or all zeros in each lane.
 pub(super) type Mask = [u64; LANES];

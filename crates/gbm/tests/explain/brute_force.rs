@@ -113,7 +113,7 @@ fn compare(model: &Model, rows: &[f64], options: ExplainOptions, game: impl Fn(&
 fn path_dependent_values_and_interactions_match_the_definition() {
     for seed in 0..40 {
         let mut random = Random::new(seed);
-        let (model, rows) = (random.model(), random.rows([1, 15, 16, 17][seed as usize % 4]));
+        let (model, rows) = (random.model(), random.rows([1, 31, 32, 33][seed as usize % 4]));
         compare(&model, &rows, ExplainOptions::default(), |row| path_game(&model, row));
     }
 }
@@ -122,8 +122,8 @@ fn path_dependent_values_and_interactions_match_the_definition() {
 fn interventional_values_and_interactions_match_the_definition() {
     for seed in 0..18 {
         let mut random = Random::new(seed);
-        let (model, rows) = (random.model(), random.rows([1, 17][seed as usize % 2]));
-        let background = random.rows([1, 2, 19][seed as usize % 3]);
+        let (model, rows) = (random.model(), random.rows([1, 33][seed as usize % 2]));
+        let background = random.rows([1, 2, 9][seed as usize % 3]);
         let sample = Features::row_major(&background, WIDTH).unwrap();
         let options = ExplainOptions::default().background(&sample);
         compare(&model, &rows, options, |row| background_game(&model, row, &background));

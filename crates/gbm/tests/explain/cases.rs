@@ -188,7 +188,7 @@ fn bits(pick: &[u32]) -> Vec<Vec<u64>> {
 fn bits_depend_on_neither_neighbours_nor_threads() {
     let every: Vec<u32> = (0..600).collect();
     let together = bits(&every);
-    for row in [0, 15, 16, 511, 512, 599] {
+    for row in [0, 31, 32, 511, 512, 599] {
         assert_eq!(bits(&[row])[0], together[row as usize]);
     }
     #[cfg(feature = "parallel")]
