@@ -7,7 +7,7 @@ use ghist::{Absent, Categories, Kind};
 
 use super::plain::{self, PlainTree};
 use crate::note::quoted;
-use crate::{Format, Note, Topic};
+use crate::{Format, Note, Topic, xgboost};
 
 pub(super) fn for_any_format(model: &Model) -> Vec<Note> {
     let mut notes = Vec::new();
@@ -125,13 +125,9 @@ fn columns(model: &Model, features: impl Iterator<Item = usize>) -> Option<Strin
 
 /// Names the columns that lose a cut when they are rounded to float32. Without the data, the signs
 /// are a threshold where float32 skips whole numbers or underflows, or two that become one.
-pub(crate) fn float32_thresholds(
-    model: &Model,
-    trees: &[PlainTree],
-    is_exact: impl Fn(f64) -> bool,
-) -> Option<Note> {
+pub(crate) fn float32_thresholds(model: &Model, trees: &[PlainTree]) -> Option<Note> {
     let threshold = |(feature, rule): (usize, &Rule)| match *rule {
-        Rule::Numeric { threshold, .. } if threshold.is_finite() && !is_exact(threshold) => {
+        Rule::Numeric { threshold, .. } if threshold.is_finite() && !xgboost::holds(threshold) => {
             Some((feature, threshold))
         }
         _ => None,

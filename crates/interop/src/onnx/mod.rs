@@ -29,7 +29,7 @@ pub(crate) fn write(
     let text = "ONNX rounds the sum of the trees to float32, which keeps about 7 digits";
     notes.push(Note::new(Topic::Rounding, text));
     if element == FLOAT {
-        notes.extend(notes::float32_thresholds(model, &trees, |_| false));
+        notes.extend(notes::float32_thresholds(model, &trees));
     }
     let reason = "the graph takes only numbers (its metadata has the lists, under \"schema\")";
     notes.extend(notes::codes_needed(model, reason));

@@ -25,3 +25,8 @@ fn condition_above(threshold: f64) -> f32 {
     // A number just below a tie rounds down, and any other as the threshold does.
     (threshold.next_down() as f32).next_up()
 }
+
+/// Whether rounding to float32 leaves every value on its side of the threshold.
+pub(crate) fn holds(threshold: f64) -> bool {
+    threshold_below(condition_above(threshold)) == Some(threshold)
+}

@@ -12,6 +12,8 @@ use crate::{Note, Topic};
 
 /// The most features that a file may declare without naming them.
 const MAX_UNNAMED_FEATURES: usize = 1 << 21;
+/// The first release known to save category names outside ASCII whole. 3.2.0 cuts them apart.
+const SAVES_UTF8: [u32; 3] = [3, 4, 1];
 
 pub(crate) fn read_json(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> {
     read(&syntax::quote_non_finite(str::from_utf8(bytes).map_err(Fault::invalid)?), notes)
@@ -22,14 +24,14 @@ pub(crate) fn read_ubjson(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, 
 }
 
 fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, Fault> {
-    let Document { learner, .. } = serde_json::from_str(json).map_err(Fault::invalid)?;
+    let Document { learner, version } = serde_json::from_str(json).map_err(Fault::invalid)?;
     let (forest, weights) = forest(&learner)?;
     let source_objective = learner.objective["name"].as_str().unwrap_or_default();
     let (objective, transform) = objective(source_objective)?;
     let intercepts = intercepts(&learner, transform)?;
     let outputs = intercepts.len();
 
-    let mut schema = schema(&learner, forest, notes)?;
+    let mut schema = schema(&learner, forest, version, notes)?;
     let count: usize = parse("num_trees", forest.gbtree_model_param.required("num_trees")?)?;
     let lengths = [forest.trees.len(), forest.tree_info.len(), weights.map_or(count, <[_]>::len)];
     ensure(lengths == [count; 3], format_args!("it does not describe all of its {count} trees"))?;
@@ -133,7 +135,12 @@ fn intercepts(learner: &Learner, transform: Transform) -> Result<Vec<f64>, Fault
     Ok(scores.iter().cycle().take(outputs).map(|&score| margin(score.into())).collect())
 }
 
-fn schema(learner: &Learner, forest: &Forest, notes: &mut Vec<Note>) -> Result<Schema, Fault> {
+fn schema(
+    learner: &Learner,
+    forest: &Forest,
+    version: [u32; 3],
+    notes: &mut Vec<Note>,
+) -> Result<Schema, Fault> {
     let width = parse("num_feature", learner.learner_model_param.required("num_feature")?)?;
     let (names, types) = (&learner.feature_names, &learner.feature_types);
     let encodings = forest.cats.as_ref().map_or(&[][..], |cats| &cats.enc);
@@ -148,7 +155,7 @@ fn schema(learner: &Learner, forest: &Forest, notes: &mut Vec<Note>) -> Result<S
     schema.absent = Absent::Missing;
     for (i, field) in schema.fields.iter_mut().enumerate() {
         if let Some(encoding) = encodings.get(i).filter(|encoding| !encoding.values.is_empty()) {
-            field.kind = Kind::Category(categories(encoding, &field.name, notes)?);
+            field.kind = Kind::Category(categories(encoding, &field.name, version, notes)?);
         } else if types.get(i).is_some_and(|kind| kind == "c") {
             field.kind = Kind::Category(Categories::Codes(0));
         }
@@ -156,7 +163,12 @@ fn schema(learner: &Learner, forest: &Forest, notes: &mut Vec<Note>) -> Result<S
     Ok(schema)
 }
 
-fn categories(encoding: &Encoding, name: &str, notes: &mut Vec<Note>) -> Result<Categories, Fault> {
+fn categories(
+    encoding: &Encoding,
+    name: &str,
+    version: [u32; 3],
+    notes: &mut Vec<Note>,
+) -> Result<Categories, Fault> {
     let Some(offsets) = &encoding.offsets else {
         // The integer types, of which the odd ones are signed.
         return match encoding.r#type.unwrap_or(0) {
@@ -166,16 +178,17 @@ fn categories(encoding: &Encoding, name: &str, notes: &mut Vec<Note>) -> Result<
             kind => Err(Fault::Unsupported(format!("{name:?} has categories of type {kind}"))),
         };
     };
-    let ascii = |&value: &i64| u8::try_from(value).ok().filter(u8::is_ascii).map(char::from);
-    let Some(text) = encoding.values.iter().map(ascii).collect::<Option<String>>() else {
+    let bytes: Vec<_> = encoding.values.iter().map(|&signed| signed as u8).collect();
+    if !bytes.is_ascii() && version < SAVES_UTF8 {
         let text = format!(
-            "XGBoost damages category names outside ASCII as it saves them, so those of {name:?} \
-             cannot be matched by value"
+            "the XGBoost that saved this model damages category names outside ASCII, so those of \
+             {name:?} cannot be matched by value"
         );
         notes.push(Note::new(Topic::Codes, text));
         return Ok(Categories::Codes(offsets.len().saturating_sub(1) as u32));
-    };
-    let values = offsets.windows(2).map(|ends| text.get(ends[0]..ends[1]).map(str::to_owned));
+    }
+    let value = |ends: &[usize]| String::from_utf8(bytes.get(ends[0]..ends[1])?.to_vec()).ok();
+    let values = offsets.windows(2).map(value);
     let values = values.collect::<Option<_>>().map(Categories::Text);
     values.ok_or_else(|| Fault::Invalid(format!("the category offsets of {name:?} are wrong")))
 }

@@ -4,10 +4,10 @@ use gbm::{Model, Node, Rule, Side, Transform};
 use ghist::{Absent, Categories, Kind};
 use serde_json::{Value, json};
 
+use super::condition_above;
 use super::document::{
     Booster, Cats, Document, Encoding, Flag, Forest, Learner, Parameters, Real, TreeArrays,
 };
-use super::{condition_above, threshold_below};
 use crate::export::plain::{self, PlainTree};
 use crate::export::{Obstacle, notes};
 use crate::{Format, Note, Topic};
@@ -74,7 +74,7 @@ fn parameters<const N: usize>(pairs: [(&str, &dyn ToString); N]) -> Parameters {
 
 fn objective(model: &Model, notes: &mut Vec<Note>) -> Result<Value, Obstacle> {
     use Transform::{Argmax, Exp, Identity, Sigmoid, Softmax, Sorted, Step};
-    let levels = notes::parameter(model, "quantiles");
+    let levels = notes::parameter(model, "quantiles").map(|list| list.trim_matches(['[', ']']));
     let levels = levels.filter(|levels| levels.split(',').count() == model.outputs());
     let (name, same_as) = match (model.transform(), model.objective()) {
         (Identity | Sorted, "quantile") if levels.is_some() => ("reg:quantileerror", "quantile"),
@@ -113,8 +113,7 @@ fn report(model: &Model, trees: &[PlainTree], notes: &mut Vec<Note>) {
     let text = "XGBoost works in float32: margins keep about 7 digits, and a value within a \
                 float32 step of a threshold can take the other branch";
     notes.push(Note::new(Topic::Rounding, text));
-    let is_exact = |threshold| threshold_below(condition_above(threshold)) == Some(threshold);
-    notes.extend(notes::float32_thresholds(model, trees, is_exact));
+    notes.extend(notes::float32_thresholds(model, trees));
     if let Some(names) = notes::columns_of_kind(model, notes::has_values) {
         let text = format!(
             "XGBoost refuses a category that is not in the model's list, or scores it as a \

@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gbm::{Model, PredictOptions};
+use gbm::{ExplainOptions, Model, PredictOptions};
 use ghist::{Categories, Features};
 
 /// Every model file with its tolerance.
-pub fn models() -> Vec<(PathBuf, f64)> {
+fn models() -> Vec<(PathBuf, f64)> {
     let data = PathBuf::from(std::env::var_os("TALLYBOOST_DATA").expect("set TALLYBOOST_DATA"));
     let mut models = Vec::new();
     for folder in fs::read_dir(data.join("interchange")).unwrap() {
@@ -25,7 +25,7 @@ fn cells(path: &Path) -> Vec<String> {
     records.flat_map(|row| row.unwrap().iter().map(str::to_owned).collect::<Vec<_>>()).collect()
 }
 
-pub fn input(model: &Model, beside: &Path) -> Vec<f64> {
+fn input(model: &Model, beside: &Path) -> Vec<f64> {
     let kinds = model.schema().fields.iter().map(|field| field.kind.categories()).cycle();
     let number = |(cell, categories): (&String, Option<&Categories>)| match categories {
         _ if cell.is_empty() => f64::NAN,
@@ -57,6 +57,10 @@ fn every_recorded_answer_is_reproduced() {
         let all = PredictOptions::default().rounds(model.rounds());
         check("expected.csv", model.predict(&rows, all).unwrap());
         check("margin.csv", model.predict(&rows, all.margin(true)).unwrap());
+        if path.with_file_name("shap.csv").exists() {
+            let all = ExplainOptions::default().rounds(model.rounds());
+            check("shap.csv", model.shap_values(&rows, all).unwrap());
+        }
         let best = "expected_best_iteration.csv";
         let default = if path.with_file_name(best).exists() { best } else { "expected.csv" };
         check(default, model.predict(&rows, PredictOptions::default()).unwrap());

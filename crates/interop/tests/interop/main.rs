@@ -1,3 +1,15 @@
 //! Importing and exporting, through the public API.
 
+mod damage;
+mod exports;
 mod fixtures;
+mod imports;
+mod samples;
+
+use gbm::{Model, PredictOptions};
+use ghist::Features;
+
+fn score(model: &Model, rows: &[f64], margin: bool) -> Vec<f64> {
+    let rows = Features::row_major(rows, model.schema().fields.len()).unwrap();
+    model.predict(&rows, PredictOptions::default().margin(margin).without_offsets()).unwrap()
+}

@@ -1,0 +1,179 @@
+//! Exports read back as the same model, or say why not.
+
+use std::fs;
+use std::path::PathBuf;
+
+use gbm::{Derived, Model, Roles, Rule, Side, Target, Transform};
+use ghist::{Absent, Categories, Field, Kind, Schema};
+use interop::{Exported, Format, Topic, export, import};
+use serde_json::json;
+
+use crate::samples::{self, LEAVES, built, stump};
+use crate::score;
+
+fn note(exported: &Exported, topic: Topic) -> Option<&str> {
+    exported.notes.iter().find(|note| note.topic == topic).map(|note| note.text.as_str())
+}
+
+/// With `TALLYBOOST_PEER_CASES` set, this also fills that folder for `tests/peers`.
+#[test]
+fn exports_score_as_the_model_or_report_why_not() {
+    let folder = std::env::var_os("TALLYBOOST_PEER_CASES").map(PathBuf::from);
+    let save = |name: String, bytes: &[u8]| {
+        if let Some(folder) = &folder {
+            fs::create_dir_all(folder).unwrap();
+            fs::write(folder.join(name), bytes).unwrap();
+        }
+    };
+    let formats = [
+        (Format::Xgboost, "xgboost", 1e-5),
+        (Format::Lightgbm, "lightgbm", 1e-12),
+        #[cfg(feature = "onnx")]
+        (Format::Onnx, "onnx", 1e-6),
+        #[cfg(feature = "onnx")]
+        (Format::OnnxFloat32, "onnx32", 1e-6),
+    ];
+    let mut exceptions = Vec::new();
+    for (name, model) in samples::all() {
+        for (format, peer, tolerance) in formats {
+            let Ok(exported) = export(&model, format) else {
+                exceptions.push(format!("{name} is refused by {format}"));
+                continue;
+            };
+            let mut rows = samples::rows(&model, format != Format::Xgboost);
+            if peer == "onnx32" {
+                rows.iter_mut().for_each(|value| *value = (*value as f32).into());
+            }
+            let want = score(&model, &rows, false);
+            let topics: Vec<_> = exported.notes.iter().map(|n| format!("{:?}", n.topic)).collect();
+            let case = json!({
+                "schema": model.schema(),
+                "rows": rows.iter().map(|value| format!("{value:?}")).collect::<Vec<_>>(),
+                "predictions": want,
+                "margins": score(&model, &rows, true),
+                "topics": topics,
+            });
+            save(format!("{name}.{peer}.case"), case.to_string().as_bytes());
+            save(format!("{name}.{peer}.model"), &exported.bytes);
+            if peer.starts_with("onnx") {
+                continue;
+            }
+            let mut back = import(&exported.bytes).unwrap().model;
+            back = if model.transform() == Transform::Sorted { sorted(&back) } else { back };
+            let got = score(&back, &rows, false);
+            let close =
+                |(got, want): (&f64, &f64)| (got - want).abs() <= tolerance * want.abs().max(1.0);
+            if got.len() != want.len() || !got.iter().zip(&want).all(close) {
+                let excuses = [Topic::Thresholds, Topic::UnseenCategories, Topic::Outputs];
+                let excuse = excuses.into_iter().find(|&topic| note(&exported, topic).is_some());
+                exceptions.push(format!("{name} differs in {format}: {excuse:?}"));
+            }
+        }
+    }
+    exceptions.retain(|exception| exception != "linear_leaves is refused by ONNX");
+    let expected = [
+        "unknown_codes differs in LightGBM: Some(UnseenCategories)",
+        "argmax differs in LightGBM: Some(Outputs)",
+        "step is refused by LightGBM",
+        "softplus is refused by XGBoost",
+        "signed_square is refused by XGBoost",
+        "linear_leaves is refused by XGBoost",
+        "zero_is_missing is refused by XGBoost",
+    ];
+    assert_eq!(exceptions, expected);
+}
+
+fn sorted(model: &Model) -> Model {
+    let intercepts = model.intercepts().to_vec();
+    let mut sorted = Model::new(model.schema().clone(), "", intercepts, Transform::Sorted).unwrap();
+    sorted.push_round(model.trees().to_vec()).unwrap();
+    sorted
+}
+
+/// Edge case 31.
+#[test]
+fn renamed_columns_stay_distinct_and_are_reported() {
+    let names = ["my col", "my_col", "a,b", "x[0]<1", "größe", "my\ncol", ""];
+    let schema = Schema::new(names.map(|name| Field::new(name, Kind::Number)).to_vec());
+    let model = Model::new(schema, "squared", vec![0.0], Transform::Identity).unwrap();
+    for (format, want) in [
+        (Format::Xgboost, ["my col", "my_col", "a,b", "x_0__1", "größe", "my_col_2", "_2"]),
+        (Format::Lightgbm, ["my_col_2", "my_col", "a_b", "x_0_<1", "größe", "my_col_3", "_2"]),
+    ] {
+        let exported = export(&model, format).unwrap();
+        let back = import(&exported.bytes).unwrap().model;
+        assert_eq!(back.schema().fields.iter().map(|f| &f.name).collect::<Vec<_>>(), want);
+        for (old, new) in names.iter().zip(want) {
+            let is_reported =
+                note(&exported, Topic::Names).unwrap().contains(&format!("{old:?} is {new:?}"));
+            assert_eq!(is_reported, *old != new);
+        }
+    }
+}
+
+/// Edge case 35.
+#[test]
+fn exports_hold_the_default_rounds() {
+    let mut model = samples::trained("objective=squared", |y| y);
+    model.set_default_rounds(Some(6)).unwrap();
+    for format in [Format::Xgboost, Format::Lightgbm] {
+        let exported = export(&model, format).unwrap();
+        let back = import(&exported.bytes).unwrap().model;
+        assert_eq!((back.rounds(), back.objective()), (6, "squared"));
+        assert_eq!(back.schema().fields[2].kind, model.schema().fields[2].kind);
+        assert_eq!(back.schema().fields[3].kind, model.schema().fields[3].kind);
+        assert!(note(&exported, Topic::Rounds).unwrap().contains("6 default rounds"));
+    }
+}
+
+/// Edge case 41.
+#[test]
+fn what_a_format_cannot_hold_is_reported() {
+    let reported_by = |model: &Model, topic| {
+        [Format::Xgboost, Format::Lightgbm]
+            .map(|f| note(&export(model, f).unwrap(), topic).is_some())
+    };
+    let cut_between = |low, high| samples::plain_fit(Kind::Number, &[low, high], &[0.0, 1.0]);
+    assert_eq!(
+        reported_by(&cut_between(1.7e9 + 49.0, 1.7e9 + 50.0), Topic::Thresholds),
+        [true, false]
+    );
+    assert_eq!(reported_by(&cut_between(1e60, 2e60), Topic::Thresholds), [true, false]);
+    assert_eq!(reported_by(&cut_between(1e-49, 2e-49), Topic::Thresholds), [true, true]);
+    assert_eq!(reported_by(&cut_between(0.1, 0.2), Topic::Thresholds), [false, false]);
+    assert_eq!(reported_by(&cut_between(0.1, 0.2), Topic::AbsentEntries), [true, false]);
+
+    let letters = Kind::Category(Categories::Text(vec!["b".into(), "a".into()]));
+    let mut schema =
+        Schema::new(vec![Field::new("t", Kind::Time), Field::new("c", letters.clone())]);
+    schema.absent = Absent::Missing;
+    let mut model = Model::new(schema, "logistic", vec![0.0], Transform::LOGISTIC).unwrap();
+    assert_eq!(reported_by(&model, Topic::AbsentEntries), [false, true]);
+    assert_eq!(reported_by(&model, Topic::UnseenCategories), [true, false]);
+    assert_eq!(reported_by(&model, Topic::Times), [true; 2]);
+    let later = [Topic::Classes, Topic::Offsets, Topic::Metadata];
+    assert_eq!(later.map(|topic| reported_by(&model, topic)), [[false; 2]; 3]);
+    let mut roles = Roles::default();
+    roles.exposure = Some("years".into());
+    model.set_roles(roles);
+    model.set_target(Target::new(vec!["y".into()], letters)).unwrap();
+    assert_eq!(later.map(|topic| reported_by(&model, topic)), [[true; 2]; 3]);
+}
+
+#[test]
+fn a_cut_between_neighbouring_float32_values_survives() {
+    for low in [1.7e9_f32, 1.7e9_f32.next_up(), -0.1, (-0.1_f32).next_up()] {
+        let xs = [low, low.next_up()].map(f64::from);
+        let model = samples::plain_fit(Kind::Number, &xs, &[0.0, 1.0]);
+        let back = import(&export(&model, Format::Xgboost).unwrap().bytes).unwrap().model;
+        assert_eq!(score(&back, &xs, false), [0.0, 1.0]);
+    }
+}
+
+#[test]
+fn a_feature_derived_from_two_columns_is_refused_by_name() {
+    let mut model = built(Transform::Identity, 1, vec![]);
+    let feature = model.push_derived(Derived::new("pair", vec![1, 1], [], 0.0).unwrap()).unwrap();
+    model.push_round(vec![stump(0, feature, Rule::at_most(0.0, Side::Left), LEAVES)]).unwrap();
+    assert!(export(&model, Format::Lightgbm).unwrap_err().to_string().contains("\"pair\""));
+}

@@ -1,0 +1,142 @@
+"""XGBoost, LightGBM and ONNX Runtime load our exports and agree with us.
+
+The Rust tests of this crate write the cases to the folder that TALLYBOOST_PEER_CASES names.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+import scipy.sparse
+import xgboost
+
+FOLDER = Path(os.environ["TALLYBOOST_PEER_CASES"])
+TOLERANCES = {"xgboost": 1e-5, "lightgbm": 1e-12, "onnx": 1e-6, "onnx32": 1e-6}
+
+
+def names(peer):
+    found = sorted(path.name.split(".")[0] for path in FOLDER.glob(f"*.{peer}.case"))
+    assert len(found) >= 24
+    return found
+
+
+class Case:
+    def __init__(self, name, peer):
+        case = json.loads((FOLDER / f"{name}.{peer}.case").read_bytes())
+        self.model = (FOLDER / f"{name}.{peer}.model").read_bytes()
+        self.schema, self.topics = case["schema"], case["topics"]
+        self.rows = np.array(case["rows"], dtype=float).reshape(-1, len(self.schema["fields"]))
+        self.predictions = np.reshape(case["predictions"], (len(self.rows), -1))
+        self.margins = np.reshape(case["margins"], (len(self.rows), -1))
+        self.tolerance = TOLERANCES[peer]
+
+    def agrees(self, got, want):
+        return np.all(abs(got.reshape(want.shape) - want) <= self.tolerance * abs(want).clip(1))
+
+    def frame(self, columns):
+        """The rows with categories by value, listed in another order than the model's."""
+        frame = pd.DataFrame(self.rows, columns=columns)
+        for name, field in zip(columns, self.schema["fields"], strict=True):
+            if field["kind"] != "number":
+                (values,) = field["kind"]["category"].values()
+                codes = frame[name].where(frame[name].isin(range(len(values))), -1).astype(int)
+                frame[name] = pd.Categorical.from_codes(codes, values).set_categories(values[::-1])
+        return frame
+
+
+def load_xgboost(case):
+    return xgboost.Booster({"nthread": 1}, model_file=bytearray(case.model))
+
+
+def load_lightgbm(case):
+    return lightgbm.Booster(model_str=case.model.decode())
+
+
+@pytest.mark.parametrize("name", names("xgboost"))
+def test_xgboost(name):
+    case = Case(name, "xgboost")
+    booster = load_xgboost(case)
+    got = booster.inplace_predict(case.rows)
+    if name == "quantile":
+        assert "Outputs" in case.topics
+        got = np.sort(got)
+    assert case.agrees(got, case.predictions)
+    margins = booster.inplace_predict(case.rows, predict_type="margin")
+    assert case.agrees(margins / (1.5 if name == "one_versus_all" else 1), case.margins)
+
+
+@pytest.mark.parametrize("name", names("lightgbm"))
+def test_lightgbm(name):
+    case = Case(name, "lightgbm")
+    booster = load_lightgbm(case)
+    got = booster.predict(case.rows, num_threads=1)
+    if name == "unknown_codes":
+        assert "UnseenCategories" in case.topics
+        known = ~np.isin(case.rows[:, 1], [-1, 3])
+        assert case.agrees(got[known], case.predictions[known])
+        return
+    if name in ("quantile", "argmax"):
+        assert "Outputs" in case.topics
+        got = np.sort(got) if name == "quantile" else got.argmax(axis=1)
+    assert case.agrees(got, case.predictions)
+    assert case.agrees(booster.predict(case.rows, raw_score=True, num_threads=1), case.margins)
+
+
+@pytest.mark.parametrize(("peer", "dtype"), [("onnx", np.float64), ("onnx32", np.float32)])
+@pytest.mark.parametrize("name", names("onnx"))
+def test_onnxruntime(name, peer, dtype):
+    case = Case(name, peer)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(case.model, options, ["CPUExecutionProvider"])
+    got, margins = session.run(["prediction", "margin"], {"input": case.rows.astype(dtype)})
+    assert case.agrees(margins, case.margins)
+    assert case.agrees(got, case.predictions)
+    assert json.loads(session.get_modelmeta().custom_metadata_map["schema"]) == case.schema
+
+
+@pytest.mark.parametrize("name", ["regression", "letters"])
+def test_xgboost_matches_categories_by_value(name):
+    case = Case(name, "xgboost")
+    booster = load_xgboost(case)
+    assert case.agrees(booster.inplace_predict(case.frame(booster.feature_names)), case.predictions)
+
+
+@pytest.mark.parametrize("name", ["regression", "letters", "cities"])
+def test_lightgbm_matches_categories_by_value(name):
+    case = Case(name, "lightgbm")
+    booster = load_lightgbm(case)
+    got = booster.predict(case.frame(booster.feature_name()), num_threads=1)
+    assert case.agrees(got, case.predictions)
+
+
+def test_sparse_rows_agree_or_are_reported():
+    case = Case("sparse", "lightgbm")
+    got = load_lightgbm(case).predict(scipy.sparse.csr_matrix(case.rows), num_threads=1)
+    assert case.agrees(got, case.predictions)
+    case = Case("sparse", "xgboost")
+    got = load_xgboost(case).inplace_predict(scipy.sparse.csr_matrix(case.rows))
+    assert not case.agrees(got, case.predictions)
+    assert "AbsentEntries" in case.topics
+
+
+def test_xgboost_loses_a_cut_in_epoch_seconds_as_reported():
+    case = Case("epoch_seconds", "xgboost")
+    low, high = load_xgboost(case).inplace_predict(1.7e9 + np.array([[49.0], [50.0]]))
+    assert low == high
+    assert "Thresholds" in case.topics
+
+
+def test_the_libraries_can_explain_an_export():
+    case = Case("regression", "lightgbm")
+    values = load_lightgbm(case).predict(case.rows, pred_contrib=True, num_threads=1)
+    assert case.agrees(values.sum(axis=1), case.margins)
+    case = Case("regression", "xgboost")
+    booster = load_xgboost(case)
+    rows = xgboost.DMatrix(case.rows.clip(-1e30, 1e30), feature_names=booster.feature_names)
+    assert case.agrees(booster.predict(rows, pred_contribs=True).sum(axis=1), case.margins)
