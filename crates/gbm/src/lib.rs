@@ -47,6 +47,6 @@ pub use params::{
     ClassWeight, GrowPolicy, Interactions, Monotones, Objective, ParamError, ParamKind, Parameter,
     Params, Preset, Quantiles, Sampling, Settings,
 };
-pub use score::{PredictError, PredictOptions};
+pub use score::{PredictError, PredictOptions, Value};
 #[cfg(feature = "train")]
 pub use train::{Curve, Dataset, Examples, Input, Timings, TrainError, Trainer, train};

@@ -10,7 +10,8 @@ use super::ModelError;
 pub struct Derived {
     name: String,
     inputs: Vec<u32>,
-    table: BTreeMap<Vec<u32>, f64>,
+    /// Ascending by key.
+    table: Vec<(Vec<u32>, f64)>,
     default: f64,
 }
 
@@ -44,7 +45,7 @@ impl Derived {
                 return Err(ModelError::Derived { name, problem: "has the same key twice" });
             }
         }
-        Ok(Self { name, inputs, table, default: canonical(default) })
+        Ok(Self { name, inputs, table: table.into_iter().collect(), default: canonical(default) })
     }
 
     /// The name under which trees show the feature.
@@ -59,7 +60,7 @@ impl Derived {
 
     /// The keys, ascending, with their values.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = (&[u32], f64)> {
-        self.table.iter().map(|(key, &value)| (key.as_slice(), value))
+        self.table.iter().map(|(key, value)| (key.as_slice(), *value))
     }
 
     /// The value of every key without an entry.
@@ -69,7 +70,13 @@ impl Derived {
 
     /// The feature's value for a row with these codes.
     pub fn value(&self, key: &[u32]) -> f64 {
-        self.table.get(key).copied().unwrap_or(self.default)
+        self.look_up(key.iter().copied())
+    }
+
+    /// As [`Derived::value`], for a key that need not be stored anywhere.
+    pub(crate) fn look_up(&self, key: impl Iterator<Item = u32> + Clone) -> f64 {
+        let found = self.table.binary_search_by(|entry| entry.0.iter().copied().cmp(key.clone()));
+        found.map_or(self.default, |at| self.table[at].1)
     }
 }
 

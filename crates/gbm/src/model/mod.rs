@@ -17,6 +17,8 @@ use std::ops::Range;
 
 use ghist::{Categories, Kind, Schema};
 
+use crate::score::Cache;
+
 pub use self::tree::Tree;
 pub use columns::{Roles, Target};
 pub use derived::Derived;
@@ -24,7 +26,7 @@ pub use error::ModelError;
 pub use importance::Importance;
 pub use monotonicity::Monotonicity;
 pub use node::{LinearLeaf, Node, Rule, Side, Statistics};
-pub(crate) use step::known_code;
+pub(crate) use step::{Step, known_code};
 pub use transform::{Transform, most_likely_class};
 
 /// A boosted ensemble, with all that is needed to apply it to a table.
@@ -46,6 +48,10 @@ pub struct Model {
     default_rounds: Option<usize>,
     parameters: Vec<(String, String)>,
     metadata: BTreeMap<String, String>,
+    /// Each feature's codes in the order of their values, if they have values.
+    codes_by_value: Vec<Box<[u32]>>,
+    /// Emptied whenever the trees change.
+    cache: Cache,
 }
 
 /// Building a model. A call that fails leaves it as it was.
@@ -70,6 +76,8 @@ impl Model {
             return Err(ModelError::SigmoidFactor);
         }
         Ok(Self {
+            codes_by_value: schema.fields.iter().map(|field| sort_codes(&field.kind)).collect(),
+            cache: Cache::default(),
             schema,
             derived: Vec::new(),
             target: Target::default(),
@@ -105,6 +113,7 @@ impl Model {
             check::tree(tree, self).map_err(|error| error.in_tree(number))?;
         }
         self.trees.extend(trees);
+        self.cache = Cache::default();
         self.round_starts.push(self.trees.len());
         self.default_rounds = None;
         Ok(())
@@ -115,6 +124,7 @@ impl Model {
         if rounds < self.rounds() {
             self.trees.truncate(self.round_starts[rounds]);
             self.round_starts.truncate(rounds + 1);
+            self.cache = Cache::default();
             self.default_rounds = self.default_rounds.filter(|&default| default <= rounds);
         }
     }
@@ -250,6 +260,18 @@ impl Model {
         &self.trees[self.round_starts[rounds.start]..self.round_starts[rounds.end]]
     }
 
+    pub(crate) fn trees_before(&self, round: usize) -> usize {
+        self.round_starts[round]
+    }
+
+    pub(crate) fn codes_by_value(&self, feature: usize) -> &[u32] {
+        &self.codes_by_value[feature]
+    }
+
+    pub(crate) fn cache(&self) -> &Cache {
+        &self.cache
+    }
+
     /// The derived feature with this number, unless it is one of the schema's.
     pub(crate) fn as_derived(&self, feature: u32) -> Option<&Derived> {
         self.derived.get((feature as usize).checked_sub(self.schema.fields.len())?)
@@ -264,5 +286,18 @@ impl Model {
             Some(derived) => derived.name(),
             None => &self.schema.fields[feature as usize].name,
         }
+    }
+}
+
+fn sort_codes(kind: &Kind) -> Box<[u32]> {
+    fn by_value<T: Ord>(values: &[T]) -> Box<[u32]> {
+        let mut codes: Box<[u32]> = (0..values.len() as u32).collect();
+        codes.sort_unstable_by_key(|&code| &values[code as usize]);
+        codes
+    }
+    match kind.categories() {
+        Some(Categories::Text(values)) => by_value(values),
+        Some(Categories::Integer(values)) => by_value(values),
+        _ => Box::default(),
     }
 }

@@ -97,6 +97,7 @@ impl Tree {
     }
 
     /// The outputs that the tree adds to: one, unless its leaves are vectors.
+    #[inline]
     pub fn outputs(&self) -> Range<usize> {
         self.outputs.clone()
     }
@@ -123,6 +124,7 @@ impl Tree {
     }
 
     /// The most splits between the root and a leaf.
+    #[inline]
     pub fn depth(&self) -> usize {
         self.depth
     }
@@ -132,6 +134,7 @@ impl Tree {
         &self.statistics
     }
 
+    #[inline]
     pub(crate) fn is_split(&self, node: usize) -> bool {
         self.steps[node].left() as usize != node
     }

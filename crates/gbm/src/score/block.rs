@@ -6,9 +6,8 @@ use super::walk::LANES;
 use crate::model::known_code;
 use crate::{Derived, Model, Tree};
 
-/// Enough rows to repay bringing a large tree into the cache. It is an odd number of cache lines, so
-/// that a row's values do not compete for the same few cache sets.
-const MAX_ROWS: usize = 31 * LANES;
+/// The most rows in a block: enough to repay bringing a large tree into the cache.
+pub(super) const ROWS: usize = 256;
 /// With very many columns a block has fewer rows, to stay within this many values (2 MiB).
 const MAX_VALUES: usize = 1 << 18;
 
@@ -23,6 +22,9 @@ struct Slot {
 pub(super) struct Layout {
     /// The rows of a full block, a multiple of [`LANES`].
     pub(super) rows: usize,
+    /// The distance between columns. It is an odd number of cache lines, so that a row's values do
+    /// not compete for the same few cache sets.
+    stride: usize,
     /// The features that have a column, ascending, so that inputs come before derived features.
     used: Vec<u32>,
     /// One per feature. Those that are not used share a last column, which nothing reads.
@@ -40,15 +42,20 @@ impl Layout {
             }
         }
         let used: Vec<u32> = (0..is_used.len() as u32).filter(|&f| is_used[f as usize]).collect();
-        let rows = (MAX_VALUES / (used.len() + 1)).min(total_rows).clamp(1, MAX_ROWS);
+        let rows = (MAX_VALUES / (used.len() + 1)).min(total_rows).clamp(1, ROWS);
         let rows = rows.next_multiple_of(LANES);
+        let stride = rows | LANES;
 
-        let mut slots = vec![Slot { start: used.len() * rows, categories: 0 }; is_used.len()];
+        let mut slots = vec![Slot { start: used.len() * stride, categories: 0 }; is_used.len()];
         for (column, &feature) in used.iter().enumerate() {
             let categories = model.categories(feature).map_or(0, |all| all.len() as u32);
-            slots[feature as usize] = Slot { start: column * rows, categories };
+            slots[feature as usize] = Slot { start: column * stride, categories };
         }
-        Self { rows, used, slots }
+        Self { rows, stride, used, slots }
+    }
+
+    pub(super) fn columns(&self) -> usize {
+        self.used.len()
     }
 }
 
@@ -58,15 +65,32 @@ pub(super) struct Block<'a> {
     used: &'a [u32],
     slots: &'a [Slot],
     values: Vec<f64>,
+    rows: usize,
+    /// Where the column of the unused features starts.
+    unused: usize,
     /// Where sparse entries were written, so that clearing costs no more than writing them did.
     written: Vec<usize>,
-    key: Vec<u32>,
 }
 
 impl<'a> Block<'a> {
-    pub(super) fn new(model: &'a Model, Layout { rows, used, slots }: &'a Layout) -> Self {
-        let values = vec![model.schema().absent.value(); (used.len() + 1) * rows];
-        Self { model, used, slots, values, written: Vec::new(), key: Vec::new() }
+    pub(super) fn new(model: &'a Model, Layout { stride, used, slots, .. }: &'a Layout) -> Self {
+        let values = vec![model.schema().absent.value(); (used.len() + 1) * stride];
+        Self {
+            model,
+            used,
+            slots,
+            values,
+            rows: 0,
+            unused: used.len() * stride,
+            written: Vec::new(),
+        }
+    }
+
+    /// A feature's values, if the block holds them.
+    #[inline]
+    pub(super) fn column(&self, feature: u32) -> Option<&[f64]> {
+        let start = self.slots[feature as usize].start;
+        (start != self.unused).then(|| &self.values[start..start + self.rows])
     }
 
     #[inline]
@@ -82,6 +106,7 @@ impl<'a> Block<'a> {
     /// Replaces the contents with `rows` rows, from row `first` on.
     pub(super) fn load(&mut self, features: &Features<'_>, first: usize, rows: usize) {
         let (model, used) = (self.model, self.used);
+        self.rows = rows;
         for &feature in used.iter().take_while(|&&f| (f as usize) < features.dense_width()) {
             let start = self.slots[feature as usize].start;
             features.read(feature as usize, first, &mut self.values[start..start + rows]);
@@ -109,12 +134,10 @@ impl<'a> Block<'a> {
 
     fn derive(&mut self, feature: u32, derived: &Derived, rows: usize) {
         for row in 0..rows {
-            self.key.clear();
-            for &input in derived.inputs() {
-                let code = known_code(self.value(input, row), self.categories(input));
-                self.key.push(code.unwrap_or(Derived::MISSING));
-            }
-            self.values[self.slots[feature as usize].start + row] = derived.value(&self.key);
+            let code = |&input: &u32| known_code(self.value(input, row), self.categories(input));
+            let key = derived.inputs().iter().map(|f| code(f).unwrap_or(Derived::MISSING));
+            let value = derived.look_up(key);
+            self.values[self.slots[feature as usize].start + row] = value;
         }
     }
 }

@@ -1,6 +1,17 @@
-//! Scoring rows in blocks. A row's result depends on neither its block nor the number of threads.
+//! Scoring. A row's result depends on neither the engine, its block nor the number of threads.
+//!
+//! Three engines find leaves: [`row`] for a few rows, [`sweep`] for blocks, and [`walk`] for blocks
+//! that do not repay binning and for the parts of trees that a sweep leaves. [`batch`] chooses.
 
+mod batch;
+mod bins;
 mod block;
+mod compile;
+mod rank;
+mod row;
+mod sweep;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::ops::Range;
@@ -8,11 +19,10 @@ use std::ops::Range;
 use ghist::Features;
 
 use crate::{Model, Transform};
-use block::{Block, Layout};
+use batch::{Job, for_each_chunk};
+pub(crate) use compile::Cache;
+pub use row::Value;
 
-/// Below about this many steps down a tree, waking other threads costs more than it saves.
-#[cfg(feature = "parallel")]
-const PARALLEL_WORK: usize = 1 << 16;
 /// The rows that a thread transforms at a time.
 const TRANSFORM_ROWS: usize = 4096;
 
@@ -34,6 +44,12 @@ pub enum PredictError {
     OffsetCount { offsets: usize, rows: usize, outputs: usize },
     #[error("the offset of row {row} is NaN")]
     OffsetMissing { row: usize },
+    #[error("the range of rounds {start}..{end} runs backwards")]
+    RoundOrder { start: usize, end: usize },
+    #[error("the buffer has room for {found} values, but the model has {outputs} outputs")]
+    Buffer { outputs: usize, found: usize },
+    #[error("feature {feature:?} takes {expected}")]
+    ValueKind { feature: String, expected: &'static str },
 }
 
 /// What [`Model::predict`] computes. By default: predictions from the model's default rounds.
@@ -45,6 +61,7 @@ pub enum PredictError {
 #[must_use]
 pub struct PredictOptions<'a> {
     margin: bool,
+    first_round: usize,
     rounds: Option<usize>,
     offsets: Offsets<'a>,
 }
@@ -65,7 +82,12 @@ impl<'a> PredictOptions<'a> {
 
     /// Uses the first `rounds` rounds. `None` leaves it to the model.
     pub fn rounds(self, rounds: impl Into<Option<usize>>) -> Self {
-        Self { rounds: rounds.into(), ..self }
+        Self { first_round: 0, rounds: rounds.into(), ..self }
+    }
+
+    /// Uses only these rounds, counted from 0. Intercepts and offsets are added whatever the range.
+    pub fn round_range(self, rounds: Range<usize>) -> Self {
+        Self { first_round: rounds.start, rounds: Some(rounds.end), ..self }
     }
 
     /// Adds offsets to the intercepts: one per row, or row by row one per output.
@@ -76,6 +98,10 @@ impl<'a> PredictOptions<'a> {
     /// Adds no offsets, even if the model was trained with them.
     pub fn without_offsets(self) -> Self {
         Self { offsets: Offsets::Waived, ..self }
+    }
+
+    fn range(self, model: &Model) -> Range<usize> {
+        self.first_round..self.rounds.unwrap_or(model.rounds_in_use())
     }
 }
 
@@ -97,43 +123,71 @@ impl Model {
         features: &Features<'_>,
         options: PredictOptions<'_>,
     ) -> Result<Vec<f64>, PredictError> {
-        let mut values = self.starting_margins(features.rows(), options.offsets)?;
-        self.add_rounds(0..options.rounds.unwrap_or(self.rounds_in_use()), features, &mut values)?;
+        let mut values = self.intercepts().repeat(features.rows());
+        self.add_offsets(options.offsets, &mut values)?;
+        self.job(options.range(self), features)?.add(true, &mut values);
         Ok(if options.margin { values } else { self.predictions_from(values) })
     }
 
-    /// Adds the trees of some rounds to row-major margins.
+    /// The leaf that each row reaches in each tree of the chosen rounds, row by row. A leaf is its
+    /// position in [`Tree::nodes`](crate::Tree::nodes). Of the options, only the rounds matter.
+    ///
+    /// # Errors
+    /// If the width or the rounds do not fit the model.
+    pub fn leaf_indices(
+        &self,
+        features: &Features<'_>,
+        options: PredictOptions<'_>,
+    ) -> Result<Vec<u32>, PredictError> {
+        Ok(self.job(options.range(self), features)?.leaves())
+    }
+
+    /// Adds the trees of some rounds to row-major margins. Only a range from the first round compiles
+    /// the model, so keeping up with a growing one costs no more than its new trees.
     ///
     /// # Panics
     /// If `margins` does not hold one value per row and output.
+    #[cfg_attr(not(feature = "train"), allow(dead_code))]
     pub(crate) fn add_rounds(
         &self,
         rounds: Range<usize>,
         features: &Features<'_>,
         margins: &mut [f64],
     ) -> Result<(), PredictError> {
-        let (expected, found) = (self.schema().fields.len(), features.width());
-        if found != expected {
-            return Err(PredictError::Width { expected, found });
-        }
-        if rounds.end > self.rounds() {
-            return Err(PredictError::Rounds { rounds: rounds.end, available: self.rounds() });
-        }
-        let (trees, outputs) = (self.trees_of(rounds), self.outputs());
-        assert_eq!(margins.len(), features.rows() * outputs, "one margin per row and output");
-        let layout = Layout::new(self, trees, features.rows());
-        let steps: usize = trees.iter().map(|tree| tree.depth() + 1).sum();
-        for_each_chunk(
-            margins,
-            layout.rows * outputs,
-            steps.saturating_mul(features.rows()),
-            || Block::new(self, &layout),
-            |block, number, margins| {
-                block.load(features, number * layout.rows, margins.len() / outputs);
-                trees.iter().for_each(|tree| walk::add_tree(tree, block, margins, outputs));
-            },
+        let may_compile = rounds.start == 0 && !rounds.is_empty();
+        let job = self.job(rounds, features)?;
+        assert_eq!(
+            margins.len(),
+            features.rows() * self.outputs(),
+            "one margin per row and output"
         );
+        job.add(may_compile, margins);
         Ok(())
+    }
+
+    fn job<'a>(
+        &'a self,
+        rounds: Range<usize>,
+        features: &'a Features<'a>,
+    ) -> Result<Job<'a>, PredictError> {
+        self.check_width(features.width())?;
+        Ok(Job::new(self, self.tree_numbers(rounds)?, features))
+    }
+
+    fn check_width(&self, found: usize) -> Result<(), PredictError> {
+        let expected = self.schema().fields.len();
+        if found == expected { Ok(()) } else { Err(PredictError::Width { expected, found }) }
+    }
+
+    fn tree_numbers(&self, rounds: Range<usize>) -> Result<Range<usize>, PredictError> {
+        let Range { start, end } = rounds;
+        if end > self.rounds() {
+            return Err(PredictError::Rounds { rounds: end, available: self.rounds() });
+        }
+        if start > end {
+            return Err(PredictError::RoundOrder { start, end });
+        }
+        Ok(self.trees_before(start)..self.trees_before(end))
     }
 
     /// Turns row-major margins into predictions.
@@ -149,14 +203,15 @@ impl Model {
         }
     }
 
-    fn starting_margins(&self, rows: usize, offsets: Offsets) -> Result<Vec<f64>, PredictError> {
-        let (mut margins, outputs) = (self.intercepts().repeat(rows), self.outputs());
+    fn add_offsets(&self, offsets: Offsets, margins: &mut [f64]) -> Result<(), PredictError> {
+        let outputs = self.outputs();
         match offsets {
             Offsets::Unmentioned if self.roles().needs_offset => {
                 return Err(PredictError::OffsetsNeeded);
             }
             Offsets::Unmentioned | Offsets::Waived => {}
             Offsets::Given(offsets) => {
+                let rows = margins.len() / outputs;
                 let margins_per_offset = match offsets.len() {
                     len if len == rows => outputs,
                     len if len == margins.len() => 1,
@@ -171,25 +226,6 @@ impl Model {
                 }
             }
         }
-        Ok(margins)
+        Ok(())
     }
-}
-
-/// Calls `job` with some scratch space, the number of a chunk and the chunk, on several threads if the
-/// `work` is worth it.
-fn for_each_chunk<S>(
-    values: &mut [f64],
-    chunk: usize,
-    #[cfg_attr(not(feature = "parallel"), expect(unused_variables))] work: usize,
-    scratch: impl Fn() -> S + Send + Sync,
-    job: impl Fn(&mut S, usize, &mut [f64]) + Send + Sync,
-) {
-    #[cfg(feature = "parallel")]
-    if work >= PARALLEL_WORK && values.len() > chunk && rayon::current_num_threads() > 1 {
-        use rayon::prelude::*;
-        let chunks = values.par_chunks_mut(chunk).enumerate();
-        return chunks.for_each_init(scratch, |scratch, (i, values)| job(scratch, i, values));
-    }
-    let mut scratch = scratch();
-    values.chunks_mut(chunk).enumerate().for_each(|(i, values)| job(&mut scratch, i, values));
 }

@@ -7,33 +7,61 @@ use crate::{LinearLeaf, Tree};
 /// overlap.
 pub(super) const LANES: usize = 8;
 
-/// Adds each row's leaf to its margins, of which it has `outputs`.
-pub(super) fn add_tree(tree: &Tree, block: &Block<'_>, margins: &mut [f64], outputs: usize) {
-    let (targets, width) = (tree.outputs(), tree.outputs().len());
-    for (first, margins) in (0..).step_by(LANES).zip(margins.chunks_mut(LANES * outputs)) {
+/// Adds each row's leaf to its margins, of which it has `outputs`. A row sets out from its `start`.
+pub(super) fn add_tree(
+    tree: &Tree,
+    block: &Block<'_>,
+    start: impl Fn(usize) -> u32,
+    margins: &mut [f64],
+    outputs: usize,
+) {
+    for_each_leaf(tree, block, margins.len() / outputs, start, |row, leaf| {
+        add_leaf(tree, leaf, |feature| block.value(feature, row), &mut margins[row * outputs..]);
+    });
+}
+
+/// Calls `visit` with each of the first `rows` rows and the leaf that it reaches from its `start`.
+#[inline]
+pub(super) fn for_each_leaf(
+    tree: &Tree,
+    block: &Block<'_>,
+    rows: usize,
+    start: impl Fn(usize) -> u32,
+    mut visit: impl FnMut(usize, u32),
+) {
+    for first in (0..rows).step_by(LANES) {
+        let nodes = std::array::from_fn(|lane| start(first + lane));
         let leaves = if tree.plain {
-            find_leaves::<true>(tree, block, first)
+            find_leaves::<true>(tree, block, first, nodes)
         } else {
-            find_leaves::<false>(tree, block, first)
+            find_leaves::<false>(tree, block, first, nodes)
         };
-        for (lane, margins) in margins.chunks_mut(outputs).enumerate() {
-            let leaf = leaves[lane] as usize;
-            if let Some(Some(linear)) = tree.linear.get(leaf) {
-                margins[targets.start] += linear_value(linear, block, first + lane);
-            } else if width == 1 {
-                margins[targets.start] += tree.values[leaf];
-            } else {
-                let pairs = margins[targets.clone()].iter_mut().zip(&tree.values[leaf * width..]);
-                pairs.for_each(|(margin, value)| *margin += value);
-            }
-        }
+        (first..rows).zip(leaves).for_each(|(row, leaf)| visit(row, leaf));
+    }
+}
+
+/// Adds a leaf to the margins of a row whose features have these values.
+#[inline(always)]
+pub(super) fn add_leaf(tree: &Tree, leaf: u32, value: impl Fn(u32) -> f64, margins: &mut [f64]) {
+    let (leaf, targets, width) = (leaf as usize, tree.outputs(), tree.outputs().len());
+    if let Some(Some(linear)) = tree.linear.get(leaf) {
+        margins[targets.start] += linear_value(linear, value);
+    } else if width == 1 {
+        margins[targets.start] += tree.values[leaf];
+    } else {
+        let pairs = margins[targets].iter_mut().zip(&tree.values[leaf * width..]);
+        pairs.for_each(|(margin, value)| *margin += value);
     }
 }
 
 /// The leaves of the rows from `first` on. In a `PLAIN` tree no branch depends on a row's side.
 #[inline]
-fn find_leaves<const PLAIN: bool>(tree: &Tree, block: &Block<'_>, first: usize) -> [u32; LANES] {
-    let mut nodes = [0; LANES];
+fn find_leaves<const PLAIN: bool>(
+    tree: &Tree,
+    block: &Block<'_>,
+    first: usize,
+    mut nodes: [u32; LANES],
+) -> [u32; LANES] {
     for _ in 0..tree.depth() {
         let mut moved = 0;
         for (lane, node) in nodes.iter_mut().enumerate() {
@@ -55,9 +83,9 @@ fn find_leaves<const PLAIN: bool>(tree: &Tree, block: &Block<'_>, first: usize) 
     nodes
 }
 
-fn linear_value(leaf: &LinearLeaf, block: &Block<'_>, row: usize) -> f64 {
+fn linear_value(leaf: &LinearLeaf, value: impl Fn(u32) -> f64) -> f64 {
     let sum = leaf.terms.iter().try_fold(leaf.constant, |sum, &(feature, coefficient)| {
-        let value = block.value(feature, row);
+        let value = value(feature);
         (!value.is_nan()).then_some(sum + coefficient * value)
     });
     sum.unwrap_or(leaf.fallback)

@@ -9,5 +9,6 @@ mod monotonicity;
 mod ndcg;
 #[cfg(feature = "train")]
 mod params;
+mod row;
 mod samples;
 mod score;

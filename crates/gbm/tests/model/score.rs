@@ -142,7 +142,7 @@ fn dense_sparse_and_reloaded_scoring_equal_a_plain_walk() {
         let dice = &mut Dice(Draws::new(seed), 0);
         let absent = dice.pick(&[Absent::Zero, Absent::Missing]);
         let (model, trees) = random_model(dice, absent);
-        let count = [0, 1, 7, 8, 9, 247, 248, 249, 1500][seed as usize % 9];
+        let count = [0, 1, 7, 8, 9, 255, 256, 257, 1500][seed as usize % 9];
         let rows: Vec<_> = (0..count).map(|_| dice.row()).collect();
         let expected: Vec<f64> = rows.iter().flat_map(|row| naive_margins(&trees, row)).collect();
         let check = |model: &Model, features: &Features| {

@@ -1,0 +1,128 @@
+//! Dividing rows into blocks and among threads, and choosing the engine for them.
+
+use std::ops::Range;
+
+use exact::Level;
+use ghist::Features;
+
+use super::block::{Block, Layout};
+use super::sweep::Sweeper;
+use super::walk::{self, LANES};
+use crate::{Model, Tree};
+
+/// Below about this many steps down a tree, waking other threads costs more than it saves.
+#[cfg(feature = "parallel")]
+const PARALLEL_WORK: usize = 1 << 16;
+/// A sweep takes about this fraction of a walk's time.
+const SWEEP_GAIN: usize = 4;
+
+/// Some rows, and the trees to apply to them.
+pub(super) struct Job<'a> {
+    model: &'a Model,
+    numbers: Range<usize>,
+    features: &'a Features<'a>,
+}
+
+impl<'a> Job<'a> {
+    pub(super) fn new(model: &'a Model, numbers: Range<usize>, features: &'a Features<'a>) -> Self {
+        Self { model, numbers, features }
+    }
+
+    /// Adds the trees to row-major margins, with the fastest engine that it may use.
+    pub(super) fn add(&self, may_compile: bool, margins: &mut [f64]) {
+        if self.features.rows() < LANES {
+            return self.add_by_rows(margins);
+        }
+        let (model, layout) = (self.model, self.layout());
+        let rows = layout.rows.min(self.features.rows());
+        let pays = || model.cache().get(model).pays(self.numbers.clone(), rows, layout.columns());
+        let level = (may_compile && pays()).then(exact::simd_level);
+        self.add_by_blocks(&layout, level, margins);
+    }
+
+    pub(super) fn layout(&self) -> Layout {
+        Layout::new(self.model, self.trees(), self.features.rows())
+    }
+
+    /// Row by row, several trees at a time.
+    pub(super) fn add_by_rows(&self, margins: &mut [f64]) {
+        let (model, features) = (self.model, self.features);
+        let mut values = vec![0.0; features.width()];
+        for (row, margins) in margins.chunks_mut(model.outputs()).enumerate() {
+            let (dense, sparse) = values.split_at_mut(features.dense_width());
+            dense.chunks_mut(1).enumerate().for_each(|(f, value)| features.read(f, row, value));
+            sparse.fill(model.schema().absent.value());
+            features.stored(row).for_each(|(feature, value)| values[feature] = value);
+            model.add_to_row(self.trees(), |feature| values[feature], margins);
+        }
+    }
+
+    /// Tree by tree: a sweep with these instructions, or else a walk.
+    pub(super) fn add_by_blocks(&self, layout: &Layout, sweep: Option<Level>, margins: &mut [f64]) {
+        let (model, outputs) = (self.model, self.model.outputs());
+        let sweep = sweep.map(|level| (model.cache().get(model), level));
+        for_each_chunk(
+            margins,
+            layout.rows * outputs,
+            self.steps() / if sweep.is_some() { SWEEP_GAIN } else { 1 },
+            || (Block::new(model, layout), sweep.map(|(all, level)| Sweeper::new(all, level))),
+            |(block, sweeper), number, margins| {
+                block.load(self.features, number * layout.rows, margins.len() / outputs);
+                if let Some(sweeper) = sweeper {
+                    sweeper.add_trees(model.trees(), self.numbers.clone(), block, margins, outputs);
+                } else {
+                    for tree in self.trees() {
+                        walk::add_tree(tree, block, |_| 0, margins, outputs);
+                    }
+                }
+            },
+        );
+    }
+
+    /// Each row's leaf in each tree.
+    pub(super) fn leaves(&self) -> Vec<u32> {
+        let (layout, trees) = (self.layout(), self.trees());
+        let mut leaves = vec![0; self.features.rows() * trees.len()];
+        if leaves.is_empty() {
+            return leaves;
+        }
+        let (chunk, block) = (layout.rows * trees.len(), || Block::new(self.model, &layout));
+        for_each_chunk(&mut leaves, chunk, self.steps(), block, |block, number, leaves| {
+            let rows = leaves.len() / trees.len();
+            block.load(self.features, number * layout.rows, rows);
+            for (i, tree) in trees.iter().enumerate() {
+                let note = |row: usize, leaf| leaves[row * trees.len() + i] = leaf;
+                walk::for_each_leaf(tree, block, rows, |_| 0, note);
+            }
+        });
+        leaves
+    }
+
+    fn trees(&self) -> &'a [Tree] {
+        &self.model.trees()[self.numbers.clone()]
+    }
+
+    fn steps(&self) -> usize {
+        let per_row: usize = self.trees().iter().map(|tree| tree.depth() + 1).sum();
+        per_row.saturating_mul(self.features.rows())
+    }
+}
+
+/// Calls `job` with some scratch space, the number of a chunk and the chunk, on several threads if the
+/// `work` is worth it.
+pub(super) fn for_each_chunk<T: Send, S>(
+    values: &mut [T],
+    chunk: usize,
+    #[cfg_attr(not(feature = "parallel"), expect(unused_variables))] work: usize,
+    scratch: impl Fn() -> S + Send + Sync,
+    job: impl Fn(&mut S, usize, &mut [T]) + Send + Sync,
+) {
+    #[cfg(feature = "parallel")]
+    if work >= PARALLEL_WORK && values.len() > chunk && rayon::current_num_threads() > 1 {
+        use rayon::prelude::*;
+        let chunks = values.par_chunks_mut(chunk).enumerate();
+        return chunks.for_each_init(scratch, |scratch, (i, values)| job(scratch, i, values));
+    }
+    let mut scratch = scratch();
+    values.chunks_mut(chunk).enumerate().for_each(|(i, values)| job(&mut scratch, i, values));
+}

@@ -1,0 +1,198 @@
+//! Scoring one row without allocating. Several trees are walked together, as rows are in a block.
+
+use ghist::Categories;
+
+use super::walk::{LANES, add_leaf};
+use super::{PredictError, PredictOptions};
+use crate::model::{Step, known_code};
+use crate::{Derived, Model, Tree};
+
+/// The features that are worked out once and kept on the stack. Later ones are read at each use.
+const KEPT: usize = 256;
+/// Any number that is no category's code.
+const UNKNOWN: f64 = -1.0;
+
+/// One feature of a row as a table holds it, for [`Model::predict_values`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value<'a> {
+    /// No value.
+    Missing,
+    /// A number, or a category that is a whole number. NaN is missing.
+    Number(f64),
+    /// The same, for categories too large for `f64` to tell apart.
+    Integer(i64),
+    /// A category that is text.
+    Text(&'a str),
+}
+
+impl Model {
+    /// Scores one row, with categories as codes, to the same bits as [`Model::predict`]. It neither
+    /// allocates nor locks. `buffer` needs room for [`Model::outputs`] values; the result is part of it.
+    ///
+    /// # Errors
+    /// As [`Model::predict`], and if the buffer is too short.
+    pub fn predict_row<'b, T: Copy + Into<f64>>(
+        &self,
+        row: &[T],
+        options: PredictOptions<'_>,
+        buffer: &'b mut [f64],
+    ) -> Result<&'b [f64], PredictError> {
+        self.check_width(row.len())?;
+        self.score_row(|feature| row[feature].into(), options, buffer)
+    }
+
+    /// As [`Model::predict_row`], with categories by value. One that the model has not seen is unknown.
+    ///
+    /// ```
+    /// # use gbm::{Model, Node, PredictOptions, Rule, Side, Transform, Tree, Value};
+    /// # use ghist::{Categories, Field, Kind, Schema};
+    /// # let cities = Kind::Category(Categories::Text(vec!["Lima".into(), "Oslo".into()]));
+    /// # let schema = Schema::new(vec![Field::new("age", Kind::Number), Field::new("city", cities)]);
+    /// # let mut model = Model::new(schema, "squared", vec![0.0], Transform::Identity)?;
+    /// # let rule = Rule::Categorical { codes: vec![1], missing: Side::Right, unknown: Side::Right };
+    /// # let split = Node::Split { feature: 1, rule, left: 1, right: 2 };
+    /// # model.push_round(vec![Tree::new(0, &[split, Node::Leaf(7.0), Node::Leaf(0.0)])?])?;
+    /// let (row, mut buffer) = ([Value::Number(41.0), Value::Text("Oslo")], [0.0]);
+    /// assert_eq!(model.predict_values(&row, PredictOptions::default(), &mut buffer)?, [7.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`Model::predict_row`], and if text is given for a number or a number for text.
+    pub fn predict_values<'b>(
+        &self,
+        row: &[Value<'_>],
+        options: PredictOptions<'_>,
+        buffer: &'b mut [f64],
+    ) -> Result<&'b [f64], PredictError> {
+        self.check_width(row.len())?;
+        for (field, value) in self.schema().fields.iter().zip(row) {
+            let wants_text = matches!(field.kind.categories(), Some(Categories::Text(_)));
+            let expected = match value {
+                Value::Missing => continue,
+                Value::Number(number) if number.is_nan() => continue,
+                Value::Text(_) if !wants_text => "a number",
+                Value::Number(_) | Value::Integer(_) if wants_text => "text",
+                _ => continue,
+            };
+            return Err(PredictError::ValueKind { feature: field.name.clone(), expected });
+        }
+        self.score_row(|feature| self.encode(feature, row[feature]), options, buffer)
+    }
+
+    /// The number that a view of features holds for a value.
+    fn encode(&self, feature: usize, value: Value<'_>) -> f64 {
+        let sorted = self.codes_by_value(feature);
+        let search = |all: &[i64], n| sorted.binary_search_by_key(&n, |&code| all[code as usize]);
+        let found = match (value, self.categories(feature as u32)) {
+            (Value::Missing, _) => return f64::NAN,
+            (Value::Text(text), Some(Categories::Text(all))) => {
+                sorted.binary_search_by_key(&text, |&code| &all[code as usize]).ok()
+            }
+            (Value::Text(_), _) => None,
+            (Value::Integer(n), Some(Categories::Integer(all))) => search(all, n).ok(),
+            (Value::Number(x), Some(Categories::Integer(all))) if !x.is_nan() => {
+                let whole = i64::try_from(x as i128).ok().filter(|&n| n as f64 == x);
+                whole.and_then(|n| search(all, n).ok())
+            }
+            (Value::Integer(n), _) => return n as f64,
+            (Value::Number(x), _) => return x,
+        };
+        found.map_or(UNKNOWN, |at| sorted[at].into())
+    }
+
+    fn score_row<'b>(
+        &self,
+        input: impl Fn(usize) -> f64,
+        options: PredictOptions<'_>,
+        buffer: &'b mut [f64],
+    ) -> Result<&'b [f64], PredictError> {
+        let (outputs, found) = (self.outputs(), buffer.len());
+        let Some(margins) = buffer.get_mut(..outputs) else {
+            return Err(PredictError::Buffer { outputs, found });
+        };
+        margins.copy_from_slice(self.intercepts());
+        self.add_offsets(options.offsets, margins)?;
+        let numbers = self.tree_numbers(options.range(self))?;
+        self.add_to_row(&self.trees()[numbers], input, margins);
+        if !options.margin {
+            self.transform().apply(margins, outputs);
+        }
+        Ok(&margins[..self.prediction_width(options)])
+    }
+
+    /// Adds trees to the margins of the row whose features `input` gives.
+    pub(super) fn add_to_row(
+        &self,
+        trees: &[Tree],
+        input: impl Fn(usize) -> f64,
+        margins: &mut [f64],
+    ) {
+        let categories = |feature| self.categories(feature).map_or(0, |all| all.len() as u32);
+        let derive = |derived: &Derived, input: &dyn Fn(usize) -> f64| {
+            let code = |&f: &u32| known_code(input(f as usize), categories(f));
+            derived.look_up(derived.inputs().iter().map(|f| code(f).unwrap_or(Derived::MISSING)))
+        };
+        let width = self.schema().fields.len();
+        let all = width + self.derived().len();
+        let mut kept = [0.0; KEPT];
+        kept.iter_mut().zip(0..width).for_each(|(kept, feature)| *kept = input(feature));
+        for (feature, derived) in (width..KEPT).zip(self.derived()) {
+            kept[feature] = derive(derived, &|input| kept[input]);
+        }
+        let value = |feature: u32| match kept.get(feature as usize) {
+            Some(&value) => value,
+            None if (feature as usize) < width => input(feature as usize),
+            None => derive(&self.derived()[feature as usize - width], &input),
+        };
+        let narrow = all <= KEPT;
+        let near = |step: &Step| kept[step.feature as usize % KEPT];
+        let complete = narrow && !kept[..all].iter().fold(false, |any, x| any | x.is_nan());
+
+        for group in trees.chunks(LANES) {
+            let plain = group.iter().all(|tree| tree.plain);
+            let leaves = if plain && complete {
+                find_leaves(group, |step, _| step.exceeded_by(near(step)))
+            } else if plain && narrow {
+                find_leaves(group, |step, _| step.plain_goes_right(near(step)))
+            } else {
+                find_leaves(group, |step, tree| {
+                    step.goes_right(value(step.feature), categories(step.feature), &tree.sets)
+                })
+            };
+            match margins {
+                [margin] if group.iter().all(|tree| tree.linear.is_empty()) => {
+                    let values =
+                        group.iter().zip(&leaves).map(|(t, &leaf)| t.values[leaf as usize]);
+                    *margin = values.fold(*margin, |sum, value| sum + value);
+                }
+                _ => group.iter().zip(&leaves).for_each(|(t, &l)| add_leaf(t, l, value, margins)),
+            }
+        }
+    }
+}
+
+/// The row's leaf in each tree. Spare lanes repeat the first tree.
+#[inline(never)]
+fn find_leaves(group: &[Tree], goes_right: impl Fn(&Step, &Tree) -> bool) -> [u32; LANES] {
+    /// The steps between asking whether every tree has reached a leaf.
+    const STRIDE: usize = 6;
+    let (mut trees, mut depth) = ([&group[0]; LANES], 0);
+    for (lane, tree) in trees.iter_mut().zip(group) {
+        (*lane, depth) = (tree, depth.max(tree.depth()));
+    }
+    let mut nodes = [0; LANES];
+    loop {
+        for _ in 0..depth.min(STRIDE) {
+            for lane in 0..LANES {
+                let step = &trees[lane].steps[nodes[lane] as usize];
+                nodes[lane] = step.left() + u32::from(goes_right(step, trees[lane]));
+            }
+        }
+        depth = depth.saturating_sub(STRIDE);
+        if depth == 0 || !(0..LANES).any(|lane| trees[lane].is_split(nodes[lane] as usize)) {
+            return nodes;
+        }
+    }
+}
