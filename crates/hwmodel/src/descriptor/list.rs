@@ -1,0 +1,42 @@
+//! benchdnn's layer lists.
+
+use std::str::FromStr;
+
+use crate::Error;
+
+/// Reads the layers of a list, as [`ConvProblem`](crate::ConvProblem)s or
+/// [`PoolProblem`](crate::PoolProblem)s.
+///
+/// Descriptors are separated by white space. A word that starts with `#` comments out the rest of
+/// its line, and a trailing `\` joins a word to the next.
+///
+/// ```
+/// let list = "ic8ih7kh7 # global\nic8ih9\\\n kh3";
+/// assert_eq!(hwmodel::parse_list::<hwmodel::PoolProblem>(list)?.len(), 2);
+/// # Ok::<(), hwmodel::Error>(())
+/// ```
+pub fn parse_list<T: FromStr<Err = Error>>(text: &str) -> Result<Vec<T>, Error> {
+    let mut layers = Vec::new();
+    let mut unfinished: Option<(usize, String)> = None;
+    for (line, words) in word_lines(text) {
+        for word in words {
+            let (first_line, mut joined) = unfinished.take().unwrap_or((line, String::new()));
+            joined += word.strip_suffix('\\').unwrap_or(word);
+            if word.ends_with('\\') {
+                unfinished = Some((first_line, joined));
+            } else {
+                layers.push(joined.parse().map_err(|error: Error| error.on_line(first_line))?);
+            }
+        }
+    }
+    match unfinished {
+        Some((line, start)) => Err(Error::about(&start, "nothing follows the `\\`").on_line(line)),
+        None => Ok(layers),
+    }
+}
+
+/// Each line's number, and its words up to a comment.
+pub(crate) fn word_lines(text: &str) -> impl Iterator<Item = (usize, impl Iterator<Item = &str>)> {
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    (1..).zip(lines.map(|line| line.split_whitespace().take_while(|word| !word.starts_with('#'))))
+}
