@@ -145,11 +145,10 @@ impl Job {
         }
 
         let metric = trainers[0].curves()[0].metric.clone();
-        let (mut folds, mut warning) = (Vec::new(), None);
+        let (mut folds, warning) = (Vec::new(), trainers.iter().find_map(no_splits));
         for (mut model, (name, rows)) in trainers.into_iter().map(Trainer::finish).zip(&held_out) {
             model.truncate(best);
             folds.push(Evaluation::of(name, rows, &model, &self.metrics(&model))?);
-            warning = warning.or_else(|| no_splits(&model));
         }
         Ok(CrossValidation {
             rounds: best,

@@ -50,8 +50,8 @@ pub enum Warning {
     Unweighted { file: String, column: String },
     /// `parameter` was set, but only `objective` uses it.
     Unused { parameter: &'static str, objective: gbm::Objective },
-    /// No tree has a split.
-    NoSplits,
+    /// No tree has a split. `explanation` gives the likely cause.
+    NoSplits { explanation: String },
     /// The model to continue already has all its `rounds`.
     NothingToAdd { rounds: usize },
 }
@@ -80,11 +80,7 @@ impl fmt::Display for Warning {
             Self::Unused { parameter, objective } => {
                 write!(f, "{parameter} has no effect unless the objective is {objective}")
             }
-            Self::NoSplits => f.write_str(
-                "no tree has a split, so the features play no part: either they tell nothing about \
-                 the target, or the limits forbid every split. Lower min_child_weight, \
-                 min_child_samples, min_split_gain, prune_gain or reg_alpha, or scale tiny weights up",
-            ),
+            Self::NoSplits { explanation } => f.write_str(explanation),
             Self::NothingToAdd { rounds } => write!(
                 f,
                 "the model already has {rounds} rounds; --rounds counts those, so raise it to add more"

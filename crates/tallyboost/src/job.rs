@@ -10,7 +10,7 @@ use tables::{Columns, Format, InferOptions, Table};
 use crate::error::{ensure, file_name};
 use crate::rows::{Rows, has_column, without_weightless};
 use crate::split::Units;
-use crate::target::Labels;
+use crate::target::{Labels, similar_classes};
 use crate::{Folds, Recipe, Result, Warning};
 
 /// The parameters that only one objective reads.
@@ -108,6 +108,7 @@ impl Job {
             }
             None => {
                 let target = labels.target(params.objective)?;
+                warnings.extend(Warning::about(&table, similar_classes(&target)));
                 (schema(&table, &recipe, &folds, &mut warnings)?, target)
             }
         };
@@ -129,11 +130,11 @@ impl Job {
             loss: None,
             measures,
         };
-        job.hold_out()?;
+        job.hold_out(&table)?;
         Ok(job)
     }
 
-    fn hold_out(&mut self) -> Result<()> {
+    fn hold_out(&mut self, table: &Table) -> Result<()> {
         let Some(share) = self.recipe.holdout else { return Ok(()) };
         let split = self.units(self.rows.groups.as_deref()).holdout(share);
         ensure(
@@ -143,6 +144,13 @@ impl Job {
                 self.rows.len()
             ),
         )?;
+        // A category that only held-out rows have is unknown, as it would be in a validation file.
+        let seen = self.rows.select(&split.training).seen_categories(&self.schema)?;
+        if self.start.is_none() && seen != self.schema {
+            self.schema = seen;
+            self.rows =
+                Rows::read(table, (&self.schema, &self.target, &self.roles), &mut Vec::new())?;
+        }
         self.validation.push(("holdout".into(), self.rows.select(&split.validation)));
         self.rows = self.rows.select(&split.training);
         Ok(())
@@ -311,6 +319,11 @@ fn schema(
 ) -> Result<Schema> {
     let is_libsvm = table.format() == Some(Format::Libsvm);
     let mut schema = if is_libsvm && !recipe.features.is_empty() {
+        ensure(
+            recipe.drop.is_empty()
+                && recipe.categorical.iter().all(|name| recipe.target.contains(name)),
+            "the features of a libsvm file cannot be dropped or made categorical",
+        )?;
         Schema::new(recipe.features.iter().map(|name| Field::new(name, Kind::Number)).collect())
     } else {
         let mut exclude: Vec<_> =

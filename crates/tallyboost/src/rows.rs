@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gbm::{Examples, Input, Roles, Scored, Target, TrainError};
-use ghist::{Features, Schema};
+use ghist::{Categories, Features, Kind, Schema};
 use tables::{Column, Encoded, Format, Table};
 
 use crate::error::{ensure, file_name};
@@ -117,6 +117,25 @@ impl Rows {
             Some(sources) => all.select(sources)?,
             None => all,
         })
+    }
+
+    /// The schema that the rows were read with, less the categories that none of them has.
+    pub fn seen_categories(&self, schema: &Schema) -> Result<Schema> {
+        let (features, mut schema, mut codes) = (self.features()?, schema.clone(), Vec::new());
+        for (i, field) in schema.fields.iter_mut().enumerate().take(features.dense_width()) {
+            let Kind::Category(categories) = &mut field.kind else { continue };
+            codes.resize(self.len(), 0.0);
+            features.read(i, 0, &mut codes);
+            let mut seen = vec![false; categories.len()];
+            codes.iter().filter(|&&code| code >= 0.0).for_each(|&code| seen[code as usize] = true);
+            let mut seen = seen.into_iter();
+            match categories {
+                Categories::Text(values) => values.retain(|_| seen.next() == Some(true)),
+                Categories::Integer(values) => values.retain(|_| seen.next() == Some(true)),
+                _ => {}
+            }
+        }
+        Ok(schema)
     }
 
     pub fn examples(&self) -> Result<Examples<'_>> {

@@ -1,7 +1,9 @@
 //! Decides what the target columns are: the objective that suits them, and their classes.
 
+use std::collections::HashMap;
+
 use gbm::{Objective, Roles, Target};
-use ghist::Kind;
+use ghist::{Categories, Kind};
 use tables::{Column, Content, Facts, Table};
 
 use crate::error::ensure;
@@ -57,7 +59,8 @@ impl<'t> Labels<'t> {
                 true => (Logistic, "every target is true or false".into()),
                 false => (Squared, "the targets are numbers".into()),
             }
-        } else if matches!(content, Content::Text | Content::Boolean)
+        } else if (matches!(content, Content::Text | Content::Boolean)
+            && !self.is_listed(&self.recipe.numeric))
             || self.is_listed(&self.recipe.categorical)
             || (may_be_classes && distinct == 2)
         {
@@ -87,12 +90,19 @@ impl<'t> Labels<'t> {
                 || (objective == Objective::Logistic && !are_fractions));
         let names = self.columns.iter().map(|column| column.name().to_owned()).collect();
         if !are_classes {
+            if content == Content::Text && !self.is_listed(&self.recipe.numeric) {
+                return Err(self.refuse(format!(
+                    "the values are text, but {objective} needs numbers here; one target of classes \
+                     takes logistic or softmax, and --numeric reads codes like 007 as numbers"
+                )));
+            }
             return Ok(Target::new(names, Kind::Number));
         }
         if distinct >= FEWEST_IDS && distinct > self.rows / 2 {
             let rows = self.rows;
             return Err(self.refuse(format!(
-                "{distinct} different values in {rows} rows look like IDs, not classes; choose another target"
+                "{distinct} different values in {rows} rows look like IDs, not classes; \
+                 choose another target, or remove any units if they are amounts"
             )));
         }
         let classes = self.columns[0].classes()?;
@@ -145,4 +155,15 @@ impl<'t> Labels<'t> {
         location.position = None;
         location.error(message).into()
     }
+}
+
+/// A remark on two classes that differ only in letter case, which is more often a slip than meant.
+pub(crate) fn similar_classes(target: &Target) -> Option<tables::Warning> {
+    let Some(Categories::Text(labels)) = target.kind.categories() else { return None };
+    let mut seen = HashMap::new();
+    labels.iter().find_map(|second| {
+        let first = seen.insert(second.to_lowercase(), second)?.clone();
+        let column = target.columns[0].clone();
+        Some(tables::Warning::SimilarCategories { column, first, second: second.clone() })
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use gbm::{Curve, Metric, Model, Node, Timings, Trainer};
+use gbm::{Curve, Metric, Model, Timings, Trainer};
 
 use crate::error::ensure;
 use crate::{Evaluation, Job, Recipe, Result, Score, Warning, usual_metrics};
@@ -91,6 +91,7 @@ impl Job {
             metrics.iter().map(|metric| training_score(&trainer, metric.clone())).collect()
         });
         let (curves, timings) = (trainer.curves().to_vec(), trainer.timings());
+        let warnings = no_splits(&trainer).into_iter().collect();
         let model = self.recipe.stamp(trainer.finish());
         let mut evaluations = vec![match scores {
             Some(scores) => Evaluation {
@@ -104,7 +105,6 @@ impl Job {
         for (name, rows) in &self.validation {
             evaluations.push(Evaluation::of(name, rows, &model, &metrics)?);
         }
-        let warnings = no_splits(&model).into_iter().collect();
         Ok(Trained { model, rounds_run, interrupted, evaluations, curves, timings, warnings })
     }
 
@@ -122,8 +122,6 @@ fn training_score(trainer: &Trainer<'_>, metric: Metric) -> Score {
     Score { value: trainer.training_score(&metric).map_err(|error| error.to_string()), metric }
 }
 
-pub(crate) fn no_splits(model: &Model) -> Option<Warning> {
-    let mut nodes = model.trees().iter().flat_map(|tree| tree.nodes());
-    (model.rounds() > 0 && !nodes.any(|node| matches!(node, Node::Split { .. })))
-        .then_some(Warning::NoSplits)
+pub(crate) fn no_splits(trainer: &Trainer<'_>) -> Option<Warning> {
+    trainer.warning().map(|explanation| Warning::NoSplits { explanation })
 }

@@ -1,0 +1,70 @@
+//! The reference pages say what the program does.
+
+use tallyboost::{Params, Preset};
+
+use crate::*;
+
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/parameters.md");
+/// The rest of the page is generated.
+const MARK: &str =
+    "<!-- Generated from here on: TALLYBOOST_UPDATE=1 cargo test -p tallyboost-cli reference -->\n";
+
+fn generated() -> String {
+    let mut text = String::from(
+        "\n| Parameter | Default | Meaning | Values | Elsewhere |\n|---|---|---|---|---|\n",
+    );
+    for entry in Params::TABLE {
+        let default = if entry.name == "objective" {
+            "from the target".into()
+        } else {
+            format!("`{}`", entry.default_text())
+        };
+        let aliases: Vec<_> = entry.aliases.iter().map(|alias| format!("`{alias}`")).collect();
+        text += &format!(
+            "| `{}` | {default} | {} | {} | {} |\n",
+            entry.name,
+            entry.help,
+            entry.kind,
+            aliases.join(", ")
+        );
+    }
+    text += "\n## Presets\n\nA preset fills in what you leave unset. The default is `auto`.\n\n| Preset | Differences from the defaults above |\n|---|---|\n";
+    for name in Preset::NAMES {
+        let (pairs, plain) =
+            (name.parse::<Preset>().unwrap().params().pairs(), Params::default().pairs());
+        let changes = pairs.iter().filter(|pair| !plain.contains(pair));
+        let changes: Vec<_> = changes.map(|(name, value)| format!("`{name}` {value}")).collect();
+        text += &format!(
+            "| `{name}` | {} |\n",
+            if changes.is_empty() { "none".into() } else { changes.join(", ") }
+        );
+    }
+    text
+}
+
+#[test]
+fn the_parameter_page_is_current() {
+    let page = fs::read_to_string(PAGE).unwrap();
+    let current = format!("{}{MARK}{}", page.split_once(MARK).unwrap().0, generated());
+    match std::env::var_os("TALLYBOOST_UPDATE") {
+        Some(_) => fs::write(PAGE, current).unwrap(),
+        None => assert!(page == current, "docs/parameters.md is out of date. {MARK}"),
+    }
+}
+
+#[test]
+fn every_flag_is_documented() {
+    let pages = [include_str!("../../../../docs/cli.md"), include_str!("../../../../docs/data.md")]
+        .concat();
+    for command in ["train", "cv", "predict", "eval", "inspect"] {
+        let help = Folder::new().ok(&format!("{command} --help"));
+        let words = help.split(|c: char| !c.is_alphanumeric() && c != '-');
+        let flags: Vec<_> = words.filter(|word| word.starts_with("--")).collect();
+        assert!(flags.contains(&"--threads"));
+        for flag in flags {
+            let is_parameter =
+                Params::TABLE.iter().any(|entry| entry.name == flag[2..].replace('-', "_"));
+            assert!(is_parameter || pages.contains(flag), "{command} {flag} is not in the docs");
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What Rust callers get beyond the command line: callbacks, and their own loss and metric.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use tallyboost::gbm::{Batch, Loss, Measure, MetricError, Scored};
+use tallyboost::{Job, Model, Reader, Recipe, Table};
+
+fn table() -> Table {
+    let rows: String =
+        (0..200).map(|i| format!("{i},{},{}\n", i % 7, f64::from(i % 7 + i / 50) / 4.0)).collect();
+    let csv = std::io::Cursor::new(format!("a,b,y\n{rows}"));
+    Reader::new("d.csv", csv, &Default::default()).unwrap().read_all().unwrap()
+}
+
+fn recipe() -> Recipe {
+    let mut recipe = Recipe::new("y");
+    recipe.holdout = Some(0.25);
+    recipe.settings.set("rounds", 12).unwrap().set("subsample", 0.8).unwrap();
+    recipe
+}
+
+fn finish(job: &Job) -> Model {
+    job.train(|_| ControlFlow::Continue(())).unwrap().model
+}
+
+/// Edge case 36.
+#[test]
+fn a_callback_can_stop_a_run_and_its_checkpoint_goes_on() {
+    let (job, mut checkpoint) = (Job::new(table(), &recipe()).unwrap(), None);
+    let stopped = job.train(|progress| {
+        assert_eq!(progress.curves()[0].scores.len(), progress.rounds());
+        checkpoint = Some(progress.checkpoint());
+        if progress.rounds() < 5 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    let (stopped, checkpoint) = (stopped.unwrap(), checkpoint.unwrap());
+    assert!(stopped.interrupted && stopped.rounds_run == 5 && stopped.model == checkpoint);
+
+    let recipe = Recipe::from_toml(&Recipe::of(&checkpoint).unwrap().to_toml().unwrap()).unwrap();
+    assert!(finish(&Job::continuing(table(), &recipe, checkpoint).unwrap()) == finish(&job));
+}
+
+/// Aims at 10 above the label.
+struct Raised;
+
+impl Loss for Raised {
+    fn name(&self) -> String {
+        "raised".into()
+    }
+
+    fn gradients(&self, batch: &mut Batch<'_>) {
+        for (row, label) in batch.labels.iter().enumerate() {
+            batch.grads[0][row] = batch.margins[0][row] - label - 10.0;
+            batch.hessians[0][row] = 1.0;
+        }
+    }
+}
+
+#[test]
+fn a_loss_of_your_own_is_minimised() {
+    let mut recipe = recipe();
+    recipe.settings.set("learning_rate", 0.8).unwrap();
+    let mut job = Job::new(table(), &recipe).unwrap();
+    job.set_loss(Arc::new(Raised));
+    let error = tallyboost::evaluate(&finish(&job), table(), &[]).unwrap().get("mae").unwrap();
+    assert!((error - 10.0).abs() < 0.1, "{error}");
+}
+
+struct NotANumber;
+
+impl Measure for NotANumber {
+    fn name(&self) -> String {
+        "broken".into()
+    }
+
+    fn higher_is_better(&self) -> bool {
+        true
+    }
+
+    fn measure(&self, _: &Scored<'_>) -> Result<f64, MetricError> {
+        Ok(f64::NAN)
+    }
+}
+
+/// Edge case 35.
+#[test]
+fn a_metric_that_turns_nan_is_an_error() {
+    let mut job = Job::new(table(), &recipe()).unwrap();
+    job.add_measure(Arc::new(NotANumber));
+    let error = job.train(|_| ControlFlow::Continue(())).unwrap_err();
+    assert_eq!(error.to_string(), "broken on holdout is NaN in round 1");
+}
