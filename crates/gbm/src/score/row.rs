@@ -163,11 +163,13 @@ impl Model {
             };
             match margins {
                 [margin] if group.iter().all(|tree| tree.linear.is_empty()) => {
-                    let values =
-                        group.iter().zip(&leaves).map(|(t, &leaf)| t.values[leaf as usize]);
+                    let values = group.iter().zip(&leaves).map(|(t, &leaf)| t.values[leaf]);
                     *margin = values.fold(*margin, |sum, value| sum + value);
                 }
-                _ => group.iter().zip(&leaves).for_each(|(t, &l)| add_leaf(t, l, value, margins)),
+                _ => group
+                    .iter()
+                    .zip(&leaves)
+                    .for_each(|(t, &l)| add_leaf(t, l as u32, value, margins)),
             }
         }
     }
@@ -175,7 +177,7 @@ impl Model {
 
 /// The row's leaf in each tree. Spare lanes repeat the first tree.
 #[inline(never)]
-fn find_leaves(group: &[Tree], goes_right: impl Fn(&Step, &Tree) -> bool) -> [u32; LANES] {
+fn find_leaves(group: &[Tree], goes_right: impl Fn(&Step, &Tree) -> bool) -> [usize; LANES] {
     /// The steps between asking whether every tree has reached a leaf.
     const STRIDE: usize = 6;
     let (mut trees, mut depth) = ([&group[0]; LANES], 0);
@@ -186,12 +188,15 @@ fn find_leaves(group: &[Tree], goes_right: impl Fn(&Step, &Tree) -> bool) -> [u3
     loop {
         for _ in 0..depth.min(STRIDE) {
             for lane in 0..LANES {
-                let step = &trees[lane].steps[nodes[lane] as usize];
-                nodes[lane] = step.left() + u32::from(goes_right(step, trees[lane]));
+                // The node exists. Unlike indexing, this ends each lane's work before the next
+                // one's begins, which keeps it in registers.
+                if let Some(step) = trees[lane].steps.get(nodes[lane]) {
+                    nodes[lane] = step.left() as usize + usize::from(goes_right(step, trees[lane]));
+                }
             }
         }
         depth = depth.saturating_sub(STRIDE);
-        if depth == 0 || !(0..LANES).any(|lane| trees[lane].is_split(nodes[lane] as usize)) {
+        if depth == 0 || !(0..LANES).any(|lane| trees[lane].is_split(nodes[lane])) {
             return nodes;
         }
     }
