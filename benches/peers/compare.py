@@ -4,6 +4,7 @@ Prints Markdown, and saves it beside the raw runs. Fails, after reporting, if an
 """
 
 import json
+import os
 import platform
 import sys
 import time
@@ -15,7 +16,7 @@ from pathlib import Path
 import report
 from engines import OURS, PEERS, install
 from runs import Failure, Outcome, interleave, run_once
-from workloads import WORKLOADS, materialize
+from workloads import SYNTHETIC, WORKLOADS, materialize
 
 METHOD = (
     "Times run from arrays in memory to a model, binning included. Each run is a new process, "
@@ -48,7 +49,10 @@ def select(kind: str, asked: list[str], known: Collection[str]) -> list[str]:
 
 def main(plan: Plan) -> None:
     """Installs, measures and reports."""
-    workloads = {name: WORKLOADS[name] for name in select("workload", plan.workloads, WORKLOADS)}
+    names = select("workload", plan.workloads or SYNTHETIC, WORKLOADS)
+    workloads = {name: WORKLOADS[name] for name in names}
+    if "TALLYBOOST_DATA" not in os.environ and not set(names) <= set(SYNTHETIC):
+        sys.exit("set TALLYBOOST_DATA to the reference data, for the real data sets")
     if plan.quick:
         workloads = {name: workload.reduced() for name, workload in workloads.items()}
     engines = select("engine", plan.engines, [OURS, *PEERS])
@@ -65,7 +69,9 @@ def main(plan: Plan) -> None:
         print(name, file=sys.stderr)
         data = materialize(workload, Path(plan.folder, "data"))
         run = partial(run_once, workload, data, plan.threads)
-        results[name] = interleave(commands, plan.repeats, run) | missing
+        unable = [name for name, peer in peers.items() if peer.package in workload.unable]
+        able = {name: routes for name, routes in commands.items() if name not in unable}
+        results[name] = interleave(able, plan.repeats, run) | missing
 
     versions["Python"] = platform.python_version()
     setting = {

@@ -47,6 +47,7 @@ def run_once(
             x_test=str(data / "x_test"),
             predictions=str(Path(scratch, "predictions")),
             features=workload.features,
+            sparse=workload.libsvm is not None,
             objective=workload.objective,
             classes=workload.classes,
             threads=threads,

@@ -20,8 +20,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from workloads import X_TYPE, Y_TYPE, Params
+from workloads import INDEX_TYPE, OFFSET_TYPE, X_TYPE, Y_TYPE, Params
 
+# A SciPy CSR matrix passes for one too.
 Array = NDArray[np.float32]
 Options = dict[str, object]
 Predict = Callable[[Array], ArrayLike]
@@ -36,6 +37,8 @@ class Job:
     x_test: str
     predictions: str
     features: int
+    # If set, an x file holds CSR values, and has `.indices` (i32) and `.offsets` (i64) beside it.
+    sparse: bool
     objective: str
     classes: int
     threads: int
@@ -150,11 +153,18 @@ def reset_peak() -> int | None:
     return peak_resident_bytes()
 
 
-def read_rows(path: str, features: int) -> Array:
+def read_rows(path: str, job: Job) -> Array:
     """A read-only matrix, wholly in memory."""
     values: Array = np.fromfile(path, X_TYPE)
+    if job.sparse:
+        indices = np.fromfile(f"{path}.indices", INDEX_TYPE)
+        offsets = np.fromfile(f"{path}.offsets", OFFSET_TYPE)
+        shape = (offsets.size - 1, job.features)
+        csr = importlib.import_module("scipy.sparse").csr_matrix
+        matrix: Array = csr((values, indices, offsets), shape=shape)
+        return matrix
     values.setflags(write=False)
-    return values.reshape(-1, features)
+    return values.reshape(-1, job.features)
 
 
 def main(package: str, options_json: str, job_path: str) -> None:
@@ -163,7 +173,7 @@ def main(package: str, options_json: str, job_path: str) -> None:
     job = Job(params=Params(**fields.pop("params")), **fields)
     module, fit = PEERS[package]
     peer, options = importlib.import_module(module), json.loads(options_json)
-    x = read_rows(job.x_train, job.features)
+    x = read_rows(job.x_train, job)
     y = np.fromfile(job.y_train, Y_TYPE).astype(np.float32)  # Every peer keeps labels as f32.
 
     before = reset_peak()
@@ -172,7 +182,7 @@ def main(package: str, options_json: str, job_path: str) -> None:
     seconds = time.perf_counter() - start
     peak_bytes = None if before is None else peak_resident_bytes() - before
 
-    np.asarray(predict(read_rows(job.x_test, job.features)), Y_TYPE).tofile(job.predictions)
+    np.asarray(predict(read_rows(job.x_test, job)), Y_TYPE).tofile(job.predictions)
     print(json.dumps({"seconds": seconds, "peak_bytes": peak_bytes}))
 
 

@@ -1,6 +1,7 @@
 """What is trained: the table of workloads, their data and the test loss."""
 
 import inspect
+import os
 import tempfile
 import zlib
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The types in the raw files that workers read and write. Predictions are stored like labels.
-X_TYPE, Y_TYPE = "<f4", "<f8"
+X_TYPE, Y_TYPE, INDEX_TYPE, OFFSET_TYPE = "<f4", "<f8", "<i4", "<i8"
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Params:
 
 @dataclass(frozen=True)
 class Workload:
-    """A shape of synthetic data, and how to train on it."""
+    """A shape of synthetic data or a real data set, and how to train on it."""
 
     rows: int
     features: int
@@ -38,9 +39,15 @@ class Workload:
     params: Params = field(default_factory=Params)
     objective: str = "logistic"
     classes: int = 2
+    # A folder of one-based libsvm files under TALLYBOOST_DATA. Its rows stay sparse.
+    libsvm: str | None = None
+    # The packages that cannot train on it.
+    unable: tuple[str, ...] = ()
 
     def reduced(self) -> "Workload":
         """For a quick run: a tenth of the rows, but enough of them to grow full trees."""
+        if self.libsvm:
+            return replace(self, params=replace(self.params, rounds=self.params.rounds // 10))
         return replace(self, rows=max(self.rows // 10, min(self.rows, 10_000)))
 
 
@@ -48,7 +55,18 @@ WORKLOADS = {
     "tall": Workload(1_000_000, 28),
     "wide": Workload(50_000, 500, test_rows=50_000),
     "small": Workload(10_000, 20, params=Params(rounds=500)),
+    "banking77": Workload(
+        10_003,
+        10_292,
+        test_rows=3_080,
+        objective="softmax",
+        classes=77,
+        libsvm="datasets/banking77",
+        unable=("bonsai-gbt",),
+    ),
 }
+# What runs when no workload is named. It needs no outside data.
+SYNTHETIC = [name for name, workload in WORKLOADS.items() if workload.libsvm is None]
 
 
 def synthesize(
@@ -72,6 +90,19 @@ def synthesize(
     return x, (draws.logistic(size=rows) < margin).astype(np.float64)
 
 
+def convert_libsvm(source: Path, target: Path) -> NDArray[np.float64]:
+    """Writes a file's values to `target`, with `.indices` and `.offsets` beside it, as CSR.
+
+    Returns the labels.
+    """
+    rows = [line.split() for line in source.read_text().splitlines()]
+    entries = np.array([entry.split(":") for row in rows for entry in row[1:]], dtype=np.float64)
+    entries[:, 1].astype(X_TYPE).tofile(target)
+    (entries[:, 0] - 1).astype(INDEX_TYPE).tofile(f"{target}.indices")
+    np.cumsum([0] + [len(row) - 1 for row in rows]).astype(OFFSET_TYPE).tofile(f"{target}.offsets")
+    return np.array([row[0] for row in rows], dtype=np.float64)
+
+
 def materialize(workload: Workload, cache: Path) -> Path:
     """The folder with a workload's `x_train`, `y_train`, `x_test` and `y_test`, made once."""
     recipe = zlib.crc32(inspect.getsource(synthesize).encode())
@@ -82,8 +113,12 @@ def materialize(workload: Workload, cache: Path) -> Path:
             draft = Path(scratch, "draft")
             draft.mkdir()
             for part, rows, seed in ("train", workload.rows, 1), ("test", workload.test_rows, 2):
-                x, y = synthesize(rows, workload.features, seed)
-                x.astype(X_TYPE, copy=False).tofile(draft / f"x_{part}")
+                if workload.libsvm:
+                    source = Path(os.environ["TALLYBOOST_DATA"], workload.libsvm, f"{part}.libsvm")
+                    y = convert_libsvm(source, draft / f"x_{part}")
+                else:
+                    x, y = synthesize(rows, workload.features, seed)
+                    x.astype(X_TYPE, copy=False).tofile(draft / f"x_{part}")
                 y.astype(Y_TYPE, copy=False).tofile(draft / f"y_{part}")
             draft.rename(folder)
     return folder

@@ -1,1 +1,4 @@
-//! Kernel benchmarks and the comparison with other libraries.
+//! Benchmarks: what their programs and tests share.
+
+#[cfg(feature = "real")]
+pub mod real;

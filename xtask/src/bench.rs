@@ -11,7 +11,7 @@ use clap::{Args, ValueEnum};
 use crate::python;
 use crate::workspace::{Workspace, cargo, execute, output};
 
-const PACKAGE: &str = "tallyboost-benches";
+pub const PACKAGE: &str = "tallyboost-benches";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
@@ -26,7 +26,7 @@ pub struct Options {
     /// Run one part alone; --workload and --engine imply `training`
     #[arg(long, value_name = "PART")]
     only: Option<Part>,
-    /// Workloads to train, such as `tall,wide,small` [default: all]
+    /// Workloads to train, such as `tall,banking77` [default: the synthetic `tall,wide,small`]
     #[arg(long = "workload", value_name = "NAME", value_delimiter = ',')]
     workloads: Vec<String>,
     /// Engines to run, such as `tallyboost,xgboost,lightgbm-quantized` [default: all]
@@ -51,7 +51,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let only = options.only.or(selects.then_some(Part::Training));
     if only != Some(Part::Training) {
         // Only the criterion targets: the default test harness would refuse `--quick`.
-        let bench = ["bench", "-p", PACKAGE, "--bench", "*", "--"];
+        let bench = ["bench", "-p", PACKAGE, "--no-default-features", "--bench", "*", "--"];
         execute(cargo().args(bench).args(options.quick.then_some("--quick")))?;
     }
     if only != Some(Part::Kernels) {
@@ -64,7 +64,7 @@ fn compare(workspace: &Workspace, options: &Options) -> Result<()> {
     let folder = workspace.target.join("bench");
     let python = python::environment(&folder.join("python"), options.python.as_deref())?;
     if options.engines.is_empty() || options.engines.iter().any(|name| name == "tallyboost") {
-        execute(cargo().args(["build", "--release", "-p", PACKAGE, "--bin", "fit"]))?;
+        execute(cargo().args(["build", "--release", "-p", PACKAGE, "--no-default-features", "--bin", "fit"]))?;
     }
     let describe = ["describe", "--always", "--dirty"];
     let commit = output(Command::new("git").args(describe)).unwrap_or_default();

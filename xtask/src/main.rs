@@ -1,5 +1,6 @@
 //! Project chores, run as `cargo xtask COMMAND`.
 
+mod accuracy;
 mod bench;
 mod python;
 mod workspace;
@@ -14,6 +15,8 @@ use clap::Parser;
 enum Chore {
     /// Run the kernel benchmarks, then compare training with other libraries
     Bench(bench::Options),
+    /// Compare test losses with other libraries' on the data sets in TALLYBOOST_DATA
+    Accuracy(accuracy::Options),
 }
 
 fn main() -> ExitCode {
@@ -26,5 +29,6 @@ fn run(chore: Chore) -> anyhow::Result<()> {
     let workspace = workspace::Workspace::locate()?;
     match chore {
         Chore::Bench(options) => bench::run(&workspace, &options),
+        Chore::Accuracy(options) => accuracy::run(&options),
     }
 }

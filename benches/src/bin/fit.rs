@@ -1,0 +1,97 @@
+//! Tallyboost's worker in the comparison: `fit JOB.json`. `benches/peers/worker.py` states the contract.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use bytemuck::Pod;
+use gbm::{Dataset, Examples, PredictOptions, Preset, Settings, Trainer};
+use ghist::{Csr, Features, Schema};
+use serde_json::Value;
+
+#[derive(serde::Deserialize)]
+struct Job {
+    x_train: String,
+    y_train: String,
+    x_test: String,
+    predictions: String,
+    features: usize,
+    sparse: bool,
+    objective: String,
+    threads: usize,
+    params: BTreeMap<String, Value>,
+}
+
+/// A matrix as the harness wrote it: values, and if it is sparse their offsets and indices.
+struct Matrix(Vec<f32>, Option<(Vec<usize>, Vec<u32>)>);
+
+impl Matrix {
+    fn read(path: &str, sparse: bool) -> Result<Self> {
+        let structure =
+            || anyhow::Ok((read(&format!("{path}.offsets"))?, read(&format!("{path}.indices"))?));
+        Ok(Self(read(path)?, sparse.then(structure).transpose()?))
+    }
+
+    fn view(&self, width: usize) -> Result<Features<'_>> {
+        Ok(match &self.1 {
+            None => Features::row_major(&self.0, width)?,
+            Some((offsets, indices)) => {
+                Features::sparse(Csr::new(offsets, indices, &self.0, width)?)?
+            }
+        })
+    }
+}
+
+fn read<T: Pod>(path: &str) -> Result<Vec<T>> {
+    let mut file = std::fs::File::open(path).with_context(|| path.to_owned())?;
+    let mut values = vec![T::zeroed(); file.metadata()?.len() as usize / size_of::<T>()];
+    file.read_exact(bytemuck::cast_slice_mut(&mut values))?;
+    Ok(values)
+}
+
+/// The most memory that this Linux process has held since the mark was reset.
+fn peak_resident_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    Some(1024 * status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()?)
+}
+
+fn main() -> Result<()> {
+    let path = std::env::args().nth(1).context("usage: fit JOB.json")?;
+    let job: Job = serde_json::from_slice(&std::fs::read(path)?)?;
+    let mut settings = Settings::new(Preset::Plain);
+    settings.set("objective", &job.objective)?;
+    for (name, value) in &job.params {
+        settings.set(name, value.as_str().map_or(value.to_string(), str::to_owned))?;
+    }
+    let params = settings.resolve()?;
+    let (x, y) = (Matrix::read(&job.x_train, job.sparse)?, read::<f64>(&job.y_train)?);
+
+    let before =
+        std::fs::write("/proc/self/clear_refs", "5").ok().and_then(|()| peak_resident_bytes());
+    let start = Instant::now();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(job.threads).build()?;
+    let mut timings = gbm::Timings::default();
+    let model = pool.install(|| {
+        let examples = Examples::new(x.view(job.features)?, &y);
+        let dataset = Dataset::new(Schema::numeric(job.features), &[examples], params.max_bin)?;
+        anyhow::Ok(Trainer::new(&dataset, &params)?.run(|trainer| {
+            timings = trainer.timings();
+            ControlFlow::Continue(())
+        })?)
+    })?;
+    let seconds = start.elapsed().as_secs_f64();
+    let peak_bytes = before.zip(peak_resident_bytes()).map(|(before, peak)| peak - before);
+
+    let test = Matrix::read(&job.x_test, job.sparse)?;
+    let predictions = model.predict(&test.view(job.features)?, PredictOptions::default())?;
+    std::fs::write(&job.predictions, bytemuck::cast_slice(&predictions))?;
+    let phases: BTreeMap<_, _> =
+        timings.phases().into_iter().map(|(name, time)| (name, time.as_millis())).collect();
+    println!(
+        "{}",
+        serde_json::json!({ "seconds": seconds, "peak_bytes": peak_bytes, "phase_ms": phases })
+    );
+    Ok(())
+}
