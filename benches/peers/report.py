@@ -2,15 +2,15 @@
 
 import os
 import platform
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import geometric_mean, median
 
 from engines import OURS
-from runs import Failure, Outcome
+from runs import Failure, Outcome, Run, Scored, Timed
 from workloads import Workload
 
-Outcomes = Mapping[str, Outcome]
+Outcomes = Mapping[str, Sequence[Run | Scored] | Failure]
 
 
 def hardware() -> str:
@@ -33,33 +33,67 @@ def median_seconds(outcomes: Outcomes) -> dict[str, float]:
     }
 
 
-def table(name: str, workload: Workload, outcomes: Outcomes) -> str:
-    """One workload. The ratio is an engine's time over Tallyboost's."""
+def timings(
+    title: str,
+    outcomes: Mapping[str, list[Timed] | Failure],
+    unit: str,
+    columns: Mapping[str, Callable[[list[Timed]], str]],
+) -> str:
+    """Times in `s` or `ms`, their ratio to Tallyboost's, and further columns by heading."""
+    scale = {"s": 1, "ms": 1e3}[unit]
     lines = [
-        f"## {name}: {workload.rows:,} x {workload.features}, {workload.params.rounds} rounds",
+        f"## {title}",
         "",
-        "| engine | median s | min to max | ratio | test loss | added MB |",
-        "|---|--:|--:|--:|--:|--:|",
+        f"| engine | median {unit} | min to max | ratio | {' | '.join(columns)} |",
+        "|---|" + "--:|" * (3 + len(columns)),
     ]
     medians = median_seconds(outcomes)
     notes = []
     for engine, runs in outcomes.items():
         if isinstance(runs, Failure):
-            lines.append(f"| {engine} | no result | | | | |")
+            lines.append(f"| {engine} | no result |" + " |" * (2 + len(columns)))
             notes += ["", f"{engine} has no result: {runs.reason}"]
             continue
-        times = [run.seconds for run in runs]
-        peaks = [run.peak_bytes for run in runs if run.peak_bytes is not None]
+        times = [run.seconds * scale for run in runs]
         cells = [
             f"{engine} (`{runs[0].route}`)" if runs[0].route else engine,
-            f"{medians[engine]:.3f}",
+            f"{median(times):.3f}",
             f"{min(times):.3f} to {max(times):.3f}",
             f"{medians[engine] / medians[OURS]:.2f}x" if OURS in medians else "",
-            f"{median(run.loss for run in runs):.5f}",
-            f"{median(peaks) / 1e6:.1f}" if peaks else "",
+            *(cell(runs) for cell in columns.values()),
         ]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines + notes)
+
+
+def table(name: str, workload: Workload, outcomes: Mapping[str, Outcome]) -> str:
+    """Training on one workload."""
+
+    def test_loss(runs: list[Run]) -> str:
+        return f"{median(run.loss for run in runs):.5f}"
+
+    def memory(runs: list[Run]) -> str:
+        peaks = [run.peak_bytes for run in runs if run.peak_bytes is not None]
+        return f"{median(peaks) / 1e6:.1f}" if peaks else ""
+
+    title = f"{name}: {workload.rows:,} x {workload.features}, {workload.params.rounds} rounds"
+    return timings(title, outcomes, "s", {"test loss": test_loss, "added MB": memory})
+
+
+def scoring_table(
+    name: str, rows: int, trees: int, outcomes: Mapping[str, list[Scored] | Failure]
+) -> str:
+    """One task on one model."""
+
+    def per_row(runs: list[Scored]) -> float:
+        return median(run.seconds for run in runs) * 1e9 / rows
+
+    columns: dict[str, Callable[[list[Scored]], str]] = {
+        "ns per row": lambda runs: f"{per_row(runs):,.0f}",
+        "ns per row and tree": lambda runs: f"{per_row(runs) / trees:,.2f}",
+        "largest difference": lambda runs: f"{max(run.difference for run in runs):.0e}",
+    }
+    return timings(f"{name}: {rows:,} rows", outcomes, "ms", columns)
 
 
 def summary(results: Mapping[str, Outcomes]) -> str:

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -26,6 +27,15 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Scored:
+    """What one scoring run measured. The difference is the largest from the reference."""
+
+    seconds: float
+    difference: float
+    route: str = ""
+
+
+@dataclass(frozen=True)
 class Failure:
     """Why an engine has no result."""
 
@@ -34,6 +44,25 @@ class Failure:
 
 Outcome = list[Run] | Failure
 Command = Sequence[str]
+Timed = TypeVar("Timed", bound=Run | Scored)
+
+
+def launch(command: Command, job: object, scratch: Path, threads: int) -> dict[str, Any] | Failure:
+    """Runs a worker on a job, and returns the JSON object on the last line that it printed."""
+    job_path = scratch / "job.json"
+    job_path.write_text(json.dumps(job, default=asdict))
+    # Some peers load data in a default pool, and NumPy's idle BLAS threads would spin.
+    pools = {"OMP_NUM_THREADS": threads, "RAYON_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": 1}
+    env = os.environ | {name: str(size) for name, size in pools.items()}
+    done = subprocess.run(
+        [*command, job_path], env=env, capture_output=True, text=True, check=False
+    )
+    sys.stderr.write(done.stderr)
+    if done.returncode != 0:
+        last_words = done.stderr.strip().splitlines()[-1:]
+        return Failure(": ".join([f"exit status {done.returncode}", *last_words]))
+    answer: dict[str, Any] = json.loads(done.stdout.strip().rpartition("\n")[2])
+    return answer
 
 
 def run_once(
@@ -53,21 +82,10 @@ def run_once(
             threads=threads,
             params=workload.params,
         )
-        job_path = Path(scratch, "job.json")
-        job_path.write_text(json.dumps(asdict(job)))
-        # Some peers load data in a default pool, and NumPy's idle BLAS threads would spin.
-        pools = {"OMP_NUM_THREADS": threads, "RAYON_NUM_THREADS": threads}
-        pools["OPENBLAS_NUM_THREADS"] = 1
-        env = os.environ | {name: str(size) for name, size in pools.items()}
         try:
-            done = subprocess.run(
-                [*command, job_path], env=env, capture_output=True, text=True, check=False
-            )
-            sys.stderr.write(done.stderr)
-            if done.returncode != 0:
-                last_words = done.stderr.strip().splitlines()[-1:]
-                return Failure(": ".join([f"exit status {done.returncode}", *last_words]))
-            answer = json.loads(done.stdout.strip().rpartition("\n")[2])
+            answer = launch(command, job, Path(scratch), threads)
+            if isinstance(answer, Failure):
+                return answer
             y, predictions = (np.fromfile(p, Y_TYPE) for p in (data / "y_test", job.predictions))
             test_loss = loss(workload, y, predictions)
             return Run(answer["seconds"], answer["peak_bytes"], test_loss, route)
@@ -78,14 +96,14 @@ def run_once(
 def interleave(
     engines: Mapping[str, Mapping[str, Command]],
     repeats: int,
-    run: Callable[[str, Command], Run | Failure],
-) -> dict[str, Outcome]:
+    run: Callable[[str, Command], Timed | Failure],
+) -> dict[str, list[Timed] | Failure]:
     """Runs each engine `repeats` times, in an order that rotates so that drift hits all alike.
 
     An engine's first turn tries each of its routes and keeps the fastest. One failed turn
     withdraws the engine, so that no figure rests on its lucky runs alone.
     """
-    outcomes: dict[str, Outcome] = {name: [] for name in engines}
+    outcomes: dict[str, list[Timed] | Failure] = {name: [] for name in engines}
     names = list(engines)
     for repeat in range(repeats):
         for turn in range(len(names)):
@@ -95,8 +113,9 @@ def interleave(
                 continue
             routes = [runs[0].route] if runs else list(engines[name])
             tries = [run(route, engines[name][route]) for route in routes]
-            best = min(tries, key=lambda t: t.seconds if isinstance(t, Run) else float("inf"))
-            outcomes[name] = [*runs, best] if isinstance(best, Run) else best
-            news = f"{best.seconds:.3f} s" if isinstance(best, Run) else best.reason
+            timed = [attempt for attempt in tries if not isinstance(attempt, Failure)]
+            best = min(timed, key=lambda attempt: attempt.seconds) if timed else tries[0]
+            outcomes[name] = best if isinstance(best, Failure) else [*runs, best]
+            news = best.reason if isinstance(best, Failure) else f"{best.seconds:.3f} s"
             print(f"  {repeat + 1}/{repeats} {name}: {news}", file=sys.stderr)
     return outcomes

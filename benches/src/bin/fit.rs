@@ -1,12 +1,11 @@
 //! Tallyboost's worker in the comparison: `fit JOB.json`. `benches/peers/worker.py` states the contract.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use bytemuck::Pod;
+use benches::raw::read;
 use gbm::{Dataset, Examples, PredictOptions, Preset, Settings, Trainer};
 use ghist::{Csr, Features, Schema};
 use serde_json::Value;
@@ -42,13 +41,6 @@ impl Matrix {
             }
         })
     }
-}
-
-fn read<T: Pod>(path: &str) -> Result<Vec<T>> {
-    let mut file = std::fs::File::open(path).with_context(|| path.to_owned())?;
-    let mut values = vec![T::zeroed(); file.metadata()?.len() as usize / size_of::<T>()];
-    file.read_exact(bytemuck::cast_slice_mut(&mut values))?;
-    Ok(values)
 }
 
 /// The most memory that this Linux process has held since the mark was reset.

@@ -1,0 +1,106 @@
+"""Times one peer's scoring once: `scorer.py ENGINE ROUTE JOB.json`.
+
+Tallyboost's worker, `score JOB.json`, keeps the same contract. It loads the model and the rows,
+makes one call to warm up, repeats the call until `min_seconds` have passed, writes the last output
+and prints one line with the mean time of a call: `{"seconds": ...}`.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from worker import Array, Predict
+from workloads import X_TYPE, Y_TYPE
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run on the first `rows` of x, which is row-major f32. The output is row-major f64."""
+
+    # A folder with `xgboost.json`, `lightgbm.txt`, and `OPERATOR.onnx` for each operator.
+    model: str
+    # `batch`, `shap` (with the bias last), or for Tallyboost `row`: a call for each row.
+    task: str
+    x: str
+    rows: int
+    features: int
+    threads: int
+    min_seconds: float
+    output: str
+
+
+def load_xgboost(job: Job, route: str) -> Predict:
+    """A DMatrix is made in each call: it is part of the cost, and a kept one caches results."""
+    peer = import_module("xgboost")
+    model = peer.Booster({"nthread": job.threads}, model_file=Path(job.model, "xgboost.json"))
+    if route == "inplace_predict":
+        return lambda x: model.inplace_predict(x, validate_features=False)
+    return lambda x: model.predict(
+        peer.DMatrix(x, nthread=job.threads),
+        pred_contribs=job.task == "shap",
+        validate_features=False,
+    )
+
+
+def load_lightgbm(job: Job, _route: str) -> Predict:
+    """`predict` reads a contiguous float32 array in place."""
+    model = import_module("lightgbm").Booster(model_file=Path(job.model, "lightgbm.txt"))
+    return lambda x: model.predict(x, pred_contrib=job.task == "shap", num_threads=job.threads)
+
+
+def load_hessboost(job: Job, _route: str) -> Predict:
+    """`predict` reads an array in place, on as many threads as RAYON_NUM_THREADS says."""
+    file = Path(job.model, "xgboost.json").read_bytes()
+    # XGBoost reads a base score with or without brackets, and hessboost only with them.
+    file = file.replace(b'"base_score":"0"', b'"base_score":"[0]"')
+    model = import_module("hessboost").Booster(file)
+    return lambda x: model.predict(x, pred_contribs=job.task == "shap", validate_features=False)
+
+
+def load_onnxruntime(job: Job, route: str) -> Predict:
+    """The defaults are the fast ones: every graph optimisation, and threads that spin."""
+    peer = import_module("onnxruntime")
+    options = peer.SessionOptions()
+    options.intra_op_num_threads = job.threads
+    path = Path(job.model, f"{route}.onnx")
+    session = peer.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return lambda x: session.run(None, {"input": x})[0]
+
+
+LOADERS: dict[str, Callable[[Job, str], Predict]] = {
+    "xgboost": load_xgboost,
+    "lightgbm": load_lightgbm,
+    "hessboost": load_hessboost,
+    "onnxruntime": load_onnxruntime,
+}
+
+
+def measure(predict: Predict, x: Array, min_seconds: float) -> tuple[float, ArrayLike]:
+    """The mean time of the calls after the first, and the last one's output."""
+    output = predict(x)
+    start, calls = time.perf_counter(), 0
+    while calls == 0 or time.perf_counter() - start < min_seconds:
+        output = predict(x)
+        calls += 1
+    return (time.perf_counter() - start) / calls, output
+
+
+def main(engine: str, route: str, job_path: str) -> None:
+    """Importing and loading stay outside the measurement."""
+    job = Job(**json.loads(Path(job_path).read_bytes()))
+    x = np.fromfile(job.x, X_TYPE, job.rows * job.features).reshape(job.rows, job.features)
+    x.setflags(write=False)
+    seconds, output = measure(LOADERS[engine](job, route), x, job.min_seconds)
+    np.asarray(output, Y_TYPE).tofile(job.output)
+    print(json.dumps({"seconds": seconds}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
