@@ -79,8 +79,8 @@ def fit_xgboost(peer: ModuleType, job: Job, options: Options, x: Array, y: Array
 
 
 def fit_hessboost(peer: ModuleType, job: Job, options: Options, x: Array, y: Array) -> Predict:
-    """`copy=False` borrows the read-only array."""
-    data = peer.DMatrix(x, y, copy=False)
+    """`copy=False` borrows the read-only array. A sparse matrix can only be copied."""
+    data = peer.DMatrix(x, y, copy=job.sparse)
     predict: Predict = peer.train(xgboost_params(job) | options, data, job.params.rounds).predict
     return predict
 
