@@ -4,6 +4,7 @@
 
 mod args;
 mod commands;
+mod models;
 mod paths;
 mod progress;
 mod report;

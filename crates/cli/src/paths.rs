@@ -4,6 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use tallyboost::Writer;
+
+use crate::terminal::Stdout;
 
 /// Refuses an output that is one of the inputs under any name.
 pub fn check_distinct<'a>(
@@ -18,10 +21,22 @@ pub fn check_distinct<'a>(
     Ok(())
 }
 
-/// Refuses a path that a model could not be saved to. Nothing is left behind.
+/// Starts a table of results in a file that is none of the inputs, or else on standard output.
+pub fn writer<'a>(
+    output: Option<&Path>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<Writer> {
+    let Some(path) = output.filter(|path| path.as_os_str() != "-") else {
+        return Ok(Writer::new("standard output", Stdout));
+    };
+    check_distinct(path, inputs)?;
+    Ok(Writer::create(path)?)
+}
+
+/// Refuses a path that a model or report could not be saved to. Nothing is left behind.
 pub fn check_writable(output: &Path) -> Result<()> {
     let check = || {
-        ensure!(output != Path::new("-"), "a model needs a file");
+        ensure!(output != Path::new("-"), "this needs a file, not standard output");
         let path = match fs::metadata(output) {
             Ok(old) => {
                 ensure!(old.is_file(), "it is not a regular file");

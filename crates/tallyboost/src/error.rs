@@ -17,6 +17,18 @@ pub enum Error {
     Options(String),
     #[error("{}: {cause}", path.display())]
     Load { path: PathBuf, cause: gbm::FileError },
+    #[error("{}: {cause}", path.display())]
+    Import { path: PathBuf, cause: interop::ImportError },
+    #[error(
+        "{}: this is not a Tallyboost model, nor XGBoost's JSON or UBJSON or LightGBM's text; \
+         for a pickle or an older format, write one of those with the library's save_model",
+        path.display()
+    )]
+    NotAModel { path: PathBuf },
+    #[error(transparent)]
+    Export(#[from] interop::ExportError),
+    #[error(transparent)]
+    Explain(#[from] gbm::ExplainError),
     #[error("cannot start the threads: {0}")]
     Threads(String),
     #[error(transparent)]

@@ -2,11 +2,14 @@
 
 use gbm::{Metric, MetricError, Model, Objective, Params, PredictOptions, Transform};
 use ghist::Kind;
-use tables::Table;
+use tables::{Format, Table};
 
-use crate::error::file_name;
+use crate::error::{ensure, file_name};
 use crate::rows::{Rows, without_weightless};
 use crate::{Result, Warning};
+
+/// XGBoost's name for a logistic model that predicts its margins.
+const RAW_LOGISTIC: &str = "binary:logitraw";
 
 /// A model's scores on one set of rows.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,7 +45,13 @@ impl Evaluation {
     pub(crate) fn of(name: &str, rows: &Rows, model: &Model, metrics: &[Metric]) -> Result<Self> {
         let options = PredictOptions::default();
         let options = rows.offsets.as_ref().map_or(options, |offsets| options.offsets(offsets));
-        let predictions = model.predict(&rows.features()?, options)?;
+        // Metrics need probabilities, which some other libraries' classifiers do not predict.
+        let in_odds = model.transform() == Transform::Argmax || model.objective() == RAW_LOGISTIC;
+        let options = options.margin(in_odds);
+        let mut predictions = model.predict(&rows.features()?, options)?;
+        if in_odds {
+            to_probabilities(&mut predictions, model);
+        }
         let scored = rows.scored(&predictions, model.prediction_width(options));
         let score = |metric: &Metric| {
             let value = metric.evaluate(&scored).map_err(|error| match error {
@@ -65,6 +74,18 @@ impl Evaluation {
     }
 }
 
+fn to_probabilities(margins: &mut [f64], model: &Model) {
+    if model.transform() != Transform::Argmax {
+        return margins.iter_mut().for_each(|m| *m = 1.0 / (1.0 + exact::exp(-*m)));
+    }
+    for row in margins.chunks_mut(model.outputs()) {
+        let largest = row.iter().copied().fold(f64::MIN, f64::max);
+        row.iter_mut().for_each(|margin| *margin = exact::exp(*margin - largest));
+        let total: f64 = row.iter().sum();
+        row.iter_mut().for_each(|share| *share /= total);
+    }
+}
+
 /// Scores a model on a table by `metrics`, or by its [`usual_metrics`] if there are none. The table
 /// supplies labels, weights, offsets and queries under the names that the model records.
 ///
@@ -75,12 +96,22 @@ pub fn evaluate(model: &Model, table: Table, metrics: &[Metric]) -> Result<Evalu
     let table = without_weightless(table, model.roles().weight.as_deref())?;
     let metrics = if metrics.is_empty() { usual_metrics(model) } else { metrics.to_vec() };
     let mut roles = model.roles().clone();
-    roles.group = roles.group.filter(|_| metrics.iter().any(Metric::is_for_queries));
+    ensure(
+        !metrics.is_empty(),
+        format_args!("no usual metric suits {:?}; choose one with --metric", model.objective()),
+    )?;
+    if !metrics.iter().any(Metric::is_for_queries) {
+        roles.group = None;
+    } else if table.format() == Some(Format::Libsvm) {
+        roles.group = Some(Table::QID.into());
+    } else {
+        ensure(roles.group.is_some(), "the model does not name its queries; pass --group")?;
+    }
     let rows = Rows::read(&table, (model.schema(), model.target(), &roles), &mut warnings)?;
     Ok(Evaluation { warnings, ..Evaluation::of(&file_name(&table), &rows, model, &metrics)? })
 }
 
-/// The metrics that suit a model's objective, its own loss first.
+/// The metrics that suit a model's objective, its own loss first. None suit a survival model.
 pub fn usual_metrics(model: &Model) -> Vec<Metric> {
     use Metric::*;
     let mut params = Params::default();
@@ -97,14 +128,22 @@ pub fn usual_metrics(model: &Model) -> Vec<Metric> {
             vec![TweedieDeviance(params.tweedie_variance_power), Rmse, Mae]
         }
         (Ok(Objective::LambdaMart), _) => vec![Ndcg(10), Ndcg(5), Ndcg(1)],
+        _ if model.objective().starts_with("survival:") => Vec::new(),
+        _ if model.objective() == "mape" => vec![Mape, Rmse, Mae, R2],
+        _ if model.objective() == RAW_LOGISTIC => vec![LogLoss, Accuracy, Auc, AveragePrecision],
+        (_, Transform::Step) => vec![Accuracy],
         // One column of fractions, which has no classes to be right about.
         (_, Transform::Sigmoid { .. })
             if model.target().kind == Kind::Number && model.target().columns.len() == 1 =>
         {
             vec![LogLoss, Rmse]
         }
-        (_, Transform::Sigmoid { .. }) => vec![LogLoss, Accuracy, Auc, AveragePrecision],
-        (_, Transform::Softmax) => vec![LogLoss, Accuracy, Auc],
+        (_, Transform::Sigmoid { .. }) if model.objective() != "multiclassova" => {
+            vec![LogLoss, Accuracy, Auc, AveragePrecision]
+        }
+        (_, Transform::Softmax | Transform::Argmax | Transform::Sigmoid { .. }) => {
+            vec![LogLoss, Accuracy, Auc]
+        }
         _ => vec![Rmse, Mae, Mape, R2],
     }
 }

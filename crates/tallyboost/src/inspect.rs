@@ -1,22 +1,9 @@
-//! Opens a saved model, and checks it against what was asked of it.
+//! Checks a model against what was asked of it.
 
-use std::path::Path;
-
-use gbm::{FileError, Model, Monotones, Monotonicity};
+use gbm::{Model, Monotones, Monotonicity};
 
 use crate::recipe::parameter;
 use crate::{Error, Result};
-
-/// Reads a model in any format that is understood. Every front end loads through this.
-///
-/// # Errors
-/// If the file cannot be read, or is not a complete and valid model.
-pub fn load(path: impl AsRef<Path>) -> Result<Model> {
-    Model::load(&path).map_err(|cause| match cause {
-        FileError::Read { .. } => cause.into(),
-        cause => Error::Load { path: path.as_ref().into(), cause },
-    })
-}
 
 /// A monotone constraint, and what the trees prove about it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,7 +1,8 @@
 //! Fast, reproducible gradient-boosted trees, from table to model.
 //!
 //! A [`Recipe`] says what to learn from a [`Table`]. A [`Job`] applies it, and then trains or
-//! cross-validates. [`predict`] and [`evaluate`] apply the [`Model`] to other tables.
+//! cross-validates. [`predict`], [`evaluate`] and an [`Explainer`] apply the [`Model`] to other
+//! tables. [`load`] and [`save`] also know the formats of other libraries.
 //!
 //! ```
 //! use std::ops::ControlFlow;
@@ -32,10 +33,13 @@ mod config;
 mod cv;
 mod error;
 mod evaluate;
+mod explain;
+mod formats;
 mod inspect;
 mod job;
 mod predict;
 mod recipe;
+mod report;
 mod rows;
 mod split;
 mod target;
@@ -45,12 +49,15 @@ mod train;
 pub use cv::{CrossValidation, FoldScores, Folds};
 pub use error::{Error, Result, Warning};
 pub use evaluate::{Evaluation, Score, evaluate, usual_metrics};
+pub use explain::{Explainer, Explaining};
+pub use formats::{Loaded, ModelFormat, load, save};
 pub use gbm::{Metric, Model, Objective, Params, Preset, Settings};
-pub use inspect::{ConstraintCheck, check_constraints, load};
+pub use inspect::{ConstraintCheck, check_constraints};
 pub use job::Job;
 pub use predict::{Predictions, Scoring, columns_to_read, predict, predict_stream};
 pub use recipe::Recipe;
+pub use report::Report;
 pub use tables::{ReadOptions, Reader, Table, Writer};
 pub use threads::Threads;
 pub use train::{Progress, Trained};
-pub use {gbm, ghist, tables};
+pub use {gbm, ghist, interop, tables};

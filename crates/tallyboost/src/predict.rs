@@ -2,7 +2,7 @@
 
 use gbm::{Model, PredictOptions, Quantiles, Transform, most_likely_class};
 use ghist::Categories;
-use tables::{Columns, Output, Reader, Table, Warnings, Writer};
+use tables::{Columns, Encoded, Output, Reader, Table, Warnings, Writer};
 
 use crate::error::{ensure, file_name};
 use crate::recipe::parameter;
@@ -13,12 +13,14 @@ use crate::{Result, Warning};
 const BATCH_ROWS: usize = 1 << 16;
 const BATCH_VALUES: usize = 1 << 24;
 
-/// What to predict. By default: predictions from all of the model's rounds.
+/// What to predict. By default: predictions from the model's default rounds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Scoring {
     /// Gives margins, which are not transformed.
     pub margin: bool,
+    /// Gives the leaf that a row reaches in each tree, by its number among the tree's nodes.
+    pub leaves: bool,
     /// Uses only the first rounds.
     pub rounds: Option<usize>,
     /// Leaves out the offset and exposure, so that expected counts become rates.
@@ -27,7 +29,7 @@ pub struct Scoring {
     pub keep: Vec<String>,
 }
 
-/// The outcome of [`predict`].
+/// The outcome of [`predict`], or of [`Explainer::explain`](crate::Explainer::explain).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Predictions {
@@ -44,10 +46,40 @@ pub struct Predictions {
 /// # Errors
 /// If a column is absent, a value does not fit its column's type, or the model has too few rounds.
 pub fn predict(model: &Model, table: &Table, scoring: &Scoring) -> Result<Predictions> {
+    let options = PredictOptions::default().margin(scoring.margin).rounds(scoring.rounds);
+    let offsets = row_offsets(model, table, scoring.no_offset || scoring.leaves)?;
+    let options = match &offsets {
+        Some(offsets) => options.offsets(offsets),
+        None if scoring.no_offset => options.without_offsets(),
+        None => options,
+    };
+    let (encoded, warnings) = encode(model, table)?;
+    let values = match scoring.leaves {
+        true => {
+            model.leaf_indices(&encoded.features(), options)?.into_iter().map(f64::from).collect()
+        }
+        false => model.predict(&encoded.features(), options)?,
+    };
+    Ok(Predictions { values, width: width(model, scoring), warnings })
+}
+
+fn width(model: &Model, scoring: &Scoring) -> usize {
+    let rounds = scoring.rounds.or(model.default_rounds()).unwrap_or(usize::MAX);
+    match scoring.leaves {
+        true => model.trees_by_round().take(rounds).map(<[_]>::len).sum(),
+        false => model.prediction_width(PredictOptions::default().margin(scoring.margin)),
+    }
+}
+
+/// The offsets that the model's columns for them hold, unless they are waived.
+pub(crate) fn row_offsets(model: &Model, table: &Table, waived: bool) -> Result<Option<Vec<f64>>> {
+    if waived {
+        return Ok(None);
+    }
     let roles = model.roles();
     for name in [&roles.offset, &roles.exposure].into_iter().flatten() {
         ensure(
-            scoring.no_offset || has_column(table, name),
+            has_column(table, name),
             format_args!(
                 "{}: there is no column {name:?}, which the model adds as an offset; \
                  supply it, or pass --no-offset to predict without it",
@@ -55,18 +87,47 @@ pub fn predict(model: &Model, table: &Table, scoring: &Scoring) -> Result<Predic
             ),
         )?;
     }
-    let offsets = if scoring.no_offset { None } else { offsets(table, roles, true)? };
-    let options = PredictOptions::default().margin(scoring.margin).rounds(scoring.rounds);
-    let options = match &offsets {
-        Some(offsets) => options.offsets(offsets),
-        None if scoring.no_offset => options.without_offsets(),
-        None => options,
-    };
+    offsets(table, roles, true)
+}
+
+/// The model's features, with every remark on the table.
+pub(crate) fn encode(model: &Model, table: &Table) -> Result<(Encoded, Warnings)> {
     let (encoded, remarks) = table.encode(model.schema())?;
     let mut warnings = table.warnings().clone();
     warnings.extend(remarks);
-    let values = model.predict(&encoded.features(), options)?;
-    Ok(Predictions { values, width: model.prediction_width(options), warnings })
+    Ok((encoded, warnings))
+}
+
+pub(crate) fn kept(table: &Table, names: &[String]) -> Result<Vec<Output>> {
+    Ok(names.iter().map(|name| Output::kept(table.column(name)?)).collect::<Result<_, _>>()?)
+}
+
+/// The size of a stream's batches.
+pub(crate) struct Batches(usize);
+
+impl Batches {
+    /// Batches of about `values` features, or results of which a row has `width`.
+    pub fn new(model: &Model, values: usize, width: usize) -> Self {
+        // Sparse rows are not as wide as their schema, so that alone never makes a batch very short.
+        let widest = model.schema().fields.len().clamp(1, 1 << 12).max(width);
+        Self(BATCH_ROWS.min(values / widest))
+    }
+
+    /// Does `work` on each batch, and merges their remarks.
+    pub fn each(
+        self,
+        reader: Reader,
+        mut work: impl FnMut(&Table) -> Result<Warnings>,
+    ) -> Result<Vec<Warning>> {
+        let (mut file, mut warnings) = (String::new(), Warnings::default());
+        for table in reader.batches(self.0) {
+            let table = table?;
+            warnings.extend(work(&table)?);
+            file = file_name(&table);
+        }
+        let about_file = |warning| Warning::Data { file: file.clone(), warning };
+        Ok(warnings.into_iter().map(about_file).collect())
+    }
 }
 
 /// Scores a stream batch by batch, and finishes `writer` with one row per row: the kept columns, then
@@ -80,21 +141,21 @@ pub fn predict_stream(
     mut writer: Writer,
     scoring: &Scoring,
 ) -> Result<Vec<Warning>> {
-    // Sparse rows are not as wide as their schema, so a batch never gets very short.
-    let widest = model.schema().fields.len().min(1 << 12).max(model.outputs());
-    let (mut file, mut warnings) = (String::new(), Warnings::default());
-    for table in reader.batches(BATCH_ROWS.min(BATCH_VALUES / widest)) {
-        let table = table?;
-        let kept = scoring.keep.iter().map(|name| Output::kept(table.column(name)?));
-        let mut columns: Vec<_> = kept.collect::<Result<_, _>>()?;
-        let predictions = predict(model, &table, scoring)?;
-        columns.extend(outputs(model, &predictions, scoring.margin));
+    let width = width(model, scoring);
+    ensure(width > 0, "there are no trees in those rounds, and so no leaves")?;
+    let batches = Batches::new(model, BATCH_VALUES, width.max(model.outputs()));
+    let warnings = batches.each(reader, |table| {
+        let mut columns = kept(table, &scoring.keep)?;
+        let predictions = predict(model, table, scoring)?;
+        columns.extend(match scoring.leaves {
+            true => leaves(&predictions),
+            false => outputs(model, &predictions, scoring.margin),
+        });
         writer.write(&columns)?;
-        warnings.extend(predictions.warnings);
-        file = file_name(&table);
-    }
+        Ok(predictions.warnings)
+    })?;
     writer.finish()?;
-    Ok(warnings.into_iter().map(|warning| Warning::Data { file: file.clone(), warning }).collect())
+    Ok(warnings)
 }
 
 /// The columns that a model can have use for, and `also` these. A reader can skip the others.
@@ -104,6 +165,14 @@ pub fn columns_to_read(model: &Model, also: &[String]) -> Columns {
         [&roles.weight, &roles.offset, &roles.exposure, &roles.group].into_iter().flatten();
     let features = model.schema().fields.iter().map(|field| &field.name);
     Columns::Only(features.chain(others).chain(also).cloned().collect())
+}
+
+fn leaves(predictions: &Predictions) -> Vec<Output> {
+    let column = |tree: usize| {
+        let leaves = predictions.values.chunks(predictions.width).map(|row| row[tree] as u32);
+        Output::labels(format!("leaf_{tree}"), &Categories::Codes(u32::MAX), leaves)
+    };
+    (0..predictions.width).map(column).collect()
 }
 
 fn outputs(model: &Model, predictions: &Predictions, margin: bool) -> Vec<Output> {
@@ -143,7 +212,7 @@ fn outputs(model: &Model, predictions: &Predictions, margin: bool) -> Vec<Output
 }
 
 /// What tells several outputs apart: their target column, class, quantile level or else number.
-fn output_names(model: &Model) -> Vec<String> {
+pub(crate) fn output_names(model: &Model) -> Vec<String> {
     let classes = model.classes().map(|all| (0..all.len()).filter_map(|i| all.label(i)).collect());
     let levels = parameter(model, "quantiles").and_then(|text| text.parse::<Quantiles>().ok());
     let levels = levels.map(|levels| levels.0.iter().map(f64::to_string).collect());

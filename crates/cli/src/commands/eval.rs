@@ -7,8 +7,8 @@ use tallyboost::gbm::Target;
 use tallyboost::{Metric, Table};
 
 use crate::args::ReadArgs;
-use crate::report;
 use crate::terminal::{Console, print, print_json};
+use crate::{models, report};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,9 +16,18 @@ pub struct Args {
     model: PathBuf,
     /// The rows to score, or - for standard input
     data: PathBuf,
-    /// The column of labels, if it is not called as in training (repeatable)
+    /// The column of labels, if the model does not name it so (repeatable)
     #[arg(long, value_name = "COL")]
     target: Vec<String>,
+    /// The column of row weights, if the model does not name it so
+    #[arg(long, value_name = "COL")]
+    weight: Option<String>,
+    /// The column of each row's query, if the model does not name it so
+    #[arg(long, value_name = "COL")]
+    group: Option<String>,
+    /// Use only the first N rounds
+    #[arg(long, value_name = "N")]
+    rounds: Option<usize>,
     /// A metric to report (repeatable) [default: those that suit the objective]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     metric: Vec<Metric>,
@@ -31,12 +40,19 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
-        let mut model = tallyboost::load(&self.model)?;
+        let mut model = models::load(&self.model, console)?.model;
         if !self.target.is_empty() {
             model.set_target(Target::new(self.target, model.target().kind.clone()))?;
         }
+        let mut roles = model.roles().clone();
+        roles.weight = self.weight.clone().or(roles.weight);
+        roles.group = self.group.or(roles.group);
+        model.set_roles(roles);
+        model.set_default_rounds(self.rounds.or(model.default_rounds()))?;
         let columns = tallyboost::columns_to_read(&model, &model.target().columns);
         let table = Table::read(&self.data, &self.reading.options(columns))?;
+        // Only weights that the user did not ask for may be absent.
+        self.weight.map(|name| table.column(&name)).transpose()?;
         let evaluation = tallyboost::evaluate(&model, table, &self.metric)?;
         console.warn(&evaluation.warnings);
         match self.json {

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 use tallyboost::gbm::Importance;
 use tallyboost::ghist::{Categories, Field};
-use tallyboost::{ConstraintCheck, Model, Recipe};
+use tallyboost::{ConstraintCheck, Loaded, Model, Recipe};
 
 use crate::args::monotones;
+use crate::models;
 use crate::report::{kind_name, labels, list, number, table};
-use crate::terminal::{print, print_json};
+use crate::terminal::{Console, print, print_json};
 
 /// The most features in the readable table. The JSON has them all.
 const SHOWN_FEATURES: usize = 100;
@@ -34,8 +35,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<()> {
-        let model = tallyboost::load(&self.model)?;
+    pub fn run(self, console: Console) -> Result<()> {
+        let Loaded { model, source, .. } = models::load(&self.model, console)?;
         if let Some(tree) = self.tree {
             let absent = || {
                 format!(
@@ -46,13 +47,18 @@ impl Args {
             return Ok(print(&model.tree_text(tree).with_context(absent)?)?);
         }
         if self.config {
+            ensure!(
+                model.parameters().iter().any(|(name, _)| name == "objective"),
+                "the model does not record the settings of its training, as no imported one does"
+            );
             return Ok(print(&Recipe::of(&model)?.to_toml()?)?);
         }
         let checks = tallyboost::check_constraints(&model, &monotones(&self.monotone)?)?;
         let importances = [Importance::Splits, Importance::Gain, Importance::Cover]
             .map(|kind| model.importance(kind));
         let bytes = std::fs::metadata(&self.model)?.len();
-        let summary = Summary { model: &model, bytes, importances, checks: &checks };
+        let format = source.map_or("Tallyboost".into(), |source| source.to_string());
+        let summary = Summary { model: &model, format, bytes, importances, checks: &checks };
         if self.json {
             print_json(&summary.json())?
         } else {
@@ -69,6 +75,7 @@ impl Args {
 
 struct Summary<'a> {
     model: &'a Model,
+    format: String,
     bytes: u64,
     /// By splits, gain and cover.
     importances: [Option<Vec<f64>>; 3],
@@ -99,15 +106,18 @@ impl Summary<'_> {
     fn text(&self) -> String {
         let model = self.model;
         let pair = |name: &str, value: &dyn ToString| vec![name.to_owned(), value.to_string()];
-        let mut facts = vec![
-            pair("objective", &model.objective()),
-            pair("target", &list(&model.target().columns)),
-        ];
+        let mut facts = vec![pair("format", &self.format), pair("objective", &model.objective())];
+        let target = &model.target().columns;
+        facts.extend((!target.is_empty()).then(|| pair("target", &list(target))));
+        let rounds = match model.default_rounds() {
+            Some(used) => format!("{}, of which {used} are used", model.rounds()),
+            None => model.rounds().to_string(),
+        };
         facts.extend(model.classes().map(|classes| pair("classes", &list(&labels(&classes)))));
         facts.extend(self.roles().map(|(role, column)| pair(role, column)));
         facts.extend([
             pair("features", &model.schema().fields.len()),
-            pair("rounds", &model.rounds()),
+            pair("rounds", &rounds),
             pair("trees", &model.trees().len()),
             pair("depth", &self.depth()),
             pair("bytes", &self.bytes),
@@ -171,6 +181,7 @@ impl Summary<'_> {
         };
         let check = |check: &ConstraintCheck| json!({ "feature": check.feature, "asked": check.asked, "found": check.found, "holds": check.holds() });
         json!({
+            "format": self.format,
             "objective": model.objective(),
             "target": model.target().columns,
             "classes": model.classes().as_ref().map(values),
@@ -178,6 +189,7 @@ impl Summary<'_> {
             "absent": model.schema().absent,
             "intercepts": model.intercepts(),
             "rounds": model.rounds(),
+            "default_rounds": model.default_rounds().unwrap_or(model.rounds()),
             "trees": model.trees().len(),
             "depth": self.depth(),
             "bytes": self.bytes,

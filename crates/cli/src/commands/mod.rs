@@ -1,7 +1,9 @@
 //! One module per command.
 
+mod convert;
 mod cv;
 mod eval;
+mod explain;
 mod inspect;
 mod predict;
 mod train;
@@ -18,8 +20,12 @@ pub enum Command {
     Predict(Box<predict::Args>),
     /// Score a model on a file that has the target
     Eval(Box<eval::Args>),
+    /// Write the SHAP values of a file's rows, or a report on them
+    Explain(Box<explain::Args>),
     /// Show a model's columns, parameters, importances or trees
     Inspect(Box<inspect::Args>),
+    /// Write a model in another format
+    Convert(Box<convert::Args>),
 }
 
 impl Command {
@@ -29,7 +35,9 @@ impl Command {
             Self::Cv(args) => args.run(console),
             Self::Predict(args) => args.run(console),
             Self::Eval(args) => args.run(console),
-            Self::Inspect(args) => args.run(),
+            Self::Explain(args) => args.run(console),
+            Self::Inspect(args) => args.run(console),
+            Self::Convert(args) => args.run(console),
         }
     }
 }

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tallyboost::{Reader, Scoring, Writer};
+use tallyboost::{Reader, Scoring};
 
 use crate::args::ReadArgs;
-use crate::paths;
-use crate::terminal::{Console, Stdout};
+use crate::terminal::Console;
+use crate::{models, paths};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,6 +24,9 @@ pub struct Args {
     /// Write margins: the sums of the trees, before any transform
     #[arg(long)]
     margin: bool,
+    /// Write the leaf that each row reaches in each tree
+    #[arg(long, conflicts_with = "margin")]
+    leaves: bool,
     /// Use only the first N rounds
     #[arg(long, value_name = "N")]
     rounds: Option<usize>,
@@ -36,18 +39,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
-        let model = tallyboost::load(&self.model)?;
+        let model = models::load(&self.model, console)?.model;
         let columns = tallyboost::columns_to_read(&model, &self.keep);
         let reader = Reader::open(&self.data, &self.reading.options(columns))?;
-        let writer = match self.output.filter(|path| path.as_os_str() != "-") {
-            Some(path) => {
-                paths::check_distinct(&path, [&self.model, &self.data])?;
-                Writer::create(path)?
-            }
-            None => Writer::new("standard output", Stdout),
-        };
+        let writer = paths::writer(self.output.as_deref(), [&self.model, &self.data])?;
         let mut scoring = Scoring::default();
-        (scoring.margin, scoring.rounds) = (self.margin, self.rounds);
+        (scoring.margin, scoring.leaves, scoring.rounds) = (self.margin, self.leaves, self.rounds);
         (scoring.no_offset, scoring.keep) = (self.no_offset, self.keep);
         console.warn(tallyboost::predict_stream(&model, reader, writer, &scoring)?);
         Ok(())

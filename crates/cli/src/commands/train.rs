@@ -48,7 +48,8 @@ impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         let started = Instant::now();
         self.check_paths()?;
-        let start = self.continue_from.as_ref().map(tallyboost::load).transpose()?;
+        let start = self.continue_from.as_ref().map(|path| crate::models::load(path, console));
+        let start = start.transpose()?.map(|loaded| loaded.model);
         let done = start.as_ref().map_or(0, Model::rounds);
         let job = self.prepare(start)?;
         let reading = started.elapsed();

@@ -111,7 +111,7 @@ impl Model {
     /// # Errors
     /// If the file cannot be written, or the path names something other than a regular file.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
-        save(path.as_ref(), &self.to_bytes())
+        replace_file(path.as_ref(), &self.to_bytes())
     }
 
     /// As [`Model::save`], in the JSON form.
@@ -119,11 +119,15 @@ impl Model {
     /// # Errors
     /// As [`Model::save`].
     pub fn save_json(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
-        save(path.as_ref(), self.to_json().as_bytes())
+        replace_file(path.as_ref(), self.to_json().as_bytes())
     }
 }
 
-fn save(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+/// Writes any bytes as [`Model::save`] does: the path holds either its old contents or all of the new.
+///
+/// # Errors
+/// As [`Model::save`].
+pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     atomic::replace(path, |file| file.write_all(bytes))
         .map_err(|cause| FileError::Write { path: path.into(), cause })
 }

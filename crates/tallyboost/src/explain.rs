@@ -1,0 +1,214 @@
+//! SHAP values for a table, or for a stream of any length.
+
+use gbm::{ExplainOptions, Model};
+use ghist::Features;
+use tables::{Encoded, Output, Reader, Table, Writer, limits};
+
+use crate::error::{ensure, file_name};
+use crate::predict::{Batches, encode, kept, output_names, row_offsets};
+use crate::report::{Report, Sample};
+use crate::{Predictions, Result, Warning};
+
+/// The most values in a batch of a stream. Their text takes three times their memory.
+const BATCH_VALUES: usize = 1 << 21;
+
+/// What to explain. By default: path-dependent SHAP values of the model's default rounds.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Explaining {
+    /// Gives a value for each pair of features.
+    pub interactions: bool,
+    /// Rows from which a feature that is left out takes its value, for interventional values.
+    pub background: Option<Table>,
+    /// Uses only the first rounds.
+    pub rounds: Option<usize>,
+    /// Leaves the offset and exposure out of the bias.
+    pub no_offset: bool,
+    /// Input columns for a stream to copy in front of the values.
+    pub keep: Vec<String>,
+}
+
+/// A model that is ready to explain tables.
+///
+/// ```
+/// use std::ops::ControlFlow;
+/// use tallyboost::{Explainer, Explaining, Job, Recipe, Table};
+///
+/// let table = Table::read("../../examples/penguins.csv", &Default::default())?;
+/// let job = Job::new(table.clone(), &Recipe::new("species"))?;
+/// let model = job.train(|_| ControlFlow::Continue(()))?.model;
+///
+/// let values = Explainer::new(&model, Explaining::default())?.explain(&table)?;
+/// assert_eq!(values.width, 3 * (model.schema().fields.len() + 1));
+/// # Ok::<(), tallyboost::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Explainer<'m> {
+    model: &'m Model,
+    explaining: Explaining,
+    background: Option<Encoded>,
+    warnings: Vec<Warning>,
+}
+
+impl<'m> Explainer<'m> {
+    /// The most rows in a background sample. Every row that is explained meets each of them.
+    pub const MAX_BACKGROUND: usize = 10_000;
+
+    /// Prepares the background sample.
+    ///
+    /// # Errors
+    /// If it is empty or too long, lacks a column, or has a value that does not fit its column's type.
+    pub fn new(model: &'m Model, mut explaining: Explaining) -> Result<Self> {
+        let (mut background, mut warnings) = (None, Vec::new());
+        if let Some(table) = explaining.background.take() {
+            ensure(
+                (1..=Self::MAX_BACKGROUND).contains(&table.rows()),
+                format_args!(
+                    "{}: a background sample needs 1 to {} rows, not {}; about 100 are usual",
+                    file_name(&table),
+                    Self::MAX_BACKGROUND,
+                    table.rows()
+                ),
+            )?;
+            let (encoded, remarks) = encode(model, &table)?;
+            (background, warnings) = (Some(encoded), Warning::about(&table, remarks));
+        }
+        Ok(Self { model, explaining, background, warnings })
+    }
+
+    /// Remarks on the background sample.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// Explains every row, in the layout of [`Model::shap_values`] or [`Model::shap_interactions`].
+    ///
+    /// # Errors
+    /// As [`predict`](crate::predict) and [`Model::shap_values`].
+    pub fn explain(&self, table: &Table) -> Result<Predictions> {
+        let (encoded, warnings) = encode(self.model, table)?;
+        let values = self.table_values(table, &encoded.features())?;
+        Ok(Predictions { values, width: self.width(), warnings })
+    }
+
+    /// Explains a stream batch by batch, and finishes `writer` with one row per row: the kept columns,
+    /// then for each output its values and its bias.
+    ///
+    /// # Errors
+    /// As [`Explainer::explain`], and if reading or writing fails. An older file is then left as it was.
+    pub fn stream(&self, reader: Reader, writer: Writer) -> Result<Vec<Warning>> {
+        self.pass(reader, Some(writer), None)
+    }
+
+    /// Explains a sample of a stream for a report. With a `writer`, it also does what
+    /// [`Explainer::stream`] does.
+    ///
+    /// # Errors
+    /// As [`Explainer::stream`], and if there are no rows.
+    pub fn report(
+        &self,
+        reader: Reader,
+        writer: Option<Writer>,
+    ) -> Result<(Report<'m>, Vec<Warning>)> {
+        let mut sample = Sample::new(self.model);
+        let warnings = self.pass(reader, writer, Some(&mut sample))?;
+        ensure(sample.seen > 0, "there are no rows to report on")?;
+        let (rows, inputs) = (sample.seen, sample.into_values());
+        let features = Features::row_major(&inputs, self.model.schema().fields.len())?;
+        let report = Report {
+            model: self.model,
+            values: self.values(&features, None, false)?,
+            inputs,
+            rows,
+            rounds: self.explaining.rounds,
+            background: self.background.as_ref().map(|rows| rows.features().rows()),
+        };
+        Ok((report, warnings))
+    }
+
+    fn pass(
+        &self,
+        reader: Reader,
+        writer: Option<Writer>,
+        mut sample: Option<&mut Sample>,
+    ) -> Result<Vec<Warning>> {
+        let mut out = writer.map(|writer| self.columns().map(|all| (writer, all))).transpose()?;
+        let width = if out.is_some() { self.width() } else { 0 };
+        let warnings = Batches::new(self.model, BATCH_VALUES, width).each(reader, |table| {
+            let (encoded, warnings) = encode(self.model, table)?;
+            let features = encoded.features();
+            if let Some((writer, columns)) = &mut out {
+                let mut outputs = kept(table, &self.explaining.keep)?;
+                let values = self.table_values(table, &features)?;
+                outputs.extend(columns.iter().map(|(name, i)| {
+                    Output::numbers(name, values.chunks(width).map(|row| row[*i]))
+                }));
+                writer.write(&outputs)?;
+            }
+            if let Some(sample) = &mut sample {
+                sample.offer(&features);
+            }
+            Ok(warnings)
+        })?;
+        out.map(|(writer, _)| writer.finish()).transpose()?;
+        Ok(warnings)
+    }
+
+    fn table_values(&self, table: &Table, features: &Features<'_>) -> Result<Vec<f64>> {
+        let offsets = row_offsets(self.model, table, self.explaining.no_offset)?;
+        ensure(
+            offsets.is_some() || self.explaining.no_offset || !self.model.roles().needs_offset,
+            "the model was trained with offsets, but names no column for them; pass --no-offset",
+        )?;
+        self.values(features, offsets.as_deref(), self.explaining.interactions)
+    }
+
+    fn values(&self, rows: &Features, offsets: Option<&[f64]>, pairs: bool) -> Result<Vec<f64>> {
+        let background = self.background.as_ref().map(Encoded::features);
+        let mut options = ExplainOptions::default().rounds(self.explaining.rounds);
+        options = match offsets {
+            Some(offsets) => options.offsets(offsets),
+            None => options.without_offsets(),
+        };
+        if let Some(background) = &background {
+            options = options.background(background);
+        }
+        Ok(match pairs {
+            true => self.model.shap_interactions(rows, options)?,
+            false => self.model.shap_values(rows, options)?,
+        })
+    }
+
+    /// The number of values per row.
+    fn width(&self) -> usize {
+        let side = self.model.schema().fields.len() + 1;
+        let per_output = side.saturating_pow(1 + u32::from(self.explaining.interactions));
+        per_output.saturating_mul(self.model.outputs())
+    }
+
+    /// The name of each column to write, and its place among a row's values.
+    fn columns(&self) -> Result<Vec<(String, usize)>> {
+        let (fields, width) = (&self.model.schema().fields, self.width());
+        ensure(
+            width <= limits::COLUMNS,
+            format_args!("a row would have {width} values, but the limit is {}", limits::COLUMNS),
+        )?;
+        let (mut columns, per_output) = (Vec::new(), width / self.model.outputs());
+        for (name, start) in output_names(self.model).iter().zip((0..).step_by(per_output)) {
+            let (shap, bias) = match self.model.outputs() {
+                1 => ("shap_".into(), "bias".into()),
+                _ => (format!("shap_{name}:"), format!("bias_{name}")),
+            };
+            for (i, first) in fields.iter().map(|field| &field.name).enumerate() {
+                if self.explaining.interactions {
+                    let pairs = fields.iter().map(|other| format!("{shap}{first}*{}", other.name));
+                    columns.extend(pairs.zip(start + i * (fields.len() + 1)..));
+                } else {
+                    columns.push((format!("{shap}{first}"), start + i));
+                }
+            }
+            columns.push((bias, start + per_output - 1));
+        }
+        Ok(columns)
+    }
+}
