@@ -56,7 +56,9 @@ impl Job {
     ///
     /// # Errors
     /// As [`Job::new`], and if the model has more rounds than the recipe asks for.
-    pub fn continuing(table: Table, recipe: &Recipe, model: Model) -> Result<Self> {
+    pub fn continuing(table: Table, recipe: &Recipe, mut model: Model) -> Result<Self> {
+        // Rounds that early stopping kept but does not use are no base for more.
+        model.truncate(model.default_rounds().unwrap_or(usize::MAX));
         Self::prepare(table, recipe, Some(model), Folds::default())
     }
 

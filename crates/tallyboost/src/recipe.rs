@@ -79,6 +79,10 @@ impl Recipe {
         if model.target().kind.categories().is_some() {
             recipe.categorical.extend_from_slice(&model.target().columns);
         }
+        // An imported model names its objective only here, and perhaps one that we do not have.
+        if model.objective().parse::<gbm::Objective>().is_ok() {
+            recipe.settings.set("objective", model.objective())?;
+        }
         // Defaults stay unset, so that a later `max_leaves` or preset has its usual effect.
         let defaults = Params::default().pairs();
         let has_leaf_limit = parameter(model, "max_leaves").is_some_and(|text| text != "0");

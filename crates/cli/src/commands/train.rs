@@ -50,7 +50,8 @@ impl Args {
         self.check_paths()?;
         let start = self.continue_from.as_ref().map(|path| crate::models::load(path, console));
         let start = start.transpose()?.map(|loaded| loaded.model);
-        let done = start.as_ref().map_or(0, Model::rounds);
+        let done =
+            start.as_ref().map_or(0, |model| model.default_rounds().unwrap_or(model.rounds()));
         let job = self.prepare(start)?;
         let reading = started.elapsed();
         let mut watch = Watch::start(console, done, job.params().rounds)?;

@@ -1,12 +1,16 @@
 //! The real binary, on files.
 
 mod columns;
+mod explain;
 mod flags;
+mod formats;
 mod labels;
 mod output;
 mod reference;
 mod reproducible;
 mod sparse;
+#[cfg(target_os = "linux")]
+mod threads;
 mod validation;
 mod values;
 
@@ -71,6 +75,11 @@ impl Folder {
         serde_json::from_str(&self.ok(&format!("{line} --json"))).unwrap()
     }
 
+    /// The CSV of numbers that a command writes.
+    fn rows(&self, line: &str) -> Vec<Vec<f64>> {
+        numbers(&self.ok(line))
+    }
+
     /// Trains into the file `m`, and returns its bytes.
     fn train(&self, flags: &str) -> Vec<u8> {
         self.ok(&format!("train {flags} -o m"));
@@ -100,6 +109,12 @@ fn assert_has(text: &str, phrase: &str) {
 fn assert_near(found: &[f64], expected: &[f64]) {
     let near = found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9);
     assert!(near && found.len() == expected.len(), "{found:?} is not {expected:?}");
+}
+
+/// The rows under a header.
+fn numbers(text: &str) -> Vec<Vec<f64>> {
+    let row = |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect();
+    text.lines().skip(1).map(row).collect()
 }
 
 fn csv(header: &str, rows: usize, row: impl Fn(usize) -> String) -> String {

@@ -56,7 +56,7 @@ fn the_parameter_page_is_current() {
 fn every_flag_is_documented() {
     let pages = [include_str!("../../../../docs/cli.md"), include_str!("../../../../docs/data.md")]
         .concat();
-    for command in ["train", "cv", "predict", "eval", "inspect"] {
+    for command in ["train", "cv", "predict", "eval", "explain", "inspect", "convert"] {
         let help = Folder::new().ok(&format!("{command} --help"));
         let words = help.split(|c: char| !c.is_alphanumeric() && c != '-');
         let flags: Vec<_> = words.filter(|word| word.starts_with("--")).collect();
