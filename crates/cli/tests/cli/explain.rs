@@ -77,7 +77,8 @@ fn leaves_tell_rows_apart_as_predictions_do() {
 fn names_stay_text_in_the_report() {
     let folder = Folder::new();
     let row = |i: usize| {
-        let (town, class) = (["<b>x", "東京", ""][i % 3], ["<u>", "a&b", "c"][i % 3]);
+        let (town, class) =
+            (["<b>x", "東京", ""][i % 3], ["<u>", "a&b", "c"][if i % 4 == 1 { 2 } else { i % 3 }]);
         format!("{town},{},{class}", ["1", "inf", "", "-2"][i % 4])
     };
     folder.write("d.csv", csv("</script><img src=x>,\"größe\"\" onclick='x'\",y", 60, row));

@@ -93,7 +93,7 @@ fn a_run_goes_on_after_a_crash_or_ctrl_c() {
             .status()
             .unwrap();
         assert_eq!(child.wait().unwrap().code(), status);
-        let rounds = tallyboost::load(folder.path(left)).unwrap().rounds() + 4;
+        let rounds = tallyboost::load(folder.path(left)).unwrap().model.rounds() + 4;
         let resumed =
             folder.train(&format!("penguins.csv --continue-from {left} --rounds {rounds}"));
         assert!(resumed == folder.train(&format!("{flags} --rounds {rounds}")));

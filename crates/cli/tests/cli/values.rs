@@ -50,7 +50,7 @@ fn infinite_and_subnormal_values_survive_both_forms_of_model() {
     assert_near(&folder.predict("d.csv"), &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
     folder.ok(&format!("train d.csv --target y {PLAIN_FIT} -o m.json"));
     assert!(folder.read("m.json").starts_with(b"{"));
-    assert!(tallyboost::load(folder.path("m.json")).unwrap().to_bytes() == bytes);
+    assert!(tallyboost::load(folder.path("m.json")).unwrap().model.to_bytes() == bytes);
 }
 
 /// Edge cases 13 and 39.

@@ -192,16 +192,18 @@ impl Report<'_> {
             values: self.column(output, feature).collect(),
         };
         let all: Vec<_> = largest_first(effects, FEATURES).into_iter().map(series).collect();
+        let used = effects.iter().filter(|&&effect| effect > 0.0).count();
         format!(
             r#"<h2>Summary{suffix}</h2><p>One dot per row and feature. A row's values add to a base of {}{}.{}</p>
 <p class="legend"><span>Feature value: low <i class="ramp"></i> high</span><span><i class="category"></i> category</span><span><i class="missing"></i> missing</span></p>{}
-<h2>Dependence{suffix}</h2><p>Each feature's effect against its own value. Spread at one value comes from interactions with other features. A black mark is a category's mean.{}</p><div class="plots">{}</div>"#,
+<h2>Dependence{suffix}</h2><p>Each feature's effect against its own value, on its own scale. Spread at one value comes from interactions with other features. A black mark is a category's mean.{}{}</p><div class="plots">{}</div>"#,
             number(self.column(output, self.width()).next().unwrap_or_default()),
             if self.model.roles().needs_offset { " and to its offset" } else { "" },
             shown(FEATURES, self.width(), "features"),
             plots::summary(&all),
-            shown(PLOTS, self.width(), "features"),
-            all.iter().take(PLOTS).map(plots::dependence).collect::<String>(),
+            shown(PLOTS, used, "features"),
+            if used < self.width() { " Features without an effect have no plot." } else { "" },
+            all.iter().take(PLOTS.min(used)).map(plots::dependence).collect::<String>(),
         )
     }
 }
