@@ -23,6 +23,9 @@ pub struct ReadOptions {
     pub not_missing: Vec<String>,
     /// `--index-base`: the index, 0 or 1, of the first feature in a libsvm file.
     pub index_base: Option<u32>,
+    /// Whether a CSV row with all its separators and no values is a row of missing values, rather
+    /// than skipped. Results then line up with the rows of the table that the file was written from.
+    pub keep_empty_rows: bool,
 }
 
 /// A choice of columns. The others are not decoded, and cannot cause an error.

@@ -15,6 +15,8 @@ pub enum Warning {
     Dashes { line: u64 },
     /// `count` empty rows were skipped that could have been rows of missing values.
     EmptyRows { count: u64 },
+    /// `count` rows of only separators were read as missing values.
+    EmptyRowsKept { count: u64 },
     /// The column at `position`, from 1, holds values but has no name, and was left out.
     Unnamed { position: usize },
     /// Nearly every row has its own value in `column`.
@@ -49,6 +51,11 @@ impl fmt::Display for Warning {
             Self::EmptyRows { count } => write!(
                 f,
                 "skipped {count} empty row(s); write NA in a row to keep it as missing values"
+            ),
+            Self::EmptyRowsKept { count } => write!(
+                f,
+                "{count} row(s) hold only separators, and were read as missing in every column; \
+                 remove them if they are not data"
             ),
             Self::Unnamed { position } => {
                 write!(f, "left out column {position}, which has no name, like a row index")
@@ -110,10 +117,11 @@ pub struct Warnings(pub(crate) Vec<Warning>);
 
 impl Extend<Warning> for Warnings {
     fn extend<I: IntoIterator<Item = Warning>>(&mut self, warnings: I) {
-        use Warning::{EmptyRows, Rounded, UnknownCategories};
+        use Warning::{EmptyRows, EmptyRowsKept, Rounded, UnknownCategories};
         for new in warnings {
             let absorbed = self.0.iter_mut().any(|old| match (old, &new) {
-                (EmptyRows { count }, EmptyRows { count: more }) => {
+                (EmptyRows { count }, EmptyRows { count: more })
+                | (EmptyRowsKept { count }, EmptyRowsKept { count: more }) => {
                     *count += more;
                     true
                 }

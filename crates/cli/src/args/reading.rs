@@ -1,7 +1,7 @@
 //! Flags that settle how a file is read.
 
-use tallyboost::ReadOptions;
 use tallyboost::tables::{Columns, DateOrder, Decimal, Format};
+use tallyboost::{Model, ReadOptions};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading files")]
@@ -44,7 +44,15 @@ impl ReadArgs {
             missing: self.missing.clone(),
             not_missing: self.not_missing.clone(),
             index_base: self.index_base,
+            keep_empty_rows: false,
         }
+    }
+
+    /// For a command that writes a row per input row, so that one without values keeps its place.
+    pub fn to_score(&self, model: &Model, keep: &[String]) -> ReadOptions {
+        // Without its offset such a row could not be scored.
+        let keep_empty_rows = !model.roles().needs_offset;
+        ReadOptions { keep_empty_rows, ..self.options(tallyboost::columns_to_read(model, keep)) }
     }
 }
 

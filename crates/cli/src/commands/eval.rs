@@ -49,7 +49,10 @@ impl Args {
         roles.group = self.group.or(roles.group);
         model.set_roles(roles);
         model.set_default_rounds(self.rounds.or(model.default_rounds()))?;
-        let columns = tallyboost::columns_to_read(&model, &model.target().columns);
+        // A libsvm file has its own names for labels and queries.
+        let mut labels = model.target().columns.clone();
+        labels.extend([Table::LABEL, Table::QID].map(String::from));
+        let columns = tallyboost::columns_to_read(&model, &labels);
         let table = Table::read(&self.data, &self.reading.options(columns))?;
         // Only weights that the user did not ask for may be absent.
         self.weight.map(|name| table.column(&name)).transpose()?;

@@ -44,16 +44,16 @@ impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         self.check()?;
         let model = models::load(&self.model, console)?.model;
-        let options = |also| self.reading.options(tallyboost::columns_to_read(&model, also));
+        let options = self.reading.options(tallyboost::columns_to_read(&model, &[]));
         let mut explaining = Explaining::default();
         (explaining.interactions, explaining.rounds) = (self.interactions, self.rounds);
         (explaining.no_offset, explaining.keep) = (self.no_offset, self.keep.clone());
         explaining.background =
-            self.background.as_ref().map(|path| Table::read(path, &options(&[]))).transpose()?;
+            self.background.as_ref().map(|path| Table::read(path, &options)).transpose()?;
         let explainer = Explainer::new(&model, explaining)?;
         console.warn(explainer.warnings());
 
-        let reader = Reader::open(&self.data, &options(&self.keep))?;
+        let reader = Reader::open(&self.data, &self.reading.to_score(&model, &self.keep))?;
         let writer = || paths::writer(self.output.as_deref(), self.inputs());
         let Some(html) = &self.html else {
             console.warn(explainer.stream(reader, writer()?)?);

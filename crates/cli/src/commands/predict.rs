@@ -40,8 +40,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         let model = models::load(&self.model, console)?.model;
-        let columns = tallyboost::columns_to_read(&model, &self.keep);
-        let reader = Reader::open(&self.data, &self.reading.options(columns))?;
+        let reader = Reader::open(&self.data, &self.reading.to_score(&model, &self.keep))?;
         let writer = paths::writer(self.output.as_deref(), [&self.model, &self.data])?;
         let mut scoring = Scoring::default();
         (scoring.margin, scoring.leaves, scoring.rounds) = (self.margin, self.leaves, self.rounds);

@@ -61,6 +61,18 @@ fn an_exposure_goes_into_the_bias() {
 }
 
 #[test]
+fn a_row_of_only_separators_keeps_its_place() {
+    let folder = smooth_model();
+    folder.write("bare.csv", "a,b\n1,1\n,\n\n0,0\n");
+    folder.write("spelled.csv", "a,b\n1,1\nNA,NA\n0,0\n");
+    for command in ["predict", "explain"] {
+        let (text, warnings) = folder.both(&format!("{command} m bare.csv"));
+        assert_eq!(text, folder.ok(&format!("{command} m spelled.csv")));
+        assert_has(&warnings, "1 row(s) hold only separators");
+    }
+}
+
+#[test]
 fn leaves_tell_rows_apart_as_predictions_do() {
     let folder = smooth_model();
     assert!(folder.ok("predict m d.csv --leaves --rounds 2").starts_with("leaf_0,leaf_1\n"));

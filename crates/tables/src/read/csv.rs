@@ -35,6 +35,7 @@ struct Lines {
     /// In a file of one column, the line that follows the last row.
     next_line: u64,
     empty_rows: u64,
+    kept_empty_rows: u64,
 }
 
 impl Csv {
@@ -66,7 +67,15 @@ impl Csv {
             return Err(Error::line(&frame.source.name, header_line, NOT_UTF8));
         }
         let (source, next_line) = (frame.source.clone(), header_line + 1);
-        let lines = Lines { records, source, header_line, width, next_line, empty_rows: 0 };
+        let lines = Lines {
+            records,
+            source,
+            header_line,
+            width,
+            next_line,
+            empty_rows: 0,
+            kept_empty_rows: 0,
+        };
         Ok(Self { frame, lines, warnings: layout.warnings })
     }
 }
@@ -102,6 +111,8 @@ impl Rows for Csv {
         }
         let count = std::mem::take(&mut lines.empty_rows);
         warnings.extend((count > 0).then_some(Warning::EmptyRows { count }));
+        let count = std::mem::take(&mut lines.kept_empty_rows);
+        warnings.extend((count > 0).then_some(Warning::EmptyRowsKept { count }));
         frame.table(chunks, places, warnings)
     }
 }
@@ -122,9 +133,12 @@ impl Lines {
             // With one column, `""` is how a missing value is written.
             let is_quoted_nothing = self.width == 1 && found == 1 && block.get(first).is_empty();
             if !is_quoted_nothing && (first..block.count()).all(|i| block.is_blank(i)) {
-                self.empty_rows += u64::from(found > 1 && self.width > 1);
-                block.truncate(first);
-                continue;
+                if !(self.source.options.keep_empty_rows && found == self.width && found > 1) {
+                    self.empty_rows += u64::from(found > 1 && self.width > 1);
+                    block.truncate(first);
+                    continue;
+                }
+                self.kept_empty_rows += 1;
             }
             let named = self.source.header.len();
             if found != self.width || (named..found).any(|i| !block.is_blank(first + i)) {
