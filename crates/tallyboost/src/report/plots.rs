@@ -186,7 +186,7 @@ fn strips(series: &Series) -> String {
     for (i, (name, values, class)) in levels.iter().enumerate() {
         let y = 8.0 + (i as f64 + 0.5) * pitch;
         let style = if i < named { "end" } else { "end aside" };
-        marks += &label(style, (x.from - 8.0, y + 4.0), name, if name.is_ascii() { 18 } else { 9 });
+        marks += &label(style, (x.from - 8.0, y + 4.0), name, if name.is_ascii() { 16 } else { 9 });
         let xs: Vec<f64> = values.iter().map(|&value| x.at(value)).collect();
         let offsets = swarm(&xs, pitch * 0.42 - 2.0);
         marks += &dots(xs.iter().zip(offsets).map(|(&x, offset)| (x, y + offset, *class)));

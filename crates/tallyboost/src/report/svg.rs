@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 /// Dots take turns among this many layers, so that no colour is always on top and crowds look darker.
 const LAYERS: usize = 6;
+/// The room that a character of a label takes.
+const CHARACTER: f64 = 9.0;
 /// The longest name on a page, in characters.
 pub const NAME: usize = 200;
 
@@ -99,8 +101,18 @@ pub fn rule(value: f64) -> &'static str {
     if value == 0.0 { "zero" } else { "grid" }
 }
 
+/// Labels under the ticks, or under every few if they would touch.
 pub fn tick_labels(axis: Axis, ticks: &[(f64, String)], y: f64) -> String {
-    ticks.iter().map(|(value, name)| label("mid", (axis.at(*value), y), name, NAME)).collect()
+    let longest = ticks.iter().map(|(_, name)| name.chars().count() + 1).max().unwrap_or(0);
+    let stride = match ticks {
+        [a, b, ..] => {
+            (longest as f64 * CHARACTER / (axis.at(b.0) - axis.at(a.0))).min(99.0) as usize + 1
+        }
+        _ => 1,
+    };
+    let zero = ticks.iter().position(|tick| tick.0 == 0.0).unwrap_or(0);
+    let shown = ticks.iter().skip(zero % stride).step_by(stride);
+    shown.map(|(value, name)| label("mid", (axis.at(*value), y), name, NAME)).collect()
 }
 
 /// Dots as (x, y, class). Each is the round cap of an empty line, which takes a dozen bytes.
