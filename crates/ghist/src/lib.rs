@@ -25,6 +25,6 @@ pub use view::{Column, Csr, CsrBuf, Element, Features, ViewError};
 #[cfg(feature = "index")]
 pub use {
     cuts::{Counts, CutError, Cuts, FeatureCuts, MISSING_BIN, Probe, Survey},
-    index::{BinIndex, ColumnBins, SlabBins, SparseRows},
+    index::{BinIndex, BundlePlane, ColumnBins, SlabBins, SparseRows},
     layout::{Lane, Layout, Panel, Slab, Storage},
 };

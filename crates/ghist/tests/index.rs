@@ -44,13 +44,18 @@ fn stored_cells(index: &BinIndex, slab: usize, row: usize) -> Vec<usize> {
     match index.slab(slab) {
         SlabBins::Bytes(words) => lanes(words[row], 8),
         SlabBins::Words(words) => lanes(words[row], 16),
-        SlabBins::Sparse16(s) => {
-            s.cells[s.offsets[row]..s.offsets[row + 1]].iter().map(|&c| c.into()).collect()
-        }
-        SlabBins::Sparse32(s) => {
-            s.cells[s.offsets[row]..s.offsets[row + 1]].iter().map(|&c| c as usize).collect()
-        }
+        SlabBins::Sparse16(stored) => sparse_cells(stored, row),
+        SlabBins::Sparse32(stored) => sparse_cells(stored, row),
     }
+}
+
+fn sparse_cells<T: Copy + Into<u32>>(stored: ghist::SparseRows<'_, T>, row: usize) -> Vec<usize> {
+    let entries =
+        stored.cells[stored.offsets[row]..stored.offsets[row + 1]].iter().map(|&cell| cell.into());
+    entries
+        .chain(stored.bundles.iter().flat_map(|plane| plane.cells_of(row)))
+        .map(|cell| cell as usize)
+        .collect()
 }
 
 fn assert_holds(index: &BinIndex, cuts: &Cuts, rows: &[&[f64]]) {
@@ -104,6 +109,30 @@ fn every_storage_holds_the_bins_of_fitted_new_and_selected_rows() {
     for storage in ["Bytes", "Words", "Sparse16", "Sparse32"] {
         assert!(seen.iter().any(|name| name.starts_with(storage)), "no {storage} slab was tested");
     }
+}
+
+#[test]
+fn one_hot_groups_are_bundled_without_loss() {
+    // Nine groups of 20 columns, of which each row sets one to 1, 2 or NaN. One more column clashes.
+    let (rows, width, draws) = (3000, 181, Draws::new(4));
+    let value = |i: u64| match (i / width, i % width) {
+        (row, 180) => f64::from(row % 10 == 0),
+        (row, column) if draws.key(column / 20).bits(row) % 20 == column % 20 => {
+            [1.0, 2.0, f64::NAN][draws.bits(i) as usize % 3]
+        }
+        _ => 0.0,
+    };
+    let (values, width): (Vec<f64>, _) = ((0..rows * width).map(value).collect(), width as usize);
+    let features = [Features::row_major(&values, width).unwrap()];
+    let cuts = Cuts::fit(&Schema::numeric(width), &features, 256).unwrap();
+    let index = BinIndex::new(&features[0], &cuts).unwrap();
+
+    let SlabBins::Sparse16(stored) = index.slab(0) else { panic!("the features are thin") };
+    assert_eq!(stored.bundles.iter().map(|plane| plane.cells.len()).collect::<Vec<_>>(), [8, 1]);
+    assert_eq!(stored.cells.len(), 300, "only the clashing column is left in the rows");
+    let rows: Vec<_> = values.chunks(width).collect();
+    assert_holds(&index, &cuts, &rows);
+    assert_holds(&index.select(&[7, 0, 2999]), &cuts, &[rows[7], rows[0], rows[2999]]);
 }
 
 /// Edge case 3, for binning.

@@ -22,18 +22,33 @@ fn index(rows: usize, columns: &[(u64, f64)], max_bin: usize) -> BinIndex {
         },
     };
     let values: Vec<f32> = (0..rows * width).map(value).collect();
-    let features = [Features::row_major(&values, width).unwrap()];
+    index_of(&values, width, max_bin)
+}
+
+/// Nine one-hot groups of 12 columns, and one thin column that fits none of them.
+fn one_hot(rows: u64) -> BinIndex {
+    let hot = |row, column: u64| Draws::new(column / 12).bits(row) % 12 == column % 12;
+    let values: Vec<f32> = (0..rows * 109).map(|i| f32::from(hot(i / 109, i % 109))).collect();
+    index_of(&values, 109, 256)
+}
+
+fn index_of(values: &[f32], width: usize, max_bin: usize) -> BinIndex {
+    let features = [Features::row_major(values, width).unwrap()];
     let cuts = Cuts::fit(&Schema::numeric(width), &features, max_bin).unwrap();
     BinIndex::new(&features[0], &cuts).unwrap()
 }
 
-/// Planes of every width, both kinds of sparse rows, and tables long enough for several threads.
+/// Planes of every width, both kinds of sparse rows, bundles, and tables long enough for several threads.
 static INDEXES: LazyLock<Vec<BinIndex>> = LazyLock::new(|| {
     let mut all: Vec<_> = (1..=9).map(|width| index(700, &vec![(300, 1.0); width], 256)).collect();
     all.extend((1..=5).map(|width| index(700, &vec![(900, 1.0); width], 400)));
     all.push(index(70_000, &[(3, 1.0), (255, 0.9), (600, 1.0)], 1000));
     all.push(index(40_000, &[vec![(4, 0.05); 33], vec![(50, 1.0)]].concat(), 256));
     all.push(index(4000, &[(1 << 20, 0.1); 181], 1000));
+    all.push(one_hot(17_000));
+    assert!(
+        matches!(all[17].slab(0), SlabBins::Sparse16(s) if s.bundles.len() == 2 && !s.cells.is_empty())
+    );
     assert!(matches!(all[15].slab(1), SlabBins::Sparse16(_)));
     assert!(matches!(all[16].slab(0), SlabBins::Sparse32(_)));
     all
@@ -147,6 +162,8 @@ proptest! {
             prop_assert_eq!(&narrow.iter().map(|&value| Wide::from(value)).collect::<Vec<_>>(), &expected);
             let kept = hessians.iter().filter(|&&hess| hess >= 0.0).count();
             prop_assert_eq!(census.total(), Counted::new(sum(&expected), kept as f64));
+            let squares = expected.iter().map(|value| (value.grad * value.grad / 4.0).floor() * 4.0);
+            prop_assert_eq!(census.grad_squares(), squares.sum::<f64>());
             prop_assert_eq!(peaks.drops_rows(), kept < rows);
 
             let fine = census.fine_grid(coarse);

@@ -1,12 +1,14 @@
 //! The bins of every row, stored twice: by row for histograms and by column for partitioning.
 
 mod binning;
+mod bundle;
 mod sparse;
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use bundle::BundlePlane;
 pub use sparse::SparseRows;
 use sparse::SparseStore;
 
@@ -105,7 +107,7 @@ impl BinIndex {
         let sparse = layout.slabs().get(planes.len());
         let planes = layout.slabs().par_iter().zip(planes);
         let mut stores: Vec<_> = planes.map(|(slab, words)| Store::plane(slab, words)).collect();
-        stores.extend(sparse.map(|slab| Store::Sparse(SparseStore::new(slab, entries))));
+        stores.extend(sparse.map(|slab| Store::Sparse(SparseStore::new(slab, &entries))));
         Ok(Self { rows: features.rows(), layout, stores })
     }
 

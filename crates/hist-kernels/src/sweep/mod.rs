@@ -63,7 +63,7 @@ impl<V: RowValue> Sweep<'_, V> {
 
     fn fill_in_parts<S: Sums>(&self, slab: usize, parts: usize, scratch: &Scratch, out: &mut [S]) {
         if parts <= 1 {
-            let cells = out.len().max(plane::BYTE_CELLS);
+            let cells = out.len() + plane::BYTE_CELLS;
             return scratch.with(cells, |cells| self.fill_in_blocks(slab, cells, out));
         }
         let middle = self.rows.len() / parts * (parts / 2);
@@ -92,12 +92,8 @@ impl<V: RowValue> Sweep<'_, V> {
                 SlabBins::Words(words) => {
                     plane::add_rows::<16, _, _, _>(level, (words, lanes), rows, values, cells);
                 }
-                SlabBins::Sparse16(of) => {
-                    vectorised!(level, sparse::add_rows(of, rows, values, cells))
-                }
-                SlabBins::Sparse32(of) => {
-                    vectorised!(level, sparse::add_rows(of, rows, values, cells))
-                }
+                SlabBins::Sparse16(of) => sparse::add_rows(level, of, rows, values, cells),
+                SlabBins::Sparse32(of) => sparse::add_rows(level, of, rows, values, cells),
             }
             let pairs = out.iter_mut().zip(&*cells);
             if first == 0 {

@@ -1,14 +1,39 @@
 //! The traversal of sparse rows, whose time follows the stored entries.
 
+use exact::{Level, vectorised};
 use ghist::{Slab, SparseRows};
 
+use super::plane;
 use crate::cell::Cell;
 use crate::prefetch::{ROWS_AHEAD, prefetch};
 use crate::{Rows, Sums};
 
-/// Adds each row's value to the cells that it stores.
-#[inline(always)]
+/// Adds each row's value to the cells that it stores, in zeroed `cells` that are followed by room for
+/// a plane's.
 pub(super) fn add_rows<T: Copy + Into<u32>, V: Copy, S, C: Cell<V, S>>(
+    level: Level,
+    stored: SparseRows<'_, T>,
+    rows: Rows<'_>,
+    values: &[V],
+    cells: &mut [C],
+) {
+    let (cells, by_byte) = cells.split_at_mut(cells.len() - plane::BYTE_CELLS);
+    if !stored.cells.is_empty() {
+        vectorised!(level, add_entries(stored, rows, values, cells));
+    }
+    for bundles in stored.bundles {
+        let lanes = bundles.cells.len();
+        bytemuck::fill_zeroes(by_byte);
+        plane::add_rows::<8, _, _, _>(level, (&bundles.words, lanes), rows, values, by_byte);
+        for (lane, targets) in bundles.cells.iter().enumerate() {
+            let sums = by_byte[lane..].iter().step_by(lanes.next_multiple_of(4)).skip(1);
+            targets.iter().zip(sums).for_each(|(&cell, &sum)| cells[cell as usize] = sum);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_entries<T: Copy + Into<u32>, V: Copy, S, C: Cell<V, S>>(
     stored: SparseRows<'_, T>,
     rows: Rows<'_>,
     values: &[V],
