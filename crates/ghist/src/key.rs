@@ -1,5 +1,7 @@
 //! Floats as integers that sort the same way, and a fast search among sorted ones.
 
+use crate::Features;
+
 /// The key of a missing value, below that of every number.
 pub(crate) const MISSING: u64 = 0;
 /// The leading bits of a key, sign and exponent, tell its *octave*.
@@ -28,7 +30,7 @@ pub(crate) struct Locator {
     /// For each octave, the first ruler in or after it.
     octaves: Box<[u16; 1 << (64 - OCTAVE_SHIFT)]>,
     rulers: Vec<Ruler>,
-    /// The number of bounds below each slot's start.
+    /// The number of bounds below each slot's start, and perhaps [`CROWDED`].
     slots: Vec<u32>,
 }
 
@@ -40,6 +42,8 @@ struct Ruler {
     last: u32,
 }
 
+/// Marks a slot that holds more than one bound.
+const CROWDED: u32 = 1 << 31;
 /// Slots per bound: enough that few slots hold two, while the table stays in the first-level cache.
 const SLOTS_PER_BOUND: usize = 8;
 
@@ -59,26 +63,52 @@ impl Locator {
             let last = (span >> shift) as u32;
             rulers.push(Ruler { start, shift, first_slot: slots.len() as u32, last });
             for slot in 0..=u64::from(last) {
-                while bounds[below] < start + (slot << shift) {
+                let first = start + (slot << shift);
+                while bounds[below] < first {
                     below += 1;
                 }
-                slots.push(below as u32);
+                let second = bounds[below + 1];
+                let crowded = second <= start + span && (second - first) >> shift == 0;
+                slots.push(below as u32 | if crowded { CROWDED } else { 0 });
             }
         }
         Self { bounds, octaves, rulers, slots }
     }
 
+    /// Gives `visit` the number of bounds below each key, with the next of `items`.
     #[inline(always)]
-    pub(crate) fn count_below(&self, key: u64) -> usize {
-        let ruler = &self.rulers[usize::from(self.octaves[(key >> OCTAVE_SHIFT) as usize])];
-        let slot = (key.saturating_sub(ruler.start) >> ruler.shift).min(u64::from(ruler.last));
-        let mut below = self.slots[ruler.first_slot as usize + slot as usize] as usize;
-        below += usize::from(self.bounds[below] < key);
-        if self.bounds[below] < key {
-            below += self.bounds[below..].partition_point(|&bound| bound < key);
+    pub(crate) fn count_below<I: Iterator>(
+        &self,
+        keys: &[u64],
+        items: I,
+        mut visit: impl FnMut(usize, I::Item),
+    ) {
+        let (bounds, octaves, rulers, slots) =
+            (&*self.bounds, &*self.octaves, &*self.rulers, &*self.slots);
+        for (&key, item) in keys.iter().zip(items) {
+            let ruler = &rulers[usize::from(octaves[(key >> OCTAVE_SHIFT) as usize])];
+            let slot = (key.saturating_sub(ruler.start) >> ruler.shift).min(u64::from(ruler.last));
+            let below = slots[ruler.first_slot as usize + slot as usize] as usize;
+            // A crowded slot's flag puts it out of range, so one test covers both.
+            let count = match bounds.get(below) {
+                Some(&bound) => below + usize::from(bound < key),
+                None => self.search(key),
+            };
+            visit(count, item);
         }
-        below
     }
+
+    #[cold]
+    fn search(&self, key: u64) -> usize {
+        self.bounds.partition_point(|&bound| bound < key)
+    }
+}
+
+/// Reads a block of a dense feature as keys.
+#[inline(always)]
+pub(crate) fn read_keys(features: &Features<'_>, feature: usize, first: usize, keys: &mut [u64]) {
+    features.read(feature, first, bytemuck::cast_slice_mut(keys));
+    keys.iter_mut().for_each(|bits| *bits = key(f64::from_bits(*bits)));
 }
 
 /// The least shift that brings `span` below `slots`, rounded up to a power of two (and at least 2).

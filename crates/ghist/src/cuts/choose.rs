@@ -66,8 +66,8 @@ fn isolate_heavy(
             needed[i] = true;
             if bucket.is_single() {
                 rows -= bucket.count;
-                for gap in i.saturating_sub(1)..(i + 1).min(buckets.len() - 1) {
-                    bins -= u64::from(!std::mem::replace(&mut cut[gap], true));
+                for gap in &mut cut[i.saturating_sub(1)..(i + 1).min(buckets.len() - 1)] {
+                    bins -= u64::from(!std::mem::replace(gap, true));
                 }
             }
         }

@@ -1,9 +1,10 @@
 //! One pass over a shard: counting its values in the key ranges that a survey asks about.
 
+use exact::{simd_level, vectorised};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::key::{Locator, key};
+use crate::key::{Locator, key, read_keys};
 use crate::{Absent, Features};
 
 /// Features that one task counts together, so that row-major data is read a cache line at a time.
@@ -12,6 +13,9 @@ const FEATURES_PER_TASK: usize = 8;
 const BLOCK_ROWS: usize = 512;
 /// Fewer rows than this do not repay a task's own tables.
 const MIN_TASK_ROWS: usize = 1 << 15;
+
+/// No value has this key: it lies above that of infinity.
+const NO_KEY: u64 = u64::MAX;
 
 /// A [`Survey`](super::Survey)'s question, which every shard answers with [`Probe::count`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -128,20 +132,28 @@ impl Probe {
 }
 
 fn count_dense(queries: &[Query], features: &Features<'_>, start: usize, end: usize) -> Counts {
-    let locator = |query: &Query| Locator::new(query.spans.iter().map(|span| span.max));
+    let locator = |query: &Query| {
+        (query.spans.len() > 1).then(|| Locator::new(query.spans.iter().map(|span| span.max)))
+    };
     let mut counters: Vec<_> = queries.iter().map(|q| (Counter::new(q), locator(q))).collect();
-    let (mut block, end) = ([0.0; BLOCK_ROWS], end.min(features.rows()));
-    for first in (start..end).step_by(BLOCK_ROWS) {
-        let block = &mut block[..BLOCK_ROWS.min(end - first)];
-        for (counter, locator) in &mut counters {
-            features.read(counter.query.feature, first, block);
-            let keys = block.iter().map(|&value| key(value));
-            match counter.query.spans.len() {
-                1 => keys.for_each(|key| counter.add(0, key)),
-                _ => keys.for_each(|key| counter.add(locator.count_below(key), key)),
+    let (mut keys, mut spans) = ([0; BLOCK_ROWS], [0; BLOCK_ROWS]);
+    let end = end.min(features.rows());
+    // Each step is a short loop of its own, so that the cache misses of many rows overlap.
+    vectorised!(simd_level(), {
+        for first in (start..end).step_by(BLOCK_ROWS) {
+            let keys = &mut keys[..BLOCK_ROWS.min(end - first)];
+            for (counter, locator) in &mut counters {
+                read_keys(features, counter.query.feature, first, keys);
+                match locator {
+                    Some(locator) => {
+                        locator.count_below(keys, spans.iter_mut(), |i, span| *span = i)
+                    }
+                    None => spans.fill(0),
+                }
+                counter.add(keys, &mut spans);
             }
         }
-    }
+    });
     Counts { stored: 0, answers: counters.into_iter().map(|(all, _)| all.finish()).collect() }
 }
 
@@ -155,7 +167,7 @@ fn count_sparse(
     queries.iter().zip(0..).for_each(|(query, i)| counter_of[query.feature] = i);
     for (feature, value) in (0..features.rows()).flat_map(|row| features.stored(row)) {
         if let Some((counter, left_out)) = counters.get_mut(counter_of[feature] as usize) {
-            counter.add(counter.span_from(key(value)), key(value));
+            counter.add(&mut [key(value)], &mut [counter.span_from(key(value))]);
             *left_out -= 1;
         }
     }
@@ -168,20 +180,21 @@ fn count_sparse(
 /// The tables that answer one query.
 struct Counter<'a> {
     query: &'a Query,
-    /// Where each span's slots begin.
-    first_slots: Vec<usize>,
+    /// Each span with its first slot, and then one that holds no key.
+    spans: Vec<(Span, usize)>,
     slots: Vec<Bucket>,
     listed: Vec<u64>,
 }
 
 impl<'a> Counter<'a> {
     fn new(query: &'a Query) -> Self {
-        let (mut first_slots, mut slots) = (Vec::new(), 0);
-        for span in query.spans.iter().filter(|_| !query.list) {
-            first_slots.push(slots);
-            slots += span.slots();
+        let (mut spans, mut slots) = (Vec::with_capacity(query.spans.len() + 1), 0);
+        for &span in &query.spans {
+            spans.push((span, slots));
+            slots += if query.list { 0 } else { span.slots() };
         }
-        Self { query, first_slots, slots: vec![Bucket::EMPTY; slots], listed: Vec::new() }
+        spans.push((Span { min: NO_KEY, max: NO_KEY, shift: 0 }, slots));
+        Self { query, spans, slots: vec![Bucket::EMPTY; slots], listed: Vec::new() }
     }
 
     /// The first span that does not end below `key`.
@@ -189,18 +202,23 @@ impl<'a> Counter<'a> {
         self.query.spans.partition_point(|span| span.max < key)
     }
 
-    /// Counts `key` if it lies in span number `index`.
+    /// Counts the keys that lie in the span whose number is in `places`. It overwrites both.
     #[inline(always)]
-    fn add(&mut self, index: usize, key: u64) {
-        let Some(span) = self.query.spans.get(index) else { return };
-        if key.wrapping_sub(span.min) > span.max - span.min {
-            return;
+    fn add(&mut self, keys: &mut [u64], places: &mut [usize]) {
+        let (spans, places, mut kept) = (&*self.spans, &mut places[..keys.len()], 0);
+        for i in 0..keys.len() {
+            let (key, (span, first_slot)) = (keys[i], &spans[places[i]]);
+            let offset = key.wrapping_sub(span.min);
+            (keys[kept], places[kept]) =
+                (key, first_slot.wrapping_add((offset >> span.shift) as usize));
+            kept += usize::from(offset <= span.max - span.min);
         }
         if self.query.list {
-            self.listed.push(key);
-        } else {
-            let slot = self.first_slots[index] + ((key - span.min) >> span.shift) as usize;
-            self.slots[slot].merge(Bucket { min: key, max: key, count: 1 });
+            return self.listed.extend(&keys[..kept]);
+        }
+        let slots = &mut *self.slots;
+        for (&key, &slot) in keys[..kept].iter().zip(&*places) {
+            slots[slot].merge(Bucket { min: key, max: key, count: 1 });
         }
     }
 

@@ -1,5 +1,6 @@
 //! Turns values into the bins of planes and sparse rows, one range of rows per task.
 
+use exact::{simd_level, vectorised};
 use rayon::prelude::*;
 
 use super::sparse::Entries;
@@ -92,14 +93,12 @@ impl<'a> Binner<'a> {
 
     fn bin_rows(&self, first: usize, planes: &mut [&mut [u64]]) -> Entries {
         let rows = TASK_ROWS.min(self.features.rows() - first);
-        let mut values = [0.0; BLOCK_ROWS];
+        let mut buffer = [0; BLOCK_ROWS];
         for (plan, words) in self.planes.iter().zip(planes.iter_mut()) {
             for (words, first) in words.chunks_mut(BLOCK_ROWS).zip((first..).step_by(BLOCK_ROWS)) {
                 words.fill(plan.absent_word);
                 for lane in &plan.dense {
-                    let values = &mut values[..words.len()];
-                    self.features.read(lane.feature, first, values);
-                    lane.bin(values, words);
+                    vectorised!(simd_level(), lane.bin(self.features, first, &mut buffer, words));
                 }
             }
         }
@@ -108,16 +107,17 @@ impl<'a> Binner<'a> {
         }
 
         let mut entries = Entries::default();
-        for row in 0..rows {
+        for (row, place) in (first..first + rows).zip(0..) {
             let thinned = self.thinned.iter().map(|&feature| {
-                self.features.read(feature, first + row, &mut values[..1]);
-                (feature, values[0])
+                let mut value = [0.0];
+                self.features.read(feature, row, &mut value);
+                (feature, value[0])
             });
-            for (feature, value) in thinned.chain(self.features.stored(first + row)) {
+            for (feature, value) in thinned.chain(self.features.stored(row)) {
                 let bin = self.cuts[feature].bin(value);
                 match self.targets[feature] {
                     Target::Plane { plane, shift, absent_bin } => {
-                        planes[plane as usize][row] ^= u64::from(bin ^ absent_bin) << shift;
+                        planes[plane as usize][place] ^= u64::from(bin ^ absent_bin) << shift;
                     }
                     Target::Sparse { first_cell, stride, absent_bin } if bin != absent_bin => {
                         entries.cells.push(first_cell + u32::from(bin) * u32::from(stride));
@@ -152,13 +152,21 @@ impl<'a> PlanePlan<'a> {
 }
 
 impl DenseLane<'_> {
-    fn bin(&self, values: &[f64], words: &mut [u64]) {
-        let rows = words.iter_mut().zip(values);
-        match &self.locator {
-            Some(locator) => rows.for_each(|(word, &value)| {
-                *word |= (locator.count_below(key::key(value)) as u64) << self.shift;
-            }),
-            None => rows.for_each(|(word, &v)| *word |= u64::from(self.cuts.bin(v)) << self.shift),
+    /// Adds the lane's bins to the words of the rows from `first` on.
+    #[inline(always)]
+    fn bin(&self, features: &Features<'_>, first: usize, buffer: &mut [u64], words: &mut [u64]) {
+        let (buffer, shift) = (&mut buffer[..words.len()], self.shift);
+        if let Some(locator) = &self.locator {
+            key::read_keys(features, self.feature, first, buffer);
+            locator
+                .count_below(buffer, words.iter_mut(), |bin, word| *word |= (bin as u64) << shift);
+        } else {
+            let codes = bytemuck::cast_slice_mut(buffer);
+            features.read(self.feature, first, codes);
+            words
+                .iter_mut()
+                .zip(codes)
+                .for_each(|(word, code)| *word |= u64::from(self.cuts.bin(*code)) << shift);
         }
     }
 }
