@@ -85,6 +85,8 @@ pub struct Census {
     grad: Tally,
     hess: Tally,
     grad_total: i64,
+    /// A quarter of each squared gradient, so that 2^32 rows fit 64 bits.
+    quarter_squares: u128,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -121,6 +123,7 @@ impl Census {
             grad: self.grad.merge(other.grad),
             hess: self.hess.merge(other.hess),
             grad_total: self.grad_total + other.grad_total,
+            quarter_squares: self.quarter_squares + other.quarter_squares,
         }
     }
 
@@ -130,6 +133,11 @@ impl Census {
             Wide { grad: self.grad_total as f64, hess: self.hess.units as f64 },
             self.rows as f64,
         )
+    }
+
+    /// The sum of the squared gradients on the coarse grid, each less by under four units.
+    pub fn grad_squares(&self) -> f64 {
+        4.0 * self.quarter_squares as f64
     }
 
     /// Whether the median nonzero gradient and Hessian both kept at least four bits. Outliers and
@@ -233,17 +241,19 @@ impl Grid {
         let scaler = self.scaler(Narrow::BITS);
         let integer = |x: f64| (x + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits());
         vectorised!(level, {
-            let mut census = Census::default();
+            let (mut census, mut quarter_squares) = (Census::default(), 0u64);
             for ((out, &grad), &hess) in out.iter_mut().zip(grads).zip(hessians) {
                 let scaled = scaler.apply(grad, hess);
                 let (grad_units, hess_units) = (integer(scaled.grad), integer(scaled.hess));
                 *out = Narrow(grad_units << 32 | hess_units);
                 census.grad_total = census.grad_total.wrapping_add(grad_units as i64);
                 census.rows = census.rows.wrapping_add(u64::from(hess >= 0.0));
-                census.grad.count(scaled.grad.abs(), integer(scaled.grad.abs()));
+                let size = integer(scaled.grad.abs()) & u64::from(u32::MAX);
+                quarter_squares = quarter_squares.wrapping_add((size * size) >> 2);
+                census.grad.count(scaled.grad.abs(), size);
                 census.hess.count(scaled.hess, hess_units);
             }
-            census
+            Census { quarter_squares: quarter_squares.into(), ..census }
         })
     }
 

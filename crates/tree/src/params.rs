@@ -60,7 +60,8 @@ pub struct GrowParams {
     pub colsample_bylevel: f64,
     /// The share of the level's features that a node may use.
     pub colsample_bynode: f64,
-    /// How strongly splits on many categories are held back, in multiples of `reg_lambda`.
+    /// The Hessian of a prior that holds back splits on more than four categories. It does not apply
+    /// while `reg_lambda` is 0 and `min_child_samples` at most 1.
     pub cat_smooth: f64,
     /// The most categories that a split may single out.
     pub max_cat_threshold: usize,

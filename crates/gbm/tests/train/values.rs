@@ -171,7 +171,6 @@ fn unknown_and_unused_categories_score_as_missing() {
 
 /// Edge case 27, where training also saw missing values.
 #[test]
-#[ignore = "a categorical split that sends missing values left sends unused categories right"]
 fn an_unused_category_follows_the_missing_values_of_training() {
     let codes = [0.0, 1.0, 3.0, 4.0];
     for missing_label in [-5.0, 1.5, 9.0] {

@@ -8,7 +8,7 @@ use hist_kernels::{Counted, NodeHistogram, Sums};
 use super::Context;
 use super::evaluate::{Job, Pool, evaluate};
 use super::features::{FeaturePicker, Path};
-use crate::split::{Bounds, Candidate, Criterion, Search};
+use crate::split::{Bounds, Candidate, Criterion, Search, Typical};
 use crate::{Node, NodeId, Policy, Route, Shard, Split};
 
 /// A leaf of the growing tree.
@@ -41,7 +41,7 @@ pub(super) struct Growth<'a, S> {
     pool: &'a mut Pool<S>,
     criterion: Criterion,
     picker: FeaturePicker<'a>,
-    row_hess: f64,
+    typical: Typical,
     nodes: Vec<Node>,
     open: BinaryHeap<Open<S>>,
 }
@@ -52,9 +52,10 @@ impl<'a, S: Sums> Growth<'a, S> {
         pool: &'a mut Pool<S>,
         criterion: Criterion,
         picker: FeaturePicker<'a>,
+        typical: Typical,
     ) -> Self {
         let (nodes, open) = (vec![Node::default()], BinaryHeap::new());
-        Self { context, pool, criterion, picker, row_hess: 0.0, nodes, open }
+        Self { context, pool, criterion, picker, typical, nodes, open }
     }
 
     /// Grows the tree. Returns its shape, and the routes that the shard has yet to carry out.
@@ -63,7 +64,6 @@ impl<'a, S: Sums> Growth<'a, S> {
         shard: &mut (impl Shard + ?Sized),
         total: Counted,
     ) -> (Vec<Node>, Vec<Route>) {
-        self.row_hess = total.wide().hess / total.count().max(1.0);
         let sums = Counted::new(total.wide(), if S::COUNTED { total.count() } else { 0.0 });
         let bounds = self.criterion.root_bounds(&self.context.params);
         let root = self.leaf(NodeId::ROOT, sums, bounds, self.picker.root());
@@ -184,7 +184,7 @@ impl<'a, S: Sums> Growth<'a, S> {
                 params,
                 criterion: &self.criterion,
                 total: leaf.sums,
-                row_hess: self.row_hess,
+                typical: self.typical,
                 bounds: leaf.bounds,
                 allowed: allowed[which].as_deref(),
             };

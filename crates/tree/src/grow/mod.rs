@@ -13,7 +13,7 @@ use evaluate::Pool;
 use features::FeaturePicker;
 use growth::Growth;
 
-use crate::split::Criterion;
+use crate::split::{Criterion, Typical};
 use crate::{GrowParams, Shard, Tree};
 
 /// Grows trees, and keeps their histograms' memory for the next. It works in the current rayon pool.
@@ -81,10 +81,15 @@ impl Grower {
         };
 
         let criterion = Criterion::new(&context.params, grid);
+        let typical = Typical::new(&census, coarse, grid, total);
         let picker = FeaturePicker::new(&context.params, &context.layout, draws);
         let (nodes, last_routes) = match &mut self.pool {
-            Pools::Wide(pool) => Growth::new(context, pool, criterion, picker).run(shard, total),
-            Pools::Counted(pool) => Growth::new(context, pool, criterion, picker).run(shard, total),
+            Pools::Wide(pool) => {
+                Growth::new(context, pool, criterion, picker, typical).run(shard, total)
+            }
+            Pools::Counted(pool) => {
+                Growth::new(context, pool, criterion, picker, typical).run(shard, total)
+            }
         };
         let mut sums = shard.settle(&last_routes, nodes.len(), fine);
         Ok(finish::finish(nodes, &mut sums, &context.params, fine))

@@ -1,9 +1,13 @@
 //! Finds a set of categories to split off.
 //!
 //! Without penalties, the best set is a prefix of the categories sorted by weight. With many rare
-//! categories that order is mostly noise, so the search is held back in proportion to `reg_lambda`.
+//! categories that order is mostly noise, so only those with enough evidence take part, and a prior
+//! of `cat_smooth` Hessians pulls them towards 0. A fit without any regularisation skips both.
 
-use hist_kernels::{Counted, Sums};
+use std::ops::Range;
+
+use ghist::MISSING_BIN;
+use hist_kernels::{Census, Counted, Grid, Sums, Wide};
 
 use super::{Candidate, Criterion, LaneCells, Search, counted};
 use crate::{Rule, Test};
@@ -11,56 +15,117 @@ use crate::{Rule, Test};
 /// Up to this many categories have so few subsets that the search needs no holding back.
 const FEW_CATEGORIES: usize = 4;
 
+/// A category with fewer rows than this is never singled out, and one with this many always may be.
+/// Neither bound exceeds the number of categories: among few, chance has little to choose from.
+const RARE_ROWS: usize = 10;
+const COMMON_ROWS: usize = 200;
+
+/// What a tree's rows are like, in the units of its grid.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Typical {
+    /// The mean Hessian.
+    hess: f64,
+    /// The variance of a sum of gradients per unit of Hessian, if the rows were alike but for chance.
+    dispersion: f64,
+}
+
+impl Typical {
+    pub fn new(census: &Census, coarse: Grid, grid: Grid, total: Counted) -> Self {
+        let squares =
+            exact::scale(census.grad_squares(), 2 * (coarse.grad_power() - grid.grad_power()));
+        let hess = total.wide().hess;
+        Self { hess: hess / total.count().max(1.0), dispersion: squares / hess.max(1.0) }
+    }
+}
+
+/// A category that the node has rows of.
+struct Category {
+    bin: u16,
+    sums: Counted,
+    /// The smoothed mean gradient, which orders the categories.
+    rank: f64,
+}
+
 impl Search<'_> {
     /// The best split of one categorical feature. Missing values are a category like any other.
     pub(super) fn categorical_candidate<S: Sums>(
         &self,
         cells: LaneCells<'_, S>,
     ) -> Option<Candidate> {
-        let occupied = (0..cells.lane.bins).filter(|&bin| cells.bin(bin) != S::default());
-        let mut ranked: Vec<_> =
-            occupied.map(|bin| (0.0, bin as u16, counted(cells.bin(bin)))).collect();
-        let occupied = ranked.len();
+        let occupied = || (0..cells.lane.bins).filter(|&bin| cells.bin(bin) != S::default());
+        let count = occupied().count();
+        let prior = if count > FEW_CATEGORIES { self.criterion.cat_prior } else { 0.0 };
+        let has_evidence = self.evidence_test(cells.lane.bins);
+        let category = |bin| {
+            let sums = counted(cells.bin(bin));
+            let rank = sums.wide().grad / (sums.wide().hess + prior).max(1.0);
+            (prior == 0.0 || has_evidence(sums.wide())).then_some(Category {
+                bin: bin as u16,
+                sums,
+                rank,
+            })
+        };
+        let mut ranked: Vec<_> = occupied().filter_map(category).collect();
+        ranked.sort_unstable_by(|a, b| a.rank.total_cmp(&b.rank).then(a.bin.cmp(&b.bin)));
+        let criterion = self.criterion.with_lambda(self.criterion.lambda + prior);
+        let (score, set, sums) = self.best_end(&ranked, &criterion)?;
 
-        let strength = if occupied > FEW_CATEGORIES { self.params.cat_smooth } else { 0.0 };
-        let prior = strength * self.criterion.lambda;
-        ranked.retain(|(_, _, sums)| sums.wide().hess >= prior.min(strength * self.row_hess));
-        for (rank, _, sums) in &mut ranked {
-            *rank = sums.wide().grad / (sums.wide().hess + prior).max(1.0);
-        }
-        ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-
-        let criterion = Criterion::with_lambda(self.criterion, self.criterion.lambda + prior);
-        let mut best: Option<(f64, std::ops::Range<usize>, Counted)> = None;
-        for from_end in [false, true] {
-            let mut left = Counted::default();
-            for taken in 1..=ranked.len().min(self.params.max_cat_threshold) {
-                let set = if from_end { ranked.len() - taken..ranked.len() } else { 0..taken };
-                left += ranked[if from_end { set.start } else { set.end - 1 }].2;
-                let sides = [left, self.total - left];
-                let score: f64 =
-                    sides.iter().map(|side| criterion.score(side.wide(), self.bounds)).sum();
-                let allowed = sides.iter().all(|&side| criterion.holds(side, 1.0));
-                if allowed && best.as_ref().is_none_or(|best| score > best.0) {
-                    best = Some((score, set, left));
-                }
-            }
-        }
-
-        // Categories that the node lacks go right. That is the side of the rare ones, if there are
-        // any, and otherwise is made the heavier side.
-        let (score, set, mut left) = best?;
-        let flip = ranked.len() == occupied && 2.0 * left.wide().hess > self.total.wide().hess;
-        if flip {
-            left = self.total - left;
-        }
-        let listed = ranked.iter().enumerate().filter(|(i, _)| set.contains(i) != flip);
-        let mut bins: Vec<u16> = listed.map(|(_, category)| category.1).collect();
+        // Whatever the node lacks goes right, so that side must hold the missing values. If there are
+        // none, it is the side of the rare categories, and failing those the heavier side.
+        let mut bins: Vec<u16> = ranked[set].iter().map(|category| category.bin).collect();
         bins.sort_unstable();
+        let flip = match cells.bin(MISSING_BIN.into()) == S::default() {
+            true => ranked.len() == count && 2.0 * sums.wide().hess > self.total.wide().hess,
+            false => bins[0] == MISSING_BIN,
+        };
+        if flip {
+            bins = occupied()
+                .map(|bin| bin as u16)
+                .filter(|bin| bins.binary_search(bin).is_err())
+                .collect();
+        }
+        let left = if flip { self.total - sums } else { sums };
         Some(Candidate {
             score,
             rule: Rule { feature: cells.lane.feature, test: Test::Among(bins) },
             left,
         })
+    }
+
+    /// Whether a category is common enough to be judged, or else differs from the node by more than the
+    /// largest of `levels` standard normal draws is likely to. Rows are reckoned from Hessians.
+    fn evidence_test(&self, levels: usize) -> impl Fn(Wide) -> bool {
+        let Typical { hess: row_hess, dispersion } = self.typical;
+        let [rare, common] =
+            [RARE_ROWS, COMMON_ROWS].map(|rows| rows.min(levels - 1) as f64 * row_hess);
+        let bar = 2.0 * exact::ln(levels as f64) * dispersion;
+        let mean = self.total.wide().grad / self.total.wide().hess;
+        move |Wide { grad, hess }| {
+            let excess = grad - mean * hess;
+            hess >= common || (hess >= rare && excess * excess > bar * hess)
+        }
+    }
+
+    /// The best run of categories at either end of the order, with its score and sums.
+    fn best_end(
+        &self,
+        ranked: &[Category],
+        criterion: &Criterion,
+    ) -> Option<(f64, Range<usize>, Counted)> {
+        let mut best: Option<(f64, Range<usize>, Counted)> = None;
+        for from_end in [false, true] {
+            let mut sums = Counted::default();
+            for taken in 1..=ranked.len().min(self.params.max_cat_threshold) {
+                let set = if from_end { ranked.len() - taken..ranked.len() } else { 0..taken };
+                sums += ranked[if from_end { set.start } else { set.end - 1 }].sums;
+                let sides = [sums, self.total - sums];
+                let [left, right] = sides.map(|side| criterion.score(side.wide(), self.bounds));
+                let allowed = sides.iter().all(|&side| criterion.holds(side, 1.0));
+                if allowed && best.as_ref().is_none_or(|best| left + right > best.0) {
+                    best = Some((left + right, set, sums));
+                }
+            }
+        }
+        best
     }
 }

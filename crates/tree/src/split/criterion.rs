@@ -49,6 +49,8 @@ impl Bounds {
 pub(crate) struct Criterion {
     pub lambda: f64,
     pub alpha: f64,
+    /// The Hessian of the prior that pulls each category towards 0.
+    pub cat_prior: f64,
     /// At least one unit, so that no child is empty.
     pub min_hess: f64,
     pub min_count: f64,
@@ -65,7 +67,9 @@ impl Criterion {
         let gain_power = 2 * grad_power - hess_power;
         let penalty = |real, power: i32| scale(real, -power).min(scale(1.0, MAX_PENALTY_POWER));
         let left_to_pruning = params.prune_gain > 0.0 && params.min_split_gain == 0.0;
+        let regularised = params.reg_lambda > 0.0 || params.min_child_samples > 1;
         Self {
+            cat_prior: if regularised { penalty(params.cat_smooth, hess_power) } else { 0.0 },
             lambda: penalty(params.reg_lambda, hess_power),
             alpha: penalty(params.reg_alpha, grad_power),
             min_hess: scale(params.min_child_weight, -hess_power).max(1.0),

@@ -10,6 +10,7 @@ use exact::Level;
 use ghist::{Lane, Panel, Slab};
 use hist_kernels::{Counted, Sums};
 
+pub(crate) use categorical::Typical;
 pub(crate) use criterion::{Bounds, Criterion};
 use numeric::Threshold;
 
@@ -51,8 +52,7 @@ pub(crate) struct Search<'a> {
     pub params: &'a GrowParams,
     pub criterion: &'a Criterion,
     pub total: Counted,
-    /// The mean Hessian of the tree's rows.
-    pub row_hess: f64,
+    pub typical: Typical,
     pub bounds: Bounds,
     /// Per feature, whether the node may use it. `None` allows all.
     pub allowed: Option<&'a [bool]>,
