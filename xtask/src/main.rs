@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod bench;
+mod onednn;
 mod python;
 mod workspace;
 
@@ -17,6 +18,8 @@ enum Chore {
     Bench(bench::Options),
     /// Compare test losses with other libraries' on the data sets in TALLYBOOST_DATA
     Accuracy(accuracy::Options),
+    /// Get oneDNN's convolution models, for `tallyboost hw`
+    OnednnModels(onednn::Options),
 }
 
 fn main() -> ExitCode {
@@ -29,6 +32,7 @@ fn run(chore: Chore) -> anyhow::Result<()> {
     let workspace = workspace::Workspace::locate()?;
     match chore {
         Chore::Bench(options) => bench::run(&workspace, &options),
+        Chore::OnednnModels(options) => onednn::run(&workspace, &options),
         Chore::Accuracy(options) => accuracy::run(&options),
     }
 }

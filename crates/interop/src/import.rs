@@ -6,7 +6,7 @@ use gbm::{Model, ModelError, Node, Rule, Target, Tree};
 use ghist::{Categories, Field, Kind};
 
 use crate::note::quoted;
-use crate::{Note, Topic, lightgbm, xgboost};
+use crate::{Note, Topic, lightgbm, onednn, xgboost};
 
 /// The most outputs that a file may declare. Each takes memory that no bytes of the file account for.
 pub(crate) const MAX_OUTPUTS: usize = 1 << 16;
@@ -21,6 +21,8 @@ pub enum Source {
     XgboostUbjson,
     /// LightGBM's text.
     Lightgbm,
+    /// oneDNN's model bytes, or C++ source that holds one model.
+    Onednn,
 }
 
 impl fmt::Display for Source {
@@ -29,6 +31,7 @@ impl fmt::Display for Source {
             Self::XgboostJson => "XGBoost JSON",
             Self::XgboostUbjson => "XGBoost UBJSON",
             Self::Lightgbm => "LightGBM text",
+            Self::Onednn => "oneDNN",
         })
     }
 }
@@ -50,7 +53,9 @@ pub struct Imported {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
 pub enum ImportError {
-    #[error("this is not a model in XGBoost's JSON or UBJSON format or LightGBM's text format")]
+    #[error(
+        "this is not a model in XGBoost's JSON or UBJSON format, LightGBM's text format or oneDNN's"
+    )]
     Unrecognised,
     #[error("the {format} model is damaged or incomplete: {problem}")]
     Invalid { format: Source, problem: String },
@@ -64,18 +69,18 @@ pub enum ImportError {
 /// [`ImportError::Unrecognised`] if the bytes are in none of them, as Tallyboost's own files are.
 /// Otherwise if the model is damaged, or uses something that cannot be reproduced.
 pub fn import(bytes: &[u8]) -> Result<Imported, ImportError> {
+    let whole = bytes;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
-    let source = recognise(bytes).ok_or(ImportError::Unrecognised)?;
+    let source = recognise(bytes).or_else(|| onednn::recognises(whole).then_some(Source::Onednn));
+    let source = source.ok_or(ImportError::Unrecognised)?;
     let mut notes = Vec::new();
     let model = match source {
         Source::XgboostJson => xgboost::read_json(bytes, &mut notes),
         Source::XgboostUbjson => xgboost::read_ubjson(bytes, &mut notes),
         Source::Lightgbm => lightgbm::read(bytes, &mut notes),
+        Source::Onednn => onednn::read(whole),
     };
-    let model = model.map_err(|fault| match fault {
-        Fault::Invalid(problem) => ImportError::Invalid { format: source, problem },
-        Fault::Unsupported(problem) => ImportError::Unsupported { format: source, problem },
-    })?;
+    let model = model.map_err(|fault| fault.in_format(source))?;
     let fields = model.schema().fields.iter();
     let coded = fields.filter(|field| matches!(field.kind, Kind::Category(Categories::Codes(_))));
     if let Some(names) = quoted(coded.map(|field| &field.name)) {
@@ -109,6 +114,13 @@ pub(crate) enum Fault {
 impl Fault {
     pub fn invalid(problem: impl fmt::Display) -> Self {
         Self::Invalid(problem.to_string())
+    }
+
+    pub fn in_format(self, format: Source) -> ImportError {
+        match self {
+            Self::Invalid(problem) => ImportError::Invalid { format, problem },
+            Self::Unsupported(problem) => ImportError::Unsupported { format, problem },
+        }
     }
 
     pub fn in_tree(self, tree: usize) -> Self {

@@ -24,6 +24,7 @@ mod export;
 mod import;
 mod lightgbm;
 mod note;
+pub mod onednn;
 #[cfg(feature = "onnx")]
 mod onnx;
 mod xgboost;

@@ -26,6 +26,8 @@ pub enum Topic {
     Codes,
     /// Categories that training did not see are treated differently.
     UnseenCategories,
+    /// Missing values go another way.
+    Missing,
     /// Entries that sparse rows leave out mean something else.
     AbsentEntries,
     /// Dates and times must be supplied as numbers.

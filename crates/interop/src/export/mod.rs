@@ -7,7 +7,7 @@ use std::fmt;
 
 use gbm::Model;
 
-use crate::{Note, lightgbm, xgboost};
+use crate::{Note, lightgbm, onednn, xgboost};
 
 /// A format that can be exported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,8 @@ pub enum Format {
     Xgboost,
     /// LightGBM's text.
     Lightgbm,
+    /// oneDNN's model bytes.
+    Onednn,
     /// An ONNX graph that takes float64 rows.
     #[cfg(feature = "onnx")]
     Onnx,
@@ -30,6 +32,7 @@ impl fmt::Display for Format {
         formatter.pad(match self {
             Self::Xgboost => "XGBoost",
             Self::Lightgbm => "LightGBM",
+            Self::Onednn => "oneDNN",
             #[cfg(feature = "onnx")]
             Self::Onnx | Self::OnnxFloat32 => "ONNX",
         })
@@ -78,6 +81,7 @@ pub fn export(model: &Model, format: Format) -> Result<Exported, ExportError> {
     let mut notes = Vec::new();
     let bytes = match format {
         Format::Xgboost => xgboost::write(model, &mut notes),
+        Format::Onednn => onednn::write(model, &mut notes),
         Format::Lightgbm => lightgbm::write(model, &mut notes),
         #[cfg(feature = "onnx")]
         Format::Onnx => crate::onnx::write(model, crate::onnx::DOUBLE, &mut notes),

@@ -4,6 +4,7 @@ mod damage;
 mod exports;
 mod fixtures;
 mod imports;
+mod onednn;
 mod samples;
 
 use gbm::{Model, PredictOptions};
