@@ -4,6 +4,7 @@ mod convert;
 mod cv;
 mod eval;
 mod explain;
+mod hw;
 mod inspect;
 mod predict;
 mod train;
@@ -26,6 +27,9 @@ pub enum Command {
     Inspect(Box<inspect::Args>),
     /// Write a model in another format
     Convert(Box<convert::Args>),
+    /// Choose the configuration of a GPU kernel, without a GPU
+    #[command(subcommand)]
+    Hw(hw::Command),
 }
 
 impl Command {
@@ -38,6 +42,7 @@ impl Command {
             Self::Explain(args) => args.run(console),
             Self::Inspect(args) => args.run(console),
             Self::Convert(args) => args.run(console),
+            Self::Hw(command) => command.run(console),
         }
     }
 }

@@ -4,6 +4,7 @@ mod columns;
 mod explain;
 mod flags;
 mod formats;
+mod hw;
 mod labels;
 mod output;
 mod reference;

@@ -1,0 +1,91 @@
+//! Rows of text, from and to files.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tallyboost::ghist::Categories;
+use tallyboost::tables::{Column, Columns, Output};
+use tallyboost::{Table, Writer};
+
+use crate::args::ReadArgs;
+use crate::terminal::{Console, Stdout};
+
+/// A file whose cells are read by column name, in any letter case.
+pub struct Sheet {
+    table: Table,
+    /// The text of each of the table's columns.
+    cells: Vec<Vec<String>>,
+}
+
+impl Sheet {
+    pub fn read(path: &Path, reading: &ReadArgs, console: Console) -> Result<Self> {
+        let table = Table::read(path, &reading.options(Columns::All))?;
+        console.warn(table.warnings().iter());
+        let cells = table.columns().iter().map(Column::text).collect::<Result<_, _>>()?;
+        let sheet = Self { table, cells };
+        for (at, column) in sheet.table.columns().iter().enumerate() {
+            let (name, path) = (column.name().trim(), path.display());
+            anyhow::ensure!(sheet.position(name) == Some(at), "{path} has two columns `{name}`");
+        }
+        Ok(sheet)
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.table
+            .columns()
+            .iter()
+            .position(|column| column.name().trim().eq_ignore_ascii_case(name))
+    }
+
+    /// A column of numbers, with NaN for an empty cell.
+    pub fn numbers(&self, name: &str, console: Console) -> Result<Option<Vec<f64>>> {
+        let Some(at) = self.position(name) else { return Ok(None) };
+        let (numbers, warnings) = self.table.columns()[at].numbers()?;
+        console.warn(warnings.iter());
+        Ok(Some(numbers))
+    }
+
+    /// Less the apostrophe that keeps a spreadsheet from taking text such as `-` for a formula.
+    pub fn cell(&self, row: usize, name: &str) -> Option<&str> {
+        Some(self.cells[self.position(name)?][row].trim_start_matches('\''))
+    }
+
+    /// The result for every row, or the first error with its place in the file.
+    pub fn map<T>(&self, each: impl Fn(usize) -> Result<T>) -> Result<Vec<T>> {
+        let located = |row| each(row).with_context(|| self.table.locate(row).to_string());
+        (0..self.table.rows()).map(located).collect()
+    }
+
+    /// Writes the file's columns, less those that are computed anew, and then the computed ones.
+    pub fn write_with(
+        &self,
+        names: &[String],
+        rows: &[Vec<String>],
+        to: Option<&Path>,
+    ) -> Result<()> {
+        let replaced: Vec<_> = names.iter().filter_map(|name| self.position(name)).collect();
+        let kept = self.table.columns().iter().enumerate().filter(|(at, _)| !replaced.contains(at));
+        let mut columns =
+            kept.map(|(_, column)| Output::kept(column)).collect::<Result<Vec<_>, _>>()?;
+        columns.extend(columns_of(names, rows));
+        write(&columns, to)
+    }
+}
+
+/// A row that is short has empty cells.
+pub fn columns_of(names: &[impl AsRef<str>], rows: &[Vec<String>]) -> Vec<Output> {
+    let column = |at: usize| {
+        let cells = rows.iter().map(|row| row.get(at).cloned().unwrap_or_default());
+        Output::labels(names[at].as_ref(), &Categories::Text(cells.collect()), 0..rows.len() as u32)
+    };
+    (0..names.len()).map(column).collect()
+}
+
+pub fn write(columns: &[Output], to: Option<&Path>) -> Result<()> {
+    let mut writer = match to.filter(|path| path.as_os_str() != "-") {
+        Some(path) => Writer::create(path)?,
+        None => Writer::new("standard output", Stdout),
+    };
+    writer.write(columns)?;
+    Ok(writer.finish()?)
+}

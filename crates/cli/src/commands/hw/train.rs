@@ -1,0 +1,167 @@
+//! `tallyboost hw train`
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use costmodel::{CostModel, Models, Quality, Sample, TrainOptions, Trained};
+use hwmodel::conv::{Kernel, ModelKind};
+use interop::onednn::Ensemble;
+use serde_json::json;
+
+use super::sheet::Sheet;
+use super::{cells, percent};
+use crate::args::ReadArgs;
+use crate::paths;
+use crate::report::{number, table};
+use crate::terminal::{Console, print, print_json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The times: the input columns of `hw conv --batch`, `sec`, and optionally `weight`
+    data: PathBuf,
+    /// Where to write the model
+    #[arg(long, short, value_name = "MODEL")]
+    output: PathBuf,
+    /// The format to write
+    #[arg(long, value_name = "FORMAT", default_value = "native", ignore_case = true)]
+    to: Format,
+    /// A model to add trees to, or a folder or C++ file with oneDNN's four [default: from scratch]
+    #[arg(long, alias = "base", value_name = "PATH")]
+    model: Option<PathBuf>,
+    /// Use only the rows for one model: xehpg_common, xehpc_common, xehpg_dw or xehpc_dw
+    #[arg(long, value_name = "NAME")]
+    kind: Option<ModelKind>,
+    /// The loss: squared or relative_squared
+    #[arg(long, value_name = "NAME", default_value = "squared")]
+    objective: String,
+    /// The number of trees to add
+    #[arg(long, value_name = "N", default_value = "200")]
+    rounds: String,
+    /// The factor by which every leaf is shrunk
+    #[arg(long, value_name = "N", default_value = "0.1")]
+    learning_rate: String,
+    /// The most splits from the root to a leaf; 0 for no limit
+    #[arg(long, value_name = "N", default_value = "8")]
+    max_depth: String,
+    /// The share of the layers on which quality is measured
+    #[arg(long, value_name = "SHARE", default_value_t = 0.2)]
+    holdout: f64,
+    /// The seed that picks those layers
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Write the report as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    reading: ReadArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Native,
+    Onednn,
+}
+
+impl Args {
+    pub fn run(self, console: Console) -> Result<()> {
+        paths::check_writable(&self.output)?;
+        paths::check_distinct(&self.output, [&self.data].into_iter().chain(&self.model))?;
+        let mut options = TrainOptions::default();
+        (options.holdout, options.params.seed) = (self.holdout, self.seed);
+        options.params.set("objective", &self.objective)?;
+        options.params.set("rounds", &self.rounds)?;
+        options.params.set("learning_rate", &self.learning_rate)?;
+        options.params.set("max_depth", &self.max_depth)?;
+
+        let samples = self.samples(console)?;
+        let models = self.model.as_ref().map(Models::load).transpose()?;
+        options.base = models.as_ref().map(|models| base(models, &samples)).transpose()?;
+        let trained = costmodel::train(&samples, &options)?;
+        console.warn(&trained.warnings);
+        let model = trained.model.model();
+        match self.to {
+            Format::Native => model.save(&self.output)?,
+            Format::Onednn => replace(&self.output, &Ensemble::from_model(model)?.to_bytes())
+                .with_context(|| format!("cannot write {}", self.output.display()))?,
+        }
+        let Trained { rows, layers, held_out_layers, quality, warnings, .. } = &trained;
+        if self.json {
+            return Ok(print_json(&json!({
+                "rows": rows, "layers": layers, "trees": model.trees().len(),
+                "held_out_layers": held_out_layers, "held_out": quality, "warnings": warnings,
+            }))?);
+        }
+        let trees = model.trees().len();
+        print(&format!("wrote {trees} trees, fitted to all {rows} rows of {layers} layers\n"))?;
+        if !quality.is_empty() {
+            print(&format!(
+                "\nwith {held_out_layers} of the layers held out:\n{}",
+                scores(quality)
+            ))?;
+        }
+        Ok(())
+    }
+
+    fn samples(&self, console: Console) -> Result<Vec<Sample>> {
+        let (sheet, name) = (Sheet::read(&self.data, &self.reading, console)?, self.data.display());
+        let seconds = sheet.numbers("sec", console)?;
+        let seconds = seconds.with_context(|| format!("{name} has no column `sec`"))?;
+        let weights = sheet.numbers("weight", console)?;
+        let samples = sheet.map(|row| {
+            if seconds[row].is_nan() {
+                return Ok(None);
+            }
+            let analysis = Kernel::from_row(|name| sheet.cell(row, name))?.analyze()?;
+            let weight = weights.as_ref().map_or(1.0, |weights| weights[row]);
+            Ok(Some(Sample::new(analysis, seconds[row], weight)?))
+        })?;
+        let (untimed, all) =
+            (samples.iter().filter(|sample| sample.is_none()).count(), samples.len());
+        anyhow::ensure!(untimed < all, "{name} has no times: fill in the column `sec`");
+        console.warn((untimed > 0).then(|| format!("left out {untimed} of {all} rows: no `sec`")));
+        let is_wanted = |sample: &Sample| self.kind.is_none_or(|k| k == sample.analysis().model);
+        Ok(samples.into_iter().flatten().filter(is_wanted).collect())
+    }
+}
+
+/// The one model that all the samples would be scored by.
+fn base<'a>(models: &'a Models, samples: &[Sample]) -> Result<&'a CostModel> {
+    let kinds: BTreeSet<_> = samples.iter().map(|sample| sample.analysis().model).collect();
+    match (models.single(), &Vec::from_iter(kinds)[..]) {
+        (Some(model), _) => Ok(model),
+        (None, &[kind]) => Ok(models.get(kind)),
+        (None, []) => bail!("no row is of that --kind"),
+        (None, kinds) => {
+            let names = Vec::from_iter(kinds.iter().map(|kind| kind.name())).join(", ");
+            bail!("the rows are for several of the models: choose one of {names} with --kind")
+        }
+    }
+}
+
+fn scores(quality: &[Quality]) -> String {
+    let tops = quality.iter().take(1).flat_map(|first| &first.regret);
+    let mut header = cells!["", "rows", "r2", "mae", "mape"];
+    header.extend(tops.map(|regret| format!("regret@{}", regret.top)));
+    let plain = |value: Option<f64>| value.map_or("-".into(), number);
+    let share = |value: Option<f64>| value.map_or("-".into(), percent);
+    let row = |one: &Quality| {
+        let mut row = cells![one.name, one.rows, plain(one.r2), plain(one.mae), share(one.mape)];
+        row.extend(one.regret.iter().map(|regret| share(regret.mean)));
+        row
+    };
+    table([header].into_iter().chain(quality.iter().map(row)), 1)
+}
+
+/// A failure leaves an older file as it was.
+fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(())
+}

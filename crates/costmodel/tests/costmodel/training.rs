@@ -1,0 +1,74 @@
+//! Fitting, and explaining what was fitted.
+
+use costmodel::{TrainOptions, train};
+use gbm::Objective;
+use interop::onednn::Ensemble;
+
+use crate::*;
+
+fn options<'a>(rounds: usize) -> TrainOptions<'a> {
+    let mut options = TrainOptions::default();
+    options.params.rounds = rounds;
+    options
+}
+
+#[test]
+fn a_fit_carries_over_to_unseen_layers_in_any_row_order() {
+    let mut samples = samples(&layers(30), None, 3, 1.0);
+    for objective in [Objective::Squared, Objective::RelativeSquared] {
+        let mut options = options(60);
+        options.params.objective = objective;
+        let trained = train(&samples, &options).unwrap();
+        assert_eq!((trained.layers, trained.held_out_layers), (30, 6));
+        let [fit, estimate] = &trained.quality[..] else { panic!("{:?}", trained.quality) };
+        assert!(fit.r2.unwrap() > 0.7, "{fit:?}");
+        assert!(estimate.mape.unwrap() < 1e-6 && estimate.regret[0].mean.unwrap() < 1e-6);
+
+        samples.reverse();
+        let again = train(&samples, &options).unwrap();
+        assert!(again.model == trained.model && again.quality == trained.quality);
+    }
+}
+
+#[test]
+fn a_held_out_layer_takes_every_batch_size_with_it() {
+    let batches = |layer: ConvProblem| [16, 32, 64].map(|mb| layer.clone().with_batch(mb).unwrap());
+    let all: Vec<_> = layers(2).into_iter().flat_map(batches).collect();
+    let trained = train(&samples(&all, None, 1, 1.0), &options(1)).unwrap();
+    let sizes = [&all[..3], &all[3..]].map(|layer| samples(layer, None, 1, 1.0).len());
+    assert!(trained.layers == 2 && sizes.contains(&trained.quality[0].rows));
+}
+
+#[test]
+fn trees_on_top_of_a_base_correct_it_and_still_fit_onednn() {
+    let many = layers(300);
+    let base = train(&samples(&many[..200], None, 29, 1.0), &options(40)).unwrap().model;
+    let slower = samples(&many[100..], None, 31, 2.0);
+    let mut options = options(40);
+    options.base = Some(&base);
+    let trained = train(&slower, &options).unwrap();
+    assert_eq!(trained.model.model().trees()[..40], *base.model().trees());
+    assert!(trained.quality[0].mae.unwrap() < trained.quality[1].mae.unwrap() / 3.0);
+
+    let exported = Ensemble::from_model(trained.model.model()).unwrap().to_model().unwrap();
+    let kernels: Vec<_> = slower.iter().map(|sample| *sample.analysis()).collect();
+    let theirs = costmodel::CostModel::new(exported).unwrap().predict(&kernels).unwrap();
+    let ours = trained.model.predict(&kernels).unwrap();
+    assert!(ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() < 1e-6));
+}
+
+#[test]
+fn contributions_add_up_to_the_gap() {
+    let layers = layers(8);
+    let models = train(&samples(&layers, None, 1, 1.0), &options(20)).unwrap().model.into();
+    let ranking = Ranking::new(space(&layers[0]), Some(&models)).unwrap();
+    let (best, others) = ranking.entries().split_first().unwrap();
+    assert!(
+        others.iter().any(|o| o.analysis.padding_efficiency != best.analysis.padding_efficiency)
+    );
+    for other in others {
+        let explanation = ranking.explain(best, other).unwrap();
+        let sum: f64 = explanation.contributions.iter().map(|part| part.effect).sum();
+        assert!((sum - f64::from(best.score - other.score)).abs() < 1e-6, "{explanation:?}");
+    }
+}
