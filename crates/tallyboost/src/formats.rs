@@ -76,6 +76,7 @@ impl ModelFormat {
         ("lightgbm", Self::Foreign(Format::Lightgbm)),
         ("onnx", Self::Foreign(Format::Onnx)),
         ("onnx-float32", Self::Foreign(Format::OnnxFloat32)),
+        ("onednn", Self::Foreign(Format::Onednn)),
     ];
 }
 

@@ -124,6 +124,8 @@ fn ranked_rows_train_a_model_that_ranks_and_explains() {
     derive_times(&folder, "net --no-model", 1.0);
     assert_has(&folder.ok("hw train times.csv -o m --rounds 30"), "regret@5");
     folder.ok("hw train times.csv -o o --rounds 30 --to onednn");
+    folder.ok("convert m --to onednn -o converted");
+    assert!(folder.read("converted") == folder.read("o"));
 
     let [native, onednn] =
         ["m", "o"].map(|m| folder.json(&format!("hw rank net --model {m} --explain")));

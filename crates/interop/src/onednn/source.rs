@@ -21,9 +21,11 @@ pub fn arrays(source: &str) -> Result<Vec<Array>, ImportError> {
     read(source).map_err(|fault| fault.in_format(Source::Onednn))
 }
 
+/// The start of a file is enough. A JSON model is no source, whatever its columns are called.
 pub(super) fn recognises(bytes: &[u8]) -> bool {
     let text = std::str::from_utf8(bytes).unwrap_or_default();
-    !text.contains('\0') && text.contains("uint64_t") && text.contains("model_")
+    let is_json = text.trim_start_matches('\u{feff}').trim_start().starts_with('{');
+    !is_json && !text.contains('\0') && text.contains("uint64_t")
 }
 
 pub(super) fn read(source: &str) -> Result<Vec<Array>, Fault> {

@@ -119,6 +119,9 @@ fn source_files_give_their_models_by_name() {
         format!("/* {{0x1}} */ uint64_t _data[] = {{\r\n{list} // 0x2\n}};\nget_model_a_dw_data()");
     assert_eq!(import(one.as_bytes()).unwrap().model, import(&small()).unwrap().model);
 
+    let json = import(br#"{"features": ["uint64_t"]}"#).unwrap_err();
+    assert_eq!(json, interop::ImportError::Unrecognised);
+
     let two = format!("{one} get_conv_model_b_data() {{ vector<uint64_t> data = {{0x0102}}; }}");
     let found: Vec<_> = arrays(&two).unwrap().into_iter().map(|a| (a.name, a.bytes)).collect();
     assert_eq!(found, [("a_dw".into(), padded), ("b".into(), vec![2, 1, 0, 0, 0, 0, 0, 0])]);

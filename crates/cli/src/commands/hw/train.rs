@@ -1,9 +1,7 @@
 //! `tallyboost hw train`
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use costmodel::{CostModel, Models, Quality, Sample, TrainOptions, Trained};
@@ -82,11 +80,11 @@ impl Args {
         let trained = costmodel::train(&samples, &options)?;
         console.warn(&trained.warnings);
         let model = trained.model.model();
-        match self.to {
-            Format::Native => model.save(&self.output)?,
-            Format::Onednn => replace(&self.output, &Ensemble::from_model(model)?.to_bytes())
-                .with_context(|| format!("cannot write {}", self.output.display()))?,
-        }
+        let bytes = match self.to {
+            Format::Native => model.to_bytes(),
+            Format::Onednn => Ensemble::from_model(model)?.to_bytes(),
+        };
+        tallyboost::gbm::replace_file(&self.output, &bytes)?;
         let Trained { rows, layers, held_out_layers, quality, warnings, .. } = &trained;
         if self.json {
             return Ok(print_json(&json!({
@@ -153,15 +151,4 @@ fn scores(quality: &[Quality]) -> String {
         row
     };
     table([header].into_iter().chain(quality.iter().map(row)), 1)
-}
-
-/// A failure leaves an older file as it was.
-fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
 }
