@@ -167,7 +167,7 @@ fn count_sparse(
     queries.iter().zip(0..).for_each(|(query, i)| counter_of[query.feature] = i);
     for (feature, value) in (0..features.rows()).flat_map(|row| features.stored(row)) {
         if let Some((counter, left_out)) = counters.get_mut(counter_of[feature] as usize) {
-            counter.add(&mut [key(value)], &mut [counter.span_from(key(value))]);
+            counter.add(&[key(value)], &mut [counter.span_from(key(value))]);
             *left_out -= 1;
         }
     }
@@ -202,24 +202,23 @@ impl<'a> Counter<'a> {
         self.query.spans.partition_point(|span| span.max < key)
     }
 
-    /// Counts the keys that lie in the span whose number is in `places`. It overwrites both.
+    /// Counts the keys that lie in the span whose number is in `places`, which it overwrites.
     #[inline(always)]
-    fn add(&mut self, keys: &mut [u64], places: &mut [usize]) {
-        let (spans, places, mut kept) = (&*self.spans, &mut places[..keys.len()], 0);
-        for i in 0..keys.len() {
-            let (key, (span, first_slot)) = (keys[i], &spans[places[i]]);
+    fn add(&mut self, keys: &[u64], places: &mut [usize]) {
+        const OUTSIDE: usize = usize::MAX;
+        let spans = &*self.spans;
+        for (place, key) in places.iter_mut().zip(keys) {
+            let (span, first_slot) = &spans[*place];
             let offset = key.wrapping_sub(span.min);
-            (keys[kept], places[kept]) =
-                (key, first_slot.wrapping_add((offset >> span.shift) as usize));
-            kept += usize::from(offset <= span.max - span.min);
+            let slot = first_slot.wrapping_add((offset >> span.shift) as usize);
+            *place = std::hint::select_unpredictable(offset <= span.max - span.min, slot, OUTSIDE);
         }
+        let inside = keys.iter().zip(&*places).filter(|(_, slot)| **slot != OUTSIDE);
         if self.query.list {
-            return self.listed.extend(&keys[..kept]);
+            return self.listed.extend(inside.map(|(key, _)| key));
         }
         let slots = &mut *self.slots;
-        for (&key, &slot) in keys[..kept].iter().zip(&*places) {
-            slots[slot].merge(Bucket { min: key, max: key, count: 1 });
-        }
+        inside.for_each(|(&key, &slot)| slots[slot].merge(Bucket { min: key, max: key, count: 1 }));
     }
 
     fn finish(mut self) -> Vec<(u64, Bucket)> {

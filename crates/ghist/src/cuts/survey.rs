@@ -16,8 +16,11 @@ const VALUES_PER_BUCKET: u64 = 64;
 /// ...but may always ask for this many.
 const MIN_PROBE_BUCKETS: u64 = 1 << 18;
 
+/// The most slots per bin in one query. Tables that outgrow the cache cost more than another pass.
+const SLOTS_PER_BIN: u64 = 8;
+
 /// The search for [`Cuts`] over rows that need not be in one place: send each [`Probe`] to every
-/// shard, merge their [`Counts`], and absorb them. Most columns take three probes.
+/// shard, merge their [`Counts`], and absorb them. Most columns take three or four probes.
 ///
 /// [`Cuts::fit`] is this loop over views in memory.
 #[derive(Debug)]
@@ -44,8 +47,15 @@ impl Survey {
         if !(2..=1 << 16).contains(&max_bin) {
             return Err(CutError::MaxBin(max_bin));
         }
-        let shift = if schema.fields.len() <= MAX_OCTAVE_FEATURES { OCTAVE_SHIFT } else { 63 };
-        let spans = vec![Span { min: 0, max: u64::MAX, shift }];
+        let spans = if schema.fields.len() <= MAX_OCTAVE_FEATURES {
+            vec![Span { min: 0, max: u64::MAX, shift: OCTAVE_SHIFT }]
+        } else {
+            // Missing values and zeros get a bucket each, which leaves few values in the others.
+            let zero = key::key(0.0);
+            let bounds =
+                [(MISSING, MISSING), (MISSING + 1, zero - 1), (zero, zero), (zero + 1, u64::MAX)];
+            bounds.map(|(min, max)| Span { min, max, shift: 63 }).to_vec()
+        };
         let (mut columns, mut queries) = (Vec::new(), Vec::new());
         for (feature, field) in schema.fields.iter().enumerate() {
             columns.push(match field.kind.categories().map(Categories::len) {
@@ -143,7 +153,8 @@ fn slot_budget(buckets: &[Bucket], bins: usize) -> u64 {
 fn ask(feature: usize, buckets: &[Bucket], coarse: Vec<usize>, bins: usize) -> Query {
     let budget = slot_budget(buckets, bins);
     let values: u64 = coarse.iter().map(|&i| buckets[i].count).sum();
-    let list = values <= 4 * budget;
+    let list = values <= 3 * budget;
+    let budget = budget.min(SLOTS_PER_BIN * bins.max(256) as u64);
     let span = |Bucket { min, max, count }| {
         let slots = (budget as f64 * count as f64 / values as f64) as usize;
         Span { min, max, shift: if list { 0 } else { key::shift_for(max - min, slots) } }
