@@ -4,6 +4,7 @@
 //! run of *panels*. A panel holds a few features side by side in *lanes*, bin by bin, so that one vector
 //! covers the same bin of several features. Features of similar height share a panel.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::{CutError, Cuts, FeatureCuts};
@@ -69,6 +70,13 @@ pub struct Slab {
     pub cells: Range<usize>,
     /// One panel for a plane, and any number for sparse rows.
     pub panels: Vec<Panel>,
+}
+
+impl Slab {
+    /// The panels that lie within the slab's first `cells` cells.
+    pub fn panels_within(&self, cells: usize) -> &[Panel] {
+        &self.panels[..self.panels.partition_point(|panel| panel.cells.end <= cells)]
+    }
 }
 
 /// The address of a feature in a [`Layout`].
@@ -159,7 +167,8 @@ impl Layout {
     }
 }
 
-/// The features that vary, by storage, then numbers before categories, then tallest first.
+/// The features that vary, by storage, then numbers before categories, then tallest first. Before
+/// that, sparse ones go by density, so that those which small nodes can split on are at the front.
 fn sorted_lanes(cuts: &Cuts) -> Vec<(Storage, Lane)> {
     let varying = || cuts.features().iter().enumerate().filter(|(_, cuts)| cuts.varies);
     let thin = |cuts: &FeatureCuts| cuts.density <= MAX_SPARSE_DENSITY;
@@ -174,6 +183,10 @@ fn sorted_lanes(cuts: &Cuts) -> Vec<(Storage, Lane)> {
         (storage, Lane { feature, bins: of.bins(), categorical, absent_bin })
     };
     let mut lanes: Vec<_> = varying().map(lane).collect();
-    lanes.sort_by_key(|(storage, lane)| (*storage, lane.categorical, std::cmp::Reverse(lane.bins)));
+    lanes.sort_by_key(|(storage, lane)| {
+        let density = cuts.features()[lane.feature].density;
+        let octave = if *storage == Storage::Sparse { exact::exponent(density.into()) } else { 0 };
+        (*storage, Reverse(octave), lane.categorical, Reverse(lane.bins))
+    });
     lanes
 }

@@ -7,6 +7,7 @@ use exact::{Level, vectorised};
 use ghist::{BinIndex, Layout};
 use serde::{Deserialize, Serialize};
 
+use crate::rows::read_ahead;
 use crate::scratch::{Line, lines_for};
 use crate::{Grid, Rows, Scratch, Sums, Sweep, Wide};
 
@@ -81,9 +82,11 @@ impl<S: Sums> FeatureHistogram<S> {
         for (bins, (grads, hessians)) in bins.chunks(BLOCK).zip(values) {
             grid.round_wide(level, grads, hessians, &mut rounded[..bins.len()]);
             vectorised!(level, {
-                for (&bin, &value) in bins.iter().zip(&rounded) {
-                    cells[bin.into() as usize].add_row(value);
-                }
+                read_ahead(
+                    bins,
+                    |bin| bin.into() as usize,
+                    |i, bin| cells[bin].add_row(rounded[i]),
+                );
             });
         }
     }

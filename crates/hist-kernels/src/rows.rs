@@ -63,31 +63,68 @@ impl Rows<'_> {
     /// If a row is out of range, or `out` does not have one place per row.
     pub fn gather<V: Copy>(&self, values: &[V], out: &mut [V]) {
         assert_eq!(out.len(), self.len(), "one place per row");
-        self.visit(values, out.iter_mut(), |value, out| *out = value);
+        self.visit(values, |position, value| out[position] = value);
     }
 
-    /// Calls `visit` with each row's entry of `table` and the next of `items`.
+    /// Calls `visit` with each position and its row. It suits a `visit` that stores by row.
     #[inline(always)]
-    pub(crate) fn visit<T: Copy, I: Iterator>(
-        &self,
-        table: &[T],
-        items: I,
-        mut visit: impl FnMut(T, I::Item),
-    ) {
+    pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) {
         match *self {
             Self::Run { first, len } => {
-                for (&entry, item) in table[first..first + len].iter().zip(items) {
-                    visit(entry, item);
-                }
+                (0..len).for_each(|position| visit(position, first + position))
+            }
+            Self::List(rows) => read_ahead(rows, |row| row as usize, visit),
+        }
+    }
+
+    /// Calls `visit` with each position and its row's entry of `table`.
+    #[inline(always)]
+    pub(crate) fn visit<T: Copy>(&self, table: &[T], mut visit: impl FnMut(usize, T)) {
+        match *self {
+            Self::Run { first, len } => {
+                read_ahead(&table[first..first + len], |entry| entry, visit)
             }
             Self::List(rows) => {
-                for (i, (&row, item)) in rows.iter().zip(items).enumerate() {
-                    if let Some(&ahead) = rows.get(i + ROWS_AHEAD) {
-                        prefetch(table, ahead as usize);
-                    }
-                    visit(table[row as usize], item);
-                }
+                rows.iter().take(ROWS_AHEAD).for_each(|&row| prefetch(table, row as usize));
+                read_ahead(
+                    rows,
+                    #[inline(always)]
+                    |row| table[row as usize],
+                    #[inline(always)]
+                    |position, entry| {
+                        if let Some(&ahead) = rows.get(position + ROWS_AHEAD) {
+                            prefetch(table, ahead as usize);
+                        }
+                        visit(position, entry);
+                    },
+                );
             }
         }
+    }
+}
+
+/// Calls `visit` with each position and what `load` makes of its item, loading two items early.
+///
+/// Many virtual machines turn off speculative store bypass, and a load then waits for the address of
+/// every earlier store. If each visit stores to a place that it has only just loaded, the visits run
+/// one after the other, at half the speed.
+#[inline(always)]
+pub(crate) fn read_ahead<I: Copy, T: Copy>(
+    items: &[I],
+    load: impl Fn(I) -> T,
+    mut visit: impl FnMut(usize, T),
+) {
+    let mut position = 0;
+    if let [first, second, rest @ ..] = items {
+        let (mut now, mut next) = (load(*first), load(*second));
+        for &item in rest {
+            let later = load(item);
+            visit(position, now);
+            (now, next, position) = (next, later, position + 1);
+        }
+    }
+    for &item in &items[position..] {
+        visit(position, load(item));
+        position += 1;
     }
 }

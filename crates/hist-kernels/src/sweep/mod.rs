@@ -45,13 +45,15 @@ impl<V: RowValue> Sweep<'_, V> {
     }
 
     /// Overwrites `out` with one slab of the histogram, for callers that use it while it is in cache.
+    /// For a sparse slab, `out` may end after any panel, and the rest costs little.
     ///
     /// # Panics
-    /// As [`Sweep::histogram`], and if `out` is not the size of the slab.
+    /// As [`Sweep::histogram`], and if `out` does not end with a panel.
     pub fn fill<S: Sums>(&self, slab: usize, scratch: &Scratch, out: &mut [S]) {
         let slabs = self.index.layout().slabs();
         assert_eq!(self.values.len(), self.rows.len(), "one value per row");
-        assert_eq!(out.len(), slabs[slab].cells.len(), "one place per cell of the slab");
+        let last = slabs[slab].panels_within(out.len()).last();
+        assert_eq!(Some(out.len()), last.map(|panel| panel.cells.end), "room for whole panels");
         let parts = match rayon::current_num_threads() {
             1 => 1,
             threads if slabs[slab].storage == Storage::Sparse => threads,

@@ -37,12 +37,13 @@ fn add_lanes<const BITS: usize, const LANES: usize, V: Copy, S, C: Cell<V, S>>(
     cells: &mut [C],
 ) {
     let cells = if BITS == 8 { &mut cells[..BYTE_CELLS] } else { cells };
+    let values = &values[..rows.len()];
     let stride = LANES.next_multiple_of(4);
     rows.visit(
         words,
-        values.iter(),
         #[inline(always)]
-        |word, &value| {
+        |position, word| {
+            let value = values[position];
             for lane in 0..LANES {
                 let bin = (word >> (lane * BITS)) as usize & ((1 << BITS) - 1);
                 cells[bin * stride + lane].add_row(value);

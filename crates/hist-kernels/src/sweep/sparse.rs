@@ -6,10 +6,15 @@ use ghist::{Slab, SparseRows};
 use super::plane;
 use crate::cell::Cell;
 use crate::prefetch::{ROWS_AHEAD, prefetch};
+use crate::rows::read_ahead;
 use crate::{Rows, Sums};
 
-/// Adds each row's value to the cells that it stores, in zeroed `cells` that are followed by room for
-/// a plane's.
+/// Entries beyond the wanted cells are added to this many spare ones, which takes no branch and keeps
+/// them in cache.
+const SPARE_CELLS: usize = 64;
+
+/// Adds each row's value to the cells that it stores. `cells` are the slab's first, zeroed, and then
+/// room for a plane's.
 pub(super) fn add_rows<T: Copy + Into<u32>, V: Copy, S, C: Cell<V, S>>(
     level: Level,
     stored: SparseRows<'_, T>,
@@ -17,17 +22,24 @@ pub(super) fn add_rows<T: Copy + Into<u32>, V: Copy, S, C: Cell<V, S>>(
     values: &[V],
     cells: &mut [C],
 ) {
-    let (cells, by_byte) = cells.split_at_mut(cells.len() - plane::BYTE_CELLS);
+    let wanted = cells.len() - plane::BYTE_CELLS;
     if !stored.cells.is_empty() {
+        let cells = &mut cells[..wanted + SPARE_CELLS];
+        bytemuck::fill_zeroes(&mut cells[wanted..]);
         vectorised!(level, add_entries(stored, rows, values, cells));
     }
+    let (cells, by_byte) = cells.split_at_mut(wanted);
     for bundles in stored.bundles {
         let lanes = bundles.cells.len();
         bytemuck::fill_zeroes(by_byte);
         plane::add_rows::<8, _, _, _>(level, (&bundles.words, lanes), rows, values, by_byte);
         for (lane, targets) in bundles.cells.iter().enumerate() {
             let sums = by_byte[lane..].iter().step_by(lanes.next_multiple_of(4)).skip(1);
-            targets.iter().zip(sums).for_each(|(&cell, &sum)| cells[cell as usize] = sum);
+            for (&cell, &sum) in
+                targets.iter().zip(sums).filter(|(cell, _)| (**cell as usize) < wanted)
+            {
+                cells[cell as usize] = sum;
+            }
         }
     }
 }
@@ -39,6 +51,8 @@ fn add_entries<T: Copy + Into<u32>, V: Copy, S, C: Cell<V, S>>(
     values: &[V],
     cells: &mut [C],
 ) {
+    let wanted = cells.len() - SPARE_CELLS;
+    let place = |cell: T| (cell.into() as usize).min(wanted + cell.into() as usize % SPARE_CELLS);
     for (i, &value) in values.iter().enumerate() {
         // The offsets are fetched first, and half as far ahead the entries that they point to.
         if i + ROWS_AHEAD < rows.len() {
@@ -46,16 +60,15 @@ fn add_entries<T: Copy + Into<u32>, V: Copy, S, C: Cell<V, S>>(
             prefetch(stored.cells, stored.offsets[rows.get(i + ROWS_AHEAD / 2)]);
         }
         let row = rows.get(i);
-        for &cell in &stored.cells[stored.offsets[row]..stored.offsets[row + 1]] {
-            cells[cell.into() as usize].add_row(value);
-        }
+        let entries = &stored.cells[stored.offsets[row]..stored.offsets[row + 1]];
+        read_ahead(entries, place, |_, cell| cells[cell].add_row(value));
     }
 }
 
 /// Gives each feature's absent bin what its other bins leave of the total.
 #[inline(always)]
 pub(super) fn fill_absent_bins<S: Sums>(slab: &Slab, total: S, cells: &mut [S]) {
-    for panel in &slab.panels {
+    for panel in slab.panels_within(cells.len()) {
         let (bins, _) = cells[panel.cells.clone()].as_chunks_mut::<4>();
         let mut rest = [total; 4];
         for bin in bins.iter() {

@@ -4,11 +4,11 @@
 //! take them from the parent, and search the rest, all while the slab is in cache.
 
 use exact::Level;
-use ghist::Layout;
+use ghist::{Layout, Storage};
 use hist_kernels::{NodeHistogram, Scratch, Sums, subtract};
 use rayon::prelude::*;
 
-use crate::split::{Candidate, Search};
+use crate::split::{Found, Search};
 use crate::{Histograms, NodeId, Shard};
 
 /// A batch with fewer cell updates than this, some tens of microseconds, stays on one thread.
@@ -45,6 +45,8 @@ impl<S: Sums> Pool<S> {
 pub(super) struct Job<'a, S> {
     pub node: NodeId,
     pub rows: u64,
+    /// How much of the sparse slab could still be split on in the parent.
+    pub sparse_cells: usize,
     /// Where to keep the node's histogram, if it is kept.
     pub histogram: Option<&'a mut NodeHistogram<S>>,
     /// `None` if the node is summed only for its sibling's sake.
@@ -56,6 +58,8 @@ pub(super) struct Job<'a, S> {
 struct Task<'a, S> {
     position: usize,
     slab: usize,
+    /// The number of cells to work on, from the first.
+    len: usize,
     cells: Option<&'a mut [S]>,
     search: Option<&'a Search<'a>>,
     sibling: Option<(&'a mut [S], &'a Search<'a>)>,
@@ -68,7 +72,7 @@ pub(super) fn evaluate<S: Sums>(
     scratch: &Scratch,
     shard: &mut (impl Shard + ?Sized),
     jobs: &mut [Job<'_, S>],
-) -> Vec<[Option<Candidate>; 2]> {
+) -> Vec<[Found; 2]> {
     let nodes: Vec<_> = jobs.iter().map(|job| job.node).collect();
     let work =
         |job: &Job<'_, S>| job.rows as usize * layout.features() + WORK_PER_CELL * layout.cells();
@@ -79,9 +83,14 @@ pub(super) fn evaluate<S: Sums>(
         let mut own = job.histogram.as_mut().map(|histogram| histogram.slabs_mut(layout));
         let mut parent =
             job.sibling.as_mut().map(|(parent, search)| (parent.slabs_mut(layout), &*search));
-        tasks.extend((0..layout.slabs().len()).map(|slab| Task {
+        let len = |slab: &ghist::Slab| match slab.storage {
+            Storage::Sparse => slab.cells.len().min(job.sparse_cells),
+            _ => slab.cells.len(),
+        };
+        tasks.extend(layout.slabs().iter().map(len).enumerate().map(|(slab, len)| Task {
             position,
             slab,
+            len,
             cells: own.as_mut().and_then(Iterator::next),
             search: job.search.as_ref(),
             sibling: parent.as_mut().and_then(|(slabs, search)| Some((slabs.next()?, *search))),
@@ -89,22 +98,23 @@ pub(super) fn evaluate<S: Sums>(
     }
     // All nodes visit one plane before any visits the next, so they share its cache lines.
     tasks.sort_by_key(|task| task.slab);
+    tasks.retain(|task| task.len > 0);
 
     let source = shard.histograms::<S>(&nodes);
-    let run = |Task { position, slab, cells, search, sibling }| {
+    let run = |Task { position, slab, len, cells, search, sibling }| {
         let of = &layout.slabs()[slab];
         let visit = |cells: &mut [S]| {
             source.fill(position, slab, scratch, cells);
-            let own = search.and_then(|search| search.best_in(of, cells));
-            let other = sibling.and_then(|(parent, search)| {
-                subtract(level, parent, cells);
-                search.best_in(of, parent)
+            let own = search.map(|search| search.best_in(of, cells));
+            let other = sibling.map(|(parent, search)| {
+                subtract(level, &mut parent[..len], cells);
+                search.best_in(of, &parent[..len])
             });
             (position, [own, other])
         };
         match cells {
-            Some(cells) => visit(cells),
-            None => scratch.with(of.cells.len(), visit),
+            Some(cells) => visit(&mut cells[..len]),
+            None => scratch.with(len, visit),
         }
     };
     let found: Vec<_> = match parallel {
@@ -112,10 +122,10 @@ pub(super) fn evaluate<S: Sums>(
         false => tasks.into_iter().map(run).collect(),
     };
 
-    let mut best = vec![[None, None]; nodes.len()];
+    let mut best = vec![<[Found; 2]>::default(); nodes.len()];
     for (position, pair) in found {
         for (best, found) in best[position].iter_mut().zip(pair) {
-            *best = Candidate::better(best.take(), found);
+            best.merge(found.unwrap_or_default());
         }
     }
     best

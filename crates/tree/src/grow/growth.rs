@@ -8,7 +8,7 @@ use hist_kernels::{Counted, NodeHistogram, Sums};
 use super::Context;
 use super::evaluate::{Job, Pool, evaluate};
 use super::features::{FeaturePicker, Path};
-use crate::split::{Bounds, Candidate, Criterion, Search, Typical};
+use crate::split::{Bounds, Candidate, Criterion, Found, Search, Typical};
 use crate::{Node, NodeId, Policy, Route, Shard, Split};
 
 /// A leaf of the growing tree.
@@ -19,6 +19,8 @@ struct Leaf<S> {
     path: Path,
     /// Whether the limits allow it to split.
     viable: bool,
+    /// How much of the sparse slab it, or before its search its parent, could split on.
+    sparse_cells: usize,
     histogram: Option<NodeHistogram<S>>,
 }
 
@@ -116,7 +118,7 @@ impl<'a, S: Sums> Growth<'a, S> {
 
     fn leaf(&self, id: NodeId, sums: Counted, bounds: Bounds, path: Path) -> Leaf<S> {
         let viable = self.may_split_at(path.depth) && self.criterion.holds(sums, 2.0);
-        Leaf { id, sums, bounds, path, viable, histogram: None }
+        Leaf { id, sums, bounds, path, viable, sparse_cells: usize::MAX, histogram: None }
     }
 
     fn may_split_at(&self, depth: usize) -> bool {
@@ -135,7 +137,8 @@ impl<'a, S: Sums> Growth<'a, S> {
         let bounds = leaf.bounds.divide(self.context.params.monotone(rule.feature), weights);
         let children = [0, 1].map(|side| {
             let path = self.picker.child(&leaf.path, rule.feature, side);
-            self.leaf(left.pair()[side], sums[side], bounds[side], path)
+            let child = self.leaf(left.pair()[side], sums[side], bounds[side], path);
+            Leaf { sparse_cells: leaf.sparse_cells, ..child }
         });
         (Route { node: leaf.id, rule, left }, leaf.histogram, children)
     }
@@ -196,6 +199,7 @@ impl<'a, S: Sums> Growth<'a, S> {
             jobs.push(Job {
                 node,
                 rows: *rows,
+                sparse_cells: summed.sparse_cells,
                 histogram: summed.histogram.as_mut(),
                 search,
                 sibling,
@@ -204,7 +208,10 @@ impl<'a, S: Sums> Growth<'a, S> {
         let found = evaluate(*level, layout, scratch, shard, &mut jobs);
 
         for (Family { summed, sibling, .. }, found) in families.into_iter().zip(found) {
-            for (leaf, best) in std::iter::once(summed).chain(sibling).zip(found) {
+            for (mut leaf, Found { best, sparse_cells }) in
+                std::iter::once(summed).chain(sibling).zip(found)
+            {
+                leaf.sparse_cells = sparse_cells;
                 let gain = |best: &Candidate| {
                     self.criterion.gain(best.score, leaf.sums.wide(), leaf.bounds)
                 };

@@ -53,7 +53,8 @@ pub trait Shard: Send {
 /// Histograms that are fetched slab by slab, from any thread. Rows in memory are summed only then, so
 /// the grower subtracts and searches each slab while it is in cache.
 pub trait Histograms<S>: Sync {
-    /// Overwrites `out` with one slab of the node at `position` in the request.
+    /// Overwrites `out` with one slab of the node at `position` in the request. For a sparse slab, `out`
+    /// may end after any panel.
     fn fill(&self, position: usize, slab: usize, scratch: &Scratch, out: &mut [S]);
 }
 

@@ -75,16 +75,15 @@ impl<'a> Settlement<'a> {
         for (node, last_split) in &self.holders {
             let rows = partition.rows_within(*node, block.clone());
             let Some((left, sieve)) = last_split else {
-                (0..rows.len()).for_each(|i| row_nodes[rows.get(i) - block.start] = node.0);
+                rows.for_each(|_, row| row_nodes[row - block.start] = node.0);
                 counts[node.index()] = rows.len();
                 continue;
             };
             let mask = &mut mask[..rows.len().div_ceil(8)];
             sieve.mask(self.level, rows, mask);
-            for i in 0..rows.len() {
-                row_nodes[rows.get(i) - block.start] =
-                    left.0 + 1 - u32::from(mask[i / 8] >> (i % 8) & 1);
-            }
+            rows.for_each(|i, row| {
+                row_nodes[row - block.start] = left.0 + 1 - u32::from(mask[i / 8] >> (i % 8) & 1);
+            });
             counts[left.index()] = count_ones(self.level, mask);
             counts[left.index() + 1] = rows.len() - counts[left.index()];
         }

@@ -7,14 +7,14 @@ mod numeric;
 use std::ops::Range;
 
 use exact::Level;
-use ghist::{Lane, Panel, Slab};
+use ghist::{Lane, Panel, Slab, Storage};
 use hist_kernels::{Counted, Sums};
 
 pub(crate) use categorical::Typical;
 pub(crate) use criterion::{Bounds, Criterion};
 use numeric::Threshold;
 
-use crate::{GrowParams, Rule};
+use crate::{GrowParams, Monotone, Rule};
 
 /// A possible split.
 #[derive(Clone, Debug)]
@@ -27,7 +27,7 @@ pub(crate) struct Candidate {
 
 impl Candidate {
     /// The better of two. Ties go to the lower feature, so the layout never decides.
-    pub fn better(a: Option<Self>, b: Option<Self>) -> Option<Self> {
+    fn better(a: Option<Self>, b: Option<Self>) -> Option<Self> {
         match (a, b) {
             (Some(a), Some(b)) => {
                 Some(if beats((b.score, b.rule.feature), (a.score, a.rule.feature)) {
@@ -38,6 +38,21 @@ impl Candidate {
             }
             (a, b) => a.or(b),
         }
+    }
+}
+
+/// What the search of some slabs found.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Found {
+    pub best: Option<Candidate>,
+    /// Beyond this many cells of the sparse slab, no node below this one can split.
+    pub sparse_cells: usize,
+}
+
+impl Found {
+    pub fn merge(&mut self, other: Self) {
+        self.best = Candidate::better(self.best.take(), other.best);
+        self.sparse_cells = self.sparse_cells.max(other.sparse_cells);
     }
 }
 
@@ -59,12 +74,18 @@ pub(crate) struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// The best split among the features of one slab.
-    pub fn best_in<S: Sums>(&self, slab: &Slab, cells: &[S]) -> Option<Candidate> {
-        let mut categorical = None;
+    /// The best split among the features of a slab, or of the first panels that `cells` holds.
+    pub fn best_in<S: Sums>(&self, slab: &Slab, cells: &[S]) -> Found {
+        let (mut categorical, mut sparse_cells) = (None, 0);
         let mut numeric: Option<(LaneCells<'_, S>, Threshold)> = None;
-        for panel in &slab.panels {
+        for panel in slab.panels_within(cells.len()) {
             let cells = &cells[panel.cells.clone()];
+            if slab.storage == Storage::Sparse {
+                if !self.is_alive(panel, cells) {
+                    continue;
+                }
+                sparse_cells = panel.cells.end;
+            }
             for (quad, lanes) in panel.lanes.chunks(4).enumerate() {
                 let mut thresholds = None;
                 for (i, lane) in lanes.iter().enumerate().filter(|(_, lane)| self.allows(lane)) {
@@ -84,7 +105,15 @@ impl Search<'_> {
             }
         }
         let numeric = numeric.map(|(cells, threshold)| self.numeric_candidate(cells, threshold));
-        Candidate::better(numeric, categorical)
+        Found { best: Candidate::better(numeric, categorical), sparse_cells }
+    }
+
+    /// Whether some lane has a leaf's worth of rows outside its absent bin, as any split needs.
+    fn is_alive<S: Sums>(&self, panel: &Panel, cells: &[S]) -> bool {
+        panel.lanes.iter().enumerate().any(|(i, lane)| {
+            let absent = counted(cells[usize::from(lane.absent_bin) * panel.stride + i]);
+            self.criterion.holds(self.total - absent, 1.0)
+        })
     }
 
     fn allows(&self, lane: &Lane) -> bool {
@@ -96,9 +125,10 @@ impl Search<'_> {
         let lanes = &panel.lanes[4 * quad..panel.lanes.len().min(4 * quad + 4)];
         let numeric = lanes.iter().filter(|lane| !lane.categorical);
         let height = numeric.map(|lane| lane.bins).max().unwrap_or(1);
-        let monotone = std::array::from_fn(|i| {
-            lanes.get(i).map(|lane| self.params.monotone(lane.feature)).unwrap_or_default()
-        });
+        let mut monotone = [Monotone::Free; 4];
+        for (monotone, lane) in monotone.iter_mut().zip(lanes) {
+            *monotone = self.params.monotone(lane.feature);
+        }
         let step = panel.stride / 4;
         self.thresholds(&cells.as_chunks().0[quad..height * step], step, monotone)
     }

@@ -67,7 +67,7 @@ impl Search<'_> {
             Monotone::Increasing => 1.0,
             Monotone::Decreasing => -1.0,
         };
-        let signs = ORDER.map(sign);
+        let signs = [sign(ORDER[0]), sign(ORDER[1]), sign(ORDER[2]), sign(ORDER[3])];
         // The choice depends on the node alone, so a feature's score never depends on its neighbours.
         let plain = self.criterion.alpha == 0.0
             && self.bounds == Bounds::NONE
@@ -106,7 +106,9 @@ impl Search<'_> {
         let total = Lanes::load(simd, &[self.total; 4]);
         let mut left = Lanes::load(simd, &if missing_left { bins[0] } else { [S::default(); 4] });
         let (mut best, mut best_bin, mut bin) = (splat(f64::NEG_INFINITY), splat(0.0), splat(0.0));
-        for cells in bins.iter().skip(step).step_by(step) {
+        let mut at = step;
+        while let Some(cells) = bins.get(at) {
+            at += step;
             bin += 1.0;
             left = left.plus(Lanes::load(simd, cells));
             let right = total.minus(left);
@@ -127,7 +129,9 @@ impl Search<'_> {
             let better = allowed & score.simd_gt(best);
             (best, best_bin) = (better.select(score, best), better.select(bin, best_bin));
         }
-        ORDER.map(|i| Threshold { score: best[i], bin: best_bin[i] as u16, missing_left })
+        let (scores, bins): ([f64; 4], [f64; 4]) = (best.into(), best_bin.into());
+        let lane = |i: usize| Threshold { score: scores[i], bin: bins[i] as u16, missing_left };
+        [lane(ORDER[0]), lane(ORDER[1]), lane(ORDER[2]), lane(ORDER[3])]
     }
 
     /// [`Criterion::score`](super::Criterion::score) of both sides, and whether their weights are in

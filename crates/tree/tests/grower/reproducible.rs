@@ -53,7 +53,7 @@ impl Shard for Remote<'_> {
 
 impl<S: Sums> Histograms<S> for Received<'_, S> {
     fn fill(&self, position: usize, slab: usize, _: &Scratch, out: &mut [S]) {
-        out.copy_from_slice(&self.0[position][self.1.slabs()[slab].cells.clone()]);
+        out.copy_from_slice(&self.0[position][self.1.slabs()[slab].cells.clone()][..out.len()]);
     }
 }
 
