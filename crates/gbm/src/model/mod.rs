@@ -17,7 +17,7 @@ use std::ops::Range;
 
 use ghist::{Categories, Kind, Schema};
 
-use crate::score::Cache;
+use crate::score::{Cache, Flat};
 
 pub use self::tree::Tree;
 pub use columns::{Roles, Target};
@@ -52,6 +52,7 @@ pub struct Model {
     codes_by_value: Vec<Box<[u32]>>,
     /// Emptied whenever the trees change.
     cache: Cache,
+    flat: Flat,
 }
 
 /// Building a model. A call that fails leaves it as it was.
@@ -78,6 +79,7 @@ impl Model {
         Ok(Self {
             codes_by_value: schema.fields.iter().map(|field| sort_codes(&field.kind)).collect(),
             cache: Cache::default(),
+            flat: Flat::default(),
             schema,
             derived: Vec::new(),
             target: Target::default(),
@@ -113,7 +115,7 @@ impl Model {
             check::tree(tree, self).map_err(|error| error.in_tree(number))?;
         }
         self.trees.extend(trees);
-        self.cache = Cache::default();
+        self.trees_changed();
         self.round_starts.push(self.trees.len());
         self.default_rounds = None;
         Ok(())
@@ -124,7 +126,7 @@ impl Model {
         if rounds < self.rounds() {
             self.trees.truncate(self.round_starts[rounds]);
             self.round_starts.truncate(rounds + 1);
-            self.cache = Cache::default();
+            self.trees_changed();
             self.default_rounds = self.default_rounds.filter(|&default| default <= rounds);
         }
     }
@@ -266,6 +268,15 @@ impl Model {
 
     pub(crate) fn codes_by_value(&self, feature: usize) -> &[u32] {
         &self.codes_by_value[feature]
+    }
+
+    fn trees_changed(&mut self) {
+        self.cache = Cache::default();
+        self.flat.follow(&self.trees);
+    }
+
+    pub(crate) fn flat(&self) -> &Flat {
+        &self.flat
     }
 
     pub(crate) fn cache(&self) -> &Cache {

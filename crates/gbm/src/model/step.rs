@@ -69,12 +69,6 @@ impl Step {
         !self.has(ZERO_IS_MISSING | CATEGORICAL)
     }
 
-    /// [`Step::plain_goes_right`] for a value that is not missing.
-    #[inline]
-    pub(crate) fn exceeded_by(self, value: f64) -> bool {
-        value > self.threshold
-    }
-
     #[inline]
     pub(crate) fn plain_goes_right(self, value: f64) -> bool {
         (value > self.threshold) | (value.is_nan() & self.has(MISSING_RIGHT))

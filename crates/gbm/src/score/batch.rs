@@ -53,7 +53,7 @@ impl<'a> Job<'a> {
             dense.chunks_mut(1).enumerate().for_each(|(f, value)| features.read(f, row, value));
             sparse.fill(model.schema().absent.value());
             features.stored(row).for_each(|(feature, value)| values[feature] = value);
-            model.add_to_row(self.trees(), |feature| values[feature], margins);
+            model.add_to_row(self.numbers.clone(), |feature| values[feature], margins);
         }
     }
 

@@ -27,6 +27,8 @@ pub(super) struct Op {
 pub(super) enum Action {
     /// Pushes the choice between `exit - 1` and `exit`.
     Fork,
+    /// A fork that is followed by another and their join. It does all three, without the stack between.
+    TwoForks,
     /// Chooses between `exit` and the top of the stack.
     ExitLeft,
     /// Chooses between the top of the stack and `exit`.
@@ -105,7 +107,7 @@ impl Compiled {
         program.steps_saved = if whole { tree.depth() } else { exits.len().ilog2() as usize };
         let mut height = 0;
         for op in &self.ops[program.ops.clone()] {
-            height += usize::from(op.action == Action::Fork);
+            height += usize::from(matches!(op.action, Action::Fork | Action::TwoForks));
             height -= usize::from(op.action == Action::Join);
             self.stack = self.stack.max(height);
         }
@@ -118,6 +120,7 @@ impl Compiled {
             self.exit_nodes.push(node);
             return Some((self.exit_nodes.len() - 1 - program.first_exit) as u8);
         };
+        let first = self.ops.len();
         let left = self.emit(program, crown, split.left);
         let (action, exit) = match (left, self.emit(program, crown, split.left + 1)) {
             (Some(_), Some(right)) => (Action::Fork, right),
@@ -137,6 +140,11 @@ impl Compiled {
                 (SPARE, 0)
             }
         };
+        if let [left @ Op { action: Action::Fork, .. }, Op { action: Action::Fork, .. }] =
+            &mut self.ops[first..]
+        {
+            left.action = Action::TwoForks;
+        }
         self.ops.push(Op { column, limit, exit, action });
         None
     }

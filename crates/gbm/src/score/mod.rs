@@ -7,6 +7,7 @@ mod batch;
 mod bins;
 mod block;
 mod compile;
+mod flat;
 mod rank;
 mod row;
 mod sweep;
@@ -21,6 +22,7 @@ use ghist::Features;
 use crate::{Model, Transform};
 use batch::{Job, for_each_chunk};
 pub(crate) use compile::Cache;
+pub(crate) use flat::Flat;
 pub use row::Value;
 
 /// The rows that a thread transforms at a time.

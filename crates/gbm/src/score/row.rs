@@ -1,9 +1,11 @@
 //! Scoring one row without allocating. Several trees are walked together, as rows are in a block.
 
+use std::ops::Range;
+
 use ghist::Categories;
 
 use super::walk::{LANES, add_leaf};
-use super::{PredictError, PredictOptions};
+use super::{Flat, PredictError, PredictOptions};
 use crate::model::{Step, known_code};
 use crate::{Derived, Model, Tree};
 
@@ -115,17 +117,17 @@ impl Model {
         margins.copy_from_slice(self.intercepts());
         self.add_offsets(options.offsets, margins)?;
         let numbers = self.tree_numbers(options.range(self))?;
-        self.add_to_row(&self.trees()[numbers], input, margins);
+        self.add_to_row(numbers, input, margins);
         if !options.margin {
             self.transform().apply(margins, outputs);
         }
         Ok(&margins[..self.prediction_width(options)])
     }
 
-    /// Adds trees to the margins of the row whose features `input` gives.
+    /// Adds the trees with these numbers to the margins of the row whose features `input` gives.
     pub(super) fn add_to_row(
         &self,
-        trees: &[Tree],
+        numbers: Range<usize>,
         input: impl Fn(usize) -> f64,
         margins: &mut [f64],
     ) {
@@ -146,16 +148,13 @@ impl Model {
             None if (feature as usize) < width => input(feature as usize),
             None => derive(&self.derived()[feature as usize - width], &input),
         };
-        let narrow = all <= KEPT;
-        let near = |step: &Step| kept[step.feature as usize % KEPT];
-        let complete = narrow && !kept[..all].iter().fold(false, |any, x| any | x.is_nan());
+        if self.flat().holds(&numbers) {
+            return self.flat().add_to_row(numbers, &kept[..all.min(Flat::MAX_FEATURES)], margins);
+        }
 
-        for group in trees.chunks(LANES) {
-            let plain = group.iter().all(|tree| tree.plain);
-            let leaves = if plain && complete {
-                find_leaves(group, |step, _| step.exceeded_by(near(step)))
-            } else if plain && narrow {
-                find_leaves(group, |step, _| step.plain_goes_right(near(step)))
+        for group in self.trees()[numbers].chunks(LANES) {
+            let leaves = if group.iter().all(|tree| tree.plain) {
+                find_leaves(group, |step, _| step.plain_goes_right(value(step.feature)))
             } else {
                 find_leaves(group, |step, tree| {
                     step.goes_right(value(step.feature), categories(step.feature), &tree.sets)

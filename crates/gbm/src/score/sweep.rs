@@ -87,7 +87,8 @@ impl<'a> Sweeper<'a> {
     fn run<S: Simd, const N: usize>(&mut self, simd: S, program: &Program, exits: &mut Bytes) {
         let (columns, stack) = (self.columns.as_mut_slice(), self.stack.as_mut_slice());
         let (mut top, mut height) = ([i8x32::splat(simd, 0); N], 0);
-        for &Op { column, limit, exit, action } in &self.compiled.ops[program.ops.clone()] {
+        let mut ops = &self.compiled.ops[program.ops.clone()];
+        while let Some(&Op { column, limit, exit, action }) = ops.split_off_first() {
             let (bytes, limit) = (&columns[column as usize], i8x32::splat(simd, limit));
             let leaf = i8x32::splat(simd, exit as i8);
             match action {
@@ -97,6 +98,23 @@ impl<'a> Sweeper<'a> {
                     for (i, top) in top.iter_mut().enumerate() {
                         store(*top, below, i);
                         *top = leaf + simd.to_vector_mask8x32(goes_left(bytes, i, limit));
+                    }
+                }
+                Action::TwoForks => {
+                    let Some(&[fork, join]) = ops.split_off(..2) else { break };
+                    let (fork_bytes, join_bytes) =
+                        (&columns[fork.column as usize], &columns[join.column as usize]);
+                    let (fork_limit, join_limit) =
+                        (i8x32::splat(simd, fork.limit), i8x32::splat(simd, join.limit));
+                    let (fork_leaf, below) =
+                        (i8x32::splat(simd, fork.exit as i8), &mut stack[height]);
+                    height += 1;
+                    for (i, top) in top.iter_mut().enumerate() {
+                        let left = leaf + simd.to_vector_mask8x32(goes_left(bytes, i, limit));
+                        let right = fork_leaf
+                            + simd.to_vector_mask8x32(goes_left(fork_bytes, i, fork_limit));
+                        let chosen = goes_left(join_bytes, i, join_limit).select(left, right);
+                        store(std::mem::replace(top, chosen), below, i);
                     }
                 }
                 Action::ExitLeft => {
