@@ -57,7 +57,8 @@ pub enum Kind {
     Boolean,
     /// Seconds since 1970-01-01 00:00 UTC. A date is its midnight, so dates and timestamps mix.
     Time,
-    /// The value's position in the list, its *code*. Any other number is an unknown category.
+    /// The value's position in the list, its *code*. A fraction is cut off, and a number outside the
+    /// list is an unknown category.
     Category(Categories),
 }
 

@@ -85,8 +85,7 @@ pub fn import(bytes: &[u8]) -> Result<Imported, ImportError> {
     let coded = fields.filter(|field| matches!(field.kind, Kind::Category(Categories::Codes(_))));
     if let Some(names) = quoted(coded.map(|field| &field.name)) {
         let text = format!(
-            "the file has no category values for {names}: supply the codes used in training, as \
-             whole numbers (a fraction is an unknown category; it is not truncated)"
+            "the file has no category values for {names}: supply the codes used in training"
         );
         notes.push(Note::new(Topic::Codes, text));
     }

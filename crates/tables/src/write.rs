@@ -244,9 +244,10 @@ fn csv_text(batch: &RecordBatch, delimiter: u8, with_header: bool) -> io::Result
     out.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 
-/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+/// Puts an apostrophe before text that a spreadsheet would run as a formula. A lone dash is none.
 fn defuse(cell: &mut String, parser: &mut NumberParser) {
     if cell.starts_with(['=', '+', '-', '@', '\t', '\r'])
+        && cell != "-"
         && !parser.parse_either(cell).is_some_and(f64::is_finite)
     {
         cell.insert(0, '\'');

@@ -40,7 +40,7 @@ pub enum Rule {
         codes: Vec<u32>,
         /// Where missing values go.
         missing: Side,
-        /// Where a value goes that is not a whole number below the feature's count of categories.
+        /// Where a value goes that is negative, or not below the feature's count of categories.
         unknown: Side,
     },
 }

@@ -96,11 +96,12 @@ impl Step {
     }
 }
 
-/// The value as a code, if it is a whole number below `categories`.
+/// The value as a code, if it is from 0 to below `categories`. A fraction is cut off, as in XGBoost
+/// and LightGBM.
 #[inline]
 pub(crate) fn known_code(value: f64, categories: u32) -> Option<u32> {
     let code = value as u32;
-    (f64::from(code) == value && code < categories).then_some(code)
+    (value >= 0.0 && code < categories).then_some(code)
 }
 
 /// The codes that a categorical split sends left. Its memory follows their number, not their size.

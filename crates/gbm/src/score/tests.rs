@@ -110,7 +110,7 @@ fn plain_leaf(nodes: &[Node], row: &[f64]) -> usize {
             Rule::Numeric { threshold, .. } => Side::left_if(x <= threshold),
             Rule::Categorical { ref codes, unknown, .. } => {
                 let count = CODES[*feature as usize - NUMERIC] as f64;
-                let known = x.fract() == 0.0 && (0.0..count).contains(&x);
+                let known = (0.0..count).contains(&x);
                 if known { Side::left_if(codes.contains(&(x as u32))) } else { unknown }
             }
         };

@@ -92,7 +92,7 @@ fn random_model(dice: &mut Dice, absent: Absent) -> (Model, Vec<(usize, Vec<Node
 }
 
 fn code(value: f64) -> Option<u32> {
-    (0..CODES).find(|&code| f64::from(code) == value)
+    (0..CODES).find(|&code| f64::from(code) == value.floor())
 }
 
 fn naive_leaf(nodes: &[Node], at: u32, row: &[f64]) -> Vec<f64> {

@@ -165,7 +165,8 @@ fn unknown_and_unused_categories_score_as_missing() {
     for heavy in 0..4 {
         let data = Data::new(1, codes, [0.0, 1.0, 2.0, 3.0]).categorical(0, 5);
         let model = data.weighted(|row| if row == heavy { 9.0 } else { 1.0 }).assert_exact("");
-        assert_eq!(predict(&model, &[2.0, -1.0, 1.5, 5.0, 65536.0]), predict(&model, &[NAN; 5]));
+        assert_eq!(predict(&model, &[2.0, -1.0, -0.5, 5.0, 65536.0]), predict(&model, &[NAN; 5]));
+        assert_eq!(predict(&model, &[1.5, 3.9]), predict(&model, &[1.0, 3.0]));
     }
 }
 

@@ -139,11 +139,7 @@ impl FeatureCuts {
             Bins::Thresholds(all) if !value.is_nan() => {
                 all.partition_point(|&threshold| threshold < value) as u16 + 1
             }
-            Bins::Categories(count)
-                if f64::from(value as u16) == value && (value as u16) < *count =>
-            {
-                value as u16 + 1
-            }
+            Bins::Categories(count) if value >= 0.0 && (value as u16) < *count => value as u16 + 1,
             _ => MISSING_BIN,
         }
     }

@@ -45,7 +45,7 @@ impl Sheet {
         Ok(Some(numbers))
     }
 
-    /// Less the apostrophe that keeps a spreadsheet from taking text such as `-` for a formula.
+    /// Less the apostrophe that keeps a spreadsheet from taking text for a formula.
     pub fn cell(&self, row: usize, name: &str) -> Option<&str> {
         Some(self.cells[self.position(name)?][row].trim_start_matches('\''))
     }
