@@ -10,7 +10,7 @@ use crate::random::{CATEGORIES, OUTPUTS, Random, WIDTH};
 type Game = Vec<[f64; OUTPUTS]>;
 
 fn side(model: &Model, feature: usize, rule: &Rule, row: &[f64]) -> Side {
-    let code = (0..CATEGORIES).find(|&code| f64::from(code) == row[4]);
+    let code = (0..CATEGORIES).find(|&code| f64::from(code) == row[4].floor());
     let derived = model.derived()[0].value(&[code.unwrap_or(Derived::MISSING)]);
     let value = row.get(feature).copied().unwrap_or(derived);
     match *rule {
