@@ -24,7 +24,7 @@ METHOD = (
 
 def main(plan: Plan) -> None:
     """Installs, measures and reports."""
-    names = select("workload", plan.workloads or SYNTHETIC, WORKLOADS)
+    names = select("workload", plan.workloads or list(SYNTHETIC)[:3], WORKLOADS)
     workloads = {name: WORKLOADS[name] for name in names}
     if "TALLYBOOST_DATA" not in os.environ and not set(names) <= set(SYNTHETIC):
         sys.exit("set TALLYBOOST_DATA to the reference data, for the real data sets")
@@ -44,7 +44,7 @@ def main(plan: Plan) -> None:
         print(name, file=sys.stderr)
         data = materialize(workload, Path(plan.folder, "data"))
         run = partial(run_once, workload, data, plan.threads)
-        unable = [name for name, peer in peers.items() if peer.package in workload.unable]
+        unable = ["bonsai"] if workload.sparse else []
         able = {name: routes for name, routes in commands.items() if name not in unable}
         results[name] = interleave(able, plan.repeats, run) | missing
 

@@ -70,18 +70,7 @@ def run_once(
 ) -> Run | Failure:
     """Runs a worker, and scores the predictions that it wrote."""
     with tempfile.TemporaryDirectory() as scratch:
-        job = Job(
-            x_train=str(data / "x_train"),
-            y_train=str(data / "y_train"),
-            x_test=str(data / "x_test"),
-            predictions=str(Path(scratch, "predictions")),
-            features=workload.features,
-            sparse=workload.libsvm is not None,
-            objective=workload.objective,
-            classes=workload.classes,
-            threads=threads,
-            params=workload.params,
-        )
+        job = Job.of(workload, data, threads, Path(scratch, "predictions"))
         try:
             answer = launch(command, job, Path(scratch), threads)
             if isinstance(answer, Failure):

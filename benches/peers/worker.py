@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from workloads import INDEX_TYPE, OFFSET_TYPE, X_TYPE, Y_TYPE, Params
+from workloads import INDEX_TYPE, OFFSET_TYPE, X_TYPE, Y_TYPE, Params, Workload, categorical_columns
 
 # A SciPy CSR matrix passes for one too.
 Array = NDArray[np.float32]
@@ -35,14 +35,35 @@ class Job:
     x_train: str
     y_train: str
     x_test: str
+    y_test: str
     predictions: str
     features: int
     # If set, an x file holds CSR values, and has `.indices` (i32) and `.offsets` (i64) beside it.
     sparse: bool
+    # The numbers of the columns that hold category codes.
+    categorical: list[int]
     objective: str
     classes: int
     threads: int
     params: Params
+
+    @classmethod
+    def of(cls, workload: Workload, data: Path, threads: int, predictions: Path) -> "Job":
+        """The job for a workload whose files are in `data`."""
+        return cls(
+            x_train=str(data / "x_train"),
+            y_train=str(data / "y_train"),
+            x_test=str(data / "x_test"),
+            y_test=str(data / "y_test"),
+            predictions=str(predictions),
+            features=workload.features,
+            sparse=workload.sparse,
+            categorical=categorical_columns(data),
+            objective=workload.objective,
+            classes=workload.classes,
+            threads=threads,
+            params=workload.params,
+        )
 
     def choose(self, *, squared: str, logistic: str, softmax: str) -> str:
         """A peer's name for the objective."""

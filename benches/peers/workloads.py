@@ -5,6 +5,7 @@ import os
 import tempfile
 import zlib
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +24,19 @@ class Params:
 
     rounds: int = 100
     learning_rate: float = 0.1
+    grow_policy: str = "depthwise"
+    # For both, 0 is no limit.
     max_depth: int = 6
+    max_leaves: int = 0
     reg_lambda: float = 1.0
     min_child_weight: float = 1.0
+    subsample: float = 1.0
+    colsample_bytree: float = 1.0
     max_bin: int = 256
+
+    def leaves(self) -> int:
+        """The most leaves that a tree can have."""
+        return self.max_leaves or 1 << self.max_depth
 
 
 @dataclass(frozen=True)
@@ -39,34 +49,40 @@ class Workload:
     params: Params = field(default_factory=Params)
     objective: str = "logistic"
     classes: int = 2
-    # A folder of one-based libsvm files under TALLYBOOST_DATA. Its rows stay sparse.
-    libsvm: str | None = None
-    # The packages that cannot train on it.
-    unable: tuple[str, ...] = ()
+    # A folder under `TALLYBOOST_DATA/datasets`, of Parquet files or, if sparse, libsvm files.
+    source: str | None = None
+    sparse: bool = False
 
     def reduced(self) -> "Workload":
-        """For a quick run: a tenth of the rows, but enough of them to grow full trees."""
-        if self.libsvm:
-            return replace(self, params=replace(self.params, rounds=self.params.rounds // 10))
+        """For a quick run: a tenth of the rows, though enough for full trees, or of the rounds."""
+        if self.source:
+            return self.with_rounds(self.params.rounds // 10)
         return replace(self, rows=max(self.rows // 10, min(self.rows, 10_000)))
 
+    def with_rounds(self, rounds: int) -> "Workload":
+        """The same, for another number of rounds."""
+        return replace(self, params=replace(self.params, rounds=rounds))
 
-WORKLOADS = {
-    "tall": Workload(1_000_000, 28),
+
+TALL = Workload(1_000_000, 28)
+REAL = [
+    Workload(193_280, 14, 48_320, objective="squared", source="sgemm"),
+    Workload(261_876, 24, 65_470, source="flights"),
+    Workload(213_853, 23, 53_464, source="weather_aus"),
+    Workload(16_000, 16, 4_000, objective="softmax", classes=26, source="letter"),
+    Workload(4_000, 784, 1_000, objective="softmax", classes=10, source="mnist_5k"),
+    Workload(
+        10_003, 10_292, 3_080, objective="softmax", classes=77, source="banking77", sparse=True
+    ),
+]
+SYNTHETIC = {
+    "tall": TALL,
     "wide": Workload(50_000, 500, test_rows=50_000),
     "small": Workload(10_000, 20, params=Params(rounds=500)),
-    "banking77": Workload(
-        10_003,
-        10_292,
-        test_rows=3_080,
-        objective="softmax",
-        classes=77,
-        libsvm="datasets/banking77",
-        unable=("bonsai-gbt",),
-    ),
+    "leafwise": replace(TALL, params=Params(grow_policy="lossguide", max_depth=0, max_leaves=255)),
+    "sampled": replace(TALL, params=Params(subsample=0.5, colsample_bytree=0.5)),
 }
-# What runs when no workload is named. It needs no outside data.
-SYNTHETIC = [name for name, workload in WORKLOADS.items() if workload.libsvm is None]
+WORKLOADS = SYNTHETIC | {str(workload.source): workload for workload in REAL}
 
 
 def synthesize(
@@ -103,9 +119,36 @@ def convert_libsvm(source: Path, target: Path) -> NDArray[np.float64]:
     return np.array([row[0] for row in rows], dtype=np.float64)
 
 
+def convert_parquet(source: Path, target: Path) -> NDArray[np.float64]:
+    """Writes a file's features to `target` as one matrix, and returns the labels.
+
+    Text becomes its position among the sorted values of the training file, and the numbers of
+    those columns go to `categorical`. Missing values and unseen text become NaN.
+    """
+    read, compute = import_module("pyarrow.parquet").read_table, import_module("pyarrow.compute")
+    table, train = read(source), read(source.with_stem("train"))
+    columns, categorical = [], []
+    for number, name in enumerate(train.drop_columns("target").column_names):
+        column = table[name]
+        if "string" in str(column.type):
+            column = compute.index_in(column, train[name].drop_null().unique().sort())
+            categorical.append(number)
+        columns.append(column.to_numpy())
+    np.column_stack(columns).astype(X_TYPE).tofile(target)
+    target.with_name("categorical").write_text(" ".join(map(str, categorical)))
+    return np.array(table["target"].to_numpy(), dtype=np.float64)
+
+
+def categorical_columns(data: Path) -> list[int]:
+    """The numbers of the columns in a workload's folder that hold category codes."""
+    path = data / "categorical"
+    return [int(word) for word in path.read_text().split()] if path.exists() else []
+
+
 def materialize(workload: Workload, cache: Path) -> Path:
     """The folder with a workload's `x_train`, `y_train`, `x_test` and `y_test`, made once."""
-    recipe = zlib.crc32(inspect.getsource(synthesize).encode())
+    is_table = workload.source and not workload.sparse
+    recipe = zlib.crc32(inspect.getsource(convert_parquet if is_table else synthesize).encode())
     folder = cache / f"{workload.rows}x{workload.features}-{workload.test_rows}-{recipe:08x}"
     if not folder.exists():
         cache.mkdir(parents=True, exist_ok=True)
@@ -113,9 +156,11 @@ def materialize(workload: Workload, cache: Path) -> Path:
             draft = Path(scratch, "draft")
             draft.mkdir()
             for part, rows, seed in ("train", workload.rows, 1), ("test", workload.test_rows, 2):
-                if workload.libsvm:
-                    source = Path(os.environ["TALLYBOOST_DATA"], workload.libsvm, f"{part}.libsvm")
-                    y = convert_libsvm(source, draft / f"x_{part}")
+                if workload.source:
+                    stem = Path(os.environ["TALLYBOOST_DATA"], "datasets", workload.source, part)
+                    convert = convert_libsvm if workload.sparse else convert_parquet
+                    suffix = ".libsvm" if workload.sparse else ".parquet"
+                    y = convert(stem.with_suffix(suffix), draft / f"x_{part}")
                 else:
                     x, y = synthesize(rows, workload.features, seed)
                     x.astype(X_TYPE, copy=False).tofile(draft / f"x_{part}")
