@@ -1,59 +1,95 @@
 """Compares training with other libraries. `cargo xtask bench` runs this with a `Plan` in JSON.
 
-Prints Markdown, and saves it beside the raw runs. Fails, after reporting, if an engine did.
+Adds to the saved results, and prints them as Markdown. Fails, after reporting, if an engine did.
 """
 
 import json
 import os
 import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-import report
-from engines import OURS, PEERS, install
-from plan import Plan, publish, select
-from runs import Failure, Outcome, interleave, run_once
-from workloads import SYNTHETIC, WORKLOADS, materialize
+import training_report
+from engines import OURS, PEERS, TALLYBOOST, install
+from plan import Plan, select
+from results import Results
+from runs import Command, Failure, Outcome, interleave, launch, run_once
+from standings import Contest
+from worker import Job
+from workloads import WORKLOADS, materialize
 
-METHOD = (
-    "Times run from arrays in memory to a model, binning included. Each run is a new process, "
-    "and the engines take turns. The ratio is an engine's median over Tallyboost's. Added memory "
-    "is the peak resident size while training, less the size before."
-)
+
+def routes(engine: str, job: Job) -> Mapping[str, Command] | Failure:
+    """An engine's command for a job, under the name of its layout if it has several."""
+    if engine == OURS:
+        return {"": TALLYBOOST.command("worker.py")}
+    peer = PEERS[engine]
+    if job.sparse and not peer.reads_sparse:
+        return Failure("no sparse input", expected=True)
+    if not peer.has_layouts:
+        return {"": peer.command("worker.py")}
+    with tempfile.TemporaryDirectory() as scratch:
+        answer = launch(peer.command("layout.py"), job, Path(scratch), job.threads)
+    if isinstance(answer, Failure):
+        return answer
+    return {answer["layout"]: peer.command("worker.py", {answer["layout"]: True})}
+
+
+def measure(
+    plan: Plan, name: str, threads: int, versions: Mapping[str, str], results: Results
+) -> None:
+    """Runs the engines on one workload, and saves after each turn."""
+    print(f"{name}, threads: {threads}", file=sys.stderr)
+    workload = results.workloads[name]
+    data = materialize(workload, Path(plan.folder, "data"))
+    job = Job.of(workload, data, threads, Path(os.devnull))
+    for_fit = Path(plan.folder, "jobs", f"{name}{threads}{'-quick' * plan.quick}.json")
+    for_fit.parent.mkdir(exist_ok=True)
+    for_fit.write_text(json.dumps(asdict(job), indent=1))
+
+    def record(engine: str, outcome: Outcome) -> None:
+        results.record(name, threads, engine, versions[engine], outcome)
+
+    commands = {}
+    for engine in versions:
+        found = routes(engine, job)
+        if isinstance(found, Failure):
+            record(engine, found)
+        else:
+            commands[engine] = found
+    run = partial(run_once, workload, data, threads)
+    interleave(
+        commands,
+        plan.repeats,
+        run,
+        record,
+        contenders=lambda: Contest.of(results.outcomes(name, threads)).contenders(),
+    )
 
 
 def main(plan: Plan) -> None:
     """Installs, measures and reports."""
-    names = select("workload", plan.workloads or list(SYNTHETIC)[:3], WORKLOADS)
-    workloads = {name: WORKLOADS[name] for name in names}
-    if "TALLYBOOST_DATA" not in os.environ and not set(names) <= set(SYNTHETIC):
-        sys.exit("set TALLYBOOST_DATA to the reference data, for the real data sets")
-    if plan.quick:
-        workloads = {name: workload.reduced() for name, workload in workloads.items()}
+    names, results = plan.choose(WORKLOADS), plan.saved("training", WORKLOADS)
     engines = select("engine", plan.engines, [OURS, *PEERS])
-    peers = {name: PEERS[name] for name in engines if name != OURS}
+    if not plan.report:
+        for package in ("scipy", "pyarrow") if any(WORKLOADS[n].source for n in names) else ():
+            install(package)
+        versions = {OURS: f"{OURS} {plan.version}"} if OURS in engines else {}
+        for engine in filter(PEERS.__contains__, engines):
+            package = PEERS[engine].package
+            versions[engine] = f"{package} {install(package) or 'not installed'}"
+        for name in names:
+            for threads in plan.threads:
+                measure(plan, name, threads, versions, results)
 
-    packages = dict.fromkeys(peer.package for peer in peers.values())
-    versions = {package: install(package) for package in packages}
-    commands = {OURS: {"": [plan.worker]}} if OURS in engines else {}
-    commands |= {name: peer.commands() for name, peer in peers.items() if versions[peer.package]}
-    missing = {name: Failure("not installed") for name in peers if name not in commands}
-
-    results: dict[str, dict[str, Outcome]] = {}
-    for name, workload in workloads.items():
-        print(name, file=sys.stderr)
-        data = materialize(workload, Path(plan.folder, "data"))
-        run = partial(run_once, workload, data, plan.threads)
-        unable = ["bonsai"] if workload.sparse else []
-        able = {name: routes for name, routes in commands.items() if name not in unable}
-        results[name] = interleave(able, plan.repeats, run) | missing
-
-    sections = [
-        METHOD,
-        *(report.table(name, workloads[name], results[name]) for name in workloads),
-        *([report.summary(results)] if OURS in engines and peers else []),
-    ]
-    publish(plan, "Training", versions, sections, workloads, results)
+    results.keep_only(names, plan.threads)
+    print(results.setting(), training_report.markdown(results), sep="\n\n", flush=True)
+    print(f"saved results: {results.path}", file=sys.stderr)
+    if not plan.report and (failed := results.failures(engines)):
+        sys.exit(f"no result for {', '.join(failed)}")
 
 
 if __name__ == "__main__":

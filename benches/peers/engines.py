@@ -4,6 +4,7 @@ import importlib.metadata
 import json
 import subprocess
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,35 +13,32 @@ OURS = "tallyboost"
 
 @dataclass(frozen=True)
 class Peer:
-    """A package on PyPI, and the parameters of its own that it is run with."""
+    """A Python package, and the parameters of its own that it is run with."""
 
     package: str
     options: dict[str, object] = field(default_factory=dict)
-    # Flags that give the same model at different speeds. The fastest is found per workload.
-    routes: tuple[str, ...] = ()
+    # Whether `layout.py` first chooses among flags that give the same model at different speeds.
+    has_layouts: bool = False
+    reads_sparse: bool = True
 
-    def commands(self) -> dict[str, list[str]]:
-        """The worker's command line, less the job, by route."""
-        worker = [sys.executable, str(Path(__file__).with_name("worker.py")), self.package]
-        routes = {route: self.options | {route: True} for route in self.routes}
-        return {
-            route: [*worker, json.dumps(options)]
-            for route, options in (routes or {"": self.options}).items()
-        }
+    def command(self, script: str, flags: Mapping[str, object] | None = None) -> list[str]:
+        """The command line of a script in this folder, less the job."""
+        options = json.dumps({**self.options, **(flags or {})})
+        return [sys.executable, str(Path(__file__).with_name(script)), self.package, options]
 
 
 QUANTIZED: dict[str, object] = {"use_quantized_grad": True}
-# Left to choose, LightGBM builds both layouts and times them, at a cost in time and memory.
-LAYOUTS = ("force_col_wise", "force_row_wise")
 
+# `cargo xtask bench` builds and installs this package.
+TALLYBOOST = Peer(OURS)
 # XGBoost and bonsai have no parameter that quantises gradients.
 PEERS = {
     "xgboost": Peer("xgboost-cpu"),
-    "lightgbm": Peer("lightgbm", routes=LAYOUTS),
-    "lightgbm-quantized": Peer("lightgbm", QUANTIZED, LAYOUTS),
+    "lightgbm": Peer("lightgbm", has_layouts=True),
+    "lightgbm-quantized": Peer("lightgbm", QUANTIZED, has_layouts=True),
     "hessboost": Peer("hessboost"),
     "hessboost-quantized": Peer("hessboost", QUANTIZED),
-    "bonsai": Peer("bonsai-gbt"),
+    "bonsai": Peer("bonsai-gbt", reads_sparse=False),
 }
 
 

@@ -1,6 +1,7 @@
 """What the parts of the comparison share: their flags, and how they publish results."""
 
 import json
+import os
 import platform
 import sys
 import time
@@ -10,6 +11,8 @@ from pathlib import Path
 
 import report
 from engines import OURS
+from results import Results
+from workloads import Workload
 
 
 @dataclass(frozen=True)
@@ -18,13 +21,33 @@ class Plan:
 
     workloads: list[str]
     engines: list[str]
-    threads: int
+    threads: list[int]
     repeats: int
     quick: bool
+    # Whether to report the saved results without measuring.
+    report: bool
     folder: str
-    # Tallyboost's program for this part.
+    # Tallyboost's program for scoring.
     worker: str
     version: str
+
+    def choose(self, workloads: Mapping[str, Workload]) -> list[str]:
+        """The workloads asked for, or all for which there is data."""
+        names = select("workload", self.workloads, workloads)
+        synthetic = [name for name in names if not workloads[name].source]
+        if self.report or "TALLYBOOST_DATA" in os.environ or names == synthetic:
+            return names
+        advice = "set TALLYBOOST_DATA to the reference data, for the real data sets"
+        if self.workloads:
+            sys.exit(advice)
+        print(f"only the synthetic workloads run: {advice}", file=sys.stderr)
+        return synthetic
+
+    def saved(self, part: str, workloads: Mapping[str, Workload]) -> Results:
+        """A part's results so far. Quick runs have their own, of reduced workloads."""
+        if self.quick:
+            part, workloads = f"{part}-quick", {n: w.reduced() for n, w in workloads.items()}
+        return Results(Path(self.folder, "results", f"{part}.json"), workloads)
 
 
 def select(kind: str, asked: list[str], known: Collection[str]) -> list[str]:
@@ -48,7 +71,7 @@ def publish(
     setting = {
         "Hardware": report.hardware(),
         "Versions": ", ".join(f"{name} {v or 'not installed'}" for name, v in versions.items()),
-        "Threads": plan.threads,
+        "Threads": plan.threads[0],
         "Repeats": plan.repeats,
     }
     title = f"# {part} time" + (" (quick: fewer rows)" if plan.quick else "")

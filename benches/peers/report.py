@@ -1,4 +1,4 @@
-"""The results as Markdown."""
+"""The machine, and the comparison of scoring as Markdown."""
 
 import os
 import platform
@@ -7,10 +7,9 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from engines import OURS
-from runs import Failure, Outcome, Run, Scored, Timed
-from workloads import Workload
+from runs import Failure, Scored
 
-Outcomes = Mapping[str, Sequence[Run | Scored] | Failure]
+Outcomes = Mapping[str, Sequence[Scored] | Failure]
 
 
 def hardware() -> str:
@@ -35,16 +34,14 @@ def median_seconds(outcomes: Outcomes) -> dict[str, float]:
 
 def timings(
     title: str,
-    outcomes: Mapping[str, list[Timed] | Failure],
-    unit: str,
-    columns: Mapping[str, Callable[[list[Timed]], str]],
+    outcomes: Mapping[str, list[Scored] | Failure],
+    columns: Mapping[str, Callable[[list[Scored]], str]],
 ) -> str:
-    """Times in `s` or `ms`, their ratio to Tallyboost's, and further columns by heading."""
-    scale = {"s": 1, "ms": 1e3}[unit]
+    """Times, their ratio to Tallyboost's, and further columns by heading."""
     lines = [
         f"## {title}",
         "",
-        f"| engine | median {unit} | min to max | ratio | {' | '.join(columns)} |",
+        f"| engine | median ms | min to max | ratio | {' | '.join(columns)} |",
         "|---|" + "--:|" * (3 + len(columns)),
     ]
     medians = median_seconds(outcomes)
@@ -54,7 +51,7 @@ def timings(
             lines.append(f"| {engine} | no result |" + " |" * (2 + len(columns)))
             notes += ["", f"{engine} has no result: {runs.reason}"]
             continue
-        times = [run.seconds * scale for run in runs]
+        times = [run.seconds * 1e3 for run in runs]
         cells = [
             f"{engine} (`{runs[0].route}`)" if runs[0].route else engine,
             f"{median(times):.3f}",
@@ -64,20 +61,6 @@ def timings(
         ]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines + notes)
-
-
-def table(name: str, workload: Workload, outcomes: Mapping[str, Outcome]) -> str:
-    """Training on one workload."""
-
-    def test_loss(runs: list[Run]) -> str:
-        return f"{median(run.loss for run in runs):.5f}"
-
-    def memory(runs: list[Run]) -> str:
-        peaks = [run.peak_bytes for run in runs if run.peak_bytes is not None]
-        return f"{median(peaks) / 1e6:.1f}" if peaks else ""
-
-    title = f"{name}: {workload.rows:,} x {workload.features}, {workload.params.rounds} rounds"
-    return timings(title, outcomes, "s", {"test loss": test_loss, "added MB": memory})
 
 
 def scoring_table(
@@ -93,7 +76,7 @@ def scoring_table(
         "ns per row and tree": lambda runs: f"{per_row(runs) / trees:,.2f}",
         "largest difference": lambda runs: f"{max(run.difference for run in runs):.0e}",
     }
-    return timings(f"{name}: {rows:,} rows", outcomes, "ms", columns)
+    return timings(f"{name}: {rows:,} rows", outcomes, columns)
 
 
 def summary(results: Mapping[str, Outcomes]) -> str:

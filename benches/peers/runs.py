@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,10 +40,13 @@ class Failure:
     """Why an engine has no result."""
 
     reason: str
+    # Whether the engine is known not to support the workload.
+    expected: bool = False
 
 
 Outcome = list[Run] | Failure
 Command = Sequence[str]
+Task = TypeVar("Task")
 Timed = TypeVar("Timed", bound=Run | Scored)
 
 
@@ -83,18 +86,23 @@ def run_once(
 
 
 def interleave(
-    engines: Mapping[str, Mapping[str, Command]],
+    engines: Mapping[str, Mapping[str, Task]],
     repeats: int,
-    run: Callable[[str, Command], Timed | Failure],
+    run: Callable[[str, Task], Timed | Failure],
+    record: Callable[[str, list[Timed] | Failure], None] = lambda _name, _outcome: None,
+    contenders: Callable[[], Collection[str]] | None = None,
 ) -> dict[str, list[Timed] | Failure]:
     """Runs each engine `repeats` times, in an order that rotates so that drift hits all alike.
 
     An engine's first turn tries each of its routes and keeps the fastest. One failed turn
-    withdraws the engine, so that no figure rests on its lucky runs alone.
+    withdraws the engine, so that no figure rests on its lucky runs alone. `record` hears of
+    every turn. Once all have run, only the `contenders` go on.
     """
     outcomes: dict[str, list[Timed] | Failure] = {name: [] for name in engines}
     names = list(engines)
     for repeat in range(repeats):
+        if repeat == 1 and contenders:
+            names = list(filter(contenders().__contains__, names))
         for turn in range(len(names)):
             name = names[(repeat + turn) % len(names)]
             runs = outcomes[name]
@@ -105,6 +113,7 @@ def interleave(
             timed = [attempt for attempt in tries if not isinstance(attempt, Failure)]
             best = min(timed, key=lambda attempt: attempt.seconds) if timed else tries[0]
             outcomes[name] = best if isinstance(best, Failure) else [*runs, best]
+            record(name, outcomes[name])
             news = best.reason if isinstance(best, Failure) else f"{best.seconds:.3f} s"
             print(f"  {repeat + 1}/{repeats} {name}: {news}", file=sys.stderr)
     return outcomes

@@ -1,4 +1,4 @@
-"""Times one peer's scoring once: `scorer.py ENGINE ROUTE JOB.json`.
+"""Times scoring from Python once: `scorer.py ENGINE ROUTE JOB.json`.
 
 Tallyboost's worker, `score JOB.json`, keeps the same contract. It loads the model and the rows,
 makes one call to warm up, repeats the call until `min_seconds` have passed, writes the last output
@@ -34,6 +34,12 @@ class Job:
     threads: int
     min_seconds: float
     output: str
+
+
+def load_tallyboost(job: Job, _route: str) -> Predict:
+    """For the task `row`: a call for each matrix of one row, slicing included."""
+    predict = import_module("tallyboost").load(Path(job.model, "xgboost.json")).predict
+    return lambda x: [predict(x[row : row + 1]) for row in range(len(x))]
 
 
 def load_xgboost(job: Job, route: str) -> Predict:
@@ -75,6 +81,7 @@ def load_onnxruntime(job: Job, route: str) -> Predict:
 
 
 LOADERS: dict[str, Callable[[Job, str], Predict]] = {
+    "tallyboost": load_tallyboost,
     "xgboost": load_xgboost,
     "lightgbm": load_lightgbm,
     "hessboost": load_hessboost,

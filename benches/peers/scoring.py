@@ -36,7 +36,8 @@ METHOD = (
     "new process that loads the model, makes one untimed call, and reports the mean of its calls "
     f"over at least {MIN_SECONDS} s. The engines take turns. The ratio is an engine's median over "
     "Tallyboost's. The difference is from the first output measured, and may be at most "
-    f"{TOLERANCE}. `row` makes one call per row from Rust, on one thread. ONNX Runtime has no SHAP."
+    f"{TOLERANCE}. `row` makes one call per row on one thread, from Rust and through the Python "
+    "package's `Model.predict`. ONNX Runtime has no SHAP."
 )
 
 
@@ -154,9 +155,11 @@ def main(plan: Plan) -> None:
             print(title, file=sys.stderr)
             able = {peer: peers[peer].routes[task] for peer in peers if task in peers[peer].routes}
             commands = {OURS: {"": [plan.worker]}} if OURS in engines else {}
+            if OURS in engines and task == "row":
+                commands[f"{OURS}-python"] = {"": [*scorer, OURS, ""]}
             for peer in filter(able.__contains__, present):
                 commands[peer] = {route: [*scorer, peer, route] for route in able[peer]}
-            job = Job(str(folder), task, x, rows, DATA.features, plan.threads, MIN_SECONDS, "")
+            job = Job(str(folder), task, x, rows, DATA.features, plan.threads[0], MIN_SECONDS, "")
             outcomes = interleave(commands, plan.repeats, partial(referee.run, job))
             outcomes |= {peer: Failure("not installed") for peer in able if peer not in present}
             if outcomes:
@@ -164,7 +167,7 @@ def main(plan: Plan) -> None:
                 sections.append(report.scoring_table(title, rows, len(trees), outcomes))
 
     if OURS in engines and peers:
-        contests = {title: outcomes for title, outcomes in results.items() if len(outcomes) > 1}
+        contests = {title: found for title, found in results.items() if found.keys() & peers}
         sections.append(report.summary(contests))
     publish(plan, "Scoring", versions, sections + referee.faults, models, results)
     if referee.faults:

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-import report
 from runs import Failure, Run, interleave, run_once
-from worker import peak_resident_bytes, reset_peak
+from worker import Job, peak_resident_bytes, reset_peak
 from workloads import Workload, loss, materialize, synthesize
 
 TINY = Workload(rows=50, features=20, test_rows=30)
@@ -23,10 +22,6 @@ rows = os.path.getsize(job["x_test"]) // 4 // job["features"]
 open(job["predictions"], "wb").write(array.array("d", [0.5] * rows))
 print(json.dumps({"seconds": job["threads"], "peak_bytes": None}))
 """
-
-
-def timed(*seconds):
-    return [Run(s, 2_000_000, 0.5) for s in seconds]
 
 
 class Workloads(unittest.TestCase):
@@ -43,6 +38,18 @@ class Workloads(unittest.TestCase):
         for predictions in [0.5], [0.5, math.nan], [-1.2, 0.5]:
             with self.assertRaises(ValueError):
                 loss(TINY, np.array([1.0, 0.0]), np.array(predictions))
+
+    def test_a_peer_takes_our_softmax_step_whatever_its_hessian(self):
+        job = Job.of(replace(TINY, objective="softmax", classes=5), Path(), 1, Path())
+        undamped_hessian = 3
+
+        def step(params, damping):
+            return params.learning_rate / (damping * undamped_hessian + params.reg_lambda)
+
+        for damping in 1, 2:
+            self.assertAlmostEqual(step(job.params_for(damping), damping), step(job.params, 5 / 4))
+            self.assertAlmostEqual(job.params_for(damping).min_child_weight, damping * 4 / 5)
+        self.assertEqual(replace(job, objective="logistic").params_for(2), job.params)
 
     def test_data_follows_from_the_seed(self):
         first, again, other = (np.column_stack(synthesize(99, 20, seed)) for seed in (1, 1, 2))
@@ -81,27 +88,21 @@ class Runs(unittest.TestCase):
         self.assertEqual(outcomes["b"], [Run(1, None, 0.5, "fast")] * 3)
         self.assertEqual(outcomes["c"], Failure("broken"))
 
+    def test_only_contenders_are_repeated_and_every_turn_is_recorded(self):
+        heard = []
+        outcomes = interleave(
+            {name: {"": name} for name in "abc"},
+            3,
+            lambda _route, _command: Run(1, None, 0.5),
+            lambda name, runs: heard.append(f"{name}{len(runs)}"),
+            contenders=lambda: {"a", "c", "not run"},
+        )
+        self.assertEqual(heard, ["a1", "b1", "c1", "c2", "a2", "a3", "c3"])
+        self.assertEqual([len(runs) for runs in outcomes.values()], [3, 1, 3])
+
     @unittest.skipUnless(sys.platform == "linux", "memory is measured on Linux")
     def test_peak_memory_counts_only_what_follows_the_reset(self):
         np.ones(200_000_000, np.uint8)
         before = reset_peak()
         np.ones(50_000_000, np.uint8)
         self.assertAlmostEqual((peak_resident_bytes() - before) / 1e6, 50, delta=5)
-
-
-class Report(unittest.TestCase):
-    def test_a_row_has_the_median_and_its_ratio(self):
-        table = report.table("t", TINY, {"tallyboost": timed(2), "bonsai": timed(9, 4, 5)})
-        self.assertIn("| bonsai | 5.000 | 4.000 to 9.000 | 2.50x | 0.50000 | 2.0 |", table)
-
-    def test_means_take_the_fastest_peer_of_each_workload(self):
-        results = {
-            "t": {"tallyboost": timed(1), "xgboost": timed(2), "bonsai": timed(3)},
-            "w": {"tallyboost": timed(2), "xgboost": timed(36), "bonsai": timed(16)},
-        }
-        self.assertIn("| geometric mean | **4.00x** | **6.00x** |", report.summary(results))
-
-        results["w"]["xgboost"] = Failure("not installed")
-        self.assertIn("| **4.00x** | no result |", report.summary(results))
-        self.assertIn("Incomplete: no result for xgboost on w.", report.summary(results))
-        self.assertIn("xgboost has no result: not installed", report.table("w", TINY, results["w"]))

@@ -1,8 +1,7 @@
-"""Trains one peer once: `worker.py PACKAGE OPTIONS JOB.json`.
+"""Trains one engine once: `worker.py PACKAGE OPTIONS JOB.json`.
 
-Tallyboost's worker, `fit JOB.json`, keeps the same contract. It reads the `Job`, times
-everything from arrays in memory to a model, writes the test predictions (probabilities for a
-classifier) and prints one line: `{"seconds": ..., "peak_bytes": ... or null}`.
+It reads the `Job`, times everything from arrays in memory to a model, writes the test predictions
+(probabilities for a classifier) and prints one line: `{"seconds": ..., "peak_bytes": ... or null}`.
 
 OPTIONS is a JSON object of the peer's own parameters, on top of the matched ones.
 """
@@ -12,7 +11,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -65,6 +64,33 @@ class Job:
             params=workload.params,
         )
 
+    @classmethod
+    def read(cls, path: str) -> "Job":
+        """The job in a JSON file."""
+        fields: dict[str, Any] = json.loads(Path(path).read_bytes())
+        return cls(params=Params(**fields.pop("params")), **fields)
+
+    def feature_types(self) -> list[str] | None:
+        """Which columns are categorical, as XGBoost and hessboost are told."""
+        kinds = ("c" if n in self.categorical else "q" for n in range(self.features))
+        return list(kinds) if self.categorical else None
+
+    def params_for(self, softmax_damping: float) -> Params:
+        """The settings for a peer whose softmax Hessian is `softmax_damping * p * (1 - p)`.
+
+        Ours and LightGBM's have the factor K / (K - 1). Scaling the rate, the penalty and the
+        least Hessian along with it gives the same trees, and so a comparable loss.
+        """
+        if self.objective != "softmax":
+            return self.params
+        scale = softmax_damping * (self.classes - 1) / self.classes
+        return replace(
+            self.params,
+            learning_rate=self.params.learning_rate * scale,
+            reg_lambda=self.params.reg_lambda * scale,
+            min_child_weight=self.params.min_child_weight * scale,
+        )
+
     def choose(self, *, squared: str, logistic: str, softmax: str) -> str:
         """A peer's name for the objective."""
         return {"squared": squared, "logistic": logistic, "softmax": softmax}[self.objective]
@@ -74,45 +100,71 @@ class Job:
         return {name: self.classes} if self.objective == "softmax" else {}
 
 
+def fit_tallyboost(ours: ModuleType, job: Job, options: Options, x: Array, y: Array) -> Predict:
+    """One call bins and trains."""
+    params = {"preset": "plain", "objective": job.objective, "threads": job.threads}
+    params |= asdict(job.params) | options
+    model = ours.train(params, x, y, categorical_feature=job.categorical)
+    if job.objective == "logistic":
+        return lambda rows: model.predict(rows).reshape(rows.shape[0], -1)[:, -1]
+    predict: Predict = model.predict
+    return predict
+
+
 def xgboost_params(job: Job) -> Options:
     """The matched settings by XGBoost's names, which hessboost shares."""
+    matched = job.params_for(softmax_damping=2)
     return {
         "objective": job.choose(
             squared="reg:squarederror", logistic="binary:logistic", softmax="multi:softprob"
         ),
         "tree_method": "hist",
-        "grow_policy": "depthwise",
-        "eta": job.params.learning_rate,
-        "max_depth": job.params.max_depth,
-        "lambda": job.params.reg_lambda,
-        "min_child_weight": job.params.min_child_weight,
-        "max_bin": job.params.max_bin,
+        "grow_policy": matched.grow_policy,
+        "eta": matched.learning_rate,
+        "max_depth": matched.max_depth,
+        "max_leaves": matched.max_leaves,
+        "subsample": matched.subsample,
+        "colsample_bytree": matched.colsample_bytree,
+        "lambda": matched.reg_lambda,
+        "min_child_weight": matched.min_child_weight,
+        "max_bin": matched.max_bin,
         "nthread": job.threads,
     } | job.class_count("num_class")
 
 
 def fit_xgboost(peer: ModuleType, job: Job, options: Options, x: Array, y: Array) -> Predict:
     """A QuantileDMatrix bins straight from the array, where a DMatrix would copy it first."""
-    data = peer.QuantileDMatrix(x, y, max_bin=job.params.max_bin, nthread=job.threads)
-    model = peer.train(xgboost_params(job) | options, data, job.params.rounds)
+    data = peer.QuantileDMatrix(
+        x, y, max_bin=job.params.max_bin, nthread=job.threads, feature_types=job.feature_types()
+    )
+    params = xgboost_params(job) | {"max_cat_threshold": job.params.max_cat_threshold}
+    model = peer.train(params | options, data, job.params.rounds)
     predict: Predict = model.inplace_predict
     return predict
 
 
 def fit_hessboost(peer: ModuleType, job: Job, options: Options, x: Array, y: Array) -> Predict:
-    """`copy=False` borrows the read-only array. A sparse matrix can only be copied."""
-    data = peer.DMatrix(x, y, copy=job.sparse)
+    """`copy=False` borrows the read-only array. A sparse matrix can only be copied.
+
+    `max_cat_threshold` is fixed at 64.
+    """
+    data = peer.DMatrix(x, y, copy=job.sparse, feature_types=job.feature_types())
     predict: Predict = peer.train(xgboost_params(job) | options, data, job.params.rounds).predict
     return predict
 
 
-def fit_lightgbm(peer: ModuleType, job: Job, options: Options, x: Array, y: Array) -> Predict:
+def lightgbm_params(job: Job) -> Options:
     """With as many leaves as the depth allows, leaf-wise growth gives the depth-wise tree."""
-    params = {
+    return {
         "objective": job.choose(squared="regression", logistic="binary", softmax="multiclass"),
         "learning_rate": job.params.learning_rate,
         "max_depth": job.params.max_depth,
-        "num_leaves": 2**job.params.max_depth,
+        "num_leaves": job.params.leaves(),
+        "bagging_fraction": job.params.subsample,
+        # The fraction has no effect unless this says how often to draw.
+        "bagging_freq": int(job.params.subsample < 1),
+        "feature_fraction": job.params.colsample_bytree,
+        "max_cat_threshold": job.params.max_cat_threshold,
         "lambda_l2": job.params.reg_lambda,
         "min_sum_hessian_in_leaf": job.params.min_child_weight,
         "min_data_in_leaf": 0,
@@ -123,8 +175,12 @@ def fit_lightgbm(peer: ModuleType, job: Job, options: Options, x: Array, y: Arra
         "metric": "none",
         "verbosity": -1,
     } | job.class_count("num_class")
-    params |= options
-    data = peer.Dataset(x, y, params=params)
+
+
+def fit_lightgbm(peer: ModuleType, job: Job, options: Options, x: Array, y: Array) -> Predict:
+    """The options name the layout."""
+    params = lightgbm_params(job) | options
+    data = peer.Dataset(x, y, params=params, categorical_feature=job.categorical)
     # Unless it keeps its booster, `train` ends by writing the model as text and parsing it.
     model = peer.train(params, data, job.params.rounds, keep_training_booster=True)
     predict: Predict = model.predict
@@ -132,18 +188,24 @@ def fit_lightgbm(peer: ModuleType, job: Job, options: Options, x: Array, y: Arra
 
 
 def fit_bonsai(peer: ModuleType, job: Job, options: Options, x: Array, y: Array) -> Predict:
-    """One call bins and trains."""
+    """One call bins and trains. It has no categorical splits, so codes are numbers."""
+    matched = job.params_for(softmax_damping=1)
     params = {
         "dispatch.objective_name": job.choose(squared="mse", logistic="logloss", softmax="softmax"),
-        "dispatch.grower_name": "depthwise",
-        "booster.n_iters": job.params.rounds,
-        "booster.learning_rate": job.params.learning_rate,
-        "tree.max_depth": job.params.max_depth,
-        "tree.max_leaves": 2**job.params.max_depth,
-        "tree.lambda_l2": job.params.reg_lambda,
-        "tree.min_child_hess": job.params.min_child_weight,
+        "dispatch.grower_name": matched.grow_policy.replace("lossguide", "leafwise"),
+        # The fraction has no effect with the default sampler.
+        "dispatch.sampler_name": "bernoulli" if matched.subsample < 1 else "all_rows",
+        "sampler.subsample": matched.subsample,
+        "tree.feature_fraction": matched.colsample_bytree,
+        "booster.n_iters": matched.rounds,
+        "booster.learning_rate": matched.learning_rate,
+        # Its own translation of "no limit".
+        "tree.max_depth": matched.max_depth or 255,
+        "tree.max_leaves": matched.leaves(),
+        "tree.lambda_l2": matched.reg_lambda,
+        "tree.min_child_hess": matched.min_child_weight,
         "tree.min_data_in_leaf": 0,
-        "bin_mapper.max_bin": job.params.max_bin,
+        "bin_mapper.max_bin": matched.max_bin,
         "parallel.n_threads": job.threads,
     } | job.class_count("objective.n_classes")
     model = peer.train(params | options, x, y)
@@ -152,7 +214,8 @@ def fit_bonsai(peer: ModuleType, job: Job, options: Options, x: Array, y: Array)
 
 
 # By package name: the module to import, and how to train with it.
-PEERS = {
+ENGINES = {
+    "tallyboost": ("tallyboost", fit_tallyboost),
     "xgboost-cpu": ("xgboost", fit_xgboost),
     "lightgbm": ("lightgbm", fit_lightgbm),
     "hessboost": ("hessboost", fit_hessboost),
@@ -188,14 +251,17 @@ def read_rows(path: str, job: Job) -> Array:
     return values.reshape(-1, job.features)
 
 
+def read_training_data(job: Job) -> tuple[Array, Array]:
+    """The rows, and the labels as f32, which is how every peer keeps them."""
+    return read_rows(job.x_train, job), np.fromfile(job.y_train, Y_TYPE).astype(np.float32)
+
+
 def main(package: str, options_json: str, job_path: str) -> None:
     """Importing, loading and predicting stay outside the measurement."""
-    fields: dict[str, Any] = json.loads(Path(job_path).read_bytes())
-    job = Job(params=Params(**fields.pop("params")), **fields)
-    module, fit = PEERS[package]
+    job = Job.read(job_path)
+    module, fit = ENGINES[package]
     peer, options = importlib.import_module(module), json.loads(options_json)
-    x = read_rows(job.x_train, job)
-    y = np.fromfile(job.y_train, Y_TYPE).astype(np.float32)  # Every peer keeps labels as f32.
+    x, y = read_training_data(job)
 
     before = reset_peak()
     start = time.perf_counter()

@@ -32,6 +32,7 @@ class Params:
     min_child_weight: float = 1.0
     subsample: float = 1.0
     colsample_bytree: float = 1.0
+    max_cat_threshold: int = 32
     max_bin: int = 256
 
     def leaves(self) -> int:
@@ -75,14 +76,13 @@ REAL = [
         10_003, 10_292, 3_080, objective="softmax", classes=77, source="banking77", sparse=True
     ),
 ]
-SYNTHETIC = {
+WORKLOADS = {
     "tall": TALL,
     "wide": Workload(50_000, 500, test_rows=50_000),
     "small": Workload(10_000, 20, params=Params(rounds=500)),
     "leafwise": replace(TALL, params=Params(grow_policy="lossguide", max_depth=0, max_leaves=255)),
     "sampled": replace(TALL, params=Params(subsample=0.5, colsample_bytree=0.5)),
-}
-WORKLOADS = SYNTHETIC | {str(workload.source): workload for workload in REAL}
+} | {str(workload.source): workload for workload in REAL}
 
 
 def synthesize(

@@ -1,4 +1,4 @@
-//! A private Python environment for the libraries that Tallyboost is compared with.
+//! A private Python environment for Tallyboost's package and the libraries it is compared with.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -35,11 +35,32 @@ pub fn environment(folder: &Path, requested: Option<&Path>) -> Result<PathBuf> {
     if made_from.as_ref() != Some(&base) {
         eprintln!("making {} from {base}", folder.display());
         execute(Command::new(&base).args(["-m", "venv", "--clear"]).arg(folder))?;
-        let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "numpy"];
-        execute(Command::new(&python).args(install))?;
+        execute(pip_install(&python).arg("numpy"))?;
         fs::write(stamp, base)?;
     }
     Ok(python)
+}
+
+/// Builds the release wheel of the maturin project in `source`, under `scratch`, and installs it.
+pub fn install_wheel(python: &Path, source: &Path, scratch: &Path) -> Result<()> {
+    execute(pip_install(python).arg("maturin"))?;
+    // Emptied, so that the only wheel in it is the new one.
+    let wheels = scratch.join("wheels");
+    if wheels.exists() {
+        fs::remove_dir_all(&wheels)?;
+    }
+    let mut build = Command::new(python);
+    build.args(["-m", "maturin", "build", "--release", "--manifest-path"]);
+    build.arg(source.join("Cargo.toml")).arg("--interpreter").arg(python);
+    execute(build.arg("--out").arg(&wheels))?;
+    let wheel = fs::read_dir(&wheels)?.next().context("maturin made no wheel")??.path();
+    execute(pip_install(python).args(["--force-reinstall", "--no-deps"]).arg(wheel))
+}
+
+fn pip_install(python: &Path) -> Command {
+    let mut command = Command::new(python);
+    command.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
+    command
 }
 
 fn find() -> Option<String> {
