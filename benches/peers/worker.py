@@ -104,10 +104,7 @@ def fit_tallyboost(ours: ModuleType, job: Job, options: Options, x: Array, y: Ar
     """One call bins and trains."""
     params = {"preset": "plain", "objective": job.objective, "threads": job.threads}
     params |= asdict(job.params) | options
-    model = ours.train(params, x, y, categorical_feature=job.categorical)
-    if job.objective == "logistic":
-        return lambda rows: model.predict(rows).reshape(rows.shape[0], -1)[:, -1]
-    predict: Predict = model.predict
+    predict: Predict = ours.train(params, x, y, categorical_feature=job.categorical).predict
     return predict
 
 
