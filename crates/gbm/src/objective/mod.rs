@@ -50,6 +50,11 @@ pub trait Loss: Send + Sync {
     /// tree. Batches run on several threads at once.
     fn gradients(&self, batch: &mut Batch<'_>);
 
+    /// Whether a shard's rows must come in one batch, as when the loss keeps data of its own per row.
+    fn needs_all_rows(&self) -> bool {
+        false
+    }
+
     /// The number of margins per row, given the number of labels per row.
     fn outputs(&self, labels: usize) -> usize {
         labels

@@ -66,6 +66,10 @@ impl RowState {
         }
     }
 
+    pub fn use_one_batch(&mut self) {
+        self.batches = (self.rows() > 0).then_some(0..self.rows()).into_iter().collect();
+    }
+
     pub fn rows(&self) -> usize {
         self.part.answers.rows
     }

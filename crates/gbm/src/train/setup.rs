@@ -74,6 +74,9 @@ pub(super) fn row_states(
         state
     };
     let mut states: Vec<_> = dataset.parts.iter().map(state).collect();
+    if loss.needs_all_rows() {
+        states.iter_mut().for_each(RowState::use_one_batch);
+    }
     if let Some(factors) = class_factors(dataset, params, loss, &states)? {
         states.iter_mut().for_each(|state| state.weigh_classes(&factors));
     }

@@ -136,6 +136,11 @@ impl<'a> Features<'a> {
         self.dense.len()
     }
 
+    /// The columns behind a view that is dense throughout and no selection.
+    pub fn columns(&self) -> Option<&[Column<'a>]> {
+        (self.sparse.is_none() && self.selection.is_none()).then_some(&self.dense)
+    }
+
     /// Fills `out` with a dense feature's values from row `first` on.
     ///
     /// # Panics
