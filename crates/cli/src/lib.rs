@@ -35,6 +35,8 @@ struct Cli {
 
 /// Runs a command line, whose first item is the program's name, and returns its exit status: 0 for
 /// success, 1 for an error, 2 for a wrong command line, and 130 after Ctrl-C.
+///
+/// `train` and `cv` take over Ctrl-C for good, so the process should end afterwards.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,

@@ -81,6 +81,14 @@ impl Column {
         self.origin.locate(Some(row), Some(&self.name))
     }
 
+    /// The sort of values.
+    ///
+    /// # Errors
+    /// If they are nested, or text that is not UTF-8.
+    pub fn content(&self) -> Result<Content> {
+        Ok(Counts::of(self)?.content())
+    }
+
     /// The sort of values, and how many different ones there are.
     ///
     /// # Errors

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use crate::column::{Habits, in_order};
 use crate::encode::sparse::Sparse;
 use crate::error::quote;
+use crate::matrix::{Lent, Matrix};
 use crate::origin::{Origin, Places, Source};
 use crate::{Census, Column, Columns, Encoded, Error, Format, InferOptions, Location};
 use crate::{ReadOptions, Reader, Result, Warning, Warnings, limits, names};
@@ -22,6 +23,7 @@ pub struct Table {
     pub(crate) origin: Origin,
     pub(crate) columns: Vec<Column>,
     pub(crate) sparse: Option<Sparse>,
+    pub(crate) matrix: Option<Lent>,
     pub(crate) warnings: Warnings,
 }
 
@@ -61,6 +63,41 @@ impl Table {
         let chunks = |&i: &usize| batches.iter().map(|batch| batch.column(i).clone()).collect();
         let places = Places::consecutive(1, batches.iter().map(RecordBatch::num_rows).sum());
         frame.table(frame.chosen.iter().map(chunks).collect(), places, frame.unnamed_warnings())
+    }
+
+    /// Takes named columns, each in Arrow chunks of its own, without copying them.
+    ///
+    /// With a `matrix`, that is the features: they are matched by position, and called `f0`, `f1` and
+    /// so on. The columns then serve only as labels, weights and the like.
+    ///
+    /// # Errors
+    /// If the lengths differ, or a column's chunks are absent or of several types.
+    pub fn from_columns(
+        name: &str,
+        columns: Vec<(String, Vec<ArrayRef>)>,
+        matrix: Option<Arc<dyn Matrix>>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let mut rows = matrix.as_ref().map(|matrix| matrix.features().rows());
+        for (column, chunks) in &columns {
+            let found = chunks.iter().map(|chunk| chunk.len()).sum();
+            let (rows, column) = (*rows.get_or_insert(found), quote(column));
+            if found != rows {
+                return Err(Error::file(
+                    name,
+                    format!("{column} has {found} values for {rows} rows"),
+                ));
+            }
+            if chunks.chunk_by(|a, b| a.data_type() == b.data_type()).count() != 1 {
+                return Err(Error::file(name, format!("{column} needs chunks of one type")));
+            }
+        }
+        let (header, chunks): (_, Vec<_>) = columns.into_iter().unzip();
+        let frame = Frame::new(Source { header, ..Source::new(name, None, options) })?;
+        let chunks = frame.chosen.iter().map(|&i| chunks[i].clone()).collect();
+        let places = Places::consecutive(1, rows.unwrap_or(0));
+        let table = frame.table(chunks, places, frame.unnamed_warnings())?;
+        Ok(Self { matrix: matrix.map(Lent::new), ..table })
     }
 
     /// The number of rows.
@@ -122,7 +159,8 @@ impl Table {
             Ok(Column { chunks, origin: origin.clone(), ..column.clone() })
         }))?;
         let sparse = self.sparse.as_ref().map(|sparse| sparse.filter(keep));
-        Ok(Self { origin, columns, sparse, warnings: self.warnings.clone() })
+        let matrix = self.matrix.as_ref().map(|matrix| matrix.filter(keep));
+        Ok(Self { origin, columns, sparse, matrix, warnings: self.warnings.clone() })
     }
 
     /// Chooses each feature's kind and categories, whatever the order of the rows. For data in
@@ -131,6 +169,9 @@ impl Table {
     /// # Errors
     /// As [`Census::of`]. A stray value in a column of numbers is reported by [`Table::encode`].
     pub fn infer(&self, options: &InferOptions) -> Result<(Schema, Warnings)> {
+        if let Some(matrix) = &self.matrix {
+            return matrix.infer(&self.origin, options);
+        }
         Ok(Census::of(self, options)?.levels(self)?.schema())
     }
 
@@ -220,6 +261,6 @@ impl Frame {
             }
             columns.push(column);
         }
-        Ok(Table { origin, columns, sparse: None, warnings })
+        Ok(Table { origin, columns, sparse: None, matrix: None, warnings })
     }
 }

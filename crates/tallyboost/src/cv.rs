@@ -33,12 +33,16 @@ impl Folds {
     /// The most folds. All of them are in memory at once.
     pub const MAX: usize = 1000;
 
-    /// Each row's group or time, if the folds go by one.
-    pub(crate) fn keys(&self, table: &Table) -> Result<Vec<f64>> {
+    pub(crate) fn check(&self) -> Result<()> {
         ensure(
             (2..=Self::MAX).contains(&self.count),
             format_args!("--folds must be from 2 to {}", Self::MAX),
-        )?;
+        )
+    }
+
+    /// Each row's group or time, if the folds go by one.
+    pub(crate) fn keys(&self, table: &Table) -> Result<Vec<f64>> {
+        self.check()?;
         if let Some(name) = &self.group_by {
             ensure(self.order_by.is_none(), "give --fold-by or --time-by, not both")?;
             return Ok(table.column(name)?.groups()?.into_iter().map(f64::from).collect());
@@ -130,12 +134,12 @@ impl Job {
         }
         drop(dataset);
 
-        let sign = if self.higher_is_better(&trainers[0]) { -1.0 } else { 1.0 };
         let (mut curve, mut best) = (Vec::new(), 0);
         for round in 0..params.rounds {
             trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
             let total: f64 = trainers.iter().map(|trainer| trainer.curves()[0].scores[round]).sum();
             curve.push(total / trainers.len() as f64);
+            let sign = if self.higher_is_better(&trainers[0]) { -1.0 } else { 1.0 };
             if patience == 0 || best == 0 || sign * curve[round] < sign * curve[best - 1] {
                 best = round + 1;
             }

@@ -29,6 +29,8 @@ pub enum Error {
     Export(#[from] interop::ExportError),
     #[error(transparent)]
     Explain(#[from] gbm::ExplainError),
+    #[error("interrupted")]
+    Interrupted,
     #[error("cannot start the threads: {0}")]
     Threads(String),
     #[error(transparent)]

@@ -1,16 +1,19 @@
 //! SHAP values for a table, or for a stream of any length.
 
-use gbm::{ExplainOptions, Model};
+use gbm::{ExplainOptions, Model, Roles};
 use ghist::Features;
 use tables::{Encoded, Output, Reader, Table, Writer, limits};
 
 use crate::error::{ensure, file_name};
+use crate::interrupt::in_pieces;
 use crate::predict::{Batches, encode, kept, output_names, row_offsets};
 use crate::report::{Report, Sample};
-use crate::{Predictions, Result, Warning};
+use crate::{Interrupt, Predictions, Result, Warning};
 
 /// The most values in a batch of a stream. Their text takes three times their memory.
 const BATCH_VALUES: usize = 1 << 21;
+/// The rows to explain before the first look at an interrupt.
+const FIRST_PIECE: usize = 1024;
 
 /// What to explain. By default: path-dependent SHAP values of the model's default rounds.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +29,10 @@ pub struct Explaining {
     pub no_offset: bool,
     /// Input columns for a stream to copy in front of the values.
     pub keep: Vec<String>,
+    /// Takes the offset and exposure from the columns named here, rather than from the model's.
+    pub roles: Option<Roles>,
+    /// Lets another thread end the work.
+    pub interrupt: Option<Interrupt>,
 }
 
 /// A model that is ready to explain tables.
@@ -112,18 +119,32 @@ impl<'m> Explainer<'m> {
     ) -> Result<(Report<'m>, Vec<Warning>)> {
         let mut sample = Sample::new(self.model);
         let warnings = self.pass(reader, writer, Some(&mut sample))?;
+        Ok((self.report_of(sample)?, warnings))
+    }
+
+    /// As [`Explainer::report`], for a table.
+    ///
+    /// # Errors
+    /// As [`Explainer::explain`], and if there are no rows.
+    pub fn report_on(&self, table: &Table) -> Result<(Report<'m>, Vec<Warning>)> {
+        let (mut sample, (encoded, warnings)) =
+            (Sample::new(self.model), encode(self.model, table)?);
+        sample.offer(&encoded.features());
+        Ok((self.report_of(sample)?, Warning::about(table, warnings)))
+    }
+
+    fn report_of(&self, sample: Sample) -> Result<Report<'m>> {
         ensure(sample.seen > 0, "there are no rows to report on")?;
         let (rows, inputs) = (sample.seen, sample.into_values());
         let features = Features::row_major(&inputs, self.model.schema().fields.len())?;
-        let report = Report {
+        Ok(Report {
             model: self.model,
             values: self.values(&features, None, false)?,
             inputs,
             rows,
             rounds: self.explaining.rounds,
             background: self.background.as_ref().map(|rows| rows.features().rows()),
-        };
-        Ok((report, warnings))
+        })
     }
 
     fn pass(
@@ -155,12 +176,19 @@ impl<'m> Explainer<'m> {
     }
 
     fn table_values(&self, table: &Table, features: &Features<'_>) -> Result<Vec<f64>> {
-        let offsets = row_offsets(self.model, table, self.explaining.no_offset)?;
+        let roles = self.explaining.roles.as_ref().unwrap_or(self.model.roles());
+        let offsets = row_offsets(roles, table, self.explaining.no_offset)?;
         ensure(
             offsets.is_some() || self.explaining.no_offset || !self.model.roles().needs_offset,
             "the model was trained with offsets, but names no column for them; pass --no-offset",
         )?;
-        self.values(features, offsets.as_deref(), self.explaining.interactions)
+        let Explaining { interrupt, interactions, .. } = &self.explaining;
+        in_pieces(
+            interrupt.as_ref(),
+            FIRST_PIECE,
+            (features, offsets.as_deref()),
+            |rows, offsets| self.values(rows, offsets, *interactions),
+        )
     }
 
     fn values(&self, rows: &Features, offsets: Option<&[f64]>, pairs: bool) -> Result<Vec<f64>> {

@@ -1,37 +1,32 @@
 //! A recipe applied to a table: everything that is settled before the first tree.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gbm::{Dataset, Loss, Measure, Model, Objective, Params, Roles, Target, Trainer};
-use ghist::{Absent, Field, Kind, Schema};
-use tables::{Columns, Format, InferOptions, Table};
+use ghist::Schema;
+use tables::{Columns, Format, Table};
 
 use crate::error::{ensure, file_name};
 use crate::rows::{Rows, has_column, without_weightless};
+use crate::settle::{check_continuation, check_objective, measures, roles, schema, unused};
 use crate::split::Units;
 use crate::target::{Labels, similar_classes};
 use crate::{Folds, Recipe, Result, Warning};
 
-/// The parameters that only one objective reads.
-const SPECIFIC: [(&str, Objective); 5] = [
-    ("quantiles", Objective::Quantile),
-    ("huber_delta", Objective::Huber),
-    ("tweedie_variance_power", Objective::Tweedie),
-    ("softmax_damping", Objective::Softmax),
-    ("lambdamart_truncation", Objective::LambdaMart),
-];
-
 /// Rows that are checked and encoded, with the objective and the column types chosen. It is ready to
 /// [train](Job::train) or to [cross-validate](Job::cross_validate).
+#[derive(Clone)]
 pub struct Job {
     pub(crate) recipe: Recipe,
     pub(crate) params: Params,
-    pub(crate) rows: Rows,
+    pub(crate) rows: Arc<Rows>,
     pub(crate) validation: Vec<(String, Rows)>,
     pub(crate) start: Option<Model>,
     /// The folds to use, and each table row's value in the column that they go by.
     pub(crate) folds: (Folds, Vec<f64>),
+    /// The binned rows, if the jobs of a [`Dataset`](crate::Dataset) share them.
+    pub(crate) bins: Option<Arc<OnceLock<Dataset>>>,
+    pub(crate) evaluates: bool,
     schema: Schema,
     target: Target,
     roles: Roles,
@@ -94,11 +89,7 @@ impl Job {
             (params.objective, reason) = (objective, Some(why));
         }
         check_objective(params.objective, &roles)?;
-        let unused = SPECIFIC
-            .into_iter()
-            .filter(|&(name, user)| recipe.settings.is_set(name) && user != params.objective);
-        warnings
-            .extend(unused.map(|(parameter, objective)| Warning::Unused { parameter, objective }));
+        warnings.extend(unused(&recipe, params.objective));
 
         let (schema, target) = match &start {
             Some(model) => {
@@ -116,14 +107,16 @@ impl Job {
         };
         let rows = Rows::read(&table, (&schema, &target, &roles), &mut warnings)?;
         let keys = folds.keys(&table)?;
-        let measures = recipe.metrics.iter().map(|metric| Arc::new(metric.clone()) as _).collect();
+        let measures = measures(&recipe);
         let mut job = Self {
             recipe,
             params,
-            rows,
+            rows: Arc::new(rows),
             validation: Vec::new(),
             start,
             folds: (folds, keys),
+            bins: None,
+            evaluates: true,
             schema,
             target,
             roles,
@@ -133,6 +126,21 @@ impl Job {
             measures,
         };
         job.hold_out(&table)?;
+        Ok(job)
+    }
+
+    /// The same rows under a recipe that would read and bin them in the same way.
+    pub(crate) fn retuned(&self, recipe: &Recipe, folds: Folds) -> Result<Self> {
+        recipe.check()?;
+        folds.check()?;
+        let mut job = self.clone();
+        job.params = recipe.settings.resolve()?;
+        job.params.objective = self.params.objective;
+        job.warnings.retain(|warning| !matches!(warning, Warning::Unused { .. }));
+        job.warnings.extend(unused(recipe, job.params.objective));
+        (job.measures, job.folds.0) = (measures(recipe), folds);
+        let (target, group) = (job.recipe.target, job.recipe.group);
+        job.recipe = Recipe { target, group, ..recipe.clone() };
         Ok(job)
     }
 
@@ -150,11 +158,11 @@ impl Job {
         let seen = self.rows.select(&split.training).seen_categories(&self.schema)?;
         if self.start.is_none() && seen != self.schema {
             self.schema = seen;
-            self.rows =
-                Rows::read(table, (&self.schema, &self.target, &self.roles), &mut Vec::new())?;
+            let columns = (&self.schema, &self.target, &self.roles);
+            self.rows = Arc::new(Rows::read(table, columns, &mut Vec::new())?);
         }
         self.validation.push(("holdout".into(), self.rows.select(&split.validation)));
-        self.rows = self.rows.select(&split.training);
+        self.rows = Arc::new(self.rows.select(&split.training));
         Ok(())
     }
 
@@ -185,6 +193,16 @@ impl Job {
     /// Scores validation sets by your own metric too, after those of the recipe.
     pub fn add_measure(&mut self, measure: Arc<dyn Measure>) {
         self.measures.push(measure);
+    }
+
+    /// Leaves [`Trained::evaluations`](crate::Trained::evaluations) empty, which saves passes over the rows.
+    pub fn skip_evaluations(&mut self) {
+        self.evaluates = false;
+    }
+
+    /// Whether another job of the same [`Dataset`](crate::Dataset) has binned the rows.
+    pub fn is_binned(&self) -> bool {
+        self.bins.as_ref().is_some_and(|bins| bins.get().is_some())
     }
 
     /// The resolved parameters, with the objective.
@@ -223,9 +241,16 @@ impl Job {
     }
 
     pub(crate) fn bin(&self) -> Result<Dataset> {
+        if let Some(dataset) = self.bins.as_ref().and_then(|bins| bins.get()) {
+            return Ok(dataset.clone());
+        }
         let dataset =
             Dataset::new(self.schema.clone(), &[self.rows.examples()?], self.params.max_bin)?;
-        Ok(dataset.with_target(self.target.clone()).with_roles(self.roles.clone()))
+        let dataset = dataset.with_target(self.target.clone()).with_roles(self.roles.clone());
+        Ok(match &self.bins {
+            Some(bins) => bins.get_or_init(|| dataset).clone(),
+            None => dataset,
+        })
     }
 
     /// A trainer for the job's binned rows, or a selection of them.
@@ -255,104 +280,4 @@ impl Job {
             .first()
             .map_or(trainer.metric().higher_is_better(), |first| first.higher_is_better())
     }
-}
-
-/// The columns with a special job, as the table spells them.
-fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
-    let find = |name: &Option<String>| {
-        name.as_ref()
-            .map(|name| table.column(name).map(|column| column.name().to_owned()))
-            .transpose()
-    };
-    let mut roles = Roles::default();
-    roles.weight = find(&recipe.weight)?;
-    roles.offset = find(&recipe.offset)?;
-    roles.exposure = find(&recipe.exposure)?;
-    roles.group = find(&recipe.group)?;
-    Ok(roles)
-}
-
-fn check_objective(objective: Objective, roles: &Roles) -> Result<()> {
-    use Objective::{Gamma, LambdaMart, Poisson, Softmax, Tweedie};
-    ensure(
-        roles.exposure.is_none() || matches!(objective, Poisson | Gamma | Tweedie),
-        format_args!("--exposure needs poisson, gamma or tweedie, not {objective}"),
-    )?;
-    ensure(
-        roles.offset.is_none() || objective != Softmax,
-        "--offset would add the same to every class of softmax, which changes nothing",
-    )?;
-    ensure(roles.group.is_some() || objective != LambdaMart, "lambdamart needs --group")
-}
-
-fn check_continuation(
-    model: &Model,
-    recipe: &Recipe,
-    rounds: usize,
-    warnings: &mut Vec<Warning>,
-) -> Result<()> {
-    let (own, has) = (Recipe::of(model)?, model.rounds());
-    let within = |asked: &[String], own: &[String]| {
-        let own: HashSet<_> = own.iter().chain(&recipe.target).collect();
-        asked.iter().all(|name| own.contains(name))
-    };
-    ensure(
-        within(&recipe.categorical, &own.categorical)
-            && within(&recipe.numeric, &own.numeric)
-            && !recipe.drop.iter().any(|name| own.features.contains(name))
-            && (own.absent_is_missing || !recipe.absent_is_missing),
-        "a model that is continued keeps its features and their types",
-    )?;
-    ensure(
-        has <= rounds,
-        format_args!(
-            "the model already has {has} rounds, and --rounds counts those, so it cannot be {rounds}"
-        ),
-    )?;
-    warnings.extend((has == rounds).then_some(Warning::NothingToAdd { rounds }));
-    Ok(())
-}
-
-fn schema(
-    table: &Table,
-    recipe: &Recipe,
-    folds: &Folds,
-    warnings: &mut Vec<Warning>,
-) -> Result<Schema> {
-    let is_libsvm = table.format() == Some(Format::Libsvm);
-    let mut schema = if is_libsvm && !recipe.features.is_empty() {
-        ensure(
-            recipe.drop.is_empty()
-                && recipe.categorical.iter().all(|name| recipe.target.contains(name)),
-            "the features of a libsvm file cannot be dropped or made categorical",
-        )?;
-        Schema::new(recipe.features.iter().map(|name| Field::new(name, Kind::Number)).collect())
-    } else {
-        let mut exclude: Vec<_> =
-            recipe.roles().chain(&recipe.drop).chain(&folds.group_by).cloned().collect();
-        if !recipe.features.is_empty() {
-            let mut unwanted: HashSet<&str> =
-                table.columns().iter().map(|column| column.name()).collect();
-            // Most names are exact, and finding each of the others takes a pass over the header.
-            let loose: Vec<_> =
-                recipe.features.iter().filter(|name| !unwanted.remove(name.as_str())).collect();
-            for name in loose {
-                unwanted.remove(table.column(name)?.name());
-            }
-            exclude.extend(unwanted.into_iter().map(String::from));
-        }
-        // One spelling per column, since a table refuses two for the same.
-        let spelled = |name: &String| Ok(table.column(name)?.name().to_owned());
-        let exclude = exclude.iter().map(spelled).collect::<Result<_>>()?;
-        let (categorical, numeric) = (recipe.categorical.clone(), recipe.numeric.clone());
-        let (schema, remarks) = table.infer(&InferOptions { exclude, categorical, numeric })?;
-        warnings.extend(Warning::about(table, remarks));
-        schema
-    };
-    ensure(
-        !schema.fields.is_empty(),
-        format_args!("{}: no column is left to learn from", file_name(table)),
-    )?;
-    schema.absent = if recipe.absent_is_missing { Absent::Missing } else { Absent::Zero };
-    Ok(schema)
 }

@@ -25,34 +25,40 @@
 //! ```
 //!
 //! Work runs in the [`Threads`] that call it, or else in rayon's global pool. Nothing is printed:
-//! warnings are values. For arrays rather than tables, use [`gbm`].
+//! warnings are values. [`Table::from_columns`] borrows a matrix in memory, and a [`Dataset`] bins
+//! a table once for many jobs.
 
 #![forbid(unsafe_code)]
 
 mod config;
 mod cv;
+mod dataset;
 mod error;
 mod evaluate;
 mod explain;
 mod formats;
 mod inspect;
+mod interrupt;
 mod job;
 mod predict;
 mod recipe;
 mod report;
 mod rows;
+mod settle;
 mod split;
 mod target;
 mod threads;
 mod train;
 
 pub use cv::{CrossValidation, FoldScores, Folds};
+pub use dataset::Dataset;
 pub use error::{Error, Result, Warning};
 pub use evaluate::{Evaluation, Score, evaluate, usual_metrics};
 pub use explain::{Explainer, Explaining};
 pub use formats::{Loaded, ModelFormat, load, save};
 pub use gbm::{Metric, Model, Objective, Params, Preset, Settings};
 pub use inspect::{ConstraintCheck, check_constraints};
+pub use interrupt::Interrupt;
 pub use job::Job;
 pub use predict::{Predictions, Scoring, columns_to_read, predict, predict_stream};
 pub use recipe::Recipe;

@@ -1,17 +1,20 @@
 //! Applies a model to a table, or to a stream of any length.
 
-use gbm::{Model, PredictOptions, Quantiles, Transform, most_likely_class};
-use ghist::Categories;
+use gbm::{Model, PredictOptions, Quantiles, Roles, Transform, most_likely_class};
+use ghist::{Categories, Features};
 use tables::{Columns, Encoded, Output, Reader, Table, Warnings, Writer};
 
 use crate::error::{ensure, file_name};
+use crate::interrupt::in_pieces;
 use crate::recipe::parameter;
 use crate::rows::{has_column, offsets};
-use crate::{Result, Warning};
+use crate::{Interrupt, Result, Warning};
 
 /// The most rows in a batch of a stream, and the most features or outputs in all of them.
 const BATCH_ROWS: usize = 1 << 16;
 const BATCH_VALUES: usize = 1 << 24;
+/// The most rows times trees before the first look at an interrupt: some seconds of work.
+const UNINTERRUPTED: usize = 1 << 31;
 
 /// What to predict. By default: predictions from the model's default rounds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +30,10 @@ pub struct Scoring {
     pub no_offset: bool,
     /// Input columns for [`predict_stream`] to copy in front of the outputs.
     pub keep: Vec<String>,
+    /// Takes the offset and exposure from the columns named here, rather than from the model's.
+    pub roles: Option<Roles>,
+    /// Lets another thread end the work.
+    pub interrupt: Option<Interrupt>,
 }
 
 /// The outcome of [`predict`], or of [`Explainer::explain`](crate::Explainer::explain).
@@ -47,19 +54,22 @@ pub struct Predictions {
 /// If a column is absent, a value does not fit its column's type, or the model has too few rounds.
 pub fn predict(model: &Model, table: &Table, scoring: &Scoring) -> Result<Predictions> {
     let options = PredictOptions::default().margin(scoring.margin).rounds(scoring.rounds);
-    let offsets = row_offsets(model, table, scoring.no_offset || scoring.leaves)?;
-    let options = match &offsets {
-        Some(offsets) => options.offsets(offsets),
-        None if scoring.no_offset => options.without_offsets(),
-        None => options,
+    let roles = scoring.roles.as_ref().unwrap_or(model.roles());
+    let offsets = row_offsets(roles, table, scoring.no_offset || scoring.leaves)?;
+    let score = |features: &Features<'_>, offsets: Option<&[f64]>| {
+        let options = match offsets {
+            Some(offsets) => options.offsets(offsets),
+            None if scoring.no_offset => options.without_offsets(),
+            None => options,
+        };
+        Ok(match scoring.leaves {
+            true => model.leaf_indices(features, options)?.into_iter().map(f64::from).collect(),
+            false => model.predict(features, options)?,
+        })
     };
     let (encoded, warnings) = encode(model, table)?;
-    let values = match scoring.leaves {
-        true => {
-            model.leaf_indices(&encoded.features(), options)?.into_iter().map(f64::from).collect()
-        }
-        false => model.predict(&encoded.features(), options)?,
-    };
+    let (rows, size) = ((&encoded.features(), offsets.as_deref()), model.trees().len().max(1));
+    let values = in_pieces(scoring.interrupt.as_ref(), UNINTERRUPTED.div_ceil(size), rows, score)?;
     Ok(Predictions { values, width: width(model, scoring), warnings })
 }
 
@@ -71,12 +81,11 @@ fn width(model: &Model, scoring: &Scoring) -> usize {
     }
 }
 
-/// The offsets that the model's columns for them hold, unless they are waived.
-pub(crate) fn row_offsets(model: &Model, table: &Table, waived: bool) -> Result<Option<Vec<f64>>> {
+/// The offsets that the columns for them hold, unless they are waived.
+pub(crate) fn row_offsets(roles: &Roles, table: &Table, waived: bool) -> Result<Option<Vec<f64>>> {
     if waived {
         return Ok(None);
     }
-    let roles = model.roles();
     for name in [&roles.offset, &roles.exposure].into_iter().flatten() {
         ensure(
             has_column(table, name),

@@ -50,6 +50,10 @@ impl Rows {
                     require(column, values, "label", "a finite number", f64::is_finite)?
                 }
             };
+            if columns.len() == 1 {
+                labels = values;
+                break;
+            }
             labels[i..]
                 .iter_mut()
                 .step_by(columns.len())

@@ -20,7 +20,6 @@ const FEWEST_IDS: usize = 50;
 /// The target columns of a table, and what they hold.
 pub(crate) struct Labels<'t> {
     columns: Vec<&'t Column>,
-    facts: Vec<Facts>,
     rows: usize,
     recipe: &'t Recipe,
 }
@@ -38,14 +37,13 @@ impl<'t> Labels<'t> {
                 format_args!("the target {:?} cannot have a second job", column.name()),
             )?;
         }
-        let facts = columns.iter().map(|column| column.facts()).collect::<Result<_, _>>()?;
-        Ok(Self { columns, facts, rows: table.rows(), recipe })
+        Ok(Self { columns, rows: table.rows(), recipe })
     }
 
     /// The objective for a recipe that names none, with the reason.
     pub fn choose_objective(&self, roles: &Roles) -> Result<(Objective, String)> {
         use Objective::{LambdaMart, Logistic, Poisson, Quantile, Softmax, Squared};
-        let Facts { content, whole, distinct, .. } = self.facts[0];
+        let Facts { content, whole, distinct, .. } = self.columns[0].facts()?;
         let may_be_classes = whole && !self.is_listed(&self.recipe.numeric);
         let classifier = if distinct <= 2 { Logistic } else { Softmax };
         Ok(if roles.exposure.is_some() {
@@ -71,7 +69,7 @@ impl<'t> Labels<'t> {
         } else if may_be_classes && (3..=PERHAPS_CLASSES.min(self.rows / 2)).contains(&distinct) {
             let advice = "if they are classes, pass --objective softmax";
             (Squared, format!("the target has {distinct} different whole numbers; {advice}"))
-        } else if may_be_classes && self.counts_the_rows()? {
+        } else if may_be_classes && self.counts_the_rows(distinct)? {
             return Err(self.refuse(
                 "it numbers the rows, like an ID; choose another target, or pass --objective squared",
             ));
@@ -82,7 +80,13 @@ impl<'t> Labels<'t> {
 
     /// What a model with this objective predicts.
     pub fn target(&self, objective: Objective) -> Result<Target> {
-        let Facts { content, whole, distinct, .. } = self.facts[0];
+        // Counting the values takes a sort, which only a classifier has use for.
+        let (content, whole, distinct) = match objective {
+            Objective::Logistic | Objective::Softmax => {
+                self.columns[0].facts().map(|all| (all.content, all.whole, all.distinct))?
+            }
+            _ => (self.columns[0].content()?, false, 0),
+        };
         let are_fractions =
             content == Content::Number && !whole && !self.is_listed(&self.recipe.categorical);
         let are_classes = self.columns.len() == 1
@@ -141,8 +145,8 @@ impl<'t> Labels<'t> {
     }
 
     /// Whether the whole numbers of the first column are consecutive, with one row each.
-    fn counts_the_rows(&self) -> Result<bool> {
-        if self.rows < FEWEST_IDS || self.facts[0].distinct < self.rows {
+    fn counts_the_rows(&self, distinct: usize) -> Result<bool> {
+        if self.rows < FEWEST_IDS || distinct < self.rows {
             return Ok(false);
         }
         let (values, _) = self.columns[0].numbers()?;

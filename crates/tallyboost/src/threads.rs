@@ -36,6 +36,11 @@ impl Threads {
         self.0.current_num_threads()
     }
 
+    /// Starts `work` on these threads alone, and returns at once. A panic in it ends the process.
+    pub fn spawn(&self, work: impl FnOnce() + Send + 'static) {
+        self.0.spawn(work);
+    }
+
     /// Does `work` on these threads alone, while the calling one waits.
     pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.0.install(work)

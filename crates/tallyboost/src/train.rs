@@ -87,25 +87,41 @@ impl Job {
         // The trainer's margins save scoring the rows again, unless rounds go or classes have weights.
         let weighs_classes = self.params.class_weight != gbm::ClassWeight::None
             || self.params.scale_pos_weight != 1.0;
-        let scores = (!stops_early && !weighs_classes).then(|| {
+        let scores = (self.evaluates && !stops_early && !weighs_classes).then(|| {
             metrics.iter().map(|metric| training_score(&trainer, metric.clone())).collect()
         });
         let (curves, timings) = (trainer.curves().to_vec(), trainer.timings());
         let warnings = no_splits(&trainer).into_iter().collect();
         let model = self.recipe.stamp(trainer.finish());
-        let mut evaluations = vec![match scores {
+        let evaluations = Vec::new();
+        let mut trained =
+            Trained { model, rounds_run, interrupted, evaluations, curves, timings, warnings };
+        if self.evaluates {
+            trained.evaluations = self.evaluate(&trained.model, &metrics, scores)?;
+        }
+        Ok(trained)
+    }
+
+    /// The scores on the training rows, unless they are known, and on each validation set.
+    fn evaluate(
+        &self,
+        model: &Model,
+        metrics: &[Metric],
+        known: Option<Vec<Score>>,
+    ) -> Result<Vec<Evaluation>> {
+        let mut evaluations = vec![match known {
             Some(scores) => Evaluation {
                 name: "training".into(),
                 rows: self.rows(),
                 scores,
                 warnings: Vec::new(),
             },
-            None => Evaluation::of("training", &self.rows, &model, &metrics)?,
+            None => Evaluation::of("training", &self.rows, model, metrics)?,
         }];
         for (name, rows) in &self.validation {
-            evaluations.push(Evaluation::of(name, rows, &model, &metrics)?);
+            evaluations.push(Evaluation::of(name, rows, model, metrics)?);
         }
-        Ok(Trained { model, rounds_run, interrupted, evaluations, curves, timings, warnings })
+        Ok(evaluations)
     }
 
     /// The metrics to report at the end.

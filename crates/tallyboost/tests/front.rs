@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use tallyboost::gbm::{Batch, Loss, Measure, MetricError, Scored};
-use tallyboost::{Job, Model, Reader, Recipe, Table};
+use tallyboost::{Dataset, Explainer, Explaining, Interrupt, Job, Model, Reader, Recipe, Table};
+use tallyboost::{ghist::Features, tables::Matrix};
 
 fn table() -> Table {
     let rows: String =
@@ -89,4 +90,65 @@ fn a_metric_that_turns_nan_is_an_error() {
     job.add_measure(Arc::new(NotANumber));
     let error = job.train(|_| ControlFlow::Continue(())).unwrap_err();
     assert_eq!(error.to_string(), "broken on holdout is NaN in round 1");
+}
+
+/// Rows of two features.
+#[derive(Debug)]
+struct Numbers(Vec<f32>);
+
+impl Matrix for Numbers {
+    fn features(&self) -> Features<'_> {
+        Features::row_major(&self.0, 2).unwrap()
+    }
+}
+
+/// The same rows as a file, and as a matrix beside the file's labels and weights.
+fn file_and_matrix(rows: u16) -> [Table; 2] {
+    let line = |i| format!("{i},{},{},{}\n", i % 7 * 3, i % 7 + i / 50, i % 10);
+    let csv =
+        std::io::Cursor::new(format!("f0,f1,y,w\n{}", (0..rows).map(line).collect::<String>()));
+    let file = Reader::new("d.csv", csv, &Default::default()).unwrap().read_all().unwrap();
+    let column = |name: &str| (name.into(), vec![file.column(name).unwrap().array().unwrap()]);
+    let numbers =
+        Arc::new(Numbers((0..rows).flat_map(|i| [i, i % 7 * 3]).map(f32::from).collect()));
+    let columns = ["y", "w"].map(column).into();
+    [Table::from_columns("X", columns, Some(numbers), &Default::default()).unwrap(), file]
+}
+
+#[test]
+fn a_matrix_gives_the_model_of_its_file() {
+    let mut recipe = recipe();
+    recipe.settings.set("objective", "squared").unwrap();
+    (recipe.weight, recipe.categorical) = (Some("w".into()), vec!["f1".into()]);
+    recipe.numeric = vec!["y".into()];
+    let [matrix, file] = file_and_matrix(200).map(|all| finish(&Job::new(all, &recipe).unwrap()));
+    assert!(matrix == file && matrix.schema().fields[1].kind.categories().is_some());
+}
+
+#[test]
+fn a_dataset_bins_again_only_if_it_must_and_changes_no_model() {
+    let (dataset, mut recipe) = (Dataset::new(table()), recipe());
+    let changes =
+        [("max_depth", 2, false), ("rounds", 5, true), ("seed", 1, false), ("max_bin", 9, false)];
+    for (name, value, shares) in changes {
+        recipe.settings.set(name, value).unwrap();
+        let job = dataset.job(&recipe, Default::default()).unwrap();
+        assert_eq!(job.is_binned(), shares, "{name}");
+        assert!(finish(&job) == finish(&Job::new(table(), &recipe).unwrap()), "{name}");
+    }
+}
+
+#[test]
+fn an_interrupt_ends_explaining_and_otherwise_changes_nothing() {
+    let [_, file] = file_and_matrix(3000);
+    let (model, interrupt) =
+        (finish(&Job::new(file.clone(), &recipe()).unwrap()), Interrupt::default());
+    let explain = |interrupt| {
+        let mut explaining = Explaining::default();
+        explaining.interrupt = interrupt;
+        Explainer::new(&model, explaining).unwrap().explain(&file).map(|all| all.values)
+    };
+    assert_eq!(explain(Some(interrupt.clone())).unwrap(), explain(None).unwrap());
+    interrupt.raise();
+    assert!(matches!(explain(Some(interrupt)), Err(tallyboost::Error::Interrupted)));
 }

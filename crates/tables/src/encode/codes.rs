@@ -11,7 +11,7 @@ use crate::parse::words::{self, Missing};
 use crate::{Column, Encoded, Result, Warning};
 
 /// Each row's code, [`Encoded::UNKNOWN`] or NaN.
-pub(super) fn read(column: &Column, list: &Categories) -> Result<(Vec<f32>, Option<Warning>)> {
+pub(crate) fn read(column: &Column, list: &Categories) -> Result<(Vec<f32>, Option<Warning>)> {
     if list.len() > 1 << f32::MANTISSA_DIGITS {
         return Err(column.error(format!("{} categories are too many to encode", list.len())));
     }

@@ -11,6 +11,7 @@ use ghist::{Categories, CsrBuf, Features, Kind, Schema};
 use rayon::prelude::*;
 
 use crate::column::in_order;
+use crate::matrix::Lent;
 use crate::{Column, Result, Table, Warning, Warnings};
 
 /// A table's features as numbers. It does not borrow the table, which can be dropped to free its text.
@@ -19,6 +20,7 @@ pub struct Encoded {
     rows: usize,
     dense: Vec<Values>,
     sparse: Option<CsrBuf>,
+    lent: Option<Lent>,
 }
 
 /// Arrays without nulls, which may share their memory with the table's.
@@ -35,19 +37,35 @@ impl Encoded {
 
     pub(crate) fn new(table: &Table, schema: &Schema) -> Result<(Self, Warnings)> {
         let rows = table.rows();
+        if let Some(matrix) = &table.matrix {
+            let (lent, warnings) = matrix.encode(&table.origin, schema)?;
+            return Ok((
+                Self { rows, dense: Vec::new(), sparse: None, lent: Some(lent) },
+                warnings,
+            ));
+        }
         if let Some(sparse) = &table.sparse {
             let (matrix, warnings) = sparse.encode(&table.origin, schema)?;
-            return Ok((Self { rows, dense: Vec::new(), sparse: Some(matrix) }, warnings));
+            return Ok((
+                Self { rows, dense: Vec::new(), sparse: Some(matrix), lent: None },
+                warnings,
+            ));
         }
         let names: Vec<_> = schema.fields.iter().map(|field| field.name.as_str()).collect();
         let columns = table.positions(&names)?.into_par_iter().zip(&schema.fields);
         let encoded = in_order(columns.map(|(i, field)| encode(&table.columns[i], &field.kind)))?;
         let (dense, warnings): (_, Vec<_>) = encoded.into_iter().unzip();
-        Ok((Self { rows, dense, sparse: None }, Warnings(warnings.into_iter().flatten().collect())))
+        Ok((
+            Self { rows, dense, sparse: None, lent: None },
+            Warnings(warnings.into_iter().flatten().collect()),
+        ))
     }
 
     /// A view of the features, in the schema's order.
     pub fn features(&self) -> Features<'_> {
+        if let Some(lent) = &self.lent {
+            return lent.features();
+        }
         let dense = self.dense.iter().map(|values| match values {
             Values::F32(array) => ghist::Column::new(array.values()),
             Values::F64(array) => ghist::Column::new(array.values()),

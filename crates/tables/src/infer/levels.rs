@@ -27,8 +27,18 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub fn of(column: &Column) -> Result<Self> {
-        type Piece = (AHashMap<String, u64>, String);
-        let pieces = column.fold(|(counts, buffer): &mut Piece, _, cell: Cell<'_>| {
+        type Piece = (AHashMap<String, u64>, AHashMap<i32, u64>, String);
+        let pieces = column.fold(|(counts, wholes, buffer): &mut Piece, _, cell: Cell<'_>| {
+            // Spelling a number is slow, so the usual ones are spelled once per piece.
+            let whole = match cell {
+                Cell::Integer(value) => i32::try_from(value).ok(),
+                Cell::Float(value) => Some(value as i32).filter(|&n| f64::from(n) == value),
+                _ => None,
+            };
+            if let Some(whole) = whole {
+                *wholes.entry(whole).or_default() += 1;
+                return Ok(());
+            }
             let text = cell.spell(buffer);
             match counts.get_mut(text) {
                 Some(count) => *count += 1,
@@ -37,7 +47,10 @@ impl Tally {
             Ok(())
         })?;
         let (mut tally, missing) = (Self::default(), &column.source().missing);
-        for (text, count) in pieces.into_iter().flat_map(|(counts, _)| counts) {
+        let spelled = pieces.into_iter().flat_map(|(counts, wholes, _)| {
+            counts.into_iter().chain(wholes.into_iter().map(|(n, count)| (n.to_string(), count)))
+        });
+        for (text, count) in spelled {
             if missing.is_custom(&text) {
                 continue;
             }

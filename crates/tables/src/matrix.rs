@@ -1,0 +1,109 @@
+//! Features that are already numbers in memory, and go by position rather than by name.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use arrow_array::Float64Array;
+use ghist::{Categories, Features, Field, Kind, Schema};
+use rayon::prelude::*;
+
+use crate::column::in_order;
+use crate::encode::codes;
+use crate::error::quote;
+use crate::infer::levels::Tally;
+use crate::origin::Origin;
+use crate::{Column, Error, InferOptions, Result, Warnings};
+
+/// The owner of a dense or sparse matrix, which lends it to a [`Table`](crate::Table).
+pub trait Matrix: Debug + Send + Sync {
+    /// A view of all rows, the same every time. It is asked for often.
+    fn features(&self) -> Features<'_>;
+}
+
+/// A table's rows of a matrix. Only categorical columns are ever copied.
+#[derive(Clone, Debug)]
+pub(crate) struct Lent {
+    matrix: Arc<dyn Matrix>,
+    /// The rows that are left, unless all are.
+    kept: Option<Arc<[u32]>>,
+    /// The features whose values are replaced by codes, with one for every row of the matrix.
+    coded: Vec<(usize, Arc<[f32]>)>,
+}
+
+impl Lent {
+    pub fn new(matrix: Arc<dyn Matrix>) -> Self {
+        Self { matrix, kept: None, coded: Vec::new() }
+    }
+
+    pub fn features(&self) -> Features<'_> {
+        let mut all = self.matrix.features();
+        if let Some(columns) = all.columns().filter(|_| !self.coded.is_empty()) {
+            let mut columns = columns.to_vec();
+            self.coded.iter().for_each(|(i, codes)| columns[*i] = ghist::Column::new(codes));
+            all = Features::new(all.rows(), columns, None).expect("every row has a code");
+        }
+        match &self.kept {
+            Some(kept) => all.select(kept).expect("the kept rows are the matrix's"),
+            None => all,
+        }
+    }
+
+    pub fn filter(&self, keep: &[bool]) -> Self {
+        let kept = (0..keep.len()).filter(|&row| keep[row]).map(|row| self.source(row) as u32);
+        Self { kept: Some(kept.collect()), ..self.clone() }
+    }
+
+    /// Numbers called `f0`, `f1` and so on, of which those named in `options` are categories.
+    pub fn infer(&self, origin: &Origin, options: &InferOptions) -> Result<(Schema, Warnings)> {
+        let (mut schema, mut warnings) = (Schema::numeric(self.features().width()), Vec::new());
+        for name in options.categorical.iter().filter(|name| !options.exclude.contains(name)) {
+            let i = schema.position(name).ok_or_else(|| {
+                let (name, width) = (quote(name), schema.fields.len());
+                let message =
+                    format!("{name} is not among the {width} features, which start at f0");
+                Error::file(&origin.source.name, message)
+            })?;
+            let tally = Tally::of(&self.column(origin, i, name)?)?;
+            schema.fields[i].kind = Kind::Category(tally.categories(name, &mut warnings));
+        }
+        Ok((schema, Warnings(warnings)))
+    }
+
+    pub fn encode(&self, origin: &Origin, schema: &Schema) -> Result<(Self, Warnings)> {
+        let (all, expected) = (self.matrix.features(), schema.fields.len());
+        if all.width() != expected {
+            let message =
+                format!("there are {} features, but the model has {expected}", all.width());
+            return Err(Error::file(&origin.source.name, message));
+        }
+        let by_value = |(i, Field { name, kind, .. }): (usize, &Field)| {
+            let list = kind.categories().filter(|list| !matches!(list, Categories::Codes(_)))?;
+            Some(self.column(origin, i, name).and_then(|column| {
+                let (codes, warning) = codes::read(&column, list)?;
+                let mut spread = vec![f32::NAN; all.rows()];
+                codes.iter().enumerate().for_each(|(row, &code)| spread[self.source(row)] = code);
+                Ok(((i, spread.into()), warning))
+            }))
+        };
+        let encoded = in_order(schema.fields.par_iter().enumerate().filter_map(by_value))?;
+        let (coded, warnings): (_, Vec<_>) = encoded.into_iter().unzip();
+        Ok((Self { coded, ..self.clone() }, Warnings(warnings.into_iter().flatten().collect())))
+    }
+
+    fn source(&self, row: usize) -> usize {
+        self.kept.as_ref().map_or(row, |kept| kept[row] as usize)
+    }
+
+    /// A copy of one feature, to read as categories.
+    fn column(&self, origin: &Origin, feature: usize, name: &str) -> Result<Column> {
+        if self.matrix.features().columns().is_none() {
+            let message = "only a dense matrix or a table can hold categories";
+            return Err(origin.locate(None, Some(name)).error(message));
+        }
+        let features = self.features();
+        let mut values = vec![0.0; features.rows()];
+        features.read(feature, 0, &mut values);
+        let chunks = vec![Arc::new(Float64Array::from(values)) as _];
+        Ok(Column { name: name.into(), chunks, origin: origin.clone(), habits: Arc::default() })
+    }
+}

@@ -1,0 +1,84 @@
+//! A table that is encoded and binned once for many runs.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use gbm::Settings;
+use tables::Table;
+
+use crate::{Folds, Job, Recipe, Result};
+
+/// A table for a tuning loop. Its jobs share their encoded and binned rows as long as they agree on
+/// the columns, the objective, `max_bin` and any hold-out. Sharing never changes a model.
+///
+/// ```
+/// use std::ops::ControlFlow;
+/// use tallyboost::{Dataset, Folds, Recipe, Table};
+///
+/// let dataset = Dataset::new(Table::read("../../examples/penguins.csv", &Default::default())?);
+/// let mut recipe = Recipe::new("species");
+/// for depth in [1, 2] {
+///     recipe.settings.set("max_depth", depth)?;
+///     let job = dataset.job(&recipe, Folds::default())?;
+///     assert_eq!(job.is_binned(), depth > 1);
+///     job.train(|_| ControlFlow::Continue(()))?;
+/// }
+/// # Ok::<(), tallyboost::Error>(())
+/// ```
+pub struct Dataset {
+    table: Table,
+    /// The last job that was prepared, and what decided its rows.
+    last: Mutex<Option<Arc<(Basis, Job)>>>,
+}
+
+/// All that the rows and bins of a job depend on.
+#[derive(PartialEq)]
+struct Basis {
+    recipe: Recipe,
+    fold_columns: [Option<String>; 2],
+}
+
+impl Basis {
+    fn of(recipe: &Recipe, folds: &Folds) -> Result<Self> {
+        let (params, mut settings) = (recipe.settings.resolve()?, Settings::default());
+        settings.set("max_bin", params.max_bin)?;
+        if recipe.settings.is_set("objective") {
+            settings.set("objective", params.objective)?;
+        } else if recipe.settings.is_set("quantiles") {
+            settings.set("quantiles", 0.5)?;
+        }
+        if recipe.holdout.is_some() {
+            settings.set("seed", params.seed)?;
+        }
+        let (metrics, metadata) = Default::default();
+        let recipe = Recipe { settings, metrics, metadata, ..recipe.clone() };
+        Ok(Self { recipe, fold_columns: [folds.group_by.clone(), folds.order_by.clone()] })
+    }
+}
+
+impl Dataset {
+    /// Keeps a table. Nothing is looked at before the first job.
+    pub fn new(table: Table) -> Self {
+        Self { table, last: Mutex::default() }
+    }
+
+    /// The table.
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// What [`Job::with_folds`] makes of the table.
+    ///
+    /// # Errors
+    /// As [`Job::with_folds`].
+    pub fn job(&self, recipe: &Recipe, folds: Folds) -> Result<Job> {
+        let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let (basis, known) = (Basis::of(recipe, &folds)?, last().clone());
+        if let Some(known) = known.filter(|known| known.0 == basis) {
+            return known.1.retuned(recipe, folds);
+        }
+        let mut job = Job::with_folds(self.table.clone(), recipe, folds)?;
+        job.bins = Some(Arc::default());
+        *last() = Some(Arc::new((basis, job.clone())));
+        Ok(job)
+    }
+}
