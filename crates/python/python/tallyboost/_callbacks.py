@@ -1,0 +1,126 @@
+"""What can happen after each round."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from ._model import Model
+from ._types import FilePath, History, Value
+
+
+class Score(NamedTuple):
+    """One metric on one validation set. The fields are LightGBM's."""
+
+    dataset_name: str
+    metric_name: str
+    metric_value: float
+    maximize: bool
+
+    @property
+    def metric_std_dev(self) -> None:
+        """No deviation is given."""
+
+
+@dataclass(frozen=True)
+class Round:
+    """What a callback is given. It returns `True` to end training, or raises to abandon it.
+
+    Attributes:
+        iteration: The round that has just ended, counting from 0.
+        begin_iteration: The first round of this run.
+        end_iteration: The number of rounds that were asked for.
+        evaluation_result_list: The newest scores, as `(set, metric, value, higher_is_better)`.
+        model: The model so far, every `model_every` rounds for a callback with that attribute.
+    """
+
+    iteration: int
+    begin_iteration: int
+    end_iteration: int
+    evaluation_result_list: list[Score]
+    model: Model | None = None
+
+
+Callback: TypeAlias = Callable[[Round], object]
+
+
+@dataclass
+class early_stopping:
+    """Sets `early_stopping_rounds`: training ends after that many rounds without improvement.
+
+    `first_metric_only` and `verbose` are accepted as in LightGBM. Only one metric ever counts.
+    """
+
+    stopping_rounds: int
+    first_metric_only: bool = True
+    verbose: bool = False
+
+    def __call__(self, state: Round) -> None:
+        """Does nothing, since the trainer itself stops."""
+
+
+@dataclass
+class log_evaluation:
+    """Prints the validation scores every `period` rounds."""
+
+    period: int = 1
+
+    def __call__(self, state: Round) -> None:
+        """Prints a line, if one is due."""
+        rounds = state.iteration + 1
+        if self.period > 0 and rounds % self.period == 0 and state.evaluation_result_list:
+            print(f"[{rounds}]", *_described(state), sep="\t")
+
+
+@dataclass
+class record_evaluation:
+    """Fills `history` with the scores by set, metric and round."""
+
+    history: History
+
+    def __call__(self, state: Round) -> None:
+        """Appends the newest scores."""
+        if state.iteration == state.begin_iteration:
+            self.history.clear()
+        for name, metric, value, _ in state.evaluation_result_list:
+            self.history.setdefault(name, {}).setdefault(metric, []).append(value)
+
+
+@dataclass
+class checkpoint:
+    """Saves the model so far every `model_every` rounds. `init_model` goes on from that file."""
+
+    path: FilePath
+    model_every: int = 100
+
+    def __call__(self, state: Round) -> None:
+        """Saves the model, if that is due."""
+        if state.model and (state.iteration + 1) % self.model_every == 0:
+            state.model.save(self.path)
+
+
+@dataclass
+class progress_bar:
+    """Shows a bar with the newest scores, in a terminal or a notebook. It needs tqdm."""
+
+    _bar: Value = field(default=None, init=False, repr=False)
+
+    def __call__(self, state: Round) -> None:
+        """Moves the bar on."""
+        if self._bar is None:
+            self._bar = importlib.import_module("tqdm.auto").tqdm(
+                total=state.end_iteration, initial=state.iteration, unit="round"
+            )
+        self._bar.set_postfix_str(", ".join(_described(state)), refresh=False)
+        self._bar.update()
+
+    def close(self) -> None:
+        """Ends the bar. Any callback with this method has it called when a run is over."""
+        if self._bar is not None:
+            self._bar.close()
+        self._bar = None
+
+
+def _described(state: Round) -> list[str]:
+    scores = state.evaluation_result_list
+    return [f"{name}'s {metric}: {value:g}" for name, metric, value, _ in scores]

@@ -1,0 +1,154 @@
+"""Rows to train or validate on."""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from ._core import Table
+from ._errors import DataError, ParameterError
+from ._frames import ROLES, Frame
+from ._types import Data, Value, Values
+
+
+class Dataset:
+    """Features with their labels, which are binned once for any number of runs.
+
+    The bins are made by the first run, and made again only if the objective, `max_bin` or the
+    hold-out changes. Arrays are borrowed, so do not write to them while the data set is in use.
+    Whatever has a value per row may instead be the name of a column of `X`.
+
+    Args:
+        X: A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow table, a dict of
+            columns, or the path of a CSV, Parquet or libsvm file.
+        y: The labels, with one column per target.
+        label: Another name for `y`.
+        weight: Each row's weight. A row of weight 0 is as good as left out.
+        offset: A number to add to each row's margin.
+        exposure: A number whose logarithm is added to each row's margin.
+        qid: Each row's query, for ranking.
+        group: The numbers of rows in consecutive queries, in place of `qid`.
+        categorical_feature: Names or positions of features whose values are categories. Text and
+            categorical columns need no mention.
+        numeric_feature: Names or positions of features that must not become categories.
+        drop: Names or positions of a table's columns to leave out.
+        reference: Accepted as in LightGBM. Validation sets need none.
+    """
+
+    def __init__(
+        self,
+        X: Data,
+        y: Values = None,
+        *,
+        label: Values = None,
+        weight: Values = None,
+        offset: Values = None,
+        exposure: Values = None,
+        qid: Values = None,
+        group: Values = None,
+        categorical_feature: Iterable[str | int] | str | None = None,
+        numeric_feature: Iterable[str | int] | str | None = None,
+        drop: Iterable[str | int] | str | None = None,
+        reference: "Dataset | None" = None,
+    ) -> None:
+        """Keeps the data. It is looked at by the first run."""
+        if y is not None and label is not None:
+            raise ParameterError("give y or label, not both")
+        self._X, self._y = X, label if y is None else y
+        self._roles = dict(zip(ROLES, (weight, offset, exposure, queries(qid, group)), strict=True))
+        self._types = {"categorical": categorical_feature, "numeric": numeric_feature, "drop": drop}
+        self._prepared: Prepared | None = None
+
+    def _for_training(self, threads: int, more: Mapping[str, Values]) -> "Prepared":
+        """The table, with `more` columns. Without any, it is kept, and so are its bins."""
+        if self._prepared and not more:
+            return self._prepared
+        frame = Frame(self._X, threads=threads)
+        columns: dict[str, Value] = {
+            job: features_named(chosen, frame.names, job) for job, chosen in self._types.items()
+        }
+        columns["target"] = frame.add_labels(self._y)
+        columns |= {job: frame.add(job, values) for job, values in {**self._roles, **more}.items()}
+        prepared = Prepared(frame, columns)
+        if not more:
+            self._prepared = prepared
+        return prepared
+
+    def __getstate__(self) -> dict[str, object]:
+        """Pickles the data without its bins."""
+        return self.__dict__ | {"_prepared": None}
+
+    def _weighted(self) -> "Dataset":
+        """The same rows with weights of 1, which gives those of a validation set a column."""
+        weighted = copy.copy(self)
+        weighted._roles = self._roles | {"weight": np.ones(self._for_training(0, {}).table.rows)}
+        return weighted
+
+    def _for_validation(self, label: str, training: "Prepared", threads: int) -> Table:
+        """The table, with the names that `training` has for everything."""
+        frame = Frame(self._X, label=label, threads=threads).match(training.features)
+        given = {"target": frame.add_labels(self._y, training.columns["target"])}
+        for job, values in self._roles.items():
+            name = training.columns[job]
+            if job == "weight" and values is None and name and name not in training.names:
+                # The training weights were no column, so none is missing here.
+                values = None if frame.is_file else np.ones(frame.table().rows)
+            if values is not None and name is None:
+                raise DataError(f"{label} has a {job}, so the training rows need one too")
+            if values is not None:
+                given[job] = [str(frame.add(job, values, name))]
+        for job, names in given.items():
+            expected = training.columns[job]
+            if names != expected and names != [expected]:
+                raise DataError(f"{label} must call its {job} {expected}, as the training rows do")
+        return frame.table()
+
+
+class Prepared:
+    """A table to train on, and the names of its columns by job."""
+
+    def __init__(self, frame: Frame, columns: Mapping[str, Value]) -> None:
+        """Completes the frame."""
+        self.table, self.columns, self.is_sparse = frame.table(), columns, frame.is_sparse
+        others = {*columns["target"], *columns["drop"], *(columns[job] for job in ROLES)}
+        self.names = frame.names
+        self.features = [name for name in frame.names if name not in others]
+
+
+def queries(qid: Values, sizes: Values) -> Values:
+    """Each row's query, from either way of giving them."""
+    if sizes is None or isinstance(sizes, str):
+        return qid if sizes is None else sizes
+    if qid is not None:
+        raise ParameterError("give qid or group, not both")
+    sizes = np.asarray(sizes)
+    if sizes.ndim != 1 or sizes.dtype.kind not in "iuf" or np.any((sizes < 0) | (sizes % 1 != 0)):
+        raise DataError("group takes the number of rows in each query; qid takes each row's query")
+    if sizes.sum() >= 2**32:
+        raise DataError(f"the groups add up to {sizes.sum()} rows; qid takes each row's query")
+    return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes.astype(np.intp))
+
+
+def features_named(chosen: Value, names: Sequence[str], what: str) -> list[str]:
+    """The names of features that are given by name, by position or by a mask."""
+    if chosen is None or (isinstance(chosen, str) and chosen in ("auto", "from_dtype")):
+        return []
+    chosen = [chosen] if isinstance(chosen, str | int) else list(chosen)
+    if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
+        if len(chosen) != len(names):
+            raise ParameterError(f"{what} has {len(chosen)} marks for {len(names)} features")
+        return [name for name, marked in zip(names, chosen, strict=True) if marked]
+
+    def find(item: Value) -> str:
+        if isinstance(item, str):
+            return item
+        if not isinstance(item, int | np.integer) or not 0 <= item < len(names):
+            raise ParameterError(f"{what} has {item!r}, but there are {len(names)} features")
+        if str(item) in names and names[item] != str(item):
+            raise ParameterError(
+                f"{what} has {item}, which is one column's position and another's name; "
+                "give names as strings"
+            )
+        return names[item]
+
+    return [find(item) for item in chosen]

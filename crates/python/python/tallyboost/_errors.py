@@ -1,0 +1,37 @@
+"""Exceptions and warnings. Faults of the file system are the usual `OSError`s."""
+
+import inspect
+import warnings
+from pathlib import Path
+
+
+class TallyError(Exception):
+    """The base of this package's exceptions."""
+
+
+class DataError(TallyError, ValueError):
+    """The data is malformed, ambiguous, or not what the model needs."""
+
+
+class ParameterError(TallyError, ValueError):
+    """A parameter is unknown, out of range, or at odds with another or with the data."""
+
+
+class ModelError(TallyError, ValueError):
+    """A model file cannot be read, or a format cannot hold the model."""
+
+
+class TrainingError(TallyError, ArithmeticError):
+    """A gradient, leaf or metric is no longer a number."""
+
+
+class TallyWarning(UserWarning):
+    """A remark on work that still went ahead."""
+
+
+def warn(message: str) -> None:
+    """Warns at the nearest line outside this package."""
+    frame, level, package = inspect.currentframe(), 1, Path(__file__).parent
+    while frame and Path(frame.f_code.co_filename).parent == package:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, TallyWarning, stacklevel=level)

@@ -1,0 +1,190 @@
+"""Features of any library, with the labels and other per-row values that go with them."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ._columns import as_array, column, is_a, native
+from ._core import Column, Matrix, Table
+from ._errors import DataError, warn
+from ._types import Data, Value, Values
+
+#: The jobs of columns that a model records, beside the target.
+ROLES = ("weight", "offset", "exposure", "group")
+
+
+def is_sparse(data: Data) -> bool:
+    """Whether this is one of SciPy's sparse matrices or arrays."""
+    return is_a(data, "scipy.sparse", "spmatrix") or (
+        hasattr(data, "tocsr") and is_a(data, "scipy.sparse", "sparray")
+    )
+
+
+def named_columns(data: Data) -> list[tuple[str, Column]] | None:
+    """The columns of a table, or `None` for anything else."""
+    if is_a(data, "pandas", "DataFrame") or isinstance(data, Mapping):
+        return [(str(name), column(str(name), values)) for name, values in data.items()]
+    is_column = is_a(data, "pandas", "Series") or is_a(data, "polars", "Series")
+    if hasattr(data, "__arrow_c_stream__") and not is_column:
+        return None if is_a(data, "pyarrow", "ChunkedArray") else Column.all_of(data)
+    return None
+
+
+class Frame:
+    """Features as a borrowed matrix, as columns, or as a file, ready to take on more columns.
+
+    Attributes:
+        names: The features' names. A matrix has `f0`, `f1` and so on.
+        is_named: Whether they go by those names, rather than by position.
+    """
+
+    def __init__(
+        self, data: Data, *, label: str = "X", to_score: bool = False, threads: int = 0
+    ) -> None:
+        """Takes the features. `label` stands for them in messages."""
+        self.label, self.is_named, self.is_sparse = label, True, is_sparse(data)
+        self._index = data.index if is_a(data, "pandas", "DataFrame") else None
+        self._file: Table | None = None
+        self._matrix: Matrix | None = None
+        self._features: list[Column] = []
+        self._others: list[tuple[str, Column]] = []
+        if isinstance(data, str | os.PathLike):
+            self._file = Table.read(data, to_score, threads)
+            self.names = self._file.names
+        elif (columns := named_columns(data)) is not None:
+            self.names = [name for name, _ in columns]
+            self._features = [values for _, values in columns]
+        else:
+            self._take_matrix(data if self.is_sparse else as_array(data), to_score)
+
+    @property
+    def is_file(self) -> bool:
+        """Whether the features come from a file, which takes no further columns."""
+        return self._file is not None
+
+    def _take_matrix(self, matrix: Value, to_score: bool) -> None:
+        if matrix.ndim == 1 and to_score:
+            matrix = matrix.reshape(1, -1)
+        if matrix.ndim != 2:
+            raise DataError(
+                f"{self.label} needs rows and columns, but has the shape {matrix.shape}. "
+                "Reshape your data with reshape(-1, 1) if it is one feature"
+            )
+        if matrix.shape[1] == 0:
+            raise DataError(
+                f"{self.label} has 0 feature(s) (shape={matrix.shape}) "
+                "while a minimum of 1 is required."
+            )
+        self.names, self.is_named = [f"f{i}" for i in range(matrix.shape[1])], False
+        if self.is_sparse:
+            self._matrix = _sparse(matrix.tocsr())
+        elif matrix.dtype.kind in "biuf" and type(matrix) is np.ndarray:
+            self._matrix = Matrix.dense(_numbers(matrix))
+        else:
+            self._features = [column(name, matrix[:, i]) for i, name in enumerate(self.names)]
+
+    def match(self, names: Sequence[str]) -> "Frame":
+        """Lines the features up with a model's, where one side has no names to go by."""
+        if self._file or self._matrix:
+            return self
+        if self.is_named:
+            numbered = any(
+                all(name == f"{stem}{i}" for i, name in enumerate(names))
+                for stem in ("f", "Column_")
+            )
+            if not numbered or not set(names).isdisjoint(self.names):
+                return self
+        if len(names) != len(self.names):
+            raise DataError(
+                f"{self.label}: there are {len(self.names)} features, "
+                f"but the model has {len(names)}"
+            )
+        by_number = {str(i): name for i, name in enumerate(names)}
+        is_numbered = by_number.keys() == set(self.names)
+        self.names = [by_number[name] for name in self.names] if is_numbered else list(names)
+        return self
+
+    def add(self, job: str, values: Values, name: str | None = None) -> str | None:
+        """Adds one value per row, and returns their column's name.
+
+        A string names a column that is there already. With a `name`, the values get exactly that
+        one, in place of any column that has it.
+        """
+        if values is None or isinstance(values, str):
+            return values
+        if self._file:
+            raise DataError(f"with a file, {job} must be the name of one of its columns")
+        self._check_order(job, values)
+        if name is None:
+            own = getattr(values, "name", None)
+            name = own if isinstance(own, str) and own else job
+            taken = {other.strip().lower() for other in (*self.names, *dict(self._others))}
+            while name.strip().lower() in taken:
+                name += "_"
+        self._others.append((name, column(job, values)))
+        return name
+
+    def add_labels(self, y: Values, names: Sequence[str] = ()) -> list[str]:
+        """As `add`, for one target or several."""
+        if y is None or isinstance(y, str):
+            return list(names) if y is None else [y]
+        if is_a(y, "pandas", "DataFrame"):
+            targets = [values for _, values in y.items()]
+        elif is_a(y, "polars", "DataFrame"):
+            targets = y.get_columns()
+        elif is_a(y, "pyarrow", "Table"):
+            targets = y.columns
+        elif hasattr(y, "__arrow_c_stream__") or np.ndim(y) != 2:
+            targets = [y]
+        else:
+            targets = list(as_array(y).T)
+        if names and len(names) != len(targets):
+            raise DataError(f"y has {len(targets)} columns, but the model has {len(names)} targets")
+        jobs = ["target"] if len(targets) == 1 else [f"target_{i}" for i in range(len(targets))]
+        return [
+            str(self.add(job, values, names[i] if names else None))
+            for i, (job, values) in enumerate(zip(jobs, targets, strict=True))
+        ]
+
+    def table(self) -> Table:
+        """The features with all that was added."""
+        if self._file:
+            return self._file
+        features = [] if self._matrix else zip(self.names, self._features, strict=True)
+        replaced = dict(self._others)
+        columns = [pair for pair in features if pair[0] not in replaced]
+        return Table(self.label, columns + self._others, self._matrix)
+
+    def _check_order(self, job: str, values: Values) -> None:
+        if self._index is None or not is_a(values, "pandas", "Series"):
+            return
+        ours, theirs = self._index, values.index
+        if len(ours) == len(theirs) and not ours.equals(theirs) and theirs.isin(ours).all():
+            warn(
+                f"the {job} has the index of {self.label} in another order, but rows are paired by "
+                f"position; use .loc[{self.label}.index] to pair them by label, or .to_numpy()"
+            )
+
+
+def _numbers(array: Value) -> Value:
+    if array.dtype.kind == "c":
+        raise DataError("Complex data not supported")
+    return native(array.view(np.uint8) if array.dtype.kind == "b" else array)
+
+
+def _sparse(matrix: Value) -> Matrix:
+    def borrow(csr: Value) -> Matrix:
+        indices, width = native(csr.indices[: csr.nnz]), csr.shape[1]
+        indices = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
+        values = _numbers(csr.data[: csr.nnz])
+        return Matrix.sparse(csr.indptr.astype(np.uintp), indices, values, width)
+
+    try:
+        return borrow(matrix)
+    except DataError:
+        # To SciPy, indices may be in any order, and repeated entries add up.
+        matrix = matrix.copy()
+        matrix.check_format()
+        matrix.sum_duplicates()
+        return borrow(matrix)

@@ -1,0 +1,312 @@
+"""A trained model."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from . import _core
+from ._dataset import queries
+from ._errors import ModelError, ParameterError
+from ._explanation import Explanation, for_plots
+from ._frames import ROLES, Frame
+from ._metrics import Metric, metrics_of
+from ._params import thread_count
+from ._types import Array, Data, FilePath, Floats, History, Value, Values
+
+Format = Literal["native", "json", "xgboost", "lightgbm", "onnx", "onnx-float32", "onednn"]
+
+_OPTIONS = {
+    **dict.fromkeys(("margin", "raw_score", "output_margin"), "margin"),
+    **dict.fromkeys(("rounds", "num_iteration"), "rounds"),
+    **dict.fromkeys(("leaves", "pred_leaf"), "leaves"),
+    **dict.fromkeys(("contributions", "pred_contrib", "pred_contribs"), "contributions"),
+    **dict.fromkeys(("offset", "base_margin"), "offset"),
+    **dict.fromkeys(("threads", "n_jobs", "num_threads"), "threads"),
+    **{name: name for name in ("exposure", "no_offset", "iteration_range", "start_iteration")},
+    "validate_features": "validate_features",
+}
+
+
+def load(path: FilePath) -> "Model":
+    """Reads a model of Tallyboost, XGBoost or LightGBM. The file's content tells which.
+
+    Raises:
+        ModelError: If it is not a complete and valid model.
+        OSError: If it cannot be read.
+    """
+    return Model(_core.Model.load(path))
+
+
+def scoring_options(options: Mapping[str, Value]) -> dict[str, Value]:
+    """The options of `Model.predict` that are set, under their own names."""
+    if unknown := options.keys() - _OPTIONS.keys():
+        raise TypeError(f"there is no option {min(unknown)!r}; the options are {sorted(_OPTIONS)}")
+    own = {_OPTIONS[name]: value for name, value in options.items() if value is not None}
+    start, end = own.pop("iteration_range", (0, 0))
+    if own.pop("start_iteration", 0) or start:
+        raise ParameterError("predictions always start at the first round")
+    if end:
+        own["rounds"] = end
+    # To XGBoost and LightGBM, a count below 1 means all.
+    if options.get("num_iteration") is not None and own["rounds"] <= 0:
+        del own["rounds"]
+    if own.get("rounds", 0) < 0:
+        raise ParameterError(f"rounds cannot be {own['rounds']}")
+    return own
+
+
+class Model:
+    """An ensemble with all that is needed to apply it, from `train` or `load`.
+
+    It never changes, and any number of threads may use it at once.
+
+    Attributes:
+        threads: The threads that it scores on, or 0 for all that are available.
+        evals_result: The validation scores of its training, by set, metric and round.
+    """
+
+    def __init__(self, core: _core.Model, threads: int = 0, history: History | None = None) -> None:
+        """Wraps a native model."""
+        self._core, self.threads, self.evals_result = core, threads, history or {}
+
+    def predict(self, X: Data, **options: Value) -> Floats:
+        """Gives a number per row, or a row of them: for a classifier, probabilities.
+
+        With two classes that is the probability of the second. A table's columns are matched by
+        name, an array's by position, and categories by value. A 1-D array is one row.
+
+        Args:
+            X: The features, in any form that `Dataset` takes.
+            **options: `margin=True` gives untransformed margins. `rounds` uses only the first
+                rounds. `leaves=True` gives the leaf that a row reaches in each tree.
+                `contributions=True` gives for each output the SHAP values and then the bias.
+                `offset` and `exposure` take values or a column's name, and `no_offset=True` does
+                without them. `threads` overrides the model's. XGBoost's and LightGBM's spellings
+                work too.
+
+        Raises:
+            DataError: If a column is absent, or a value does not fit its column's type.
+        """
+        if not options and (few := self._core.predict_few(X)) is not None:
+            return few
+        own = scoring_options(options)
+        table, request = self._request(X, own)
+        if own.get("contributions"):
+            return self._core.explain(table, request, None, False)
+        leaves = bool(own.get("leaves"))
+        values: Array = self._core.predict(table, request, bool(own.get("margin")), leaves)
+        if leaves:
+            return values.astype(np.int32)
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def explain(
+        self, X: Data, *, interactions: bool = False, background: Data = None, **options: Value
+    ) -> Explanation:
+        """Gives exact SHAP values.
+
+        Once the `shap` package has been imported, the result is a `shap.Explanation`, which has
+        the same fields and which its plots take.
+
+        Args:
+            X: The rows to explain.
+            interactions: Gives a value for each pair of features.
+            background: About 100 rows to compare with, for interventional values.
+            **options: `rounds`, `offset`, `exposure`, `no_offset` and `threads`, as in `predict`.
+        """
+        table, request = self._request(X, scoring_options(options))
+        names, rows = self.feature_names, table.rows
+        sample = None if background is None else self._frame(background, "background").table()
+        flat = self._core.explain(table, request, sample, interactions)
+        sides = [len(names) + 1] * (2 if interactions else 1)
+        values = np.moveaxis(flat.reshape(rows, self.outputs, *sides), 1, -1)
+        values = values[..., 0] if self.outputs == 1 else values
+        data = self._core.encode(table, self.threads).reshape(len(names), rows).T
+        explanation = Explanation(
+            values=values[:, :-1, :-1] if interactions else values[:, :-1],
+            base_values=values[:, -1, -1] if interactions else values[:, -1],
+            data=data,
+            display_data=self._labelled(data),
+            feature_names=names,
+        )
+        result: Explanation = for_plots(explanation)
+        return result
+
+    def report(self, X: Data, title: str = "Tallyboost model", **options: Value) -> str:
+        """Gives a self-contained HTML page on the SHAP values of a sample of the rows."""
+        return self._core.report(*self._request(X, scoring_options(options)), title)
+
+    def evaluate(
+        self,
+        X: Data,
+        y: Values = None,
+        *,
+        metrics: str | list[str] | None = None,
+        weight: Values = None,
+        offset: Values = None,
+        exposure: Values = None,
+        qid: Values = None,
+        group: Values = None,
+    ) -> dict[str, float]:
+        """Scores rows whose labels are known, by `metrics` or by those that suit the objective.
+
+        The other arguments are those of `Dataset`. What is not given is looked for in `X`, under
+        the name that it had in training. A metric that is undefined is NaN, with a warning.
+        """
+        frame, (targets, names) = self._frame(X), self._core.columns()
+        given = (weight, offset, exposure, queries(qid, group))
+        roles = [
+            name if values is None else frame.add(job, values)
+            for job, name, values in zip(ROLES, names, given, strict=True)
+        ]
+        columns = (targets if y is None else frame.add_labels(y), roles)
+        asked = [metric for metric in metrics_of(metrics) if isinstance(metric, Metric)]
+        sources = [metric.source for metric in asked]
+        scores = self._core.evaluate(frame.table(), columns, sources, self.threads)
+        asked = asked or [Metric.named(name) for name, _ in scores]
+        return {it.name: it.convert(value) for it, (_, value) in zip(asked, scores, strict=True)}
+
+    def save(self, path: FilePath, format: Format | None = None) -> None:
+        """Writes the model, and warns of whatever the format cannot carry over.
+
+        The default format is `json` if the name ends so, and else `native`. A save that fails
+        leaves an older file as it was.
+
+        Raises:
+            ModelError: If the format cannot give the model's predictions.
+        """
+        by_name = "json" if Path(os.fspath(path)).suffix.lower() == ".json" else "native"
+        self._core.save(path, format or by_name)
+
+    save_model = save
+
+    def to_bytes(self) -> bytes:
+        """The bytes of the native file."""
+        return self._core.to_bytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Model":
+        """Reads what `to_bytes` gave."""
+        return cls(_core.Model(data))
+
+    def first_rounds(self, rounds: int) -> "Model":
+        """A model of only the first rounds."""
+        return Model(self._core.first_rounds(rounds), self.threads)
+
+    def feature_importance(self, importance_type: str = "gain") -> Floats:
+        """Each feature's total `gain`, `cover` or number of splits (`split`)."""
+        kinds = {"split": 0, "weight": 0, "gain": 1, "total_gain": 1, "cover": 2, "total_cover": 2}
+        if importance_type not in kinds:
+            raise ParameterError(f"importance_type must be one of {list(kinds)}")
+        totals = self._core.importances()[kinds[importance_type]]
+        if totals is None:
+            raise ModelError(f"the model does not record the {importance_type} of its splits")
+        return np.array(totals)
+
+    def check_constraints(self, further: Mapping[str, int] | None = None) -> dict[str, bool]:
+        """Whether the trees prove each monotone constraint of training, and each `further` one."""
+        return self._core.check_constraints(json.dumps(dict(further or {})))
+
+    def tree_text(self, tree: int = 0) -> str:
+        """One tree, with a line per node."""
+        text = self._core.tree_text(tree) if tree >= 0 else None
+        if text is None:
+            raise IndexError(f"there is no tree {tree}; the model has {self.trees}")
+        return text
+
+    def config(self) -> str:
+        """The settings that make this model again, for `tallyboost train --config`."""
+        return self._core.config()
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The features, in order."""
+        return [name for name, _ in self._core.features()]
+
+    @property
+    def feature_types(self) -> list[str]:
+        """Each feature's type: `number`, `boolean`, `time` or `category`."""
+        return [kind for _, kind in self._core.features()]
+
+    @property
+    def categories(self) -> dict[str, list[str] | list[int]]:
+        """The values of each categorical feature."""
+        return self._core.categories()
+
+    @property
+    def classes(self) -> list[str] | list[int] | None:
+        """A classifier's labels, in the order of its probabilities."""
+        return self._core.classes()
+
+    @property
+    def objective(self) -> str:
+        """The loss that training minimised."""
+        return self._core.objective()
+
+    @property
+    def rounds(self) -> int:
+        """The number of rounds in use. After early stopping, the last is the best."""
+        return self._core.sizes()[0]
+
+    best_iteration = rounds
+
+    @property
+    def trees(self) -> int:
+        """The number of trees."""
+        return self._core.sizes()[1]
+
+    @property
+    def outputs(self) -> int:
+        """The number of margins per row."""
+        return self._core.sizes()[2]
+
+    @property
+    def params(self) -> dict[str, str]:
+        """The resolved parameters, as text."""
+        return dict(self._core.parameters())
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """Your own notes, from the parameter `metadata`."""
+        return self._core.metadata()
+
+    def __getstate__(self) -> dict[str, object]:
+        """Pickles the model as its file."""
+        return self.__dict__ | {"_core": self.to_bytes()}
+
+    def __setstate__(self, state: dict[str, Value]) -> None:
+        """Reads the model back."""
+        self.__dict__.update(state, _core=_core.Model(state["_core"]))
+
+    def __repr__(self) -> str:
+        """The objective and the size."""
+        features = len(self.feature_names)
+        return f"<tallyboost.Model: {self.objective}, {features} features, {self.rounds} rounds>"
+
+    def _frame(self, X: Data, label: str = "X") -> Frame:
+        frame = Frame(X, label=label, to_score=True, threads=self.threads)
+        return frame.match(self.feature_names)
+
+    def _request(self, X: Data, own: Mapping[str, Value]) -> tuple[_core.Table, dict[str, object]]:
+        frame, recorded = self._frame(X), dict(zip(ROLES, self._core.columns()[1], strict=True))
+        request: dict[str, object] = {
+            job: frame.add(job, own.get(job)) or recorded[job] for job in ("offset", "exposure")
+        }
+        request["rounds"], request["no_offset"] = own.get("rounds"), bool(own.get("no_offset"))
+        request["threads"] = thread_count(own.get("threads", self.threads))
+        return frame.table(), request
+
+    def _labelled(self, data: Floats) -> Array | None:
+        categories = self.categories
+        if not categories:
+            return None
+        shown = data.astype(object)
+        for i, name in enumerate(self.feature_names):
+            if name in categories:
+                labels = np.array([*categories[name], None], dtype=object)
+                known = (data[:, i] >= 0) & (data[:, i] < len(labels))
+                shown[:, i] = labels[np.where(known, data[:, i], -1).astype(np.intp)]
+        return shown

@@ -1,0 +1,160 @@
+"""Training and cross-validation."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._callbacks import Callback
+from ._dataset import Dataset
+from ._errors import ParameterError
+from ._metrics import Metric
+from ._model import Model, load
+from ._run import Run
+from ._types import Data, FilePath, Params, Value, Values
+
+
+def train(
+    params: Params,
+    X: Dataset | Data,
+    y: Values = None,
+    *,
+    num_boost_round: int | None = None,
+    valid_sets: Iterable[Dataset | tuple[Data, Values]] | None = None,
+    valid_names: Sequence[str] | None = None,
+    early_stopping_rounds: int | None = None,
+    callbacks: Iterable[Callback] | None = None,
+    init_model: Model | FilePath | None = None,
+    **data: Value,
+) -> Model:
+    """Trains a model. The same rows and parameters give the same bytes on any number of threads.
+
+    Args:
+        params: The parameters, with `preset`, `threads`, `metric`, `holdout`, `metadata` and
+            `absent_is_missing`. XGBoost's and LightGBM's spellings work too. `objective` may be a
+            function from labels and margins to gradients and Hessians. `metric` may be a function
+            from labels and predictions to a score, or to `(name, score, higher_is_better)`.
+        X: A `Dataset`, or the features for one.
+        y: The labels, or the name of their column. After a `Dataset`, the number of rounds.
+        num_boost_round: Another way to set `rounds`.
+        valid_sets: Data sets or `(X, y)` pairs to score after every round.
+        valid_names: Their names in `Model.evals_result`, by default `valid_0` and so on.
+        early_stopping_rounds: Ends the run after this many rounds in which the first metric of the
+            last set has not improved, and drops the rounds after the best.
+        callbacks: Functions to call with a `Round` after each one.
+        init_model: A model, or its path, to add `rounds` more rounds to.
+        **data: Further arguments of `Dataset`, such as `weight` and `categorical_feature`.
+
+    Raises:
+        ParameterError: If a parameter is unknown, out of range or at odds with the data.
+        DataError: If a value does not fit its column or its job.
+        TrainingError: If the numbers overflow.
+    """
+    dataset, params = _arguments(params, X, y, num_boost_round, early_stopping_rounds, data)
+    given = [valid_sets] if isinstance(valid_sets, Dataset) else valid_sets or ()
+    sets = [each if isinstance(each, Dataset) else Dataset(*each) for each in given]
+    validation = named_sets(sets, valid_names, "valid")
+    start = starting_model(init_model)
+    return Run(params, dataset, validation=validation, callbacks=callbacks, start=start).train()
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    """The outcome of `cv`.
+
+    Attributes:
+        rounds: The rounds that `scores` are for: with early stopping, those with the best mean.
+        metric: The name of the first metric.
+        curve: Its mean over the folds, after every round that was run.
+        scores: Each built-in metric's value in each fold.
+    """
+
+    rounds: int
+    metric: str
+    curve: list[float]
+    scores: dict[str, list[float]]
+
+    @property
+    def mean(self) -> dict[str, float]:
+        """Each metric's mean over the folds."""
+        return {name: float(np.mean(values)) for name, values in self.scores.items()}
+
+    @property
+    def deviation(self) -> dict[str, float]:
+        """Each metric's sample standard deviation over the folds."""
+        return {name: float(np.std(values, ddof=1)) for name, values in self.scores.items()}
+
+
+def cv(
+    params: Params,
+    X: Dataset | Data,
+    y: Values = None,
+    *,
+    num_boost_round: int | None = None,
+    nfold: int = 5,
+    fold_by: Values = None,
+    time_by: Values = None,
+    early_stopping_rounds: int | None = None,
+    callbacks: Iterable[Callback] | None = None,
+    **data: Value,
+) -> CrossValidation:
+    """Cross-validates, binning once. Classes are spread evenly, and queries stay whole.
+
+    Args:
+        params: As in `train`.
+        X: As in `train`.
+        y: As in `train`.
+        num_boost_round: Another way to set `rounds`.
+        nfold: The number of folds.
+        fold_by: Values or a column's name. Rows that share a value share a fold.
+        time_by: Values or a column's name. Each fold trains only on rows before its own.
+        early_stopping_rounds: As in `train`, following the mean over the folds.
+        callbacks: As in `train`. They get the first metric's mean, on a set called `cv`.
+        **data: Further arguments of `Dataset`.
+    """
+    dataset, params = _arguments(params, X, y, num_boost_round, early_stopping_rounds, data)
+    keys = {"fold_by": fold_by, "time_by": time_by}
+    keys = {job: values for job, values in keys.items() if values is not None}
+    run = Run(params, dataset, callbacks=callbacks, folds=(nfold, keys))
+    run.sets = ["cv"]
+    with run.closing():
+        outcome = run.job.cross_validate(run.after_round if run.callbacks else None)
+    rounds, source, curve, folds = outcome
+    asked = [metric for metric in run.metrics if isinstance(metric, Metric)]
+    named = {metric.source: metric for metric in asked}
+    scores: dict[str, list[float]] = {}
+    for fold in folds:
+        for name, value in fold:
+            metric = named.get(name) or Metric.named(name)
+            scores.setdefault(metric.name, []).append(metric.convert(value))
+    first = run.metric(0, source)
+    return CrossValidation(rounds, first.name, [first.convert(value) for value in curve], scores)
+
+
+def named_sets(
+    sets: Sequence[Dataset], names: Sequence[str] | None, stem: str
+) -> dict[str, Dataset]:
+    """Validation sets by name."""
+    names = [f"{stem}_{i}" for i in range(len(sets))] if names is None else names
+    if not len(sets) == len(names) == len(set(names)):
+        raise ParameterError(f"{len(sets)} validation sets need as many different names")
+    return dict(zip(names, sets, strict=True))
+
+
+def starting_model(given: Value) -> Model | None:
+    """A model to go on from, given as such, as a fitted estimator or as a path."""
+    model = getattr(given, "model_", given)
+    return model if model is None or isinstance(model, Model) else load(model)
+
+
+def _arguments(
+    params: Params, X: Data, y: Values, rounds: int | None, patience: int | None, data: Params
+) -> tuple[Dataset, Params]:
+    if isinstance(X, Dataset):
+        if isinstance(y, int | np.integer) and rounds is None:
+            rounds, y = int(y), None
+        if y is not None or data:
+            raise ParameterError(f"give {next(iter(data), 'y')} to the Dataset itself")
+    keywords = {"num_boost_round": rounds, "early_stopping_rounds": patience}
+    params = {**params, **{name: value for name, value in keywords.items() if value is not None}}
+    return X if isinstance(X, Dataset) else Dataset(X, y, **data), params

@@ -1,0 +1,202 @@
+//! Columns, matrices and tables from Python's arrays.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_array::types::{self, Int32Type};
+use arrow_array::{ArrayRef, BooleanArray, DictionaryArray, Int32Array, LargeStringArray};
+use arrow_array::{PrimitiveArray, RecordBatchReader, new_empty_array};
+use arrow_buffer::NullBuffer;
+use numpy::{PyArrayDyn, PyReadonlyArray1};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use tallyboost::tables::Columns;
+use tallyboost::{Dataset, ReadOptions};
+
+use crate::borrow::{Borrowed, buffer, stream};
+use crate::errors::{DataError, ParameterError, raise};
+use crate::worker;
+
+/// Returns `$body` for the first of the number types that `$array` is an array of.
+macro_rules! by_type {
+    ($array:ident => $body:expr) => {
+        by_type!($array => $body; f32 Float32Type, f64 Float64Type, i8 Int8Type, i16 Int16Type,
+            i32 Int32Type, i64 Int64Type, u8 UInt8Type, u16 UInt16Type, u32 UInt32Type, u64 UInt64Type)
+    };
+    ($array:ident => $body:expr; $($type:ident $arrow:ident),*) => {{
+        $(if let Ok($array) = $array.cast::<PyArrayDyn<$type>>() {
+            return $body(std::marker::PhantomData::<types::$arrow>, $array);
+        })*
+        Err(PyTypeError::new_err("this is not an array of numbers"))
+    }};
+}
+
+fn nulls(missing: Option<PyReadonlyArray1<'_, bool>>) -> Option<NullBuffer> {
+    missing.map(|missing| missing.as_array().iter().map(|&missing| !missing).collect())
+}
+
+fn invalid(error: impl ToString) -> PyErr {
+    DataError::new_err(error.to_string())
+}
+
+/// One column, in Arrow chunks.
+#[pyclass(frozen, module = "tallyboost._core")]
+pub struct Column(Vec<ArrayRef>);
+
+impl Column {
+    fn primitive<T: types::ArrowPrimitiveType<Native: numpy::Element>>(
+        _: std::marker::PhantomData<T>,
+        values: &Bound<'_, PyArrayDyn<T::Native>>,
+        nulls: Option<NullBuffer>,
+    ) -> PyResult<Self> {
+        let array = PrimitiveArray::<T>::try_new(buffer(values)?, nulls).map_err(invalid)?;
+        Ok(Self(vec![Arc::new(array)]))
+    }
+}
+
+#[pymethods]
+impl Column {
+    /// Numbers or booleans. It borrows the numbers.
+    #[staticmethod]
+    fn numbers(
+        values: &Bound<'_, PyAny>,
+        missing: Option<PyReadonlyArray1<'_, bool>>,
+    ) -> PyResult<Self> {
+        let nulls = nulls(missing);
+        if let Ok(flags) = values.extract::<PyReadonlyArray1<'_, bool>>() {
+            let flags = flags.as_array().iter().copied().collect();
+            return Ok(Self(vec![Arc::new(BooleanArray::new(flags, nulls))]));
+        }
+        by_type!(values => |arrow, values| Self::primitive(arrow, values, nulls))
+    }
+
+    /// Ticks since 1970, or lengths of time, in one of NumPy's units.
+    #[staticmethod]
+    fn times(
+        ticks: &Bound<'_, PyArrayDyn<i64>>,
+        missing: Option<PyReadonlyArray1<'_, bool>>,
+        unit: &str,
+        are_lengths: bool,
+    ) -> PyResult<Self> {
+        macro_rules! column {
+            ($type:ident) => {
+                Self::primitive(std::marker::PhantomData::<types::$type>, ticks, nulls(missing))
+            };
+        }
+        match (unit, are_lengths) {
+            ("s", false) => column!(TimestampSecondType),
+            ("ms", false) => column!(TimestampMillisecondType),
+            ("us", false) => column!(TimestampMicrosecondType),
+            ("ns", false) => column!(TimestampNanosecondType),
+            ("s", true) => column!(DurationSecondType),
+            ("ms", true) => column!(DurationMillisecondType),
+            ("us", true) => column!(DurationMicrosecondType),
+            ("ns", true) => column!(DurationNanosecondType),
+            _ => Err(invalid(format_args!("times in the unit {unit} cannot be used"))),
+        }
+    }
+
+    #[staticmethod]
+    fn text(values: Vec<Option<PyBackedStr>>) -> Self {
+        let array: LargeStringArray = values.iter().map(Option::as_deref).collect();
+        Self(vec![Arc::new(array)])
+    }
+
+    /// The categories that `codes` pick from this column's values. A negative code is missing.
+    fn pick(&self, codes: PyReadonlyArray1<'_, i32>) -> PyResult<Self> {
+        let [values] = &self.0[..] else { return Err(invalid("categories need one chunk")) };
+        let keys: Int32Array =
+            codes.as_array().iter().map(|&code| (code >= 0).then_some(code)).collect();
+        let array = DictionaryArray::<Int32Type>::try_new(keys, Arc::clone(values));
+        Ok(Self(vec![Arc::new(array.map_err(invalid)?)]))
+    }
+
+    /// The named columns of an object with `__arrow_c_stream__`, borrowed.
+    #[staticmethod]
+    fn all_of(source: &Bound<'_, PyAny>) -> PyResult<Vec<(String, Self)>> {
+        let reader = stream(source)?;
+        let schema = reader.schema();
+        let batches: Vec<_> = reader.collect::<Result<_, _>>().map_err(invalid)?;
+        let columns = schema.fields().iter().enumerate().map(|(i, field)| {
+            let mut chunks: Vec<_> = batches.iter().map(|batch| batch.column(i).clone()).collect();
+            if chunks.is_empty() {
+                chunks.push(new_empty_array(field.data_type()));
+            }
+            (field.name().clone(), Self(chunks))
+        });
+        Ok(columns.collect())
+    }
+}
+
+/// A borrowed matrix of features.
+#[pyclass(frozen, module = "tallyboost._core")]
+pub struct Matrix(Arc<Borrowed>);
+
+#[pymethods]
+impl Matrix {
+    #[staticmethod]
+    fn dense(values: &Bound<'_, PyAny>) -> PyResult<Self> {
+        by_type!(values => |_, values| Ok(Self(Arc::new(Borrowed::dense(values)?.map_err(raise)?))))
+    }
+
+    #[staticmethod]
+    fn sparse(
+        offsets: &Bound<'_, PyArrayDyn<usize>>,
+        indices: &Bound<'_, PyArrayDyn<u32>>,
+        values: &Bound<'_, PyAny>,
+        width: usize,
+    ) -> PyResult<Self> {
+        by_type!(values => |_, values| {
+            Ok(Self(Arc::new(Borrowed::sparse(offsets, indices, values, width)?.map_err(raise)?)))
+        })
+    }
+}
+
+/// A table, which keeps its bins from one job to the next.
+#[pyclass(frozen, module = "tallyboost._core")]
+pub struct Table(pub Arc<Dataset>);
+
+#[pymethods]
+impl Table {
+    #[new]
+    fn new(
+        name: &str,
+        columns: Vec<(String, PyRef<'_, Column>)>,
+        matrix: Option<PyRef<'_, Matrix>>,
+    ) -> PyResult<Self> {
+        let columns = columns.into_iter().map(|(name, column)| (name, column.0.clone())).collect();
+        let matrix = matrix.map(|matrix| Arc::clone(&matrix.0) as _);
+        let table = tallyboost::Table::from_columns(name, columns, matrix, &Default::default());
+        Ok(Self(Arc::new(Dataset::new(table.map_err(raise)?))))
+    }
+
+    /// Reads a file. `to_score` keeps its empty rows, so that results line up with it.
+    #[staticmethod]
+    fn read(py: Python<'_>, path: PathBuf, to_score: bool, threads: usize) -> PyResult<Self> {
+        if path.as_os_str() == "-" {
+            return Err(ParameterError::new_err("only the command reads standard input"));
+        }
+        let options =
+            ReadOptions { columns: Columns::All, keep_empty_rows: to_score, ..Default::default() };
+        let table =
+            worker::run(py, threads, move |_| Ok(tallyboost::Table::read(path, &options)?))?;
+        Ok(Self(Arc::new(Dataset::new(table))))
+    }
+
+    /// The class that training would give each value of a column.
+    fn classes(&self, py: Python<'_>, column: String) -> PyResult<Vec<u32>> {
+        let table = self.0.table().clone();
+        worker::run(py, 1, move |_| Ok(table.column(&column)?.classes()?.codes))
+    }
+
+    #[getter]
+    fn rows(&self) -> usize {
+        self.0.table().rows()
+    }
+
+    #[getter]
+    fn names(&self) -> Vec<&str> {
+        self.0.table().columns().iter().map(|column| column.name()).collect()
+    }
+}

@@ -1,0 +1,47 @@
+//! The native half of the Python package. It moves arrays, errors and calls across the border; the
+//! work is the [`tallyboost`] crate's, and the interface is the Python half's.
+
+mod borrow;
+mod data;
+mod errors;
+mod hooks;
+mod model;
+mod train;
+mod worker;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+use tallyboost::{Metric, Params};
+
+/// Runs a command line, and returns its exit status. The process should end afterwards.
+#[pyfunction]
+fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| tallyboost_cli::run(arguments))
+}
+
+/// The names in the parameter table.
+#[pyfunction]
+fn parameter_names() -> Vec<&'static str> {
+    Params::TABLE.iter().map(|entry| entry.name).collect()
+}
+
+/// A metric's full name, and whether higher is better.
+#[pyfunction]
+fn metric(name: &str) -> PyResult<(String, bool)> {
+    let metric: Metric = name.parse().map_err(errors::raise)?;
+    Ok((metric.to_string(), metric.higher_is_better()))
+}
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<data::Column>()?;
+    module.add_class::<data::Matrix>()?;
+    module.add_class::<data::Table>()?;
+    module.add_class::<model::Model>()?;
+    module.add_class::<train::Job>()?;
+    module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_function(wrap_pyfunction!(metric, module)?)?;
+    module.add_function(wrap_pyfunction!(parameter_names, module)?)
+}

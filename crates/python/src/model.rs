@@ -1,0 +1,322 @@
+//! A model, and what can be asked of it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use tallyboost::gbm::{Importance, Monotones, PredictOptions, Roles, Transform};
+use tallyboost::ghist::{Categories, Kind};
+use tallyboost::{Explainer, Explaining, Predictions, Recipe, Scoring};
+
+use crate::data::Table;
+use crate::errors::{ModelError, raise, warn};
+use crate::{train, worker};
+
+/// The most rows times trees to score on the calling thread, under the interpreter lock.
+const SMALL_WORK: usize = 1 << 14;
+
+#[pyclass(frozen, module = "tallyboost._core")]
+pub struct Model(pub Arc<tallyboost::Model>);
+
+/// The entries of the dictionary that describes how to apply a model.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Request {
+    rounds: Option<usize>,
+    offset: Option<String>,
+    exposure: Option<String>,
+    no_offset: bool,
+    threads: usize,
+}
+
+impl Request {
+    fn roles(&self) -> Option<Roles> {
+        let mut roles = Roles::default();
+        (roles.offset, roles.exposure) = (self.offset.clone(), self.exposure.clone());
+        (roles != Roles::default()).then_some(roles)
+    }
+
+    fn explaining(&self, background: Option<&Table>) -> Explaining {
+        let mut explaining = Explaining::default();
+        (explaining.rounds, explaining.no_offset) = (self.rounds, self.no_offset);
+        explaining.background = background.map(|table| table.0.table().clone());
+        explaining.roles = self.roles();
+        explaining
+    }
+}
+
+type Array<'py> = Bound<'py, PyAny>;
+
+fn rows_of(py: Python<'_>, outcome: Predictions, rows: usize) -> PyResult<Array<'_>> {
+    warn(py, outcome.warnings)?;
+    Ok(PyArray1::from_vec(py, outcome.values).reshape([rows, outcome.width])?.into_any())
+}
+
+fn values<'py>(py: Python<'py>, categories: &Categories) -> PyResult<Bound<'py, PyAny>> {
+    match categories {
+        Categories::Text(values) => values.into_pyobject(py),
+        Categories::Integer(values) => values.into_pyobject(py),
+        codes => Vec::from_iter(0..codes.len()).into_pyobject(py),
+    }
+}
+
+impl Model {
+    fn few_rows<'py, T: Element + Copy + Into<f64>>(
+        &self,
+        array: &Bound<'py, PyArrayDyn<T>>,
+    ) -> Option<Array<'py>> {
+        let (model, options) = (&self.0, PredictOptions::default());
+        let (rows, width) = match *array.shape() {
+            [width] => (1, width),
+            [rows, width] => (rows, width),
+            _ => return None,
+        };
+        let is_small = rows == 1 || rows.saturating_mul(model.trees().len().max(256)) <= SMALL_WORK;
+        if !is_small
+            || !array.is_c_contiguous()
+            || width == 0
+            || width != model.schema().fields.len()
+        {
+            return None;
+        }
+        let (mut buffer, mut all) = (vec![0.0; model.outputs()], Vec::new());
+        for row in array.try_readonly().ok()?.as_slice().ok()?.chunks(width) {
+            let scores = match self.codes(row)? {
+                Some(codes) => model.predict_row(&codes, options, &mut buffer),
+                None => model.predict_row(row, options, &mut buffer),
+            };
+            all.extend_from_slice(scores.ok()?);
+        }
+        let all = PyArray1::from_slice(array.py(), &all);
+        match model.prediction_width(options) {
+            1 => Some(all.into_any()),
+            width => all.reshape([rows, width]).ok().map(Bound::into_any),
+        }
+    }
+
+    /// The row with codes for its categories, if it has any. It gives up on a value that it does not
+    /// find, which the full path warns of.
+    fn codes<T: Copy + Into<f64>>(&self, row: &[T]) -> Option<Option<Vec<f64>>> {
+        let mut codes: Option<Vec<f64>> = None;
+        for (i, field) in self.0.schema().fields.iter().enumerate() {
+            let value: f64 = row[i].into();
+            let code = match field.kind.categories() {
+                None | Some(Categories::Codes(_)) => continue,
+                _ if value.is_nan() => continue,
+                Some(Categories::Integer(all)) if f64::from(value as i32) == value => {
+                    all.binary_search(&(value as i64)).ok()?
+                }
+                _ => return None,
+            };
+            codes.get_or_insert_with(|| row.iter().map(|&x| x.into()).collect())[i] = code as f64;
+        }
+        Some(codes)
+    }
+}
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(bytes: &[u8]) -> PyResult<Self> {
+        Ok(Self(Arc::new(tallyboost::Model::from_bytes(bytes).map_err(raise)?)))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        let loaded = worker::run(py, 1, move |_| tallyboost::load(path))?;
+        warn(py, loaded.notes)?;
+        Ok(Self(Arc::new(loaded.model)))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf, format: &str) -> PyResult<()> {
+        let notes = py.detach(|| tallyboost::save(&self.0, format.parse()?, path));
+        warn(py, notes.map_err(raise)?)
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, &py.detach(|| self.0.to_bytes()))
+    }
+
+    /// The default predictions for a few rows of a plain float array, or else `None`.
+    fn predict_few<'py>(&self, rows: &Bound<'py, PyAny>) -> Option<Array<'py>> {
+        match rows.cast_exact::<PyArrayDyn<f64>>() {
+            Ok(array) => self.few_rows(array),
+            Err(_) => self.few_rows(rows.cast_exact::<PyArrayDyn<f32>>().ok()?),
+        }
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        table: &Table,
+        request: Request,
+        margin: bool,
+        leaves: bool,
+    ) -> PyResult<Array<'py>> {
+        let mut scoring = Scoring::default();
+        (scoring.margin, scoring.leaves, scoring.roles) = (margin, leaves, request.roles());
+        (scoring.rounds, scoring.no_offset) = (request.rounds, request.no_offset);
+        let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
+        let outcome = worker::run(py, request.threads, move |caller| {
+            scoring.interrupt = Some(caller.interrupt);
+            tallyboost::predict(&model, data.table(), &scoring)
+        })?;
+        rows_of(py, outcome, table.0.table().rows())
+    }
+
+    fn explain<'py>(
+        &self,
+        py: Python<'py>,
+        table: &Table,
+        request: Request,
+        background: Option<&Table>,
+        interactions: bool,
+    ) -> PyResult<Array<'py>> {
+        let mut explaining = request.explaining(background);
+        let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
+        let (outcome, remarks) = worker::run(py, request.threads, move |caller| {
+            (explaining.interrupt, explaining.interactions) =
+                (Some(caller.interrupt), interactions);
+            let explainer = Explainer::new(&model, explaining)?;
+            Ok((explainer.explain(data.table())?, explainer.warnings().to_vec()))
+        })?;
+        warn(py, remarks)?;
+        rows_of(py, outcome, table.0.table().rows())
+    }
+
+    fn report(
+        &self,
+        py: Python<'_>,
+        table: &Table,
+        request: Request,
+        title: String,
+    ) -> PyResult<String> {
+        let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
+        let explaining = request.explaining(None);
+        let (page, remarks) = worker::run(py, request.threads, move |_| {
+            let (report, remarks) = Explainer::new(&model, explaining)?.report_on(data.table())?;
+            Ok((report.to_html(&title), remarks))
+        })?;
+        warn(py, remarks)?;
+        Ok(page)
+    }
+
+    /// The features as the trees see them, one after the other, with codes for categories.
+    fn encode<'py>(&self, py: Python<'py>, table: &Table, threads: usize) -> PyResult<Array<'py>> {
+        let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
+        let columns = worker::run(py, threads, move |_| {
+            let (encoded, _) = data.table().encode(model.schema())?;
+            let (features, rows) = (encoded.features(), data.table().rows());
+            let mut all = vec![model.schema().absent.value(); rows * features.width()];
+            (0..features.dense_width())
+                .for_each(|i| features.read(i, 0, &mut all[i * rows..][..rows]));
+            for row in 0..rows {
+                features.stored(row).for_each(|(i, value)| all[i * rows + row] = value);
+            }
+            Ok(all)
+        })?;
+        Ok(PyArray1::from_vec(py, columns).into_any())
+    }
+
+    /// `columns` names the target, and the weight, offset, exposure and group in that order.
+    fn evaluate(
+        &self,
+        py: Python<'_>,
+        table: &Table,
+        columns: (Vec<String>, [Option<String>; 4]),
+        metrics: Vec<String>,
+        threads: usize,
+    ) -> PyResult<Vec<(String, f64)>> {
+        let (mut model, mut roles) = (tallyboost::Model::clone(&self.0), self.0.roles().clone());
+        let mut target = model.target().clone();
+        (target.columns, [roles.weight, roles.offset, roles.exposure, roles.group]) = columns;
+        model.set_target(target).map_err(|error| ModelError::new_err(error.to_string()))?;
+        model.set_roles(roles);
+        let table = table.0.table().clone();
+        let evaluation = worker::run(py, threads, move |_| {
+            let metrics: Vec<_> =
+                metrics.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
+            tallyboost::evaluate(&model, table, &metrics)
+        })?;
+        warn(py, &evaluation.warnings)?;
+        train::scores(py, evaluation)
+    }
+
+    fn first_rounds(&self, rounds: usize) -> PyResult<Self> {
+        let mut model = tallyboost::Model::clone(&self.0);
+        let fail = |error: tallyboost::gbm::ModelError| ModelError::new_err(error.to_string());
+        model.set_default_rounds(Some(rounds)).map_err(fail)?;
+        model.truncate(rounds);
+        model.set_default_rounds(None).map_err(fail)?;
+        Ok(Self(Arc::new(model)))
+    }
+
+    /// The splits, gain and cover of each feature, where the model records them.
+    fn importances(&self) -> [Option<Vec<f64>>; 3] {
+        [Importance::Splits, Importance::Gain, Importance::Cover]
+            .map(|kind| self.0.importance(kind))
+    }
+
+    fn check_constraints(&self, further: &str) -> PyResult<BTreeMap<String, bool>> {
+        let further: Monotones = further.parse().map_err(raise)?;
+        let checks = tallyboost::check_constraints(&self.0, &further).map_err(raise)?;
+        Ok(checks.into_iter().map(|check| (check.feature.clone(), check.holds())).collect())
+    }
+
+    fn config(&self) -> PyResult<String> {
+        Recipe::of(&self.0).and_then(|recipe| recipe.to_toml()).map_err(raise)
+    }
+
+    fn tree_text(&self, tree: usize) -> Option<String> {
+        self.0.tree_text(tree)
+    }
+
+    /// Each feature's name and type.
+    fn features(&self) -> Vec<(&str, &'static str)> {
+        let kind = |kind: &Kind| match kind {
+            Kind::Boolean => "boolean",
+            Kind::Time => "time",
+            Kind::Category(_) => "category",
+            _ => "number",
+        };
+        self.0.schema().fields.iter().map(|field| (&*field.name, kind(&field.kind))).collect()
+    }
+
+    fn categories<'py>(&self, py: Python<'py>) -> PyResult<BTreeMap<&str, Bound<'py, PyAny>>> {
+        let fields = self.0.schema().fields.iter();
+        let lists = fields.filter_map(|field| Some((&*field.name, field.kind.categories()?)));
+        lists.map(|(name, list)| Ok((name, values(py, list)?))).collect()
+    }
+
+    fn classes<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let unnamed = Categories::Codes(self.0.outputs() as u32);
+        let unnamed = (self.0.transform() == Transform::Softmax).then_some(unnamed);
+        self.0.classes().or(unnamed).map(|classes| values(py, &classes)).transpose()
+    }
+
+    /// The names of the target, and of the weight, offset, exposure and group.
+    fn columns(&self) -> (Vec<String>, [Option<String>; 4]) {
+        let Roles { weight, offset, exposure, group, .. } = self.0.roles().clone();
+        (self.0.target().columns.clone(), [weight, offset, exposure, group])
+    }
+
+    fn objective(&self) -> &str {
+        self.0.objective()
+    }
+
+    /// The numbers of rounds in use, of trees and of outputs.
+    fn sizes(&self) -> (usize, usize, usize) {
+        (self.0.default_rounds().unwrap_or(self.0.rounds()), self.0.trees().len(), self.0.outputs())
+    }
+
+    fn parameters(&self) -> Vec<(String, String)> {
+        self.0.parameters().to_vec()
+    }
+
+    fn metadata(&self) -> BTreeMap<String, String> {
+        self.0.metadata().clone()
+    }
+}

@@ -1,0 +1,206 @@
+//! Training and cross-validation.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use tallyboost::{Evaluation, Folds, Progress, Recipe};
+
+use crate::data::Table;
+use crate::errors::{raise, warn};
+use crate::hooks::{Function, PythonLoss, PythonMetric};
+use crate::model::Model;
+use crate::worker::{self, Caller};
+
+/// The entries of the dictionary that describes a job.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Order {
+    target: Vec<String>,
+    weight: Option<String>,
+    offset: Option<String>,
+    exposure: Option<String>,
+    group: Option<String>,
+    fold_by: Option<String>,
+    time_by: Option<String>,
+    folds: usize,
+    drop: Vec<String>,
+    categorical: Vec<String>,
+    numeric: Vec<String>,
+    absent_is_missing: bool,
+    holdout: Option<f64>,
+    metrics: Vec<String>,
+    metadata: BTreeMap<String, String>,
+    settings: BTreeMap<String, String>,
+    loss: Option<Py<PyAny>>,
+    measures: Vec<Py<PyAny>>,
+    threads: usize,
+}
+
+impl Order {
+    fn recipe(&self) -> tallyboost::Result<(Recipe, Folds)> {
+        let (mut recipe, mut folds) = (Recipe::default(), Folds::default());
+        (recipe.target, recipe.group) = (self.target.clone(), self.group.clone());
+        (recipe.weight, recipe.drop) = (self.weight.clone(), self.drop.clone());
+        (recipe.offset, recipe.exposure) = (self.offset.clone(), self.exposure.clone());
+        (recipe.categorical, recipe.numeric) = (self.categorical.clone(), self.numeric.clone());
+        (recipe.absent_is_missing, recipe.holdout) = (self.absent_is_missing, self.holdout);
+        recipe.metrics = self.metrics.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
+        recipe.metadata.clone_from(&self.metadata);
+        for (name, text) in &self.settings {
+            recipe.settings.set(name, text)?;
+        }
+        (folds.group_by, folds.order_by) = (self.fold_by.clone(), self.time_by.clone());
+        folds.count = self.folds;
+        Ok((recipe, folds))
+    }
+}
+
+/// A job of the front door, with the Python functions that it calls.
+#[pyclass(frozen, module = "tallyboost._core")]
+pub struct Job {
+    job: tallyboost::Job,
+    loss: Option<Function>,
+    measures: Vec<Function>,
+    threads: usize,
+}
+
+/// Each metric's name and value, which is NaN if it has none.
+pub fn scores(py: Python<'_>, evaluation: Evaluation) -> PyResult<Vec<(String, f64)>> {
+    warn(py, evaluation.scores.iter().filter_map(|score| score.value.as_ref().err()))?;
+    let scores = evaluation.scores.into_iter();
+    Ok(scores.map(|score| (score.metric.to_string(), score.value.unwrap_or(f64::NAN))).collect())
+}
+
+/// A validation set's name, a metric's, and the score of every round.
+type Curve = (String, String, Vec<f64>);
+/// The best number of rounds, the first metric with its mean by round, and each fold's scores.
+type Folded = (usize, String, Vec<f64>, Vec<Vec<(String, f64)>>);
+
+impl Job {
+    fn run<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&tallyboost::Job, &Caller) -> tallyboost::Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let (mut job, loss, measures) =
+            (self.job.clone(), self.loss.clone(), self.measures.clone());
+        worker::run(py, self.threads, move |caller| {
+            if let Some(loss) = loss {
+                job.set_loss(Arc::new(PythonLoss::new(loss, caller.clone(), &job)));
+            }
+            for measure in measures {
+                job.add_measure(Arc::new(PythonMetric::new(measure, caller.clone())));
+            }
+            work(&job, &caller)
+        })
+    }
+}
+
+#[pymethods]
+impl Job {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        table: &Table,
+        order: Order,
+        validation: Vec<PyRef<'_, Table>>,
+        start: Option<&Model>,
+    ) -> PyResult<Self> {
+        let (recipe, folds) = order.recipe().map_err(raise)?;
+        let (dataset, start) = (Arc::clone(&table.0), start.map(|model| Arc::clone(&model.0)));
+        let validation: Vec<_> = validation.iter().map(|set| set.0.table().clone()).collect();
+        let job = worker::run(py, order.threads, move |_| {
+            let mut job = match start {
+                Some(model) => {
+                    let (table, model) = (dataset.table().clone(), Arc::unwrap_or_clone(model));
+                    tallyboost::Job::continuing(table, &recipe, model)?
+                }
+                None => dataset.job(&recipe, folds)?,
+            };
+            validation.into_iter().try_for_each(|table| job.validate_on(table))?;
+            job.skip_evaluations();
+            Ok(job)
+        })?;
+        warn(py, job.warnings())?;
+        let measures = order.measures.into_iter().map(Arc::new).collect();
+        Ok(Self { job, loss: order.loss.map(Arc::new), measures, threads: order.threads })
+    }
+
+    #[getter]
+    fn params(&self) -> BTreeMap<String, String> {
+        self.job.params().pairs().into_iter().collect()
+    }
+
+    #[getter]
+    fn objective_reason(&self) -> Option<&str> {
+        self.job.objective_reason()
+    }
+
+    #[getter]
+    fn is_binned(&self) -> bool {
+        self.job.is_binned()
+    }
+
+    /// `after_round` gets the number of rounds, the newest scores and, after each multiple of one of
+    /// `periods`, the model. It returns whether to stop.
+    fn train(
+        &self,
+        py: Python<'_>,
+        after_round: Option<Py<PyAny>>,
+        periods: Vec<usize>,
+    ) -> PyResult<(Model, Vec<Curve>)> {
+        let after_round = after_round.map(Arc::new);
+        let trained = self.run(py, move |job, caller| {
+            job.train(|progress: &Progress<'_>| {
+                report(caller, &after_round, || {
+                    let rounds = progress.rounds();
+                    let newest = progress.curves().iter().map(|curve| {
+                        (curve.set.clone(), curve.metric.clone(), curve.scores.last().copied())
+                    });
+                    let is_due = periods.iter().any(|&period| rounds.is_multiple_of(period));
+                    let model = is_due.then(|| Model(Arc::new(progress.checkpoint())));
+                    (rounds, newest.collect(), model)
+                })
+            })
+        })?;
+        warn(py, &trained.warnings)?;
+        let curves =
+            trained.curves.into_iter().map(|curve| (curve.set, curve.metric, curve.scores));
+        Ok((Model(Arc::new(trained.model)), curves.collect()))
+    }
+
+    /// `after_round` is called as in `train`, with the mean score and never a model.
+    fn cross_validate(&self, py: Python<'_>, after_round: Option<Py<PyAny>>) -> PyResult<Folded> {
+        let after_round = after_round.map(Arc::new);
+        let outcome = self.run(py, move |job, caller| {
+            job.cross_validate(|curve| {
+                report(caller, &after_round, || {
+                    (curve.len(), vec![("cv".into(), "mean".into(), curve.last().copied())], None)
+                })
+            })
+        })?;
+        warn(py, &outcome.warnings)?;
+        let folds =
+            outcome.folds.into_iter().map(|fold| scores(py, fold)).collect::<PyResult<_>>()?;
+        Ok((outcome.rounds, outcome.metric, outcome.curve, folds))
+    }
+}
+
+/// The arguments of the callback.
+type Round = (usize, Vec<(String, String, Option<f64>)>, Option<Model>);
+
+/// Tells Python of a round, if it listens, and decides whether to go on.
+fn report(
+    caller: &Caller,
+    listener: &Option<Function>,
+    round: impl FnOnce() -> Round,
+) -> ControlFlow<()> {
+    let stops = caller.interrupt.is_raised()
+        || listener.clone().is_some_and(|function| {
+            let round = round();
+            caller.ask(move |py| function.bind(py).call1(round)?.is_truthy()).unwrap_or(true)
+        });
+    if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+}
