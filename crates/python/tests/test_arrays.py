@@ -1,4 +1,4 @@
-"""NumPy and SciPy input, and the core functions. These need no other library."""
+"""NumPy and SciPy input, and the core functions."""
 
 import pickle
 import subprocess
@@ -156,6 +156,8 @@ def test_cross_validation(smooth):
     result = tb.cv(params, X, y, nfold=3, callbacks=[tb.record_evaluation(seen)])
     assert len(result.curve) == result.rounds + 3 and seen == {"cv": {"mse": result.curve}}
     assert len(result.scores["mse"]) == 3 and result.mean["mse"] < 0.2 * y.var()
+    both = tb.cv(FEW | {"metric": ["rmse", "l2"]}, X, y).scores
+    assert np.allclose(np.square(both["rmse"]), both["l2"])
     # Folds that keep a range of the label to themselves cannot predict it.
     by_label = tb.cv(FEW, X, y, nfold=2, fold_by=y > 0)
     assert by_label.mean["r2"] < 0 < tb.cv(FEW, X, y, time_by=np.arange(600)).mean["r2"]
@@ -251,7 +253,7 @@ def test_explanations_add_up_to_the_margins(smooth, interactions):
         (lambda X, y: tb.train({"missing": -999}, X, y), tb.ParameterError, "-999"),
         (lambda X, y: tb.train({}, X, y[1:]), tb.DataError, "599 values for 600 rows"),
         (lambda X, y: tb.train({}, X, y, weight=-y), tb.DataError, "weight is -"),
-        (lambda X, y: tb.train({}, X[:0], y[:0]), tb.ParameterError, "no rows"),
+        (lambda X, y: tb.train({}, X[:0], y[:0]), tb.DataError, "no rows"),
         (lambda X, y: tb.train({}, X + 1j, y), tb.DataError, "Complex"),
         (lambda X, y: tb.train({}, [[1], ["a"]], y[:2]), TypeError, "int, str"),
         (lambda X, y: tb.train(FEW, X, y).predict(X[:1, :3]), tb.DataError, "3 features.* 4"),

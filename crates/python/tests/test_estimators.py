@@ -24,16 +24,8 @@ from tallyboost import TallyClassifier, TallyRanker, TallyRegressor, _core
 matplotlib.use("agg")
 
 
-def expected_failures(estimator):
-    return {}
-
-
 @pytest.mark.filterwarnings("ignore::tallyboost.TallyWarning")
-@parametrize_with_checks(
-    [TallyRegressor(n_estimators=30), TallyClassifier(n_estimators=30)],
-    expected_failed_checks=expected_failures,
-    xfail_strict=True,
-)
+@parametrize_with_checks([TallyRegressor(n_estimators=30), TallyClassifier(n_estimators=30)])
 def test_the_estimator_checks(estimator, check):
     check(estimator)
 
@@ -113,7 +105,7 @@ def test_a_missing_label_is_no_class(smooth):
         TallyClassifier().fit(X, np.ma.masked_equal([0, 1, 2, 0], 2))
 
 
-def test_a_script_for_lightgbm(smooth, capsys):
+def test_a_script_for_lightgbm(smooth):
     X, y = smooth
     params = {"n_estimators": 500, "num_leaves": 15, "max_depth": -1, "verbose": -1, "n_jobs": -1}
     params |= {"objective": "binary", "boosting_type": "gbdt", "min_data_in_leaf": None}

@@ -86,6 +86,7 @@ def test_columns_go_by_name_and_categories_by_value(frame):
     other = frame[frame.columns[::-1]].assign(extra=1)
     other["size"] = other["size"].cat.reorder_categories(["M", "S", "XL"])
     assert np.array_equal(model.predict(other), model.predict(frame))
+    assert [model.predict(other.iloc[i])[0] for i in range(9)] == list(model.predict(frame)[:9])
     with pytest.raises(tb.DataError, match='no column "town"'):
         model.predict(frame.drop(columns="town"))
     with pytest.raises(tb.DataError, match='2 columns are called "day"'):

@@ -181,13 +181,18 @@ impl Rows {
 
 /// Leaves out the rows of weight 0, before anything else of theirs is looked at.
 pub(crate) fn without_weightless(table: Table, weight: Option<&str>) -> Result<Table> {
-    let file = file_name(&table);
-    ensure(table.rows() > 0, format_args!("{file}: there are no rows"))?;
+    let mut place = table.locate(0);
+    place.position = None;
+    if table.rows() == 0 {
+        return Err(place.error("there are no rows").into());
+    }
     let Some(weights) = weights(&table, weight)?.filter(|all| all.contains(&0.0)) else {
         return Ok(table);
     };
     let keep: Vec<bool> = weights.iter().map(|&weight| weight > 0.0).collect();
-    ensure(keep.contains(&true), format_args!("{file}: every row has weight 0"))?;
+    if !keep.contains(&true) {
+        return Err(place.error("every row has weight 0; one at least must be above zero").into());
+    }
     Ok(table.filter(&keep)?)
 }
 

@@ -51,7 +51,8 @@ def column(name: str, values: Values) -> Column:
     if array.ndim != 1:
         raise DataError(f"{name} needs one value per row, but has the shape {array.shape}")
     if is_a(array, "numpy.ma", "MaskedArray"):
-        return _from_numpy(name, np.ma.getdata(array), np.ma.getmaskarray(array))
+        masked: Value = array
+        return _from_numpy(name, masked.data, np.broadcast_to(masked.mask, array.shape))
     return _from_numpy(name, array, None)
 
 

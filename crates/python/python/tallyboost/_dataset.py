@@ -144,11 +144,11 @@ def features_named(chosen: Value, names: Sequence[str], what: str) -> list[str]:
             return item
         if not isinstance(item, int | np.integer) or not 0 <= item < len(names):
             raise ParameterError(f"{what} has {item!r}, but there are {len(names)} features")
-        if str(item) in names and names[item] != str(item):
+        if str(item) in names and names[int(item)] != str(item):
             raise ParameterError(
                 f"{what} has {item}, which is one column's position and another's name; "
                 "give names as strings"
             )
-        return names[item]
+        return names[int(item)]
 
     return [find(item) for item in chosen]

@@ -326,7 +326,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 def _two_dimensional(X: Data) -> Data:
-    is_table = isinstance(X, dict) or hasattr(X, "columns") or hasattr(X, "schema")
+    is_table = type(X) is dict or hasattr(X, "columns") or hasattr(X, "schema")
     X = X if is_table or is_sparse(X) else as_array(X)
     if not is_table and X.ndim != 2:
         raise DataError(

@@ -72,10 +72,10 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     ) -> tuple[list[Values], str]:
         arrays = [_one_dimensional(y) for y in ys]
         check_classification_targets(arrays[0])
-        weights = per_row["weight"]
+        weights = np.asarray(per_row["weight"])
         counted = arrays[0]
-        if weights is not None and np.shape(weights) == counted.shape and np.any(weights):
-            counted = counted[np.asarray(weights) != 0]
+        if weights.shape == counted.shape and weights.any():
+            counted = counted[weights != 0]
         self.classes_: Array = np.unique(counted)
         count = len(self.classes_)
         if count == 1:
@@ -88,7 +88,8 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if not callable(objective) and objective not in ("logistic", "softmax"):
             raise ParameterError("a classifier's objective is logistic, softmax or a function")
         if _keeps_order(self.classes_):
-            return [y if np.ndim(y) == 1 else a for y, a in zip(ys, arrays, strict=True)], task
+            # A series has a name, which the model keeps.
+            return [y if hasattr(y, "name") else a for y, a in zip(ys, arrays, strict=True)], task
         code = {label: i for i, label in enumerate(np.unique(arrays[0]).tolist())}
         if isinstance(factors := params.get("class_weight"), Mapping):
             params["class_weight"] = {code.get(key, key): value for key, value in factors.items()}
@@ -157,7 +158,7 @@ def _keeps_order(classes: Array) -> bool:
     If not, it is trained on their positions. It would take "NA" as missing, or put "10" after "9".
     """
     if classes.dtype.kind in "biu":
-        return bool(classes.max(initial=0) < 2**63)
+        return int(classes.max(initial=0)) < 2**63
     try:
         found = Table("y", [("y", column("y", classes))], None).classes("y")
     except DataError:

@@ -23,8 +23,10 @@ def is_sparse(data: Data) -> bool:
 
 def named_columns(data: Data) -> list[tuple[str, Column]] | None:
     """The columns of a table, or `None` for anything else."""
-    if is_a(data, "pandas", "DataFrame") or isinstance(data, Mapping):
+    if is_a(data, "pandas", "DataFrame") or (isinstance(data, Mapping) and not is_sparse(data)):
         return [(str(name), column(str(name), values)) for name, values in data.items()]
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return [(name, column(name, data[name])) for name in data.dtype.names]
     is_column = is_a(data, "pandas", "Series") or is_a(data, "polars", "Series")
     if hasattr(data, "__arrow_c_stream__") and not is_column:
         return None if is_a(data, "pyarrow", "ChunkedArray") else Column.all_of(data)
@@ -43,6 +45,9 @@ class Frame:
         self, data: Data, *, label: str = "X", to_score: bool = False, threads: int = 0
     ) -> None:
         """Takes the features. `label` stands for them in messages."""
+        if to_score and is_a(data, "pandas", "Series"):
+            # One row of a table, whose index holds the columns' names.
+            data = data.to_frame().T.astype(object)
         self.label, self.is_named, self.is_sparse = label, True, is_sparse(data)
         self._index = data.index if is_a(data, "pandas", "DataFrame") else None
         self._file: Table | None = None
@@ -135,10 +140,11 @@ class Frame:
             targets = y.get_columns()
         elif is_a(y, "pyarrow", "Table"):
             targets = y.columns
-        elif hasattr(y, "__arrow_c_stream__") or np.ndim(y) != 2:
+        elif hasattr(y, "__arrow_c_stream__") or getattr(y, "ndim", None) == 1:
             targets = [y]
         else:
-            targets = list(as_array(y).T)
+            array = as_array(y)
+            targets = list(array.T) if array.ndim == 2 else [array]
         if names and len(names) != len(targets):
             raise DataError(f"y has {len(targets)} columns, but the model has {len(names)} targets")
         jobs = ["target"] if len(targets) == 1 else [f"target_{i}" for i in range(len(targets))]

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ._columns import is_a
 from ._dataset import features_named
 from ._errors import ParameterError
 from ._types import Params, Value
@@ -107,14 +108,9 @@ def own_names(params: Params) -> dict[str, Value]:
         value = own.pop(name)
         if IDLE[name] and value not in IDLE[name]:
             raise ParameterError(f"{spelled[name]} can only be {IDLE[name][0]!r}, not {value!r}")
-    if is_generator(seed := own.get("seed")):
-        own["seed"] = int.from_bytes(seed.bytes(4), "little")
+    if is_a(own.get("seed"), "numpy.random", "RandomState", "Generator"):
+        own["seed"] = int.from_bytes(own["seed"].bytes(4), "little")
     return own
-
-
-def is_generator(value: object) -> bool:
-    """Whether a seed is given as a source of random numbers."""
-    return type(value).__module__.startswith("numpy.random")
 
 
 def thread_count(asked: Value) -> int:

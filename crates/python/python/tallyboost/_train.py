@@ -116,17 +116,13 @@ def cv(
     keys = {"fold_by": fold_by, "time_by": time_by}
     keys = {job: values for job, values in keys.items() if values is not None}
     run = Run(params, dataset, callbacks=callbacks, folds=(nfold, keys))
+    asked = [metric for metric in run.metrics if isinstance(metric, Metric)]
     run.sets = ["cv"]
     with run.closing():
         outcome = run.job.cross_validate(run.after_round if run.callbacks else None)
     rounds, source, curve, folds = outcome
-    asked = [metric for metric in run.metrics if isinstance(metric, Metric)]
-    named = {metric.source: metric for metric in asked}
-    scores: dict[str, list[float]] = {}
-    for fold in folds:
-        for name, value in fold:
-            metric = named.get(name) or Metric.named(name)
-            scores.setdefault(metric.name, []).append(metric.convert(value))
+    asked = asked or [Metric.named(name) for name, _ in folds[0]]
+    scores = {it.name: [it.convert(fold[i][1]) for fold in folds] for i, it in enumerate(asked)}
     first = run.metric(0, source)
     return CrossValidation(rounds, first.name, [first.convert(value) for value in curve], scores)
 
