@@ -51,7 +51,8 @@ fn sweeps<V: RowValue, S: Sums>(
         (0..ROWS as u32).filter(|&row| Draws::new(2).unit(row.into()) < 0.125).collect();
     let scratch = Scratch::default();
     for (kind, rows) in [("all rows", Rows::all(ROWS)), ("an eighth", Rows::List(&eighth))] {
-        let sweep = Sweep { level: simd_level(), index, rows, values: &values[..rows.len()] };
+        let pieces = [rows];
+        let sweep = Sweep::new(simd_level(), index, &pieces, values);
         let updates = (density * (rows.len() * WIDTH) as f64) as usize;
         measure(criterion, &format!("sweep/{name}, {kind}"), updates, || {
             drop(sweep.histogram::<S>(&scratch))

@@ -19,5 +19,5 @@ pub use draws::Draws;
 /// The vector types that [`vectorised!`] gives a token for. Its `mul_add` is not portable: avoid it.
 pub use fearless_simd;
 pub use level::{Level, simd_level, simd_levels};
-pub use math::{exp, exponent, ln, ln_1p, scale};
+pub use math::{ROUNDER, exp, exponent, from_ordered_bits, ln, ln_1p, ordered_bits, scale};
 pub use sum::Sum;

@@ -6,8 +6,8 @@
 const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() & !((1 << 21) - 1));
 const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
 
-/// Adding 1.5 · 2^52 rounds a small number to an integer, which then sits in the sum's low bits.
-const ROUNDER: f64 = 6_755_399_441_055_744.0;
+/// Adding 1.5 · 2^52 rounds a number below 2^51 to an integer, which then sits in the sum's low bits.
+pub const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
 /// `1 / (i + 2)!`, the Taylor series of `(e^r - 1 - r) / r²`.
 const EXP_SERIES: [f64; 12] = {
@@ -94,4 +94,17 @@ pub fn scale(x: f64, power: i32) -> f64 {
         (x, power) = (x * two_to(step), power - step);
     }
     x * two_to(power)
+}
+
+/// An integer that orders as `x` does, which must not be NaN. Both zeros have the same.
+#[inline(always)]
+pub const fn ordered_bits(x: f64) -> u64 {
+    let bits = (x + 0.0).to_bits();
+    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
+}
+
+/// The inverse of [`ordered_bits`].
+#[inline]
+pub const fn from_ordered_bits(ordered: u64) -> f64 {
+    f64::from_bits(if ordered >> 63 == 1 { ordered ^ 1 << 63 } else { !ordered })
 }

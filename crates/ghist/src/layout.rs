@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use crate::{CutError, Cuts, FeatureCuts};
+use crate::{CutError, Cuts, FeatureCuts, Records};
 
 /// A feature may be stored sparsely up to this density: a sparse entry costs about three dense ones.
 const MAX_SPARSE_DENSITY: f32 = 0.125;
@@ -17,9 +17,9 @@ const MIN_SPARSE_FEATURES: usize = 32;
 /// How a slab's bins are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Storage {
-    /// A plane of 64-bit words, one per row, each with up to eight 8-bit bins.
+    /// For each row, a 64-bit word per panel, with up to eight 8-bit bins.
     Bytes,
-    /// A plane of 64-bit words, one per row, each with up to four 16-bit bins.
+    /// For each row, a 64-bit word per panel, with up to four 16-bit bins.
     Words,
     /// For each row, the cells of the features that are not in their absent bin.
     Sparse,
@@ -68,7 +68,7 @@ pub struct Slab {
     pub storage: Storage,
     /// The slab's cells within the histogram.
     pub cells: Range<usize>,
-    /// One panel for a plane, and any number for sparse rows.
+    /// Up to [`Records::MAX_WIDTH`] panels, or any number for sparse rows.
     pub panels: Vec<Panel>,
 }
 
@@ -94,6 +94,7 @@ pub(crate) struct Place {
 pub struct Layout {
     slabs: Vec<Slab>,
     places: Vec<Option<Place>>,
+    bins: usize,
 }
 
 impl Layout {
@@ -102,11 +103,12 @@ impl Layout {
     /// # Errors
     /// If a histogram would have more cells than `u32` can number.
     pub fn new(cuts: &Cuts) -> Result<Self, CutError> {
-        let mut layout = Self { slabs: Vec::new(), places: vec![None; cuts.features().len()] };
+        let mut layout =
+            Self { slabs: Vec::new(), places: vec![None; cuts.features().len()], bins: 0 };
         for group in sorted_lanes(cuts).chunk_by(|a, b| a.0 == b.0) {
             let storage = group[0].0;
             for (i, lanes) in group.chunks(storage.lanes()).enumerate() {
-                if i == 0 || storage != Storage::Sparse {
+                if i == 0 || (storage != Storage::Sparse && i % Records::MAX_WIDTH == 0) {
                     let end = layout.cells();
                     layout.slabs.push(Slab { storage, cells: end..end, panels: Vec::new() });
                 }
@@ -126,6 +128,7 @@ impl Layout {
             self.places[lane.feature] =
                 Some(Place { slab: index, panel: slab.panels.len(), lane: i });
         }
+        self.bins += lanes.iter().map(|lane| lane.bins).sum::<usize>();
         let stride = lanes.len().next_multiple_of(4);
         let size = stride * lanes.iter().map(|lane| lane.bins).max().unwrap_or(0);
         slab.panels.push(Panel { cells: slab.cells.len()..slab.cells.len() + size, stride, lanes });
@@ -140,6 +143,12 @@ impl Layout {
     /// The number of cells in a histogram.
     pub fn cells(&self) -> usize {
         self.slabs.last().map_or(0, |slab| slab.cells.end)
+    }
+
+    /// The number of bins in all features that have a place. Unlike the cells, it does not depend on
+    /// how they are stored.
+    pub fn bins(&self) -> usize {
+        self.bins
     }
 
     /// The number of features, with or without a place.

@@ -17,7 +17,11 @@ mod index;
 mod key;
 #[cfg(feature = "index")]
 mod layout;
+#[cfg(feature = "index")]
+mod ruler;
 mod schema;
+#[cfg(feature = "index")]
+mod tile;
 mod view;
 
 pub use schema::{Absent, Categories, Field, Kind, Schema};
@@ -25,6 +29,6 @@ pub use view::{Column, Csr, CsrBuf, Element, Features, ViewError};
 #[cfg(feature = "index")]
 pub use {
     cuts::{Counts, CutError, Cuts, FeatureCuts, MISSING_BIN, Probe, Survey},
-    index::{BinIndex, BundlePlane, ColumnBins, SlabBins, SparseRows},
+    index::{BinIndex, BundlePlane, ColumnBins, Records, SlabBins, SparseRows},
     layout::{Lane, Layout, Panel, Slab, Storage},
 };

@@ -36,14 +36,17 @@ fn to_csr(values: &[f64], width: usize) -> CsrBuf {
 
 /// The cells that a row adds to in a slab, absent bins of sparse rows aside.
 fn stored_cells(index: &BinIndex, slab: usize, row: usize) -> Vec<usize> {
-    let panel = &index.layout().slabs()[slab].panels[0];
-    let lanes = |word: u64, bits: usize| {
-        let bin = |lane| (word >> (lane * bits)) as usize & ((1 << bits) - 1);
-        (0..panel.lanes.len()).map(|lane| bin(lane) * panel.stride + lane).collect()
+    let lanes = |records: ghist::Records<'_>, bits: usize| {
+        let panels = index.layout().slabs()[slab].panels.iter();
+        let cells = panels.zip(&records.words[row * records.width..]).flat_map(|(panel, word)| {
+            let bin = move |lane| (word >> (lane * bits)) as usize & ((1 << bits) - 1);
+            (0..panel.lanes.len()).map(move |l| panel.cells.start + bin(l) * panel.stride + l)
+        });
+        cells.collect()
     };
     match index.slab(slab) {
-        SlabBins::Bytes(words) => lanes(words[row], 8),
-        SlabBins::Words(words) => lanes(words[row], 16),
+        SlabBins::Bytes(records) => lanes(records, 8),
+        SlabBins::Words(records) => lanes(records, 16),
         SlabBins::Sparse16(stored) => sparse_cells(stored, row),
         SlabBins::Sparse32(stored) => sparse_cells(stored, row),
     }
@@ -83,7 +86,9 @@ fn assert_holds(index: &BinIndex, cuts: &Cuts, rows: &[&[f64]]) {
 #[test]
 fn every_storage_holds_the_bins_of_fitted_new_and_selected_rows() {
     let mut seen = std::collections::HashSet::new();
-    for (rows, width, max_bin) in [(513, 9, 256), (4097, 60, 256), (4000, 250, 1000)] {
+    for (rows, width, max_bin) in
+        [(513, 9, 256), (4097, 60, 256), (4000, 250, 1000), (70, 700, 256)]
+    {
         let (schema, values) = table(rows, width, 1);
         let features = Features::row_major(&values, width).unwrap();
         let cuts = Cuts::fit(&schema, &[features], max_bin).unwrap();

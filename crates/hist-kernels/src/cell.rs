@@ -8,7 +8,11 @@ use bytemuck::{Pod, Zeroable};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-/// The sums that a finished histogram holds per bin: [`Wide`] or [`Counted`].
+use crate::rows::Stretch;
+use crate::sweep::Table;
+
+/// The sums that a finished histogram holds per bin: [`Wide`] or [`Counted`], or at half the size
+/// [`Narrow`] or [`NarrowCounted`] if [`Census::fits_narrow`](crate::Census::fits_narrow).
 pub trait Sums:
     Cell<Wide, Self>
     + Debug
@@ -23,9 +27,10 @@ pub trait Sums:
 {
     /// Whether the rows are counted.
     const COUNTED: bool;
-    /// The cell that gathers [`Narrow`] values towards these sums.
-    #[doc(hidden)]
-    type Packed: Cell<Narrow, Self>;
+    /// Whether each sum has only 32 bits.
+    const NARROW: bool;
+    /// The narrow form of these sums.
+    type Packed: Sums + Cell<Narrow, Self>;
 
     /// These sums, dropping the count if there is no room for it.
     fn new(sums: Wide, count: f64) -> Self;
@@ -42,12 +47,21 @@ pub trait RowValue: Pod + Send + Sync {
     type Cell<S: Sums>: Cell<Self, S>;
 }
 
-/// An accumulator that a sweep adds row values `V` to, and then turns into sums `S`.
-/// It cannot be named outside this crate, which seals [`Sums`] and [`RowValue`].
-pub trait Cell<V, S>: Pod + Send + Sync {
+/// What a sweep adds row values `V` to. It cannot be named outside this crate, which seals [`Sums`]
+/// and [`RowValue`].
+pub trait Accumulator<V>: Pod + Send + Sync {
+    fn add_row(&mut self, value: V);
+
+    /// [`Table::add_at_once`], for the cells that gain from it. Its many loops are so compiled once, here.
+    fn add_at_once(_table: Table<'_, V>, _rows: Stretch<'_>, _out: &mut [Self]) -> bool {
+        false
+    }
+}
+
+/// An accumulator that turns into sums `S`.
+pub trait Cell<V, S>: Accumulator<V> {
     /// The most rows that one cell can take.
     const CAPACITY: usize;
-    fn add_row(&mut self, value: V);
     fn widen(self) -> S;
 }
 
@@ -75,13 +89,14 @@ pub struct Counted {
 /// A coarse gradient and Hessian in the halves of one integer, so that one addition sums both.
 ///
 /// The Hessian has the low half: it is never negative, so it never borrows from the gradient.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(transparent)]
 pub struct Narrow(pub(crate) u64);
 
 impl Narrow {
     /// A row's value stays below `2^BITS`, which leaves each signed half room for 2^14 rows.
     pub(crate) const BITS: i32 = 17;
+    const ROWS: usize = 1 << (31 - Self::BITS);
 }
 
 impl From<Narrow> for Wide {
@@ -92,9 +107,12 @@ impl From<Narrow> for Wide {
 }
 
 /// A [`Narrow`] sum and a row count, added as one 16-byte vector.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(transparent)]
-pub struct NarrowCounted([u64; 2]);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub struct NarrowCounted {
+    sums: Narrow,
+    count: Narrow,
+}
 
 impl RowValue for Narrow {
     type Cell<S: Sums> = S::Packed;
@@ -104,42 +122,60 @@ impl RowValue for Wide {
     type Cell<S: Sums> = S;
 }
 
-impl Cell<Narrow, Wide> for Narrow {
-    const CAPACITY: usize = 1 << (31 - Self::BITS);
-
+impl Accumulator<Narrow> for Narrow {
     #[inline(always)]
     fn add_row(&mut self, value: Narrow) {
-        self.0 = self.0.wrapping_add(value.0);
+        *self += value;
     }
 
-    #[inline(always)]
-    fn widen(self) -> Wide {
-        self.into()
+    fn add_at_once(table: Table<'_, Narrow>, rows: Stretch<'_>, out: &mut [Self]) -> bool {
+        table.add_at_once(rows, out)
     }
 }
 
-impl Cell<Narrow, Counted> for NarrowCounted {
-    const CAPACITY: usize = Narrow::CAPACITY;
-
+impl Accumulator<Narrow> for NarrowCounted {
     #[inline(always)]
     fn add_row(&mut self, value: Narrow) {
-        self.0 = [self.0[0].wrapping_add(value.0), self.0[1].wrapping_add(1)];
+        *self += Self { sums: value, count: Narrow(1) };
     }
 
+    fn add_at_once(table: Table<'_, Narrow>, rows: Stretch<'_>, out: &mut [Self]) -> bool {
+        table.add_at_once(rows, out)
+    }
+}
+
+impl<S: Sums> Accumulator<Wide> for S {
     #[inline(always)]
-    fn widen(self) -> Counted {
-        let [sums, count] = self.0.map(|packed| Wide::from(Narrow(packed)));
-        Counted { sums, count: count.hess, padding: count.grad }
+    fn add_row(&mut self, value: Wide) {
+        *self += S::new(value, 1.0);
+    }
+}
+
+impl<S: Sums<Packed = Self>> Cell<Narrow, S> for Narrow {
+    const CAPACITY: usize = if S::NARROW { usize::MAX } else { Self::ROWS };
+
+    #[inline(always)]
+    fn widen(self) -> S {
+        if S::NARROW { bytemuck::cast(self) } else { S::new(self.into(), 0.0) }
+    }
+}
+
+impl<S: Sums<Packed = Self>> Cell<Narrow, S> for NarrowCounted {
+    const CAPACITY: usize = if S::NARROW { usize::MAX } else { Narrow::ROWS };
+
+    #[inline(always)]
+    fn widen(self) -> S {
+        // The count's upper half is 0, and widens to the padding in the same instruction.
+        let [sums, count] = [self.sums, self.count].map(Wide::from);
+        match S::NARROW {
+            true => bytemuck::cast(self),
+            false => bytemuck::cast(Counted { sums, count: count.hess, padding: count.grad }),
+        }
     }
 }
 
 impl<S: Sums> Cell<Wide, S> for S {
     const CAPACITY: usize = usize::MAX;
-
-    #[inline(always)]
-    fn add_row(&mut self, value: Wide) {
-        *self += S::new(value, 1.0);
-    }
 
     #[inline(always)]
     fn widen(self) -> S {
@@ -149,6 +185,7 @@ impl<S: Sums> Cell<Wide, S> for S {
 
 impl Sums for Wide {
     const COUNTED: bool = false;
+    const NARROW: bool = false;
     type Packed = Narrow;
 
     #[inline(always)]
@@ -169,6 +206,7 @@ impl Sums for Wide {
 
 impl Sums for Counted {
     const COUNTED: bool = true;
+    const NARROW: bool = false;
     type Packed = NarrowCounted;
 
     #[inline(always)]
@@ -187,18 +225,61 @@ impl Sums for Counted {
     }
 }
 
-macro_rules! field_by_field {
-    ($type:ident { $($field:ident),* }) => {
-        field_by_field!($type { $($field),* } Add add AddAssign add_assign);
-        field_by_field!($type { $($field),* } Sub sub SubAssign sub_assign);
+impl Sums for Narrow {
+    const COUNTED: bool = false;
+    const NARROW: bool = true;
+    type Packed = Self;
+
+    #[inline(always)]
+    fn new(sums: Wide, _count: f64) -> Self {
+        Self((sums.grad as i64 as u64) << 32 | u64::from(sums.hess as u32))
+    }
+
+    #[inline(always)]
+    fn wide(self) -> Wide {
+        self.into()
+    }
+
+    #[inline(always)]
+    fn count(self) -> f64 {
+        0.0
+    }
+}
+
+impl Sums for NarrowCounted {
+    const COUNTED: bool = true;
+    const NARROW: bool = true;
+    type Packed = Self;
+
+    #[inline(always)]
+    fn new(sums: Wide, count: f64) -> Self {
+        Self { sums: Narrow::new(sums, 0.0), count: Narrow(count as u64) }
+    }
+
+    #[inline(always)]
+    fn wide(self) -> Wide {
+        self.sums.into()
+    }
+
+    #[inline(always)]
+    fn count(self) -> f64 {
+        self.count.wide().hess
+    }
+}
+
+/// Adds and subtracts field by field, with the two methods given for the fields.
+macro_rules! arithmetic {
+    ($type:ident $fields:tt $add:ident $sub:ident) => {
+        arithmetic!($type $fields $add Add add AddAssign add_assign);
+        arithmetic!($type $fields $sub Sub sub SubAssign sub_assign);
     };
-    ($type:ident { $($field:ident),* } $Op:ident $op:ident $Assign:ident $assign:ident) => {
+    ($type:ident { $($field:tt),* } $of_field:ident $Op:ident $op:ident $Assign:ident $assign:ident) => {
         impl $Op for $type {
             type Output = Self;
 
             #[inline(always)]
             fn $op(self, other: Self) -> Self {
-                Self { $($field: self.$field.$op(other.$field)),* }
+                Self { $($field: self.$field.$of_field(other.$field)),* }
             }
         }
 
@@ -211,5 +292,7 @@ macro_rules! field_by_field {
     };
 }
 
-field_by_field!(Wide { hess, grad });
-field_by_field!(Counted { sums, count, padding });
+arithmetic!(Wide { hess, grad } add sub);
+arithmetic!(Counted { sums, count, padding } add sub);
+arithmetic!(Narrow { 0 } wrapping_add wrapping_sub);
+arithmetic!(NarrowCounted { sums, count } add sub);

@@ -6,13 +6,11 @@
 //!
 //! A negative Hessian *drops* its row: it rounds to nothing, and neither summary sees it.
 
-use exact::{Level, scale, vectorised};
+use exact::{Level, ROUNDER, scale, vectorised};
 use serde::{Deserialize, Serialize};
 
 use crate::{Counted, Narrow, Sums, Wide};
 
-/// Adding 1.5 · 2^52 rounds a number below 2^51 to an integer, which then sits in the sum's low bits.
-const ROUNDER: f64 = 6_755_399_441_055_744.0;
 /// Fine sums stay below `2^FINE_BITS` before rounding, which adds at most a unit per row.
 const FINE_BITS: i32 = 51;
 /// A value of fewer coarse units than this has kept less than four bits.
@@ -36,18 +34,36 @@ pub struct Peaks {
 
 impl Peaks {
     /// The peaks of some rows.
+    ///
+    /// # Panics
+    /// If there are fewer Hessians than gradients.
     pub fn of(level: Level, grads: &[f64], hessians: &[f64]) -> Self {
-        let high = |value: f64| (value.to_bits() >> 32) as u32;
-        let (mut grad, mut hess, mut dropped) = (0, 0, 0);
+        const EXPONENT: u64 = 0x7ff << 52;
         vectorised!(level, {
-            for (&g, &h) in grads.iter().zip(hessians) {
-                let exponent_bits = if h < 0.0 { 0 } else { 0x7ff0_0000 };
-                grad = u32::max(grad, high(g) & exponent_bits);
-                hess = u32::max(hess, high(h) & exponent_bits);
-                dropped |= exponent_bits ^ 0x7ff0_0000;
+            // An exponent alone is a number that is never NaN, and floats have a vector maximum.
+            let larger = |a: f64, b: f64| if a > b { a } else { b };
+            let (mut grad, mut hess, mut dropped) = ([0.0; 8], [0.0; 8], [0; 8]);
+            let mut note = |lane: usize, g: f64, h: f64| {
+                let drop = u64::from(h < 0.0).wrapping_neg();
+                let power = |value: f64| f64::from_bits(value.to_bits() & EXPONENT & !drop);
+                (grad[lane], hess[lane]) =
+                    (larger(grad[lane], power(g)), larger(hess[lane], power(h)));
+                dropped[lane] |= drop;
+            };
+            let (grads, hessians) =
+                (grads.as_chunks::<8>(), hessians[..grads.len()].as_chunks::<8>());
+            for (g, h) in grads.0.iter().zip(hessians.0) {
+                for lane in 0..8 {
+                    note(lane, g[lane], h[lane]);
+                }
             }
-        });
-        Self { grad: grad >> 20, hess: hess >> 20, drops_rows: dropped != 0 }
+            for (&g, &h) in grads.1.iter().zip(hessians.1) {
+                note(0, g, h);
+            }
+            let [grad, hess] =
+                [grad, hess].map(|all| (all.into_iter().fold(0.0, larger).to_bits() >> 52) as u32);
+            Self { grad, hess, drops_rows: dropped != [0; 8] }
+        })
     }
 
     /// The peaks of both sets of rows.
@@ -85,6 +101,8 @@ pub struct Census {
     grad: Tally,
     hess: Tally,
     grad_total: i64,
+    /// The sum of the Hessians of the rows that kept too few bits of either value.
+    faint_hess: u64,
     /// A quarter of each squared gradient, so that 2^32 rows fit 64 bits.
     quarter_squares: u128,
 }
@@ -123,6 +141,7 @@ impl Census {
             grad: self.grad.merge(other.grad),
             hess: self.hess.merge(other.hess),
             grad_total: self.grad_total + other.grad_total,
+            faint_hess: self.faint_hess + other.faint_hess,
             quarter_squares: self.quarter_squares + other.quarter_squares,
         }
     }
@@ -144,6 +163,16 @@ impl Census {
     /// extreme weights make it false.
     pub fn coarse_suffices(&self) -> bool {
         self.grad.clear_margin >= 0 && self.hess.clear_margin >= 0
+    }
+
+    /// The sum of the Hessians of the rows that kept fewer than four bits of either value.
+    pub fn faint_hess(&self) -> f64 {
+        self.faint_hess as f64
+    }
+
+    /// Whether every sum of these rows fits a [`Narrow`], which may then hold whole histograms.
+    pub fn fits_narrow(&self) -> bool {
+        self.grad.units.max(self.hess.units).max(self.rows) < 1 << 31
     }
 
     /// A grid on which any sum of these rows stays below 2^52.
@@ -206,6 +235,15 @@ impl Grid {
         Ok(coarse.round_narrow(level, grads, hessians, &mut rounded).fine_grid(coarse))
     }
 
+    /// This grid with larger units, so that the sums of the rows in `census`, which was taken on it,
+    /// fit a [`Narrow`]. Rounding anew could still undo that, so ask the new census.
+    #[must_use]
+    pub fn narrowed(self, census: &Census) -> Self {
+        let excess =
+            |tally: Tally| ((tally.units + 8 * census.rows).max(1).ilog2() as i32 - 30).max(0);
+        Self::new(self.grad_power + excess(census.grad), self.hess_power + excess(census.hess))
+    }
+
     /// One unit of gradient is two to this power.
     pub fn grad_power(self) -> i32 {
         self.grad_power
@@ -252,6 +290,9 @@ impl Grid {
                 quarter_squares = quarter_squares.wrapping_add((size * size) >> 2);
                 census.grad.count(scaled.grad.abs(), size);
                 census.hess.count(scaled.hess, hess_units);
+                let faint = (scaled.grad.abs() < FAINT_UNITS) | (scaled.hess < FAINT_UNITS);
+                census.faint_hess =
+                    census.faint_hess.wrapping_add(if faint { hess_units } else { 0 });
             }
             Census { quarter_squares: quarter_squares.into(), ..census }
         })

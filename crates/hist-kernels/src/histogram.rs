@@ -1,6 +1,7 @@
 //! Finished histograms. Their sums are whole numbers, so merging and subtracting lose nothing.
 
 use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
 
 use bytemuck::Zeroable;
 use exact::{Level, vectorised};
@@ -77,17 +78,25 @@ impl<S: Sums> FeatureHistogram<S> {
     ) {
         const BLOCK: usize = 256;
         assert!(grads.len() == bins.len() && hessians.len() == bins.len(), "one value per row");
-        let (mut rounded, cells) = ([Wide::default(); BLOCK], &mut self.0[..]);
+        let mut rounded = [Wide::default(); BLOCK];
+        // Rows take turns on copies of the bins, so that a run of one bin does not wait on itself.
+        let shift = if 16 * self.len() <= bins.len() { 2 } else { 0 };
+        let mut copies = vec![S::default(); if shift == 0 { 0 } else { self.len() << shift }];
+        let cells = if shift == 0 { &mut self.0[..] } else { &mut copies[..] };
         let values = grads.chunks(BLOCK).zip(hessians.chunks(BLOCK));
         for (bins, (grads, hessians)) in bins.chunks(BLOCK).zip(values) {
             grid.round_wide(level, grads, hessians, &mut rounded[..bins.len()]);
             vectorised!(level, {
+                let (cells, rounded, shift) = (&mut *cells, &rounded[..bins.len()], shift);
                 read_ahead(
                     bins,
-                    |bin| bin.into() as usize,
-                    |i, bin| cells[bin].add_row(rounded[i]),
+                    move |bin| (bin.into() as usize) << shift,
+                    move |i, first| cells[first + (i & ((1 << shift) - 1))].add_row(rounded[i]),
                 );
             });
+        }
+        for (cell, copies) in self.iter_mut().zip(copies.chunks(1 << shift)) {
+            copies.iter().for_each(|&copy| *cell += copy);
         }
     }
 }
@@ -96,15 +105,16 @@ impl<S: Sums> FeatureHistogram<S> {
 /// a slice of them, for [`merge`] and [`subtract`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodeHistogram<S> {
-    /// A layout's cells come in fours, so they fill these exactly.
     lines: Vec<Line>,
+    len: usize,
     cell: PhantomData<S>,
 }
 
 impl<S: Sums> NodeHistogram<S> {
     /// An empty histogram.
     pub fn new(layout: &Layout) -> Self {
-        Self { lines: vec![Line::zeroed(); lines_for::<S>(layout.cells())], cell: PhantomData }
+        let len = layout.cells();
+        Self { lines: vec![Line::zeroed(); lines_for::<S>(len)], len, cell: PhantomData }
     }
 
     /// The histogram of all rows of `index`, rounded to `grid`. [`Sweep`] offers more control.
@@ -120,8 +130,7 @@ impl<S: Sums> NodeHistogram<S> {
     ) -> Self {
         let mut values = vec![Wide::default(); index.rows()];
         grid.round_wide(level, grads, hessians, &mut values);
-        let rows = Rows::all(index.rows());
-        Sweep { level, index, rows, values: &values }.histogram(&Scratch::default())
+        Sweep::new(level, index, &[Rows::all(index.rows())], &values).histogram(&Scratch::default())
     }
 
     /// One feature's bins, if it has a place in the layout.
@@ -136,23 +145,30 @@ impl<S: Sums> NodeHistogram<S> {
     }
 }
 
-macro_rules! slice_of_sums {
-    ($type:ident . $field:tt) => {
-        impl<S: Sums> std::ops::Deref for $type<S> {
-            type Target = [S];
+impl<S> Deref for FeatureHistogram<S> {
+    type Target = [S];
 
-            fn deref(&self) -> &[S] {
-                bytemuck::cast_slice(&self.$field)
-            }
-        }
-
-        impl<S: Sums> std::ops::DerefMut for $type<S> {
-            fn deref_mut(&mut self) -> &mut [S] {
-                bytemuck::cast_slice_mut(&mut self.$field)
-            }
-        }
-    };
+    fn deref(&self) -> &[S] {
+        &self.0
+    }
 }
 
-slice_of_sums!(FeatureHistogram.0);
-slice_of_sums!(NodeHistogram.lines);
+impl<S> DerefMut for FeatureHistogram<S> {
+    fn deref_mut(&mut self) -> &mut [S] {
+        &mut self.0
+    }
+}
+
+impl<S: Sums> Deref for NodeHistogram<S> {
+    type Target = [S];
+
+    fn deref(&self) -> &[S] {
+        &bytemuck::cast_slice(&self.lines)[..self.len]
+    }
+}
+
+impl<S: Sums> DerefMut for NodeHistogram<S> {
+    fn deref_mut(&mut self) -> &mut [S] {
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+    }
+}

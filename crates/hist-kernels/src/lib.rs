@@ -21,7 +21,7 @@ mod rows;
 mod scratch;
 mod sweep;
 
-pub use cell::{Counted, Narrow, RowValue, Sums, Wide};
+pub use cell::{Counted, Narrow, NarrowCounted, RowValue, Sums, Wide};
 pub use exact::{Level, simd_level};
 pub use grid::{Census, Grid, NotFinite, Peaks};
 pub use histogram::{FeatureHistogram, NodeHistogram, merge, subtract, total};

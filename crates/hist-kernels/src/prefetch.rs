@@ -2,9 +2,6 @@
 
 #![allow(unsafe_code)]
 
-/// How many rows ahead to fetch: about the latency of memory, at a few nanoseconds per row.
-pub(crate) const ROWS_AHEAD: usize = 64;
-
 /// Asks for `values[index]` to be brought into the cache. The index may be out of range.
 #[inline(always)]
 pub(crate) fn prefetch<T>(values: &[T], index: usize) {

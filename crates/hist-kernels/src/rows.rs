@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use crate::prefetch::{ROWS_AHEAD, prefetch};
-
 /// Some rows of a bin index.
 #[derive(Clone, Copy, Debug)]
 pub enum Rows<'a> {
@@ -25,6 +23,7 @@ impl Rows<'_> {
     }
 
     /// The number of rows.
+    #[inline]
     pub fn len(&self) -> usize {
         match self {
             Self::Run { len, .. } => *len,
@@ -57,15 +56,6 @@ impl Rows<'_> {
         }
     }
 
-    /// Copies each row's value to its position, so that all of a node's sweeps read them as a stream.
-    ///
-    /// # Panics
-    /// If a row is out of range, or `out` does not have one place per row.
-    pub fn gather<V: Copy>(&self, values: &[V], out: &mut [V]) {
-        assert_eq!(out.len(), self.len(), "one place per row");
-        self.visit(values, |position, value| out[position] = value);
-    }
-
     /// Calls `visit` with each position and its row. It suits a `visit` that stores by row.
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) {
@@ -76,30 +66,46 @@ impl Rows<'_> {
             Self::List(rows) => read_ahead(rows, |row| row as usize, visit),
         }
     }
+}
 
-    /// Calls `visit` with each position and its row's entry of `table`.
-    #[inline(always)]
-    pub(crate) fn visit<T: Copy>(&self, table: &[T], mut visit: impl FnMut(usize, T)) {
-        match *self {
-            Self::Run { first, len } => {
-                read_ahead(&table[first..first + len], |entry| entry, visit)
-            }
-            Self::List(rows) => {
-                rows.iter().take(ROWS_AHEAD).for_each(|&row| prefetch(table, row as usize));
-                read_ahead(
-                    rows,
-                    #[inline(always)]
-                    |row| table[row as usize],
-                    #[inline(always)]
-                    |position, entry| {
-                        if let Some(&ahead) = rows.get(position + ROWS_AHEAD) {
-                            prefetch(table, ahead as usize);
-                        }
-                        visit(position, entry);
-                    },
-                );
-            }
+/// Some positions within several [`Rows`] that follow each other.
+#[derive(Clone, Copy, Debug)]
+pub struct Stretch<'a> {
+    pieces: &'a [Rows<'a>],
+    /// The rows of the first piece that lie before the stretch.
+    skipped: usize,
+    len: usize,
+}
+
+impl<'a> Stretch<'a> {
+    pub fn new(pieces: &'a [Rows<'a>]) -> Self {
+        Self { pieces, skipped: 0, len: pieces.iter().map(Rows::len).sum() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Removes and returns the first `len` rows, or as many as there are.
+    pub fn split_off(&mut self, len: usize) -> Self {
+        let front = Self { len: len.min(self.len), ..*self };
+        (self.skipped, self.len) = (self.skipped + front.len, self.len - front.len);
+        while let [first, rest @ ..] = self.pieces
+            && first.len() <= self.skipped
+        {
+            (self.pieces, self.skipped) = (rest, self.skipped - first.len());
         }
+        front
+    }
+
+    pub fn pieces(self) -> impl Iterator<Item = Rows<'a>> {
+        let (mut skipped, mut left) = (self.skipped, self.len);
+        self.pieces.iter().map_while(move |piece| {
+            let first = std::mem::take(&mut skipped);
+            let part = (left > 0).then(|| piece.part(first..first + left))?;
+            left -= part.len();
+            Some(part)
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 /// A cache line. Cells kept in these never straddle two.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, serde::Serialize, serde::Deserialize)]
 #[repr(C, align(64))]
-pub(crate) struct Line([f64; 8]);
+pub(crate) struct Line([u64; 8]);
 
 /// The lines that hold `len` values of `T`.
 pub(crate) fn lines_for<T>(len: usize) -> usize {

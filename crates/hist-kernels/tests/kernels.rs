@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use exact::{Draws, scale, simd_levels};
 use ghist::{BinIndex, Cuts, Features, Schema, SlabBins};
 use hist_kernels::{
-    Counted, FeatureHistogram, Grid, Level, Narrow, NodeHistogram, NotFinite, Peaks, RowValue,
-    Rows, Scratch, Sums, Sweep, Wide, merge, simd_level, subtract, total,
+    Counted, FeatureHistogram, Grid, Level, Narrow, NarrowCounted, NodeHistogram, NotFinite, Peaks,
+    RowValue, Rows, Scratch, Sums, Sweep, Wide, merge, simd_level, subtract, total,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -46,6 +46,7 @@ static INDEXES: LazyLock<Vec<BinIndex>> = LazyLock::new(|| {
     all.push(index(40_000, &[vec![(4, 0.05); 33], vec![(50, 1.0)]].concat(), 256));
     all.push(index(4000, &[(1 << 20, 0.1); 181], 1000));
     all.push(one_hot(17_000));
+    all.extend([20, 29, 37].map(|width| index(9000, &vec![(200, 1.0); width], 256)));
     assert!(
         matches!(all[17].slab(0), SlabBins::Sparse16(s) if s.bundles.len() == 2 && !s.cells.is_empty())
     );
@@ -86,7 +87,7 @@ fn naive_histogram<S: Sums>(index: &BinIndex, rows: &[u32], values: &[Wide]) -> 
     histogram
 }
 
-fn check_sweeps<V: RowValue + Default, S: Sums>(
+fn check_sweeps<V: RowValue, S: Sums>(
     index: &BinIndex,
     rows: Rows<'_>,
     values: &[V],
@@ -94,11 +95,11 @@ fn check_sweeps<V: RowValue + Default, S: Sums>(
 ) {
     let listed: Vec<u32> = (0..rows.len()).map(|i| rows.get(i) as u32).collect();
     let expected = naive_histogram::<S>(index, &listed, as_wide);
-    let mut gathered = vec![V::default(); rows.len()];
-    rows.gather(values, &mut gathered);
+    // Pieces of awkward lengths, one of them empty.
+    let pieces = [0..5, 5..5, 5..1030, 1030..usize::MAX].map(|positions| rows.part(positions));
     for (level, threads) in simd_levels().into_iter().zip([1, 3]) {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let sweep = Sweep { level, index, rows, values: &gathered };
+        let sweep = Sweep::new(level, index, &pieces, values);
         assert!(pool.install(|| sweep.histogram::<S>(&Scratch::default())) == expected);
     }
 }
@@ -114,6 +115,17 @@ fn check_every_cell(index: &BinIndex, rows: Rows<'_>, grads: &[f64], hessians: &
     check_sweeps::<_, Counted>(index, rows, &narrow, &unpacked);
     check_sweeps::<_, Wide>(index, rows, &wide, &wide);
     check_sweeps::<_, Counted>(index, rows, &wide, &wide);
+
+    let narrowed = coarse.narrowed(&coarse.round_narrow(level, grads, hessians, &mut narrow));
+    assert!(narrowed.round_narrow(level, grads, hessians, &mut narrow).fits_narrow());
+    let unpacked: Vec<Wide> = narrow.iter().map(|&value| value.into()).collect();
+    check_sweeps::<_, Narrow>(index, rows, &narrow, &unpacked);
+    check_sweeps::<_, NarrowCounted>(index, rows, &narrow, &unpacked);
+    let pieces = [rows];
+    let sweep = Sweep::new(level, index, &pieces, &narrow);
+    let packed = sweep.histogram::<NarrowCounted>(&Scratch::default());
+    let widened = packed.iter().map(|cell| Counted::new(cell.wide(), cell.count()));
+    assert!(widened.eq(sweep.histogram::<Counted>(&Scratch::default()).iter().copied()));
 }
 
 fn sum(values: &[Wide]) -> Wide {
@@ -165,6 +177,10 @@ proptest! {
             let squares = expected.iter().map(|value| (value.grad * value.grad / 4.0).floor() * 4.0);
             prop_assert_eq!(census.grad_squares(), squares.sum::<f64>());
             prop_assert_eq!(peaks.drops_rows(), kept < rows);
+            let is_faint = |&row: &usize| {
+                scale(grads[row].abs(), -coarse.grad_power()).min(scale(hessians[row], -coarse.hess_power())) < 16.0
+            };
+            prop_assert_eq!(census.faint_hess(), (0..rows).filter(is_faint).map(|row| expected[row].hess).sum::<f64>());
 
             let fine = census.fine_grid(coarse);
             prop_assert_eq!(Ok(fine), Grid::fine(Level::Portable, &grads, &hessians));
@@ -197,6 +213,26 @@ proptest! {
             prop_assert_eq!(total(level, &both), Counted::new(sum(&rounded), rows as f64));
             subtract(level, &mut both, &back);
             prop_assert_eq!(both, front);
+        }
+    }
+}
+
+#[test]
+fn any_choice_of_features_gets_its_sums() {
+    for (index, seed) in INDEXES.iter().flat_map(|index| (0..12).map(move |seed| (index, seed))) {
+        let (layout, rows) = (index.layout(), [Rows::all(700)]);
+        let values: Vec<_> =
+            (0..index.rows()).map(|row| Wide { grad: row as f64, hess: 1.0 }).collect();
+        let share = (1 + seed % 4) as f64 / 5.0;
+        let wanted: Vec<_> =
+            (0..layout.features()).map(|f| Draws::new(seed).unit(f as u64) < share).collect();
+        let sweep = Sweep::new(simd_level(), index, &rows, &values);
+        let [all, some] =
+            [sweep, sweep.only(Some(&wanted))].map(|s| s.histogram::<Wide>(&Scratch::default()));
+        for (feature, wanted) in wanted.into_iter().enumerate() {
+            let sums = some.feature(layout, feature).unwrap();
+            let skipped = !wanted && sums.iter().all(|&cell| cell == Wide::default());
+            assert!(skipped || sums == all.feature(layout, feature).unwrap());
         }
     }
 }

@@ -4,7 +4,7 @@
 //! across shards, and tell which digit the answer has. Rows with another are then forgotten, so after
 //! the first passes almost none are left.
 
-use exact::scale;
+use exact::{from_ordered_bits, ordered_bits, scale};
 use hist_kernels::Grid;
 use rayon::prelude::*;
 
@@ -30,9 +30,8 @@ impl Residuals {
     /// Hessians, and rows without a positive one are left out.
     pub fn new(rows: usize, weights: Grid, row: impl Fn(usize) -> (u32, f64, f64) + Sync) -> Self {
         let item = |(group, residual, weight): (u32, f64, f64)| {
-            let bits = (residual + 0.0).to_bits();
             let units = scale(weight, EXTRA_WEIGHT_BITS - weights.hess_power()) as u32;
-            let key = if residual < 0.0 { !bits } else { bits | 1 << 63 };
+            let key = ordered_bits(residual);
             (weight > 0.0).then_some(Item { key, group, weight: units.max(1) })
         };
         let part_rows = rows.div_ceil(rayon::current_num_threads()).max(TASK_ROWS);
@@ -90,10 +89,9 @@ pub(super) fn quantiles(mut shards: Vec<Residuals>, groups: usize, level: f64) -
             prefixes[group] = prefixes[group] << bits | digit as u64;
         }
     }
-    let value = |key: u64| f64::from_bits(if key >> 63 == 1 { key ^ 1 << 63 } else { !key });
     prefixes
         .into_iter()
         .zip(wanted)
-        .map(|(key, wanted)| if wanted == 0 { 0.0 } else { value(key) })
+        .map(|(key, wanted)| if wanted == 0 { 0.0 } else { from_ordered_bits(key) })
         .collect()
 }

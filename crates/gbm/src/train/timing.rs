@@ -26,6 +26,19 @@ pub struct Timings {
 }
 
 impl Timings {
+    /// These times and one `share` of the others.
+    pub(super) fn plus(self, other: Self, share: u32) -> Self {
+        Self {
+            binning: self.binning + other.binning / share,
+            gradients: self.gradients + other.gradients / share,
+            rounding: self.rounding + other.rounding / share,
+            histograms: self.histograms + other.histograms / share,
+            partitioning: self.partitioning + other.partitioning / share,
+            leaves: self.leaves + other.leaves / share,
+            validation: self.validation + other.validation / share,
+        }
+    }
+
     /// Each phase's name and time.
     pub fn phases(&self) -> Vec<(&'static str, Duration)> {
         vec![
@@ -75,8 +88,8 @@ impl<T> Timed<'_, T> {
 }
 
 impl<T: Shard> Shard for Timed<'_, T> {
-    fn begin(&mut self, coarse: Grid) -> Census {
-        self.time(|t| &mut t.rounding, |shards| shards.begin(coarse))
+    fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census {
+        self.time(|t| &mut t.rounding, |shards| shards.begin(coarse, features))
     }
 
     fn refine(&mut self, fine: Grid) -> Wide {

@@ -1,6 +1,7 @@
 //! Cuts: the map from each feature's values to its bins.
 
 mod choose;
+mod counter;
 mod probe;
 mod survey;
 
@@ -62,7 +63,8 @@ impl Cuts {
         let mut survey = Survey::new(schema, max_bin)?;
         while let Some(probe) = survey.probe() {
             let counts = shards.iter().map(|shard| probe.count(shard)).reduce(Counts::merge);
-            let no_rows = || Counts { stored: 0, answers: vec![Vec::new(); probe.queries.len()] };
+            let no_rows =
+                || Counts { rows: 0, stored: 0, answers: vec![Vec::new(); probe.queries.len()] };
             survey.absorb(counts.unwrap_or_else(no_rows));
         }
         Ok(survey.finish().expect("no question is open"))

@@ -3,24 +3,27 @@
 use rayon::prelude::*;
 
 use super::choose::{Choice, choose};
-use super::probe::{Bucket, Counts, Probe, Query, Span};
+use super::probe::{Answer, Ask, Bucket, Counts, Probe, Query, Span};
 use super::{Bins, CutError, Cuts, FeatureCuts};
-use crate::key::{self, MISSING, OCTAVE_SHIFT};
+use crate::key::{self, MISSING};
+use crate::ruler::{Ruler, shift_for};
 use crate::{Absent, Categories, Schema};
 
-/// Up to this many features, the first probe counts every octave. Wider data is probably sparse, and
-/// a table per feature would cost more than the pass that it saves.
-const MAX_OCTAVE_FEATURES: usize = 4096;
 /// A probe asks for one bucket per this many stored values, which bounds the survey's memory...
-const VALUES_PER_BUCKET: u64 = 64;
+const VALUES_PER_BUCKET: u64 = 24;
 /// ...but may always ask for this many.
 const MIN_PROBE_BUCKETS: u64 = 1 << 18;
 
 /// The most slots per bin in one query. Tables that outgrow the cache cost more than another pass.
-const SLOTS_PER_BIN: u64 = 8;
+const SLOTS_PER_BIN: u64 = 64;
+/// The most slots per distinct value in the sample, so that a few-valued feature has a small table.
+const SLOTS_PER_SAMPLED_VALUE: u64 = 64;
+/// Listing this many values costs about as much as counting in one slot and then looking again.
+const LISTED_PER_SLOT: u64 = 8;
 
 /// The search for [`Cuts`] over rows that need not be in one place: send each [`Probe`] to every
-/// shard, merge their [`Counts`], and absorb them. Most columns take three or four probes.
+/// shard, merge their [`Counts`], and absorb them. Most columns take a sample and one or two
+/// passes: counts in some thousand slots, then a list of the values in the slots that hold a cut.
 ///
 /// [`Cuts::fit`] is this loop over views in memory.
 #[derive(Debug)]
@@ -34,7 +37,11 @@ pub struct Survey {
 /// What is known of one feature.
 #[derive(Debug)]
 enum Column {
-    Open { buckets: Vec<Bucket>, next: Option<Query> },
+    /// The next query comes with the number of buckets that its answer may have.
+    Open {
+        buckets: Vec<Bucket>,
+        next: Option<(Query, u64)>,
+    },
     Done(FeatureCuts),
 }
 
@@ -47,15 +54,7 @@ impl Survey {
         if !(2..=1 << 16).contains(&max_bin) {
             return Err(CutError::MaxBin(max_bin));
         }
-        let spans = if schema.fields.len() <= MAX_OCTAVE_FEATURES {
-            vec![Span { min: 0, max: u64::MAX, shift: OCTAVE_SHIFT }]
-        } else {
-            // Missing values and zeros get a bucket each, which leaves few values in the others.
-            let zero = key::key(0.0);
-            let bounds =
-                [(MISSING, MISSING), (MISSING + 1, zero - 1), (zero, zero), (zero + 1, u64::MAX)];
-            bounds.map(|(min, max)| Span { min, max, shift: 63 }).to_vec()
-        };
+        let ruler = Ruler::fit(&[], 0);
         let (mut columns, mut queries) = (Vec::new(), Vec::new());
         for (feature, field) in schema.fields.iter().enumerate() {
             columns.push(match field.kind.categories().map(Categories::len) {
@@ -64,7 +63,7 @@ impl Survey {
                 }
                 Some(count) => Column::Done(FeatureCuts::categorical(count as u16)),
                 None => {
-                    queries.push(Query { feature, spans: spans.clone(), list: false });
+                    queries.push(Query { feature, ruler, ask: Ask::Sample });
                     Column::Open { buckets: Vec::new(), next: None }
                 }
             });
@@ -90,15 +89,16 @@ impl Survey {
             .filter_map(|(i, column)| Some((column, answers.next_if(|(q, _)| q.feature == i)?)))
             .collect();
         answered.into_par_iter().for_each(|(column, (query, answer))| {
-            column.refine(query, answer, self.value_bins, self.absent);
+            column.refine(query, answer, counts.rows, self.value_bins, self.absent);
         });
 
         let mut room = (counts.stored / VALUES_PER_BUCKET).max(MIN_PROBE_BUCKETS);
         let mut queries = Vec::new();
         for column in &mut self.columns {
-            let Column::Open { buckets, next } = column else { continue };
-            room = room.saturating_sub(slot_budget(buckets, self.value_bins));
-            queries.extend(next.take());
+            let Column::Open { next, .. } = column else { continue };
+            let Some((query, buckets)) = next.take() else { continue };
+            room = room.saturating_sub(buckets);
+            queries.push(query);
             if room == 0 {
                 break;
             }
@@ -108,68 +108,92 @@ impl Survey {
 
     /// The cuts, or `None` while a question is open.
     pub fn finish(self) -> Option<Cuts> {
-        let done = |column| match column {
-            Column::Done(cuts) => Some(cuts),
+        let done = |column: &Column| match column {
+            // A copy, or these small blocks would keep other threads' heaps from shrinking.
+            Column::Done(cuts) => Some(cuts.clone()),
             Column::Open { .. } => None,
         };
-        let features = self.columns.into_iter().map(done).collect::<Option<_>>()?;
+        let features = self.columns.iter().map(done).collect::<Option<_>>()?;
         Some(Cuts { features, absent: self.absent })
     }
 }
 
 impl Column {
     /// Replaces the buckets that `query` looked into by their parts, and applies the rule again.
-    fn refine(&mut self, query: &Query, parts: Vec<(u64, Bucket)>, bins: usize, absent: Absent) {
+    fn refine(&mut self, query: &Query, parts: Answer, rows: u64, bins: usize, absent: Absent) {
         let Self::Open { buckets, next } = self else { return };
-        let mut spans = query.spans.iter().peekable();
+        let parts = parts.into_iter().map(|(_, bucket)| bucket);
+        let mut spans = match &query.ask {
+            Ask::Sample => return *next = Some(first_query(query.feature, parts, rows, bins)),
+            Ask::Slots => [].iter().peekable(),
+            Ask::Count(spans) | Ask::List(spans) => spans.iter().peekable(),
+        };
         buckets.retain(|bucket| spans.next_if(|span| span.min == bucket.min).is_none());
-        buckets.extend(parts.into_iter().map(|(_, bucket)| bucket));
+        buckets.extend(parts);
         buckets.sort_by_key(|bucket| bucket.min);
 
         let missing = usize::from(buckets.first().is_some_and(|bucket| bucket.min == MISSING));
-        let coarse = if missing == 1 && !buckets[0].is_single() {
-            (0..buckets.len()).filter(|&i| !buckets[i].is_single()).collect()
-        } else {
-            match choose(&buckets[missing..], bins) {
-                Choice::Refine(coarse) => coarse.into_iter().map(|i| i + missing).collect(),
-                Choice::Thresholds(thresholds) => {
-                    *self = Self::Done(describe(thresholds, buckets, absent));
-                    return;
-                }
-            }
-        };
-        *next = Some(ask(query.feature, buckets, coarse, bins));
+        let present = &buckets[missing..];
+        match choose(present, bins) {
+            Choice::Refine(coarse) => *next = Some(look_into(query, present, coarse, bins)),
+            Choice::Thresholds(all) => *self = Self::Done(describe(all, buckets, absent)),
+        }
     }
 }
 
-/// The slots that one query may use. Finer counts leave fewer values to list afterwards, and the
-/// two costs balance at the geometric mean of bins and values.
-fn slot_budget(buckets: &[Bucket], bins: usize) -> u64 {
-    let unknown: u64 = buckets.iter().filter(|b| !b.is_single()).map(|b| b.count).sum();
-    (unknown * bins.max(256) as u64).isqrt().min(unknown)
+/// The slots for counting `values` values. Finer counts leave fewer to list afterwards, and the two
+/// costs balance at the geometric mean of bins and values.
+fn slot_budget(values: u64, bins: usize) -> u64 {
+    (values * bins.max(256) as u64).isqrt().min(values)
+}
+
+fn most_slots(bins: usize) -> u64 {
+    SLOTS_PER_BIN * bins.max(256) as u64
+}
+
+/// The query that counts all values, by a ruler that suits the sample.
+fn first_query(
+    feature: usize,
+    sample: impl ExactSizeIterator<Item = Bucket>,
+    rows: u64,
+    bins: usize,
+) -> (Query, u64) {
+    let for_sample = SLOTS_PER_SAMPLED_VALUE * sample.len() as u64 * bins.div_ceil(256) as u64;
+    let slots = slot_budget(rows, bins).min(most_slots(bins)).min(for_sample);
+    let marks = sample.flat_map(|b| std::iter::repeat_n(key::value(b.min), b.count as usize));
+    let ruler = Ruler::fit(&marks.collect::<Vec<_>>(), slots as usize);
+    (Query { feature, ruler, ask: Ask::Slots }, ruler.slots() as u64)
 }
 
 /// The query that looks into the `coarse` buckets, sharing the slots by their counts.
-fn ask(feature: usize, buckets: &[Bucket], coarse: Vec<usize>, bins: usize) -> Query {
-    let budget = slot_budget(buckets, bins);
+fn look_into(last: &Query, buckets: &[Bucket], coarse: Vec<usize>, bins: usize) -> (Query, u64) {
+    let unknown = buckets.iter().filter(|b| !b.is_single()).map(|b| b.count).sum();
     let values: u64 = coarse.iter().map(|&i| buckets[i].count).sum();
-    let list = values <= 3 * budget;
-    let budget = budget.min(SLOTS_PER_BIN * bins.max(256) as u64);
+    let list = values <= LISTED_PER_SLOT * slot_budget(unknown, bins);
+    let budget = slot_budget(unknown, bins).min(most_slots(bins));
     let span = |Bucket { min, max, count }| {
         let slots = (budget as f64 * count as f64 / values as f64) as usize;
-        Span { min, max, shift: if list { 0 } else { key::shift_for(max - min, slots) } }
+        Span { min, max, shift: if list { 0 } else { shift_for(max - min, slots) } }
     };
-    Query { feature, spans: coarse.into_iter().map(|i| span(buckets[i])).collect(), list }
+    let spans = coarse.into_iter().map(|i| span(buckets[i])).collect();
+    let (ask, answer) = if list { (Ask::List(spans), values) } else { (Ask::Count(spans), budget) };
+    (Query { ask, ..*last }, answer)
 }
 
 fn describe(thresholds: Vec<f64>, buckets: &[Bucket], absent: Absent) -> FeatureCuts {
+    // No bucket straddles a threshold, so each lies in one bin.
+    let above = thresholds.partition_point(|&threshold| threshold < 0.0);
+    let key_of = |at: usize, or: u64| thresholds.get(at).map_or(or, |&top| key::key(top));
+    let absent_bin = match absent {
+        Absent::Missing => MISSING..=MISSING,
+        Absent::Zero => key_of(above.wrapping_sub(1), MISSING) + 1..=key_of(above, u64::MAX),
+    };
     let rows: u64 = buckets.iter().map(|bucket| bucket.count).sum();
-    let is_absent = |b: &&Bucket| b.is_single() && b.min == key::key(absent.value());
-    let present = rows - buckets.iter().find(is_absent).map_or(0, |bucket| bucket.count);
+    let stored = buckets.iter().filter(|bucket| !absent_bin.contains(&bucket.min));
     let partly_missing = buckets.len() > 1 && buckets[0].min == MISSING;
     FeatureCuts {
         varies: partly_missing || !thresholds.is_empty(),
-        density: present as f32 / rows.max(1) as f32,
+        density: stored.map(|bucket| bucket.count).sum::<u64>() as f32 / rows.max(1) as f32,
         bins: Bins::Thresholds(thresholds),
     }
 }

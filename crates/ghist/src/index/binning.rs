@@ -1,172 +1,156 @@
-//! Turns values into the bins of planes and sparse rows, one range of rows per task.
+//! Turns values into bins: a column for each feature that is stored densely, and entries for the rest.
 
 use exact::{simd_level, vectorised};
 use rayon::prelude::*;
 
+use super::dense::{Bins, BinsMut};
+use super::locator::Locator;
 use super::sparse::Entries;
-use crate::key::{self, Locator};
-use crate::{Cuts, FeatureCuts, Features, Lane, Layout, Slab, Storage};
+use crate::tile::{TILE_FEATURES, for_each_run};
+use crate::{Cuts, Features, Layout, Storage};
 
-/// Rows per task: enough to repay fetching every feature's search tables.
-const TASK_ROWS: usize = 1 << 12;
-/// Rows converted at once: the cache lines of a row-major block serve all of a plane's features.
-const BLOCK_ROWS: usize = 512;
+/// Rows per task. With dense input, that is enough to repay the task's tile.
+const DENSE_TASK_ROWS: usize = 1 << 14;
+const SPARSE_TASK_ROWS: usize = 1 << 11;
+/// A feature's tables have a few hundred cache lines.
+const RUN_ROWS: usize = 1 << 10;
 
-/// The words of every plane, and the sparse slab's entries in consecutive parts.
+/// Each densely stored feature's column, and the sparse slab's entries in consecutive parts.
 pub(super) fn bin_all(
     features: &Features<'_>,
     cuts: &Cuts,
     layout: &Layout,
-) -> (Vec<Vec<u64>>, Vec<Entries>) {
-    let binner = Binner::new(features, cuts, layout);
-    let mut planes: Vec<_> = binner.planes.iter().map(|_| vec![0; features.rows()]).collect();
-    let mut tasks: Vec<Vec<&mut [u64]>> = Vec::new();
-    tasks.resize_with(features.rows().div_ceil(TASK_ROWS), Vec::new);
-    for plane in &mut planes {
-        tasks.iter_mut().zip(plane.chunks_mut(TASK_ROWS)).for_each(|(task, part)| task.push(part));
+) -> (Vec<Option<Bins>>, Vec<Entries>) {
+    let column = |feature| {
+        let storage = layout.slabs()[layout.place(feature)?.slab].storage;
+        // Dense input overwrites every bin, and zeros cost nothing until then.
+        let fill =
+            if feature < features.dense_width() { 0 } else { layout.lane(feature)?.absent_bin };
+        (storage != Storage::Sparse).then(|| Bins::filled(storage, fill, features.rows()))
+    };
+    let mut columns: Vec<_> = (0..layout.features()).map(column).collect();
+    let (dense, sparse) = columns.split_at_mut(features.dense_width());
+    let groups = dense.par_chunks_mut(TILE_FEATURES).enumerate();
+    groups.for_each(|(group, columns)| bin_dense(features, cuts, group * TILE_FEATURES, columns));
+
+    let has_sparse_slab = layout.slabs().last().is_some_and(|s| s.storage == Storage::Sparse);
+    if !has_sparse_slab && sparse.is_empty() {
+        return (columns, Vec::new());
     }
-    let run = |(task, mut words): (usize, Vec<_>)| binner.bin_rows(task * TASK_ROWS, &mut words);
-    let entries = tasks.into_par_iter().enumerate().map(run).collect();
-    (planes, entries)
+    let binner = RowBinner::new(features, cuts, layout);
+    let tasks = parts(sparse, features.rows(), SPARSE_TASK_ROWS).into_par_iter().enumerate();
+    let entries = tasks.map(|(task, parts)| binner.bin(task * SPARSE_TASK_ROWS, parts)).collect();
+    (columns, entries)
 }
 
-/// Where a feature's bin goes.
+/// For each range of `task_rows` rows, its part of every column that there is.
+fn parts(columns: &mut [Option<Bins>], rows: usize, task_rows: usize) -> Vec<Vec<BinsMut<'_>>> {
+    let mut tasks: Vec<_> = (0..rows.div_ceil(task_rows)).map(|_| Vec::new()).collect();
+    for column in columns.iter_mut().flatten() {
+        tasks.iter_mut().zip(column.parts(task_rows)).for_each(|(task, part)| task.push(part));
+    }
+    tasks
+}
+
+/// Fills the columns of the dense input features from `first_feature` on.
+fn bin_dense(features: &Features<'_>, cuts: &Cuts, first_feature: usize, out: &mut [Option<Bins>]) {
+    let stored = out.iter().zip(first_feature..).filter(|(column, _)| column.is_some());
+    let wanted: Vec<usize> = stored.map(|(_, feature)| feature).collect();
+    let locators: Vec<_> = wanted.iter().map(|&f| Locator::new(&cuts.features()[f])).collect();
+    let tasks = parts(out, features.rows(), DENSE_TASK_ROWS).into_par_iter().enumerate();
+    tasks.for_each(|(task, mut parts)| {
+        let start = task * DENSE_TASK_ROWS;
+        let rows = start..features.rows().min(start + DENSE_TASK_ROWS);
+        for_each_run(features, &wanted, rows, RUN_ROWS, |i, first, values| {
+            vectorised!(
+                simd_level(),
+                match &mut parts[i] {
+                    Bins::Bytes(out) =>
+                        locators[i].bin(values, &mut out[first - start..], |b| b as u8),
+                    Bins::Words(out) => locators[i].bin(values, &mut out[first - start..], |b| b),
+                }
+            );
+        });
+    });
+}
+
+/// Where the bins of a feature go that [`bin_dense`] has not seen to.
 #[derive(Clone, Copy)]
 enum Target {
     Nowhere,
-    Plane { plane: u32, shift: u8, absent_bin: u16 },
-    Sparse { first_cell: u32, stride: u8, absent_bin: u16 },
+    /// The column at this position among those of the sparse input.
+    Column(u32),
+    Entry {
+        first_cell: u32,
+        stride: u8,
+        absent_bin: u16,
+    },
 }
 
-/// A dense input column that is stored in a plane.
-struct DenseLane<'a> {
-    feature: usize,
-    shift: usize,
-    cuts: &'a FeatureCuts,
-    locator: Option<Locator>,
-}
-
-struct PlanePlan<'a> {
-    dense: Vec<DenseLane<'a>>,
-    /// The word of a row that stores nothing for the plane's sparse input columns.
-    absent_word: u64,
-}
-
-struct Binner<'a> {
+/// Bins what is sparse in the input or in storage.
+struct RowBinner<'a> {
     features: &'a Features<'a>,
-    cuts: &'a [FeatureCuts],
-    planes: Vec<PlanePlan<'a>>,
+    cuts: &'a Cuts,
     targets: Vec<Target>,
-    /// The dense input columns that are stored sparsely.
+    /// The dense input columns that are stored as entries.
     thinned: Vec<usize>,
-    has_sparse_slab: bool,
 }
 
-pub(super) fn lane_bits(storage: Storage) -> usize {
-    if storage == Storage::Bytes { 8 } else { 16 }
-}
-
-impl<'a> Binner<'a> {
+impl<'a> RowBinner<'a> {
     fn new(features: &'a Features<'a>, cuts: &'a Cuts, layout: &Layout) -> Self {
-        let cuts = cuts.features();
+        let mut columns = 0..;
         let target = |feature| {
             let Some(place) = layout.place(feature) else { return Target::Nowhere };
             let slab = &layout.slabs()[place.slab];
             let panel = &slab.panels[place.panel];
-            let absent_bin = panel.lanes[place.lane].absent_bin;
-            if slab.storage == Storage::Sparse {
-                let first_cell = (panel.cells.start + place.lane) as u32;
-                return Target::Sparse { first_cell, stride: panel.stride as u8, absent_bin };
+            match slab.storage {
+                Storage::Sparse => Target::Entry {
+                    first_cell: (panel.cells.start + place.lane) as u32,
+                    stride: panel.stride as u8,
+                    absent_bin: panel.lanes[place.lane].absent_bin,
+                },
+                _ if feature < features.dense_width() => Target::Nowhere,
+                _ => columns.next().map_or(Target::Nowhere, Target::Column),
             }
-            let shift = (place.lane * lane_bits(slab.storage)) as u8;
-            Target::Plane { plane: place.slab as u32, shift, absent_bin }
         };
-        let targets: Vec<_> = (0..cuts.len()).map(target).collect();
-        let is_sparse = |&feature: &usize| matches!(targets[feature], Target::Sparse { .. });
-        let thinned = (0..features.dense_width()).filter(is_sparse).collect();
-
-        let planes = layout.slabs().par_iter().filter(|slab| slab.storage != Storage::Sparse);
-        let planes: Vec<_> = planes.map(|slab| PlanePlan::new(slab, features, cuts)).collect();
-        let has_sparse_slab = planes.len() < layout.slabs().len();
-        Self { features, cuts, planes, targets, thinned, has_sparse_slab }
+        let targets: Vec<_> = (0..layout.features()).map(target).collect();
+        let is_entry = |&feature: &usize| matches!(targets[feature], Target::Entry { .. });
+        let thinned = (0..features.dense_width()).filter(is_entry).collect();
+        Self { features, cuts, targets, thinned }
     }
 
-    fn bin_rows(&self, first: usize, planes: &mut [&mut [u64]]) -> Entries {
-        let rows = TASK_ROWS.min(self.features.rows() - first);
-        let mut buffer = [0; BLOCK_ROWS];
-        for (plan, words) in self.planes.iter().zip(planes.iter_mut()) {
-            for (words, first) in words.chunks_mut(BLOCK_ROWS).zip((first..).step_by(BLOCK_ROWS)) {
-                words.fill(plan.absent_word);
-                for lane in &plan.dense {
-                    vectorised!(simd_level(), lane.bin(self.features, first, &mut buffer, words));
+    fn bin(&self, start: usize, mut columns: Vec<BinsMut<'_>>) -> Entries {
+        let rows = start..self.features.rows().min(start + SPARSE_TASK_ROWS);
+        let mut cells_by_row = vec![Vec::new(); rows.len()];
+        let mut store = |row: usize, feature: usize, value: f64| {
+            let bin = self.cuts.features()[feature].bin(value);
+            match self.targets[feature] {
+                Target::Column(column) => match &mut columns[column as usize] {
+                    Bins::Bytes(bins) => bins[row - start] = bin as u8,
+                    Bins::Words(bins) => bins[row - start] = bin,
+                },
+                Target::Entry { first_cell, stride, absent_bin } if bin != absent_bin => {
+                    cells_by_row[row - start].push(first_cell + u32::from(bin) * u32::from(stride));
                 }
+                _ => {}
             }
+        };
+        let absent = self.cuts.absent().value().to_bits();
+        for wanted in self.thinned.chunks(TILE_FEATURES) {
+            for_each_run(self.features, wanted, rows.clone(), RUN_ROWS, |i, first, values| {
+                let present = (first..).zip(values).filter(|(_, value)| value.to_bits() != absent);
+                present.for_each(|(row, &value)| store(row, wanted[i], value));
+            });
         }
-        if !self.has_sparse_slab && self.features.dense_width() == self.features.width() {
-            return Entries::default();
+        for row in rows {
+            self.features.stored(row).for_each(|(feature, value)| store(row, feature, value));
         }
 
         let mut entries = Entries::default();
-        for (row, place) in (first..first + rows).zip(0..) {
-            let thinned = self.thinned.iter().map(|&feature| {
-                let mut value = [0.0];
-                self.features.read(feature, row, &mut value);
-                (feature, value[0])
-            });
-            for (feature, value) in thinned.chain(self.features.stored(row)) {
-                let bin = self.cuts[feature].bin(value);
-                match self.targets[feature] {
-                    Target::Plane { plane, shift, absent_bin } => {
-                        planes[plane as usize][place] ^= u64::from(bin ^ absent_bin) << shift;
-                    }
-                    Target::Sparse { first_cell, stride, absent_bin } if bin != absent_bin => {
-                        entries.cells.push(first_cell + u32::from(bin) * u32::from(stride));
-                    }
-                    _ => {}
-                }
-            }
+        for cells in cells_by_row {
+            entries.cells.extend(cells);
             entries.ends.push(entries.cells.len());
         }
         entries
-    }
-}
-
-impl<'a> PlanePlan<'a> {
-    fn new(slab: &Slab, features: &Features<'_>, cuts: &'a [FeatureCuts]) -> Self {
-        let mut plan = Self { dense: Vec::new(), absent_word: 0 };
-        let shifts = (0..).step_by(lane_bits(slab.storage));
-        for (&Lane { feature, absent_bin, .. }, shift) in slab.panels[0].lanes.iter().zip(shifts) {
-            if feature >= features.dense_width() {
-                plan.absent_word |= u64::from(absent_bin) << shift;
-                continue;
-            }
-            // Every number lies above the missing key, which so makes the count of bounds its bin.
-            let locator = cuts[feature].thresholds().map(|thresholds| {
-                let keys = thresholds.iter().map(|&threshold| key::key(threshold));
-                Locator::new(std::iter::once(key::MISSING).chain(keys))
-            });
-            plan.dense.push(DenseLane { feature, shift, cuts: &cuts[feature], locator });
-        }
-        plan
-    }
-}
-
-impl DenseLane<'_> {
-    /// Adds the lane's bins to the words of the rows from `first` on.
-    #[inline(always)]
-    fn bin(&self, features: &Features<'_>, first: usize, buffer: &mut [u64], words: &mut [u64]) {
-        let (buffer, shift) = (&mut buffer[..words.len()], self.shift);
-        if let Some(locator) = &self.locator {
-            key::read_keys(features, self.feature, first, buffer);
-            locator
-                .count_below(buffer, words.iter_mut(), |bin, word| *word |= (bin as u64) << shift);
-        } else {
-            let codes = bytemuck::cast_slice_mut(buffer);
-            features.read(self.feature, first, codes);
-            words
-                .iter_mut()
-                .zip(codes)
-                .for_each(|(word, code)| *word |= u64::from(self.cuts.bin(*code)) << shift);
-        }
     }
 }

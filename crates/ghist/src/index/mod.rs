@@ -2,6 +2,8 @@
 
 mod binning;
 mod bundle;
+mod dense;
+mod locator;
 mod sparse;
 
 use std::sync::Arc;
@@ -9,6 +11,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 pub use bundle::BundlePlane;
+use dense::DenseStore;
+pub use dense::Records;
 pub use sparse::SparseRows;
 use sparse::SparseStore;
 
@@ -18,10 +22,10 @@ use crate::{CutError, Cuts, Features, Layout, Slab, Storage};
 /// The bins that fill one slab of a histogram.
 #[derive(Clone, Copy, Debug)]
 pub enum SlabBins<'a> {
-    /// One word per row, with lane `l` in bits `8l..8l + 8`.
-    Bytes(&'a [u64]),
-    /// One word per row, with lane `l` in bits `16l..16l + 16`.
-    Words(&'a [u64]),
+    /// Words with lane `l` in bits `8l..8l + 8`.
+    Bytes(Records<'a>),
+    /// Words with lane `l` in bits `16l..16l + 16`.
+    Words(Records<'a>),
     /// Sparse rows of a slab with at most 65,536 cells.
     Sparse16(SparseRows<'a, u16>),
     /// Sparse rows of a larger slab.
@@ -64,25 +68,8 @@ impl ColumnBins<'_> {
 
 #[derive(Debug)]
 enum Store {
-    Bytes { words: Vec<u64>, columns: Vec<Vec<u8>> },
-    Words { words: Vec<u64>, columns: Vec<Vec<u16>> },
+    Dense(DenseStore),
     Sparse(SparseStore),
-}
-
-impl Store {
-    /// Keeps a plane, and makes its column copy.
-    fn plane(slab: &Slab, words: Vec<u64>) -> Self {
-        let bits = binning::lane_bits(slab.storage);
-        let shifts = (0..slab.panels[0].lanes.len()).into_par_iter().map(|lane| lane * bits);
-        let lane = |shift: usize| words.iter().map(move |word| word >> shift);
-        if slab.storage == Storage::Bytes {
-            let columns = shifts.map(|shift| lane(shift).map(|bin| bin as u8).collect()).collect();
-            Self::Bytes { words, columns }
-        } else {
-            let columns = shifts.map(|shift| lane(shift).map(|bin| bin as u16).collect()).collect();
-            Self::Words { words, columns }
-        }
-    }
 }
 
 /// A table of bins, arranged by a [`Layout`].
@@ -103,11 +90,13 @@ impl BinIndex {
     pub fn new(features: &Features<'_>, cuts: &Cuts) -> Result<Self, CutError> {
         check_width(features, cuts.features().len())?;
         let layout = Arc::new(Layout::new(cuts)?);
-        let (planes, entries) = binning::bin_all(features, cuts, &layout);
-        let sparse = layout.slabs().get(planes.len());
-        let planes = layout.slabs().par_iter().zip(planes);
-        let mut stores: Vec<_> = planes.map(|(slab, words)| Store::plane(slab, words)).collect();
-        stores.extend(sparse.map(|slab| Store::Sparse(SparseStore::new(slab, &entries))));
+        let (mut columns, entries) = binning::bin_all(features, cuts, &layout);
+        let mut column_of = |feature: usize| columns[feature].take().expect("it is stored densely");
+        let store = |slab: &Slab| match slab.storage {
+            Storage::Sparse => Store::Sparse(SparseStore::new(slab, &entries)),
+            _ => Store::Dense(DenseStore::new(slab, features.rows(), &mut column_of)),
+        };
+        let stores = layout.slabs().iter().map(store).collect();
         Ok(Self { rows: features.rows(), layout, stores })
     }
 
@@ -118,9 +107,7 @@ impl BinIndex {
     #[must_use]
     pub fn select(&self, rows: &[u32]) -> Self {
         let select = |(slab, store): (&Slab, &Store)| match store {
-            Store::Bytes { words, .. } | Store::Words { words, .. } => {
-                Store::plane(slab, rows.iter().map(|&row| words[row as usize]).collect())
-            }
+            Store::Dense(store) => Store::Dense(store.select(rows)),
             Store::Sparse(store) => Store::Sparse(store.select(slab, rows)),
         };
         let stores = self.layout.slabs().par_iter().zip(&self.stores).map(select).collect();
@@ -143,8 +130,10 @@ impl BinIndex {
     /// If there is no such slab.
     pub fn slab(&self, slab: usize) -> SlabBins<'_> {
         match &self.stores[slab] {
-            Store::Bytes { words, .. } => SlabBins::Bytes(words),
-            Store::Words { words, .. } => SlabBins::Words(words),
+            Store::Dense(store) => match self.layout.slabs()[slab].storage {
+                Storage::Bytes => SlabBins::Bytes(store.records()),
+                _ => SlabBins::Words(store.records()),
+            },
             Store::Sparse(store) => store.rows(),
         }
     }
@@ -153,8 +142,7 @@ impl BinIndex {
     pub fn column(&self, feature: usize) -> Option<ColumnBins<'_>> {
         let place = self.layout.place(feature)?;
         Some(match &self.stores[place.slab] {
-            Store::Bytes { columns, .. } => ColumnBins::Bytes(&columns[place.lane]),
-            Store::Words { columns, .. } => ColumnBins::Words(&columns[place.lane]),
+            Store::Dense(store) => store.column(place.panel, place.lane),
             Store::Sparse(store) => {
                 store.column(place.panel, place.lane, self.layout.lane(feature)?.absent_bin)
             }

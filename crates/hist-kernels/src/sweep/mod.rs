@@ -1,42 +1,67 @@
 //! Builds histograms: rows in blocks, slabs and large row ranges on separate threads.
 
+mod dense;
 mod plane;
 mod sparse;
 
-use bytemuck::Zeroable;
 use exact::{Level, vectorised};
-use ghist::{BinIndex, SlabBins, Storage};
+use ghist::{BinIndex, Panel, Records, Slab, SlabBins, Storage};
 use rayon::prelude::*;
 
 use crate::cell::Cell;
+use crate::rows::Stretch;
 use crate::{NodeHistogram, RowValue, Rows, Scratch, Sums, merge};
+pub(crate) use dense::Table;
+use plane::Lanes;
 
-/// A part of a node's rows gets a thread only if it has this many, and several per cell to merge.
-const MIN_PART_ROWS: usize = 1 << 14;
-const MIN_PART_ROWS_PER_CELL: usize = 4;
-/// Tasks per thread, so that uneven ones still finish together.
-const TASKS_PER_THREAD: usize = 4;
+/// A thread that would be idle gets a part of a node's rows if it has this many, and half as many as
+/// there are cells to merge.
+const MIN_PART_ROWS: usize = 1 << 11;
+/// Parts that are this many times larger cost next to nothing, and help threads finish together.
+const CHEAP_PART: usize = 8;
+const TASKS_PER_THREAD: usize = 8;
 
-/// One node's rows and their rounded values, ready to be summed into histograms.
+/// One node's rows, ready to be summed into histograms.
 ///
 /// All work runs in the current rayon pool, and no thread count or [`Level`] changes the sums.
 #[derive(Clone, Copy, Debug)]
 pub struct Sweep<'a, V> {
-    /// The instruction set.
-    pub level: Level,
-    /// The bins.
-    pub index: &'a BinIndex,
-    /// The node's rows.
-    pub rows: Rows<'a>,
-    /// One value per position in `rows`; see [`Rows::gather`].
-    pub values: &'a [V],
+    level: Level,
+    index: &'a BinIndex,
+    rows: Stretch<'a>,
+    values: &'a [V],
+    wanted: Option<&'a [bool]>,
+    batch_rows: usize,
 }
 
-impl<V: RowValue> Sweep<'_, V> {
+impl<'a, V: RowValue> Sweep<'a, V> {
+    /// A sweep over the rows of all pieces in `rows`.
+    ///
+    /// # Panics
+    /// If there is not one value for each row of `index`.
+    pub fn new(level: Level, index: &'a BinIndex, rows: &'a [Rows<'a>], values: &'a [V]) -> Self {
+        assert_eq!(values.len(), index.rows(), "one value per row");
+        Self { level, index, rows: Stretch::new(rows), values, wanted: None, batch_rows: 0 }
+    }
+
+    /// Saves time on the features whose flag is false. Each gets either its sums or zeros, in the
+    /// same way for any rows.
+    #[must_use]
+    pub fn only(self, wanted: Option<&'a [bool]>) -> Self {
+        Self { wanted, ..self }
+    }
+
+    /// Says that sweeps over this many rows in all run at once, so that it takes only its share of the
+    /// threads.
+    #[must_use]
+    pub fn among(self, batch_rows: usize) -> Self {
+        Self { batch_rows, ..self }
+    }
+
     /// The histogram of all features.
     ///
     /// # Panics
-    /// If a row is out of range, or there is not one value per row.
+    /// If a row is out of range.
     pub fn histogram<S: Sums>(&self, scratch: &Scratch) -> NodeHistogram<S> {
         let mut histogram = NodeHistogram::new(self.index.layout());
         let slabs: Vec<_> = histogram.slabs_mut(self.index.layout()).enumerate().collect();
@@ -51,25 +76,29 @@ impl<V: RowValue> Sweep<'_, V> {
     /// As [`Sweep::histogram`], and if `out` does not end with a panel.
     pub fn fill<S: Sums>(&self, slab: usize, scratch: &Scratch, out: &mut [S]) {
         let slabs = self.index.layout().slabs();
-        assert_eq!(self.values.len(), self.rows.len(), "one value per row");
-        let last = slabs[slab].panels_within(out.len()).last();
-        assert_eq!(Some(out.len()), last.map(|panel| panel.cells.end), "room for whole panels");
-        let parts = match rayon::current_num_threads() {
-            1 => 1,
-            threads if slabs[slab].storage == Storage::Sparse => threads,
-            threads => (threads * TASKS_PER_THREAD).div_ceil(slabs.len()),
+        let last = match slabs[slab].storage {
+            Storage::Sparse => slabs[slab].panels_within(out.len()).last(),
+            _ => slabs[slab].panels.last(),
         };
-        let most = self.rows.len() / MIN_PART_ROWS.max(MIN_PART_ROWS_PER_CELL * out.len());
-        self.fill_in_parts(slab, parts.min(most), scratch, out);
+        assert_eq!(Some(out.len()), last.map(|panel| panel.cells.end), "room for whole panels");
+        let (rows, threads) = (self.rows.len(), rayon::current_num_threads());
+        let peers = if slabs[slab].storage == Storage::Sparse { 1 } else { slabs.len() };
+        let share =
+            |tasks: usize| (tasks * rows).div_ceil(peers * self.batch_rows.max(rows).max(1));
+        let most = if threads == 1 { 1 } else { rows / MIN_PART_ROWS.max(out.len() / 2) };
+        let parts = share(threads).min(most);
+        let parts = parts.max(share(threads * TASKS_PER_THREAD).min(most / CHEAP_PART));
+        self.fill_in_parts(slab, parts, scratch, out);
     }
 
     fn fill_in_parts<S: Sums>(&self, slab: usize, parts: usize, scratch: &Scratch, out: &mut [S]) {
         if parts <= 1 {
             let cells = out.len() + plane::BYTE_CELLS;
-            return scratch.with(cells, |cells| self.fill_in_blocks(slab, cells, out));
+            return scratch.with(cells, |cells| self.fill_in_blocks(slab, scratch, cells, out));
         }
-        let middle = self.rows.len() / parts * (parts / 2);
-        let (front, back) = (self.part(0, middle), self.part(middle, self.rows.len() - middle));
+        let mut back = *self;
+        let front =
+            Self { rows: back.rows.split_off(self.rows.len() / parts * (parts / 2)), ..*self };
         scratch.with(out.len(), |other| {
             rayon::join(
                 || front.fill_in_parts(slab, parts / 2, scratch, out),
@@ -80,43 +109,69 @@ impl<V: RowValue> Sweep<'_, V> {
     }
 
     /// Adds as many rows to `cells` as they can take, flushes them into `out`, and repeats.
-    fn fill_in_blocks<S: Sums>(&self, slab: usize, cells: &mut [V::Cell<S>], out: &mut [S]) {
-        let (level, of) = (self.level, &self.index.layout().slabs()[slab]);
-        let lanes = of.panels[0].lanes.len();
-        let mut total = S::default();
-        for first in (0..self.rows.len().max(1)).step_by(V::Cell::<S>::CAPACITY) {
-            let Self { rows, values, .. } = self.part(first, V::Cell::<S>::CAPACITY);
+    fn fill_in_blocks<S: Sums>(
+        &self,
+        slab: usize,
+        scratch: &Scratch,
+        cells: &mut [V::Cell<S>],
+        out: &mut [S],
+    ) {
+        let (mut rows, mut total) = (self.rows, S::default());
+        for block in 0..rows.len().div_ceil(V::Cell::<S>::CAPACITY).max(1) {
             bytemuck::fill_zeroes(&mut cells[..out.len()]);
-            match self.index.slab(slab) {
-                SlabBins::Bytes(words) => {
-                    plane::add_rows::<8, _, _, _>(level, (words, lanes), rows, values, cells);
-                }
-                SlabBins::Words(words) => {
-                    plane::add_rows::<16, _, _, _>(level, (words, lanes), rows, values, cells);
-                }
-                SlabBins::Sparse16(of) => sparse::add_rows(level, of, rows, values, cells),
-                SlabBins::Sparse32(of) => sparse::add_rows(level, of, rows, values, cells),
-            }
+            total +=
+                self.add_rows::<S>(slab, rows.split_off(V::Cell::<S>::CAPACITY), scratch, cells);
             let pairs = out.iter_mut().zip(&*cells);
-            if first == 0 {
-                vectorised!(level, pairs.for_each(|(out, cell)| *out = cell.widen()));
-            } else {
-                vectorised!(level, pairs.for_each(|(out, cell)| *out += cell.widen()));
-            }
-            if of.storage == Storage::Sparse {
-                let mut block = V::Cell::<S>::zeroed();
-                values.iter().for_each(|&value| block.add_row(value));
-                total += block.widen();
+            match block {
+                0 => vectorised!(self.level, pairs.for_each(|(out, cell)| *out = cell.widen())),
+                _ => vectorised!(self.level, pairs.for_each(|(out, cell)| *out += cell.widen())),
             }
         }
+        let of = &self.index.layout().slabs()[slab];
         if of.storage == Storage::Sparse {
-            vectorised!(level, sparse::fill_absent_bins(of, total, out));
+            vectorised!(self.level, sparse::fill_absent_bins(of, total, out));
         }
     }
 
-    /// Up to `len` rows from position `first` on.
-    fn part(&self, first: usize, len: usize) -> Self {
-        let rows = self.rows.part(first..first.saturating_add(len));
-        Self { rows, values: &self.values[first..first + rows.len()], ..*self }
+    /// Adds rows to a slab's cells, which a plane's worth of spare ones follow. For a sparse slab it
+    /// returns the sum of their values.
+    fn add_rows<S: Sums>(
+        &self,
+        slab: usize,
+        rows: Stretch<'_>,
+        scratch: &Scratch,
+        cells: &mut [V::Cell<S>],
+    ) -> S {
+        let Self { level, values, .. } = *self;
+        match self.index.slab(slab) {
+            SlabBins::Bytes(records) | SlabBins::Words(records) => {
+                let panels = &self.plan(&self.index.layout().slabs()[slab])[..records.width];
+                Table { level, words: records.words, values, panels }
+                    .add_rows(rows, scratch, cells);
+                S::default()
+            }
+            SlabBins::Sparse16(of) => {
+                sparse::add_rows(level, of, rows, values, scratch, cells).widen()
+            }
+            SlabBins::Sparse32(of) => {
+                sparse::add_rows(level, of, rows, values, scratch, cells).widen()
+            }
+        }
+    }
+
+    /// The lanes to sum and the first cell of each of a dense slab's panels.
+    fn plan(&self, slab: &Slab) -> [(Lanes, usize); Records::MAX_WIDTH] {
+        let lanes = |panel: &Panel| {
+            let wanted = |lane: usize| self.wanted.is_none_or(|all| all[panel.lanes[lane].feature]);
+            let count = panel.lanes.len();
+            match slab.storage {
+                Storage::Bytes => Lanes::of_bytes(count, wanted),
+                _ => Lanes::Words((0..count).rposition(wanted).map_or(0, |last| last + 1)),
+            }
+        };
+        std::array::from_fn(|i| match slab.panels.get(i) {
+            Some(panel) => (lanes(panel), panel.cells.start),
+            None => (Lanes::Bytes(0), 0),
+        })
     }
 }

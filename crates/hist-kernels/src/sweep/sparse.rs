@@ -3,36 +3,44 @@
 use exact::{Level, vectorised};
 use ghist::{Slab, SparseRows};
 
-use super::plane;
-use crate::cell::Cell;
-use crate::prefetch::{ROWS_AHEAD, prefetch};
-use crate::rows::read_ahead;
-use crate::{Rows, Sums};
+use super::dense::Table;
+use super::plane::{self, Lanes};
+use crate::cell::Accumulator;
+use crate::prefetch::prefetch;
+use crate::rows::{Stretch, read_ahead};
+use crate::{Rows, Scratch, Sums};
 
+/// How many rows ahead to fetch: about the latency of memory.
+const ROWS_AHEAD: usize = 16;
 /// Entries beyond the wanted cells are added to this many spare ones, which takes no branch and keeps
 /// them in cache.
 const SPARE_CELLS: usize = 64;
 
-/// Adds each row's value to the cells that it stores. `cells` are the slab's first, zeroed, and then
-/// room for a plane's.
-pub(super) fn add_rows<T: Copy + Into<u32>, V: Copy, S, C: Cell<V, S>>(
+/// Adds each row's value to the cells that it stores, and returns the sum of the values. `cells` are
+/// the slab's first, zeroed, and then room for a plane's.
+pub(super) fn add_rows<T: Copy + Into<u32>, V: bytemuck::Pod, C: Accumulator<V>>(
     level: Level,
     stored: SparseRows<'_, T>,
-    rows: Rows<'_>,
+    rows: Stretch<'_>,
     values: &[V],
+    scratch: &Scratch,
     cells: &mut [C],
-) {
-    let wanted = cells.len() - plane::BYTE_CELLS;
-    if !stored.cells.is_empty() {
-        let cells = &mut cells[..wanted + SPARE_CELLS];
-        bytemuck::fill_zeroes(&mut cells[wanted..]);
-        vectorised!(level, add_entries(stored, rows, values, cells));
+) -> C {
+    let (wanted, mut total) = (cells.len() - plane::BYTE_CELLS, C::zeroed());
+    bytemuck::fill_zeroes(&mut cells[wanted..][..SPARE_CELLS]);
+    for piece in rows.pieces() {
+        piece.for_each(|_, row| total.add_row(values[row]));
+        if !stored.cells.is_empty() {
+            let cells = &mut cells[..wanted + SPARE_CELLS];
+            vectorised!(level, add_entries(stored, piece, values, cells));
+        }
     }
     let (cells, by_byte) = cells.split_at_mut(wanted);
     for bundles in stored.bundles {
         let lanes = bundles.cells.len();
         bytemuck::fill_zeroes(by_byte);
-        plane::add_rows::<8, _, _, _>(level, (&bundles.words, lanes), rows, values, by_byte);
+        let panels = &[(Lanes::Bytes(lanes), 0)];
+        Table { level, words: &bundles.words, values, panels }.add_rows(rows, scratch, by_byte);
         for (lane, targets) in bundles.cells.iter().enumerate() {
             let sums = by_byte[lane..].iter().step_by(lanes.next_multiple_of(4)).skip(1);
             for (&cell, &sum) in
@@ -42,10 +50,11 @@ pub(super) fn add_rows<T: Copy + Into<u32>, V: Copy, S, C: Cell<V, S>>(
             }
         }
     }
+    total
 }
 
 #[inline(always)]
-fn add_entries<T: Copy + Into<u32>, V: Copy, S, C: Cell<V, S>>(
+fn add_entries<T: Copy + Into<u32>, V: Copy, C: Accumulator<V>>(
     stored: SparseRows<'_, T>,
     rows: Rows<'_>,
     values: &[V],
@@ -53,14 +62,16 @@ fn add_entries<T: Copy + Into<u32>, V: Copy, S, C: Cell<V, S>>(
 ) {
     let wanted = cells.len() - SPARE_CELLS;
     let place = |cell: T| (cell.into() as usize).min(wanted + cell.into() as usize % SPARE_CELLS);
-    for (i, &value) in values.iter().enumerate() {
+    for i in 0..rows.len() {
         // The offsets are fetched first, and half as far ahead the entries that they point to.
         if i + ROWS_AHEAD < rows.len() {
             prefetch(stored.offsets, rows.get(i + ROWS_AHEAD));
+            prefetch(values, rows.get(i + ROWS_AHEAD));
             prefetch(stored.cells, stored.offsets[rows.get(i + ROWS_AHEAD / 2)]);
         }
         let row = rows.get(i);
         let entries = &stored.cells[stored.offsets[row]..stored.offsets[row + 1]];
+        let value = values[row];
         read_ahead(entries, place, |_, cell| cells[cell].add_row(value));
     }
 }

@@ -16,23 +16,20 @@ const MIN_PARALLEL_WORK: usize = 1 << 16;
 /// What clearing, flushing and searching a cell costs, in cell updates.
 const WORK_PER_CELL: usize = 4;
 
-/// Spare histograms, and how many more may be made.
-#[derive(Debug)]
+/// Spare histograms, and how many were made in all.
+#[derive(Debug, Default)]
 pub(super) struct Pool<S> {
     spare: Vec<NodeHistogram<S>>,
-    room: usize,
+    made: usize,
 }
 
 impl<S: Sums> Pool<S> {
-    pub fn new(layout: &Layout, bytes: usize) -> Self {
-        Self { spare: Vec::new(), room: bytes / (layout.cells() * size_of::<S>()).max(1) }
-    }
-
-    /// A histogram with arbitrary contents, unless that would pass the cap.
-    pub fn take(&mut self, layout: &Layout) -> Option<NodeHistogram<S>> {
+    /// A histogram with arbitrary contents, unless all together would then exceed `bytes`.
+    pub fn take(&mut self, layout: &Layout, bytes: usize) -> Option<NodeHistogram<S>> {
+        let fits = (self.made + 1) * layout.cells() * size_of::<S>() <= bytes;
         self.spare.pop().or_else(|| {
-            self.room = self.room.checked_sub(1)?;
-            Some(NodeHistogram::new(layout))
+            self.made += usize::from(fits);
+            fits.then(|| NodeHistogram::new(layout))
         })
     }
 
@@ -96,7 +93,7 @@ pub(super) fn evaluate<S: Sums>(
             sibling: parent.as_mut().and_then(|(slabs, search)| Some((slabs.next()?, *search))),
         }));
     }
-    // All nodes visit one plane before any visits the next, so they share its cache lines.
+    // All nodes visit one slab before any visits the next, so they share its cache lines.
     tasks.sort_by_key(|task| task.slab);
     tasks.retain(|task| task.len > 0);
 

@@ -39,6 +39,11 @@ impl<'a> FeaturePicker<'a> {
         Self { params, width: layout.features(), of_tree, draws }
     }
 
+    /// Per feature, whether any node may use it. `None` allows all.
+    pub fn of_tree(&self) -> Option<Vec<bool>> {
+        self.of_tree.as_ref().map(|features| self.flags(features))
+    }
+
     pub fn root(&self) -> Path {
         Path { depth: 0, draws: self.draws.key(NODE), used: Vec::new() }
     }

@@ -5,9 +5,10 @@ use hist_kernels::{Counted, Grid, Sums};
 use crate::split::{Bounds, Criterion};
 use crate::{GrowParams, Node, NodeId, Tree};
 
-/// `sums` holds the leaves' sums, and is zero for inner nodes.
+/// `sums` holds the leaves' sums, and is zero for inner nodes. Splits that are not `kept` are undone.
 pub(super) fn finish(
     mut nodes: Vec<Node>,
+    kept: Vec<bool>,
     sums: &mut [Counted],
     params: &GrowParams,
     fine: Grid,
@@ -37,7 +38,7 @@ pub(super) fn finish(
             split.gain = criterion.real_gain(children - score(id));
         }
     }
-    prune(nodes, params.prune_gain)
+    prune(nodes, kept, params.prune_gain)
 }
 
 /// Clamps the weights from the root down, so that they obey the constraints. Returns each node's bounds.
@@ -55,12 +56,11 @@ fn bound_weights(nodes: &mut [Node], params: &GrowParams, root: Bounds) -> Vec<B
 }
 
 /// Drops the splits with nothing at or below them that gains `least`, and numbers the rest breadth first.
-fn prune(nodes: Vec<Node>, least: f64) -> Tree {
-    let mut stays = vec![false; nodes.len()];
+fn prune(nodes: Vec<Node>, mut stays: Vec<bool>, least: f64) -> Tree {
     for (id, node) in nodes.iter().enumerate().rev() {
         if let Some(split) = &node.split {
             let below = split.left.pair().iter().any(|child| stays[child.index()]);
-            stays[id] = least == 0.0 || split.gain >= least || below;
+            stays[id] &= least == 0.0 || split.gain >= least || below;
         }
     }
 

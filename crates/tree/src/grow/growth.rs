@@ -1,15 +1,13 @@
-//! The growth of one tree: which leaves split when, and which histograms that takes.
-
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+//! The growth of one tree: splitting batches of leaves, and the histograms that it takes.
 
 use hist_kernels::{Counted, NodeHistogram, Sums};
 
-use super::Context;
 use super::evaluate::{Job, Pool, evaluate};
 use super::features::{FeaturePicker, Path};
+use super::schedule::{Schedule, Trial};
+use super::{Context, Start};
 use crate::split::{Bounds, Candidate, Criterion, Found, Search, Typical};
-use crate::{Node, NodeId, Policy, Route, Shard, Split};
+use crate::{Node, NodeId, Route, Shard, Split};
 
 /// A leaf of the growing tree.
 struct Leaf<S> {
@@ -28,7 +26,6 @@ struct Leaf<S> {
 struct Open<S> {
     leaf: Leaf<S>,
     best: Candidate,
-    gain: f64,
 }
 
 /// A leaf to sum from its rows, and its sibling if that comes by subtraction.
@@ -38,38 +35,42 @@ struct Family<S> {
     sibling: Option<Leaf<S>>,
 }
 
+/// A tree before it has any numbers.
+pub(super) struct Shape {
+    pub nodes: Vec<Node>,
+    /// Per node, whether it has a split that was not only tried.
+    pub kept: Vec<bool>,
+    /// The routes that the shard has yet to carry out.
+    pub last_routes: Vec<Route>,
+}
+
 pub(super) struct Growth<'a, S> {
     context: &'a Context,
     pool: &'a mut Pool<S>,
     criterion: Criterion,
     picker: FeaturePicker<'a>,
     typical: Typical,
+    total: Counted,
     nodes: Vec<Node>,
-    open: BinaryHeap<Open<S>>,
+    /// Per node.
+    open: Vec<Option<Open<S>>>,
+    schedule: Schedule,
 }
 
 impl<'a, S: Sums> Growth<'a, S> {
-    pub fn new(
-        context: &'a Context,
-        pool: &'a mut Pool<S>,
-        criterion: Criterion,
-        picker: FeaturePicker<'a>,
-        typical: Typical,
-    ) -> Self {
-        let (nodes, open) = (vec![Node::default()], BinaryHeap::new());
-        Self { context, pool, criterion, picker, typical, nodes, open }
+    pub fn new(context: &'a Context, pool: &'a mut Pool<S>, start: Start<'a>) -> Self {
+        let Start { criterion, picker, typical, total, .. } = start;
+        let (nodes, open) = (vec![Node::default()], vec![None]);
+        let schedule = Schedule::new(&context.params);
+        Self { context, pool, criterion, picker, typical, total, nodes, open, schedule }
     }
 
-    /// Grows the tree. Returns its shape, and the routes that the shard has yet to carry out.
-    pub fn run(
-        mut self,
-        shard: &mut (impl Shard + ?Sized),
-        total: Counted,
-    ) -> (Vec<Node>, Vec<Route>) {
+    pub fn run(mut self, shard: &mut (impl Shard + ?Sized)) -> Shape {
+        let total = self.total;
         let sums = Counted::new(total.wide(), if S::COUNTED { total.count() } else { 0.0 });
         let bounds = self.criterion.root_bounds(&self.context.params);
         let root = self.leaf(NodeId::ROOT, sums, bounds, self.picker.root());
-        if root.viable {
+        if root.viable && self.schedule.allows_a_split() {
             self.search(
                 shard,
                 vec![Family { summed: root, rows: total.count() as u64, sibling: None }],
@@ -77,11 +78,11 @@ impl<'a, S: Sums> Growth<'a, S> {
         }
 
         let mut last_routes = Vec::new();
-        while self.leaves_left() > 0 && !self.open.is_empty() {
+        while let Some(batch) = self.next_batch() {
             let (mut routes, mut births) = (Vec::new(), Vec::new());
-            for open in self.next_batch() {
-                let (route, parent, children) = self.split(open);
-                if children.iter().any(|child| child.viable) {
+            for Trial { node, fertile } in batch {
+                let (route, parent, children) = self.split(node);
+                if fertile && children.iter().any(|child| child.viable) {
                     routes.push(route);
                     births.push((parent, children));
                 } else {
@@ -98,22 +99,15 @@ impl<'a, S: Sums> Growth<'a, S> {
             }
             self.search(shard, families);
         }
-        self.open.into_iter().for_each(|open| self.pool.give(open.leaf.histogram));
-        (self.nodes, last_routes)
+        self.open.into_iter().flatten().for_each(|open| self.pool.give(open.leaf.histogram));
+        Shape { nodes: self.nodes, kept: self.schedule.kept(), last_routes }
     }
 
-    /// How many more leaves the tree may get.
-    fn leaves_left(&self) -> usize {
-        let most = self.context.params.max_leaves.unwrap_or(usize::MAX).min(i32::MAX as usize);
-        most.saturating_sub(self.nodes.len().div_ceil(2))
-    }
-
-    fn next_batch(&mut self) -> Vec<Open<S>> {
-        let params = &self.context.params;
-        // Without a limit on leaves every order gives the same tree, and whole levels are faster.
-        let one_by_one = params.policy == Policy::LossGuided && params.max_leaves.is_some();
-        let count = if one_by_one { 1 } else { self.leaves_left() };
-        std::iter::from_fn(|| self.open.pop()).take(count).collect()
+    fn next_batch(&mut self) -> Option<Vec<Trial>> {
+        let batch = self.schedule.next_batch(|node| {
+            self.pool.give(self.open[node.index()].take().and_then(|open| open.leaf.histogram));
+        });
+        (!batch.is_empty()).then_some(batch)
     }
 
     fn leaf(&self, id: NodeId, sums: Counted, bounds: Bounds, path: Path) -> Leaf<S> {
@@ -122,15 +116,18 @@ impl<'a, S: Sums> Growth<'a, S> {
     }
 
     fn may_split_at(&self, depth: usize) -> bool {
-        self.leaves_left() > 0 && self.context.params.max_depth.is_none_or(|most| depth < most)
+        self.context.params.max_depth.is_none_or(|most| depth < most)
     }
 
     /// Adds a split to the tree. Returns its route, the parent's histogram, and the children.
-    fn split(&mut self, open: Open<S>) -> (Route, Option<NodeHistogram<S>>, [Leaf<S>; 2]) {
-        let Open { leaf, best: Candidate { rule, left: left_sums, .. }, .. } = open;
+    fn split(&mut self, node: NodeId) -> (Route, Option<NodeHistogram<S>>, [Leaf<S>; 2]) {
+        let Open { leaf, best: Candidate { rule, left: left_sums, .. } } =
+            self.open[node.index()].take().expect("only open leaves are scheduled");
         let left = NodeId(self.nodes.len() as u32);
         self.nodes[leaf.id.index()].split = Some(Split { rule: rule.clone(), left, gain: 0.0 });
         self.nodes.extend([Node::default(), Node::default()]);
+        self.open.extend([None, None]);
+        self.schedule.tried(node, left);
 
         let sums = [left_sums, leaf.sums - left_sums];
         let weights = sums.map(|sums| self.criterion.weight(sums.wide()));
@@ -172,7 +169,7 @@ impl<'a, S: Sums> Growth<'a, S> {
         let Context { level, layout, params, scratch } = self.context;
         for Family { summed, .. } in &mut families {
             if summed.viable && self.may_split_at(summed.path.depth + 1) {
-                summed.histogram = self.pool.take(layout);
+                summed.histogram = self.pool.take(layout, params.histogram_bytes);
             }
         }
         let allowed = |leaf: Option<&Leaf<S>>| self.picker.allowed(&leaf?.path);
@@ -216,31 +213,14 @@ impl<'a, S: Sums> Growth<'a, S> {
                     self.criterion.gain(best.score, leaf.sums.wide(), leaf.bounds)
                 };
                 match best.and_then(|best| Some((gain(&best)?, best))) {
-                    Some((gain, best)) => self.open.push(Open { leaf, best, gain }),
+                    Some((gain, best)) => {
+                        let id = leaf.id;
+                        self.schedule.found(id, leaf.path.depth, gain);
+                        self.open[id.index()] = Some(Open { leaf, best });
+                    }
                     None => self.pool.give(leaf.histogram),
                 }
             }
         }
     }
 }
-
-/// The greatest gains most; among equals, it is the oldest.
-impl<S> Ord for Open<S> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.gain.total_cmp(&other.gain).then(other.leaf.id.cmp(&self.leaf.id))
-    }
-}
-
-impl<S> PartialOrd for Open<S> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<S> PartialEq for Open<S> {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl<S> Eq for Open<S> {}

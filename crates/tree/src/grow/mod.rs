@@ -4,14 +4,15 @@ mod evaluate;
 mod features;
 mod finish;
 mod growth;
+mod schedule;
 
 use exact::{Draws, Level, simd_level};
 use ghist::Layout;
-use hist_kernels::{Counted, NotFinite, Peaks, Scratch, Sums, Wide};
+use hist_kernels::{Census, Counted, Grid, NotFinite, Peaks, Scratch, Sums, Wide};
 
 use evaluate::Pool;
 use features::FeaturePicker;
-use growth::Growth;
+use growth::{Growth, Shape};
 
 use crate::split::{Criterion, Typical};
 use crate::{GrowParams, Shard, Tree};
@@ -33,16 +34,34 @@ struct Context {
 
 #[derive(Debug)]
 enum Pools {
-    Wide(Pool<Wide>),
-    Counted(Pool<Counted>),
+    Wide(PoolPair<Wide>),
+    Counted(PoolPair<Counted>),
 }
+
+/// Wide and narrow histograms. Only one kind holds memory at a time.
+#[derive(Debug, Default)]
+struct PoolPair<S: Sums>(Pool<S>, Pool<S::Packed>);
+
+/// What is settled before a tree's first split.
+struct Start<'a> {
+    criterion: Criterion,
+    picker: FeaturePicker<'a>,
+    typical: Typical,
+    total: Counted,
+    narrow: bool,
+}
+
+/// Beyond this many rows, narrow sums would leave the mean row about twelve bits or fewer.
+const MAX_NARROWED_ROWS: usize = 1 << 19;
+/// Over a tree, a narrow bin saves about as much time as it takes to round this many rows.
+const ROWS_PER_BIN: usize = 32;
 
 impl Grower {
     /// A grower for shards whose bins have this layout.
     pub fn new(layout: &Layout, params: GrowParams) -> Self {
         let pool = match params.min_child_samples {
-            0 | 1 => Pools::Wide(Pool::new(layout, params.histogram_bytes)),
-            _ => Pools::Counted(Pool::new(layout, params.histogram_bytes)),
+            0 | 1 => Pools::Wide(PoolPair::default()),
+            _ => Pools::Counted(PoolPair::default()),
         };
         let (level, layout, scratch) = (simd_level(), layout.clone(), Scratch::default());
         Self { context: Context { level, layout, params, scratch }, pool }
@@ -72,26 +91,66 @@ impl Grower {
         draws: Draws,
     ) -> Result<Tree, NotFinite> {
         let context = &self.context;
-        let coarse = peaks.coarse_grid()?;
-        let census = shard.begin(coarse);
+        let picker = FeaturePicker::new(&context.params, &context.layout, draws);
+        let (coarse, census) = context.round(shard, peaks, picker.of_tree().as_deref())?;
         let fine = census.fine_grid(coarse);
-        let (grid, total) = match census.coarse_suffices() {
+        // Rows that kept few bits do no harm while all of them together are too light for a leaf.
+        let faint = exact::scale(census.faint_hess(), coarse.hess_power());
+        let on_coarse = census.coarse_suffices() || faint < context.params.min_child_weight;
+        let (grid, total) = match on_coarse {
             true => (coarse, census.total()),
             false => (fine, Counted::new(shard.refine(fine), census.total().count())),
         };
 
-        let criterion = Criterion::new(&context.params, grid);
-        let typical = Typical::new(&census, coarse, grid, total);
-        let picker = FeaturePicker::new(&context.params, &context.layout, draws);
-        let (nodes, last_routes) = match &mut self.pool {
-            Pools::Wide(pool) => {
-                Growth::new(context, pool, criterion, picker, typical).run(shard, total)
-            }
-            Pools::Counted(pool) => {
-                Growth::new(context, pool, criterion, picker, typical).run(shard, total)
-            }
+        let start = Start {
+            criterion: Criterion::new(&context.params, grid),
+            typical: Typical::new(&census, coarse, grid, total),
+            narrow: on_coarse && census.fits_narrow(),
+            picker,
+            total,
+        };
+        let Shape { nodes, kept, last_routes } = match &mut self.pool {
+            Pools::Wide(pools) => pools.grow(context, start, shard),
+            Pools::Counted(pools) => pools.grow(context, start, shard),
         };
         let mut sums = shard.settle(&last_routes, nodes.len(), fine);
-        Ok(finish::finish(nodes, &mut sums, &context.params, fine))
+        Ok(finish::finish(nodes, kept, &mut sums, &context.params, fine))
+    }
+}
+
+impl Context {
+    /// Has the rows rounded to a coarse grid. Where histograms outweigh the rows, giving up a few
+    /// bits so that they can be narrow is worth rounding twice.
+    fn round(
+        &self,
+        shard: &mut (impl Shard + ?Sized),
+        peaks: Peaks,
+        features: Option<&[bool]>,
+    ) -> Result<(Grid, Census), NotFinite> {
+        let coarse = peaks.coarse_grid()?;
+        let census = shard.begin(coarse, features);
+        let most_rows = (self.layout.bins() * ROWS_PER_BIN).min(MAX_NARROWED_ROWS);
+        if census.fits_narrow() || census.total().count() > most_rows as f64 {
+            return Ok((coarse, census));
+        }
+        let narrowed = coarse.narrowed(&census);
+        Ok((narrowed, shard.begin(narrowed, features)))
+    }
+}
+
+impl<S: Sums> PoolPair<S> {
+    fn grow(
+        &mut self,
+        context: &Context,
+        start: Start<'_>,
+        shard: &mut (impl Shard + ?Sized),
+    ) -> Shape {
+        if start.narrow {
+            self.0 = Pool::default();
+            Growth::new(context, &mut self.1, start).run(shard)
+        } else {
+            self.1 = Pool::default();
+            Growth::new(context, &mut self.0, start).run(shard)
+        }
     }
 }

@@ -1,91 +1,83 @@
-//! Copies the rows that a mask selects, in order and without branching on each.
+//! Moves flagged rows to the front, in order and without branching on each.
 
 use exact::Level;
-use hist_kernels::Rows;
 
-/// For each byte of a mask, the positions of its set bits.
-static POSITIONS: [[u8; 8]; 256] = {
-    let (mut table, mut bits) = ([[0; 8]; 256], 0);
-    while bits < 256 {
-        let (mut position, mut found) = (0, 0);
-        while position < 8 {
-            table[bits][found] = position;
-            found += bits >> position & 1;
-            position += 1;
-        }
-        bits += 1;
+/// Puts the rows whose flag is 1 before those whose flag is 0, and returns their number. `spare` has
+/// room for the rows.
+pub(super) fn divide(level: Level, rows: &mut [u32], flags: &[u8], spare: &mut [u32]) -> usize {
+    let (done, mut flagged) = match level {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2(avx2) => avx2::divide_groups(avx2, rows, flags, spare),
+        _ => (0, 0),
+    };
+    for (position, &flag) in flags.iter().enumerate().skip(done) {
+        let row = rows[position];
+        (rows[flagged], spare[position - flagged]) = (row, row);
+        flagged += usize::from(flag);
     }
-    table
-};
-
-/// Fills `left` with the rows whose bit is set and `right` with the others. Both have the exact size.
-pub(super) fn divide(
-    level: Level,
-    rows: Rows<'_>,
-    mask: &[u8],
-    left: &mut [u32],
-    right: &mut [u32],
-) {
-    for (flip, out) in [(0, left), (u8::MAX, right)] {
-        // Eight places are written at a time while they fit, and the last few rows one by one.
-        let (groups, written) = match (level, rows) {
-            #[cfg(target_arch = "x86_64")]
-            (Level::Avx2(avx2), Rows::List(rows)) => avx2::compress(avx2, rows, mask, flip, out),
-            _ => exact::vectorised!(level, compress(rows, mask, flip, out)),
-        };
-        let rest = mask.iter().enumerate().skip(groups).flat_map(|(group, bits)| {
-            let positions =
-                &POSITIONS[usize::from(bits ^ flip)][..(bits ^ flip).count_ones() as usize];
-            positions.iter().map(move |&position| 8 * group + usize::from(position))
-        });
-        out[written..]
-            .iter_mut()
-            .zip(rest)
-            .for_each(|(out, position)| *out = rows.get(position) as u32);
-    }
-}
-
-/// Returns how many bytes of the mask it used, and how many rows it kept.
-#[inline(always)]
-fn compress(rows: Rows<'_>, mask: &[u8], flip: u8, out: &mut [u32]) -> (usize, usize) {
-    let mut written = 0;
-    for (group, bits) in mask[..rows.len() / 8].iter().enumerate() {
-        let Some(out) = out[written..].first_chunk_mut::<8>() else { return (group, written) };
-        for (out, &position) in out.iter_mut().zip(&POSITIONS[usize::from(bits ^ flip)]) {
-            *out = rows.get(8 * group + usize::from(position)) as u32;
-        }
-        written += (bits ^ flip).count_ones() as usize;
-    }
-    (rows.len() / 8, written)
+    let others = &mut rows[flagged..];
+    others.copy_from_slice(&spare[..others.len()]);
+    flagged
 }
 
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
-    use std::arch::x86_64::{_mm_cvtsi64_si128, _mm256_cvtepu8_epi32, _mm256_permutevar8x32_epi32};
+    use std::arch::x86_64::{
+        __m256i, _mm256_movemask_epi8, _mm256_permutevar8x32_epi32, _mm256_slli_epi16,
+    };
 
-    use super::POSITIONS;
+    /// The rows that one vector holds.
+    const GROUP: usize = 8;
+
+    /// For each byte, the positions of its set bits.
+    #[repr(align(32))]
+    struct Positions([[u32; GROUP]; 256]);
+
+    static POSITIONS: Positions = {
+        let (mut table, mut bits) = ([[0; GROUP]; 256], 0);
+        while bits < 256 {
+            let (mut position, mut found) = (0, 0);
+            while position < GROUP as u32 {
+                table[bits][found] = position;
+                found += bits >> position & 1;
+                position += 1;
+            }
+            bits += 1;
+        }
+        Positions(table)
+    };
 
     exact::fearless_simd::kernel!(
-        /// The portable `compress`, with one permutation in place of eight loads.
-        pub(super) fn compress(
+        /// The loop of `divide` for four groups at a time. Returns how many rows it did, and how many were flagged.
+        pub(super) fn divide_groups(
             avx2: Avx2,
-            rows: &[u32],
-            mask: &[u8],
-            flip: u8,
-            out: &mut [u32],
+            rows: &mut [u32],
+            flags: &[u8],
+            spare: &mut [u32],
         ) -> (usize, usize) {
             let _ = avx2;
-            let mut written = 0;
-            for (group, (&rows, bits)) in rows.as_chunks::<8>().0.iter().zip(mask).enumerate() {
-                let Some(out) = out[written..].first_chunk_mut::<8>() else {
-                    return (group, written);
-                };
-                let positions = i64::from_le_bytes(POSITIONS[usize::from(bits ^ flip)]);
-                let positions = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(positions));
-                *out = bytemuck::cast(_mm256_permutevar8x32_epi32(bytemuck::cast(rows), positions));
-                written += (bits ^ flip).count_ones() as usize;
+            let (mut done, mut flagged) = (0, 0);
+            for &flags in flags.as_chunks::<32>().0 {
+                let mask = _mm256_movemask_epi8(_mm256_slli_epi16::<7>(bytemuck::cast(flags)));
+                let groups: [__m256i; 4] =
+                    bytemuck::pod_read_unaligned(bytemuck::cast_slice(&rows[done..done + 32]));
+                // The stores overrun with leftovers, but never onto a row that is yet to be read.
+                let (fronts, backs) =
+                    (&mut rows[flagged..][..32], &mut spare[done - flagged..][..32]);
+                let mut front = 0;
+                for (i, bits) in mask.to_le_bytes().into_iter().enumerate() {
+                    for (bits, out) in
+                        [(bits, &mut fronts[front..]), (!bits, &mut backs[GROUP * i - front..])]
+                    {
+                        let positions = bytemuck::cast(POSITIONS.0[usize::from(bits)]);
+                        let picked = _mm256_permutevar8x32_epi32(groups[i], positions);
+                        out[..GROUP].copy_from_slice(&bytemuck::cast::<_, [u32; GROUP]>(picked));
+                    }
+                    front += bits.count_ones() as usize;
+                }
+                (done, flagged) = (done + 32, flagged + front);
             }
-            (rows.len() / 8, written)
+            (done, flagged)
         }
     );
 }

@@ -1,156 +1,195 @@
-//! Keeps the rows of every open node together, in ascending order.
+//! Keeps track of the rows of every open node.
 //!
-//! A node owns a range of positions in one of two buffers. Splitting it writes its children to the
-//! same range of the other buffer, so no row is copied back.
+//! The rows are cut into blocks, and a block's row numbers are only ever rearranged within it. A node
+//! owns a *segment* of each block that it has rows in, in ascending order. So a split is many small
+//! tasks that need nothing from each other, and each works in place and in cache.
 
 mod compress;
-mod mask;
+mod sieve;
 
 use std::ops::Range;
 
 use exact::Level;
-use hist_kernels::Rows;
+use hist_kernels::{Rows, Scratch};
 use rayon::prelude::*;
 
-pub(crate) use mask::{Sieve, mask_dense};
+pub(crate) use sieve::Sieve;
 
 use crate::NodeId;
 
-/// Rows per task: a multiple of 8, and few enough to be in cache still when they are divided.
-const TASK_ROWS: usize = 1 << 14;
+/// A block's row numbers, and its share of a column, fit the second-level cache.
+const MAX_BLOCK_ROWS: usize = 1 << 16;
+/// Fewer rows than this, some microseconds of work, do not repay another thread.
+const MIN_TASK_ROWS: usize = 1 << 13;
 
-#[derive(Clone, Debug, Default)]
-struct Span {
-    positions: Range<usize>,
-    /// `None` for a root that holds every row, whose positions are the rows.
-    buffer: Option<usize>,
+/// Some positions within one block, never none.
+#[derive(Clone, Debug)]
+pub(crate) struct Segment {
+    pub positions: Range<u32>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// A whole block that nothing has divided, whose positions are its rows.
+    Whole,
+    Listed,
+    /// Rows that were dropped from the tree. They follow the splits, but count for nothing.
+    Passengers,
+}
+
+impl Segment {
+    fn range(&self) -> Range<usize> {
+        self.positions.start as usize..self.positions.end as usize
+    }
+
+    /// The segments before and after `len` positions, unless they are empty.
+    fn cut(&self, len: usize, roles: [Role; 2]) -> [Option<Self>; 2] {
+        let Range { start, end } = self.positions;
+        let parts = [(start..start + len as u32, roles[0]), (start + len as u32..end, roles[1])];
+        parts.map(|(positions, role)| (!positions.is_empty()).then_some(Self { positions, role }))
+    }
+
+    fn rows<'a>(&self, at_positions: &'a [u32]) -> Rows<'a> {
+        match self.role {
+            Role::Whole => Rows::Run { first: self.range().start, len: self.range().len() },
+            _ => Rows::List(at_positions),
+        }
+    }
+}
+
+/// One block, with the segments of the nodes that have rows in it.
+pub(crate) struct Block<'a> {
+    pub first_row: usize,
+    pub places: &'a mut [u32],
+    pub segments: Vec<(NodeId, Segment)>,
+}
+
+impl Block<'_> {
+    pub fn rows(&self, segment: &Segment) -> Rows<'_> {
+        segment
+            .rows(&self.places[segment.range().start - self.first_row..][..segment.range().len()])
+    }
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Partition {
-    buffers: [Vec<u32>; 2],
-    /// Indexed by node.
-    spans: Vec<Span>,
-}
-
-/// One node's split: where its rows are, and where its children's go.
-struct Job<'a, M> {
-    rows: Rows<'a>,
-    out: &'a mut [u32],
-    mask: M,
+    rows: Vec<u32>,
+    block_rows: usize,
+    /// Per node, in ascending order. A node that was split has none.
+    segments: Vec<Vec<Segment>>,
+    pub scratch: Scratch,
 }
 
 impl Partition {
     /// Starts again with all of `rows` rows in the root.
     pub fn reset(&mut self, rows: usize) {
-        self.buffers.iter_mut().for_each(|buffer| buffer.resize(rows, 0));
-        self.spans.clear();
-        self.spans.push(Span { positions: 0..rows, buffer: None });
-    }
-
-    /// Keeps in the root the rows that `mask` selects, and makes the others the root of `rest`.
-    pub fn separate(
-        &mut self,
-        level: Level,
-        rest: &mut Self,
-        mask: impl Fn(Rows<'_>, &mut [u8]) + Sync,
-    ) {
-        let all = self.buffers[0].len();
-        let kept = Job { rows: Rows::all(all), out: &mut self.buffers[0], mask }.run(level);
-        rest.reset(all - kept);
-        rest.buffers[0].copy_from_slice(&self.buffers[0][kept..]);
-        self.spans[0] = Span { positions: 0..kept, buffer: Some(0) };
-        rest.spans[0].buffer = Some(0);
-    }
-
-    pub fn rows(&self, node: NodeId) -> Rows<'_> {
-        let Span { positions, buffer } = &self.spans[node.index()];
-        match buffer {
-            None => Rows::all(positions.len()),
-            Some(buffer) => Rows::List(&self.buffers[*buffer][positions.clone()]),
+        if self.rows.len() != rows {
+            self.rows = vec![0; rows];
         }
+        let fewest = rows.div_ceil(MAX_BLOCK_ROWS).max(1);
+        let even = fewest.next_multiple_of(rayon::current_num_threads());
+        self.block_rows = rows.div_ceil(even.min(rows / MIN_TASK_ROWS).max(fewest)).max(1);
+        let block = |first: usize| Segment {
+            positions: first as u32..rows.min(first + self.block_rows) as u32,
+            role: Role::Whole,
+        };
+        self.segments = vec![(0..rows).step_by(self.block_rows).map(block).collect()];
     }
 
-    /// The part of a node's rows that lies in `range`.
-    pub fn rows_within(&self, node: NodeId, range: Range<usize>) -> Rows<'_> {
-        match self.rows(node) {
-            Rows::List(rows) => {
-                let below = |bound: usize| rows.partition_point(|&row| (row as usize) < bound);
-                Rows::List(&rows[below(range.start)..below(range.end)])
+    /// Ends the tree, by handing out the blocks for their rows' nodes to be written over them.
+    pub fn blocks(&mut self) -> (Vec<Block<'_>>, &Scratch) {
+        let block = |(places, first_row)| Block { first_row, places, segments: Vec::new() };
+        let first_rows = (0..).step_by(self.block_rows);
+        let mut blocks: Vec<_> =
+            self.rows.chunks_mut(self.block_rows).zip(first_rows).map(block).collect();
+        for (node, segments) in (0..).map(NodeId).zip(self.segments.drain(..)) {
+            for segment in segments {
+                blocks[segment.range().start / self.block_rows].segments.push((node, segment));
             }
-            all => all.part(range),
+        }
+        (blocks, &self.scratch)
+    }
+
+    /// What was written over the [`blocks`](Self::blocks).
+    pub fn row_nodes(&self) -> &[u32] {
+        &self.rows
+    }
+
+    /// A node's rows, passengers aside.
+    pub fn pieces(&self, node: NodeId) -> impl Iterator<Item = Rows<'_>> {
+        let segments = self.segments[node.index()].iter();
+        segments
+            .filter(|segment| segment.role != Role::Passengers)
+            .map(|segment| segment.rows(&self.rows[segment.range()]))
+    }
+
+    /// Makes passengers of the root's rows whose Hessian is negative.
+    pub fn drop_rows(&mut self, level: Level, hessians: &[f64]) {
+        let blocks = std::mem::take(&mut self.segments[0]).into_iter().map(|s| ((), s)).collect();
+        let keep = |(), rows: Rows<'_>, flags: &mut [u8]| {
+            sieve::flag_dense(level, hessians, rows, flags, |hess| hess >= 0.0);
+        };
+        for ((), block, kept) in self.divide(level, blocks, keep) {
+            let parts = block.cut(kept, [Role::Listed, Role::Passengers]);
+            self.segments[0].extend(parts.into_iter().flatten());
         }
     }
 
     /// Hands each node's rows to its left child and the node after that, as its sieve says.
-    pub fn split(&mut self, level: Level, splits: &[(NodeId, NodeId, &Sieve<'_>)]) {
-        let mut splits = splits.to_vec();
-        splits.sort_by_key(|(node, ..)| {
-            let positions = &self.spans[node.index()].positions;
-            (positions.start, positions.end)
-        });
-
-        let [mut first, mut second] = self.buffers.each_mut().map(Vec::as_mut_slice);
-        let (mut jobs, mut passed, mut total) = (Vec::new(), 0, 0);
-        for &(node, _, sieve) in &splits {
-            let Span { positions, buffer } = &self.spans[node.index()];
-            let [first, second] = [&mut first, &mut second].map(|rest| {
-                &mut rest.split_off_mut(..positions.end - passed).expect("spans are disjoint")
-                    [positions.start - passed..]
-            });
-            let (rows, out) = match buffer {
-                None => (Rows::all(positions.len()), first),
-                Some(0) => (Rows::List(first), second),
-                Some(_) => (Rows::List(second), first),
-            };
-            let mask = move |rows: Rows<'_>, mask: &mut [u8]| sieve.mask(level, rows, mask);
-            jobs.push(Job { rows, out, mask });
-            (passed, total) = (positions.end, total + positions.len());
+    pub fn split(&mut self, level: Level, splits: &[(NodeId, NodeId, Sieve<'_>)]) {
+        let mut segments = Vec::new();
+        for split @ (node, left, _) in splits {
+            self.segments.resize(self.segments.len().max(left.index() + 2), Vec::new());
+            let of_node = std::mem::take(&mut self.segments[node.index()]);
+            segments.extend(of_node.into_iter().map(|segment| (split, segment)));
         }
-        let together = if total <= TASK_ROWS { usize::MAX } else { 1 };
-        let lefts: Vec<_> =
-            jobs.into_par_iter().with_min_len(together).map(|job| job.run(level)).collect();
-
-        for ((node, left, _), lefts) in splits.into_iter().zip(lefts) {
-            let Span { positions: Range { start, end }, buffer } = self.spans[node.index()];
-            let buffer = Some(usize::from(buffer == Some(0)));
-            self.spans.resize(self.spans.len().max(left.index() + 2), Span::default());
-            self.spans[left.index()] = Span { positions: start..start + lefts, buffer };
-            self.spans[left.index() + 1] = Span { positions: start + lefts..end, buffer };
+        segments.sort_unstable_by_key(|(_, segment)| segment.positions.start);
+        let sift = |split: &(_, _, Sieve<'_>), rows: Rows<'_>, flags: &mut [u8]| {
+            split.2.flag(level, rows, flags);
+        };
+        for ((_, left, _), segment, lefts) in self.divide(level, segments, sift) {
+            let role = if segment.role == Role::Whole { Role::Listed } else { segment.role };
+            for (child, part) in left.pair().into_iter().zip(segment.cut(lefts, [role; 2])) {
+                self.segments[child.index()].extend(part);
+            }
         }
     }
-}
 
-impl<M: Fn(Rows<'_>, &mut [u8]) + Sync> Job<'_, M> {
-    /// Masks the rows, which tells every task where its rows go, and then divides them. Returns how
-    /// many went left.
-    fn run(self, level: Level) -> usize {
-        let part = |task: usize| self.rows.part(task * TASK_ROWS..(task + 1) * TASK_ROWS);
-        let mut mask = vec![0u8; self.rows.len().div_ceil(8)];
-        let mask_part = |(task, mask): (usize, &mut [u8])| {
-            (self.mask)(part(task), mask);
-            count_ones(level, mask)
+    /// Moves the rows that `flag` marks to the front of each of some ascending segments, and tells how
+    /// many they are.
+    fn divide<T: Copy + Send>(
+        &mut self,
+        level: Level,
+        segments: Vec<(T, Segment)>,
+        flag: impl Fn(T, Rows<'_>, &mut [u8]) + Sync,
+    ) -> Vec<(T, Segment, usize)> {
+        let (mut rest, mut passed, mut total) = (&mut self.rows[..], 0, 0);
+        let lend = |(tag, segment): (T, Segment)| {
+            let Range { start, end } = segment.range();
+            let rows = rest.split_off_mut(..end - passed).expect("segments are disjoint");
+            let rows = &mut rows[start - passed..];
+            (passed, total) = (end, total + rows.len());
+            (tag, segment, rows)
         };
-        let counts: Vec<_> =
-            mask.par_chunks_mut(TASK_ROWS / 8).enumerate().map(mask_part).collect();
-
-        let lefts = counts.iter().sum();
-        let (mut left, mut right) = self.out.split_at_mut(lefts);
-        let place = |(task, &count): (usize, &usize)| {
-            let (left, right) =
-                (left.split_off_mut(..count)?, right.split_off_mut(..part(task).len() - count)?);
-            Some((part(task), left, right))
+        let tasks: Vec<_> = segments.into_iter().map(lend).collect();
+        let scratch = &self.scratch;
+        let run = |(tag, segment, rows): (T, Segment, &mut [u32])| {
+            let room = rows.len();
+            let flagged =
+                scratch.with(room + room.div_ceil(size_of::<u32>()), |buffer: &mut [u32]| {
+                    let (spare, flags) = buffer.split_at_mut(room);
+                    let flags = &mut bytemuck::cast_slice_mut(flags)[..rows.len()];
+                    flag(tag, segment.rows(rows), flags);
+                    if segment.role == Role::Whole {
+                        let numbered = rows.iter_mut().zip(segment.positions.clone());
+                        exact::vectorised!(level, numbered.for_each(|(place, row)| *place = row));
+                    }
+                    compress::divide(level, rows, flags, spare)
+                });
+            (tag, segment, flagged)
         };
-        let tasks: Vec<_> = counts.iter().enumerate().map_while(place).collect();
-        tasks.into_par_iter().zip(mask.par_chunks(TASK_ROWS / 8)).for_each(
-            |((rows, left, right), mask)| {
-                compress::divide(level, rows, mask, left, right);
-            },
-        );
-        lefts
+        let together = (tasks.len() * MIN_TASK_ROWS).div_ceil(total.max(1)).max(1);
+        tasks.into_par_iter().with_min_len(together).map(run).collect()
     }
-}
-
-pub(crate) fn count_ones(level: Level, mask: &[u8]) -> usize {
-    exact::vectorised!(level, mask.iter().map(|bits| bits.count_ones()).sum::<u32>() as usize)
 }

@@ -33,13 +33,14 @@ pub struct Route {
 ///
 /// A slice of shards is a shard.
 pub trait Shard: Send {
-    /// Puts the rows in the root and rounds them to the coarse grid.
-    fn begin(&mut self, coarse: Grid) -> Census;
+    /// Puts the rows in the root and rounds them to the coarse grid. It may be called again, with
+    /// another grid. The histograms need only hold the `features` that are flagged, if there are flags.
+    fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census;
 
     /// Rounds the rows to the fine grid instead, and returns their sums.
     fn refine(&mut self, fine: Grid) -> Wide;
 
-    /// The histograms of some nodes that have not been split.
+    /// The histograms of some nodes that have not been split. After `refine`, `S` is never narrow.
     fn histograms<S: Sums>(&mut self, nodes: &[NodeId]) -> impl Histograms<S>;
 
     /// Carries out routes, and returns how many rows each child got.
@@ -72,8 +73,9 @@ impl<S: Sums, H: Histograms<S>> Histograms<S> for Vec<H> {
 }
 
 impl<T: Shard> Shard for [T] {
-    fn begin(&mut self, coarse: Grid) -> Census {
-        self.par_iter_mut().map(|shard| shard.begin(coarse)).reduce(Census::default, Census::merge)
+    fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census {
+        let censuses = self.par_iter_mut().map(|shard| shard.begin(coarse, features));
+        censuses.reduce(Census::default, Census::merge)
     }
 
     fn refine(&mut self, fine: Grid) -> Wide {

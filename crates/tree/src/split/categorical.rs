@@ -53,19 +53,22 @@ impl Search<'_> {
         cells: LaneCells<'_, S>,
     ) -> Option<Candidate> {
         let occupied = || (0..cells.lane.bins).filter(|&bin| cells.bin(bin) != S::default());
-        let count = occupied().count();
-        let prior = if count > FEW_CATEGORIES { self.criterion.cat_prior } else { 0.0 };
-        let has_evidence = self.evidence_test(cells.lane.bins);
+        let is_many = occupied().nth(FEW_CATEGORIES).is_some();
+        let prior = if is_many { self.criterion.cat_prior } else { 0.0 };
         let category = |bin| {
             let sums = counted(cells.bin(bin));
             let rank = sums.wide().grad / (sums.wide().hess + prior).max(1.0);
-            (prior == 0.0 || has_evidence(sums.wide())).then_some(Category {
-                bin: bin as u16,
-                sums,
-                rank,
-            })
+            Category { bin: bin as u16, sums, rank }
         };
-        let mut ranked: Vec<_> = occupied().filter_map(category).collect();
+        let mut ranked: Vec<_> = if prior == 0.0 {
+            occupied().map(category).collect()
+        } else {
+            let has_evidence = self.evidence_test(cells.lane.bins);
+            (0..cells.lane.bins)
+                .filter(|&bin| has_evidence(cells.bin(bin).wide()))
+                .map(category)
+                .collect()
+        };
         ranked.sort_unstable_by(|a, b| a.rank.total_cmp(&b.rank).then(a.bin.cmp(&b.bin)));
         let criterion = self.criterion.with_lambda(self.criterion.lambda + prior);
         let (score, set, sums) = self.best_end(&ranked, &criterion)?;
@@ -75,7 +78,10 @@ impl Search<'_> {
         let mut bins: Vec<u16> = ranked[set].iter().map(|category| category.bin).collect();
         bins.sort_unstable();
         let flip = match cells.bin(MISSING_BIN.into()) == S::default() {
-            true => ranked.len() == count && 2.0 * sums.wide().hess > self.total.wide().hess,
+            true => {
+                2.0 * sums.wide().hess > self.total.wide().hess
+                    && occupied().nth(ranked.len()).is_none()
+            }
             false => bins[0] == MISSING_BIN,
         };
         if flip {
@@ -102,7 +108,8 @@ impl Search<'_> {
         let mean = self.total.wide().grad / self.total.wide().hess;
         move |Wide { grad, hess }| {
             let excess = grad - mean * hess;
-            hess >= common || (hess >= rare && excess * excess > bar * hess)
+            // Without short cuts there is one branch, and among rare categories it is predictable.
+            (hess >= common) | ((hess >= rare) & (excess * excess > bar * hess))
         }
     }
 

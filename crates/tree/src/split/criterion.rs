@@ -106,6 +106,7 @@ impl Criterion {
     }
 
     /// Whether these sums are enough for `leaves` leaves.
+    #[inline]
     pub fn holds(&self, sums: Counted, leaves: f64) -> bool {
         sums.wide().hess >= leaves * self.min_hess && sums.count() >= leaves * self.min_count
     }

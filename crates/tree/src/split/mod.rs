@@ -1,6 +1,7 @@
 //! Finds a node's best split in its histogram.
 
 mod categorical;
+mod ceiling;
 mod criterion;
 mod numeric;
 
@@ -76,8 +77,7 @@ pub(crate) struct Search<'a> {
 impl Search<'_> {
     /// The best split among the features of a slab, or of the first panels that `cells` holds.
     pub fn best_in<S: Sums>(&self, slab: &Slab, cells: &[S]) -> Found {
-        let (mut categorical, mut sparse_cells) = (None, 0);
-        let mut numeric: Option<(LaneCells<'_, S>, Threshold)> = None;
+        let (mut best, mut sparse_cells, mut quads) = (None, 0, Vec::new());
         for panel in slab.panels_within(cells.len()) {
             let cells = &cells[panel.cells.clone()];
             if slab.storage == Storage::Sparse {
@@ -86,26 +86,59 @@ impl Search<'_> {
                 }
                 sparse_cells = panel.cells.end;
             }
+            let mut ceilings = None;
             for (quad, lanes) in panel.lanes.chunks(4).enumerate() {
-                let mut thresholds = None;
-                for (i, lane) in lanes.iter().enumerate().filter(|(_, lane)| self.allows(lane)) {
-                    let of_lane =
-                        LaneCells { lane, cells: &cells[4 * quad + i..], stride: panel.stride };
+                let mut ceiling = None;
+                for (lane, i) in lanes.iter().zip(4 * quad..).filter(|(lane, _)| self.allows(lane))
+                {
                     if lane.categorical {
-                        categorical =
-                            Candidate::better(categorical, self.categorical_candidate(of_lane));
-                        continue;
+                        let cells = LaneCells::of(panel, i, cells);
+                        best = Candidate::better(best, self.categorical_candidate(cells));
+                    } else {
+                        let all =
+                            ceilings.get_or_insert_with(|| self.ceilings(cells, panel.stride));
+                        ceiling = Some(all[i].max(ceiling.unwrap_or(0.0)));
                     }
-                    let found = thresholds.get_or_insert_with(|| self.quad(panel, quad, cells))[i];
-                    let best = numeric.map(|(cells, best)| (best.score, cells.lane.feature));
-                    if beats((found.score, lane.feature), best.unwrap_or((f64::NEG_INFINITY, 0))) {
-                        numeric = Some((of_lane, found));
-                    }
+                }
+                quads.extend(ceiling.map(|ceiling| Quad { ceiling, panel, quad }));
+            }
+        }
+        let floor = best.as_ref().map_or(f64::NEG_INFINITY, |best| best.score);
+        Found {
+            best: Candidate::better(self.best_threshold(quads, cells, floor), best),
+            sparse_cells,
+        }
+    }
+
+    /// The best numeric split. It searches the most promising quads first, until no other can reach
+    /// the best score so far, or `floor`.
+    fn best_threshold<S: Sums>(
+        &self,
+        mut quads: Vec<Quad<'_>>,
+        cells: &[S],
+        floor: f64,
+    ) -> Option<Candidate> {
+        quads.sort_unstable_by(|a, b| b.ceiling.total_cmp(&a.ceiling));
+        let (mut best, mut to_beat) = (None, (f64::NEG_INFINITY, 0));
+        for Quad { ceiling, panel, quad } in quads {
+            if ceiling < to_beat.0.max(floor) {
+                break;
+            }
+            let cells = &cells[panel.cells.clone()];
+            let lanes = panel.lanes.iter().enumerate().skip(4 * quad);
+            for ((i, lane), found) in lanes.zip(self.quad(panel, quad, cells)) {
+                if !lane.categorical
+                    && self.allows(lane)
+                    && beats((found.score, lane.feature), to_beat)
+                {
+                    (best, to_beat) = (
+                        Some((LaneCells::of(panel, i, cells), found)),
+                        (found.score, lane.feature),
+                    );
                 }
             }
         }
-        let numeric = numeric.map(|(cells, threshold)| self.numeric_candidate(cells, threshold));
-        Found { best: Candidate::better(numeric, categorical), sparse_cells }
+        best.map(|(cells, threshold)| self.numeric_candidate(cells, threshold))
     }
 
     /// Whether some lane has a leaf's worth of rows outside its absent bin, as any split needs.
@@ -134,6 +167,13 @@ impl Search<'_> {
     }
 }
 
+/// A panel's lanes `4 * quad..4 * quad + 4`, and a score that none of their thresholds exceeds.
+struct Quad<'a> {
+    ceiling: f64,
+    panel: &'a Panel,
+    quad: usize,
+}
+
 /// One feature's cells within a panel.
 #[derive(Clone, Copy)]
 struct LaneCells<'a, S> {
@@ -142,7 +182,11 @@ struct LaneCells<'a, S> {
     stride: usize,
 }
 
-impl<S: Sums> LaneCells<'_, S> {
+impl<'a, S: Sums> LaneCells<'a, S> {
+    fn of(panel: &'a Panel, lane: usize, cells: &'a [S]) -> Self {
+        Self { lane: &panel.lanes[lane], cells: &cells[lane..], stride: panel.stride }
+    }
+
     fn bin(&self, bin: usize) -> S {
         self.cells[bin * self.stride]
     }

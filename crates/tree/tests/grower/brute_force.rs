@@ -138,11 +138,12 @@ proptest! {
 
 #[test]
 fn each_further_leaf_comes_from_the_best_split_that_the_policy_allows() {
-    let data = Data::random(3, 500, 0);
-    let all: Vec<u32> = (0..500).collect();
+    let data = Data::random(3, 300, 0);
+    let all: Vec<u32> = (0..300).collect();
     for policy in [Policy::LossGuided, Policy::DepthWise] {
         let (mut expected, mut gain_before) = (0.0, 0.0);
-        for leaves in 1..=14 {
+        // From 13 leaves on, loss-guided growth tries splits that it may not keep.
+        for leaves in 1..=32 {
             let params = params(|p| {
                 (p.policy, p.max_depth, p.max_leaves) = (policy, None, Some(leaves));
                 (p.reg_lambda, p.min_child_weight) = (0.0, 0.0);

@@ -22,8 +22,8 @@ fn send<T: Serialize + DeserializeOwned>(message: T) -> T {
 }
 
 impl Shard for Remote<'_> {
-    fn begin(&mut self, coarse: Grid) -> Census {
-        send(self.0.begin(send(coarse)))
+    fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census {
+        send(self.0.begin(send(coarse), features))
     }
 
     fn refine(&mut self, fine: Grid) -> Wide {
@@ -122,4 +122,13 @@ fn with_every_option_and_dropped_rows() {
 
     let kept: Vec<u32> = (0..40_000).filter(|row| row % 3 != 0).collect();
     assert_eq!(data.select(&kept).grow(&params), data.grow(&params), "dropped rows leave no trace");
+}
+
+#[test]
+fn with_wide_sums_on_the_coarse_grid() {
+    // So many rows for so few bins are not worth narrowing.
+    let mut data = Data::random(4, 70_000, 0);
+    data.grads.iter_mut().for_each(|grad| *grad = (*grad * 1e3).sin());
+    assert!(data.index.rows() > 32 * data.index.layout().bins());
+    assert_reproducible(&data, &GrowParams::default());
 }

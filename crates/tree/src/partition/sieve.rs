@@ -1,4 +1,4 @@
-//! Applies a rule to rows without branching, giving one bit per row.
+//! Applies a rule to rows without branching, giving one flag per row.
 
 use exact::{Level, vectorised};
 use ghist::{BinIndex, ColumnBins};
@@ -39,62 +39,64 @@ impl<'a> Sieve<'a> {
         Self { column, left }
     }
 
-    /// Sets bit `i % 8` of `mask[i / 8]` if the row at position `i` goes left, and clears all others.
-    /// The rows must ascend.
-    pub fn mask(&self, level: Level, rows: Rows<'_>, mask: &mut [u8]) {
-        match self.left {
-            LeftBins::Run { first, span } => {
-                self.mask_by(level, rows, mask, move |bin| bin.wrapping_sub(first) <= span);
+    /// Sets a row's flag to 1 if it goes left, and else to 0. The rows must ascend.
+    pub fn flag(&self, level: Level, rows: Rows<'_>, flags: &mut [u8]) {
+        match (&self.left, self.column, rows) {
+            // Fetching the bins first leaves a comparison that vectorises.
+            (&LeftBins::Run { first, span }, ColumnBins::Bytes(bins), Rows::List(rows)) => {
+                look_up(rows, flags, |row| bins[row]);
+                let left = move |bin: u8| u8::from(bin.wrapping_sub(first as u8) <= span as u8);
+                vectorised!(level, flags.iter_mut().for_each(move |bin| *bin = left(*bin)));
             }
-            LeftBins::Table(ref table) => {
-                self.mask_by(level, rows, mask, |bin| table[usize::from(bin)]);
+            (&LeftBins::Run { first, span }, ..) => {
+                self.flag_by(level, rows, flags, move |bin| bin.wrapping_sub(first) <= span);
+            }
+            (LeftBins::Table(table), ..) => {
+                let table = &table[..];
+                self.flag_by(level, rows, flags, move |bin| table[usize::from(bin)]);
             }
         }
     }
 
-    fn mask_by(&self, level: Level, rows: Rows<'_>, mask: &mut [u8], left: impl Fn(u16) -> bool) {
+    fn flag_by(&self, level: Level, rows: Rows<'_>, flags: &mut [u8], left: impl Fn(u16) -> bool) {
         match self.column {
-            ColumnBins::Bytes(bins) => mask_dense(level, bins, rows, mask, |bin| left(bin.into())),
-            ColumnBins::Words(bins) => mask_dense(level, bins, rows, mask, left),
+            ColumnBins::Bytes(bins) => {
+                flag_dense(level, bins, rows, flags, move |b| left(b.into()))
+            }
+            ColumnBins::Words(bins) => flag_dense(level, bins, rows, flags, left),
             ColumnBins::Sparse { rows: stored, bins, absent_bin } => {
-                let absent_left = left(absent_bin);
-                mask.fill(if absent_left { u8::MAX } else { 0 });
-                if let (Some(last), used @ 1..) = (mask.last_mut(), rows.len() % 8) {
-                    *last &= (1 << used) - 1;
-                }
-                for_each_common(rows, stored, |position, entry| {
-                    mask[position / 8] ^=
-                        u8::from(left(bins[entry]) != absent_left) << (position % 8);
-                });
+                flags.fill(left(absent_bin).into());
+                for_each_common(rows, stored, |at, entry| flags[at] = left(bins[entry]).into());
             }
         }
     }
 }
 
-/// The mask of the rows whose entry in `column` passes `test`.
-pub(crate) fn mask_dense<T: Copy>(
+/// Flags the rows whose entry in `column` passes `test`.
+pub(super) fn flag_dense<T: Copy>(
     level: Level,
     column: &[T],
     rows: Rows<'_>,
-    mask: &mut [u8],
+    flags: &mut [u8],
     test: impl Fn(T) -> bool,
 ) {
-    #[inline(always)]
-    fn pack<I: Copy>(items: &[I], mask: &mut [u8], test: impl Fn(I) -> bool) {
-        let bits =
-            |items: &[I]| items.iter().rfold(0, |bits, &item| 2 * bits + u8::from(test(item)));
-        let (groups, rest) = items.as_chunks::<8>();
-        mask.iter_mut().zip(groups).for_each(|(mask, group)| *mask = bits(group));
-        if !rest.is_empty() {
-            mask[groups.len()] = bits(rest);
-        }
-    }
     match rows {
         Rows::Run { first, len } => {
-            vectorised!(level, pack(&column[first..first + len], mask, test))
+            let pairs = flags.iter_mut().zip(&column[first..first + len]);
+            vectorised!(level, pairs.for_each(move |(flag, &entry)| *flag = test(entry).into()));
         }
-        Rows::List(rows) => vectorised!(level, pack(rows, mask, |row| test(column[row as usize]))),
+        Rows::List(rows) => look_up(rows, flags, |row| test(column[row]).into()),
     }
+}
+
+/// Writes a byte for each row, eight to a turn of the loop.
+#[inline(always)]
+fn look_up(rows: &[u32], out: &mut [u8], byte: impl Fn(usize) -> u8) {
+    let ((groups, rest), out) = (rows.as_chunks::<8>(), out[..rows.len()].as_chunks_mut::<8>());
+    for (out, rows) in out.0.iter_mut().zip(groups) {
+        *out = std::array::from_fn(|i| byte(rows[i] as usize));
+    }
+    out.1.iter_mut().zip(rest).for_each(|(out, &row)| *out = byte(row as usize));
 }
 
 /// Calls `visit` with both positions of every row that two ascending lists share, in time that

@@ -1,0 +1,176 @@
+//! A quick upper bound on each numeric feature's best score, so that few need the exact search.
+//!
+//! With `a` and `b` for the sides' Hessians plus λ, and `s = a + b`, a threshold's score without
+//! further limits is `G² / s + s · d² / (a · b)`, where `d = G_left - a · G / s`. Only the last quotient
+//! varies, and it is taken in `f32`, eight at a time. An L1 penalty or a bound can only lower a score.
+
+use exact::fearless_simd::prelude::*;
+use exact::fearless_simd::{f32x8, i32x8, u64x4};
+use exact::vectorised;
+use hist_kernels::Sums;
+
+use super::Search;
+
+/// Far more than the relative error of the few `f32` operations behind a quotient.
+const SLACK: f64 = 1.0 / (1 << 19) as f64;
+/// Beyond this penalty, `f32` could overflow.
+const MAX_LAMBDA: f64 = (1u64 << 40) as f64;
+/// With fewer bins, the exact search is as quick.
+const MIN_BINS: usize = 12;
+
+impl Search<'_> {
+    /// For each lane of a panel, a score that none of its thresholds exceeds.
+    pub(super) fn ceilings<S: Sums>(&self, cells: &[S], stride: usize) -> [f64; 8] {
+        let lambda = self.criterion.lambda;
+        if !S::NARROW || S::COUNTED || cells.len() < MIN_BINS * stride || lambda > MAX_LAMBDA {
+            return [f64::INFINITY; 8];
+        }
+        let (missing, bins) = bytemuck::cast_slice::<_, [u64; 4]>(cells).split_at(stride / 4);
+        let mut quotients = [0.0; 8];
+        let has_missing = missing.as_flattened().iter().any(|&cell| cell != 0);
+        for start in [&[[0; 4]; 2][..], missing].into_iter().take(1 + usize::from(has_missing)) {
+            let found = vectorised!(self.level, simd => self.quotients(simd, start, bins, stride));
+            for (i, found) in found.into_iter().enumerate() {
+                let lane = (i / 2 + i % 2 * 4) % stride;
+                quotients[lane] = f32::max(quotients[lane], found);
+            }
+        }
+
+        // `d` is a difference of terms up to `|G| + |d|`, and so has an absolute error too.
+        let (grad, sum) = (self.total.wide().grad, self.total.wide().hess + 2.0 * lambda);
+        let error = SLACK * grad.abs() / ((self.criterion.min_hess + lambda) * sum / 2.0).sqrt();
+        quotients.map(|quotient| {
+            let root = f64::from(quotient).sqrt() * (1.0 + SLACK) + error;
+            (grad * grad / sum + sum * root * root) * (1.0 + SLACK * SLACK)
+        })
+    }
+
+    /// The largest quotients. Even places are for the first four lanes. Odd ones are for the other
+    /// four, or with a stride of four for the same lanes at every second bin.
+    #[inline(always)]
+    fn quotients<V: Simd>(
+        &self,
+        simd: V,
+        start: &[[u64; 4]],
+        bins: &[[u64; 4]],
+        stride: usize,
+    ) -> [f32; 8] {
+        let (total, lambda) = (self.total.wide(), self.criterion.lambda);
+        let judge = Judge {
+            mean: f32x8::splat(simd, (total.grad / (total.hess + 2.0 * lambda)) as f32),
+            lambda: f32x8::splat(simd, lambda as f32),
+            total_hess: i32x8::splat(simd, total.hess as i32),
+            too_light: i32x8::splat(simd, self.criterion.min_hess.ceil() as i32 - 1),
+        };
+        let load = |cells: [u64; 4]| -> u64x4<V> { cells.simd_into(simd) };
+        let mut best = f32x8::splat(simd, 0.0);
+        let (pairs, rest) = bins.as_chunks::<2>();
+        let (mut even, mut odd) = (load(start[0]), load(start[start.len() - 1]));
+        if stride == 8 {
+            for &[front, back] in pairs {
+                (even, odd) = (even + load(front), odd + load(back));
+                best = best.max(judge.quotients(even, odd));
+            }
+        } else {
+            for &[first, second] in pairs {
+                even = odd + load(first);
+                odd = even + load(second);
+                best = best.max(judge.quotients(even, odd));
+            }
+            for &last in rest {
+                best = best.max(judge.quotients(odd + load(last), odd));
+            }
+        }
+        best.into()
+    }
+}
+
+/// What a node's quotients depend on, in every lane.
+#[derive(Clone, Copy)]
+struct Judge<V: Simd> {
+    mean: f32x8<V>,
+    lambda: f32x8<V>,
+    total_hess: i32x8<V>,
+    too_light: i32x8<V>,
+}
+
+impl<V: Simd> Judge<V> {
+    /// The quotients for these narrow sums on the left, or 0 where a side is too light.
+    #[inline(always)]
+    fn quotients(self, even: u64x4<V>, odd: u64x4<V>) -> f32x8<V> {
+        const LOW_HALF: u64 = u32::MAX as u64;
+        let left: i32x8<V> = ((even & LOW_HALF) | (odd << 32)).bitcast();
+        let grad: i32x8<V> = ((even >> 32) | (odd & !LOW_HALF)).bitcast();
+        let right = self.total_hess - left;
+        let a = left.to_float::<f32x8<V>>() + self.lambda;
+        let b = right.to_float::<f32x8<V>>() + self.lambda;
+        let d = grad.to_float::<f32x8<V>>() - a * self.mean;
+        left.min(right).simd_gt(self.too_light).select(d * d / (a * b), f32x8::splat(a.simd, 0.0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use exact::{Draws, simd_levels};
+    use hist_kernels::{Census, Counted, Narrow, Peaks, Sums, Wide};
+
+    use crate::split::{Bounds, Criterion, Search, Typical};
+    use crate::{GrowParams, Monotone};
+
+    /// A panel whose lanes each bin the same rows in their own way, and the rows' sums.
+    fn panel(draws: Draws, stride: usize, mean: f64) -> (Vec<Narrow>, Wide) {
+        let (rows, bins) = (2 + draws.bits(0) % 2000, 12 + draws.bits(1) % 245);
+        let (mut cells, mut total) =
+            (vec![Narrow::default(); bins as usize * stride], Wide::default());
+        for row in 0..rows {
+            let hess = (1 + draws.key(1).bits(row) % 60_000) as f64;
+            let value =
+                Wide { hess, grad: (mean * hess + 500.0 * (draws.key(2).unit(row) - 0.5)).round() };
+            total += value;
+            for lane in 0..stride {
+                let bin = (draws.key(3 + lane as u64).bits(row) % bins).max(draws.bits(2) % 2);
+                cells[bin as usize * stride + lane] += Narrow::new(value, 1.0);
+            }
+        }
+        (cells, total)
+    }
+
+    #[test]
+    fn ceilings_are_never_below_the_best_score_and_close_to_it() {
+        for (seed, level) in (0..600).zip(simd_levels().into_iter().cycle()) {
+            let (draws, stride) = (Draws::new(seed), [4, 8][seed as usize / 2 % 2]);
+            let mean = [0.0, 0.01, -2.0][seed as usize % 3];
+            let (cells, total) = panel(draws, stride, mean);
+            let limit = |key| [0.0, 0.3, 20.0][draws.bits(key) as usize % 3];
+            let params = GrowParams {
+                reg_lambda: limit(3),
+                min_child_weight: limit(4),
+                ..GrowParams::default()
+            };
+            let grid = Peaks::of(level, &[1.0], &[1.0]).coarse_grid().unwrap();
+            let total = Counted::new(total, 0.0);
+            let search = Search {
+                level,
+                params: &params,
+                criterion: &Criterion::new(&params, grid),
+                total,
+                typical: Typical::new(&Census::default(), grid, grid, total),
+                bounds: Bounds::NONE,
+                allowed: None,
+            };
+            let ceilings = search.ceilings(&cells, stride);
+            for (quad, ceilings) in ceilings[..stride].chunks(4).enumerate() {
+                let bins = &cells.as_chunks().0[quad..];
+                let found = search.thresholds(bins, stride / 4, [Monotone::Free; 4]);
+                for (&ceiling, found) in ceilings.iter().zip(found) {
+                    assert!(ceiling >= found.score, "seed {seed}");
+                    let is_hard = params.min_child_weight + params.reg_lambda == 0.0;
+                    assert!(
+                        is_hard || found.score < 0.0 || ceiling <= found.score * 1.001,
+                        "seed {seed}"
+                    );
+                }
+            }
+        }
+    }
+}
