@@ -41,13 +41,14 @@ impl Loss for Softmax {
                     *total += *share;
                 }
             }
+            totals.iter_mut().for_each(|total| *total = 1.0 / *total);
             for (class, (grads, hessians)) in
                 batch.grads.iter_mut().zip(&mut batch.hessians).enumerate()
             {
                 let rows =
                     grads.iter_mut().zip(hessians.iter_mut()).zip(totals.iter().zip(batch.labels));
-                for ((grad, hess), (total, &label)) in rows {
-                    let probability = *grad / total;
+                for ((grad, hess), (reciprocal, &label)) in rows {
+                    let probability = *grad * reciprocal;
                     let curvature = self.damping * probability * (1.0 - probability);
                     *grad = probability - f64::from(label == class as f64);
                     *hess = if curvature < MIN_HESSIAN { MIN_HESSIAN } else { curvature };

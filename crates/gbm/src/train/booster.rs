@@ -1,109 +1,75 @@
-//! One round of boosting. It reaches rows only through the shards' summaries.
+//! One round of boosting: gradients for all outputs, then each output's trees.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use exact::Draws;
 use ghist::Cuts;
-use hist_kernels::{NotFinite, Peaks};
-use tree::Grower;
+use hist_kernels::NotFinite;
+use rayon::prelude::*;
+use tree::{GrowParams, Grower};
 
-use super::bridge::model_tree;
-use super::quantile::quantiles;
+use super::Dataset;
+use super::planter::{Planter, Plot, Round};
 use super::rows::{RowState, merge_peaks};
-use super::sample::{Sampler, Sizes};
-use super::timing::{Stopwatch, Timed, Timings};
-use crate::{Loss, Params, Sampling, Tree};
-
-/// The keys that keep the two kinds of draws apart.
-const ROWS: u64 = 0;
-const COLUMNS: u64 = 1;
+use super::timing::{Stopwatch, Timings};
+use crate::{Loss, Params, Tree};
 
 pub(super) struct Booster {
     pub params: Params,
     pub loss: Arc<dyn Loss>,
-    pub cuts: Arc<Cuts>,
     pub shards: Vec<RowState>,
-    pub grower: Grower,
+    /// The time outside the planters.
     pub timings: Timings,
+    cuts: Arc<Cuts>,
+    /// The outputs' trees need nothing from each other, and whole trees keep threads busier than parts
+    /// of one. So there is a planter per thread, as far as there are outputs.
+    planters: Vec<Planter>,
 }
 
 impl Booster {
-    /// Grows a round's trees and adds them to the margins. Draws depend on `trees_before`, never on
-    /// what this process has drawn so far.
+    pub fn new(
+        dataset: &Dataset,
+        (params, mut grow_params): (Params, GrowParams),
+        loss: Arc<dyn Loss>,
+        shards: Vec<RowState>,
+    ) -> Self {
+        let count = loss.outputs(dataset.labels_per_row()).min(rayon::current_num_threads());
+        grow_params.histogram_bytes /= count;
+        let grower = || Grower::new(dataset.parts[0].index.layout(), grow_params.clone());
+        let planters = (0..count).map(|_| Planter::new(grower(), shards.len())).collect();
+        let timings = Timings { binning: dataset.binning_time, ..Timings::default() };
+        Self { params, loss, shards, timings, cuts: Arc::clone(&dataset.cuts), planters }
+    }
+
+    /// Grows a round's trees and adds them to the margins.
     pub fn round(&mut self, trees_before: usize) -> Result<Vec<Tree>, NotFinite> {
         let mut watch = Stopwatch::start();
         let peaks = self.shards.iter_mut().map(|shard| shard.compute_gradients(&*self.loss));
         let peaks = peaks.reduce(merge_peaks).unwrap_or_default();
+        watch.lap(&mut self.timings.gradients);
 
-        let (mut trees, forest) = (Vec::new(), self.params.num_parallel_tree);
-        let rate = self.params.learning_rate / forest as f64;
-        for (output, peaks) in peaks.into_iter().enumerate() {
-            let sampler = self.sampler(output, peaks)?;
-            if forest > 1 && self.loss.leaf_quantile(output).is_some() {
-                self.shards.iter_mut().for_each(|shard| shard.freeze_margins(output));
-            }
-            for _ in 0..forest {
-                let number = (trees_before + trees.len()) as u64;
-                let draws = |purpose| Draws::new(self.params.seed).key(purpose).key(number);
-                let (row_draws, column_draws) = (draws(ROWS), draws(COLUMNS));
-                let peaks =
-                    sampler.map_or(peaks, |sampler| self.sample(output, sampler, row_draws));
-                watch.lap(&mut self.timings.gradients);
-
-                let grown = self.grow(output, peaks, column_draws, &mut watch)?;
-                let values: Vec<f64> =
-                    grown.nodes().iter().map(|node| rate * node.weight + 0.0).collect();
-                let by_node: Vec<f64> =
-                    grown.landings().iter().map(|leaf| values[leaf.index()]).collect();
-                trees.push(model_tree(&grown, values, &self.cuts, output).map_err(|_| NotFinite)?);
-                self.shards.iter_mut().for_each(|shard| shard.add_tree(output, &by_node));
-                watch.lap(&mut self.timings.leaves);
-            }
+        let plot = |(output, peaks)| Plot { output, peaks, shards: Vec::new() };
+        let mut plots: Vec<_> = peaks.into_iter().enumerate().map(plot).collect();
+        for shard in &mut self.shards {
+            plots.iter_mut().zip(shard.outputs()).for_each(|(plot, rows)| plot.shards.push(rows));
         }
-        Ok(trees)
+        let round =
+            Round { params: &self.params, loss: &*self.loss, cuts: &self.cuts, trees_before };
+        let waiting = Mutex::new(plots.into_iter());
+        let next = || waiting.lock().expect("nothing panics while it is locked").next();
+        let work = |planter: &mut Planter| -> Vec<_> {
+            std::iter::from_fn(next)
+                .map(|plot| (plot.output, planter.plant(&round, plot)))
+                .collect()
+        };
+        let mut planted: Vec<_> = self.planters.par_iter_mut().flat_map_iter(work).collect();
+        planted.sort_by_key(|&(output, _)| output);
+        let trees: Result<Vec<_>, _> = planted.into_iter().map(|(_, trees)| trees).collect();
+        Ok(trees?.into_iter().flatten().collect())
     }
 
-    fn sampler(&self, output: usize, peaks: Peaks) -> Result<Option<Sampler>, NotFinite> {
-        let (share, coarse) = (self.params.subsample, peaks.coarse_grid()?);
-        Ok((share < 1.0).then(|| match self.params.sampling_method {
-            Sampling::Uniform => Sampler::Uniform(share),
-            Sampling::Mvs => {
-                let sizes = self.shards.iter().map(|shard| shard.sizes(output, coarse));
-                Sampler::BySize {
-                    coarse,
-                    threshold: sizes.fold(Sizes::default(), Sizes::merge).threshold(share),
-                }
-            }
-        }))
-    }
-
-    fn sample(&mut self, output: usize, sampler: Sampler, draws: Draws) -> Peaks {
-        let peaks = self.shards.iter_mut().map(|shard| shard.sample(output, sampler, draws));
-        peaks.fold(Peaks::default(), Peaks::merge)
-    }
-
-    fn grow(
-        &mut self,
-        output: usize,
-        peaks: Peaks,
-        draws: Draws,
-        watch: &mut Stopwatch,
-    ) -> Result<tree::Tree, NotFinite> {
-        let shards = self.shards.iter_mut().map(|shard| shard.shard(output)).collect();
-        let mut grown = self.grower.grow(
-            &mut Timed { shards, watch, timings: &mut self.timings },
-            peaks,
-            draws,
-        )?;
-        if let Some(level) = self.loss.leaf_quantile(output) {
-            let coarse = peaks.coarse_grid()?;
-            let residuals = self
-                .shards
-                .iter()
-                .map(|shard| shard.leaf_residuals(output, grown.landings(), coarse));
-            let by_leaf = quantiles(residuals.collect(), grown.nodes().len(), level);
-            grown.refit(self.grower.params(), |leaf| by_leaf[leaf.index()]);
-        }
-        Ok(grown)
+    /// The time so far. Planters work side by side, so theirs counts by its mean.
+    pub fn timings(&self) -> Timings {
+        let share = self.planters.len() as u32;
+        self.planters.iter().fold(self.timings, |sum, planter| sum.plus(planter.timings, share))
     }
 }

@@ -5,6 +5,8 @@ mod bridge;
 mod dataset;
 mod error;
 mod examples;
+mod output;
+mod planter;
 mod quantile;
 mod rows;
 mod sample;
@@ -16,7 +18,6 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use ghist::Schema;
-use tree::Grower;
 
 pub use dataset::Dataset;
 pub use error::{Input, TrainError};
@@ -87,14 +88,7 @@ impl<'a> Trainer<'a> {
         parameters.retain(|(name, text)| name != "objective" || *text == loss.name());
         model.set_parameters(parameters);
 
-        let booster = Booster {
-            grower: Grower::new(dataset.parts[0].index.layout(), grow_params),
-            timings: Timings { binning: dataset.binning_time, ..Timings::default() },
-            cuts: Arc::clone(&dataset.cuts),
-            params: params.clone(),
-            loss,
-            shards,
-        };
+        let booster = Booster::new(dataset, (params.clone(), grow_params), loss, shards);
         let (labels_per_row, validation) = (dataset.labels_per_row(), Validation::default());
         Ok(Self { booster, model, labels_per_row, validation, broken: false })
     }
@@ -272,6 +266,6 @@ impl<'a> Trainer<'a> {
 
     /// The time spent so far.
     pub fn timings(&self) -> Timings {
-        self.booster.timings
+        self.booster.timings()
     }
 }

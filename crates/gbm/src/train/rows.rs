@@ -3,20 +3,19 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use exact::{Draws, Sum, simd_level, vectorised};
+use exact::{Sum, simd_level, vectorised};
 use ghist::Features;
 use hist_kernels::{Grid, Peaks};
 use rayon::prelude::*;
-use tree::{MemoryShard, NodeId, Workspace};
 
 use super::dataset::Part;
+use super::output::OutputRows;
 use super::quantile::Residuals;
-use super::sample::{Sampler, Sizes};
 use crate::{Batch, Loss, Metric, MetricError, MetricSummary, Model, PredictError};
 
 /// The margins in one batch of gradients: few enough that they are still in cache for their peaks.
 const BATCH_MARGINS: usize = 1 << 12;
-const MIN_BATCH_ROWS: usize = 256;
+const MIN_BATCH_ROWS: usize = 512;
 /// Rows per task in the lighter passes.
 pub(super) const TASK_ROWS: usize = 1 << 14;
 
@@ -31,11 +30,6 @@ pub(super) struct RowState {
     margins: Vec<Vec<f64>>,
     grads: Vec<Vec<f64>>,
     hessians: Vec<Vec<f64>>,
-    /// The gradients and Hessians of the current tree, if it sees a sample.
-    sampled: Option<[Vec<f64>; 2]>,
-    /// One output's margins at the start of the round, for a forest whose leaves fit residuals.
-    frozen_margins: Option<Vec<f64>>,
-    work: Workspace,
 }
 
 impl RowState {
@@ -52,18 +46,7 @@ impl RowState {
         }
         let [margins, grads, hessians] =
             [(); 3].map(|()| (0..outputs).map(|_| vec![0.0; rows]).collect());
-        Self {
-            part,
-            rows_before,
-            batches,
-            margins,
-            grads,
-            hessians,
-            class_weighted: None,
-            sampled: None,
-            frozen_margins: None,
-            work: Workspace::default(),
-        }
+        Self { part, rows_before, batches, margins, grads, hessians, class_weighted: None }
     }
 
     pub fn use_one_batch(&mut self) {
@@ -183,82 +166,30 @@ impl RowState {
         batches.into_par_iter().map(derive).reduce(|| vec![Peaks::default(); outputs], merge_peaks)
     }
 
-    /// The sizes of an output's gradients, from which a sampler takes its threshold.
-    pub fn sizes(&self, output: usize, coarse: Grid) -> Sizes {
-        let parts = self.grads[output]
-            .par_chunks(TASK_ROWS)
-            .zip(self.hessians[output].par_chunks(TASK_ROWS));
-        parts
-            .map(|(grads, hessians)| Sizes::of(coarse, grads, hessians))
-            .reduce(Sizes::default, Sizes::merge)
-    }
-
-    /// Draws the rows for the next tree, and returns their peaks.
-    pub fn sample(&mut self, output: usize, sampler: Sampler, draws: Draws) -> Peaks {
-        let rows = self.part.answers.rows;
-        let [grads, hessians] =
-            self.sampled.get_or_insert_with(|| [vec![0.0; rows], vec![0.0; rows]]);
-        let parts =
-            grads.par_chunks_mut(TASK_ROWS).zip(hessians.par_chunks_mut(TASK_ROWS)).enumerate();
-        let sample = |(task, (grads, hessians)): (usize, (&mut [f64], &mut [f64]))| {
-            let rows = task * TASK_ROWS..task * TASK_ROWS + grads.len();
-            grads.copy_from_slice(&self.grads[output][rows.clone()]);
-            hessians.copy_from_slice(&self.hessians[output][rows.clone()]);
-            sampler.apply(draws, self.rows_before + rows.start as u64, grads, hessians);
-            Peaks::of(simd_level(), grads, hessians)
-        };
-        parts.map(sample).reduce(Peaks::default, Peaks::merge)
-    }
-
-    /// The rows as the next tree sees them.
-    pub fn shard(&mut self, output: usize) -> MemoryShard<'_> {
-        let (grads, hessians) = match &self.sampled {
-            Some([grads, hessians]) => (grads, hessians),
-            None => (&self.grads[output], &self.hessians[output]),
-        };
-        MemoryShard::new(&self.part.index, grads, hessians, &mut self.work)
+    /// The rows of each output, for its trees to be grown on.
+    pub fn outputs(&mut self) -> impl Iterator<Item = OutputRows<'_>> {
+        let (part, rows_before) = (&*self.part, self.rows_before);
+        let outputs = self.margins.iter_mut().zip(&mut self.grads).zip(&mut self.hessians);
+        outputs.enumerate().map(move |(output, ((margins, grads), hessians))| OutputRows {
+            part,
+            rows_before,
+            output,
+            margins,
+            grads,
+            hessians,
+        })
     }
 
     /// The labels less the margins, all in one group and with the rows' weights.
     pub fn start_residuals(&self, output: usize, weight_grid: Grid) -> Residuals {
-        let row = |row| (0, self.residual(row, output), self.weight(row));
+        let residual = |row| self.part.answers.label(row, output) - self.margins[output][row];
+        let row = |row| (0, residual(row), self.weight(row));
         Residuals::new(self.part.answers.rows, weight_grid, row)
     }
 
     pub fn weight_peaks(&self) -> Peaks {
         let weights = self.weights().unwrap_or(&[1.0]);
         Peaks::of(simd_level(), weights, weights)
-    }
-
-    /// The labels less the margins of the last tree's rows, by leaf and weighted by their Hessians.
-    pub fn leaf_residuals(&self, output: usize, landings: &[NodeId], coarse: Grid) -> Residuals {
-        let hessians =
-            self.sampled.as_ref().map_or(&self.hessians[output], |[_, hessians]| hessians);
-        let leaf = |row: usize| landings[self.work.row_nodes()[row] as usize].0;
-        Residuals::new(hessians.len(), coarse, |row| {
-            (leaf(row), self.residual(row, output), hessians[row])
-        })
-    }
-
-    /// From now on takes residuals from a copy of this output's present margins.
-    pub fn freeze_margins(&mut self, output: usize) {
-        self.frozen_margins = Some(self.margins[output].clone());
-    }
-
-    fn residual(&self, row: usize, output: usize) -> f64 {
-        let margins = self.frozen_margins.as_ref().unwrap_or(&self.margins[output]);
-        self.part.answers.label(row, output) - margins[row]
-    }
-
-    /// Adds the last tree to the margins, from the node that each row ended in.
-    pub fn add_tree(&mut self, output: usize, node_values: &[f64]) {
-        let nodes = self.work.row_nodes().par_chunks(TASK_ROWS);
-        self.margins[output].par_chunks_mut(TASK_ROWS).zip(nodes).for_each(|(margins, nodes)| {
-            margins
-                .iter_mut()
-                .zip(nodes)
-                .for_each(|(margin, &node)| *margin += node_values[node as usize]);
-        });
     }
 
     pub fn summarise(&self, model: &Model, metric: &Metric) -> Result<MetricSummary, MetricError> {

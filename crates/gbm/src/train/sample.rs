@@ -26,16 +26,20 @@ pub(super) enum Sampler {
 impl Sampler {
     /// Draws from consecutive rows, numbered from `first_row` through all shards.
     pub fn apply(self, draws: Draws, first_row: u64, grads: &mut [f64], hessians: &mut [f64]) {
-        let rows = grads.iter_mut().zip(hessians).zip(first_row..);
         match self {
-            Self::Uniform(share) => vectorised!(simd_level(), {
-                for ((_, hess), row) in rows {
-                    *hess = if draws.unit(row) < share { *hess } else { -1.0 };
-                }
-            }),
+            Self::Uniform(share) => {
+                // `draws.unit(row) < share` in whole numbers, which vectorises.
+                let limit = scale(share, 53).ceil() as i64;
+                vectorised!(simd_level(), {
+                    for (i, hess) in hessians.iter_mut().enumerate() {
+                        let draw = (draws.bits(first_row.wrapping_add(i as u64)) >> 11) as i64;
+                        *hess = if draw < limit { *hess } else { -1.0 };
+                    }
+                });
+            }
             Self::BySize { coarse, threshold } => {
                 let size = sizer(coarse);
-                for ((grad, hess), row) in rows {
+                for ((grad, hess), row) in grads.iter_mut().zip(hessians).zip(first_row..) {
                     let probability = (f64::from(size(*grad, *hess)) / threshold).min(1.0);
                     *grad /= probability;
                     *hess = if draws.unit(row) < probability { *hess / probability } else { -1.0 };
