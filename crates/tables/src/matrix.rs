@@ -56,15 +56,19 @@ impl Lent {
     /// Numbers called `f0`, `f1` and so on, of which those named in `options` are categories.
     pub fn infer(&self, origin: &Origin, options: &InferOptions) -> Result<(Schema, Warnings)> {
         let (mut schema, mut warnings) = (Schema::numeric(self.features().width()), Vec::new());
-        for name in options.categorical.iter().filter(|name| !options.exclude.contains(name)) {
+        let tally = |name: &String| {
             let i = schema.position(name).ok_or_else(|| {
                 let (name, width) = (quote(name), schema.fields.len());
                 let message =
                     format!("{name} is not among the {width} features, which start at f0");
                 Error::file(&origin.source.name, message)
             })?;
-            let tally = Tally::of(&self.column(origin, i, name)?)?;
-            schema.fields[i].kind = Kind::Category(tally.categories(name, &mut warnings));
+            Ok((i, Tally::of(&self.column(origin, i, name)?)?))
+        };
+        let named = options.categorical.par_iter().filter(|name| !options.exclude.contains(name));
+        for (i, tally) in in_order(named.map(tally))? {
+            let field = &mut schema.fields[i];
+            field.kind = Kind::Category(tally.categories(&field.name, &mut warnings));
         }
         Ok((schema, Warnings(warnings)))
     }

@@ -18,7 +18,7 @@ pub(crate) struct Rows {
     sources: Option<Vec<u32>>,
     /// The label columns, which know where their rows are in the file.
     columns: Vec<Column>,
-    pub labels: Vec<f64>,
+    pub labels: Arc<Vec<f64>>,
     weights: Option<Vec<f64>>,
     pub offsets: Option<Vec<f64>>,
     pub groups: Option<Vec<u32>>,
@@ -74,7 +74,7 @@ impl Rows {
             encoded: Arc::new(encoded),
             sources: None,
             columns,
-            labels,
+            labels: Arc::new(labels),
             weights,
             offsets,
             groups,
@@ -108,7 +108,7 @@ impl Rows {
             encoded: Arc::clone(&self.encoded),
             sources: Some(rows.iter().map(|&row| self.source(row as usize) as u32).collect()),
             columns: self.columns.clone(),
-            labels: pick(&self.labels, self.columns.len(), rows),
+            labels: Arc::new(pick(&self.labels, self.columns.len(), rows)),
             weights: self.weights.as_ref().map(|all| pick(all, 1, rows)),
             offsets: self.offsets.as_ref().map(|all| pick(all, 1, rows)),
             groups: self.groups.as_ref().map(|all| pick(all, 1, rows)),
@@ -143,7 +143,7 @@ impl Rows {
     }
 
     pub fn examples(&self) -> Result<Examples<'_>> {
-        let mut examples = Examples::new(self.features()?, &self.labels);
+        let mut examples = Examples::sharing(self.features()?, &self.labels);
         if let Some(weights) = &self.weights {
             examples = examples.weights(weights);
         }

@@ -1,6 +1,7 @@
 //! Rows with their labels, as callers supply them and as training keeps them.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use ghist::Features;
 
@@ -19,6 +20,8 @@ use crate::{Loss, Scored};
 pub struct Examples<'a> {
     features: Features<'a>,
     labels: &'a [f64],
+    /// The owner of `labels`, if they need not be copied.
+    shared_labels: Option<&'a Arc<Vec<f64>>>,
     weights: Option<&'a [f64]>,
     offsets: Option<&'a [f64]>,
     groups: Option<&'a [u32]>,
@@ -27,7 +30,12 @@ pub struct Examples<'a> {
 impl<'a> Examples<'a> {
     /// Rows with one label each, or row by row with several. A class is its number from 0.
     pub fn new(features: Features<'a>, labels: &'a [f64]) -> Self {
-        Self { features, labels, weights: None, offsets: None, groups: None }
+        Self { features, labels, shared_labels: None, weights: None, offsets: None, groups: None }
+    }
+
+    /// As [`Examples::new`], but a [`Dataset`](super::Dataset) shares the labels rather than copy them.
+    pub fn sharing(features: Features<'a>, labels: &'a Arc<Vec<f64>>) -> Self {
+        Self { shared_labels: Some(labels), ..Self::new(features, labels) }
     }
 
     /// Gives each row a weight. A row of weight 0 is as good as left out.
@@ -67,7 +75,7 @@ impl<'a> Examples<'a> {
             offsets_per_row: self
                 .offsets
                 .map_or(Ok(0), |all| per_row(Input::Offset, all.len(), true))?,
-            labels: self.labels.to_vec(),
+            labels: self.shared_labels.map_or_else(|| Arc::new(self.labels.to_vec()), Arc::clone),
             weights: self.weights.map(<[f64]>::to_vec),
             offsets: self.offsets.unwrap_or_default().to_vec(),
             groups: self.groups.map(<[u32]>::to_vec),
@@ -98,7 +106,7 @@ pub(super) struct Answers {
     /// The caller's number for the shard's first row, and from there for each row if some are left out.
     first_row: usize,
     source_rows: Option<Vec<u32>>,
-    pub labels: Vec<f64>,
+    pub labels: Arc<Vec<f64>>,
     /// Both are 0 without rows, and the second also without offsets.
     pub labels_per_row: usize,
     pub offsets_per_row: usize,
@@ -136,7 +144,7 @@ impl Answers {
         Self {
             rows: rows.len(),
             source_rows: Some(rows.iter().map(|&row| self.source_row(row as usize)).collect()),
-            labels: pick(&self.labels, self.labels_per_row, rows),
+            labels: Arc::new(pick(&self.labels, self.labels_per_row, rows)),
             offsets: pick(&self.offsets, self.offsets_per_row, rows),
             weights: self.weights.as_ref().map(|weights| pick(weights, 1, rows)),
             groups: self.groups.as_ref().map(|groups| pick(groups, 1, rows)),

@@ -31,12 +31,13 @@ pub(super) fn loss_for(dataset: &Dataset, params: &Params) -> Result<Arc<dyn Los
         Some(classes) => classes.len(),
         None if objective != Softmax => 0,
         None => {
-            let labels = dataset.answers().flat_map(|answers| &answers.labels);
+            let labels = dataset.answers().flat_map(|answers| answers.labels.iter());
             (labels.fold(0.0, |a, &b| f64::max(a, b)) as usize).saturating_add(1)
         }
     };
     // A label such as -1 is no class at all, and is refused later with its row.
-    let all_first = || dataset.answers().flat_map(|answers| &answers.labels).all(|&y| y == 0.0);
+    let all_first =
+        || dataset.answers().flat_map(|answers| answers.labels.iter()).all(|&y| y == 0.0);
     ensure(
         !(objective == Softmax && classes == 1 && all_first()),
         "softmax needs two classes or more, but all rows have the same",
@@ -98,8 +99,8 @@ fn class_factors(
         _ => 0,
     };
     let is_class = |&label: &f64| label == label as usize as f64 && (label as usize) < classes;
-    let one_class_each =
-        dataset.labels_per_row() == 1 && dataset.answers().flat_map(|a| &a.labels).all(is_class);
+    let one_class_each = dataset.labels_per_row() == 1
+        && dataset.answers().flat_map(|a| a.labels.iter()).all(is_class);
     ensure(one_class_each, "class weights need a classifier with one class per row")?;
     ensure(
         classes == 2 || params.scale_pos_weight == 1.0,
