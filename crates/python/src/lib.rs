@@ -14,6 +14,9 @@ use std::ffi::OsString;
 use pyo3::prelude::*;
 use tallyboost::{Metric, Params};
 
+#[global_allocator]
+static ALLOCATOR: tallyboost::Allocator = tallyboost::Allocator;
+
 /// Runs a command line, and returns its exit status. The process should end afterwards.
 #[pyfunction]
 fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {

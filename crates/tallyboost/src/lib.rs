@@ -28,8 +28,7 @@
 //! warnings are values. [`Table::from_columns`] borrows a matrix in memory, and a [`Dataset`] bins
 //! a table once for many jobs.
 
-#![forbid(unsafe_code)]
-
+mod allocator;
 mod config;
 mod cv;
 mod dataset;
@@ -50,6 +49,7 @@ mod target;
 mod threads;
 mod train;
 
+pub use allocator::Allocator;
 pub use cv::{CrossValidation, FoldScores, Folds};
 pub use dataset::Dataset;
 pub use error::{Error, Result, Warning};
