@@ -95,6 +95,22 @@ pub trait Loss: Send + Sync {
     fn max_step(&self) -> Option<f64> {
         None
     }
+
+    /// The same gradients one output at a time, so that they need not be kept for all.
+    #[doc(hidden)]
+    fn by_output(&self) -> Option<&dyn ByOutput> {
+        None
+    }
+}
+
+/// A loss whose outputs depend on each other only through two numbers per row. It cannot be named
+/// outside this crate.
+pub trait ByOutput: Sync {
+    /// Finds those numbers, from each output's margins.
+    fn summarise(&self, margins: &[&[f64]], shared: [&mut [f64]; 2]);
+
+    /// Fills `out` with one output's gradients and Hessians. `rows` are the labels and its margins.
+    fn derive(&self, output: usize, rows: [&[f64]; 2], shared: [&[f64]; 2], out: [&mut [f64]; 2]);
 }
 
 /// How an intercept is found. Each way gives the same bits in any row order.

@@ -2,7 +2,7 @@
 
 use exact::{exp, simd_level, vectorised};
 
-use super::{Batch, Loss, MIN_HESSIAN, Start, ln_of_odds, require};
+use super::{Batch, ByOutput, Loss, MIN_HESSIAN, Start, ln_of_odds, require};
 use crate::{Metric, Objective, Transform};
 
 pub(super) struct Softmax {
@@ -20,41 +20,66 @@ impl Softmax {
     }
 }
 
+/// A class's probability is `exp(margin - largest) · factor`.
+impl ByOutput for Softmax {
+    fn summarise(&self, margins: &[&[f64]], [largest, factors]: [&mut [f64]; 2]) {
+        largest.fill(f64::NEG_INFINITY);
+        factors.fill(0.0);
+        vectorised!(simd_level(), {
+            for margins in margins {
+                for (largest, &margin) in largest.iter_mut().zip(*margins) {
+                    *largest = if margin > *largest { margin } else { *largest };
+                }
+            }
+            for margins in margins {
+                for ((total, margin), largest) in factors.iter_mut().zip(*margins).zip(&*largest) {
+                    *total += exp(margin - largest);
+                }
+            }
+            factors.iter_mut().for_each(|total| *total = 1.0 / *total);
+        });
+    }
+
+    fn derive(
+        &self,
+        class: usize,
+        [labels, margins]: [&[f64]; 2],
+        [largest, factors]: [&[f64]; 2],
+        [grads, hessians]: [&mut [f64]; 2],
+    ) {
+        vectorised!(simd_level(), {
+            let (class, damping) = (class as f64, self.damping);
+            let rows = labels.iter().zip(margins).zip(largest.iter().zip(factors));
+            for ((grad, hess), ((&label, margin), (largest, factor))) in
+                grads.iter_mut().zip(hessians).zip(rows)
+            {
+                let probability = exp(margin - largest) * factor;
+                let curvature = damping * probability * (1.0 - probability);
+                *grad = probability - f64::from(label == class);
+                *hess = if curvature < MIN_HESSIAN { MIN_HESSIAN } else { curvature };
+            }
+        });
+    }
+}
+
 impl Loss for Softmax {
     fn name(&self) -> String {
         Objective::Softmax.to_string()
     }
 
     fn gradients(&self, batch: &mut Batch<'_>) {
-        let rows = batch.labels.len();
-        let (mut largest, mut totals) = (vec![f64::NEG_INFINITY; rows], vec![0.0; rows]);
-        vectorised!(simd_level(), {
-            for margins in &batch.margins {
-                for (largest, &margin) in largest.iter_mut().zip(*margins) {
-                    *largest = if margin > *largest { margin } else { *largest };
-                }
-            }
-            for (margins, shares) in batch.margins.iter().zip(&mut batch.grads) {
-                let rows = shares.iter_mut().zip(&mut totals).zip(margins.iter().zip(&largest));
-                for ((share, total), (margin, largest)) in rows {
-                    *share = exp(margin - largest);
-                    *total += *share;
-                }
-            }
-            totals.iter_mut().for_each(|total| *total = 1.0 / *total);
-            for (class, (grads, hessians)) in
-                batch.grads.iter_mut().zip(&mut batch.hessians).enumerate()
-            {
-                let rows =
-                    grads.iter_mut().zip(hessians.iter_mut()).zip(totals.iter().zip(batch.labels));
-                for ((grad, hess), (reciprocal, &label)) in rows {
-                    let probability = *grad * reciprocal;
-                    let curvature = self.damping * probability * (1.0 - probability);
-                    *grad = probability - f64::from(label == class as f64);
-                    *hess = if curvature < MIN_HESSIAN { MIN_HESSIAN } else { curvature };
-                }
-            }
-        });
+        let [mut largest, mut factors] = [(); 2].map(|()| vec![0.0; batch.labels.len()]);
+        self.summarise(&batch.margins, [&mut largest, &mut factors]);
+        for (class, (grads, hessians)) in
+            batch.grads.iter_mut().zip(&mut batch.hessians).enumerate()
+        {
+            let rows = [batch.labels, batch.margins[class]];
+            self.derive(class, rows, [&largest, &factors], [grads, hessians]);
+        }
+    }
+
+    fn by_output(&self) -> Option<&dyn ByOutput> {
+        Some(self)
     }
 
     fn outputs(&self, _: usize) -> usize {

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use tree::{GrowParams, Grower};
 
 use super::Dataset;
-use super::planter::{Planter, Plot, Round};
-use super::rows::{RowState, merge_peaks};
+use super::planter::{Planter, Round};
+use super::rows::RowState;
 use super::timing::{Stopwatch, Timings};
 use crate::{Loss, Params, Tree};
 
@@ -43,22 +43,21 @@ impl Booster {
     /// Grows a round's trees and adds them to the margins.
     pub fn round(&mut self, trees_before: usize) -> Result<Vec<Tree>, NotFinite> {
         let mut watch = Stopwatch::start();
-        let peaks = self.shards.iter_mut().map(|shard| shard.compute_gradients(&*self.loss));
-        let peaks = peaks.reduce(merge_peaks).unwrap_or_default();
+        let mut outputs: Vec<Vec<_>> = Vec::new();
+        for shard in &mut self.shards {
+            let of_shard = shard.begin_round(&*self.loss);
+            outputs.resize_with(of_shard.len(), Vec::new);
+            outputs.iter_mut().zip(of_shard).for_each(|(shards, rows)| shards.push(rows));
+        }
         watch.lap(&mut self.timings.gradients);
 
-        let plot = |(output, peaks)| Plot { output, peaks, shards: Vec::new() };
-        let mut plots: Vec<_> = peaks.into_iter().enumerate().map(plot).collect();
-        for shard in &mut self.shards {
-            plots.iter_mut().zip(shard.outputs()).for_each(|(plot, rows)| plot.shards.push(rows));
-        }
         let round =
             Round { params: &self.params, loss: &*self.loss, cuts: &self.cuts, trees_before };
-        let waiting = Mutex::new(plots.into_iter());
+        let waiting = Mutex::new(outputs.into_iter().enumerate());
         let next = || waiting.lock().expect("nothing panics while it is locked").next();
         let work = |planter: &mut Planter| -> Vec<_> {
             std::iter::from_fn(next)
-                .map(|plot| (plot.output, planter.plant(&round, plot)))
+                .map(|(output, shards)| (output, planter.plant(&round, output, shards)))
                 .collect()
         };
         let mut planted: Vec<_> = self.planters.par_iter_mut().flat_map_iter(work).collect();

@@ -5,6 +5,7 @@ mod bridge;
 mod dataset;
 mod error;
 mod examples;
+mod gradients;
 mod output;
 mod planter;
 mod quantile;

@@ -6,18 +6,37 @@ use rayon::prelude::*;
 use tree::{MemoryShard, NodeId, Workspace};
 
 use super::dataset::Part;
+use super::gradients::Slopes;
 use super::quantile::Residuals;
 use super::rows::TASK_ROWS;
 use super::sample::{Sampler, Sizes};
 
-pub(super) struct OutputRows<'a> {
+/// An output that waits for its turn.
+pub(super) struct Output<'a> {
     pub part: &'a Part,
     /// The rows in earlier shards, which number this one's for random draws.
     pub rows_before: u64,
     pub output: usize,
     pub margins: &'a mut [f64],
-    pub grads: &'a mut [f64],
-    pub hessians: &'a mut [f64],
+    pub slopes: Slopes<'a>,
+}
+
+pub(super) struct OutputRows<'a> {
+    part: &'a Part,
+    rows_before: u64,
+    output: usize,
+    margins: &'a mut [f64],
+    grads: &'a mut [f64],
+    hessians: &'a mut [f64],
+}
+
+impl<'a> Output<'a> {
+    /// The rows with their gradients, which may take the memory of `spare`, and their peaks.
+    pub fn rows(self, spare: &'a mut [Vec<f64>; 2]) -> (OutputRows<'a>, Peaks) {
+        let Self { part, rows_before, output, margins, slopes } = self;
+        let ([grads, hessians], peaks) = slopes.get(output, margins, spare);
+        (OutputRows { part, rows_before, output, margins, grads, hessians }, peaks)
+    }
 }
 
 /// The memory that growing trees on a shard takes, whichever output they are for.
@@ -28,16 +47,12 @@ pub(super) struct Bench {
     start: Option<[Vec<f64>; 3]>,
 }
 
-impl Bench {
-    pub fn end_forest(&mut self) {
-        self.start = None;
-    }
-}
-
 impl OutputRows<'_> {
-    /// Keeps the present state, for every tree of a forest to sample and take residuals from.
-    pub fn begin_forest(&self, bench: &mut Bench) {
-        bench.start = Some([&self.margins, &self.grads, &self.hessians].map(|all| all.to_vec()));
+    /// Keeps the present state if it is `needed`, for every tree of a forest to sample and take
+    /// residuals from.
+    pub fn begin_forest(&self, bench: &mut Bench, needed: bool) {
+        let state = [&self.margins, &self.grads, &self.hessians];
+        bench.start = needed.then(|| state.map(|all| all.to_vec()));
     }
 
     /// The sizes of the gradients, from which a sampler takes its threshold.

@@ -6,7 +6,7 @@ use hist_kernels::{NotFinite, Peaks};
 use tree::Grower;
 
 use super::bridge::model_tree;
-use super::output::{Bench, OutputRows};
+use super::output::{Bench, Output, OutputRows};
 use super::quantile::quantiles;
 use super::sample::{Sampler, Sizes};
 use super::timing::{Stopwatch, Timed, Timings};
@@ -26,10 +26,9 @@ pub(super) struct Round<'a> {
 }
 
 /// One output's gradients in every shard.
-pub(super) struct Plot<'a> {
-    pub output: usize,
-    pub peaks: Peaks,
-    pub shards: Vec<OutputRows<'a>>,
+struct Plot<'a> {
+    peaks: Peaks,
+    shards: Vec<OutputRows<'a>>,
 }
 
 /// Grows trees for one output after another. Several can work side by side.
@@ -37,26 +36,49 @@ pub(super) struct Planter {
     grower: Grower,
     /// One per shard.
     benches: Vec<Bench>,
+    /// Per shard, room for gradients and Hessians that are derived on their turn.
+    spares: Vec<[Vec<f64>; 2]>,
     pub timings: Timings,
 }
 
 impl Planter {
     pub fn new(grower: Grower, shards: usize) -> Self {
         let benches = (0..shards).map(|_| Bench::default()).collect();
-        Self { grower, benches, timings: Timings::default() }
+        Self {
+            grower,
+            benches,
+            spares: vec![Default::default(); shards],
+            timings: Timings::default(),
+        }
     }
 
     /// Grows an output's trees and adds them to its margins.
-    pub fn plant(&mut self, round: &Round<'_>, mut plot: Plot<'_>) -> Result<Vec<Tree>, NotFinite> {
-        let mut watch = Stopwatch::start();
-        let (params, output) = (round.params, plot.output);
+    pub fn plant(
+        &mut self,
+        round: &Round<'_>,
+        output: usize,
+        shards: Vec<Output<'_>>,
+    ) -> Result<Vec<Tree>, NotFinite> {
+        let (watch, mut spares) = (Stopwatch::start(), std::mem::take(&mut self.spares));
+        let rows = shards.into_iter().zip(&mut spares).map(|(shard, spare)| shard.rows(spare));
+        let (shards, peaks): (_, Vec<_>) = rows.unzip();
+        let plot = Plot { shards, peaks: peaks.into_iter().fold(Peaks::default(), Peaks::merge) };
+        let trees = self.forest(round, output, plot, watch);
+        self.spares = spares;
+        trees
+    }
+
+    fn forest(
+        &mut self,
+        round: &Round<'_>,
+        output: usize,
+        mut plot: Plot<'_>,
+        mut watch: Stopwatch,
+    ) -> Result<Vec<Tree>, NotFinite> {
+        let (params, forest) = (round.params, round.params.num_parallel_tree);
         let (sampler, level) = (sampler(params, &plot)?, round.loss.leaf_quantile(output));
-        let forest = params.num_parallel_tree;
-        if forest > 1 && (sampler.is_some() || level.is_some()) {
-            plot.shards.iter().zip(&mut self.benches).for_each(|(s, bench)| s.begin_forest(bench));
-        } else {
-            self.benches.iter_mut().for_each(Bench::end_forest);
-        }
+        let looks_back = forest > 1 && (sampler.is_some() || level.is_some());
+        plot.shards.iter().zip(&mut self.benches).for_each(|(s, b)| s.begin_forest(b, looks_back));
 
         let rate = params.learning_rate / forest as f64;
         let mut trees = Vec::new();

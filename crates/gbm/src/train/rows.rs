@@ -3,15 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use exact::{Sum, simd_level, vectorised};
+use exact::{Sum, simd_level};
 use ghist::Features;
 use hist_kernels::{Grid, Peaks};
 use rayon::prelude::*;
 
 use super::dataset::Part;
-use super::output::OutputRows;
+use super::gradients::{Gradients, Rows};
+use super::output::Output;
 use super::quantile::Residuals;
-use crate::{Batch, Loss, Metric, MetricError, MetricSummary, Model, PredictError};
+use crate::{Loss, Metric, MetricError, MetricSummary, Model, PredictError};
 
 /// The margins in one batch of gradients: few enough that they are still in cache for their peaks.
 const BATCH_MARGINS: usize = 1 << 12;
@@ -28,8 +29,7 @@ pub(super) struct RowState {
     batches: Vec<Range<usize>>,
     /// Per output, per row.
     margins: Vec<Vec<f64>>,
-    grads: Vec<Vec<f64>>,
-    hessians: Vec<Vec<f64>>,
+    gradients: Gradients,
 }
 
 impl RowState {
@@ -44,9 +44,15 @@ impl RowState {
             batches.push(start..end);
             start = end;
         }
-        let [margins, grads, hessians] =
-            [(); 3].map(|()| (0..outputs).map(|_| vec![0.0; rows]).collect());
-        Self { part, rows_before, batches, margins, grads, hessians, class_weighted: None }
+        let margins = (0..outputs).map(|_| vec![0.0; rows]).collect();
+        Self {
+            part,
+            rows_before,
+            batches,
+            margins,
+            gradients: Gradients::default(),
+            class_weighted: None,
+        }
     }
 
     pub fn use_one_batch(&mut self) {
@@ -127,57 +133,22 @@ impl RowState {
         Ok(())
     }
 
-    /// Computes the weighted gradients and Hessians of all outputs, and returns each output's peaks.
-    pub fn compute_gradients(&mut self, loss: &dyn Loss) -> Vec<Peaks> {
-        let (answers, outputs, level) = (&self.part.answers, self.margins.len(), simd_level());
-        let weights = self.class_weighted.as_deref().or(answers.weights.as_deref());
-        let [mut grads, mut hessians] = [&mut self.grads, &mut self.hessians]
-            .map(|all| all.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>());
-        let batch = |rows: &Range<usize>| {
-            let batch = Batch {
-                labels: &answers.labels
-                    [rows.start * answers.labels_per_row..rows.end * answers.labels_per_row],
-                groups: answers.groups.as_ref().map(|groups| &groups[rows.clone()]),
-                margins: self.margins.iter().map(|margins| &margins[rows.clone()]).collect(),
-                grads: grads
-                    .iter_mut()
-                    .filter_map(|rest| rest.split_off_mut(..rows.len()))
-                    .collect(),
-                hessians: hessians
-                    .iter_mut()
-                    .filter_map(|rest| rest.split_off_mut(..rows.len()))
-                    .collect(),
-            };
-            (batch, weights.map(|weights| &weights[rows.clone()]))
-        };
-        let batches: Vec<_> = self.batches.iter().map(batch).collect();
-        let derive = |(mut batch, weights): (Batch<'_>, Option<&[f64]>)| {
-            loss.gradients(&mut batch);
-            if let Some(weights) = weights {
-                for values in batch.grads.iter_mut().chain(&mut batch.hessians) {
-                    vectorised!(
-                        level,
-                        values.iter_mut().zip(weights).for_each(|(value, w)| *value *= w)
-                    );
-                }
-            }
-            batch.grads.iter().zip(&batch.hessians).map(|(g, h)| Peaks::of(level, g, h)).collect()
-        };
-        batches.into_par_iter().map(derive).reduce(|| vec![Peaks::default(); outputs], merge_peaks)
-    }
-
-    /// The rows of each output, for its trees to be grown on.
-    pub fn outputs(&mut self) -> impl Iterator<Item = OutputRows<'_>> {
+    /// Starts a round: takes the gradients from the margins, or as much as all outputs share of them.
+    /// Returns the rows of each output, for its trees to be grown on.
+    pub fn begin_round<'a>(&'a mut self, loss: &'a dyn Loss) -> Vec<Output<'a>> {
         let (part, rows_before) = (&*self.part, self.rows_before);
-        let outputs = self.margins.iter_mut().zip(&mut self.grads).zip(&mut self.hessians);
-        outputs.enumerate().map(move |(output, ((margins, grads), hessians))| OutputRows {
+        let weights = self.class_weighted.as_deref().or(part.answers.weights.as_deref());
+        let rows = Rows { answers: &part.answers, weights };
+        let slopes = self.gradients.update(loss, rows, &self.batches, &self.margins);
+        let outputs = self.margins.iter_mut().zip(slopes).enumerate();
+        let output = |(output, (margins, slopes)): (usize, (&'a mut Vec<f64>, _))| Output {
             part,
             rows_before,
             output,
             margins,
-            grads,
-            hessians,
-        })
+            slopes,
+        };
+        outputs.map(output).collect()
     }
 
     /// The labels less the margins, all in one group and with the rows' weights.
@@ -204,8 +175,4 @@ impl RowState {
 pub(super) fn merge_sums(mut sums: Vec<Sum>, others: Vec<Sum>) -> Vec<Sum> {
     sums.iter_mut().zip(&others).for_each(|(sum, other)| sum.merge(other));
     sums
-}
-
-pub(super) fn merge_peaks(peaks: Vec<Peaks>, others: Vec<Peaks>) -> Vec<Peaks> {
-    peaks.into_iter().zip(others).map(|(peaks, other)| peaks.merge(other)).collect()
 }

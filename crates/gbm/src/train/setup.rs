@@ -12,7 +12,7 @@ use super::{Dataset, TrainError};
 use crate::objective::built_in;
 use crate::{ClassWeight, Loss, Model, Objective, Params, Start, Transform};
 
-/// The most outputs, and the most margins in all. Each margin takes 24 bytes during training.
+/// The most outputs, and the most margins in all. Each margin takes up to 24 bytes during training.
 const MAX_OUTPUTS: usize = 10_000;
 const MAX_MARGINS: u64 = 1 << 34;
 
