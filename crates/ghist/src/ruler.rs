@@ -25,7 +25,7 @@ pub(crate) struct Ruler {
 }
 
 impl Ruler {
-    /// A ruler of about `slots` slots, and at most three more, that spreads ascending `marks` well.
+    /// A ruler that spreads ascending `marks` well. Its slots are `slots` within a factor of about two.
     pub fn fit(marks: &[f64], slots: usize) -> Self {
         let finite: Vec<f64> = marks.iter().copied().filter(|mark| mark.is_finite()).collect();
         let (Some(&first), Some(&last)) = (finite.first(), finite.last()) else {
