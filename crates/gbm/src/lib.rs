@@ -37,16 +37,18 @@ pub use file::{FileError, replace_file};
 #[cfg(feature = "train")]
 pub use metric::{Measure, Metric, MetricError, MetricSummary, Scored};
 pub use model::{
-    Derived, Importance, LinearLeaf, Model, ModelError, Monotonicity, Node, Roles, Rule, Side,
-    Statistics, Target, Transform, Tree, most_likely_class,
+    Calibration, Derived, Importance, LinearLeaf, Model, ModelError, Monotonicity, Node, Roles,
+    Rule, Side, Statistics, Target, Transform, Tree, most_likely_class,
 };
 #[cfg(feature = "train")]
 pub use objective::{Batch, Loss, Start};
 #[cfg(feature = "train")]
 pub use params::{
-    ClassWeight, GrowPolicy, Interactions, Monotones, Objective, ParamError, ParamKind, Parameter,
-    Params, Preset, Quantiles, Sampling, Settings,
+    CategoryEncoding, ClassWeight, GrowPolicy, Interactions, Monotones, Objective, ParamError,
+    ParamKind, Parameter, Params, Preset, Quantiles, Sampling, Settings,
 };
 pub use score::{PredictError, PredictOptions, Value};
 #[cfg(feature = "train")]
-pub use train::{Curve, Dataset, Examples, Input, Timings, TrainError, Trainer, train};
+pub use train::{
+    Curve, Dataset, Examples, Fold, Input, Timings, TrainError, Trainer, remote, train,
+};

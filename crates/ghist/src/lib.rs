@@ -29,6 +29,6 @@ pub use view::{Column, Csr, CsrBuf, Element, Features, ViewError};
 #[cfg(feature = "index")]
 pub use {
     cuts::{Counts, CutError, Cuts, FeatureCuts, MISSING_BIN, Probe, Survey},
-    index::{BinIndex, BundlePlane, ColumnBins, Records, SlabBins, SparseRows},
+    index::{Access, BinIndex, BundlePlane, ColumnBins, Pager, Records, SlabBins, SparseRows},
     layout::{Lane, Layout, Panel, Slab, Storage},
 };

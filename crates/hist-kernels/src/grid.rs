@@ -29,7 +29,6 @@ pub struct Peaks {
     /// Biased, as `f64` stores them.
     grad: u32,
     hess: u32,
-    drops_rows: bool,
 }
 
 impl Peaks {
@@ -42,13 +41,12 @@ impl Peaks {
         vectorised!(level, {
             // An exponent alone is a number that is never NaN, and floats have a vector maximum.
             let larger = |a: f64, b: f64| if a > b { a } else { b };
-            let (mut grad, mut hess, mut dropped) = ([0.0; 8], [0.0; 8], [0; 8]);
+            let (mut grad, mut hess) = ([0.0; 8], [0.0; 8]);
             let mut note = |lane: usize, g: f64, h: f64| {
                 let drop = u64::from(h < 0.0).wrapping_neg();
                 let power = |value: f64| f64::from_bits(value.to_bits() & EXPONENT & !drop);
                 (grad[lane], hess[lane]) =
                     (larger(grad[lane], power(g)), larger(hess[lane], power(h)));
-                dropped[lane] |= drop;
             };
             let (grads, hessians) =
                 (grads.as_chunks::<8>(), hessians[..grads.len()].as_chunks::<8>());
@@ -62,23 +60,14 @@ impl Peaks {
             }
             let [grad, hess] =
                 [grad, hess].map(|all| (all.into_iter().fold(0.0, larger).to_bits() >> 52) as u32);
-            Self { grad, hess, drops_rows: dropped != [0; 8] }
+            Self { grad, hess }
         })
     }
 
     /// The peaks of both sets of rows.
     #[must_use]
     pub fn merge(self, other: Self) -> Self {
-        Self {
-            grad: self.grad.max(other.grad),
-            hess: self.hess.max(other.hess),
-            drops_rows: self.drops_rows || other.drops_rows,
-        }
-    }
-
-    /// Whether a negative Hessian drops some row.
-    pub fn drops_rows(self) -> bool {
-        self.drops_rows
+        Self { grad: self.grad.max(other.grad), hess: self.hess.max(other.hess) }
     }
 
     /// The finest grid on which every row fits a [`Narrow`].

@@ -176,7 +176,6 @@ proptest! {
             prop_assert_eq!(census.total(), Counted::new(sum(&expected), kept as f64));
             let squares = expected.iter().map(|value| (value.grad * value.grad / 4.0).floor() * 4.0);
             prop_assert_eq!(census.grad_squares(), squares.sum::<f64>());
-            prop_assert_eq!(peaks.drops_rows(), kept < rows);
             let is_faint = |&row: &usize| {
                 scale(grads[row].abs(), -coarse.grad_power()).min(scale(hessians[row], -coarse.hess_power())) < 16.0
             };

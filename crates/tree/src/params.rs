@@ -60,6 +60,8 @@ pub struct GrowParams {
     pub colsample_bylevel: f64,
     /// The share of the level's features that a node may use.
     pub colsample_bynode: f64,
+    /// The thresholds that a node tries per numeric feature, from a random start. 0 tries all.
+    pub random_thresholds: usize,
     /// The Hessian of a prior that holds back splits on more than four categories. It does not apply
     /// while `reg_lambda` is 0 and `min_child_samples` at most 1.
     pub cat_smooth: f64,
@@ -88,6 +90,7 @@ impl Default for GrowParams {
             colsample_bytree: 1.0,
             colsample_bylevel: 1.0,
             colsample_bynode: 1.0,
+            random_thresholds: 0,
             cat_smooth: 10.0,
             max_cat_threshold: 32,
             histogram_bytes: 512 << 20,

@@ -25,6 +25,7 @@ const ENSEMBLE: Tag = *b"TREE";
 const PARAMETERS: Tag = *b"parm";
 const METADATA: Tag = *b"meta";
 const STATISTICS: Tag = *b"stat";
+const CALIBRATION: Tag = *b"calb";
 const REQUIRED: [Tag; 5] = [FEATURES, COLUMNS, OUTPUTS, DERIVED, ENSEMBLE];
 
 pub(super) fn recognises(bytes: &[u8]) -> bool {
@@ -41,6 +42,9 @@ pub(super) fn encode(Stored { required, optional }: &Stored) -> Vec<u8> {
     push_section(&mut file, PARAMETERS, &optional.parameters);
     push_section(&mut file, METADATA, &optional.metadata);
     push_section(&mut file, STATISTICS, &optional.statistics);
+    if let Some(calibration) = &optional.calibration {
+        push_section(&mut file, CALIBRATION, calibration);
+    }
     let length = (file.len() + CHECKSUM_BYTES) as u64;
     file[LENGTH_AT].copy_from_slice(&length.to_le_bytes());
     file.extend(crc32fast::hash(&file).to_le_bytes());
@@ -67,6 +71,7 @@ pub(super) fn decode(file: &[u8]) -> Result<Stored, FileError> {
         parameters: sections.read(PARAMETERS)?.unwrap_or_default(),
         metadata: sections.read(METADATA)?.unwrap_or_default(),
         statistics: sections.read(STATISTICS)?.unwrap_or_default(),
+        calibration: sections.read(CALIBRATION)?,
     };
     Ok(Stored { required, optional })
 }

@@ -5,7 +5,10 @@ use ghist::{Field, Schema};
 use super::real::Real;
 use super::stored::{self, Stored};
 use super::{FileError, damaged};
-use crate::{Derived, LinearLeaf, Model, ModelError, Node, Roles, Rule, Statistics, Target, Tree};
+use crate::{
+    Calibration, Derived, LinearLeaf, Model, ModelError, Node, Roles, Rule, Statistics, Target,
+    Tree,
+};
 
 impl From<&Model> for Stored {
     fn from(model: &Model) -> Self {
@@ -42,6 +45,11 @@ impl From<&Model> for Stored {
             parameters: model.parameters().to_vec(),
             metadata: model.metadata().clone().into_iter().collect(),
             statistics: model.trees().iter().map(store_statistics).collect(),
+            calibration: model.calibration().map(|of| stored::Calibration {
+                power: Real(of.power),
+                rows: of.rows,
+                scores: reals(&of.scores),
+            }),
         };
         Self { required, optional }
     }
@@ -69,6 +77,9 @@ impl TryFrom<Stored> for Model {
             model.push_derived(Derived::new(name, inputs, entries, default.0)?)?;
         }
         restore_ensemble(&mut model, ensemble, optional.statistics)?;
+        if let Some(stored::Calibration { power, rows, scores }) = optional.calibration {
+            model.set_calibration(Some(Calibration::checked(power.0, rows, floats(scores))?));
+        }
         Ok(model)
     }
 }

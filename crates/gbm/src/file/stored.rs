@@ -34,6 +34,16 @@ pub(super) struct Optional {
     pub(super) metadata: Vec<(String, String)>,
     /// One per tree, or none at all.
     pub(super) statistics: Vec<Statistics>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) calibration: Option<Calibration>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Calibration {
+    pub(super) power: Real,
+    pub(super) rows: u64,
+    pub(super) scores: Vec<Real>,
 }
 
 #[derive(Serialize, Deserialize)]

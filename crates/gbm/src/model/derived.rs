@@ -75,6 +75,11 @@ impl Derived {
 
     /// As [`Derived::value`], for a key that need not be stored anywhere.
     pub(crate) fn look_up(&self, key: impl Iterator<Item = u32> + Clone) -> f64 {
+        // A table that lists every code of one input holds each at its own position.
+        let guess = key.clone().next().and_then(|code| self.table.get(code as usize));
+        if let Some((_, value)) = guess.filter(|entry| entry.0.iter().copied().eq(key.clone())) {
+            return *value;
+        }
         let found = self.table.binary_search_by(|entry| entry.0.iter().copied().cmp(key.clone()));
         found.map_or(self.default, |at| self.table[at].1)
     }

@@ -1,5 +1,6 @@
 //! The ensemble. Every way to make or change one checks its input, so scoring cannot fail on it.
 
+mod calibration;
 mod check;
 mod columns;
 mod derived;
@@ -20,6 +21,7 @@ use ghist::{Categories, Kind, Schema};
 use crate::score::{Cache, Flat};
 
 pub use self::tree::Tree;
+pub use calibration::Calibration;
 pub use columns::{Roles, Target};
 pub use derived::Derived;
 pub use error::ModelError;
@@ -48,6 +50,8 @@ pub struct Model {
     default_rounds: Option<usize>,
     parameters: Vec<(String, String)>,
     metadata: BTreeMap<String, String>,
+    /// Dropped whenever the rounds in use change.
+    calibration: Option<Calibration>,
     /// Each feature's codes in the order of their values, if they have values.
     codes_by_value: Vec<Box<[u32]>>,
     /// Emptied whenever the trees change.
@@ -92,6 +96,7 @@ impl Model {
             default_rounds: None,
             parameters: Vec::new(),
             metadata: BTreeMap::new(),
+            calibration: None,
         })
     }
 
@@ -139,6 +144,9 @@ impl Model {
         if let Some(rounds) = rounds.filter(|&rounds| rounds > self.rounds()) {
             return Err(ModelError::DefaultRounds { rounds, available: self.rounds() });
         }
+        if rounds.unwrap_or(self.rounds()) != self.rounds_in_use() {
+            self.calibration = None;
+        }
         self.default_rounds = rounds;
         Ok(())
     }
@@ -163,6 +171,11 @@ impl Model {
     /// Records the resolved parameters, as names with text.
     pub fn set_parameters(&mut self, parameters: Vec<(String, String)>) {
         self.parameters = parameters;
+    }
+
+    /// Records how far labels lie from the predictions of the default rounds. Changing those drops it.
+    pub fn set_calibration(&mut self, calibration: Option<Calibration>) {
+        self.calibration = calibration;
     }
 
     /// The user's own notes, to change.
@@ -254,6 +267,11 @@ impl Model {
         &self.metadata
     }
 
+    /// What turns predictions into intervals, if the model was calibrated.
+    pub fn calibration(&self) -> Option<&Calibration> {
+        self.calibration.as_ref()
+    }
+
     pub(crate) fn rounds_in_use(&self) -> usize {
         self.default_rounds.unwrap_or(self.rounds())
     }
@@ -270,8 +288,16 @@ impl Model {
         &self.codes_by_value[feature]
     }
 
+    /// The same trees, with these tables in place of the last derived features'.
+    #[cfg(feature = "train")]
+    pub(crate) fn with_last_derived(&self, tables: Vec<Derived>) -> Self {
+        let mut model = Self { cache: Cache::default(), ..self.clone() };
+        model.derived.splice(self.derived.len() - tables.len().., tables);
+        model
+    }
+
     fn trees_changed(&mut self) {
-        self.cache = Cache::default();
+        (self.cache, self.calibration) = (Cache::default(), None);
         self.flat.follow(&self.trees);
     }
 

@@ -59,6 +59,21 @@ choices! {
 }
 
 choices! {
+    /// What trees see of a categorical feature with more than four categories.
+    #[non_exhaustive]
+    CategoryEncoding for "category_encoding" {
+        /// The categories themselves, of which a split singles out a set.
+        Sets = "sets",
+        /// Each category's place in sorted order, as a number.
+        Codes = "codes",
+        /// The codes, each category's count, and its smoothed effect on the label.
+        Statistics = "statistics",
+        /// The statistics, and the same for the most promising pairs of categorical features.
+        Crosses = "crosses",
+    }
+}
+
+choices! {
     /// A built-in loss. Those that treat each label alone also fit several label columns at once.
     #[non_exhaustive]
     Objective for "objective" {
@@ -92,7 +107,7 @@ choices! {
     #[derive(Default)]
     #[non_exhaustive]
     Preset for "preset" {
-        /// The best model without tuning. It equals `plain`.
+        /// The best model without tuning. The `tallyboost` crate searches for it, from `plain`'s values.
         #[default]
         Auto = "auto",
         /// The textbook algorithm: [`Params::default`].
@@ -102,6 +117,11 @@ choices! {
         /// LightGBM's defaults.
         Lightgbm = "lightgbm",
     }
+}
+
+impl CategoryEncoding {
+    /// A feature with up to this many categories is always seen as sets.
+    pub const FEW: usize = 4;
 }
 
 impl Preset {

@@ -6,7 +6,7 @@ mod list;
 mod settings;
 mod table;
 
-pub use choice::{GrowPolicy, Objective, Preset, Sampling};
+pub use choice::{CategoryEncoding, GrowPolicy, Objective, Preset, Sampling};
 pub use kind::ParamKind;
 pub use list::{ClassWeight, Interactions, Monotones, Quantiles};
 pub use settings::Settings;

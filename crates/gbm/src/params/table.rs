@@ -1,8 +1,8 @@
 //! The one list of training parameters. A new parameter is one more entry.
 
 use super::{
-    ClassWeight, GrowPolicy, Interactions, Monotones, Objective, ParamKind, Parameter, Quantiles,
-    Sampling,
+    CategoryEncoding, ClassWeight, GrowPolicy, Interactions, Monotones, Objective, ParamKind,
+    Parameter, Quantiles, Sampling,
 };
 
 /// Makes [`Params`], its defaults and [`Params::TABLE`] from entries of the form
@@ -87,12 +87,16 @@ parameters! {
     colsample_bylevel: f64 = 1.0, SHARE, [];
     /// The share of the level's features that a node may use.
     colsample_bynode: f64 = 1.0, SHARE, ["feature_fraction_bynode"];
+    /// The thresholds that a node tries per feature, from a random start; 0 for all, 1 for extra trees.
+    random_thresholds: usize = 0, ParamKind::Integer { min: 0, max: 1 << 16 }, ["extra_trees"];
     /// The trees per round and output. They fit the same gradients and share the learning rate.
     num_parallel_tree: usize = 1, ParamKind::Integer { min: 1, max: 100_000 }, [];
     /// The features that may only raise (+1) or only lower (-1) the prediction.
     monotone_constraints: Monotones = Monotones::default(), Monotones::KIND, ["monotone"];
     /// The groups of features that may share a path in a tree. Any other feature stands alone.
     interaction_constraints: Interactions = Interactions::default(), Interactions::KIND, [];
+    /// Whether trees see many categories as sets, codes, statistics of the label, or crosses of pairs too.
+    category_encoding: CategoryEncoding = CategoryEncoding::Sets, ParamKind::Choice(CategoryEncoding::NAMES), [];
     /// How strongly splits on more than four categories are held back.
     cat_smooth: f64 = 10.0, NOT_NEGATIVE, ["cat_l2"];
     /// The most categories that a split may single out.

@@ -193,16 +193,8 @@ impl Model {
     }
 
     /// Turns row-major margins into predictions.
-    pub(crate) fn predictions_from(&self, mut values: Vec<f64>) -> Vec<f64> {
-        let (transform, outputs) = (self.transform(), self.outputs());
-        if transform != Transform::Identity {
-            let (chunk, work) = (TRANSFORM_ROWS * outputs, values.len());
-            for_each_chunk(&mut values, chunk, work, || (), |_, _, m| transform.apply(m, outputs));
-        }
-        match transform.width(outputs) {
-            width if width == outputs => values,
-            width => values.chunks(outputs).flat_map(|row| &row[..width]).copied().collect(),
-        }
+    pub(crate) fn predictions_from(&self, margins: Vec<f64>) -> Vec<f64> {
+        predictions(self.transform(), self.outputs(), margins)
     }
 
     fn add_offsets(&self, offsets: Offsets, margins: &mut [f64]) -> Result<(), PredictError> {
@@ -229,5 +221,17 @@ impl Model {
             }
         }
         Ok(())
+    }
+}
+
+/// Turns row-major margins into predictions.
+pub(crate) fn predictions(transform: Transform, outputs: usize, mut values: Vec<f64>) -> Vec<f64> {
+    if transform != Transform::Identity {
+        let (chunk, work) = (TRANSFORM_ROWS * outputs, values.len());
+        for_each_chunk(&mut values, chunk, work, || (), |_, _, m| transform.apply(m, outputs));
+    }
+    match transform.width(outputs) {
+        width if width == outputs => values,
+        width => values.chunks(outputs).flat_map(|row| &row[..width]).copied().collect(),
     }
 }

@@ -2,73 +2,129 @@
 
 use std::sync::{Arc, Mutex};
 
-use ghist::Cuts;
-use hist_kernels::NotFinite;
+use ghist::Layout;
+use hist_kernels::Peaks;
 use rayon::prelude::*;
 use tree::{GrowParams, Grower};
 
-use super::Dataset;
+use super::TrainError;
+use super::bridge::Bridge;
+use super::output::{Bench, Output};
 use super::planter::{Planter, Round};
+use super::remote::Remote;
 use super::rows::RowState;
+use super::shards::Shards;
 use super::timing::{Stopwatch, Timings};
-use crate::{Loss, Params, Tree};
+use crate::{Loss, Model, Params, Tree};
 
 pub(super) struct Booster {
     pub params: Params,
     pub loss: Arc<dyn Loss>,
-    pub shards: Vec<RowState>,
+    pub bridge: Bridge,
+    pub shards: Shards,
     /// The time outside the planters.
     pub timings: Timings,
-    cuts: Arc<Cuts>,
     /// The outputs' trees need nothing from each other, and whole trees keep threads busier than parts
-    /// of one. So there is a planter per thread, as far as there are outputs.
-    planters: Vec<Planter>,
+    /// of one. So local shards get a planter per thread, as far as there are outputs. Each has a bench
+    /// per shard.
+    planters: Vec<(Planter, Vec<Bench>)>,
 }
 
 impl Booster {
     pub fn new(
-        dataset: &Dataset,
         (params, mut grow_params): (Params, GrowParams),
-        loss: Arc<dyn Loss>,
-        shards: Vec<RowState>,
-    ) -> Self {
-        let count = loss.outputs(dataset.labels_per_row()).min(rayon::current_num_threads());
+        (loss, outputs): (Arc<dyn Loss>, usize),
+        bridge: Bridge,
+        shards: Shards,
+    ) -> Result<Self, TrainError> {
+        let (count, benches) = match &shards {
+            Shards::Local(all) => (outputs.min(rayon::current_num_threads()), all.len()),
+            Shards::Remote(remote) => {
+                grow_params.histogram_bytes = remote.histogram_bytes();
+                (1, 0)
+            }
+        };
         grow_params.histogram_bytes /= count;
-        let grower = || Grower::new(dataset.parts[0].index.layout(), grow_params.clone());
-        let planters = (0..count).map(|_| Planter::new(grower(), shards.len())).collect();
-        let timings = Timings { binning: dataset.binning_time, ..Timings::default() };
-        Self { params, loss, shards, timings, cuts: Arc::clone(&dataset.cuts), planters }
+        let layout = Layout::new(&bridge.cuts)?;
+        let planter = |_| {
+            let grower = Grower::new(&layout, grow_params.clone());
+            let benches = (0..benches).map(|_| Bench::default()).collect();
+            (Planter { grower, timings: Timings::default() }, benches)
+        };
+        let (planters, timings) = ((0..count).map(planter).collect(), Timings::default());
+        Ok(Self { params, loss, bridge, shards, timings, planters })
     }
 
-    /// Grows a round's trees and adds them to the margins.
-    pub fn round(&mut self, trees_before: usize) -> Result<Vec<Tree>, NotFinite> {
-        let mut watch = Stopwatch::start();
-        let mut outputs: Vec<Vec<_>> = Vec::new();
-        for shard in &mut self.shards {
-            let of_shard = shard.begin_round(&*self.loss);
-            outputs.resize_with(of_shard.len(), Vec::new);
-            outputs.iter_mut().zip(of_shard).for_each(|(shards, rows)| shards.push(rows));
-        }
-        watch.lap(&mut self.timings.gradients);
-
-        let round =
-            Round { params: &self.params, loss: &*self.loss, cuts: &self.cuts, trees_before };
-        let waiting = Mutex::new(outputs.into_iter().enumerate());
-        let next = || waiting.lock().expect("nothing panics while it is locked").next();
-        let work = |planter: &mut Planter| -> Vec<_> {
-            std::iter::from_fn(next)
-                .map(|(output, shards)| (output, planter.plant(&round, output, shards)))
-                .collect()
+    /// Grows the trees of `model`'s next round, and adds them to the margins.
+    pub fn round(&mut self, model: &Model) -> Result<Vec<Tree>, TrainError> {
+        let round = Round {
+            params: &self.params,
+            loss: &*self.loss,
+            bridge: &self.bridge,
+            number: model.rounds() + 1,
+            trees_before: model.trees().len(),
         };
-        let mut planted: Vec<_> = self.planters.par_iter_mut().flat_map_iter(work).collect();
-        planted.sort_by_key(|&(output, _)| output);
-        let trees: Result<Vec<_>, _> = planted.into_iter().map(|(_, trees)| trees).collect();
-        Ok(trees?.into_iter().flatten().collect())
+        let trees = match &mut self.shards {
+            Shards::Local(shards) => {
+                let mut watch = Stopwatch::start();
+                shards.iter_mut().for_each(RowState::begin_round);
+                watch.lap(&mut self.timings.gradients);
+                side_by_side(&round, shards, &mut self.planters)?
+            }
+            Shards::Remote(remote) => remote.with_recovery(Some(model), || {
+                in_turn(&round, model.outputs(), remote, &mut self.planters[0].0)
+            })?,
+        };
+        Ok(trees.into_iter().flatten().collect())
     }
 
     /// The time so far. Planters work side by side, so theirs counts by its mean.
     pub fn timings(&self) -> Timings {
         let share = self.planters.len() as u32;
-        self.planters.iter().fold(self.timings, |sum, planter| sum.plus(planter.timings, share))
+        self.planters
+            .iter()
+            .fold(self.timings, |sum, (planter, _)| sum.plus(planter.timings, share))
     }
+}
+
+fn side_by_side(
+    round: &Round<'_>,
+    shards: &mut [RowState],
+    planters: &mut [(Planter, Vec<Bench>)],
+) -> Result<Vec<Vec<Tree>>, TrainError> {
+    let mut outputs: Vec<Vec<Output<'_>>> = Vec::new();
+    for shard in shards {
+        outputs.resize_with(shard.margins.len(), Vec::new);
+        outputs.iter_mut().zip(shard.outputs()).for_each(|(shards, rows)| shards.push(rows));
+    }
+    let waiting = Mutex::new(outputs.into_iter().enumerate());
+    let next = || waiting.lock().expect("nothing panics while it is locked").next();
+    let work = |(planter, benches): &mut (Planter, Vec<Bench>)| -> Vec<_> {
+        let plant = |(output, shards): (usize, Vec<Output<'_>>)| {
+            let watch = Stopwatch::start();
+            let peaks = shards.iter().zip(&mut *benches).map(|(rows, bench)| rows.derive(bench));
+            let peaks = peaks.fold(Peaks::default(), Peaks::merge);
+            let mut plot: Vec<_> =
+                shards.into_iter().zip(&mut *benches).map(|(rows, bench)| rows.on(bench)).collect();
+            (output, planter.plant(round, output, (&mut plot, peaks), watch))
+        };
+        std::iter::from_fn(next).map(plant).collect()
+    };
+    let mut planted: Vec<_> = planters.par_iter_mut().flat_map_iter(work).collect();
+    planted.sort_by_key(|&(output, _)| output);
+    planted.into_iter().map(|(_, trees)| trees).collect()
+}
+
+fn in_turn(
+    round: &Round<'_>,
+    outputs: usize,
+    remote: &Remote,
+    planter: &mut Planter,
+) -> Result<Vec<Vec<Tree>>, TrainError> {
+    let plant = |output| {
+        let watch = Stopwatch::start();
+        let (mut plot, peaks) = remote.plot(output, planter.grower.layout())?;
+        planter.plant(round, output, (&mut plot, peaks), watch)
+    };
+    (0..outputs).map(plant).collect()
 }

@@ -1,10 +1,12 @@
 //! Between the `tree` crate, which speaks of positions and bins, and the model's names and values.
 
+use std::sync::Arc;
+
 use ghist::{Cuts, MISSING_BIN, Schema};
 use tree::{GrowParams, Monotone, Policy, Test};
 
 use super::TrainError;
-use crate::{GrowPolicy, Loss, ModelError, Node, Params, Rule, Side, Statistics, Tree};
+use crate::{Derived, GrowPolicy, Loss, ModelError, Node, Params, Rule, Side, Statistics, Tree};
 
 pub(super) fn grow_params(
     params: &Params,
@@ -29,6 +31,7 @@ pub(super) fn grow_params(
     grow.colsample_bytree = params.colsample_bytree;
     grow.colsample_bylevel = params.colsample_bylevel;
     grow.colsample_bynode = params.colsample_bynode;
+    grow.random_thresholds = params.random_thresholds;
     grow.cat_smooth = params.cat_smooth;
     grow.max_cat_threshold = params.max_cat_threshold;
 
@@ -58,37 +61,58 @@ pub(super) fn grow_params(
     Ok(grow)
 }
 
-/// A grown tree as the model keeps it, given what each node adds to the margin.
-pub(super) fn model_tree(
-    grown: &tree::Tree,
-    values: Vec<f64>,
-    cuts: &Cuts,
-    output: usize,
-) -> Result<Tree, ModelError> {
-    let node = |(node, &value): (&tree::Node, &f64)| match &node.split {
-        None => Node::Leaf(value),
-        Some(split) => {
-            let [left, right] = split.left.pair().map(|child| child.0);
-            Node::Split {
-                feature: split.rule.feature as u32,
-                rule: rule(&split.rule, cuts),
-                left,
-                right,
+/// Lets each group of `grow` use the derived features of its own columns, which are numbered from `width`.
+pub(super) fn admit_derived(grow: &mut GrowParams, derived: &[Derived], width: usize) {
+    for group in &mut grow.interactions {
+        let within = |of: &Derived| of.inputs().iter().all(|&f| group.contains(&(f as usize)));
+        let admitted: Vec<_> = (width..).zip(derived).filter(|(_, of)| within(of)).collect();
+        group.extend(admitted.into_iter().map(|(feature, _)| feature));
+    }
+}
+
+/// How a run's features and bins become the model's.
+pub(super) struct Bridge {
+    /// Those of the schema's `width` features, and then of the derived ones.
+    pub cuts: Arc<Cuts>,
+    pub width: usize,
+    /// The model's derived features that come before the run's own.
+    pub earlier_derived: usize,
+}
+
+impl Bridge {
+    /// A grown tree as the model keeps it, given what each node adds to the margin.
+    pub fn tree(
+        &self,
+        grown: &tree::Tree,
+        values: Vec<f64>,
+        output: usize,
+    ) -> Result<Tree, ModelError> {
+        let feature = |f: usize| (if f < self.width { f } else { f + self.earlier_derived }) as u32;
+        let node = |(node, &value): (&tree::Node, &f64)| match &node.split {
+            None => Node::Leaf(value),
+            Some(split) => {
+                let [left, right] = split.left.pair().map(|child| child.0);
+                Node::Split {
+                    feature: feature(split.rule.feature),
+                    rule: rule(&split.rule, &self.cuts),
+                    left,
+                    right,
+                }
             }
-        }
-    };
-    let nodes: Vec<_> = grown.nodes().iter().zip(&values).map(node).collect();
-    let statistics = Statistics {
-        gains: grown
-            .nodes()
-            .iter()
-            .map(|node| node.split.as_ref().map_or(0.0, |split| split.gain))
-            .collect(),
-        weights: values,
-        covers: grown.nodes().iter().map(|node| node.cover).collect(),
-        rows: grown.nodes().iter().map(|node| node.rows).collect(),
-    };
-    Tree::with_statistics(output as u32, &nodes, &statistics)
+        };
+        let nodes: Vec<_> = grown.nodes().iter().zip(&values).map(node).collect();
+        let statistics = Statistics {
+            gains: grown
+                .nodes()
+                .iter()
+                .map(|node| node.split.as_ref().map_or(0.0, |split| split.gain))
+                .collect(),
+            weights: values,
+            covers: grown.nodes().iter().map(|node| node.cover).collect(),
+            rows: grown.nodes().iter().map(|node| node.rows).collect(),
+        };
+        Tree::with_statistics(output as u32, &nodes, &statistics)
+    }
 }
 
 fn rule(rule: &tree::Rule, cuts: &Cuts) -> Rule {

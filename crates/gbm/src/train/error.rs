@@ -56,6 +56,12 @@ pub enum TrainError {
     Diverged { round: usize },
     #[error("{metric} on {set} is NaN in round {round}")]
     MetricNotANumber { metric: String, set: String, round: usize },
+    /// What a [`Link`](super::remote::Link) reports after it has replaced a shard, whose state is gone.
+    #[error("a shard was lost")]
+    Lost,
+    /// A [`Link`](super::remote::Link) failed for good.
+    #[error(transparent)]
+    Link(Box<dyn std::error::Error + Send + Sync>),
     #[error(transparent)]
     Metric(#[from] MetricError),
     #[error(transparent)]

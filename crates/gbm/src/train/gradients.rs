@@ -16,13 +16,19 @@ const DERIVE_ROWS: usize = 1 << 12;
 /// What the gradients depend on, besides the margins.
 #[derive(Clone, Copy)]
 pub(super) struct Rows<'a> {
+    pub loss: &'a dyn Loss,
     pub answers: &'a Answers,
+    /// A negative one drops its row from the trees.
     pub weights: Option<&'a [f64]>,
 }
 
-/// Two numbers per row: for each output, or for all of them together if the loss goes by output.
 #[derive(Default)]
-pub(super) struct Gradients(Vec<[Vec<f64>; 2]>);
+pub(super) struct Gradients {
+    /// Two numbers per row: for each output, or for all of them together if the loss goes by output.
+    pub pairs: Vec<[Vec<f64>; 2]>,
+    /// Per output, unless the loss goes by output.
+    peaks: Vec<Peaks>,
+}
 
 /// One output's gradients and Hessians.
 pub(super) enum Slopes<'a> {
@@ -32,18 +38,20 @@ pub(super) enum Slopes<'a> {
 }
 
 impl Gradients {
-    /// The slopes of each output. `batches` cover the rows in order.
-    pub fn update<'a>(
-        &'a mut self,
-        loss: &'a dyn Loss,
-        rows: Rows<'a>,
-        batches: &[Range<usize>],
-        margins: &[Vec<f64>],
-    ) -> Vec<Slopes<'a>> {
-        let (answers, outputs) = (rows.answers, margins.len());
+    pub fn new(loss: &dyn Loss, outputs: usize) -> Self {
         let pairs = if loss.by_output().is_some() { 1 } else { outputs };
-        self.0.resize_with(pairs, || [(); 2].map(|()| vec![0.0; answers.rows]));
-        let mut rests: Vec<_> = self.0.iter_mut().map(as_slices).collect();
+        Self { pairs: vec![Default::default(); pairs], peaks: Vec::new() }
+    }
+
+    /// Follows the margins. `batches` cover the rows in order.
+    pub fn update(&mut self, rows: Rows<'_>, batches: &[Range<usize>], margins: &[Vec<f64>]) {
+        let (Rows { loss, answers, .. }, outputs) = (rows, margins.len());
+        for values in
+            self.pairs.as_flattened_mut().iter_mut().filter(|all| all.len() != answers.rows)
+        {
+            *values = vec![0.0; answers.rows];
+        }
+        let mut rests: Vec<_> = self.pairs.iter_mut().map(as_slices).collect();
         let batch = |range: &Range<usize>| {
             let [grads, hessians] = [0, 1].map(|side| {
                 rests
@@ -60,9 +68,8 @@ impl Gradients {
         let batches = batches.iter().map(batch).collect::<Vec<_>>().into_par_iter();
 
         if let Some(loss) = loss.by_output() {
-            batches.for_each(|(mut b, _)| loss.summarise(&b.margins, [b.grads[0], b.hessians[0]]));
-            let shared = self.0[0].each_ref().map(Vec::as_slice);
-            return (0..outputs).map(|_| Slopes::Pending(loss, rows, shared)).collect();
+            return batches
+                .for_each(|(mut b, _)| loss.summarise(&b.margins, [b.grads[0], b.hessians[0]]));
         }
         let derive = |(mut batch, first): (Batch<'_>, usize)| {
             loss.gradients(&mut batch);
@@ -75,12 +82,17 @@ impl Gradients {
         };
         let merge =
             |a: Vec<Peaks>, b: Vec<Peaks>| a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect();
-        let peaks = batches.map(derive).reduce(|| vec![Peaks::default(); outputs], merge);
-        self.0
-            .iter_mut()
-            .zip(peaks)
-            .map(|(pair, peaks)| Slopes::Ready(as_slices(pair), peaks))
-            .collect()
+        self.peaks = batches.map(derive).reduce(|| vec![Peaks::default(); outputs], merge);
+    }
+
+    /// The slopes of each output, as of the last update.
+    pub fn slopes<'a>(&'a mut self, rows: Rows<'a>, outputs: usize) -> Vec<Slopes<'a>> {
+        if let Some(loss) = rows.loss.by_output() {
+            let shared = self.pairs[0].each_ref().map(Vec::as_slice);
+            return (0..outputs).map(|_| Slopes::Pending(loss, rows, shared)).collect();
+        }
+        let pairs = self.pairs.iter_mut().zip(&self.peaks);
+        pairs.map(|(pair, &peaks)| Slopes::Ready(as_slices(pair), peaks)).collect()
     }
 }
 
@@ -89,15 +101,18 @@ fn as_slices(pair: &mut [Vec<f64>; 2]) -> [&mut [f64]; 2] {
 }
 
 impl<'a> Slopes<'a> {
-    /// The gradients and Hessians, with their peaks. Pending ones are put into `spare`.
-    pub fn get(
-        self,
-        output: usize,
-        margins: &[f64],
-        spare: &'a mut [Vec<f64>; 2],
-    ) -> ([&'a mut [f64]; 2], Peaks) {
-        let (loss, rows, shared) = match self {
-            Self::Ready(values, peaks) => return (values, peaks),
+    /// The gradients and Hessians, once they have been derived with the same `spare`.
+    pub fn values(self, spare: &'a mut [Vec<f64>; 2]) -> [&'a mut [f64]; 2] {
+        match self {
+            Self::Ready(values, _) => values,
+            Self::Pending(..) => as_slices(spare),
+        }
+    }
+
+    /// Puts pending values into `spare`, and returns the peaks.
+    pub fn derive(&self, output: usize, margins: &[f64], spare: &mut [Vec<f64>; 2]) -> Peaks {
+        let (loss, rows, shared) = match *self {
+            Self::Ready(_, peaks) => return peaks,
             Self::Pending(loss, rows, shared) => (loss, rows, shared),
         };
         spare.iter_mut().for_each(|values| values.resize(margins.len(), 0.0));
@@ -110,8 +125,7 @@ impl<'a> Slopes<'a> {
             rows.weigh(range.start, [grads, hessians])
         };
         let tasks = grads.par_chunks_mut(DERIVE_ROWS).zip(hessians.par_chunks_mut(DERIVE_ROWS));
-        let peaks = tasks.enumerate().map(derive).reduce(Peaks::default, Peaks::merge);
-        ([grads, hessians], peaks)
+        tasks.enumerate().map(derive).reduce(Peaks::default, Peaks::merge)
     }
 }
 
@@ -119,10 +133,13 @@ impl Rows<'_> {
     /// Applies the weights of the rows from `first` on, and returns the peaks.
     fn weigh(self, first: usize, [grads, hessians]: [&mut [f64]; 2]) -> Peaks {
         if let Some(weights) = self.weights {
-            for values in [&mut *grads, &mut *hessians] {
-                let pairs = values.iter_mut().zip(&weights[first..]);
-                vectorised!(simd_level(), pairs.for_each(|(value, weight)| *value *= weight));
-            }
+            let rows = grads.iter_mut().zip(&mut *hessians).zip(&weights[first..]);
+            vectorised!(simd_level(), {
+                for ((grad, hess), &weight) in rows {
+                    (*grad, *hess) =
+                        (*grad * weight, if weight < 0.0 { -1.0 } else { *hess * weight });
+                }
+            });
         }
         Peaks::of(simd_level(), grads, hessians)
     }

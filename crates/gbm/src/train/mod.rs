@@ -3,15 +3,22 @@
 mod booster;
 mod bridge;
 mod dataset;
+mod draws;
+mod encoding;
 mod error;
 mod examples;
+mod fold;
 mod gradients;
 mod output;
 mod planter;
+mod plot;
+mod protocol;
 mod quantile;
+pub mod remote;
 mod rows;
 mod sample;
 mod setup;
+mod shards;
 mod timing;
 mod validation;
 
@@ -23,14 +30,20 @@ use ghist::Schema;
 pub use dataset::Dataset;
 pub use error::{Input, TrainError};
 pub use examples::Examples;
+pub use fold::Fold;
 pub use timing::Timings;
 pub use validation::Curve;
 
-use crate::{Loss, Measure, Metric, Model, Objective, Params};
+use crate::{Loss, Measure, Metric, MetricSummary, Model, Objective, Params};
 use booster::Booster;
+use bridge::Bridge;
+use dataset::Parts;
+use encoding::Encoding;
 use error::ensure;
+use protocol::{Change, Question, Scope};
+use shards::Shards;
 use timing::Stopwatch;
-use validation::Validation;
+use validation::{Source, Validation};
 
 /// Bins some rows and trains on them, in the current rayon pool. [`Trainer`] offers the rest.
 ///
@@ -70,33 +83,54 @@ impl<'a> Trainer<'a> {
     /// # Errors
     /// If a parameter is out of range or does not fit the data, or a label does not suit the objective.
     pub fn new(dataset: &Dataset, params: &Params) -> Result<Self, TrainError> {
-        Self::with_loss(dataset, params, setup::loss_for(dataset, params)?)
+        Self::start(dataset, params, setup::loss_for(dataset, params)?)
     }
 
     /// Starts a run with your own loss, in place of `params.objective`.
     ///
     /// # Errors
-    /// As [`Trainer::new`].
+    /// As [`Trainer::new`], and if the shards are remote.
     pub fn with_loss(
         dataset: &Dataset,
         params: &Params,
         loss: Arc<dyn Loss>,
     ) -> Result<Self, TrainError> {
-        let mut shards = setup::row_states(dataset, params, &*loss)?;
-        let grow_params = bridge::grow_params(params, &dataset.schema, &*loss)?;
+        let is_local = matches!(dataset.parts, Parts::Local(_));
+        ensure(is_local, "a loss of your own needs all rows in memory")?;
+        Self::start(dataset, params, loss)
+    }
+
+    fn start(dataset: &Dataset, params: &Params, loss: Arc<dyn Loss>) -> Result<Self, TrainError> {
+        let mut shards = setup::shards(dataset, params, &loss)?;
+        let mut grow_params = bridge::grow_params(params, &dataset.schema, &*loss)?;
         let mut model = setup::first_model(dataset, &*loss, &mut shards)?;
         let mut parameters = params.pairs();
         parameters.retain(|(name, text)| name != "objective" || *text == loss.name());
         model.set_parameters(parameters);
+        if let Some(fold) = dataset.held_out {
+            ensure(fold.index < fold.count && fold.count > 1, "there is no such fold to hold out")?;
+            shards.change(Change::HoldOut { fold, seed: params.seed })?;
+        }
 
-        let booster = Booster::new(dataset, (params.clone(), grow_params), loss, shards);
-        let (labels_per_row, validation) = (dataset.labels_per_row(), Validation::default());
+        let (mut cuts, width) = (Arc::clone(&dataset.cuts), dataset.schema.fields.len());
+        let groups = &grow_params.interactions;
+        if let Some(encoding) = Encoding::fit(dataset, params, groups, model.outputs(), &shards)? {
+            encoding.derived().into_iter().try_for_each(|of| model.push_derived(of).map(drop))?;
+            bridge::admit_derived(&mut grow_params, model.derived(), width);
+            cuts = Arc::clone(&encoding.cuts);
+            shards.change(Change::Encode(Arc::new(encoding)))?;
+        }
+        let bridge = Bridge { cuts, width, earlier_derived: 0 };
+        let mut booster =
+            Booster::new((params.clone(), grow_params), (loss, model.outputs()), bridge, shards)?;
+        booster.timings.binning = dataset.binning_time;
+        let (labels_per_row, validation) = (dataset.shape.labels_per_row, Validation::default());
         Ok(Self { booster, model, labels_per_row, validation, broken: false })
     }
 
     /// Goes on from `model`, keeping its intercepts and all its rounds, which count towards
-    /// `params.rounds`. `shards` are the rows that the data set was made from. With the same rows and
-    /// parameters, the result equals a run that was never interrupted.
+    /// `params.rounds`. `shards` are the rows that the data set was made from, unless it is remote. With
+    /// the same rows and parameters, the result equals a run that was never interrupted.
     ///
     /// # Errors
     /// If the run has begun, the model has other features, classes or outputs or another objective, or
@@ -126,15 +160,22 @@ impl<'a> Trainer<'a> {
                 fresh.objective()
             ),
         )?;
-        let prepared = dataset::prepare(shards)?;
-        let same_rows = prepared.iter().map(|(_, answers)| answers.rows).eq(self
-            .booster
-            .shards
-            .iter()
-            .map(|s| s.rows()));
-        ensure(same_rows, "resume needs the rows that the data set was made from")?;
-        for ((features, _), shard) in prepared.iter().zip(&mut self.booster.shards) {
-            shard.start_from_model(&model, features)?;
+        // Other rows give other statistics. The old trees keep theirs, and the new get their own.
+        if !model.derived().ends_with(fresh.derived()) {
+            fresh.derived().iter().try_for_each(|of| model.push_derived(of.clone()).map(drop))?;
+        }
+        self.booster.bridge.earlier_derived = model.derived().len() - fresh.derived().len();
+        match &mut self.booster.shards {
+            Shards::Remote(remote) => remote.resume(&model),
+            Shards::Local(states) => {
+                let prepared = dataset::prepare(shards)?;
+                let rows = prepared.iter().map(|(_, answers)| answers.rows);
+                let same_rows = rows.eq(states.iter().map(|state| state.rows()));
+                ensure(same_rows, "resume needs the rows that the data set was made from")?;
+                for ((features, _), state) in prepared.iter().zip(states) {
+                    state.resume(&model, features)?;
+                }
+            }
         }
         model.set_default_rounds(None)?;
         model.set_roles(fresh.roles().clone());
@@ -163,7 +204,30 @@ impl<'a> Trainer<'a> {
         )?;
         let metrics =
             if metrics.is_empty() { vec![Arc::new(self.metric()) as _] } else { metrics.to_vec() };
-        self.validation.add(name, (features, answers), metrics, &self.model)
+        let mut margins = answers.starting_margins(self.model.intercepts());
+        self.model.add_rounds(0..0, &features, &mut margins)?;
+        let source = Source::Local { features, answers: Box::new(answers), margins };
+        self.validation.add(name, source, metrics, (&self.model, &self.booster.shards))
+    }
+
+    /// As [`Trainer::validate_on`], for the remote shards whose [`Role`](remote::Role) is this `set`.
+    ///
+    /// # Errors
+    /// If the model already has rounds.
+    pub fn validate_on_shards(
+        &mut self,
+        name: &str,
+        set: usize,
+        metrics: &[Metric],
+    ) -> Result<(), TrainError> {
+        ensure(
+            self.model.rounds() == 0,
+            "a run that is continued can only be validated on rows in memory",
+        )?;
+        let metrics = if metrics.is_empty() { vec![self.metric()] } else { metrics.to_vec() };
+        let measures = metrics.iter().map(|metric| Arc::new(metric.clone()) as _).collect();
+        let source = Source::Remote(Scope::Set(set), metrics);
+        self.validation.add(name, source, measures, (&self.model, &self.booster.shards))
     }
 
     /// Adds a round, unless the run is over. Returns whether it did.
@@ -186,10 +250,10 @@ impl<'a> Trainer<'a> {
         }
 
         self.broken = true;
-        let trees = self.booster.round(self.model.trees().len());
-        self.model.push_round(trees.map_err(|_| TrainError::Diverged { round: done + 1 })?)?;
+        let trees = self.booster.round(&self.model)?;
+        self.model.push_round(trees)?;
         let mut watch = Stopwatch::start();
-        self.validation.score(&self.model)?;
+        self.validation.score(&self.model, &self.booster.shards)?;
         watch.lap(&mut self.booster.timings.validation);
         self.broken = false;
         Ok(true)
@@ -249,10 +313,22 @@ impl<'a> Trainer<'a> {
     /// # Errors
     /// If the metric does not suit the labels, or is undefined on them.
     pub fn training_score(&self, metric: &Metric) -> Result<f64, TrainError> {
-        let mut shards = self.booster.shards.iter().filter(|shard| shard.rows() > 0);
-        let mut total = shards.next().ok_or(TrainError::NoRows)?.summarise(&self.model, metric)?;
-        shards.try_for_each(|shard| total.merge(&shard.summarise(&self.model, metric)?))?;
-        Ok(total.value()?)
+        self.score(Scope::Training, metric)
+    }
+
+    /// A metric on the rows that the data set [holds out](Dataset::holding_out), weighted as the loss is.
+    ///
+    /// # Errors
+    /// As [`Trainer::training_score`].
+    pub fn held_out_score(&self, metric: &Metric) -> Result<f64, TrainError> {
+        self.score(Scope::HeldOut, metric)
+    }
+
+    fn score(&self, rows: Scope, metric: &Metric) -> Result<f64, TrainError> {
+        let question = Question::Score { rows, metrics: vec![metric.clone()] };
+        let summaries: Vec<MetricSummary> =
+            self.booster.shards.ask_after(Some(&self.model), question)?;
+        Ok(summaries.first().ok_or_else(protocol::unfit)?.value()?)
     }
 
     /// Every validation score so far, by set and then by metric.

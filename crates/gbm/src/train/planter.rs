@@ -1,139 +1,86 @@
-//! The trees of one output in one round. It reaches rows only through the shards' summaries.
+//! The trees of one output in one round. It reaches rows only through a [`Plot`].
 
-use exact::Draws;
-use ghist::Cuts;
 use hist_kernels::{NotFinite, Peaks};
 use tree::Grower;
 
-use super::bridge::model_tree;
-use super::output::{Bench, Output, OutputRows};
+use super::TrainError;
+use super::bridge::Bridge;
+use super::draws::Purpose;
+use super::plot::Plot;
 use super::quantile::quantiles;
-use super::sample::{Sampler, Sizes};
+use super::sample::Sampler;
 use super::timing::{Stopwatch, Timed, Timings};
 use crate::{Loss, Params, Sampling, Tree};
-
-/// The keys that keep the two kinds of draws apart.
-const ROWS: u64 = 0;
-const COLUMNS: u64 = 1;
 
 /// What all outputs of a round share.
 pub(super) struct Round<'a> {
     pub params: &'a Params,
     pub loss: &'a dyn Loss,
-    pub cuts: &'a Cuts,
+    pub bridge: &'a Bridge,
+    /// Counted from 1.
+    pub number: usize,
     /// Draws depend on this, never on what this process has drawn so far.
     pub trees_before: usize,
 }
 
-/// One output's gradients in every shard.
-struct Plot<'a> {
-    peaks: Peaks,
-    shards: Vec<OutputRows<'a>>,
-}
-
 /// Grows trees for one output after another. Several can work side by side.
 pub(super) struct Planter {
-    grower: Grower,
-    /// One per shard.
-    benches: Vec<Bench>,
-    /// Per shard, room for gradients and Hessians that are derived on their turn.
-    spares: Vec<[Vec<f64>; 2]>,
+    pub grower: Grower,
     pub timings: Timings,
 }
 
 impl Planter {
-    pub fn new(grower: Grower, shards: usize) -> Self {
-        let benches = (0..shards).map(|_| Bench::default()).collect();
-        Self {
-            grower,
-            benches,
-            spares: vec![Default::default(); shards],
-            timings: Timings::default(),
-        }
-    }
-
-    /// Grows an output's trees and adds them to its margins.
+    /// Grows an output's trees and adds them to its margins. `peaks` are those of its gradients.
     pub fn plant(
         &mut self,
         round: &Round<'_>,
         output: usize,
-        shards: Vec<Output<'_>>,
-    ) -> Result<Vec<Tree>, NotFinite> {
-        let (watch, mut spares) = (Stopwatch::start(), std::mem::take(&mut self.spares));
-        let rows = shards.into_iter().zip(&mut spares).map(|(shard, spare)| shard.rows(spare));
-        let (shards, peaks): (_, Vec<_>) = rows.unzip();
-        let plot = Plot { shards, peaks: peaks.into_iter().fold(Peaks::default(), Peaks::merge) };
-        let trees = self.forest(round, output, plot, watch);
-        self.spares = spares;
-        trees
-    }
-
-    fn forest(
-        &mut self,
-        round: &Round<'_>,
-        output: usize,
-        mut plot: Plot<'_>,
+        (plot, mut peaks): (&mut impl Plot, Peaks),
         mut watch: Stopwatch,
-    ) -> Result<Vec<Tree>, NotFinite> {
+    ) -> Result<Vec<Tree>, TrainError> {
         let (params, forest) = (round.params, round.params.num_parallel_tree);
-        let (sampler, level) = (sampler(params, &plot)?, round.loss.leaf_quantile(output));
-        let looks_back = forest > 1 && (sampler.is_some() || level.is_some());
-        plot.shards.iter().zip(&mut self.benches).for_each(|(s, b)| s.begin_forest(b, looks_back));
+        let diverged = |NotFinite| TrainError::Diverged { round: round.number };
+        let (share, coarse) = (params.subsample, peaks.coarse_grid().map_err(diverged)?);
+        let sampler = match params.sampling_method {
+            _ if share == 1.0 => None,
+            Sampling::Uniform => Some(Sampler::Uniform(share)),
+            Sampling::Mvs => {
+                Some(Sampler::BySize { coarse, threshold: plot.sizes(coarse)?.threshold(share) })
+            }
+        };
+        let level = round.loss.leaf_quantile(output);
+        if forest > 1 && (sampler.is_some() || level.is_some()) {
+            plot.keep_start();
+        }
 
         let rate = params.learning_rate / forest as f64;
         let mut trees = Vec::new();
         for number in (round.trees_before + output * forest..).take(forest) {
-            let draws = |purpose| Draws::new(params.seed).key(purpose).key(number as u64);
+            let draws = |purpose: Purpose| purpose.draws(params.seed).key(number as u64);
             if let Some(sampler) = sampler {
-                let shards = plot.shards.iter_mut().zip(&self.benches);
-                let peaks = shards.map(|(shard, bench)| shard.sample(bench, sampler, draws(ROWS)));
-                plot.peaks = peaks.fold(Peaks::default(), Peaks::merge);
+                peaks = plot.sample(sampler, draws(Purpose::Rows))?;
             }
             watch.lap(&mut self.timings.gradients);
 
-            let grown = self.grow(&plot, level, draws(COLUMNS), &mut watch)?;
+            let (shards, timings) = (plot.shards(), &mut self.timings);
+            let mut timed = Timed { shards, watch: &mut watch, timings };
+            let grown = self.grower.grow(&mut timed, peaks, draws(Purpose::Columns));
+            drop(timed);
+            plot.check()?;
+            let mut grown = grown.map_err(diverged)?;
+            if let Some(level) = level {
+                let coarse = peaks.coarse_grid().map_err(diverged)?;
+                let count = plot.leaf_digits(grown.landings(), coarse);
+                let by_leaf = quantiles(count, grown.nodes().len(), level)?;
+                grown.refit(self.grower.params(), |leaf| by_leaf[leaf.index()]);
+            }
+
             let values: Vec<_> =
                 grown.nodes().iter().map(|node| rate * node.weight + 0.0).collect();
-            let by_node: Vec<_> =
-                grown.landings().iter().map(|leaf| values[leaf.index()]).collect();
-            trees.push(model_tree(&grown, values, round.cuts, output).map_err(|_| NotFinite)?);
-            plot.shards.iter_mut().zip(&self.benches).for_each(|(s, b)| s.add_tree(b, &by_node));
+            plot.add_tree(grown.landings().iter().map(|leaf| values[leaf.index()]).collect());
+            trees.push(round.bridge.tree(&grown, values, output).map_err(|_| diverged(NotFinite))?);
             watch.lap(&mut self.timings.leaves);
         }
         Ok(trees)
     }
-
-    /// Grows one tree, whose leaves take the quantile of their residuals at `level` if there is one.
-    fn grow(
-        &mut self,
-        plot: &Plot<'_>,
-        level: Option<f64>,
-        draws: Draws,
-        watch: &mut Stopwatch,
-    ) -> Result<tree::Tree, NotFinite> {
-        let shards = plot.shards.iter().zip(&mut self.benches).map(|(s, b)| s.shard(b)).collect();
-        let mut timed = Timed { shards, watch, timings: &mut self.timings };
-        let mut grown = self.grower.grow(&mut timed, plot.peaks, draws)?;
-        if let Some(level) = level {
-            let coarse = plot.peaks.coarse_grid()?;
-            let shards = plot.shards.iter().zip(&self.benches);
-            let residuals =
-                shards.map(|(s, bench)| s.leaf_residuals(bench, grown.landings(), coarse));
-            let by_leaf = quantiles(residuals.collect(), grown.nodes().len(), level);
-            grown.refit(self.grower.params(), |leaf| by_leaf[leaf.index()]);
-        }
-        Ok(grown)
-    }
-}
-
-fn sampler(params: &Params, plot: &Plot<'_>) -> Result<Option<Sampler>, NotFinite> {
-    let (share, coarse) = (params.subsample, plot.peaks.coarse_grid()?);
-    Ok((share < 1.0).then(|| match params.sampling_method {
-        Sampling::Uniform => Sampler::Uniform(share),
-        Sampling::Mvs => {
-            let sizes = plot.shards.iter().map(|shard| shard.sizes(coarse));
-            let threshold = sizes.fold(Sizes::default(), Sizes::merge).threshold(share);
-            Sampler::BySize { coarse, threshold }
-        }
-    }))
 }

@@ -7,13 +7,23 @@
 use exact::{from_ordered_bits, ordered_bits, scale};
 use hist_kernels::Grid;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
+use super::TrainError;
 use super::rows::TASK_ROWS;
 
 /// A tree with many leaves gets narrower digits and more passes, to keep to this many sums.
 const MAX_SUMS: usize = 1 << 20;
 /// Weights keep this many bits more than the coarse grid's 17, and 2^34 rows still fit a sum.
-const EXTRA_WEIGHT_BITS: i32 = 13;
+pub(super) const EXTRA_BITS: i32 = 13;
+
+/// One pass: sum by the digit of `bits` bits at `shift`, below each group's prefix.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Digits {
+    prefixes: Vec<u64>,
+    shift: usize,
+    bits: usize,
+}
 
 #[derive(Clone, Copy)]
 struct Item {
@@ -30,7 +40,7 @@ impl Residuals {
     /// Hessians, and rows without a positive one are left out.
     pub fn new(rows: usize, weights: Grid, row: impl Fn(usize) -> (u32, f64, f64) + Sync) -> Self {
         let item = |(group, residual, weight): (u32, f64, f64)| {
-            let units = scale(weight, EXTRA_WEIGHT_BITS - weights.hess_power()) as u32;
+            let units = scale(weight, EXTRA_BITS - weights.hess_power()) as u32;
             let key = ordered_bits(residual);
             (weight > 0.0).then_some(Item { key, group, weight: units.max(1) })
         };
@@ -41,9 +51,8 @@ impl Residuals {
         Self((0..rows).into_par_iter().step_by(part_rows).map(part).collect())
     }
 
-    /// Keeps the rows whose higher digits are their group's prefix, and sums their weights by the
-    /// digit of `bits` bits at `shift`.
-    fn count(&mut self, prefixes: &[u64], shift: usize, bits: usize) -> Vec<u64> {
+    /// Keeps the rows whose higher digits are their group's prefix, and sums their weights by digit.
+    pub fn count(&mut self, &Digits { ref prefixes, shift, bits }: &Digits) -> Vec<u64> {
         let empty = || vec![0; prefixes.len() << bits];
         let count = |items: &mut Vec<Item>| {
             let (mut sums, mut kept) = (empty(), 0);
@@ -63,20 +72,25 @@ impl Residuals {
     }
 }
 
-fn add(mut sums: Vec<u64>, others: Vec<u64>) -> Vec<u64> {
+pub(super) fn add(mut sums: Vec<u64>, others: Vec<u64>) -> Vec<u64> {
     sums.iter_mut().zip(others).for_each(|(sum, other)| *sum += other);
     sums
 }
 
 /// For each group, the least residual up to which lies `level` of its weight, or 0 if it is empty.
-pub(super) fn quantiles(mut shards: Vec<Residuals>, groups: usize, level: f64) -> Vec<f64> {
+/// `count` is [`Residuals::count`] over all shards.
+pub(super) fn quantiles(
+    mut count: impl FnMut(&Digits) -> Result<Vec<u64>, TrainError>,
+    groups: usize,
+    level: f64,
+) -> Result<Vec<f64>, TrainError> {
     let mut prefixes = vec![0; groups];
     // The weight that is still to be passed, among the rows with the prefix. It is 0 in an empty group.
     let mut wanted = Vec::new();
     let bits = [8, 4].into_iter().find(|bits| groups << bits <= MAX_SUMS).unwrap_or(2);
     for shift in (0..64).step_by(bits).rev() {
-        let sums = shards.iter_mut().map(|shard| shard.count(&prefixes, shift, bits)).reduce(add);
-        for (group, sums) in sums.unwrap_or_default().chunks(1 << bits).enumerate() {
+        let sums = count(&Digits { prefixes: prefixes.clone(), shift, bits })?;
+        for (group, sums) in sums.chunks(1 << bits).enumerate() {
             if wanted.len() == group {
                 let total: u64 = sums.iter().sum();
                 wanted.push(((total as f64 * level).ceil() as u64).max(1).min(total));
@@ -89,9 +103,6 @@ pub(super) fn quantiles(mut shards: Vec<Residuals>, groups: usize, level: f64) -
             prefixes[group] = prefixes[group] << bits | digit as u64;
         }
     }
-    prefixes
-        .into_iter()
-        .zip(wanted)
-        .map(|(key, wanted)| if wanted == 0 { 0.0 } else { from_ordered_bits(key) })
-        .collect()
+    let value = |(key, wanted)| if wanted == 0 { 0.0 } else { from_ordered_bits(key) };
+    Ok(prefixes.into_iter().zip(wanted).map(value).collect())
 }

@@ -4,15 +4,21 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use exact::{Sum, simd_level};
-use ghist::Features;
-use hist_kernels::{Grid, Peaks};
+use ghist::{BinIndex, Features};
+use hist_kernels::Peaks;
 use rayon::prelude::*;
 
+use super::TrainError;
 use super::dataset::Part;
+use super::draws::Purpose;
+use super::encoding::Encoding;
+use super::fold::folds;
 use super::gradients::{Gradients, Rows};
 use super::output::Output;
+use super::protocol::{Answer, Change, Question, Scope};
 use super::quantile::Residuals;
-use crate::{Loss, Metric, MetricError, MetricSummary, Model, PredictError};
+use crate::score::predictions;
+use crate::{Loss, Metric, Model};
 
 /// The margins in one batch of gradients: few enough that they are still in cache for their peaks.
 const BATCH_MARGINS: usize = 1 << 12;
@@ -21,23 +27,26 @@ const MIN_BATCH_ROWS: usize = 512;
 pub(super) const TASK_ROWS: usize = 1 << 14;
 
 pub(super) struct RowState {
-    part: Arc<Part>,
-    /// The rows in earlier shards, which number this one's for random draws.
-    rows_before: u64,
-    /// The rows' weights with those of their classes, if classes have any.
-    class_weighted: Option<Vec<f64>>,
+    pub part: Arc<Part>,
+    pub loss: Arc<dyn Loss>,
+    /// The run's own weights, if it has any: with those of the classes, and negative for rows that
+    /// are held out.
+    pub weights: Option<Vec<f64>>,
+    /// The run's own bins, if it derives features.
+    pub encoded: Option<(Arc<Encoding>, BinIndex)>,
     batches: Vec<Range<usize>>,
     /// Per output, per row.
-    margins: Vec<Vec<f64>>,
-    gradients: Gradients,
+    pub margins: Vec<Vec<f64>>,
+    pub gradients: Gradients,
 }
 
 impl RowState {
-    pub fn new(part: Arc<Part>, rows_before: u64, outputs: usize) -> Self {
+    pub fn new(part: Arc<Part>, loss: Arc<dyn Loss>, outputs: usize) -> Self {
         let (rows, groups) = (part.answers.rows, part.answers.groups.as_deref());
+        let size = (BATCH_MARGINS / outputs).max(MIN_BATCH_ROWS);
         let (mut batches, mut start) = (Vec::new(), 0);
         while start < rows {
-            let mut end = rows.min(start + (BATCH_MARGINS / outputs).max(MIN_BATCH_ROWS));
+            let mut end = if loss.needs_all_rows() { rows } else { rows.min(start + size) };
             while groups.is_some_and(|groups| groups.get(end) == Some(&groups[end - 1])) {
                 end += 1;
             }
@@ -45,49 +54,95 @@ impl RowState {
             start = end;
         }
         let margins = (0..outputs).map(|_| vec![0.0; rows]).collect();
-        Self {
-            part,
-            rows_before,
-            batches,
-            margins,
-            gradients: Gradients::default(),
-            class_weighted: None,
+        let gradients = Gradients::new(&*loss, outputs);
+        let mut state =
+            Self { part, loss, weights: None, encoded: None, batches, margins, gradients };
+        if state.part.scope != Scope::Training {
+            state.scale_weights(std::iter::repeat(-1.0));
         }
-    }
-
-    pub fn use_one_batch(&mut self) {
-        self.batches = (self.rows() > 0).then_some(0..self.rows()).into_iter().collect();
+        state
     }
 
     pub fn rows(&self) -> usize {
         self.part.answers.rows
     }
 
-    fn weights(&self) -> Option<&[f64]> {
-        self.class_weighted.as_deref().or(self.part.answers.weights.as_deref())
+    pub fn change(&mut self, change: &Change) -> Result<(), TrainError> {
+        let part = Arc::clone(&self.part);
+        match change {
+            Change::WeighClasses(_) | Change::HoldOut { .. } if part.scope != Scope::Training => {}
+            Change::WeighClasses(factors) => {
+                self.scale_weights(part.answers.labels.iter().map(|&y| factors[y as usize]));
+            }
+            Change::HoldOut { fold, seed } => {
+                let folds = self.folds(Purpose::HoldOut, *seed, fold.count);
+                let signs: Vec<_> =
+                    folds.map(|i| if i == fold.index { -1.0 } else { 1.0 }).collect();
+                self.scale_weights(signs);
+            }
+            Change::StartFrom(intercepts) => self.start_from(intercepts),
+            Change::Encode(encoding) => {
+                self.encoded = Some((Arc::clone(encoding), encoding.bin(self)?));
+            }
+        }
+        Ok(())
     }
 
-    fn weight(&self, row: usize) -> f64 {
-        self.weights().map_or(1.0, |weights| weights[row])
+    pub fn answer(&self, question: &Question) -> Result<Answer, TrainError> {
+        let scope = match *question {
+            Question::Score { rows: set @ Scope::Set(_), .. } => set,
+            _ => Scope::Training,
+        };
+        if self.rows() == 0 || self.part.scope != scope {
+            return Ok(Answer::Nothing);
+        }
+        Ok(match question {
+            Question::ClassTotals { classes } => Answer::Sums(self.class_totals(*classes)),
+            Question::RatioSums => Answer::Sums(self.ratio_sums()),
+            Question::WeightPeaks => {
+                let weights = self.row_weights().unwrap_or(&[1.0]);
+                Answer::Peaks(vec![Peaks::of(simd_level(), weights, weights)])
+            }
+            &Question::StartDigits { output, weights, ref digits } => {
+                let residual =
+                    |row| self.part.answers.label(row, output) - self.margins[output][row];
+                let row = |row| (0, residual(row), self.weight(row));
+                Answer::Integers(Residuals::new(self.rows(), weights, row).count(digits))
+            }
+            Question::GradientPeaks => Answer::Peaks(self.each_output(|_, _, peaks| peaks)),
+            Question::Tally(inquiry) => Answer::Tallies(inquiry.tally(self)),
+            Question::Score { rows, metrics } => self.score(*rows, metrics)?,
+        })
     }
 
-    /// The total weight of each class.
-    pub fn class_totals(&self, classes: usize) -> Vec<Sum> {
-        let mut totals = vec![Sum::default(); classes];
+    pub fn row_weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref().or(self.part.answers.weights.as_deref())
+    }
+
+    pub fn weight(&self, row: usize) -> f64 {
+        self.row_weights().map_or(1.0, |weights| weights[row])
+    }
+
+    pub fn folds(&self, purpose: Purpose, seed: u64, count: u32) -> impl Iterator<Item = u32> {
+        let rows = (self.part.rows_before, self.rows());
+        folds(purpose.draws(seed), count, rows, self.part.answers.groups.as_deref())
+    }
+
+    fn scale_weights(&mut self, factors: impl IntoIterator<Item = f64>) {
+        let rows = (0..self.rows()).zip(factors);
+        self.weights = Some(rows.map(|(row, factor)| self.weight(row) * factor).collect());
+    }
+
+    fn class_totals(&self, classes: usize) -> Vec<Sum> {
+        let mut totals = vec![Sum::default(); classes + 1];
         for (row, &label) in self.part.answers.labels.iter().enumerate() {
-            totals[label as usize].add(self.weight(row));
+            let class = if label == label as usize as f64 { label as usize } else { classes };
+            totals[class.min(classes)].add(self.weight(row));
         }
         totals
     }
 
-    pub fn weigh_classes(&mut self, factors: &[f64]) {
-        let labels = self.part.answers.labels.iter().enumerate();
-        self.class_weighted =
-            Some(labels.map(|(row, &y)| self.weight(row) * factors[y as usize]).collect());
-    }
-
-    /// The weighted sums of [`Loss::ratio_terms`]: each output's numerator, then its denominator.
-    pub fn ratio_sums(&self, loss: &dyn Loss) -> Vec<Sum> {
+    fn ratio_sums(&self) -> Vec<Sum> {
         let (answers, outputs) = (&self.part.answers, self.margins.len());
         let empty = || vec![Sum::default(); 2 * outputs];
         let add = |mut sums: Vec<Sum>, batch: &Range<usize>| {
@@ -97,7 +152,7 @@ impl RowState {
                     .iter_mut()
                     .enumerate()
                     .for_each(|(k, offset)| *offset = answers.offset(row, k));
-                loss.ratio_terms(answers.labels_of(row), &offsets, &mut terms);
+                self.loss.ratio_terms(answers.labels_of(row), &offsets, &mut terms);
                 let weight = self.weight(row);
                 sums.iter_mut()
                     .zip(terms.as_flattened())
@@ -105,11 +160,13 @@ impl RowState {
             }
             sums
         };
-        self.batches.par_iter().fold(empty, add).reduce(empty, merge_sums)
+        self.batches.par_iter().fold(empty, add).reduce(empty, |mut sums, others| {
+            sums.iter_mut().zip(&others).for_each(|(sum, other)| sum.merge(other));
+            sums
+        })
     }
 
-    /// Sets the margins to the intercepts plus the offsets.
-    pub fn start_from(&mut self, intercepts: &[f64]) {
+    fn start_from(&mut self, intercepts: &[f64]) {
         let answers = &self.part.answers;
         for (output, (margins, intercept)) in self.margins.iter_mut().zip(intercepts).enumerate() {
             let rows = margins.par_iter_mut().with_min_len(TASK_ROWS).enumerate();
@@ -117,62 +174,83 @@ impl RowState {
         }
     }
 
-    /// Sets the margins to those that `model` gives the rows, whose features these are.
-    pub fn start_from_model(
-        &mut self,
-        model: &Model,
-        features: &Features<'_>,
-    ) -> Result<(), PredictError> {
-        let mut row_major = self.part.answers.starting_margins(model.intercepts());
-        model.add_rounds(0..model.rounds(), features, &mut row_major)?;
-        let outputs = self.margins.len();
-        for (output, margins) in self.margins.iter_mut().enumerate() {
-            let values = row_major.iter().skip(output).step_by(outputs);
-            margins.iter_mut().zip(values).for_each(|(margin, value)| *margin = *value);
+    /// Sets the margins to those that `model` gives the rows, whose features these are. If the run
+    /// derives features, they are the model's last, and each row sees them as its fold does.
+    pub fn resume(&mut self, model: &Model, features: &Features<'_>) -> Result<(), TrainError> {
+        let views = match &self.encoded {
+            Some((encoding, _)) => encoding.views(self, model),
+            None => vec![(model.clone(), (0..self.rows() as u32).collect())],
+        };
+        for (model, rows) in views {
+            let mut margins = self.part.answers.select(&rows).starting_margins(model.intercepts());
+            model.add_rounds(0..model.rounds(), &features.select(&rows)?, &mut margins)?;
+            for (&row, margins) in rows.iter().zip(margins.chunks(model.outputs())) {
+                self.margins.iter_mut().zip(margins).for_each(|(all, m)| all[row as usize] = *m);
+            }
         }
         Ok(())
     }
 
     /// Starts a round: takes the gradients from the margins, or as much as all outputs share of them.
-    /// Returns the rows of each output, for its trees to be grown on.
-    pub fn begin_round<'a>(&'a mut self, loss: &'a dyn Loss) -> Vec<Output<'a>> {
-        let (part, rows_before) = (&*self.part, self.rows_before);
-        let weights = self.class_weighted.as_deref().or(part.answers.weights.as_deref());
-        let rows = Rows { answers: &part.answers, weights };
-        let slopes = self.gradients.update(loss, rows, &self.batches, &self.margins);
+    pub fn begin_round(&mut self) {
+        let mut gradients = std::mem::take(&mut self.gradients);
+        gradients.update(self.inputs(), &self.batches, &self.margins);
+        self.gradients = gradients;
+    }
+
+    /// The rows of each output, for its trees to be grown on.
+    pub fn outputs(&mut self) -> impl Iterator<Item = Output<'_>> {
+        let part = &*self.part;
+        let index = self.encoded.as_ref().map_or(&part.index, |(_, index)| index);
+        let weights = self.weights.as_deref().or(part.answers.weights.as_deref());
+        let rows = Rows { loss: &*self.loss, answers: &part.answers, weights };
+        let slopes = self.gradients.slopes(rows, self.margins.len());
         let outputs = self.margins.iter_mut().zip(slopes).enumerate();
-        let output = |(output, (margins, slopes)): (usize, (&'a mut Vec<f64>, _))| Output {
+        outputs.map(move |(output, (margins, slopes))| Output {
             part,
-            rows_before,
+            index,
             output,
             margins,
             slopes,
-        };
-        outputs.map(output).collect()
+        })
     }
 
-    /// The labels less the margins, all in one group and with the rows' weights.
-    pub fn start_residuals(&self, output: usize, weight_grid: Grid) -> Residuals {
-        let residual = |row| self.part.answers.label(row, output) - self.margins[output][row];
-        let row = |row| (0, residual(row), self.weight(row));
-        Residuals::new(self.part.answers.rows, weight_grid, row)
+    /// What `visit` makes of each output's gradients, Hessians and peaks at the present margins.
+    pub fn each_output<T>(&self, mut visit: impl FnMut(usize, [&[f64]; 2], Peaks) -> T) -> Vec<T> {
+        let mut gradients = Gradients::new(&*self.loss, self.margins.len());
+        let mut spare = Default::default();
+        gradients.update(self.inputs(), &self.batches, &self.margins);
+        let slopes = gradients.slopes(self.inputs(), self.margins.len()).into_iter().enumerate();
+        let mut results = Vec::new();
+        for (output, slopes) in slopes {
+            let peaks = slopes.derive(output, &self.margins[output], &mut spare);
+            results.push(visit(output, slopes.values(&mut spare).map(|all| &*all), peaks));
+        }
+        results
     }
 
-    pub fn weight_peaks(&self) -> Peaks {
-        let weights = self.weights().unwrap_or(&[1.0]);
-        Peaks::of(simd_level(), weights, weights)
+    fn inputs(&self) -> Rows<'_> {
+        Rows { loss: &*self.loss, answers: &self.part.answers, weights: self.row_weights() }
     }
 
-    pub fn summarise(&self, model: &Model, metric: &Metric) -> Result<MetricSummary, MetricError> {
-        let row = |row| self.margins.iter().map(move |margins| margins[row]);
-        let predictions =
-            model.predictions_from((0..self.part.answers.rows).flat_map(row).collect());
-        let width = model.transform().width(model.outputs());
-        metric.summarise(&self.part.answers.scored(&predictions, width))
+    /// Held-out rows count as the loss weighs them, and the others by their own weights.
+    fn score(&self, scope: Scope, metrics: &[Metric]) -> Result<Answer, TrainError> {
+        let counts = |&row: &u32| (self.weight(row as usize) < 0.0) == (scope != Scope::Training);
+        let rows: Vec<_> = (0..self.rows() as u32).filter(counts).collect();
+        let selected = (rows.len() < self.rows() || scope == Scope::HeldOut).then(|| {
+            let mut selected = self.part.answers.select(&rows);
+            if scope == Scope::HeldOut {
+                selected.weights =
+                    Some(rows.iter().map(|&row| -self.weight(row as usize)).collect());
+            }
+            selected
+        });
+        let margins = |&row: &u32| self.margins.iter().map(move |margins| margins[row as usize]);
+        let (transform, outputs) = (self.loss.transform(), self.margins.len());
+        let values = predictions(transform, outputs, rows.iter().flat_map(margins).collect());
+        let answers = selected.as_ref().unwrap_or(&self.part.answers);
+        let scored = answers.scored(&values, transform.width(outputs));
+        let summaries = metrics.iter().map(|metric| metric.summarise(&scored));
+        Ok(Answer::Scores(summaries.collect::<Result<_, _>>()?))
     }
-}
-
-pub(super) fn merge_sums(mut sums: Vec<Sum>, others: Vec<Sum>) -> Vec<Sum> {
-    sums.iter_mut().zip(&others).for_each(|(sum, other)| sum.merge(other));
-    sums
 }

@@ -2,6 +2,7 @@
 
 use exact::{Draws, scale, simd_level, vectorised};
 use hist_kernels::Grid;
+use serde::{Deserialize, Serialize};
 
 /// How much a Hessian adds to a row's size, both in coarse units. Without it, rows that are fitted
 /// well would never be drawn, and leaves would lose their cover.
@@ -14,7 +15,7 @@ const LARGEST: f32 = (1 << 18) as f32;
 const BUCKETS: usize = ((LARGEST.to_bits() - SMALLEST.to_bits()) >> BUCKET_SHIFT) as usize;
 
 /// The rule for drawing one tree's rows.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Sampler {
     /// Each row with this probability.
     Uniform(f64),
@@ -60,11 +61,11 @@ fn sizer(coarse: Grid) -> impl Fn(f64, f64) -> f32 {
 
 /// The number of rows in each bucket of sizes, and the sum of their sizes in whole `SMALLEST`s.
 #[derive(Clone, Debug)]
-pub(super) struct Sizes([[u64; 2]; BUCKETS]);
+pub(super) struct Sizes(pub Vec<u64>);
 
 impl Default for Sizes {
     fn default() -> Self {
-        Self([[0; 2]; BUCKETS])
+        Self(vec![0; 2 * BUCKETS])
     }
 }
 
@@ -73,25 +74,25 @@ impl Sizes {
         let (mut sizes, size) = (Self::default(), sizer(coarse));
         for (&grad, &hess) in grads.iter().zip(hessians).filter(|(_, hess)| **hess >= 0.0) {
             let size = size(grad, hess);
-            let [count, sum] =
-                &mut sizes.0[((size.to_bits() - SMALLEST.to_bits()) >> BUCKET_SHIFT) as usize];
+            let [count, sum] = &mut sizes.0.as_chunks_mut().0
+                [((size.to_bits() - SMALLEST.to_bits()) >> BUCKET_SHIFT) as usize];
             (*count, *sum) = (*count + 1, *sum + u64::from((size / SMALLEST) as u32));
         }
         sizes
     }
 
-    pub fn merge(mut self, other: Self) -> Self {
-        self.0.as_flattened_mut().iter_mut().zip(other.0.as_flattened()).for_each(|(a, b)| *a += b);
-        self
+    pub fn merge(self, other: Self) -> Self {
+        Self(super::quantile::add(self.0, other.0))
     }
 
     /// The threshold at which `share` of the rows are expected to be drawn. From the largest sizes
     /// down, a bucket is drawn for certain while its mean is above the threshold for the rest.
     pub fn threshold(&self, share: f64) -> f64 {
+        let buckets = self.0.as_chunks::<2>().0;
         let [rows, mut mass] =
-            [0, 1].map(|field| self.0.iter().map(|bucket| bucket[field]).sum::<u64>());
+            [0, 1].map(|field| buckets.iter().map(|bucket| bucket[field]).sum::<u64>());
         let mut wanted = share * rows as f64;
-        for &[count, sum] in self.0.iter().rev().filter(|[count, _]| *count > 0) {
+        for &[count, sum] in buckets.iter().rev().filter(|[count, _]| *count > 0) {
             if sum == mass || sum as f64 / count as f64 <= mass as f64 / wanted {
                 break;
             }

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use exact::Sum;
 use hist_kernels::Peaks;
 
-use super::dataset::Part;
+use super::dataset::{Part, Parts};
 use super::error::ensure;
-use super::quantile::quantiles;
-use super::rows::{RowState, merge_sums};
+use super::protocol::{Change, Question};
+use super::quantile::{Digits, quantiles};
+use super::remote::Remote;
+use super::rows::RowState;
+use super::shards::Shards;
 use super::{Dataset, TrainError};
 use crate::objective::built_in;
 use crate::{ClassWeight, Loss, Model, Objective, Params, Start, Transform};
@@ -21,23 +25,25 @@ pub(super) fn loss_for(dataset: &Dataset, params: &Params) -> Result<Arc<dyn Los
     use Objective::{LambdaMart, Quantile, Softmax};
     let objective = params.objective;
     ensure(
-        dataset.labels_per_row() == 1 || !matches!(objective, Quantile | Softmax | LambdaMart),
-        format_args!("{objective} takes one label per row, not {}", dataset.labels_per_row()),
+        dataset.shape.labels_per_row == 1 || !matches!(objective, Quantile | Softmax | LambdaMart),
+        format_args!("{objective} takes one label per row, not {}", dataset.shape.labels_per_row),
     )?;
-    let grouped = dataset.answers().all(|answers| answers.groups.is_some() || answers.rows == 0);
-    ensure(grouped || objective != LambdaMart, "lambdamart needs each row's group")?;
+    ensure(dataset.shape.grouped || objective != LambdaMart, "lambdamart needs each row's group")?;
 
+    let labels = || dataset.local_parts().iter().flat_map(|part| part.answers.labels.iter());
     let classes = match dataset.target.kind.categories() {
         Some(classes) => classes.len(),
         None if objective != Softmax => 0,
         None => {
-            let labels = dataset.answers().flat_map(|answers| answers.labels.iter());
-            (labels.fold(0.0, |a, &b| f64::max(a, b)) as usize).saturating_add(1)
+            ensure(
+                labels().next().is_some(),
+                "softmax on remote shards needs a target with classes",
+            )?;
+            (labels().fold(0.0, |a, &b| f64::max(a, b)) as usize).saturating_add(1)
         }
     };
     // A label such as -1 is no class at all, and is refused later with its row.
-    let all_first =
-        || dataset.answers().flat_map(|answers| answers.labels.iter()).all(|&y| y == 0.0);
+    let all_first = || labels().all(|&y| y == 0.0);
     ensure(
         !(objective == Softmax && classes == 1 && all_first()),
         "softmax needs two classes or more, but all rows have the same",
@@ -46,11 +52,11 @@ pub(super) fn loss_for(dataset: &Dataset, params: &Params) -> Result<Arc<dyn Los
 }
 
 /// Checks the data against the loss, and makes each shard's state.
-pub(super) fn row_states(
+pub(super) fn shards(
     dataset: &Dataset,
     params: &Params,
-    loss: &dyn Loss,
-) -> Result<Vec<RowState>, TrainError> {
+    loss: &Arc<dyn Loss>,
+) -> Result<Shards, TrainError> {
     params.validate()?;
     ensure(
         params.max_bin == dataset.max_bin,
@@ -59,36 +65,34 @@ pub(super) fn row_states(
             params.max_bin, dataset.max_bin
         ),
     )?;
-    let (rows, labels) = (dataset.rows(), dataset.labels_per_row());
+    let (rows, labels) = (dataset.rows(), dataset.shape.labels_per_row);
     let outputs = loss.outputs(labels);
     ensure(outputs > 0, "a loss needs at least one output")?;
     if outputs > MAX_OUTPUTS || rows as u64 * outputs as u64 > MAX_MARGINS {
         let limit = "10,000 outputs and 2^34 in all";
         return Err(TrainError::TooManyOutputs { rows, outputs, limit });
     }
-    dataset.answers().try_for_each(|answers| answers.check_for(loss, labels, outputs))?;
-
-    let mut rows_before = 0;
     let state = |part: &Arc<Part>| {
-        let state = RowState::new(Arc::clone(part), rows_before, outputs);
-        rows_before += part.answers.rows as u64;
-        state
+        part.answers.check_for(&**loss, labels, outputs)?;
+        Ok(RowState::new(Arc::clone(part), Arc::clone(loss), outputs))
     };
-    let mut states: Vec<_> = dataset.parts.iter().map(state).collect();
-    if loss.needs_all_rows() {
-        states.iter_mut().for_each(RowState::use_one_batch);
+    let mut shards = match &dataset.parts {
+        Parts::Local(parts) => {
+            Shards::Local(parts.iter().map(state).collect::<Result<_, TrainError>>()?)
+        }
+        Parts::Remote(connection) => Shards::Remote(Remote::start(connection, params, outputs)),
+    };
+    if let Some(factors) = class_factors(dataset, params, &**loss, &shards)? {
+        shards.change(Change::WeighClasses(factors))?;
     }
-    if let Some(factors) = class_factors(dataset, params, loss, &states)? {
-        states.iter_mut().for_each(|state| state.weigh_classes(&factors));
-    }
-    Ok(states)
+    Ok(shards)
 }
 
 fn class_factors(
     dataset: &Dataset,
     params: &Params,
     loss: &dyn Loss,
-    states: &[RowState],
+    shards: &Shards,
 ) -> Result<Option<Vec<f64>>, TrainError> {
     if params.class_weight == ClassWeight::None && params.scale_pos_weight == 1.0 {
         return Ok(None);
@@ -98,10 +102,11 @@ fn class_factors(
         Transform::Softmax => loss.outputs(1),
         _ => 0,
     };
-    let is_class = |&label: &f64| label == label as usize as f64 && (label as usize) < classes;
-    let one_class_each = dataset.labels_per_row() == 1
-        && dataset.answers().flat_map(|a| a.labels.iter()).all(is_class);
-    ensure(one_class_each, "class weights need a classifier with one class per row")?;
+    let problem = "class weights need a classifier with one class per row";
+    ensure(dataset.shape.labels_per_row == 1, problem)?;
+    let totals: Vec<Sum> = shards.ask(Question::ClassTotals { classes })?;
+    let mut totals: Vec<f64> = totals.iter().map(Sum::value).collect();
+    ensure(totals.pop() == Some(0.0), problem)?;
     ensure(
         classes == 2 || params.scale_pos_weight == 1.0,
         "scale_pos_weight needs two classes; use class_weight",
@@ -111,8 +116,6 @@ fn class_factors(
     match &params.class_weight {
         ClassWeight::None => {}
         ClassWeight::Balanced => {
-            let totals = states.iter().map(|state| state.class_totals(classes)).reduce(merge_sums);
-            let totals: Vec<f64> = totals.iter().flatten().map(exact::Sum::value).collect();
             let mean = totals.iter().sum::<f64>()
                 / totals.iter().filter(|&&total| total > 0.0).count() as f64;
             factors = totals.iter().map(|total| mean / total).collect();
@@ -143,44 +146,38 @@ fn class_factors(
 pub(super) fn first_model(
     dataset: &Dataset,
     loss: &dyn Loss,
-    states: &mut [RowState],
+    shards: &mut Shards,
 ) -> Result<Model, TrainError> {
     let starts: Vec<_> =
-        (0..loss.outputs(dataset.labels_per_row())).map(|k| loss.start(k)).collect();
+        (0..loss.outputs(dataset.shape.labels_per_row)).map(|k| loss.start(k)).collect();
     let any = |wanted: fn(&Start) -> bool| starts.iter().any(wanted);
-    let mut sums = Vec::new();
+    let mut sums: Vec<Sum> = Vec::new();
     if any(|start| matches!(start, Start::Ratio(_))) {
-        sums = states
-            .iter()
-            .map(|state| state.ratio_sums(loss))
-            .reduce(merge_sums)
-            .unwrap_or_default();
+        sums = shards.ask(Question::RatioSums)?;
     }
     if any(|start| matches!(start, Start::Quantile(_))) {
-        states.iter_mut().for_each(|state| state.start_from(&vec![0.0; starts.len()]));
+        shards.change(Change::StartFrom(vec![0.0; starts.len()]))?;
     }
 
-    let intercept = |(output, start): (usize, &Start)| match *start {
-        Start::Zero => Some(0.0),
-        Start::Ratio(link) => Some(link(sums[2 * output].value() / sums[2 * output + 1].value())),
-        Start::Quantile(level) => {
-            let weighty = states.iter().filter(|state| state.rows() > 0);
-            let peaks = weighty.map(RowState::weight_peaks).fold(Peaks::default(), Peaks::merge);
-            let grid = peaks.coarse_grid().ok()?;
-            Some(
-                quantiles(
-                    states.iter().map(|state| state.start_residuals(output, grid)).collect(),
-                    1,
-                    level,
-                )[0],
-            )
-        }
+    let diverged = || TrainError::Diverged { round: 0 };
+    let intercept = |(output, start): (usize, &Start)| {
+        let intercept = match *start {
+            Start::Zero => 0.0,
+            Start::Ratio(link) => link(sums[2 * output].value() / sums[2 * output + 1].value()),
+            Start::Quantile(level) => {
+                let peaks: Vec<Peaks> = shards.ask(Question::WeightPeaks)?;
+                let weights = peaks[0].coarse_grid().map_err(|_| diverged())?;
+                let count = |digits: &Digits| {
+                    shards.ask(Question::StartDigits { output, weights, digits: digits.clone() })
+                };
+                quantiles(count, 1, level)?[0]
+            }
+        };
+        intercept.is_finite().then_some(intercept).ok_or_else(diverged)
     };
-    let intercepts =
-        starts.iter().enumerate().map(|start| intercept(start).filter(|b| b.is_finite()));
     let intercepts: Vec<f64> =
-        intercepts.collect::<Option<_>>().ok_or(TrainError::Diverged { round: 0 })?;
-    states.iter_mut().for_each(|state| state.start_from(&intercepts));
+        starts.iter().enumerate().map(intercept).collect::<Result<_, _>>()?;
+    shards.change(Change::StartFrom(intercepts.clone()))?;
 
     let mut model = Model::new(dataset.schema.clone(), loss.name(), intercepts, loss.transform())?;
     model.set_target(dataset.target.clone())?;

@@ -100,11 +100,19 @@ impl<T: Shard> Shard for Timed<'_, T> {
         self.shards.histograms(nodes)
     }
 
-    fn split(&mut self, routes: &[Route]) -> Vec<[u64; 2]> {
+    fn split(&mut self, routes: &[Route]) -> Option<Vec<[u64; 2]>> {
         self.time(|t| &mut t.partitioning, |shards| shards.split(routes))
     }
 
     fn settle(&mut self, routes: &[Route], nodes: usize, fine: Grid) -> FeatureHistogram<Counted> {
         self.time(|t| &mut t.leaves, |shards| shards.settle(routes, nodes, fine))
+    }
+
+    fn batch_bytes(&self) -> usize {
+        self.shards.batch_bytes()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.shards.has_failed()
     }
 }

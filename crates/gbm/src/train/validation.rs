@@ -6,7 +6,9 @@ use ghist::Features;
 
 use super::TrainError;
 use super::examples::Answers;
-use crate::{Measure, Model};
+use super::protocol::{Question, Scope};
+use super::shards::Shards;
+use crate::{Measure, Metric, MetricSummary, Model};
 
 /// One metric on one validation set, round by round.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,11 +22,20 @@ pub struct Curve {
     pub scores: Vec<f64>,
 }
 
+/// Where a set's rows are.
+pub(super) enum Source<'a> {
+    Local {
+        features: Features<'a>,
+        answers: Box<Answers>,
+        /// Row-major, with the trees of all rounds that the curves hold.
+        margins: Vec<f64>,
+    },
+    /// In shards that follow the run, and know these metrics.
+    Remote(Scope, Vec<Metric>),
+}
+
 struct HeldOut<'a> {
-    features: Features<'a>,
-    answers: Answers,
-    /// Row-major, with the trees of all rounds that the curves hold.
-    margins: Vec<f64>,
+    source: Source<'a>,
     metrics: Vec<Arc<dyn Measure>>,
     /// The place of the first metric's curve.
     first_curve: usize,
@@ -43,23 +54,20 @@ impl<'a> Validation<'a> {
     pub fn add(
         &mut self,
         name: &str,
-        (features, answers): (Features<'a>, Answers),
+        source: Source<'a>,
         metrics: Vec<Arc<dyn Measure>>,
-        model: &Model,
+        (model, shards): (&Model, &Shards),
     ) -> Result<(), TrainError> {
-        let mut margins = answers.starting_margins(model.intercepts());
-        model.add_rounds(0..0, &features, &mut margins)?;
         let curve = |metric: &Arc<dyn Measure>| Curve {
             set: name.to_owned(),
             metric: metric.name(),
             scores: Vec::new(),
         };
         let mut curves: Vec<_> = metrics.iter().map(curve).collect();
-        let mut set =
-            HeldOut { features, answers, margins, metrics, first_curve: self.curves.len() };
+        let mut set = HeldOut { source, metrics, first_curve: self.curves.len() };
         let mut best = None;
         for round in 0..model.rounds() {
-            set.score(model, round, &mut curves)?;
+            set.score((model, shards), round, &mut curves)?;
             set.track_best(&curves[0], &mut best);
         }
         self.best = best;
@@ -69,9 +77,9 @@ impl<'a> Validation<'a> {
     }
 
     /// Scores the model's newest round.
-    pub fn score(&mut self, model: &Model) -> Result<(), TrainError> {
+    pub fn score(&mut self, model: &Model, shards: &Shards) -> Result<(), TrainError> {
         for set in &mut self.sets {
-            set.score(model, model.rounds() - 1, &mut self.curves[set.first_curve..])?;
+            set.score((model, shards), model.rounds() - 1, &mut self.curves[set.first_curve..])?;
         }
         if let Some(last) = self.sets.last() {
             last.track_best(&self.curves[last.first_curve], &mut self.best);
@@ -83,15 +91,24 @@ impl<'a> Validation<'a> {
 impl HeldOut<'_> {
     fn score(
         &mut self,
-        model: &Model,
+        (model, shards): (&Model, &Shards),
         round: usize,
         curves: &mut [Curve],
     ) -> Result<(), TrainError> {
-        model.add_rounds(round..round + 1, &self.features, &mut self.margins)?;
-        let predictions = model.predictions_from(self.margins.clone());
-        let scored = self.answers.scored(&predictions, model.transform().width(model.outputs()));
-        for (metric, curve) in self.metrics.iter().zip(curves) {
-            let score = metric.measure(&scored)?;
+        let scores: Result<Vec<_>, _> = match &mut self.source {
+            Source::Local { features, answers, margins } => {
+                model.add_rounds(round..round + 1, features, margins)?;
+                let predictions = model.predictions_from(margins.clone());
+                let scored = answers.scored(&predictions, model.transform().width(model.outputs()));
+                self.metrics.iter().map(|metric| metric.measure(&scored)).collect()
+            }
+            Source::Remote(rows, metrics) => {
+                let question = Question::Score { rows: *rows, metrics: metrics.clone() };
+                let summaries: Vec<MetricSummary> = shards.ask_after(Some(model), question)?;
+                summaries.iter().map(MetricSummary::value).collect()
+            }
+        };
+        for (score, curve) in scores?.into_iter().zip(curves) {
             if score.is_nan() {
                 let Curve { set, metric, .. } = curve.clone();
                 return Err(TrainError::MetricNotANumber { metric, set, round: round + 1 });

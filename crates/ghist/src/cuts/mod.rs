@@ -5,12 +5,14 @@ mod counter;
 mod probe;
 mod survey;
 
+use std::sync::{Arc, OnceLock};
+
 use serde::{Deserialize, Serialize};
 
 pub use probe::{Counts, Probe};
 pub use survey::Survey;
 
-use crate::{Absent, Categories, Features, Schema};
+use crate::{Absent, Categories, Features, Layout, Schema};
 
 /// The bin of missing values and unknown categories, in every feature.
 pub const MISSING_BIN: u16 = 0;
@@ -46,10 +48,19 @@ pub enum CutError {
 /// assert_eq!([f64::NAN, 0.0, 1.5, 3.0, 9.0].map(|value| feature.bin(value)), [0, 1, 1, 2, 3]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cuts {
     features: Vec<FeatureCuts>,
     absent: Absent,
+    /// All indexes with these cuts share it.
+    #[serde(skip)]
+    layout: OnceLock<Result<Arc<Layout>, CutError>>,
+}
+
+impl PartialEq for Cuts {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.features, self.absent) == (&other.features, other.absent)
+    }
 }
 
 impl Cuts {
@@ -73,6 +84,24 @@ impl Cuts {
     /// The cuts of each feature.
     pub fn features(&self) -> &[FeatureCuts] {
         &self.features
+    }
+
+    /// These cuts with those of `more` after them, for [`BinIndex::widened`](crate::BinIndex::widened).
+    /// The `retired` features keep their numbers, but get no place in a layout.
+    ///
+    /// # Panics
+    /// If a retired feature does not exist.
+    #[must_use]
+    pub fn widened(&self, more: Self, retired: &[usize]) -> Self {
+        let mut all = Self { layout: OnceLock::new(), ..self.clone() };
+        retired.iter().for_each(|&feature| all.features[feature].varies = false);
+        let dense = |cuts| FeatureCuts { density: 1.0, ..cuts };
+        all.features.extend(more.features.into_iter().map(dense));
+        all
+    }
+
+    pub(crate) fn layout(&self) -> Result<Arc<Layout>, CutError> {
+        self.layout.get_or_init(|| Layout::new(self).map(Arc::new)).clone()
     }
 
     pub(crate) fn absent(&self) -> Absent {
@@ -132,6 +161,11 @@ impl FeatureCuts {
             Bins::Thresholds(thresholds) => Some(thresholds),
             Bins::Categories(_) => None,
         }
+    }
+
+    /// The share of the fitted rows that a sparse matrix would hold, or 0 if they all have one bin.
+    pub fn density(&self) -> f64 {
+        if self.varies { self.density.into() } else { 0.0 }
     }
 
     /// The bin of a value.

@@ -114,7 +114,7 @@ impl Survey {
             Column::Open { .. } => None,
         };
         let features = self.columns.iter().map(done).collect::<Option<_>>()?;
-        Some(Cuts { features, absent: self.absent })
+        Some(Cuts { features, absent: self.absent, layout: Default::default() })
     }
 }
 

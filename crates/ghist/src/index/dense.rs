@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::ColumnBins;
+use super::{Access, ColumnBins, Pager};
 use crate::{Slab, Storage};
 
 /// Rows per task, whose records stay in cache while each column is added to them.
@@ -114,6 +114,21 @@ impl DenseStore {
     pub fn select(&self, rows: &[u32]) -> Self {
         let panel = |lanes: &Vec<Bins>| lanes.par_iter().map(|bins| bins.select(rows)).collect();
         Self::interleave(self.columns.par_iter().map(panel).collect(), rows.len())
+    }
+
+    pub fn page(
+        &mut self,
+        by_row: Access,
+        lanes: impl Iterator<Item = Access>,
+        pager: &mut impl Pager,
+    ) {
+        pager.page(&mut self.words, by_row);
+        for (column, access) in self.columns.iter_mut().flatten().zip(lanes) {
+            match column {
+                Bins::Bytes(bins) => pager.page(bins, access),
+                Bins::Words(bins) => pager.page(bins, access),
+            }
+        }
     }
 
     pub fn records(&self) -> Records<'_> {

@@ -4,6 +4,7 @@ mod binning;
 mod bundle;
 mod dense;
 mod locator;
+mod paging;
 mod sparse;
 
 use std::sync::Arc;
@@ -11,8 +12,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 pub use bundle::BundlePlane;
-use dense::DenseStore;
 pub use dense::Records;
+use dense::{Bins, DenseStore};
+pub use paging::{Access, Pager};
 pub use sparse::SparseRows;
 use sparse::SparseStore;
 
@@ -89,7 +91,7 @@ impl BinIndex {
     /// If the widths differ, and as [`Layout::new`].
     pub fn new(features: &Features<'_>, cuts: &Cuts) -> Result<Self, CutError> {
         check_width(features, cuts.features().len())?;
-        let layout = Arc::new(Layout::new(cuts)?);
+        let layout = cuts.layout()?;
         let (mut columns, entries) = binning::bin_all(features, cuts, &layout);
         let mut column_of = |feature: usize| columns[feature].take().expect("it is stored densely");
         let store = |slab: &Slab| match slab.storage {
@@ -112,6 +114,53 @@ impl BinIndex {
         };
         let stores = self.layout.slabs().par_iter().zip(&self.stores).map(select).collect();
         Self { rows: rows.len(), layout: Arc::clone(&self.layout), stores }
+    }
+
+    /// A copy under [`Cuts::widened`], given one column of bins for each added feature.
+    ///
+    /// # Errors
+    /// As [`Layout::new`].
+    ///
+    /// # Panics
+    /// If the cuts were not widened from this index's, a sparse feature is retired, or a column does
+    /// not hold a byte for each row.
+    pub fn widened(&self, cuts: &Cuts, mut added: Vec<Vec<u8>>) -> Result<Self, CutError> {
+        let (layout, width) = (cuts.layout()?, self.layout.features());
+        assert!(added.iter().all(|bins| bins.len() == self.rows), "one bin per row");
+        let mut column_of = |feature: usize| match feature.checked_sub(width) {
+            Some(i) => Bins::Bytes(std::mem::take(&mut added[i])),
+            None => match self.column(feature) {
+                Some(ColumnBins::Bytes(bins)) => Bins::Bytes(bins.to_vec()),
+                Some(ColumnBins::Words(bins)) => Bins::Words(bins.to_vec()),
+                _ => panic!("a dense feature stays dense"),
+            },
+        };
+        let store = |slab: &Slab| match (slab.storage, self.stores.last()) {
+            (Storage::Sparse, Some(Store::Sparse(store))) => {
+                let before = self.layout.slabs().last().map(|slab| &slab.panels);
+                assert_eq!(before, Some(&slab.panels), "the sparse features stay");
+                Store::Sparse(store.clone())
+            }
+            _ => Store::Dense(DenseStore::new(slab, self.rows, &mut column_of)),
+        };
+        let stores = layout.slabs().iter().map(store).collect();
+        Ok(Self { rows: self.rows, layout, stores })
+    }
+
+    /// Shows `pager` every buffer, as read if it holds the bins by row and those are `by_row`, or if it
+    /// holds the column of a feature that is `wanted`.
+    pub fn page(&mut self, by_row: bool, wanted: impl Fn(usize) -> bool, pager: &mut impl Pager) {
+        let read_if = |needed: bool| if needed { Access::Read } else { Access::Unused };
+        for (slab, store) in self.layout.slabs().iter().zip(&mut self.stores) {
+            let mut lanes =
+                slab.panels.iter().flat_map(|panel| &panel.lanes).map(|l| wanted(l.feature));
+            match store {
+                Store::Dense(store) => store.page(read_if(by_row), lanes.map(read_if), pager),
+                Store::Sparse(store) => {
+                    store.page(read_if(by_row), read_if(lanes.any(|it| it)), pager)
+                }
+            }
+        }
     }
 
     /// The number of rows.

@@ -1,7 +1,7 @@
 //! The sparse slab's storage: cells by row for histograms, bins by column for partitioning.
 
 use super::bundle::{BundlePlane, Member, bundle};
-use super::{ColumnBins, SlabBins};
+use super::{Access, ColumnBins, Pager, SlabBins};
 use crate::Slab;
 
 /// The lanes of a sparse panel.
@@ -34,14 +34,14 @@ impl Entries {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Cells {
     Short(Vec<u16>),
     Long(Vec<u32>),
 }
 
 /// Every entry by column. Lane `l` of panel `p` is column `4p + l`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Columns {
     offsets: Vec<usize>,
     rows: Vec<u32>,
@@ -96,7 +96,7 @@ impl Columns {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct SparseStore {
     offsets: Vec<usize>,
     cells: Cells,
@@ -139,6 +139,18 @@ impl SparseStore {
             kept.ends.push(kept.cells.len());
         }
         Self::new(slab, &[kept])
+    }
+
+    pub(super) fn page(&mut self, by_row: Access, by_column: Access, pager: &mut impl Pager) {
+        pager.page(&mut self.offsets, by_row);
+        match &mut self.cells {
+            Cells::Short(cells) => pager.page(cells, by_row),
+            Cells::Long(cells) => pager.page(cells, by_row),
+        }
+        self.bundles.iter_mut().for_each(|plane| pager.page(&mut plane.words, by_row));
+        pager.page(&mut self.columns.offsets, by_column);
+        pager.page(&mut self.columns.rows, by_column);
+        pager.page(&mut self.columns.bins, by_column);
     }
 
     pub(super) fn rows(&self) -> SlabBins<'_> {

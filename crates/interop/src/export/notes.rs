@@ -39,6 +39,7 @@ pub(super) fn for_any_format(model: &Model) -> Vec<Note> {
     }
     let records = [
         (!model.parameters().is_empty()).then(|| "the training parameters".to_owned()),
+        model.calibration().map(|_| "the calibration of its intervals".to_owned()),
         quoted(&model.target().columns).map(|names| format!("the target's name {names}")),
         quoted(model.metadata().keys()).map(|keys| format!("the metadata {keys}")),
     ];

@@ -137,7 +137,8 @@ fn split_on_input(model: &Model, derived: &Derived, rule: &Rule) -> Result<(u32,
         (derived.inputs(), rule)
     else {
         return Err(Obstacle(format!(
-            "{:?}, a feature derived from several columns",
+            "{:?}, a feature derived from several columns \
+             (to do without those, train with category_encoding set to statistics or sets)",
             derived.name()
         )));
     };

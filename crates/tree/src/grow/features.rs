@@ -23,10 +23,17 @@ pub(super) struct FeaturePicker<'a> {
     draws: Draws,
 }
 
-/// The keys that keep a tree's three kinds of draws apart.
+/// The keys that keep a tree's kinds of draws apart.
 const TREE: u64 = 0;
 const LEVEL: u64 = 1;
 const NODE: u64 = 2;
+const THRESHOLDS: u64 = 3;
+
+impl Path {
+    pub fn threshold_draws(&self) -> Draws {
+        self.draws.key(THRESHOLDS)
+    }
+}
 
 impl<'a> FeaturePicker<'a> {
     pub fn new(params: &'a GrowParams, layout: &Layout, draws: Draws) -> Self {

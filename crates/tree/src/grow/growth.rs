@@ -78,7 +78,9 @@ impl<'a, S: Sums> Growth<'a, S> {
         }
 
         let mut last_routes = Vec::new();
-        while let Some(batch) = self.next_batch() {
+        while !shard.has_failed()
+            && let Some(batch) = self.next_batch()
+        {
             let (mut routes, mut births) = (Vec::new(), Vec::new());
             for Trial { node, fertile } in batch {
                 let (route, parent, children) = self.split(node);
@@ -93,8 +95,10 @@ impl<'a, S: Sums> Growth<'a, S> {
             if routes.is_empty() {
                 continue;
             }
-            let mut families = Vec::new();
-            for ((parent, children), rows) in births.into_iter().zip(shard.split(&routes)) {
+            let (mut families, counts) = (Vec::new(), shard.split(&routes));
+            for (i, (parent, children)) in births.into_iter().enumerate() {
+                let reckoned = || children.each_ref().map(|child| self.typical.rows(child.sums));
+                let rows = counts.as_ref().map_or_else(reckoned, |counts| counts[i]);
                 self.plan(parent, children, rows, &mut families);
             }
             self.search(shard, families);
@@ -187,6 +191,7 @@ impl<'a, S: Sums> Growth<'a, S> {
                 typical: self.typical,
                 bounds: leaf.bounds,
                 allowed: allowed[which].as_deref(),
+                draws: leaf.path.threshold_draws(),
             };
             let sibling = sibling.as_mut().and_then(|leaf| {
                 let search = search(leaf, 1);
@@ -202,7 +207,9 @@ impl<'a, S: Sums> Growth<'a, S> {
                 sibling,
             });
         }
-        let found = evaluate(*level, layout, scratch, shard, &mut jobs);
+        let at_once = (shard.batch_bytes() / (layout.cells() * size_of::<S>()).max(1)).max(1);
+        let batch = |jobs| evaluate(*level, layout, scratch, shard, jobs);
+        let found: Vec<_> = jobs.chunks_mut(at_once).flat_map(batch).collect();
 
         for (Family { summed, sibling, .. }, found) in families.into_iter().zip(found) {
             for (mut leaf, Found { best, sparse_cells }) in

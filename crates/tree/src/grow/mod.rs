@@ -79,6 +79,11 @@ impl Grower {
         &self.context.params
     }
 
+    /// The arrangement of the histograms.
+    pub fn layout(&self) -> &Layout {
+        &self.context.layout
+    }
+
     /// Grows one tree. `peaks` are those of the shard's gradients and Hessians, which are cheapest to
     /// take while computing them. `draws` picks the sampled columns.
     ///

@@ -10,6 +10,7 @@ mod sieve;
 use std::ops::Range;
 
 use exact::Level;
+use ghist::{Access, Pager};
 use hist_kernels::{Rows, Scratch};
 use rayon::prelude::*;
 
@@ -95,6 +96,11 @@ impl Partition {
             role: Role::Whole,
         };
         self.segments = vec![(0..rows).step_by(self.block_rows).map(block).collect()];
+    }
+
+    pub fn page(&mut self, access: Access, pager: &mut impl Pager) {
+        pager.page(&mut self.rows, access);
+        self.scratch = Scratch::default();
     }
 
     /// Ends the tree, by handing out the blocks for their rows' nodes to be written over them.

@@ -1,7 +1,7 @@
 //! A shard whose rows are in this process's memory.
 
 use exact::{Level, simd_level};
-use ghist::BinIndex;
+use ghist::{Access, BinIndex, Pager};
 use hist_kernels::{
     Census, Counted, FeatureHistogram, Grid, Narrow, RowValue, Rows, Scratch, Sums, Sweep, Wide,
     total,
@@ -33,6 +33,13 @@ impl Workspace {
     pub fn row_nodes(&self) -> &[u32] {
         self.partition.row_nodes()
     }
+
+    /// Shows `pager` the rows' coarse values, their fine values and their nodes.
+    pub fn page(&mut self, [coarse, fine, nodes]: [Access; 3], pager: &mut impl Pager) {
+        pager.page(&mut self.coarse, coarse);
+        pager.page(&mut self.fine, fine);
+        self.partition.page(nodes, pager);
+    }
 }
 
 /// One tree's view of rows in memory. It works in the current rayon pool.
@@ -48,15 +55,13 @@ pub struct MemoryShard<'a> {
 impl<'a> MemoryShard<'a> {
     /// A shard of the rows of `index`. A negative Hessian drops its row from the tree.
     ///
-    /// # Panics
-    /// If there is not one gradient and Hessian per row.
+    /// Rounding and settling panic if there is not one gradient and Hessian per row.
     pub fn new(
         index: &'a BinIndex,
         grads: &'a [f64],
         hessians: &'a [f64],
         work: &'a mut Workspace,
     ) -> Self {
-        assert!(grads.len() == index.rows() && hessians.len() == index.rows(), "one value per row");
         Self { level: simd_level(), index, grads, hessians, work }
     }
 
@@ -69,7 +74,8 @@ impl<'a> MemoryShard<'a> {
 
 impl Shard for MemoryShard<'_> {
     fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census {
-        let Self { level, grads, hessians, ref mut work, .. } = *self;
+        let Self { level, index, grads, hessians, ref mut work } = *self;
+        assert!(grads.len() == index.rows() && hessians.len() == index.rows(), "one value per row");
         let round = |(out, (grads, hessians))| coarse.round_narrow(level, grads, hessians, out);
         let parts = parts(&mut work.coarse, grads, hessians);
         let census = parts.map(round).reduce(Census::default, Census::merge);
@@ -99,12 +105,12 @@ impl Shard for MemoryShard<'_> {
         Batch { level: self.level, index: self.index, work: self.work, nodes, rows }
     }
 
-    fn split(&mut self, routes: &[Route]) -> Vec<[u64; 2]> {
+    fn split(&mut self, routes: &[Route]) -> Option<Vec<[u64; 2]>> {
         let split = |route: &Route| (route.node, route.left, Sieve::new(self.index, &route.rule));
         let partition = &mut self.work.partition;
         partition.split(self.level, &routes.iter().map(split).collect::<Vec<_>>());
         let rows = |child| partition.pieces(child).map(|rows| rows.len() as u64).sum();
-        routes.iter().map(|route| route.left.pair().map(rows)).collect()
+        Some(routes.iter().map(|route| route.left.pair().map(rows)).collect())
     }
 
     fn settle(&mut self, routes: &[Route], nodes: usize, fine: Grid) -> FeatureHistogram<Counted> {

@@ -43,12 +43,24 @@ pub trait Shard: Send {
     /// The histograms of some nodes that have not been split. After `refine`, `S` is never narrow.
     fn histograms<S: Sums>(&mut self, nodes: &[NodeId]) -> impl Histograms<S>;
 
-    /// Carries out routes, and returns how many rows each child got.
-    fn split(&mut self, routes: &[Route]) -> Vec<[u64; 2]>;
+    /// Carries out routes, and returns how many rows each child got. The counts only save time, so a
+    /// shard that is slow to reach may give none, and do the work along with its next request.
+    fn split(&mut self, routes: &[Route]) -> Option<Vec<[u64; 2]>>;
 
     /// Carries out the last routes of a tree of `nodes` nodes, whose children are leaves, and returns
     /// each leaf's sums on the fine grid.
     fn settle(&mut self, routes: &[Route], nodes: usize, fine: Grid) -> FeatureHistogram<Counted>;
+
+    /// The most bytes of histograms to ask for at once, unless a single one has more.
+    fn batch_bytes(&self) -> usize {
+        usize::MAX
+    }
+
+    /// Whether a request has failed, and was answered with zeros. The grower then cuts the tree short,
+    /// and its caller must throw it away.
+    fn has_failed(&self) -> bool {
+        false
+    }
 }
 
 /// Histograms that are fetched slab by slab, from any thread. Rows in memory are summed only then, so
@@ -86,12 +98,19 @@ impl<T: Shard> Shard for [T] {
         self.iter_mut().map(|shard| shard.histograms(nodes)).collect::<Vec<_>>()
     }
 
-    fn split(&mut self, routes: &[Route]) -> Vec<[u64; 2]> {
-        let add = |a: Vec<[u64; 2]>, b| {
-            a.into_iter().zip(b).map(|(a, b): (_, [u64; 2])| [a[0] + b[0], a[1] + b[1]]).collect()
+    fn split(&mut self, routes: &[Route]) -> Option<Vec<[u64; 2]>> {
+        let add = |a: Option<Vec<[u64; 2]>>, b: Option<Vec<[u64; 2]>>| {
+            Some(a?.into_iter().zip(b?).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]).collect())
         };
-        let counts = self.par_iter_mut().map(|shard| shard.split(routes));
-        counts.reduce_with(add).unwrap_or_else(|| vec![[0; 2]; routes.len()])
+        self.par_iter_mut().map(|shard| shard.split(routes)).reduce_with(add)?
+    }
+
+    fn batch_bytes(&self) -> usize {
+        self.iter().map(T::batch_bytes).min().unwrap_or(usize::MAX)
+    }
+
+    fn has_failed(&self) -> bool {
+        self.iter().any(T::has_failed)
     }
 
     fn settle(&mut self, routes: &[Route], nodes: usize, fine: Grid) -> FeatureHistogram<Counted> {

@@ -36,6 +36,11 @@ impl Typical {
         let hess = total.wide().hess;
         Self { hess: hess / total.count().max(1.0), dispersion: squares / hess.max(1.0) }
     }
+
+    /// About how many rows are behind some sums.
+    pub fn rows(self, sums: Counted) -> u64 {
+        (sums.wide().hess / self.hess) as u64
+    }
 }
 
 /// A category that the node has rows of.

@@ -157,6 +157,7 @@ mod tests {
                 typical: Typical::new(&Census::default(), grid, grid, total),
                 bounds: Bounds::NONE,
                 allowed: None,
+                draws: exact::Draws::new(0),
             };
             let ceilings = search.ceilings(&cells, stride);
             for (quad, ceilings) in ceilings[..stride].chunks(4).enumerate() {

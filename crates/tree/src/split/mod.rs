@@ -3,11 +3,12 @@
 mod categorical;
 mod ceiling;
 mod criterion;
+mod drawn;
 mod numeric;
 
 use std::ops::Range;
 
-use exact::Level;
+use exact::{Draws, Level};
 use ghist::{Lane, Panel, Slab, Storage};
 use hist_kernels::{Counted, Sums};
 
@@ -72,12 +73,15 @@ pub(crate) struct Search<'a> {
     pub bounds: Bounds,
     /// Per feature, whether the node may use it. `None` allows all.
     pub allowed: Option<&'a [bool]>,
+    /// For the node's random thresholds, by feature.
+    pub draws: Draws,
 }
 
 impl Search<'_> {
     /// The best split among the features of a slab, or of the first panels that `cells` holds.
     pub fn best_in<S: Sums>(&self, slab: &Slab, cells: &[S]) -> Found {
         let (mut best, mut sparse_cells, mut quads) = (None, 0, Vec::new());
+        let mut drawn = None;
         for panel in slab.panels_within(cells.len()) {
             let cells = &cells[panel.cells.clone()];
             if slab.storage == Storage::Sparse {
@@ -94,6 +98,16 @@ impl Search<'_> {
                     if lane.categorical {
                         let cells = LaneCells::of(panel, i, cells);
                         best = Candidate::better(best, self.categorical_candidate(cells));
+                    } else if self.params.random_thresholds > 0 {
+                        let cells = LaneCells::of(panel, i, cells);
+                        let rank = |(cells, found): &(LaneCells<'_, S>, Threshold)| {
+                            (found.score, cells.lane.feature)
+                        };
+                        if let Some(new) = self.drawn_threshold(cells).map(|found| (cells, found))
+                            && drawn.as_ref().is_none_or(|old| beats(rank(&new), rank(old)))
+                        {
+                            drawn = Some(new);
+                        }
                     } else {
                         let all =
                             ceilings.get_or_insert_with(|| self.ceilings(cells, panel.stride));
@@ -103,6 +117,8 @@ impl Search<'_> {
                 quads.extend(ceiling.map(|ceiling| Quad { ceiling, panel, quad }));
             }
         }
+        let drawn = drawn.map(|(cells, threshold)| self.numeric_candidate(cells, threshold));
+        let best = Candidate::better(best, drawn);
         let floor = best.as_ref().map_or(f64::NEG_INFINITY, |best| best.score);
         Found {
             best: Candidate::better(self.best_threshold(quads, cells, floor), best),

@@ -42,8 +42,10 @@ impl Shard for Remote<'_> {
         Received((0..nodes.len()).map(build).collect(), layout)
     }
 
-    fn split(&mut self, routes: &[Route]) -> Vec<[u64; 2]> {
-        send(self.0.split(&send(routes.to_vec())))
+    fn split(&mut self, routes: &[Route]) -> Option<Vec<[u64; 2]>> {
+        // Without the counts, the grower chooses the child to sum by its Hessians.
+        self.0.split(&send(routes.to_vec()));
+        None
     }
 
     fn settle(&mut self, routes: &[Route], nodes: usize, fine: Grid) -> FeatureHistogram<Counted> {

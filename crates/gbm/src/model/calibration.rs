@@ -1,0 +1,87 @@
+//! How far labels lay from the predictions on rows that were not trained on.
+
+use super::ModelError;
+
+/// At most this many scores are kept. The others would move a level by under 0.05%.
+const KEPT: usize = 2000;
+
+/// What turns a model's predictions into intervals, by split conformal prediction.
+///
+/// A row's score is how far its label lies outside its predictions, which may be several quantiles,
+/// over their size to some power. If new rows come from the same source as those that it was fitted
+/// to, an interval holds the label at least as often as its level says.
+///
+/// ```
+/// let labels: Vec<f64> = (1..=19).map(f64::from).collect();
+/// let calibration = gbm::Calibration::fit(0.0, &labels, &[0.0; 19])?;
+/// assert_eq!(calibration.intervals(0.9)?(&[100.0]), [82.0, 118.0]);
+/// # Ok::<(), gbm::ModelError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Calibration {
+    pub(crate) power: f64,
+    pub(crate) rows: u64,
+    /// Ascending. Entry `i` is the score of rank `rows · (i + 1) / len`, rounded down.
+    pub(crate) scores: Vec<f64>,
+}
+
+impl Calibration {
+    /// Fits row-major predictions to their labels. With a `power` above 0, both must not be negative,
+    /// and intervals widen with the prediction to that power.
+    ///
+    /// # Errors
+    /// If there are no rows, the lengths do not agree, or a number is out of range.
+    pub fn fit(power: f64, labels: &[f64], predictions: &[f64]) -> Result<Self, ModelError> {
+        let width = predictions.len().checked_div(labels.len()).unwrap_or(0);
+        if width == 0 || width * labels.len() != predictions.len() {
+            return Err(ModelError::Calibration("needs predictions for each of some labels"));
+        }
+        let score = |(label, row): (&f64, &[f64])| {
+            (row[0] - label).max(label - row[width - 1]) / spread(power, row) + 0.0
+        };
+        let mut all: Vec<_> = labels.iter().zip(predictions.chunks(width)).map(score).collect();
+        all.sort_unstable_by(f64::total_cmp);
+        let kept = all.len().min(KEPT);
+        let scores = (1..=kept).map(|i| all[all.len() * i / kept - 1]).collect();
+        Self::checked(power, all.len() as u64, scores)
+    }
+
+    pub(crate) fn checked(power: f64, rows: u64, scores: Vec<f64>) -> Result<Self, ModelError> {
+        let is_sound = (0.0..=2.0).contains(&power)
+            && (1..=rows).contains(&(scores.len() as u64))
+            && scores.is_sorted()
+            && !scores[0].is_nan();
+        let problem = "needs a power from 0 to 2, and ascending scores for its rows";
+        is_sound.then_some(Self { power, rows, scores }).ok_or(ModelError::Calibration(problem))
+    }
+
+    /// The number of rows that it was fitted to.
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// The function from a row's predictions to the ends of its interval at a `level` such as 0.9.
+    ///
+    /// # Errors
+    /// If the level is not between 0 and 1, or too high to be shown by so few rows.
+    pub fn intervals(&self, level: f64) -> Result<impl Fn(&[f64]) -> [f64; 2] + use<>, ModelError> {
+        let (rows, power) = (self.rows, self.power);
+        // The slack keeps a product such as 0.9 · 20 from rounding up to the next rank.
+        let rank = (level * (rows as f64 + 1.0) * (1.0 - 2.0 * f64::EPSILON)).ceil() as u64;
+        if !(level > 0.0 && level < 1.0 && rank <= rows) {
+            return Err(ModelError::Level { rows });
+        }
+        let place = (u128::from(rank) * self.scores.len() as u128).div_ceil(rows.into());
+        let score = self.scores[place.max(1) as usize - 1];
+        Ok(move |row: &[f64]| {
+            let (first, last) = (row[0], row[row.len() - 1]);
+            // Quantiles that are too far apart close in, but never pass each other.
+            let reach = (score * spread(power, row)).max((first - last) / 2.0);
+            [if power > 0.0 { (first - reach).max(0.0) } else { first - reach }, last + reach]
+        })
+    }
+}
+
+fn spread(power: f64, row: &[f64]) -> f64 {
+    if power == 0.0 { 1.0 } else { exact::exp(power * exact::ln(row[0].max(f64::MIN_POSITIVE))) }
+}

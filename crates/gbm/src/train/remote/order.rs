@@ -1,0 +1,74 @@
+//! The words of the protocol. A request is a list of orders, of which only the last has an answer.
+
+use std::sync::Arc;
+
+use exact::Draws;
+use hist_kernels::Grid;
+use serde::{Deserialize, Serialize};
+use tree::{NodeId, Route};
+
+use crate::train::protocol::{Change, Question};
+use crate::train::quantile::Digits;
+use crate::train::sample::Sampler;
+use crate::{Model, Params};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Order {
+    /// Asks for the shape of the training rows.
+    Describe,
+    /// Begins a run, and forgets the one before.
+    Start {
+        params: Arc<Params>,
+        outputs: usize,
+    },
+    Change(Change),
+    Question(Question),
+    /// Sets the margins to the model's.
+    Resume(#[serde(with = "as_file")] Arc<Model>),
+    /// A step in growing an output's trees.
+    Grow(usize, Step),
+}
+
+/// The methods of a [`Plot`](crate::train::plot::Plot) and of a [`tree::Shard`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Step {
+    /// Begins an output's turn, and with the first a round. It asks for the peaks.
+    Derive,
+    KeepStart,
+    Sizes(Grid),
+    Sample(Sampler, Draws),
+    Begin(Grid, Option<Vec<bool>>),
+    Refine(Grid),
+    Split(Vec<Route>),
+    Histograms {
+        nodes: Vec<NodeId>,
+        narrow: bool,
+        counted: bool,
+        refined: bool,
+    },
+    Settle {
+        routes: Vec<Route>,
+        nodes: usize,
+        fine: Grid,
+    },
+    LeafDigits {
+        landings: Vec<NodeId>,
+        coarse: Grid,
+        digits: Digits,
+    },
+    AddTree(Vec<f64>),
+}
+
+mod as_file {
+    use serde::de::Error;
+
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(model: &Arc<Model>, out: S) -> Result<S::Ok, S::Error> {
+        model.to_bytes().serialize(out)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Arc<Model>, D::Error> {
+        Model::from_bytes(&Vec::deserialize(input)?).map(Arc::new).map_err(D::Error::custom)
+    }
+}
