@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::SIGINT;
+use tallyboost::{Interrupt, Job};
 
+use crate::report;
 use crate::terminal::{Console, plain};
 
 /// The exit status after Ctrl-C, as shells have it.
@@ -30,6 +32,25 @@ impl fmt::Display for Interrupted {
 
 impl std::error::Error for Interrupted {}
 
+/// Describes a job, runs its search if it has one, and starts to follow its rounds from `done` on.
+/// Until then there is no model to keep, so Ctrl-C simply ends the process.
+pub fn get_ready(console: Console, job: &mut Job, done: usize) -> Result<Watch> {
+    if !job.needs_tuning() {
+        let watch = Watch::start(console, done, job.params().rounds)?;
+        report::describe(console, job);
+        return Ok(watch);
+    }
+    report::describe(console, job);
+    let mut trials = 0;
+    job.tune(&Interrupt::default(), |trial| {
+        trials += 1;
+        report::trial(console, trials, trial);
+    })?;
+    let watch = Watch::start(console, done, job.params().rounds)?;
+    job.search().into_iter().for_each(|search| report::search(console, search));
+    Ok(watch)
+}
+
 /// Follows a run of rounds. The first Ctrl-C ends it after the round, and a second ends the process.
 pub struct Watch {
     bar: ProgressBar,
@@ -38,7 +59,7 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn start(console: Console, done: usize, rounds: usize) -> Result<Self> {
+    fn start(console: Console, done: usize, rounds: usize) -> Result<Self> {
         let interrupted = Arc::new(AtomicBool::new(false));
         signal_hook::flag::register_conditional_shutdown(
             SIGINT,

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 use tallyboost::ghist::{Categories, Kind};
-use tallyboost::{Evaluation, Job, Score};
+use tallyboost::{Evaluation, Job, Score, Search, Trial};
 
 use crate::terminal::{Console, plain};
 
@@ -124,4 +124,36 @@ pub fn describe(console: Console, job: &Job) {
         }
     }
     console.warn(job.warnings());
+}
+
+fn assignments(parameters: &[(&str, String)]) -> String {
+    let pairs: Vec<_> = parameters.iter().map(|(name, text)| format!("{name}={text}")).collect();
+    pairs.join(" ")
+}
+
+pub fn trial(console: Console, count: usize, Trial { setting, score, leads, .. }: &Trial) {
+    let (title, mark) = (format!("trial {count}"), if *leads { '*' } else { ' ' });
+    console.note(format_args!("{title:<10} {} {mark} {}", number(*score), assignments(setting)));
+}
+
+/// Says what the `auto` preset chose.
+pub fn search(console: Console, search: &Search) {
+    let Search { metric, judged_on, chosen, .. } = search;
+    console.note(match chosen.is_empty() {
+        true => format!("{:<10} plain, because {judged_on} give no {metric}", "chosen"),
+        false => format!("{:<10} {}, by {metric} on {judged_on}", "chosen", assignments(chosen)),
+    });
+}
+
+pub fn search_json(search: &Search) -> Value {
+    let map = |pairs: &[(&str, String)]| -> Map<_, _> {
+        pairs.iter().map(|(name, text)| (name.to_string(), json!(text))).collect()
+    };
+    let trial = |Trial { setting, rounds, score, .. }: &Trial| json!({ "setting": map(setting), "rounds": rounds, "score": score });
+    json!({
+        "metric": search.metric,
+        "judged_on": search.judged_on,
+        "trials": search.trials.iter().map(trial).collect::<Vec<_>>(),
+        "chosen": map(&search.chosen),
+    })
 }

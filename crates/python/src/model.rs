@@ -26,6 +26,7 @@ pub struct Model(pub Arc<tallyboost::Model>);
 #[pyo3(from_item_all)]
 struct Request {
     rounds: Option<usize>,
+    interval: Option<f64>,
     offset: Option<String>,
     exposure: Option<String>,
     no_offset: bool,
@@ -159,6 +160,7 @@ impl Model {
         let mut scoring = Scoring::default();
         (scoring.margin, scoring.leaves, scoring.roles) = (margin, leaves, request.roles());
         (scoring.rounds, scoring.no_offset) = (request.rounds, request.no_offset);
+        scoring.interval = request.interval;
         let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
         let outcome = worker::run(py, request.threads, move |caller| {
             scoring.interrupt = Some(caller.interrupt);

@@ -30,6 +30,8 @@ struct Order {
     numeric: Vec<String>,
     absent_is_missing: bool,
     holdout: Option<f64>,
+    calibrate: Option<f64>,
+    time_limit: Option<f64>,
     metrics: Vec<String>,
     metadata: BTreeMap<String, String>,
     settings: BTreeMap<String, String>,
@@ -47,6 +49,8 @@ impl Order {
         (recipe.categorical, recipe.numeric) = (self.categorical.clone(), self.numeric.clone());
         (recipe.absent_is_missing, recipe.holdout) = (self.absent_is_missing, self.holdout);
         recipe.metrics = self.metrics.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
+        recipe.calibrate = self.calibrate;
+        self.time_limit.map(|seconds| recipe.limit_time(seconds)).transpose()?;
         recipe.metadata.clone_from(&self.metadata);
         for (name, text) in &self.settings {
             recipe.settings.set(name, text)?;
@@ -111,7 +115,8 @@ impl Job {
         let (recipe, folds) = order.recipe().map_err(raise)?;
         let (dataset, start) = (Arc::clone(&table.0), start.map(|model| Arc::clone(&model.0)));
         let validation: Vec<_> = validation.iter().map(|set| set.0.table().clone()).collect();
-        let job = worker::run(py, order.threads, move |_| {
+        let has_own_loss = order.loss.is_some();
+        let job = worker::run(py, order.threads, move |caller| {
             let mut job = match start {
                 Some(model) => {
                     let (table, model) = (dataset.table().clone(), Arc::unwrap_or_clone(model));
@@ -121,6 +126,9 @@ impl Job {
             };
             validation.into_iter().try_for_each(|table| job.validate_on(table))?;
             job.skip_evaluations();
+            if !has_own_loss {
+                job.tune(&caller.interrupt, |_| {})?;
+            }
             Ok(job)
         })?;
         warn(py, job.warnings())?;
@@ -136,6 +144,12 @@ impl Job {
     #[getter]
     fn objective_reason(&self) -> Option<&str> {
         self.job.objective_reason()
+    }
+
+    /// The parameters that the `auto` preset's search set.
+    #[getter]
+    fn chosen(&self) -> Vec<(&'static str, String)> {
+        self.job.search().map(|search| search.chosen.clone()).unwrap_or_default()
     }
 
     #[getter]

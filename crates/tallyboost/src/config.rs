@@ -34,6 +34,8 @@ impl Recipe {
                 "numeric" => recipe.numeric = list(&key, value)?,
                 "absent_is_missing" => recipe.absent_is_missing = typed(&key, value)?,
                 "holdout" => recipe.holdout = typed(&key, value)?,
+                "calibrate" => recipe.calibrate = typed(&key, value)?,
+                "time_limit" => recipe.limit_time(typed(&key, value)?)?,
                 "metadata" => recipe.metadata = typed(&key, value)?,
                 "metric" => {
                     let names = list(&key, value)?;
@@ -71,6 +73,8 @@ impl Recipe {
             ("numeric", list(&self.numeric)),
             ("absent_is_missing", self.absent_is_missing.then_some(true.into())),
             ("holdout", self.holdout.map(Value::from)),
+            ("calibrate", self.calibrate.map(Value::from)),
+            ("time_limit", self.time_limit.map(|time| time.as_secs_f64().into())),
             ("metric", list(&metrics)),
             ("preset", Some(self.settings.preset.to_string().into())),
         ];

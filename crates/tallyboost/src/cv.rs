@@ -107,18 +107,26 @@ impl CrossValidation {
 
 impl Job {
     /// Trains and scores a model per fold. `after_round` gets the mean score of every round so far, and
-    /// may break to end the run. Early stopping follows that mean.
+    /// may break to end the run. Early stopping follows that mean. The `auto` preset searches once, on
+    /// all rows, and the folds share its choice.
     ///
     /// # Errors
     /// As [`Job::train`], and if a fold would be empty, or the job has validation rows of its own.
     pub fn cross_validate(
         &self,
-        mut after_round: impl FnMut(&[f64]) -> ControlFlow<()>,
+        after_round: impl FnMut(&[f64]) -> ControlFlow<()>,
     ) -> Result<CrossValidation> {
         ensure(
-            self.validation.is_empty() && self.start.is_none(),
-            "cross-validation takes no hold-out, validation set or model to continue",
+            self.validation.is_empty() && self.start.is_none() && self.calibration.is_none(),
+            "cross-validation takes no hold-out, calibration, validation set or model to continue",
         )?;
+        self.tuned()?.folded(after_round)
+    }
+
+    fn folded(
+        &self,
+        mut after_round: impl FnMut(&[f64]) -> ControlFlow<()>,
+    ) -> Result<CrossValidation> {
         let splits = self.splits()?;
         let mut params = self.params.clone();
         let patience = std::mem::take(&mut params.early_stopping_rounds);
@@ -134,7 +142,7 @@ impl Job {
         }
         drop(dataset);
 
-        let (mut curve, mut best) = (Vec::new(), 0);
+        let (mut curve, mut best, mut hurried) = (Vec::new(), 0, self.was_hurried());
         for round in 0..params.rounds {
             trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
             let total: f64 = trainers.iter().map(|trainer| trainer.curves()[0].scores[round]).sum();
@@ -144,6 +152,10 @@ impl Job {
                 best = round + 1;
             }
             if after_round(&curve).is_break() || (patience > 0 && curve.len() - best >= patience) {
+                break;
+            }
+            if curve.len() < params.rounds && self.is_out_of_time() {
+                hurried = true;
                 break;
             }
         }
@@ -159,7 +171,7 @@ impl Job {
             metric,
             curve,
             folds,
-            warnings: warning.into_iter().collect(),
+            warnings: warning.into_iter().chain(hurried.then_some(Warning::TimeLimit)).collect(),
         })
     }
 
@@ -180,11 +192,11 @@ impl Job {
                     .error("the rows of one --group differ here, so folds would cut it")
                     .into());
             }
-            self.units(Some(&groups)).folds(*count)
+            self.units(&self.rows, Some(&groups)).folds(*count)
         } else if order_by.is_some() {
-            self.units(queries).periods(&keys.collect::<Vec<_>>(), *count)
+            self.units(&self.rows, queries).periods(&keys.collect::<Vec<_>>(), *count)
         } else {
-            self.units(queries).folds(*count)
+            self.units(&self.rows, queries).folds(*count)
         };
         ensure(
             splits.iter().all(|split| !split.training.is_empty() && !split.validation.is_empty()),

@@ -46,11 +46,11 @@ impl Basis {
         } else if recipe.settings.is_set("quantiles") {
             settings.set("quantiles", 0.5)?;
         }
-        if recipe.holdout.is_some() {
+        if recipe.holdout.or(recipe.calibrate).is_some() {
             settings.set("seed", params.seed)?;
         }
-        let (metrics, metadata) = Default::default();
-        let recipe = Recipe { settings, metrics, metadata, ..recipe.clone() };
+        let (metrics, metadata, time_limit) = Default::default();
+        let recipe = Recipe { settings, metrics, metadata, time_limit, ..recipe.clone() };
         Ok(Self { recipe, fold_columns: [folds.group_by.clone(), folds.order_by.clone()] })
     }
 }

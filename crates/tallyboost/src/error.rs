@@ -68,6 +68,8 @@ pub enum Warning {
     NoSplits { explanation: String },
     /// The model to continue already has all its `rounds`.
     NothingToAdd { rounds: usize },
+    /// The time limit changed the model.
+    TimeLimit,
 }
 
 impl Warning {
@@ -95,6 +97,10 @@ impl fmt::Display for Warning {
                 write!(f, "{parameter} has no effect unless the objective is {objective}")
             }
             Self::NoSplits { explanation } => f.write_str(explanation),
+            Self::TimeLimit => f.write_str(
+                "the time limit cut training short, so this run is not reproducible; \
+                 the parameters that the model records are",
+            ),
             Self::NothingToAdd { rounds } => write!(
                 f,
                 "the model already has {rounds} rounds; --rounds counts those, so raise it to add more"

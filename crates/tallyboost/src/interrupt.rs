@@ -1,4 +1,4 @@
-//! Ends long scoring from another thread.
+//! Ends long work from another thread.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,7 +11,7 @@ use crate::{Error, Result};
 /// Pieces of work grow until one takes this long.
 const PIECE: Duration = Duration::from_millis(250);
 
-/// A flag that its clones share. Once it is raised, predicting and explaining end with
+/// A flag that its clones share. Once it is raised, tuning, predicting and explaining end with
 /// [`Error::Interrupted`] after the rows at hand. Training is ended by its callback.
 #[derive(Clone, Debug, Default)]
 pub struct Interrupt(Arc<AtomicBool>);

@@ -1,6 +1,7 @@
 //! A recipe applied to a table: everything that is settled before the first tree.
 
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use gbm::{Dataset, Loss, Measure, Model, Objective, Params, Roles, Target, Trainer};
 use ghist::Schema;
@@ -11,7 +12,7 @@ use crate::rows::{Rows, has_column, without_weightless};
 use crate::settle::{check_continuation, check_objective, measures, roles, schema, unused};
 use crate::split::Units;
 use crate::target::{Labels, similar_classes};
-use crate::{Folds, Recipe, Result, Warning};
+use crate::{Folds, Recipe, Result, Search, Warning, calibrate};
 
 /// Rows that are checked and encoded, with the objective and the column types chosen. It is ready to
 /// [train](Job::train) or to [cross-validate](Job::cross_validate).
@@ -21,18 +22,21 @@ pub struct Job {
     pub(crate) params: Params,
     pub(crate) rows: Arc<Rows>,
     pub(crate) validation: Vec<(String, Rows)>,
+    pub(crate) calibration: Option<Rows>,
     pub(crate) start: Option<Model>,
     /// The folds to use, and each table row's value in the column that they go by.
     pub(crate) folds: (Folds, Vec<f64>),
     /// The binned rows, if the jobs of a [`Dataset`](crate::Dataset) share them.
     pub(crate) bins: Option<Arc<OnceLock<Dataset>>>,
     pub(crate) evaluates: bool,
+    pub(crate) search: Option<Search>,
+    pub(crate) loss: Option<Arc<dyn Loss>>,
+    made: Instant,
     schema: Schema,
     target: Target,
     roles: Roles,
     reason: Option<String>,
     warnings: Vec<Warning>,
-    loss: Option<Arc<dyn Loss>>,
     measures: Vec<Arc<dyn Measure>>,
 }
 
@@ -66,6 +70,7 @@ impl Job {
     }
 
     fn prepare(table: Table, recipe: &Recipe, start: Option<Model>, folds: Folds) -> Result<Self> {
+        let made = Instant::now();
         recipe.check()?;
         let (mut recipe, mut params) = (recipe.clone(), recipe.settings.resolve()?);
         let has_objective = recipe.settings.is_set("objective");
@@ -117,6 +122,9 @@ impl Job {
             folds: (folds, keys),
             bins: None,
             evaluates: true,
+            search: None,
+            calibration: None,
+            made,
             schema,
             target,
             roles,
@@ -125,7 +133,7 @@ impl Job {
             loss: None,
             measures,
         };
-        job.hold_out(&table)?;
+        job.set_aside(&table)?;
         Ok(job)
     }
 
@@ -133,7 +141,7 @@ impl Job {
     pub(crate) fn retuned(&self, recipe: &Recipe, folds: Folds) -> Result<Self> {
         recipe.check()?;
         folds.check()?;
-        let mut job = self.clone();
+        let mut job = Self { made: Instant::now(), ..self.clone() };
         job.params = recipe.settings.resolve()?;
         job.params.objective = self.params.objective;
         job.warnings.retain(|warning| !matches!(warning, Warning::Unused { .. }));
@@ -144,25 +152,43 @@ impl Job {
         Ok(job)
     }
 
-    fn hold_out(&mut self, table: &Table) -> Result<()> {
-        let Some(share) = self.recipe.holdout else { return Ok(()) };
-        let split = self.units(self.rows.groups.as_deref()).holdout(share);
-        ensure(
-            !split.validation.is_empty(),
-            format_args!(
-                "--holdout {share} sets none of the {} rows aside; raise it",
-                self.rows.len()
-            ),
-        )?;
-        // A category that only held-out rows have is unknown, as it would be in a validation file.
-        let seen = self.rows.select(&split.training).seen_categories(&self.schema)?;
+    /// Takes the rows to calibrate on, and then of the rest those to validate on.
+    fn set_aside(&mut self, table: &Table) -> Result<()> {
+        if self.recipe.calibrate.is_some() {
+            calibrate::check(self.params.objective, &self.target)?;
+        }
+        let (mut kept, mut aside) = (None::<Vec<u32>>, [None, None]);
+        let shares = [("calibrate", self.recipe.calibrate), ("holdout", self.recipe.holdout)];
+        for ((flag, share), aside) in shares.into_iter().zip(&mut aside) {
+            let Some(share) = share else { continue };
+            let selection = kept.as_ref().map(|kept| self.rows.select(kept));
+            let rows = selection.as_ref().unwrap_or(&self.rows);
+            let mut split = self.units(rows, rows.groups.as_deref()).holdout(share);
+            ensure(
+                !split.validation.is_empty(),
+                format_args!(
+                    "--{flag} {share} sets none of the {} rows aside; raise it",
+                    rows.len()
+                ),
+            )?;
+            if let Some(kept) = &kept {
+                let all = split.training.iter_mut().chain(&mut split.validation);
+                all.for_each(|row| *row = kept[*row as usize]);
+            }
+            (kept, *aside) = (Some(split.training), Some(split.validation));
+        }
+        let Some(kept) = kept else { return Ok(()) };
+        // A category that only rows set aside have is unknown, as it would be in a validation file.
+        let seen = self.rows.select(&kept).seen_categories(&self.schema)?;
         if self.start.is_none() && seen != self.schema {
             self.schema = seen;
             let columns = (&self.schema, &self.target, &self.roles);
             self.rows = Arc::new(Rows::read(table, columns, &mut Vec::new())?);
         }
-        self.validation.push(("holdout".into(), self.rows.select(&split.validation)));
-        self.rows = Arc::new(self.rows.select(&split.training));
+        let [calibration, holdout] = aside.map(|rows| rows.map(|rows| self.rows.select(&rows)));
+        self.calibration = calibration;
+        self.validation.extend(holdout.map(|rows| ("holdout".into(), rows)));
+        self.rows = Arc::new(self.rows.select(&kept));
         Ok(())
     }
 
@@ -205,7 +231,7 @@ impl Job {
         self.bins.as_ref().is_some_and(|bins| bins.get().is_some())
     }
 
-    /// The resolved parameters, with the objective.
+    /// The resolved parameters, with the objective, and after [`Job::tune`] with what that chose.
     pub fn params(&self) -> &Params {
         &self.params
     }
@@ -235,9 +261,9 @@ impl Job {
         &self.warnings
     }
 
-    pub(crate) fn units(&self, groups: Option<&[u32]>) -> Units {
-        let classes = self.target.kind.categories().map(|_| &self.rows.labels[..]);
-        Units::new(self.rows.len(), groups, classes, self.params.seed)
+    pub(crate) fn units(&self, rows: &Rows, groups: Option<&[u32]>) -> Units {
+        let classes = self.target.kind.categories().map(|_| &rows.labels[..]);
+        Units::new(rows.len(), groups, classes, self.params.seed)
     }
 
     pub(crate) fn bin(&self) -> Result<Dataset> {
@@ -272,6 +298,32 @@ impl Job {
         trainer
             .validate_on(name, rows.examples()?, &self.measures)
             .map_err(|error| rows.explain(error))
+    }
+
+    /// The name and size of the set that early stopping follows.
+    pub(crate) fn last_validation(&self) -> Option<(&str, usize)> {
+        self.validation.last().map(|(name, rows)| (name.as_str(), rows.len()))
+    }
+
+    /// Makes a trainer score that set, if there is one, by its loss's own metric.
+    pub(crate) fn judge<'a>(&'a self, trainer: &mut Trainer<'a>) -> Result<()> {
+        let Some((name, rows)) = self.validation.last() else { return Ok(()) };
+        trainer.validate_on(name, rows.examples()?, &[]).map_err(|error| rows.explain(error))
+    }
+
+    pub(crate) fn runs_side_by_side(&self) -> bool {
+        true
+    }
+
+    pub(crate) fn check_early_stopping(&self) -> Result<()> {
+        ensure(
+            self.params.early_stopping_rounds == 0 || self.last_validation().is_some(),
+            "early stopping needs --valid or --holdout",
+        )
+    }
+
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.recipe.time_limit.map(|limit| limit.saturating_sub(self.made.elapsed()))
     }
 
     /// Whether the metric that early stopping follows is better when higher.

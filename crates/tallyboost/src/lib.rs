@@ -29,6 +29,8 @@
 //! a table once for many jobs.
 
 mod allocator;
+mod auto;
+mod calibrate;
 mod config;
 mod cv;
 mod dataset;
@@ -50,6 +52,7 @@ mod threads;
 mod train;
 
 pub use allocator::Allocator;
+pub use auto::{Search, Trial};
 pub use cv::{CrossValidation, FoldScores, Folds};
 pub use dataset::Dataset;
 pub use error::{Error, Result, Warning};

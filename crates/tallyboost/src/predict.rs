@@ -8,7 +8,7 @@ use crate::error::{ensure, file_name};
 use crate::interrupt::in_pieces;
 use crate::recipe::parameter;
 use crate::rows::{has_column, offsets};
-use crate::{Interrupt, Result, Warning};
+use crate::{Error, Interrupt, Result, Warning};
 
 /// The most rows in a batch of a stream, and the most features or outputs in all of them.
 const BATCH_ROWS: usize = 1 << 16;
@@ -17,13 +17,16 @@ const BATCH_VALUES: usize = 1 << 24;
 const UNINTERRUPTED: usize = 1 << 31;
 
 /// What to predict. By default: predictions from the model's default rounds.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Scoring {
     /// Gives margins, which are not transformed.
     pub margin: bool,
     /// Gives the leaf that a row reaches in each tree, by its number among the tree's nodes.
     pub leaves: bool,
+    /// Adds the two ends of an interval that holds the label this often, such as 0.9. The model must
+    /// have been [calibrated](crate::Recipe::calibrate).
+    pub interval: Option<f64>,
     /// Uses only the first rounds.
     pub rounds: Option<usize>,
     /// Leaves out the offset and exposure, so that expected counts become rates.
@@ -41,6 +44,7 @@ pub struct Scoring {
 #[non_exhaustive]
 pub struct Predictions {
     /// The numbers, row by row. A classifier gives probabilities: with two classes, that of the second.
+    /// With an interval, its lower and upper end come last.
     pub values: Vec<f64>,
     /// How many there are per row.
     pub width: usize,
@@ -56,16 +60,20 @@ pub fn predict(model: &Model, table: &Table, scoring: &Scoring) -> Result<Predic
     let options = PredictOptions::default().margin(scoring.margin).rounds(scoring.rounds);
     let roles = scoring.roles.as_ref().unwrap_or(model.roles());
     let offsets = row_offsets(roles, table, scoring.no_offset || scoring.leaves)?;
+    let ends = scoring.interval.map(|level| intervals(model, scoring, level)).transpose()?;
     let score = |features: &Features<'_>, offsets: Option<&[f64]>| {
         let options = match offsets {
             Some(offsets) => options.offsets(offsets),
             None if scoring.no_offset => options.without_offsets(),
             None => options,
         };
-        Ok(match scoring.leaves {
-            true => model.leaf_indices(features, options)?.into_iter().map(f64::from).collect(),
-            false => model.predict(features, options)?,
-        })
+        if scoring.leaves {
+            return Ok(model.leaf_indices(features, options)?.into_iter().map(f64::from).collect());
+        }
+        let values = model.predict(features, options)?;
+        let Some(ends) = &ends else { return Ok(values) };
+        let rows = values.chunks(model.prediction_width(options));
+        Ok(rows.flat_map(|row| row.iter().copied().chain(ends(row))).collect())
     };
     let (encoded, warnings) = encode(model, table)?;
     let (rows, size) = ((&encoded.features(), offsets.as_deref()), model.trees().len().max(1));
@@ -73,11 +81,33 @@ pub fn predict(model: &Model, table: &Table, scoring: &Scoring) -> Result<Predic
     Ok(Predictions { values, width: width(model, scoring), warnings })
 }
 
+fn intervals(
+    model: &Model,
+    scoring: &Scoring,
+    level: f64,
+) -> Result<impl Fn(&[f64]) -> [f64; 2] + use<>> {
+    let has_offset = model.roles().needs_offset;
+    ensure(
+        !(scoring.margin
+            || scoring.leaves
+            || scoring.rounds.is_some()
+            || (scoring.no_offset && has_offset)),
+        "--interval holds only for the model's own predictions, \
+         so it cannot go with --margin, --leaves, --rounds or --no-offset",
+    )?;
+    let absent = "the model has no intervals; train it with --calibrate 0.2";
+    let calibration = model.calibration().ok_or_else(|| Error::Options(absent.into()))?;
+    calibration.intervals(level).map_err(|error| Error::Options(error.to_string()))
+}
+
 fn width(model: &Model, scoring: &Scoring) -> usize {
     let rounds = scoring.rounds.or(model.default_rounds()).unwrap_or(usize::MAX);
     match scoring.leaves {
         true => model.trees_by_round().take(rounds).map(<[_]>::len).sum(),
-        false => model.prediction_width(PredictOptions::default().margin(scoring.margin)),
+        false => {
+            model.prediction_width(PredictOptions::default().margin(scoring.margin))
+                + 2 * usize::from(scoring.interval.is_some())
+        }
     }
 }
 
@@ -158,7 +188,7 @@ pub fn predict_stream(
         let predictions = predict(model, table, scoring)?;
         columns.extend(match scoring.leaves {
             true => leaves(&predictions),
-            false => outputs(model, &predictions, scoring.margin),
+            false => outputs(model, &predictions, scoring),
         });
         writer.write(&columns)?;
         Ok(predictions.warnings)
@@ -184,8 +214,9 @@ fn leaves(predictions: &Predictions) -> Vec<Output> {
     (0..predictions.width).map(column).collect()
 }
 
-fn outputs(model: &Model, predictions: &Predictions, margin: bool) -> Vec<Output> {
-    let (rows, width) = (predictions.values.chunks(predictions.width), predictions.width);
+fn outputs(model: &Model, predictions: &Predictions, scoring: &Scoring) -> Vec<Output> {
+    let rows = predictions.values.chunks(predictions.width);
+    let width = predictions.width - 2 * usize::from(scoring.interval.is_some());
     let column = |name: String, i: usize| Output::numbers(name, rows.clone().map(|row| row[i]));
     let each = |stem: &str| -> Vec<Output> {
         match width {
@@ -201,7 +232,11 @@ fn outputs(model: &Model, predictions: &Predictions, margin: bool) -> Vec<Output
         (model.transform() == Transform::Softmax).then_some(Categories::Codes(width as u32));
     let classes = model.classes().or(unnamed).filter(|_| model.target().columns.len() < 2);
     match (classes, model.transform()) {
-        _ if margin => each("margin"),
+        _ if scoring.margin => each("margin"),
+        _ if scoring.interval.is_some() => {
+            let ends = [column("lower".into(), width), column("upper".into(), width + 1)];
+            each("prediction").into_iter().chain(ends).collect()
+        }
         (Some(classes), Transform::Argmax | Transform::Step) => {
             vec![Output::labels("prediction", &classes, rows.map(|row| row[0] as u32))]
         }

@@ -1,6 +1,7 @@
 //! Everything besides the rows that decides a model.
 
 use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
 
 use gbm::{Metric, Model, Params, Preset, Settings};
 use ghist::{Absent, Kind};
@@ -11,6 +12,7 @@ use crate::error::ensure;
 
 /// The names under which a model records these fields, after the parameters of [`Params::TABLE`].
 const HOLDOUT: &str = "holdout";
+const CALIBRATE: &str = "calibrate";
 const METRIC: &str = "metric";
 
 /// What to learn from a table, and how. The same recipe and rows give the same model bytes.
@@ -39,6 +41,11 @@ pub struct Recipe {
     pub absent_is_missing: bool,
     /// The share of the rows to validate on instead of training on.
     pub holdout: Option<f64>,
+    /// The share of the rows to set aside, and to calibrate prediction intervals on at the end.
+    pub calibrate: Option<f64>,
+    /// Training ends with the best model so far this long after the job was made. If that changes the
+    /// model, there is a warning, and the same recipe may give another.
+    pub time_limit: Option<Duration>,
     /// The metrics to report, of which early stopping follows the first. Empty means the objective's.
     pub metrics: Vec<Metric>,
     /// The preset and parameters. Unless `objective` is set, the data chooses it.
@@ -89,6 +96,7 @@ impl Recipe {
         for pair @ (name, text) in model.parameters() {
             match name.as_str() {
                 HOLDOUT => recipe.holdout = text.parse().ok(),
+                CALIBRATE => recipe.calibrate = text.parse().ok(),
                 METRIC => {
                     recipe.metrics = text.split(',').map(str::parse).collect::<Result<_, _>>()?
                 }
@@ -129,16 +137,30 @@ impl Recipe {
 
     pub(crate) fn check(&self) -> Result<()> {
         self.metrics.iter().try_for_each(Metric::check)?;
-        ensure(
-            self.holdout.is_none_or(|share| 0.0 < share && share < 1.0),
-            "--holdout must be a fraction above 0 and below 1, such as 0.2",
+        [(HOLDOUT, self.holdout), (CALIBRATE, self.calibrate)].into_iter().try_for_each(
+            |(name, share)| {
+                ensure(
+                    share.is_none_or(|share| 0.0 < share && share < 1.0),
+                    format_args!("--{name} must be a fraction above 0 and below 1, such as 0.2"),
+                )
+            },
         )
+    }
+
+    /// Sets [`Recipe::time_limit`].
+    ///
+    /// # Errors
+    /// If `seconds` is not a positive number.
+    pub fn limit_time(&mut self, seconds: f64) -> Result<()> {
+        self.time_limit = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
+        ensure(self.time_limit.is_some(), "--time-limit must be a number of seconds above 0")
     }
 
     /// Records in a model what its trainer does not know of.
     pub(crate) fn stamp(&self, mut model: Model) -> Model {
         let mut parameters = model.parameters().to_vec();
         parameters.extend(self.holdout.map(|share| (HOLDOUT.into(), share.to_string())));
+        parameters.extend(self.calibrate.map(|share| (CALIBRATE.into(), share.to_string())));
         if !self.metrics.is_empty() {
             let names: Vec<_> = self.metrics.iter().map(Metric::to_string).collect();
             parameters.push((METRIC.into(), names.join(",")));

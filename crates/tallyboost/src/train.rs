@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use gbm::{Curve, Metric, Model, Timings, Trainer};
 
-use crate::error::ensure;
+use crate::calibrate::calibration;
 use crate::{Evaluation, Job, Recipe, Result, Score, Warning, usual_metrics};
 
 /// A model, and how its training went.
@@ -56,20 +56,25 @@ impl Progress<'_> {
 }
 
 impl Job {
-    /// Bins the rows and trains to the end, or until `after_round` breaks.
+    /// Bins the rows, [tunes](Job::tune) if that is still to do, and trains to the end,
+    /// or until `after_round` breaks.
     ///
     /// # Errors
     /// If a parameter does not fit the data, a label does not suit the objective, a validation metric
     /// is undefined, or the numbers overflow.
     pub fn train(
         &self,
+        after_round: impl FnMut(&Progress<'_>) -> ControlFlow<()>,
+    ) -> Result<Trained> {
+        self.check_early_stopping()?;
+        self.tuned()?.fit(after_round)
+    }
+
+    fn fit(
+        &self,
         mut after_round: impl FnMut(&Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Trained> {
         let stops_early = self.params.early_stopping_rounds > 0;
-        ensure(
-            !stops_early || !self.validation.is_empty(),
-            "early stopping needs --valid or --holdout",
-        )?;
         let mut trainer = self.trainer(&self.bin()?, &self.params)?;
         if let Some(model) = &self.start {
             trainer = trainer.resume(model.clone(), &[self.rows.examples()?])?;
@@ -77,22 +82,36 @@ impl Job {
         for (name, rows) in &self.validation {
             self.watch(&mut trainer, name, rows)?;
         }
-        let mut interrupted = false;
-        while !interrupted && trainer.step()? {
+        let (mut interrupted, mut late) = (false, false);
+        while !interrupted && !late && trainer.step()? {
+            late = trainer.model().rounds() < self.params.rounds && self.is_out_of_time();
             interrupted =
                 after_round(&Progress { trainer: &trainer, recipe: &self.recipe }).is_break();
         }
 
         let (rounds_run, metrics) = (trainer.model().rounds(), self.metrics(trainer.model()));
-        // The trainer's margins save scoring the rows again, unless rounds go or classes have weights.
+        // The trainer's margins save scoring the rows again, unless rounds go, classes have weights, or
+        // the rows saw derived features as their folds do.
         let weighs_classes = self.params.class_weight != gbm::ClassWeight::None
             || self.params.scale_pos_weight != 1.0;
-        let scores = (self.evaluates && !stops_early && !weighs_classes).then(|| {
-            metrics.iter().map(|metric| training_score(&trainer, metric.clone())).collect()
-        });
+        let scores = (self.evaluates
+            && !stops_early
+            && !weighs_classes
+            && trainer.model().derived().is_empty())
+        .then(|| metrics.iter().map(|metric| training_score(&trainer, metric.clone())).collect());
         let (curves, timings) = (trainer.curves().to_vec(), trainer.timings());
-        let warnings = no_splits(&trainer).into_iter().collect();
-        let model = self.recipe.stamp(trainer.finish());
+        let hurried = (late || self.was_hurried()).then_some(Warning::TimeLimit);
+        let warnings = no_splits(&trainer).into_iter().chain(hurried).collect();
+        let mut model = self.recipe.stamp(trainer.finish());
+        if late {
+            let mut parameters = model.parameters().to_vec();
+            let rounds = parameters.iter_mut().filter(|(name, _)| name == "rounds");
+            rounds.for_each(|(_, text)| *text = rounds_run.to_string());
+            model.set_parameters(parameters);
+        }
+        if let Some(rows) = &self.calibration {
+            model.set_calibration(Some(calibration(&model, &self.params, rows)?));
+        }
         let evaluations = Vec::new();
         let mut trained =
             Trained { model, rounds_run, interrupted, evaluations, curves, timings, warnings };
@@ -122,6 +141,14 @@ impl Job {
             evaluations.push(Evaluation::of(name, rows, model, metrics)?);
         }
         Ok(evaluations)
+    }
+
+    pub(crate) fn is_out_of_time(&self) -> bool {
+        self.time_left().is_some_and(|left| left.is_zero())
+    }
+
+    pub(crate) fn was_hurried(&self) -> bool {
+        self.search.as_ref().is_some_and(|search| search.hurried)
     }
 
     /// The metrics to report at the end.

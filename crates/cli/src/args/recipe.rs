@@ -59,6 +59,9 @@ pub struct RecipeArgs {
     /// A metric to report, such as auc or ndcg@5; early stopping follows the first (repeatable)
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Settings")]
     metric: Vec<Metric>,
+    /// End with the best model so far after this long; a run that it cuts short is not reproducible
+    #[arg(long, value_name = "SECONDS", help_heading = "Settings", allow_negative_numbers = true)]
+    time_limit: Option<f64>,
     /// A note of your own to keep in the model (repeatable)
     #[arg(long, value_name = "KEY=TEXT", help_heading = "Settings")]
     metadata: Vec<String>,
@@ -90,6 +93,9 @@ impl RecipeArgs {
         recipe.absent_is_missing |= self.absent_is_missing;
         if !self.metric.is_empty() {
             recipe.metrics.clone_from(&self.metric);
+        }
+        if let Some(seconds) = self.time_limit {
+            recipe.limit_time(seconds)?;
         }
         for note in &self.metadata {
             let (key, text) = note

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use tallyboost::{CrossValidation, Folds, Job, Recipe, Table};
 
 use crate::args::{ReadArgs, RecipeArgs};
-use crate::progress::{Interrupted, Watch};
+use crate::progress::{Interrupted, get_ready};
 use crate::report;
 use crate::terminal::{Console, print, print_json};
 
@@ -36,15 +36,14 @@ pub struct Args {
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         let mut recipe = self.recipe.over(Recipe::default())?;
-        // The folds take the place of a config file's hold-out.
-        recipe.holdout = None;
+        // The folds take the place of the rows that a config file sets aside.
+        (recipe.holdout, recipe.calibrate) = (None, None);
         let columns = recipe.delegate_columns(self.fold_by.as_deref().or(self.time_by.as_deref()));
         let table = Table::read(&self.data, &self.reading.options(columns))?;
         let mut folds = Folds::default();
         (folds.count, folds.group_by, folds.order_by) = (self.folds, self.fold_by, self.time_by);
-        let job = Job::with_folds(table, &recipe, folds)?;
-        let mut watch = Watch::start(console, 0, job.params().rounds)?;
-        report::describe(console, &job);
+        let mut job = Job::with_folds(table, &recipe, folds)?;
+        let mut watch = get_ready(console, &mut job, 0)?;
 
         let outcome = job.cross_validate(|curve| {
             watch.round(curve.len(), || {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 use tallyboost::gbm::Importance;
 use tallyboost::ghist::{Categories, Field};
-use tallyboost::{ConstraintCheck, Loaded, Model, Recipe};
+use tallyboost::{ConstraintCheck, Loaded, Model, Params, Recipe};
 
 use crate::args::monotones;
 use crate::models;
@@ -99,6 +99,10 @@ impl Summary<'_> {
         .filter_map(|(role, column)| Some((role, column.as_ref()?)))
     }
 
+    fn derived(&self) -> Vec<String> {
+        self.model.derived().iter().map(|feature| feature.name().to_owned()).collect()
+    }
+
     fn depth(&self) -> usize {
         self.model.trees().iter().map(|tree| tree.depth()).max().unwrap_or(0)
     }
@@ -122,19 +126,35 @@ impl Summary<'_> {
             pair("depth", &self.depth()),
             pair("bytes", &self.bytes),
         ]);
+        facts
+            .extend((!model.derived().is_empty()).then(|| pair("derived", &list(&self.derived()))));
+        facts.extend(
+            model.calibration().map(|of| pair("calibrated", &format!("on {} rows", of.rows()))),
+        );
         let mut sections = vec![table(facts, 2), self.features()];
 
         let check = |check: &ConstraintCheck| {
             let verdict = if check.holds() { "proved" } else { "NOT proved" };
             pair(&check.feature, &format!("{}: {verdict}", check.asked))
         };
+        // What a preset or the user chose stands out by the value that it replaces.
+        let plain = Params::default().pairs();
+        let parameter = |(name, text): &(String, String)| {
+            let other = plain
+                .iter()
+                .find(|other| other.0 == *name && other.1 != *text && name != "objective");
+            [name.clone(), text.clone()]
+                .into_iter()
+                .chain(other.map(|o| format!("(plain: {})", o.1)))
+                .collect()
+        };
         for (title, rows) in [
             ("constraint", self.checks.iter().map(check).collect::<Vec<_>>()),
-            ("parameter", model.parameters().iter().map(|(name, text)| pair(name, text)).collect()),
+            ("parameter", model.parameters().iter().map(parameter).collect()),
             ("metadata", model.metadata().iter().map(|(key, text)| pair(key, text)).collect()),
         ] {
             if !rows.is_empty() {
-                sections.push(table([pair(title, &"")].into_iter().chain(rows), 2));
+                sections.push(table([pair(title, &"")].into_iter().chain(rows), 3));
             }
         }
         sections.join("\n")
@@ -194,6 +214,8 @@ impl Summary<'_> {
             "depth": self.depth(),
             "bytes": self.bytes,
             "features": model.schema().fields.iter().enumerate().map(feature).collect::<Vec<_>>(),
+            "derived": self.derived(),
+            "calibration_rows": model.calibration().map(|of| of.rows()),
             "constraints": self.checks.iter().map(check).collect::<Vec<_>>(),
             "parameters": model.parameters().iter().map(|(name, text)| (name.clone(), json!(text))).collect::<Map<_, _>>(),
             "metadata": model.metadata(),

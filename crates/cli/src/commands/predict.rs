@@ -27,6 +27,9 @@ pub struct Args {
     /// Write the leaf that each row reaches in each tree
     #[arg(long, conflicts_with = "margin")]
     leaves: bool,
+    /// Add the ends of an interval that holds the label this often, such as 0.9; needs `train --calibrate`
+    #[arg(long, value_name = "LEVEL", allow_negative_numbers = true)]
+    interval: Option<f64>,
     /// Use only the first N rounds
     #[arg(long, value_name = "N")]
     rounds: Option<usize>,
@@ -45,6 +48,7 @@ impl Args {
         let mut scoring = Scoring::default();
         (scoring.margin, scoring.leaves, scoring.rounds) = (self.margin, self.leaves, self.rounds);
         (scoring.no_offset, scoring.keep) = (self.no_offset, self.keep);
+        scoring.interval = self.interval;
         console.warn(tallyboost::predict_stream(&model, reader, writer, &scoring)?);
         Ok(())
     }

@@ -9,7 +9,7 @@ use serde_json::json;
 use tallyboost::{Job, Model, Progress, Recipe, Table, Trained};
 
 use crate::args::{ReadArgs, RecipeArgs};
-use crate::progress::{Interrupted, Watch};
+use crate::progress::{Interrupted, get_ready};
 use crate::terminal::{Console, print, print_json};
 use crate::{paths, report};
 
@@ -26,6 +26,9 @@ pub struct Args {
     /// Validate on this share of the rows, such as 0.2, instead of training on it
     #[arg(long, value_name = "FRACTION", allow_negative_numbers = true)]
     holdout: Option<f64>,
+    /// Set this share of the rows aside, such as 0.2, to calibrate `predict --interval` on
+    #[arg(long, value_name = "FRACTION", allow_negative_numbers = true)]
+    calibrate: Option<f64>,
     /// Go on from a model or checkpoint, with its settings; --rounds counts its rounds too
     #[arg(long, value_name = "MODEL")]
     continue_from: Option<PathBuf>,
@@ -52,10 +55,9 @@ impl Args {
         let start = start.transpose()?.map(|loaded| loaded.model);
         let done =
             start.as_ref().map_or(0, |model| model.default_rounds().unwrap_or(model.rounds()));
-        let job = self.prepare(start)?;
+        let mut job = self.prepare(start)?;
         let reading = started.elapsed();
-        let mut watch = Watch::start(console, done, job.params().rounds)?;
-        report::describe(console, &job);
+        let mut watch = get_ready(console, &mut job, done)?;
 
         let trained = job.train(|progress| {
             if self.checkpoint_every.is_some_and(|every| progress.rounds() % every == 0)
@@ -74,7 +76,7 @@ impl Args {
         if self.timings {
             show_timings(&trained, reading, started.elapsed());
         }
-        self.print_scores(&trained)?;
+        self.print_scores(&job, &trained)?;
         ensure!(!trained.interrupted, Interrupted);
         Ok(())
     }
@@ -104,6 +106,7 @@ impl Args {
         let mut recipe =
             self.recipe.over(start.as_ref().map(Recipe::of).transpose()?.unwrap_or_default())?;
         recipe.holdout = self.holdout.or(recipe.holdout);
+        recipe.calibrate = self.calibrate.or(recipe.calibrate);
         let table = Table::read(&self.data, &self.reading.options(recipe.delegate_columns(None)))?;
         let mut job = match start {
             Some(model) => Job::continuing(table, &recipe, model)?,
@@ -143,7 +146,7 @@ impl Args {
         console.note(format_args!("saved {kept} rounds to {path}"));
     }
 
-    fn print_scores(&self, trained: &Trained) -> std::io::Result<()> {
+    fn print_scores(&self, job: &Job, trained: &Trained) -> std::io::Result<()> {
         if !self.json {
             return print(&report::scores(&trained.evaluations, Vec::new()));
         }
@@ -157,6 +160,7 @@ impl Args {
             "objective": trained.model.objective(),
             "rounds": trained.model.rounds(),
             "rounds_run": trained.rounds_run,
+            "search": job.search().map(report::search_json),
             "sets": sets,
             "curves": curves,
         }))

@@ -37,6 +37,10 @@ class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
             return ys, "poisson"
         return ys, "quantile" if "quantiles" in params else "squared"
 
+    def predict_interval(self, X: Data, level: float = 0.9, **options: Value) -> Floats:
+        """Each row's lower and upper end, as `Model.predict_interval` gives them."""
+        return self.booster_.predict_interval(self._features(X), level, **options)
+
     def __sklearn_tags__(self) -> Tags:
         """What scikit-learn may pass."""
         tags = super().__sklearn_tags__()

@@ -67,11 +67,13 @@ class Model:
     Attributes:
         threads: The threads that it scores on, or 0 for all that are available.
         evals_result: The validation scores of its training, by set, metric and round.
+        chosen: The parameters that the `auto` preset chose in that training. `params` has them too.
     """
 
     def __init__(self, core: _core.Model, threads: int = 0, history: History | None = None) -> None:
         """Wraps a native model."""
         self._core, self.threads, self.evals_result = core, threads, history or {}
+        self.chosen: dict[str, str] = {}
 
     def predict(self, X: Data, **options: Value) -> Floats:
         """Gives a number per row, or a row of them: for a classifier, probabilities.
@@ -102,6 +104,22 @@ class Model:
         if leaves:
             return values.astype(np.int32)
         return values[:, 0] if values.shape[1] == 1 else values
+
+    def predict_interval(self, X: Data, level: float = 0.9, **options: Value) -> Floats:
+        """Gives each row the lower and upper end of an interval that holds its label this often.
+
+        The model must have been trained with `calibrate`.
+
+        Args:
+            X: The features, as in `predict`.
+            level: The share of new rows whose labels the intervals should hold.
+            **options: `offset`, `exposure` and `threads`, as in `predict`.
+        """
+        own = scoring_options(options)
+        table, request = self._request(X, own)
+        flags = bool(own.get("margin")), bool(own.get("leaves") or own.get("contributions"))
+        values: Floats = self._core.predict(table, request | {"interval": level}, *flags)
+        return values[:, -2:]
 
     def explain(
         self, X: Data, *, interactions: bool = False, background: Data = None, **options: Value
@@ -296,6 +314,7 @@ class Model:
             job: frame.add(job, own.get(job)) or recorded[job] for job in ("offset", "exposure")
         }
         request["rounds"], request["no_offset"] = own.get("rounds"), bool(own.get("no_offset"))
+        request["interval"] = None
         request["threads"] = thread_count(own.get("threads", self.threads))
         return frame.table(), request
 

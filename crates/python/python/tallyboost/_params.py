@@ -97,6 +97,8 @@ def own_names(params: Params) -> dict[str, Value]:
         meaning = {"quantile": "quantiles", "huber": "huber_delta"}.get(str(objective))
         is_penalty = meaning is None or own.get("preset") == "xgboost"
         put("reg_alpha" if is_penalty else str(meaning), own.pop("alpha"), "alpha")
+    if own.pop("extra_trees", False):
+        put("random_thresholds", 1, "extra_trees")
     if own.pop("is_unbalance", False):
         put("class_weight", "balanced", "is_unbalance")
     if own.pop("subsample_freq", 1) == 0:

@@ -39,7 +39,7 @@ class Run:
         folds: tuple[int, Mapping[str, Values]] = (5, {}),
         task: str = "squared",
     ) -> None:
-        """Checks and encodes the data."""
+        """Checks and encodes the data, and runs the search of the `auto` preset."""
         own, validation = own_names(params), validation or {}
         self.preset, self.threads = own.get("preset", "auto"), thread_count(own.pop("threads", 0))
         self.callbacks = [each for each in callbacks or () if not _takes_over(each, own)]
@@ -70,6 +70,8 @@ class Run:
             "categorical": training.columns["categorical"] + categorical,
             "absent_is_missing": bool(own.pop("absent_is_missing", like_xgboost)),
             "holdout": own.pop("holdout", None),
+            "calibrate": own.pop("calibrate", None),
+            "time_limit": own.pop("time_limit", None),
             "metadata": dict(own.pop("metadata", {})),
             "metrics": [each.source for each in self.metrics if isinstance(each, Metric)],
             "measures": [each for each in self.metrics if isinstance(each, CustomMetric)],
@@ -131,7 +133,9 @@ class Run:
             metric = self.metric(i, source)
             of_set = history.setdefault(self.sets[i // len(self.metrics)], {})
             of_set[metric.name] = [metric.convert(value) for value in values]
-        return Model(core, self.threads, history)
+        model = Model(core, self.threads, history)
+        model.chosen = dict(self.job.chosen)
+        return model
 
     @contextmanager
     def closing(self) -> Iterator[None]:

@@ -1,0 +1,158 @@
+//! The settings that the race can reach, and where it starts.
+
+use gbm::{CategoryEncoding, Dataset, Objective, Settings};
+use ghist::FeatureCuts;
+
+const LEAVES: [u32; 7] = [3, 8, 24, 64, 192, 512, 1536];
+/// From the most random to all.
+const THRESHOLDS: [usize; 3] = [1, 4, 0];
+const COLUMNS: [f64; 4] = [0.05, 0.2, 0.5, 1.0];
+/// In typical rows.
+const LAMBDAS: [f64; 3] = [1.0, 10.0, 100.0];
+const ENCODINGS: [CategoryEncoding; 4] = {
+    use CategoryEncoding::{Codes, Crosses, Sets, Statistics};
+    [Sets, Statistics, Codes, Crosses]
+};
+/// The bound on a leaf with softmax, whose many tiny Hessians would otherwise allow wild steps.
+const SOFTMAX_STEP: f64 = 2.0;
+
+/// One thing that the race varies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Axis {
+    Encoding,
+    Leaves,
+    Thresholds,
+    Columns,
+    Lambda,
+}
+
+impl Axis {
+    /// By how much they tend to matter.
+    pub const ALL: [Self; 5] =
+        [Self::Encoding, Self::Leaves, Self::Thresholds, Self::Columns, Self::Lambda];
+
+    /// The parameter that it sets, and then the others by which a user decides the same thing.
+    fn parameters(self) -> &'static [&'static str] {
+        match self {
+            Self::Encoding => &["category_encoding", "cat_smooth", "max_cat_threshold"],
+            Self::Leaves => &["max_leaves", "max_depth", "grow_policy"],
+            Self::Thresholds => &["random_thresholds"],
+            Self::Columns => &["colsample_bynode", "colsample_bylevel", "colsample_bytree"],
+            Self::Lambda => &["reg_lambda"],
+        }
+    }
+}
+
+/// A rung of each axis.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Setting([usize; Axis::ALL.len()]);
+
+impl Setting {
+    pub fn rung(self, axis: Axis) -> usize {
+        self.0[axis as usize]
+    }
+
+    pub fn at(mut self, axis: Axis, rung: usize) -> Self {
+        self.0[axis as usize] = rung;
+        self
+    }
+}
+
+/// The axes as far as they make sense for some data and leave the user's choices alone.
+pub(super) struct Ladders {
+    pub start: Setting,
+    /// Per axis, the rungs that it may take: none if it is the user's.
+    rungs: [Vec<usize>; Axis::ALL.len()],
+    /// The Hessian of a typical row.
+    unit: f64,
+    /// What every setting has in common.
+    pub common: Vec<(&'static str, String)>,
+}
+
+impl Ladders {
+    /// `hessian` is the mean of the rows' Hessians before the first tree.
+    pub fn new(dataset: &Dataset, settings: &Settings, objective: Objective, hessian: f64) -> Self {
+        let (rows, cuts) = (dataset.rows(), dataset.cuts().features());
+        let varying = cuts.iter().filter(|cuts| cuts.density() > 0.0).count().max(1) as f64;
+        // As with counts of words, where a node has few features to choose from, and few values.
+        let is_sparse = cuts.iter().map(FeatureCuts::density).sum::<f64>() < 0.05 * varying;
+        let is_softmax = objective == Objective::Softmax;
+        // A rare class or event has tiny Hessians, but needs no less evidence for that.
+        let weight = dataset.weight() / rows as f64;
+        let unit = match objective {
+            Objective::Softmax if is_sparse => 0.1 * weight,
+            Objective::Softmax => 0.03 * weight,
+            Objective::Logistic | Objective::Poisson => hessian.max(0.25 * weight),
+            _ => hessian,
+        };
+
+        let levels =
+            || dataset.schema().fields.iter().filter_map(|f| Some(f.kind.categories()?.len()));
+        let has_many = levels().any(|count| count > gbm::CategoryEncoding::FEW);
+        let has_pairs = has_many && levels().filter(|&count| count > 1).count() > 1;
+        let mut rungs = [
+            (0..if has_pairs {
+                4
+            } else if has_many {
+                3
+            } else {
+                0
+            })
+                .collect::<Vec<_>>(),
+            (0..LEAVES.len()).filter(|&i| i < 2 || 4 * LEAVES[i] as usize <= rows).collect(),
+            (0..THRESHOLDS.len()).collect(),
+            (0..COLUMNS.len()).filter(|&i| i == 3 || COLUMNS[i] * varying >= 1.5).collect(),
+            (0..LAMBDAS.len()).collect(),
+        ];
+        for axis in Axis::ALL {
+            if axis.parameters().iter().any(|name| settings.is_set(name)) {
+                rungs[axis as usize].clear();
+            }
+        }
+
+        let size = [2_000, 30_000, 1_000_000].iter().filter(|&&least| rows >= least).count();
+        let columns = if varying < 3.0 {
+            3
+        } else if varying < 100.0 {
+            2
+        } else {
+            1
+        };
+        let start = match () {
+            () if is_sparse => {
+                Setting([0, size.saturating_sub(1) + usize::from(!is_softmax), 2, 3, 1])
+            }
+            () => Setting([0, 1 + size, usize::from(size > 0 && !is_softmax), columns, 1]),
+        };
+        let mut common = vec![("min_child_weight", rounded(unit))];
+        common.extend(is_softmax.then(|| ("max_delta_step", rounded(SOFTMAX_STEP))));
+        common.retain(|(name, _)| !settings.is_set(name));
+        Self { start, rungs, unit, common }
+    }
+
+    pub fn allows(&self, axis: Axis, rung: usize) -> bool {
+        self.rungs[axis as usize].contains(&rung)
+    }
+
+    /// The parameters of the axes that are the race's to set.
+    pub fn parameters(&self, setting: Setting) -> Vec<(&'static str, String)> {
+        let text = |axis, rung: usize| match axis {
+            Axis::Encoding => ENCODINGS[rung].to_string(),
+            Axis::Leaves => LEAVES[rung].to_string(),
+            Axis::Thresholds => THRESHOLDS[rung].to_string(),
+            Axis::Columns => COLUMNS[rung].to_string(),
+            Axis::Lambda => rounded(LAMBDAS[rung] * self.unit),
+        };
+        let axes = Axis::ALL.into_iter().filter(|&axis| !self.rungs[axis as usize].is_empty());
+        axes.map(|axis| (axis.parameters()[0], text(axis, setting.rung(axis)))).collect()
+    }
+}
+
+/// Two significant digits, which people can read and type.
+pub(super) fn rounded(value: f64) -> String {
+    let text = format!("{value:.1e}");
+    text.parse()
+        .ok()
+        .filter(|value| (1e-4..1e6).contains(value))
+        .map_or(text, |v: f64| v.to_string())
+}

@@ -1,0 +1,44 @@
+//! A reckoning of the work in a round, which is the same on every machine.
+//!
+//! Its unit is about a nanosecond of one thread. It only has to be right within a small factor.
+
+use gbm::{Dataset, Model};
+
+const PER_ROW: f64 = 25.0;
+const PER_ROW_AND_LEVEL: f64 = 3.0;
+const PER_VALUE_AND_LEVEL: f64 = 0.28;
+const PER_BIN_AND_LEAF: f64 = 2.0;
+/// What looking at a feature costs, in bins.
+const BINS_PER_FEATURE: f64 = 12.0;
+const DERIVED_BINS: f64 = 128.0;
+
+#[derive(Clone, Copy)]
+pub(super) struct Work {
+    rows: f64,
+    /// The values that a row stores.
+    values: f64,
+    bins: f64,
+}
+
+impl Work {
+    pub fn new(dataset: &Dataset) -> Self {
+        let varying = || dataset.cuts().features().iter().filter(|cuts| cuts.density() > 0.0);
+        // Only thin features are stored sparsely, at three times the cost per value.
+        let values = varying().map(|cuts| (8.0 * cuts.density()).min(1.0)).sum();
+        let bins = varying().map(|cuts| cuts.bins() as f64 + BINS_PER_FEATURE).sum();
+        Self { rows: dataset.rows() as f64, values, bins }
+    }
+
+    pub fn of_tree(self, leaves: usize) -> f64 {
+        let levels = f64::from(leaves.next_power_of_two().ilog2());
+        let per_row = PER_ROW + levels * (PER_ROW_AND_LEVEL + PER_VALUE_AND_LEVEL * self.values);
+        self.rows * per_row + leaves as f64 * self.bins * PER_BIN_AND_LEAF
+    }
+
+    /// The work that went into all trees of a model.
+    pub fn of(mut self, model: &Model) -> f64 {
+        let derived = model.derived().len() as f64;
+        (self.values, self.bins) = (self.values + derived, self.bins + derived * DERIVED_BINS);
+        model.trees().iter().map(|tree| self.of_tree(tree.leaves())).sum()
+    }
+}
