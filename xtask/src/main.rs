@@ -4,6 +4,7 @@ mod accuracy;
 mod bench;
 mod onednn;
 mod python;
+mod script;
 mod workspace;
 
 use std::process::ExitCode;
@@ -18,6 +19,10 @@ enum Chore {
     Bench(bench::Options),
     /// Compare test losses with other libraries' on the data sets in TALLYBOOST_DATA
     Accuracy(accuracy::Options),
+    /// Compare the default preset with other libraries' defaults on those data sets
+    Defaults(script::Defaults),
+    /// Measure training within a memory limit, and on Dask
+    ScaleOut(script::ScaleOut),
     /// Get oneDNN's convolution models, for `tallyboost hw`
     OnednnModels(onednn::Options),
 }
@@ -33,6 +38,8 @@ fn run(chore: Chore) -> anyhow::Result<()> {
     match chore {
         Chore::Bench(options) => bench::run(&workspace, &options),
         Chore::OnednnModels(options) => onednn::run(&workspace, &options),
+        Chore::Defaults(options) => options.run(&workspace),
+        Chore::ScaleOut(options) => options.run(&workspace),
         Chore::Accuracy(options) => accuracy::run(&options),
     }
 }

@@ -13,10 +13,18 @@ pub fn check_distinct<'a>(
     output: &Path,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    // Comparing opens both files, which would wait on a named pipe.
-    for input in inputs.into_iter().filter(|input| input.is_file() && output.is_file()) {
-        let is_same = same_file::is_same_file(input, output).unwrap_or(false);
-        ensure!(!is_same, "{} is an input, so it cannot also be the output", output.display());
+    let is_same = |a: &Path, b: &Path| same_file::is_same_file(a, b).unwrap_or(false);
+    let (parent, shown) = (output.with_file_name("."), output.display());
+    for input in inputs {
+        // Comparing opens both files, which would wait on a named pipe.
+        let is_input = input.is_file() && output.is_file() && is_same(input, output);
+        ensure!(!is_input, "{shown} is an input, so it cannot also be the output");
+        let is_among = input.is_dir() && is_same(input, &parent);
+        ensure!(
+            !is_among,
+            "{shown} is in the folder {}, all of whose files are read as data",
+            input.display()
+        );
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use tallyboost::tables::Columns;
-use tallyboost::{Dataset, ReadOptions};
+use tallyboost::{Dataset, Files, ReadOptions};
 
 use crate::borrow::{Borrowed, buffer, stream};
 use crate::errors::{DataError, ParameterError, raise};
@@ -181,6 +181,13 @@ impl Table {
             ReadOptions { columns: Columns::All, keep_empty_rows: to_score, ..Default::default() };
         let table =
             worker::run(py, threads, move |_| Ok(tallyboost::Table::read(path, &options)?))?;
+        Ok(Self(Arc::new(Dataset::new(table))))
+    }
+
+    /// The first rows of a file or a folder, for their columns' names.
+    #[staticmethod]
+    fn head(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        let table = worker::run(py, 1, move |_| Files::new(path, &Default::default())?.first(1))?;
         Ok(Self(Arc::new(Dataset::new(table))))
     }
 

@@ -18,16 +18,19 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
     let message = error.to_string();
     match error {
         Error::File(FileError::Read { cause, .. } | FileError::Write { cause, .. })
+        | Error::Spill { cause, .. }
         | Error::Table(tables::Error::Io { cause, .. }) => {
             io::Error::new(cause.kind(), message).into()
         }
         Error::Options(_)
+        | Error::MemoryLimit { .. }
         | Error::Param(_)
         | Error::Metric(_)
         | Error::Train(TrainError::Param(_) | TrainError::Name { .. } | TrainError::Mismatch(_)) => {
             ParameterError::new_err(message)
         }
-        Error::Train(TrainError::Diverged { .. } | TrainError::MetricNotANumber { .. }) => {
+        Error::Cluster(_)
+        | Error::Train(TrainError::Diverged { .. } | TrainError::MetricNotANumber { .. }) => {
             TrainingError::new_err(message)
         }
         Error::Load { .. }

@@ -6,6 +6,7 @@ mod data;
 mod errors;
 mod hooks;
 mod model;
+mod shards;
 mod train;
 mod worker;
 
@@ -43,7 +44,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<data::Matrix>()?;
     module.add_class::<data::Table>()?;
     module.add_class::<model::Model>()?;
+    module.add_class::<shards::Worker>()?;
     module.add_class::<train::Job>()?;
+    module.add_function(wrap_pyfunction!(shards::merge_replies, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(metric, module)?)?;
     module.add_function(wrap_pyfunction!(parameter_names, module)?)

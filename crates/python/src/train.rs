@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use tallyboost::{Evaluation, Folds, Progress, Recipe};
+use tallyboost::{Evaluation, Folds, Progress, Recipe, Storage};
 
 use crate::data::Table;
 use crate::errors::{raise, warn};
 use crate::hooks::{Function, PythonLoss, PythonMetric};
 use crate::model::Model;
+use crate::shards::{Line, PythonCluster, Source};
 use crate::worker::{self, Caller};
 
 /// The entries of the dictionary that describes a job.
@@ -68,6 +70,10 @@ pub struct Job {
     loss: Option<Function>,
     measures: Vec<Function>,
     threads: usize,
+    line: Line,
+    /// Whether an earlier job had binned the rows.
+    #[pyo3(get)]
+    was_binned: bool,
 }
 
 /// Each metric's name and value, which is NaN if it has none.
@@ -83,6 +89,44 @@ type Curve = (String, String, Vec<f64>);
 type Folded = (usize, String, Vec<f64>, Vec<Vec<(String, f64)>>);
 
 impl Job {
+    /// Prepares a job, and runs its search.
+    fn make(
+        py: Python<'_>,
+        order: Order,
+        start: Option<&Model>,
+        prepare: impl FnOnce(
+            (Recipe, Folds),
+            Option<tallyboost::Model>,
+            &Line,
+        ) -> tallyboost::Result<tallyboost::Job>
+        + Send
+        + 'static,
+    ) -> PyResult<Self> {
+        let (recipe, start) =
+            (order.recipe().map_err(raise)?, start.map(|model| Arc::clone(&model.0)));
+        let (has_own_loss, line) = (order.loss.is_some(), Line::default());
+        let (job, line, was_binned) = worker::run(py, order.threads, move |caller| {
+            line.connect(&caller);
+            let mut job = prepare(recipe, start.map(Arc::unwrap_or_clone), &line)?;
+            job.skip_evaluations();
+            let was_binned = job.is_binned();
+            if !has_own_loss {
+                job.tune(&caller.interrupt, |_| {})?;
+            }
+            Ok((job, line, was_binned))
+        })?;
+        warn(py, job.warnings())?;
+        let (loss, measures) = (order.loss.map(Arc::new), order.measures.into_iter().map(Arc::new));
+        Ok(Self {
+            job,
+            loss,
+            measures: measures.collect(),
+            threads: order.threads,
+            line,
+            was_binned,
+        })
+    }
+
     fn run<T: Send + 'static>(
         &self,
         py: Python<'_>,
@@ -90,7 +134,9 @@ impl Job {
     ) -> PyResult<T> {
         let (mut job, loss, measures) =
             (self.job.clone(), self.loss.clone(), self.measures.clone());
+        let line = self.line.clone();
         worker::run(py, self.threads, move |caller| {
+            line.connect(&caller);
             if let Some(loss) = loss {
                 job.set_loss(Arc::new(PythonLoss::new(loss, caller.clone(), &job)));
             }
@@ -112,28 +158,58 @@ impl Job {
         validation: Vec<PyRef<'_, Table>>,
         start: Option<&Model>,
     ) -> PyResult<Self> {
-        let (recipe, folds) = order.recipe().map_err(raise)?;
-        let (dataset, start) = (Arc::clone(&table.0), start.map(|model| Arc::clone(&model.0)));
+        let dataset = Arc::clone(&table.0);
         let validation: Vec<_> = validation.iter().map(|set| set.0.table().clone()).collect();
-        let has_own_loss = order.loss.is_some();
-        let job = worker::run(py, order.threads, move |caller| {
+        Self::make(py, order, start, move |(recipe, folds), start, _| {
             let mut job = match start {
                 Some(model) => {
-                    let (table, model) = (dataset.table().clone(), Arc::unwrap_or_clone(model));
-                    tallyboost::Job::continuing(table, &recipe, model)?
+                    tallyboost::Job::continuing(dataset.table().clone(), &recipe, model)?
                 }
                 None => dataset.job(&recipe, folds)?,
             };
             validation.into_iter().try_for_each(|table| job.validate_on(table))?;
-            job.skip_evaluations();
-            if !has_own_loss {
-                job.tune(&caller.interrupt, |_| {})?;
-            }
             Ok(job)
-        })?;
-        warn(py, job.warnings())?;
-        let measures = order.measures.into_iter().map(Arc::new).collect();
-        Ok(Self { job, loss: order.loss.map(Arc::new), measures, threads: order.threads })
+        })
+    }
+
+    /// `sources` are the training rows and then the validation sets.
+    #[staticmethod]
+    fn streaming(
+        py: Python<'_>,
+        sources: (Source, Vec<Source>),
+        order: Order,
+        start: Option<&Model>,
+        memory_limit: Option<String>,
+        temp_dir: Option<PathBuf>,
+    ) -> PyResult<Self> {
+        Self::make(py, order, start, move |(recipe, _), start, line| {
+            let ((training, validation), mut storage) = (sources, Storage::default());
+            memory_limit.iter().try_for_each(|size| storage.limit_memory(size))?;
+            storage.temp_dir = temp_dir;
+            let mut job =
+                tallyboost::Job::streaming(training.open(line)?, &recipe, &storage, start)?;
+            validation.into_iter().try_for_each(|set| job.validate_on_batches(set.open(line)?))?;
+            Ok(job)
+        })
+    }
+
+    /// `validation` names the cluster's sets from 1 on.
+    #[staticmethod]
+    fn on_cluster(
+        py: Python<'_>,
+        ask: Py<PyAny>,
+        order: Order,
+        validation: Vec<String>,
+        start: Option<&Model>,
+    ) -> PyResult<Self> {
+        Self::make(py, order, start, move |(recipe, _), start, line| {
+            let cluster = Arc::new(PythonCluster(Arc::new(ask), line.clone()));
+            let mut job = tallyboost::Job::on_cluster(cluster, &recipe, start)?;
+            (1..)
+                .zip(&validation)
+                .try_for_each(|(set, name)| job.validate_on_cluster(name, set))?;
+            Ok(job)
+        })
     }
 
     #[getter]
@@ -150,11 +226,6 @@ impl Job {
     #[getter]
     fn chosen(&self) -> Vec<(&'static str, String)> {
         self.job.search().map(|search| search.chosen.clone()).unwrap_or_default()
-    }
-
-    #[getter]
-    fn is_binned(&self) -> bool {
-        self.job.is_binned()
     }
 
     /// `after_round` gets the number of rounds, the newest scores and, after each multiple of one of

@@ -123,7 +123,7 @@ def test_a_dataset_is_binned_once_and_changes_no_model(smooth):
 
     data = tb.Dataset(*smooth)
     for params, shares in [({}, False), ({"max_depth": 2}, True), ({"max_bin": 9}, False)]:
-        assert Run(FEW | params, data).job.is_binned == shares
+        assert Run(FEW | params, data).job.was_binned == shares
         assert tb.train(params, data, 8).to_bytes() == tb.train(FEW | params, *smooth).to_bytes()
     assert tb.cv(FEW, pickle.loads(pickle.dumps(data))) == tb.cv(FEW, *smooth)
 

@@ -210,3 +210,15 @@ def test_the_examples_in_the_manual(manual, penguins, tmp_path, monkeypatch):
     examples = re.findall(r"```python\n(.*?)```", "".join(map(type(manual).read_text, pages)), re.S)
     assert len(examples) > 4
     exec("\n".join(examples), {})
+
+
+def test_the_default_preset_reports_its_choice_and_calibrates_intervals(smooth):
+    X, y = smooth
+    regressor = tb.TallyRegressor(calibrate=0.5, max_depth=2).fit(X[:400], y[:400])
+    chosen = regressor.model_.chosen
+    assert "rounds" in chosen and "max_leaves" not in chosen
+    assert chosen.items() <= regressor.model_.params.items()
+    lower, upper = regressor.predict_interval(X[400:], 0.8).T
+    assert 0.68 < np.mean((lower <= y[400:]) & (y[400:] <= upper)) < 0.92
+    with pytest.warns(tb.TallyWarning, match="not reproducible"):
+        tb.TallyRegressor(time_limit=1e-6).fit(X, y)

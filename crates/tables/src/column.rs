@@ -12,7 +12,7 @@ use crate::encode::{codes::Lookup, numbers};
 use crate::error::list;
 use crate::infer::{census::Counts, levels::Tally};
 use crate::origin::{Origin, Source};
-use crate::{DateOrder, Decimal, Error, Location, Result, Warnings, limits};
+use crate::{DateOrder, Decimal, Error, Location, Profile, Result, Warnings};
 
 /// The most rows in one parallel task, which also bounds the temporary arrays of type conversions.
 const PIECE_ROWS: usize = 1 << 15;
@@ -48,18 +48,6 @@ pub enum Content {
     Text,
 }
 
-/// What a column holds, for choosing an objective.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Facts {
-    /// The sort of values.
-    pub content: Content,
-    /// Whether the values are numbers, and all of them whole.
-    pub whole: bool,
-    /// The number of distinct values, not counting missing ones.
-    pub distinct: usize,
-}
-
 /// A column as class labels.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -89,24 +77,6 @@ impl Column {
         Ok(Counts::of(self)?.content())
     }
 
-    /// The sort of values, and how many different ones there are.
-    ///
-    /// # Errors
-    /// As [`Column::numbers`], if most values are numbers or dates.
-    pub fn facts(&self) -> Result<Facts> {
-        let content = Counts::of(self)?.content();
-        if content == Content::Text {
-            let distinct = Tally::of(self)?.labels().len();
-            return Ok(Facts { content, whole: false, distinct });
-        }
-        let (mut values, _) = self.numbers()?;
-        values.retain(|value| !value.is_nan());
-        values.par_sort_unstable_by(f64::total_cmp);
-        values.dedup();
-        let whole = content == Content::Number && values.iter().all(|value| value.fract() == 0.0);
-        Ok(Facts { content, whole, distinct: values.len() })
-    }
-
     /// The values as numbers: NaN if missing, 0 and 1 for booleans, seconds since 1970 for times.
     ///
     /// # Errors
@@ -124,16 +94,9 @@ impl Column {
     /// The values as codes into their own sorted labels.
     ///
     /// # Errors
-    /// If a value is missing, or there are more than [`limits::CLASSES`] labels.
+    /// If a value is missing, or there are more than [`CLASSES`](crate::limits::CLASSES) labels.
     pub fn classes(&self) -> Result<Classes> {
-        let labels = Tally::of(self)?.labels();
-        if labels.len() > limits::CLASSES {
-            return Err(self.error(format!(
-                "{} different labels are more than the limit of {} classes; is this an ID column?",
-                labels.len(),
-                limits::CLASSES
-            )));
-        }
+        let labels = Profile::of(self)?.classes()?;
         Ok(Classes { codes: self.codes(&labels)?, labels })
     }
 
@@ -143,7 +106,15 @@ impl Column {
     /// # Errors
     /// If a value is missing.
     pub fn groups(&self) -> Result<Vec<u32>> {
-        self.codes(&Tally::of(self)?.labels())
+        self.codes(&self.labels()?)
+    }
+
+    /// The distinct values, of any number, sorted.
+    ///
+    /// # Errors
+    /// As [`Column::content`].
+    pub fn labels(&self) -> Result<Categories> {
+        Ok(Tally::of(self)?.labels())
     }
 
     /// The values as codes into known labels, matched by value.

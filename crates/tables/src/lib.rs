@@ -39,10 +39,10 @@ mod table;
 mod warning;
 mod write;
 
-pub use column::{Classes, Column, Content, Facts};
+pub use column::{Classes, Column, Content};
 pub use encode::Encoded;
 pub use error::{Error, Location, Position, Result};
-pub use infer::{Census, Levels};
+pub use infer::{Census, Facts, Levels, Profile};
 pub use matrix::Matrix;
 pub use options::{Columns, DateOrder, Decimal, Format, InferOptions, ReadOptions};
 pub use read::Reader;

@@ -4,15 +4,14 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use arrow_array::Float64Array;
-use ghist::{Categories, Features, Field, Kind, Schema};
+use ghist::{Categories, Features, Field, Schema};
 use rayon::prelude::*;
 
 use crate::column::in_order;
 use crate::encode::codes;
 use crate::error::quote;
-use crate::infer::levels::Tally;
 use crate::origin::Origin;
-use crate::{Column, Error, InferOptions, Result, Warnings};
+use crate::{Column, Error, Result, Warnings};
 
 /// The owner of a dense or sparse matrix, which lends it to a [`Table`](crate::Table).
 pub trait Matrix: Debug + Send + Sync {
@@ -53,24 +52,18 @@ impl Lent {
         Self { kept: Some(kept.collect()), ..self.clone() }
     }
 
-    /// Numbers called `f0`, `f1` and so on, of which those named in `options` are categories.
-    pub fn infer(&self, origin: &Origin, options: &InferOptions) -> Result<(Schema, Warnings)> {
-        let (mut schema, mut warnings) = (Schema::numeric(self.features().width()), Vec::new());
-        let tally = |name: &String| {
-            let i = schema.position(name).ok_or_else(|| {
-                let (name, width) = (quote(name), schema.fields.len());
+    /// A copy of the feature called `f0`, `f1` or so on, to read as categories.
+    pub fn named(&self, origin: &Origin, name: &str) -> Result<Column> {
+        let width = self.features().width();
+        let number = name.strip_prefix('f').and_then(|digits| digits.parse::<usize>().ok());
+        let feature =
+            number.filter(|i| *i < width && format!("f{i}") == name).ok_or_else(|| {
+                let name = quote(name);
                 let message =
                     format!("{name} is not among the {width} features, which start at f0");
                 Error::file(&origin.source.name, message)
             })?;
-            Ok((i, Tally::of(&self.column(origin, i, name)?)?))
-        };
-        let named = options.categorical.par_iter().filter(|name| !options.exclude.contains(name));
-        for (i, tally) in in_order(named.map(tally))? {
-            let field = &mut schema.fields[i];
-            field.kind = Kind::Category(tally.categories(&field.name, &mut warnings));
-        }
-        Ok((schema, Warnings(warnings)))
+        self.column(origin, feature, name)
     }
 
     pub fn encode(&self, origin: &Origin, schema: &Schema) -> Result<(Self, Warnings)> {

@@ -163,15 +163,39 @@ impl Table {
         Ok(Self { origin, columns, sparse, matrix, warnings: self.warnings.clone() })
     }
 
+    /// These rows and then those of `next`, a later batch of the same [`Reader`].
+    ///
+    /// # Errors
+    /// If it is not.
+    pub fn followed_by(self, mut next: Self) -> Result<Self> {
+        let is_same = Arc::ptr_eq(&self.origin.source, &next.origin.source);
+        if !is_same || self.matrix.is_some() || self.columns.len() != next.columns.len() {
+            return Err(Error::file(&next.origin.source.name, "its batches cannot be joined"));
+        }
+        let mut places = Places::clone(&self.origin.places);
+        (0..next.rows()).filter_map(|row| next.origin.places.get(row)).for_each(|n| places.push(n));
+        next.origin.places = Arc::new(places);
+        for (column, earlier) in next.columns.iter_mut().zip(self.columns) {
+            column.chunks.splice(..0, earlier.chunks);
+            column.origin = next.origin.clone();
+        }
+        next.sparse = self.sparse.zip(next.sparse).map(|(ours, theirs)| ours.followed_by(theirs));
+        Ok(next)
+    }
+
+    /// The number of values in the table, its columns and its sparse or borrowed features.
+    pub fn values(&self) -> usize {
+        let sparse = self.sparse.as_ref().map_or(0, |sparse| sparse.values.len());
+        let lent = self.matrix.as_ref().map_or(0, |matrix| matrix.features().stored_values());
+        self.rows() * self.columns.len() + sparse + lent
+    }
+
     /// Chooses each feature's kind and categories, whatever the order of the rows. For data in
     /// several tables, take the same two steps with [`Census`] and [`Levels`](crate::Levels).
     ///
     /// # Errors
     /// As [`Census::of`]. A stray value in a column of numbers is reported by [`Table::encode`].
     pub fn infer(&self, options: &InferOptions) -> Result<(Schema, Warnings)> {
-        if let Some(matrix) = &self.matrix {
-            return matrix.infer(&self.origin, options);
-        }
         Ok(Census::of(self, options)?.levels(self)?.schema())
     }
 

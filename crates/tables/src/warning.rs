@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::quote;
 
 /// One remark about the data. It prints as a sentence for the user.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Warning {
@@ -112,7 +114,7 @@ impl fmt::Display for Warning {
 
 /// A list of warnings. Extending it adds up counts and drops repeats, so that the warnings of a
 /// stream of batches read like those of one table.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Warnings(pub(crate) Vec<Warning>);
 
 impl Extend<Warning> for Warnings {

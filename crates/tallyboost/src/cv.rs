@@ -6,6 +6,8 @@ use gbm::{Metric, Trainer};
 use tables::Table;
 
 use crate::error::ensure;
+use crate::rows::Rows;
+use crate::set::Set;
 use crate::split::Split;
 use crate::train::no_splits;
 use crate::{Evaluation, Job, Result, Warning};
@@ -117,9 +119,10 @@ impl Job {
         after_round: impl FnMut(&[f64]) -> ControlFlow<()>,
     ) -> Result<CrossValidation> {
         ensure(
-            self.validation.is_empty() && self.start.is_none() && self.calibration.is_none(),
+            self.validation.is_empty() && self.plan.start.is_none() && self.calibration.is_none(),
             "cross-validation takes no hold-out, calibration, validation set or model to continue",
         )?;
+        self.rows.in_memory("cross-validation")?;
         self.tuned()?.folded(after_round)
     }
 
@@ -127,12 +130,15 @@ impl Job {
         &self,
         mut after_round: impl FnMut(&[f64]) -> ControlFlow<()>,
     ) -> Result<CrossValidation> {
-        let splits = self.splits()?;
-        let mut params = self.params.clone();
+        let rows = self.rows.in_memory("cross-validation")?;
+        let splits = self.splits(rows)?;
+        let mut params = self.plan.params.clone();
         let patience = std::mem::take(&mut params.early_stopping_rounds);
-        let held_out: Vec<_> = (1..)
+        let held_out: Vec<(_, Set)> = (1..)
             .zip(&splits)
-            .map(|(number, split)| (format!("fold {number}"), self.rows.select(&split.validation)))
+            .map(|(number, split)| {
+                (format!("fold {number}"), rows.select(&split.validation).into())
+            })
             .collect();
         let (dataset, mut trainers) = (self.bin()?, Vec::new());
         for (split, (name, rows)) in splits.iter().zip(&held_out) {
@@ -175,10 +181,10 @@ impl Job {
         })
     }
 
-    fn splits(&self) -> Result<Vec<Split>> {
+    fn splits(&self, rows: &Rows) -> Result<Vec<Split>> {
         let (Folds { count, group_by, order_by }, keys) = &self.folds;
-        let keys = (0..self.rows.len()).map(|row| keys[self.rows.source(row)]);
-        let queries = self.rows.groups.as_deref();
+        let keys = (0..rows.len()).map(|row| keys[rows.source(row)]);
+        let queries = rows.groups.as_deref();
         let splits = if group_by.is_some() {
             let groups: Vec<u32> = keys.map(|group| group as u32).collect();
             let cuts_query = |queries: &[u32]| {
@@ -186,17 +192,17 @@ impl Job {
                     .find(|&i| queries[i] == queries[i - 1] && groups[i] != groups[i - 1])
             };
             if let Some(row) = queries.and_then(cuts_query) {
-                let mut place = self.rows.locate(row);
+                let mut place = rows.locate(row);
                 place.column.clone_from(group_by);
                 return Err(place
                     .error("the rows of one --group differ here, so folds would cut it")
                     .into());
             }
-            self.units(&self.rows, Some(&groups)).folds(*count)
+            self.units(rows, Some(&groups)).folds(*count)
         } else if order_by.is_some() {
-            self.units(&self.rows, queries).periods(&keys.collect::<Vec<_>>(), *count)
+            self.units(rows, queries).periods(&keys.collect::<Vec<_>>(), *count)
         } else {
-            self.units(&self.rows, queries).folds(*count)
+            self.units(rows, queries).folds(*count)
         };
         ensure(
             splits.iter().all(|split| !split.training.is_empty() && !split.validation.is_empty()),

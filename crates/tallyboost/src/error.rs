@@ -31,6 +31,23 @@ pub enum Error {
     Explain(#[from] gbm::ExplainError),
     #[error("interrupted")]
     Interrupted,
+    /// `least` bytes would do.
+    #[error(
+        "--memory-limit {} is too low for this data and these settings; the least that works is {}",
+        megabytes(*limit), megabytes(*least)
+    )]
+    MemoryLimit { limit: u64, least: u64 },
+    #[error(
+        "cannot keep temporary data in {}: {cause}; make room there, or name another folder with --temp-dir",
+        folder.display()
+    )]
+    Spill { folder: PathBuf, cause: std::io::Error },
+    /// What a [`Cluster`](crate::shards::Cluster) reports after it has replaced a worker.
+    #[error("a worker was lost")]
+    Lost,
+    /// A cluster failed for good.
+    #[error("{0}")]
+    Cluster(String),
     #[error("cannot start the threads: {0}")]
     Threads(String),
     #[error(transparent)]
@@ -40,13 +57,32 @@ pub enum Error {
     #[error(transparent)]
     Metric(#[from] gbm::MetricError),
     #[error(transparent)]
-    Train(#[from] gbm::TrainError),
+    Train(gbm::TrainError),
     #[error(transparent)]
     Predict(#[from] gbm::PredictError),
     #[error(transparent)]
     File(#[from] gbm::FileError),
     #[error(transparent)]
     View(#[from] ghist::ViewError),
+}
+
+impl From<gbm::TrainError> for Error {
+    fn from(error: gbm::TrainError) -> Self {
+        match error {
+            gbm::TrainError::Lost => Self::Lost,
+            gbm::TrainError::Link(cause) => {
+                cause.downcast().map_or_else(|other| Self::Cluster(other.to_string()), |own| *own)
+            }
+            other => Self::Train(other),
+        }
+    }
+}
+
+pub(crate) fn megabytes(bytes: u64) -> String {
+    match bytes {
+        ..1_000_000 => format!("{bytes}B"),
+        _ => format!("{}MB", bytes.div_ceil(1_000_000)),
+    }
 }
 
 pub(crate) fn ensure(holds: bool, problem: impl ToString) -> Result<()> {
@@ -70,6 +106,8 @@ pub enum Warning {
     NothingToAdd { rounds: usize },
     /// The time limit changed the model.
     TimeLimit,
+    /// The process took `peak` bytes, which is more than its memory limit.
+    OverMemory { peak: u64 },
 }
 
 impl Warning {
@@ -77,8 +115,14 @@ impl Warning {
         table: &tables::Table,
         warnings: impl IntoIterator<Item = tables::Warning>,
     ) -> Vec<Self> {
-        let file = file_name(table);
-        warnings.into_iter().map(|warning| Self::Data { file: file.clone(), warning }).collect()
+        Self::in_file(&file_name(table), warnings)
+    }
+
+    pub(crate) fn in_file(
+        file: &str,
+        warnings: impl IntoIterator<Item = tables::Warning>,
+    ) -> Vec<Self> {
+        warnings.into_iter().map(|warning| Self::Data { file: file.into(), warning }).collect()
     }
 }
 
@@ -100,6 +144,12 @@ impl fmt::Display for Warning {
             Self::TimeLimit => f.write_str(
                 "the time limit cut training short, so this run is not reproducible; \
                  the parameters that the model records are",
+            ),
+            Self::OverMemory { peak } => write!(
+                f,
+                "the process grew to {}, past --memory-limit, with no rows left to move to disk; \
+                 fewer rounds or leaves make the model smaller",
+                megabytes(*peak)
             ),
             Self::NothingToAdd { rounds } => write!(
                 f,

@@ -1,11 +1,15 @@
 //! Scores a model on rows whose labels are known.
 
-use gbm::{Metric, MetricError, Model, Objective, Params, PredictOptions, Transform};
+use gbm::{
+    Metric, MetricError, MetricSummary, Model, Objective, Params, PredictOptions, Transform,
+};
 use ghist::Kind;
 use tables::{Format, Table};
 
 use crate::error::{ensure, file_name};
 use crate::rows::{Rows, without_weightless};
+use crate::set::Set;
+use crate::settle::Reading;
 use crate::{Result, Warning};
 
 /// XGBoost's name for a logistic model that predicts its margins.
@@ -42,36 +46,46 @@ impl Evaluation {
         self.scores.iter().find(|score| score.metric == metric)?.value.clone().ok()
     }
 
-    pub(crate) fn of(name: &str, rows: &Rows, model: &Model, metrics: &[Metric]) -> Result<Self> {
-        let options = PredictOptions::default();
-        let options = rows.offsets.as_ref().map_or(options, |offsets| options.offsets(offsets));
-        // Metrics need probabilities, which some other libraries' classifiers do not predict.
-        let in_odds = model.transform() == Transform::Argmax || model.objective() == RAW_LOGISTIC;
-        let options = options.margin(in_odds);
-        let mut predictions = model.predict(&rows.features()?, options)?;
-        if in_odds {
-            to_probabilities(&mut predictions, model);
-        }
-        let scored = rows.scored(&predictions, model.prediction_width(options));
-        let score = |metric: &Metric| {
-            let value = metric.evaluate(&scored).map_err(|error| match error {
-                MetricError::Value { row, what, value, expected, .. } => {
-                    format!(
-                        "{}: the {what} is {value}, but {metric} needs {expected}",
-                        rows.locate(row)
-                    )
-                }
-                other => other.to_string(),
-            });
-            Score { metric: metric.clone(), value }
+    pub(crate) fn of(name: &str, set: &Set, model: &Model, metrics: &[Metric]) -> Result<Self> {
+        let summaries = match set {
+            Set::Memory(rows) => summaries(rows, model, metrics)?,
+            Set::Shards(shards) => shards.summaries(model, metrics)?,
         };
-        Ok(Self {
-            name: name.into(),
-            rows: rows.len(),
-            scores: metrics.iter().map(score).collect(),
-            warnings: Vec::new(),
-        })
+        let score = |(metric, summary): (&Metric, Summary)| Score {
+            metric: metric.clone(),
+            value: summary.and_then(|it| it.value().map_err(|error| error.to_string())),
+        };
+        let scores = metrics.iter().zip(summaries).map(score).collect();
+        Ok(Self { name: name.into(), rows: set.len(), scores, warnings: Vec::new() })
     }
+}
+
+/// A metric's totals, or a sentence on why it has none.
+pub(crate) type Summary = Result<MetricSummary, String>;
+
+pub(crate) fn summaries(rows: &Rows, model: &Model, metrics: &[Metric]) -> Result<Vec<Summary>> {
+    let options = PredictOptions::default();
+    let options = rows.offsets.as_ref().map_or(options, |offsets| options.offsets(offsets));
+    // Metrics need probabilities, which some other libraries' classifiers do not predict.
+    let in_odds = model.transform() == Transform::Argmax || model.objective() == RAW_LOGISTIC;
+    let options = options.margin(in_odds);
+    let mut predictions = model.predict(&rows.features()?, options)?;
+    if in_odds {
+        to_probabilities(&mut predictions, model);
+    }
+    let scored = rows.scored(&predictions, model.prediction_width(options));
+    let summary = |metric: &Metric| {
+        metric.summarise(&scored).map_err(|error| match error {
+            MetricError::Value { row, what, value, expected, .. } => {
+                format!(
+                    "{}: the {what} is {value}, but {metric} needs {expected}",
+                    rows.locate(row)
+                )
+            }
+            other => other.to_string(),
+        })
+    };
+    Ok(metrics.iter().map(summary).collect())
 }
 
 fn to_probabilities(margins: &mut [f64], model: &Model) {
@@ -107,7 +121,8 @@ pub fn evaluate(model: &Model, table: Table, metrics: &[Metric]) -> Result<Evalu
     } else {
         ensure(roles.group.is_some(), "the model does not name its queries; pass --group")?;
     }
-    let rows = Rows::read(&table, (model.schema(), model.target(), &roles), &mut warnings)?;
+    let reading = Reading { schema: model.schema().clone(), target: model.target().clone(), roles };
+    let rows = Rows::read(&table, &reading, &mut warnings)?.into();
     Ok(Evaluation { warnings, ..Evaluation::of(&file_name(&table), &rows, model, &metrics)? })
 }
 

@@ -26,10 +26,13 @@
 //!
 //! Work runs in the [`Threads`] that call it, or else in rayon's global pool. Nothing is printed:
 //! warnings are values. [`Table::from_columns`] borrows a matrix in memory, and a [`Dataset`] bins
-//! a table once for many jobs.
+//! a table once for many jobs. [`Job::streaming`] trains on more rows than memory holds, and
+//! [`shards`] on the rows of many machines.
 
 mod allocator;
+mod aside;
 mod auto;
+mod batches;
 mod calibrate;
 mod config;
 mod cv;
@@ -45,7 +48,11 @@ mod predict;
 mod recipe;
 mod report;
 mod rows;
+mod set;
 mod settle;
+pub mod shards;
+mod sight;
+mod spill;
 mod split;
 mod target;
 mod threads;
@@ -53,6 +60,7 @@ mod train;
 
 pub use allocator::Allocator;
 pub use auto::{Search, Trial};
+pub use batches::{Batches, Files};
 pub use cv::{CrossValidation, FoldScores, Folds};
 pub use dataset::Dataset;
 pub use error::{Error, Result, Warning};
@@ -66,6 +74,7 @@ pub use job::Job;
 pub use predict::{Predictions, Scoring, columns_to_read, predict, predict_stream};
 pub use recipe::Recipe;
 pub use report::Report;
+pub use spill::Storage;
 pub use tables::{ReadOptions, Reader, Table, Writer};
 pub use threads::Threads;
 pub use train::{Progress, Trained};

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use gbm::{Examples, Input, Roles, Scored, Target, TrainError};
+use gbm::{Examples, Input, Roles, Scored, TrainError};
 use ghist::{Categories, Features, Kind, Schema};
 use tables::{Column, Encoded, Format, Table};
 
 use crate::error::{ensure, file_name};
 use crate::recipe::same_name;
+use crate::settle::Reading;
 use crate::{Error, Result, Warning};
 
 /// Checked rows whose weight is above 0. The rows of a query are adjacent.
@@ -28,7 +29,7 @@ impl Rows {
     /// The rows of a table that has been through [`without_weightless`].
     pub fn read(
         table: &Table,
-        (schema, target, roles): (&Schema, &Target, &Roles),
+        Reading { schema, target, roles }: &Reading,
         warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
         let is_libsvm = table.format() == Some(Format::Libsvm);
@@ -60,8 +61,7 @@ impl Rows {
                 .zip(values)
                 .for_each(|(to, label)| *to = label);
         }
-        let group = roles.group.as_deref().map(|name| if is_libsvm { Table::QID } else { name });
-        let groups = group.map(|name| table.column(name)?.groups()).transpose()?;
+        let groups = group_column(table, roles)?.map(Column::groups).transpose()?.map(as_they_come);
         let weights = weights(table, roles.weight.as_deref())?;
         if let Some(column) = roles.weight.clone().filter(|_| weights.is_none()) {
             warnings.push(Warning::Unweighted { file: file_name(table), column });
@@ -79,7 +79,6 @@ impl Rows {
             offsets,
             groups,
         };
-        // Sorting the queries by name also makes their order in the file irrelevant.
         Ok(match rows.groups.as_ref().filter(|groups| !groups.is_sorted()) {
             Some(groups) => {
                 let mut order: Vec<u32> = (0..groups.len() as u32).collect();
@@ -179,21 +178,40 @@ impl Rows {
     }
 }
 
-/// Leaves out the rows of weight 0, before anything else of theirs is looked at.
-pub(crate) fn without_weightless(table: Table, weight: Option<&str>) -> Result<Table> {
-    let mut place = table.locate(0);
-    place.position = None;
-    if table.rows() == 0 {
-        return Err(place.error("there are no rows").into());
+pub(crate) fn group_column<'t>(table: &'t Table, roles: &Roles) -> Result<Option<&'t Column>> {
+    let is_libsvm = table.format() == Some(Format::Libsvm);
+    let name = roles.group.as_deref().map(|name| if is_libsvm { Table::QID } else { name });
+    Ok(name.map(|name| table.column(name)).transpose()?)
+}
+
+/// Numbers the queries by their first rows, an order that shards can keep too.
+fn as_they_come(mut groups: Vec<u32>) -> Vec<u32> {
+    let (mut numbers, mut next) = (vec![None; groups.len()], 0..);
+    for group in &mut groups {
+        *group = *numbers[*group as usize].get_or_insert_with(|| next.next().unwrap_or_default());
     }
+    groups
+}
+
+/// Leaves out the rows of weight 0, before anything else of theirs is looked at. Some must remain.
+pub(crate) fn without_weightless(table: Table, weight: Option<&str>) -> Result<Table> {
+    let (mut place, had_rows) = (table.locate(0), table.rows() > 0);
+    place.position = None;
+    match weighty(table, weight)? {
+        table if table.rows() > 0 => Ok(table),
+        _ if had_rows => {
+            Err(place.error("every row has weight 0; one at least must be above zero").into())
+        }
+        _ => Err(place.error("there are no rows").into()),
+    }
+}
+
+/// The rows whose weight is above 0, if there are any.
+pub(crate) fn weighty(table: Table, weight: Option<&str>) -> Result<Table> {
     let Some(weights) = weights(&table, weight)?.filter(|all| all.contains(&0.0)) else {
         return Ok(table);
     };
-    let keep: Vec<bool> = weights.iter().map(|&weight| weight > 0.0).collect();
-    if !keep.contains(&true) {
-        return Err(place.error("every row has weight 0; one at least must be above zero").into());
-    }
-    Ok(table.filter(&keep)?)
+    Ok(table.filter(&weights.iter().map(|&weight| weight > 0.0).collect::<Vec<_>>())?)
 }
 
 pub(crate) fn has_column(table: &Table, name: &str) -> bool {

@@ -1,14 +1,93 @@
-//! What a recipe means for a table: its roles and schema, and whether the two fit.
+//! What a recipe means for some rows: the objective, the target and the schema, and whether they fit.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::time::Instant;
 
-use gbm::{Measure, Model, Objective, Roles};
+use gbm::{Model, Objective, Params, Roles, Target};
 use ghist::{Absent, Field, Kind, Schema};
-use tables::{Format, InferOptions, Table};
+use serde::{Deserialize, Serialize};
+use tables::{Census, Levels, Table};
 
-use crate::error::{ensure, file_name};
-use crate::{Folds, Recipe, Result, Warning};
+use crate::error::ensure;
+use crate::sight::{Look, Sight};
+use crate::target::similar_classes;
+use crate::{Recipe, Result, Warning};
+
+/// How a table's columns become a model's inputs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Reading {
+    pub schema: Schema,
+    pub target: Target,
+    pub roles: Roles,
+}
+
+/// A job without its rows.
+#[derive(Clone)]
+pub(crate) struct Plan {
+    pub recipe: Recipe,
+    pub params: Params,
+    pub start: Option<Model>,
+    pub reading: Reading,
+    /// Why the objective was chosen, if the recipe named none.
+    pub reason: Option<String>,
+    pub warnings: Vec<Warning>,
+    pub made: Instant,
+}
+
+impl Plan {
+    /// A plan that has yet to be [settled](Plan::settle).
+    pub fn new(recipe: &Recipe, mut start: Option<Model>) -> Result<Self> {
+        recipe.check()?;
+        // Rounds that early stopping kept but does not use are no base for more.
+        start
+            .iter_mut()
+            .for_each(|model| model.truncate(model.default_rounds().unwrap_or(usize::MAX)));
+        let (reading, reason, warnings) = Default::default();
+        let (recipe, params, made) = (recipe.clone(), recipe.settings.resolve()?, Instant::now());
+        Ok(Self { recipe, params, start, reading, reason, warnings, made })
+    }
+
+    pub fn look(&self, fold_by: Option<String>) -> Look {
+        Look::new(&self.recipe, &self.params, fold_by, self.start.is_some())
+    }
+
+    /// Takes in what the look found. `levels` counts the categories of all rows, and `table` holds
+    /// those if they are in one.
+    pub fn settle(
+        &mut self,
+        Sight { file, target, group, roles, labels, census }: Sight,
+        table: Option<&Table>,
+        levels: impl FnOnce(Census) -> Result<Levels>,
+    ) -> Result<()> {
+        let Self { recipe, params, warnings, .. } = self;
+        (recipe.target, recipe.group) = (target, group);
+        if !recipe.settings.is_set("objective") {
+            let (objective, why) = labels.choose_objective(recipe, &roles)?;
+            (params.objective, self.reason) = (objective, Some(why));
+        }
+        check_objective(params.objective, &roles)?;
+        warnings.extend(unused(recipe, params.objective));
+        if let Some(model) = &self.start {
+            check_continuation(model, recipe, params.rounds, warnings)?;
+            let target = Target::new(recipe.target.clone(), model.target().kind.clone());
+            self.reading = Reading { schema: model.schema().clone(), target, roles };
+            return Ok(());
+        }
+
+        let target = labels.target(recipe, params.objective, table)?;
+        warnings.extend(Warning::in_file(&file, similar_classes(&target)));
+        let number = |name| Field::new(name, Kind::Number);
+        let (mut schema, remarks) = match census {
+            Some(census) => census.without_levels().map_or_else(|| levels(census), Ok)?.schema(),
+            None => (Schema::new(recipe.features.iter().map(number).collect()), Default::default()),
+        };
+        warnings.extend(Warning::in_file(&file, remarks));
+        ensure(!schema.fields.is_empty(), format_args!("{file}: no column is left to learn from"))?;
+        schema.absent = if recipe.absent_is_missing { Absent::Missing } else { Absent::Zero };
+        self.reading = Reading { schema, target, roles };
+        Ok(())
+    }
+}
 
 /// The parameters that only one objective reads.
 const SPECIFIC: [(&str, Objective); 5] = [
@@ -26,26 +105,7 @@ pub(crate) fn unused(recipe: &Recipe, chosen: Objective) -> impl Iterator<Item =
     SPECIFIC.into_iter().filter(unused).map(warning)
 }
 
-pub(crate) fn measures(recipe: &Recipe) -> Vec<Arc<dyn Measure>> {
-    recipe.metrics.iter().map(|metric| Arc::new(metric.clone()) as _).collect()
-}
-
-/// The columns with a special job, as the table spells them.
-pub(crate) fn roles(table: &Table, recipe: &Recipe) -> Result<Roles> {
-    let find = |name: &Option<String>| {
-        name.as_ref()
-            .map(|name| table.column(name).map(|column| column.name().to_owned()))
-            .transpose()
-    };
-    let mut roles = Roles::default();
-    roles.weight = find(&recipe.weight)?;
-    roles.offset = find(&recipe.offset)?;
-    roles.exposure = find(&recipe.exposure)?;
-    roles.group = find(&recipe.group)?;
-    Ok(roles)
-}
-
-pub(crate) fn check_objective(objective: Objective, roles: &Roles) -> Result<()> {
+fn check_objective(objective: Objective, roles: &Roles) -> Result<()> {
     use Objective::{Gamma, LambdaMart, Poisson, Softmax, Tweedie};
     ensure(
         roles.exposure.is_none() || matches!(objective, Poisson | Gamma | Tweedie),
@@ -58,7 +118,7 @@ pub(crate) fn check_objective(objective: Objective, roles: &Roles) -> Result<()>
     ensure(roles.group.is_some() || objective != LambdaMart, "lambdamart needs --group")
 }
 
-pub(crate) fn check_continuation(
+fn check_continuation(
     model: &Model,
     recipe: &Recipe,
     rounds: usize,
@@ -84,48 +144,4 @@ pub(crate) fn check_continuation(
     )?;
     warnings.extend((has == rounds).then_some(Warning::NothingToAdd { rounds }));
     Ok(())
-}
-
-pub(crate) fn schema(
-    table: &Table,
-    recipe: &Recipe,
-    folds: &Folds,
-    warnings: &mut Vec<Warning>,
-) -> Result<Schema> {
-    let is_libsvm = table.format() == Some(Format::Libsvm);
-    let mut schema = if is_libsvm && !recipe.features.is_empty() {
-        ensure(
-            recipe.drop.is_empty()
-                && recipe.categorical.iter().all(|name| recipe.target.contains(name)),
-            "the features of a libsvm file cannot be dropped or made categorical",
-        )?;
-        Schema::new(recipe.features.iter().map(|name| Field::new(name, Kind::Number)).collect())
-    } else {
-        let mut exclude: Vec<_> =
-            recipe.roles().chain(&recipe.drop).chain(&folds.group_by).cloned().collect();
-        if !recipe.features.is_empty() {
-            let mut unwanted: HashSet<&str> =
-                table.columns().iter().map(|column| column.name()).collect();
-            // Most names are exact, and finding each of the others takes a pass over the header.
-            let loose: Vec<_> =
-                recipe.features.iter().filter(|name| !unwanted.remove(name.as_str())).collect();
-            for name in loose {
-                unwanted.remove(table.column(name)?.name());
-            }
-            exclude.extend(unwanted.into_iter().map(String::from));
-        }
-        // One spelling per column, since a table refuses two for the same.
-        let spelled = |name: &String| Ok(table.column(name)?.name().to_owned());
-        let exclude = exclude.iter().map(spelled).collect::<Result<_>>()?;
-        let (categorical, numeric) = (recipe.categorical.clone(), recipe.numeric.clone());
-        let (schema, remarks) = table.infer(&InferOptions { exclude, categorical, numeric })?;
-        warnings.extend(Warning::about(table, remarks));
-        schema
-    };
-    ensure(
-        !schema.fields.is_empty(),
-        format_args!("{}: no column is left to learn from", file_name(table)),
-    )?;
-    schema.absent = if recipe.absent_is_missing { Absent::Missing } else { Absent::Zero };
-    Ok(schema)
 }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use gbm::{Objective, Roles, Target};
 use ghist::{Categories, Kind};
-use tables::{Column, Content, Facts, Table};
+use serde::{Deserialize, Serialize};
+use tables::{Content, Facts, Profile, Table};
 
 use crate::error::ensure;
 use crate::recipe::same_name;
@@ -17,18 +18,18 @@ const PERHAPS_CLASSES: usize = 200;
 /// Fewer different values than this are never taken for IDs.
 const FEWEST_IDS: usize = 50;
 
-/// The target columns of a table, and what they hold.
-pub(crate) struct Labels<'t> {
-    columns: Vec<&'t Column>,
+/// What the target columns of some rows hold.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Labels {
+    columns: Vec<Profile>,
     rows: usize,
-    recipe: &'t Recipe,
 }
 
-impl<'t> Labels<'t> {
-    pub fn of(table: &'t Table, recipe: &'t Recipe) -> Result<Self> {
-        let columns = recipe.target.iter().map(|name| table.column(name));
-        let columns: Vec<_> = columns.collect::<Result<_, _>>()?;
-        for column in &columns {
+impl Labels {
+    /// Counting the values takes a sort, which a regression that was asked for has no use for.
+    pub fn of(table: &Table, recipe: &Recipe, counts_values: bool) -> Result<Self> {
+        let profile = |name: &String| {
+            let column = table.column(name)?;
             let jobs = recipe
                 .roles()
                 .filter(|name| table.column(name).is_ok_and(|c| c.name() == column.name()));
@@ -36,21 +37,28 @@ impl<'t> Labels<'t> {
                 jobs.count() == 1,
                 format_args!("the target {:?} cannot have a second job", column.name()),
             )?;
-        }
-        Ok(Self { columns, rows: table.rows(), recipe })
+            Ok(if counts_values { Profile::of(column) } else { Profile::of_content(column) }?)
+        };
+        let columns = recipe.target.iter().map(profile).collect::<Result<_>>()?;
+        Ok(Self { columns, rows: table.rows() })
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.columns.iter_mut().zip(other.columns).for_each(|(ours, theirs)| ours.merge(theirs));
     }
 
     /// The objective for a recipe that names none, with the reason.
-    pub fn choose_objective(&self, roles: &Roles) -> Result<(Objective, String)> {
+    pub fn choose_objective(&self, recipe: &Recipe, roles: &Roles) -> Result<(Objective, String)> {
         use Objective::{LambdaMart, Logistic, Poisson, Quantile, Softmax, Squared};
-        let Facts { content, whole, distinct, .. } = self.columns[0].facts()?;
-        let may_be_classes = whole && !self.is_listed(&self.recipe.numeric);
+        let Facts { content, whole, distinct, consecutive, .. } = self.columns[0].facts()?;
+        let may_be_classes = whole && !self.is_listed(&recipe.numeric);
         let classifier = if distinct <= 2 { Logistic } else { Softmax };
         Ok(if roles.exposure.is_some() {
             (Poisson, "there is an exposure".into())
         } else if roles.group.is_some() {
             (LambdaMart, "the rows are grouped into queries".into())
-        } else if self.recipe.settings.is_set("quantiles") {
+        } else if recipe.settings.is_set("quantiles") {
             (Quantile, "quantiles are set".into())
         } else if self.columns.len() > 1 {
             match self.are_all_flags()? {
@@ -58,8 +66,8 @@ impl<'t> Labels<'t> {
                 false => (Squared, "the targets are numbers".into()),
             }
         } else if (matches!(content, Content::Text | Content::Boolean)
-            && !self.is_listed(&self.recipe.numeric))
-            || self.is_listed(&self.recipe.categorical)
+            && !self.is_listed(&recipe.numeric))
+            || self.is_listed(&recipe.categorical)
             || (may_be_classes && distinct == 2)
         {
             (classifier, format!("the target has {distinct} classes"))
@@ -69,7 +77,7 @@ impl<'t> Labels<'t> {
         } else if may_be_classes && (3..=PERHAPS_CLASSES.min(self.rows / 2)).contains(&distinct) {
             let advice = "if they are classes, pass --objective softmax";
             (Squared, format!("the target has {distinct} different whole numbers; {advice}"))
-        } else if may_be_classes && self.counts_the_rows(distinct)? {
+        } else if may_be_classes && consecutive && self.rows >= FEWEST_IDS {
             return Err(self.refuse(
                 "it numbers the rows, like an ID; choose another target, or pass --objective squared",
             ));
@@ -78,23 +86,27 @@ impl<'t> Labels<'t> {
         })
     }
 
-    /// What a model with this objective predicts.
-    pub fn target(&self, objective: Objective) -> Result<Target> {
-        // Counting the values takes a sort, which only a classifier has use for.
+    /// What a model with this objective predicts. With the rows' `table`, an error can name its row.
+    pub fn target(
+        &self,
+        recipe: &Recipe,
+        objective: Objective,
+        table: Option<&Table>,
+    ) -> Result<Target> {
         let (content, whole, distinct) = match objective {
             Objective::Logistic | Objective::Softmax => {
                 self.columns[0].facts().map(|all| (all.content, all.whole, all.distinct))?
             }
-            _ => (self.columns[0].content()?, false, 0),
+            _ => (self.columns[0].content(), false, 0),
         };
         let are_fractions =
-            content == Content::Number && !whole && !self.is_listed(&self.recipe.categorical);
+            content == Content::Number && !whole && !self.is_listed(&recipe.categorical);
         let are_classes = self.columns.len() == 1
             && (objective == Objective::Softmax
                 || (objective == Objective::Logistic && !are_fractions));
-        let names = self.columns.iter().map(|column| column.name().to_owned()).collect();
+        let names: Vec<_> = self.names().cloned().collect();
         if !are_classes {
-            if content == Content::Text && !self.is_listed(&self.recipe.numeric) {
+            if content == Content::Text && !self.is_listed(&recipe.numeric) {
                 return Err(self.refuse(format!(
                     "the values are text, but {objective} needs numbers here; one target of classes \
                      takes logistic or softmax, and --numeric reads codes like 007 as numbers"
@@ -109,55 +121,48 @@ impl<'t> Labels<'t> {
                  choose another target, or remove any units if they are amounts"
             )));
         }
-        let classes = self.columns[0].classes()?;
-        let label = |code| classes.labels.label(code).unwrap_or_default();
-        if classes.labels.len() < 2 {
+        let labels = self.columns[0].classes()?;
+        let label = |code| labels.label(code).unwrap_or_default();
+        if labels.len() < 2 {
             return Err(self.refuse(format!(
                 "every row has the class {:?}, but a classifier needs two",
                 label(0)
             )));
         }
-        let third = classes.codes.iter().position(|&code| code > 1);
-        if let Some(row) = third.filter(|_| objective == Objective::Logistic) {
+        if labels.len() > 2 && objective == Objective::Logistic {
+            let (mut place, mut third) = (self.columns[0].location().clone(), 2);
+            if let Some(column) = table.map(|table| table.column(&names[0])).transpose()? {
+                let mut rows = column.codes(&labels)?.into_iter().enumerate();
+                if let Some((row, code)) = rows.find(|&(_, code)| code > 1) {
+                    (place, third) = (column.locate(row), code as usize);
+                }
+            }
             let message = format!(
                 "{:?} is a third class beside {:?} and {:?}, but logistic takes two; \
                  correct it, or pass --objective softmax",
-                label(classes.codes[row] as usize),
+                label(third),
                 label(0),
                 label(1)
             );
-            return Err(self.columns[0].locate(row).error(message).into());
+            return Err(place.error(message).into());
         }
-        Ok(Target::new(names, Kind::Category(classes.labels)))
+        Ok(Target::new(names, Kind::Category(labels)))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.columns.iter().filter_map(|column| column.location().column.as_ref())
     }
 
     fn is_listed(&self, names: &[String]) -> bool {
-        names.iter().any(|name| same_name(name, self.columns[0].name()))
+        self.names().take(1).any(|first| names.iter().any(|name| same_name(name, first)))
     }
 
     fn are_all_flags(&self) -> Result<bool> {
-        for column in &self.columns {
-            if column.numbers()?.0.iter().any(|&value| value != 0.0 && value != 1.0) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    /// Whether the whole numbers of the first column are consecutive, with one row each.
-    fn counts_the_rows(&self, distinct: usize) -> Result<bool> {
-        if self.rows < FEWEST_IDS || distinct < self.rows {
-            return Ok(false);
-        }
-        let (values, _) = self.columns[0].numbers()?;
-        let extreme = |pick| values.iter().copied().fold(values[0], pick);
-        Ok(extreme(f64::max as fn(f64, f64) -> f64) - extreme(f64::min) == (self.rows - 1) as f64)
+        self.columns.iter().try_fold(true, |all, column| Ok(all && column.facts()?.flags))
     }
 
     fn refuse(&self, message: impl Into<String>) -> crate::Error {
-        let mut location = self.columns[0].locate(0);
-        location.position = None;
-        location.error(message).into()
+        self.columns[0].location().clone().error(message).into()
     }
 }
 

@@ -5,6 +5,8 @@ use std::ops::ControlFlow;
 use gbm::{Curve, Metric, Model, Timings, Trainer};
 
 use crate::calibrate::calibration;
+use crate::set::Set;
+use crate::shards::merges_small;
 use crate::{Evaluation, Job, Recipe, Result, Score, Warning, usual_metrics};
 
 /// A model, and how its training went.
@@ -74,26 +76,30 @@ impl Job {
         &self,
         mut after_round: impl FnMut(&Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Trained> {
-        let stops_early = self.params.early_stopping_rounds > 0;
-        let mut trainer = self.trainer(&self.bin()?, &self.params)?;
-        if let Some(model) = &self.start {
-            trainer = trainer.resume(model.clone(), &[self.rows.examples()?])?;
+        let stops_early = self.plan.params.early_stopping_rounds > 0;
+        let mut trainer = self.trainer(&self.bin()?, &self.plan.params)?;
+        if let Some(model) = &self.plan.start {
+            let rows = match &self.rows {
+                Set::Memory(rows) => vec![rows.examples()?],
+                Set::Shards(_) => Vec::new(),
+            };
+            trainer = trainer.resume(model.clone(), &rows)?;
         }
         for (name, rows) in &self.validation {
             self.watch(&mut trainer, name, rows)?;
         }
         let (mut interrupted, mut late) = (false, false);
         while !interrupted && !late && trainer.step()? {
-            late = trainer.model().rounds() < self.params.rounds && self.is_out_of_time();
+            late = trainer.model().rounds() < self.plan.params.rounds && self.is_out_of_time();
             interrupted =
-                after_round(&Progress { trainer: &trainer, recipe: &self.recipe }).is_break();
+                after_round(&Progress { trainer: &trainer, recipe: &self.plan.recipe }).is_break();
         }
 
         let (rounds_run, metrics) = (trainer.model().rounds(), self.metrics(trainer.model()));
         // The trainer's margins save scoring the rows again, unless rounds go, classes have weights, or
         // the rows saw derived features as their folds do.
-        let weighs_classes = self.params.class_weight != gbm::ClassWeight::None
-            || self.params.scale_pos_weight != 1.0;
+        let weighs_classes = self.plan.params.class_weight != gbm::ClassWeight::None
+            || self.plan.params.scale_pos_weight != 1.0;
         let scores = (self.evaluates
             && !stops_early
             && !weighs_classes
@@ -102,7 +108,7 @@ impl Job {
         let (curves, timings) = (trainer.curves().to_vec(), trainer.timings());
         let hurried = (late || self.was_hurried()).then_some(Warning::TimeLimit);
         let warnings = no_splits(&trainer).into_iter().chain(hurried).collect();
-        let mut model = self.recipe.stamp(trainer.finish());
+        let mut model = self.plan.recipe.stamp(trainer.finish());
         if late {
             let mut parameters = model.parameters().to_vec();
             let rounds = parameters.iter_mut().filter(|(name, _)| name == "rounds");
@@ -110,13 +116,16 @@ impl Job {
             model.set_parameters(parameters);
         }
         if let Some(rows) = &self.calibration {
-            model.set_calibration(Some(calibration(&model, &self.params, rows)?));
+            model.set_calibration(Some(calibration(&model, &self.plan.params, rows)?));
         }
         let evaluations = Vec::new();
         let mut trained =
             Trained { model, rounds_run, interrupted, evaluations, curves, timings, warnings };
         if self.evaluates {
             trained.evaluations = self.evaluate(&trained.model, &metrics, scores)?;
+        }
+        if let Set::Shards(shards) = &self.rows {
+            trained.warnings.extend(shards.over_memory());
         }
         Ok(trained)
     }
@@ -153,10 +162,12 @@ impl Job {
 
     /// The metrics to report at the end.
     pub(crate) fn metrics(&self, model: &Model) -> Vec<Metric> {
-        if self.recipe.metrics.is_empty() {
-            usual_metrics(model)
+        if self.plan.recipe.metrics.is_empty() {
+            let mut usual = usual_metrics(model);
+            usual.retain(|metric| matches!(self.rows, Set::Memory(_)) || merges_small(metric));
+            usual
         } else {
-            self.recipe.metrics.clone()
+            self.plan.recipe.metrics.clone()
         }
     }
 }

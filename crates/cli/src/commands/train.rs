@@ -2,11 +2,12 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tallyboost::{Job, Model, Progress, Recipe, Table, Trained};
+use tallyboost::{Files, Job, Model, Progress, ReadOptions, Recipe, Storage, Table, Trained};
 
 use crate::args::{ReadArgs, RecipeArgs};
 use crate::progress::{Interrupted, get_ready};
@@ -15,7 +16,7 @@ use crate::{paths, report};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The file to learn from, or - for standard input
+    /// The file to learn from, a folder of such files, or - for standard input
     data: PathBuf,
     /// Where to save the model; a name that ends in .json gives the JSON form
     #[arg(long, short, value_name = "MODEL")]
@@ -35,6 +36,12 @@ pub struct Args {
     /// Save the model so far as MODEL.checkpoint every N rounds
     #[arg(long, value_name = "N")]
     checkpoint_every: Option<NonZeroUsize>,
+    /// Keep the whole process within SIZE, such as 400MB, by holding the rows on disk; the model is the same
+    #[arg(long, value_name = "SIZE")]
+    memory_limit: Option<String>,
+    /// The folder for those rows [default: the system's temporary folder]
+    #[arg(long, value_name = "DIR", requires = "memory_limit")]
+    temp_dir: Option<PathBuf>,
     /// Print the scores as JSON, with those after every round
     #[arg(long)]
     json: bool,
@@ -107,13 +114,32 @@ impl Args {
             self.recipe.over(start.as_ref().map(Recipe::of).transpose()?.unwrap_or_default())?;
         recipe.holdout = self.holdout.or(recipe.holdout);
         recipe.calibrate = self.calibrate.or(recipe.calibrate);
-        let table = Table::read(&self.data, &self.reading.options(recipe.delegate_columns(None)))?;
+        let options = self.reading.options(recipe.delegate_columns(None));
+        if self.memory_limit.is_some()
+            || self.valid.iter().chain([&self.data]).any(|it| it.is_dir())
+        {
+            return self.stream(&recipe, &options, start);
+        }
+        let table = Table::read(&self.data, &options)?;
         let mut job = match start {
             Some(model) => Job::continuing(table, &recipe, model)?,
             None => Job::new(table, &recipe)?,
         };
         for path in &self.valid {
             job.validate_on(Table::read(path, &self.reading.options(job.columns_to_read()))?)?;
+        }
+        Ok(job)
+    }
+
+    fn stream(&self, recipe: &Recipe, options: &ReadOptions, start: Option<Model>) -> Result<Job> {
+        let mut storage = Storage::default();
+        self.memory_limit.iter().try_for_each(|size| storage.limit_memory(size))?;
+        storage.temp_dir.clone_from(&self.temp_dir);
+        let mut job =
+            Job::streaming(Arc::new(Files::new(&self.data, options)?), recipe, &storage, start)?;
+        for path in &self.valid {
+            let files = Files::new(path, &self.reading.options(job.columns_to_read()))?;
+            job.validate_on_batches(Arc::new(files))?;
         }
         Ok(job)
     }

@@ -1,11 +1,13 @@
 //! The real binary, on files.
 
+mod auto;
 mod columns;
 mod explain;
 mod flags;
 mod formats;
 mod hw;
 mod labels;
+mod memory;
 mod output;
 mod reference;
 mod reproducible;

@@ -1,9 +1,10 @@
 //! The columns of the training table that are not features.
 
 use ghist::Kind;
+use serde::{Deserialize, Serialize};
 
 /// What a model was trained to predict.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Target {
     /// The label columns: none if the data had no names, several for several targets.
@@ -27,7 +28,7 @@ impl Default for Target {
 }
 
 /// The names of the columns that had a special job in training.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Roles {
     /// Each row's weight.

@@ -22,7 +22,8 @@ fn a_constrained_margin_never_turns_back_with_any_objective() {
         [],
     );
 
-    let forest = "subsample=0.7 num_parallel_tree=2 prune_gain=0.01 reg_alpha=0.01";
+    let forest =
+        "subsample=0.7 num_parallel_tree=2 prune_gain=0.01 reg_alpha=0.01 random_thresholds=8";
     for objective in Objective::NAMES {
         for (sign, proof, more) in
             [(1.0, Monotonicity::Increasing, ""), (-1.0, Monotonicity::Decreasing, forest)]

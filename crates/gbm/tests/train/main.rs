@@ -2,6 +2,7 @@
 
 mod constraints;
 mod data;
+mod encodings;
 mod labels;
 mod objectives;
 mod odd_input;

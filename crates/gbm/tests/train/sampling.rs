@@ -75,3 +75,13 @@ fn each_tree_draws_its_own_columns_from_the_seed() {
     assert_eq!(BTreeSet::from_iter(columns(0)).len(), 3);
     assert_ne!(columns(0), columns(1));
 }
+
+#[test]
+fn random_thresholds_smooth_the_gaps_between_few_rows() {
+    let (few, test) = (Data::wave(60, 0.0), Data::wave(2000, 0.0).pick(60..2000));
+    let r2 = |text: &str| test.r2(&few.fit(&format!("rounds=400 max_depth=2 {text}")));
+    assert!(1.0 - r2("random_thresholds=1") < 0.7 * (1.0 - r2("")));
+    assert!(
+        few.fit("random_thresholds=1 seed=1").trees() != few.fit("random_thresholds=1").trees()
+    );
+}

@@ -14,6 +14,9 @@ const VALUES_PER_BUCKET: u64 = 24;
 /// ...but may always ask for this many.
 const MIN_PROBE_BUCKETS: u64 = 1 << 18;
 
+/// A bucket is held by a counter, an answer, the answer that that is merged into, and the survey.
+const BYTES_PER_BUCKET: usize = 160;
+
 /// The most slots per bin in one query. Tables that outgrow the cache cost more than another pass.
 const SLOTS_PER_BIN: u64 = 64;
 /// The most slots per distinct value in the sample, so that a few-valued feature has a small table.
@@ -32,6 +35,8 @@ pub struct Survey {
     value_bins: usize,
     columns: Vec<Column>,
     probe: Option<Probe>,
+    /// The most buckets in an answer, unless they are all one feature's.
+    room: Option<u64>,
 }
 
 /// What is known of one feature.
@@ -69,7 +74,14 @@ impl Survey {
             });
         }
         let probe = Some(Probe { absent: schema.absent, queries });
-        Ok(Self { absent: schema.absent, value_bins: max_bin - 1, columns, probe })
+        Ok(Self { absent: schema.absent, value_bins: max_bin - 1, columns, probe, room: None })
+    }
+
+    /// Asks so that the counts take about this much memory at most, whatever the number of rows. That
+    /// may cost more passes, and never changes the cuts.
+    #[must_use]
+    pub fn within(self, bytes: usize) -> Self {
+        Self { room: Some((bytes / BYTES_PER_BUCKET) as u64), ..self }
     }
 
     /// The open question, or `None` when the cuts are known.
@@ -89,10 +101,12 @@ impl Survey {
             .filter_map(|(i, column)| Some((column, answers.next_if(|(q, _)| q.feature == i)?)))
             .collect();
         answered.into_par_iter().for_each(|(column, (query, answer))| {
-            column.refine(query, answer, counts.rows, self.value_bins, self.absent);
+            let most_listed = self.room.map_or(u64::MAX, |_| most_slots(self.value_bins));
+            column.refine(query, answer, counts.rows, (self.value_bins, most_listed), self.absent);
         });
 
-        let mut room = (counts.stored / VALUES_PER_BUCKET).max(MIN_PROBE_BUCKETS);
+        let usual = (counts.stored / VALUES_PER_BUCKET).max(MIN_PROBE_BUCKETS);
+        let mut room = self.room.unwrap_or(usual);
         let mut queries = Vec::new();
         for column in &mut self.columns {
             let Column::Open { next, .. } = column else { continue };
@@ -120,7 +134,14 @@ impl Survey {
 
 impl Column {
     /// Replaces the buckets that `query` looked into by their parts, and applies the rule again.
-    fn refine(&mut self, query: &Query, parts: Answer, rows: u64, bins: usize, absent: Absent) {
+    fn refine(
+        &mut self,
+        query: &Query,
+        parts: Answer,
+        rows: u64,
+        (bins, most_listed): (usize, u64),
+        absent: Absent,
+    ) {
         let Self::Open { buckets, next } = self else { return };
         let parts = parts.into_iter().map(|(_, bucket)| bucket);
         let mut spans = match &query.ask {
@@ -135,7 +156,9 @@ impl Column {
         let missing = usize::from(buckets.first().is_some_and(|bucket| bucket.min == MISSING));
         let present = &buckets[missing..];
         match choose(present, bins) {
-            Choice::Refine(coarse) => *next = Some(look_into(query, present, coarse, bins)),
+            Choice::Refine(coarse) => {
+                *next = Some(look_into(query, present, coarse, (bins, most_listed)))
+            }
             Choice::Thresholds(all) => *self = Self::Done(describe(all, buckets, absent)),
         }
     }
@@ -166,10 +189,15 @@ fn first_query(
 }
 
 /// The query that looks into the `coarse` buckets, sharing the slots by their counts.
-fn look_into(last: &Query, buckets: &[Bucket], coarse: Vec<usize>, bins: usize) -> (Query, u64) {
+fn look_into(
+    last: &Query,
+    buckets: &[Bucket],
+    coarse: Vec<usize>,
+    (bins, most_listed): (usize, u64),
+) -> (Query, u64) {
     let unknown = buckets.iter().filter(|b| !b.is_single()).map(|b| b.count).sum();
     let values: u64 = coarse.iter().map(|&i| buckets[i].count).sum();
-    let list = values <= LISTED_PER_SLOT * slot_budget(unknown, bins);
+    let list = values <= most_listed.min(LISTED_PER_SLOT * slot_budget(unknown, bins));
     let budget = slot_budget(unknown, bins).min(most_slots(bins));
     let span = |Bucket { min, max, count }| {
         let slots = (budget as f64 * count as f64 / values as f64) as usize;

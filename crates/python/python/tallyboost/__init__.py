@@ -1,7 +1,7 @@
 """Fast, reproducible gradient-boosted trees.
 
 `train`, `cv` and `load` need only NumPy. `TallyRegressor`, `TallyClassifier` and `TallyRanker`
-need scikit-learn, and the plots need Matplotlib.
+need scikit-learn, the plots need Matplotlib, and `tallyboost.dask` needs Dask.
 """
 
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from ._errors import DataError, ModelError, ParameterError, TallyError, TallyWar
 from ._explanation import Explanation
 from ._model import Model, load
 from ._plots import plot_importance, plot_metric, plot_tree
+from ._sources import Batches
 from ._train import CrossValidation, cv, train
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ else:
 
 # Without the estimators, so that `import *` does not need scikit-learn.
 __all__ = [
+    "Batches",
     "CrossValidation",
     "DataError",
     "Dataset",

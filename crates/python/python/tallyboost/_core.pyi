@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias, final
 
 from ._types import Array, FilePath, Floats
@@ -9,8 +9,10 @@ __all__ = [
     "Matrix",
     "Model",
     "Table",
+    "Worker",
     "__version__",
     "main",
+    "merge_replies",
     "metric",
     "parameter_names",
 ]
@@ -19,9 +21,11 @@ __version__: str
 _Request: TypeAlias = Mapping[str, object]
 _Scores: TypeAlias = list[tuple[str, float]]
 _Columns: TypeAlias = tuple[list[str], list[str | None]]
+_Source: TypeAlias = FilePath | tuple[str, Callable[[], Iterable[Table]]]
 _Listener: TypeAlias = Callable[[int, list[tuple[str, str, float]], Model | None], bool]
 
 def main(arguments: list[str]) -> int: ...
+def merge_replies(replies: Sequence[bytes]) -> bytes: ...
 def metric(name: str) -> tuple[str, bool]: ...
 def parameter_names() -> list[str]: ...
 
@@ -51,6 +55,8 @@ class Table:
     ) -> Table: ...
     @staticmethod
     def read(path: FilePath, to_score: bool, threads: int) -> Table: ...
+    @staticmethod
+    def head(path: FilePath) -> Table: ...
     def classes(self, column: str) -> list[int]: ...
     @property
     def rows(self) -> int: ...
@@ -58,9 +64,30 @@ class Table:
     def names(self) -> list[str]: ...
 
 @final
+class Worker:
+    def __new__(cls) -> Worker: ...
+    def add(self, set: int, number: int, table: Table) -> None: ...
+    def answer(self, request: bytes, threads: int) -> bytes | None: ...
+
+@final
 class Job:
     def __new__(
         cls, table: Table, order: _Request, validation: list[Table], start: Model | None
+    ) -> Job: ...
+    @staticmethod
+    def streaming(
+        sources: tuple[_Source, Sequence[_Source]],
+        order: _Request,
+        start: Model | None,
+        memory_limit: str | None,
+        temp_dir: FilePath | None,
+    ) -> Job: ...
+    @staticmethod
+    def on_cluster(
+        ask: Callable[[bytes], list[bytes] | None],
+        order: _Request,
+        validation: list[str],
+        start: Model | None,
     ) -> Job: ...
     @property
     def params(self) -> dict[str, str]: ...
@@ -69,7 +96,7 @@ class Job:
     @property
     def chosen(self) -> list[tuple[str, str]]: ...
     @property
-    def is_binned(self) -> bool: ...
+    def was_binned(self) -> bool: ...
     def train(
         self, after_round: _Listener | None, periods: list[int]
     ) -> tuple[Model, list[tuple[str, str, list[float]]]]: ...

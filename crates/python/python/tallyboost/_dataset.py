@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class Dataset:
 
     Args:
         X: A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow table, a dict of
-            columns, or the path of a CSV, Parquet or libsvm file.
+            columns, the path of a CSV, Parquet or libsvm file or of a folder of them, or `Batches`.
         y: The labels, with one column per target.
         label: Another name for `y`.
         weight: Each row's weight. A row of weight 0 is as good as left out.
@@ -57,9 +58,9 @@ class Dataset:
         self._X, self._y = X, label if y is None else y
         self._roles = dict(zip(ROLES, (weight, offset, exposure, queries(qid, group)), strict=True))
         self._types = {"categorical": categorical_feature, "numeric": numeric_feature, "drop": drop}
-        self._prepared: Prepared | None = None
+        self._prepared: tuple[Table, Header] | None = None
 
-    def _for_training(self, threads: int, more: Mapping[str, Values]) -> "Prepared":
+    def _for_training(self, threads: int, more: Mapping[str, Values]) -> "tuple[Table, Header]":
         """The table, with `more` columns. Without any, it is kept, and so are its bins."""
         if self._prepared and not more:
             return self._prepared
@@ -69,7 +70,7 @@ class Dataset:
         }
         columns["target"] = frame.add_labels(self._y)
         columns |= {job: frame.add(job, values) for job, values in {**self._roles, **more}.items()}
-        prepared = Prepared(frame, columns)
+        prepared = frame.table(), Header(columns, frame.names, frame.is_sparse)
         if not more:
             self._prepared = prepared
         return prepared
@@ -78,13 +79,24 @@ class Dataset:
         """Pickles the data without its bins."""
         return self.__dict__ | {"_prepared": None}
 
+    def _per_row(self) -> dict[str, Values]:
+        """The arguments that have a value per row."""
+        roles = {"qid" if job == "group" else job: values for job, values in self._roles.items()}
+        return {"X": self._X, "y": self._y, **roles}
+
+    def _with(self, X: Data, y: Values, roles: Mapping[str, Values]) -> "Dataset":
+        """Other rows, whose columns have the same types."""
+        other = copy.copy(self)
+        other._X, other._y, other._roles, other._prepared = X, y, dict(roles), None
+        return other
+
     def _weighted(self) -> "Dataset":
         """The same rows with weights of 1, which gives those of a validation set a column."""
         weighted = copy.copy(self)
-        weighted._roles = self._roles | {"weight": np.ones(self._for_training(0, {}).table.rows)}
+        weighted._roles = self._roles | {"weight": np.ones(self._for_training(0, {})[0].rows)}
         return weighted
 
-    def _for_validation(self, label: str, training: "Prepared", threads: int) -> Table:
+    def _like(self, label: str, training: "Header", threads: int) -> Table:
         """The table, with the names that `training` has for everything."""
         frame = Frame(self._X, label=label, threads=threads).match(training.features)
         given = {"target": frame.add_labels(self._y, training.columns["target"])}
@@ -104,15 +116,20 @@ class Dataset:
         return frame.table()
 
 
-class Prepared:
-    """A table to train on, and the names of its columns by job."""
+@dataclass(frozen=True)
+class Header:
+    """What the training rows call things: their columns by job, all of them, and the features."""
 
-    def __init__(self, frame: Frame, columns: Mapping[str, Value]) -> None:
-        """Completes the frame."""
-        self.table, self.columns, self.is_sparse = frame.table(), columns, frame.is_sparse
+    columns: Mapping[str, Value]
+    names: list[str]
+    is_sparse: bool
+
+    @property
+    def features(self) -> list[str]:
+        """The names that have no other job."""
+        columns = self.columns
         others = {*columns["target"], *columns["drop"], *(columns[job] for job in ROLES)}
-        self.names = frame.names
-        self.features = [name for name in frame.names if name not in others]
+        return [name for name in self.names if name not in others]
 
 
 def queries(qid: Values, sizes: Values) -> Values:

@@ -1,6 +1,8 @@
 """What the scikit-learn estimators share. They train through the same `Run` as `train`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from os import PathLike
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 import numpy as np
@@ -21,6 +23,7 @@ from ._frames import is_sparse
 from ._model import Format, Model, load
 from ._params import own_names
 from ._run import Run
+from ._sources import Batches, Source
 from ._train import named_sets, starting_model
 from ._types import Array, Data, FilePath, Floats, History, Value, Values
 
@@ -109,6 +112,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         holdout: float | None = None,
         calibrate: float | None = None,
         time_limit: float | None = None,
+        memory_limit: int | str | None = None,
+        temp_dir: FilePath | None = None,
         eval_metric: Value = None,
         callbacks: Iterable[Callback] | None = None,
         importance_type: str = "gain",
@@ -183,7 +188,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         overrides = ("eval_metric", "eval_at", "early_stopping_rounds", "categorical_feature")
         params = own_names(params) | own_names({name: given.pop(name, None) for name in overrides})
 
-        X, pairs = _two_dimensional(X), _pairs(eval_set, eval_X, eval_y)
+        X, pairs = self._training_rows(X), _pairs(eval_set, eval_X, eval_y)
         per_row = {name: given.pop(argument) for argument, name in _PER_ROW.items()}
         per_set = {name: given.pop(f"eval_{argument}", None) for argument, name in _PER_ROW.items()}
         start = starting_model(given.pop("init_model"))
@@ -201,16 +206,30 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             sets.append(Dataset(features, labels[i + 1], **values))
         stem = "validation" if self.preset == "xgboost" else "valid"
         logging = [log_evaluation(int(verbose))] if verbose else []
-        self.model_ = Run(
-            params,
-            Dataset(X, labels[0], **per_row),
-            validation=named_sets(sets, eval_names, stem),
-            callbacks=[*(self.callbacks or ()), *(callbacks or ()), *logging],
-            start=start,
-            task=task,
-        ).train()
+        data, validation = Dataset(X, labels[0], **per_row), named_sets(sets, eval_names, stem)
+        with self._source(data, validation) as source:
+            self.model_ = Run(
+                params,
+                data,
+                validation=validation,
+                callbacks=[*(self.callbacks or ()), *(callbacks or ()), *logging],
+                start=start,
+                task=task,
+                source=source,
+            ).train()
         self._note_columns(X)
         return self
+
+    def _training_rows(self, X: Data) -> Data:
+        if isinstance(X, Batches | str | PathLike):
+            raise DataError("an estimator fits arrays and tables; `train` takes files and Batches")
+        return _two_dimensional(X)
+
+    def _source(
+        self, data: Dataset, validation: Mapping[str, Dataset]
+    ) -> AbstractContextManager[Source | None]:
+        """Holds the rows during a fit, if they are in other processes."""
+        return nullcontext()
 
     def _labels(
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]

@@ -74,13 +74,15 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _labels(
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
     ) -> tuple[list[Values], str]:
-        arrays = [_one_dimensional(y) for y in ys]
-        check_classification_targets(arrays[0])
-        weights = np.asarray(per_row["weight"])
-        counted = arrays[0]
-        if weights.shape == counted.shape and weights.any():
-            counted = counted[weights != 0]
-        self.classes_: Array = np.unique(counted)
+        found = labels_in(ys[0], per_row["weight"])
+        codes, task = self._settle_classes(*found, params)
+        return [coded(y, codes) for y in ys], task
+
+    def _settle_classes(
+        self, labels: Array, counted: Array, params: dict[str, Value]
+    ) -> tuple[Mapping[Value, int] | None, str]:
+        """The codes of `labels`, if they need any to be trained on, and the default objective."""
+        self.classes_: Array = counted if len(counted) else labels
         count = len(self.classes_)
         if count == 1:
             raise DataError("y has only one class, but a classifier needs two")
@@ -92,15 +94,11 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if not callable(objective) and objective not in ("logistic", "softmax"):
             raise ParameterError("a classifier's objective is logistic, softmax or a function")
         if _keeps_order(self.classes_):
-            # A series has a name, which the model keeps.
-            return [y if hasattr(y, "name") else a for y, a in zip(ys, arrays, strict=True)], task
-        code = {label: i for i, label in enumerate(np.unique(arrays[0]).tolist())}
+            return None, task
+        codes = {label: i for i, label in enumerate(labels.tolist())}
         if isinstance(factors := params.get("class_weight"), Mapping):
-            params["class_weight"] = {code.get(key, key): value for key, value in factors.items()}
-        try:
-            return [np.array([code[label] for label in y.tolist()]) for y in arrays], task
-        except KeyError as error:
-            raise DataError(f"the label {error} is not among those of training") from None
+            params["class_weight"] = {codes.get(key, key): value for key, value in factors.items()}
+        return codes, task
 
     def predict(self, X: Data, **options: Value) -> Array:
         """Each row's likeliest class, unless the options of `Model.predict` ask for numbers."""
@@ -129,16 +127,37 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return len(self.classes_)
 
 
+def labels_in(y: Values, weight: Values) -> tuple[Array, Array]:
+    """The sorted labels of all rows, and of those whose weight is not 0."""
+    array, weights = _one_dimensional(y), np.asarray(weight)
+    check_classification_targets(array)
+    labels = np.unique(array)
+    return labels, np.unique(array[weights != 0]) if weights.shape == array.shape else labels
+
+
+def coded(y: Values, codes: Mapping[Value, int] | None) -> Values:
+    """The labels as a classifier trains on them."""
+    array = _one_dimensional(y, warns=False)
+    if codes is None:
+        # A series has a name, which the model keeps.
+        return y if hasattr(y, "name") else array
+    try:
+        return np.array([codes[label] for label in array.tolist()], dtype=np.int64)
+    except KeyError as error:
+        raise DataError(f"the label {error} is not among those of training") from None
+
+
 def _are_raw(options: Mapping[str, Value]) -> bool:
     own = scoring_options(options)
     return any(own.get(name) for name in ("margin", "leaves", "contributions"))
 
 
-def _one_dimensional(y: Values) -> Array:
+def _one_dimensional(y: Values, warns: bool = True) -> Array:
     array = as_array(y)
     if array.ndim == 2 and array.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected; it is flattened"
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        if warns:
+            warnings.warn(message, DataConversionWarning, stacklevel=5)
         array = array[:, 0]
     if array.ndim != 1:
         raise DataError(f"y should be a 1d array, but has the shape {array.shape}")

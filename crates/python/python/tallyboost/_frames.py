@@ -54,8 +54,8 @@ class Frame:
         self._matrix: Matrix | None = None
         self._features: list[Column] = []
         self._others: list[tuple[str, Column]] = []
-        if isinstance(data, str | os.PathLike):
-            self._file = Table.read(data, to_score, threads)
+        if isinstance(data, str | os.PathLike | Table):
+            self._file = data if isinstance(data, Table) else Table.read(data, to_score, threads)
             self.names = self._file.names
         elif (columns := named_columns(data)) is not None:
             self.names = [name for name, _ in columns]

@@ -12,6 +12,7 @@ from ._errors import ParameterError, warn
 from ._metrics import CustomMetric, Metric, custom_loss, metrics_of
 from ._model import Model
 from ._params import own_names, settings, thread_count
+from ._sources import InMemory, Source, Streamed, is_streamed
 from ._types import History, Params, Value, Values
 
 
@@ -26,6 +27,7 @@ class Run:
         start: A model to add rounds to.
         folds: The number of folds, and the values that they go by.
         task: With a custom loss, the objective that says what labels and predictions are.
+        source: Where the rows of `data` and `validation` are, if not in this process.
     """
 
     def __init__(
@@ -36,8 +38,9 @@ class Run:
         validation: Mapping[str, Dataset] | None = None,
         callbacks: Iterable[Callback] | None = None,
         start: Model | None = None,
-        folds: tuple[int, Mapping[str, Values]] = (5, {}),
+        folds: tuple[int, Mapping[str, Values]] | None = None,
         task: str = "squared",
+        source: Source | None = None,
     ) -> None:
         """Checks and encodes the data, and runs the search of the `auto` preset."""
         own, validation = own_names(params), validation or {}
@@ -54,10 +57,17 @@ class Run:
             own["objective"] = task
         self.loss_name = "custom" if loss else None
 
-        has_weights = [each._roles["weight"] is not None for each in (data, *validation.values())]
-        if any(has_weights) and not has_weights[0]:
-            data = data._weighted()
-        training = data._for_training(self.threads, folds[1])
+        limit, folder = own.pop("memory_limit", None), own.pop("temp_dir", None)
+        if source and limit is not None:
+            raise ParameterError("memory_limit is for one process; Dask's workers have their own")
+        if not source and (
+            limit is not None or any(map(is_streamed, (data, *validation.values())))
+        ):
+            if folds:
+                raise ParameterError("cv needs all rows in one table, and takes no memory_limit")
+            source = Streamed(data, validation, limit, folder)
+        source = source or InMemory(data, validation, self.threads, folds[1] if folds else {})
+        training = source.header
         categorical = features_named(
             own.pop("categorical_feature", None), training.names, "categorical_feature"
         )
@@ -77,15 +87,12 @@ class Run:
             "measures": [each for each in self.metrics if isinstance(each, CustomMetric)],
             "settings": settings(own, training.features),
             "loss": loss and custom_loss(loss),
-            "folds": folds[0],
+            "folds": folds[0] if folds else 5,
             "threads": self.threads,
         }
         if order["holdout"] is not None:
             self.sets.insert(0, "holdout")
-        tables = [
-            each._for_validation(name, training, self.threads) for name, each in validation.items()
-        ]
-        self.job = _core.Job(training.table, order, tables, start._core if start else None)
+        self.job = source.job(order, start._core if start else None)
         self.params = self.job.params
         if self.params["objective"] == "softmax" and "whole" in (self.job.objective_reason or ""):
             warn(f"the objective is softmax, because {self.job.objective_reason}")

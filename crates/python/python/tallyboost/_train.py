@@ -31,10 +31,10 @@ def train(
 
     Args:
         params: The parameters, with `preset`, `threads`, `metric`, `holdout`, `calibrate`,
-            `time_limit`, `metadata` and `absent_is_missing`. XGBoost's and LightGBM's spellings
-            work too. `objective` may be a function from labels and margins to gradients and
-            Hessians. `metric` may be a function from labels and predictions to a score, or to
-            `(name, score, higher_is_better)`.
+            `time_limit`, `memory_limit`, `temp_dir`, `metadata` and `absent_is_missing`. XGBoost's
+            and LightGBM's spellings work too. `objective` may be a function from labels and margins
+            to gradients and Hessians. `metric` may be a function from labels and predictions to a
+            score, or to `(name, score, higher_is_better)`.
         X: A `Dataset`, or the features for one.
         y: The labels, or the name of their column. After a `Dataset`, the number of rounds.
         num_boost_round: Another way to set `rounds`.

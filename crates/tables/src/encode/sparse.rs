@@ -59,6 +59,15 @@ impl Sparse {
         kept
     }
 
+    pub fn followed_by(mut self, next: Self) -> Self {
+        let before = self.values.len();
+        self.offsets.extend(next.offsets[1..].iter().map(|offset| before + offset));
+        self.rounded.extend(next.rounded.iter().map(|entry| before + entry));
+        self.indices.extend(next.indices);
+        self.values.extend(next.values);
+        self
+    }
+
     pub fn span(&self, base: Option<u32>) -> Span {
         let base = base.unwrap_or_else(|| u32::from(!self.indices.contains(&0)));
         Span { base, end: self.indices.iter().max().map_or(0, |last| last + 1) }

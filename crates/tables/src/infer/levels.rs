@@ -11,7 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::cells::Cell;
 use crate::parse::number::{NumberParser, has_leading_zero, whole};
 use crate::parse::words;
-use crate::{Column, Result, Warning};
+use crate::{Column, Result, Warning, limits};
 
 /// With fewer rows than this, all-different values are no sign of an ID.
 pub(super) const ID_ROWS: u64 = 30;
@@ -70,6 +70,11 @@ impl Tally {
         other.counts.into_iter().for_each(|(text, n)| *self.counts.entry(text).or_default() += n);
         self.placeholders.extend(other.placeholders);
         self.missing.extend(other.missing);
+    }
+
+    /// This tally if its values are few enough to be classes, or else their number.
+    pub fn bounded(self) -> Result<Self, usize> {
+        if self.counts.len() <= limits::CLASSES { Ok(self) } else { Err(self.counts.len()) }
     }
 
     /// The categories of a feature.

@@ -3,6 +3,7 @@
 
 pub(crate) mod census;
 pub(crate) mod levels;
+mod profile;
 
 use ghist::{Field, Kind, Schema};
 use rayon::prelude::*;
@@ -14,6 +15,7 @@ use crate::error::list;
 use crate::{Content, Error, InferOptions, Result, Table, Warning, Warnings, names};
 use census::Counts;
 use levels::Tally;
+pub use profile::{Facts, Profile};
 
 /// The first pass of inference: what sorts of values each feature holds.
 ///
@@ -34,6 +36,8 @@ use levels::Tally;
 pub struct Census {
     features: Vec<Feature>,
     sparse: Option<Span>,
+    /// The width of a matrix, of whose features only the categorical ones are listed.
+    matrix: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +70,14 @@ impl Census {
     /// If an option names an absent column, a feature's name is repeated, or its values are nested
     /// or not UTF-8.
     pub fn of(table: &Table, options: &InferOptions) -> Result<Self> {
+        if let Some(matrix) = &table.matrix {
+            let (wish, counts) = (Some(Wish::Categorical), Counts::default());
+            let named = options.categorical.iter().filter(|name| !options.exclude.contains(name));
+            let feature =
+                |name: &String| Feature { name: name.clone(), wish, counts: counts.clone() };
+            let matrix = Some(matrix.features().width());
+            return Ok(Self { features: named.map(feature).collect(), sparse: None, matrix });
+        }
         let mut wishes = vec![None; table.columns.len()];
         for (names, wish) in
             [(&options.categorical, Wish::Categorical), (&options.numeric, Wish::Numeric)]
@@ -79,7 +91,7 @@ impl Census {
         let excluded = table.positions(&names::strs(&options.exclude))?;
         if let Some(sparse) = &table.sparse {
             let span = sparse.span(table.origin.source.options.index_base);
-            return Ok(Self { features: Vec::new(), sparse: Some(span) });
+            return Ok(Self { features: Vec::new(), sparse: Some(span), matrix: None });
         }
         let mut is_feature = vec![true; wishes.len()];
         excluded.into_iter().for_each(|i| is_feature[i] = false);
@@ -89,7 +101,7 @@ impl Census {
             let column = &table.columns[i];
             Ok(Feature { name: column.name.clone(), wish: wishes[i], counts: Counts::of(column)? })
         }))?;
-        Ok(Self { features, sparse: None })
+        Ok(Self { features, sparse: None, matrix: None })
     }
 
     /// Adds the counts of other rows.
@@ -97,6 +109,9 @@ impl Census {
     /// # Errors
     /// If the two do not have the same features in the same order.
     pub fn merge(&mut self, other: Self) -> Result<()> {
+        if self.matrix != other.matrix {
+            return Err(mismatch("they are not all matrices of one width".into()));
+        }
         if self.names() != other.names() || self.sparse.is_some() != other.sparse.is_some() {
             let (ours, theirs) = (list(&self.names()), list(&other.names()));
             return Err(mismatch(format!("one has the features [{ours}], another [{theirs}]")));
@@ -111,6 +126,11 @@ impl Census {
     /// # Errors
     /// If the table lacks a feature.
     pub fn levels(&self, table: &Table) -> Result<Levels> {
+        if let Some(matrix) = &table.matrix {
+            let tally = |feature: &Feature| Tally::of(&matrix.named(&table.origin, &feature.name)?);
+            let tallies = in_order(self.features.par_iter().map(tally))?;
+            return Ok(Levels { census: self.clone(), tallies });
+        }
         let columns = table.positions(&self.names())?;
         let tallies = in_order(self.features.par_iter().zip(columns).map(|(feature, i)| {
             match feature.content() {
@@ -119,6 +139,13 @@ impl Census {
             }
         }))?;
         Ok(Levels { census: self.clone(), tallies })
+    }
+
+    /// The second pass's outcome, if there are no categories for it to count.
+    pub fn without_levels(&self) -> Option<Levels> {
+        let tallies = vec![Tally::default(); self.features.len()];
+        let has_text = self.features.iter().any(|feature| feature.content() == Content::Text);
+        (!has_text).then(|| Levels { census: self.clone(), tallies })
     }
 
     fn names(&self) -> Vec<&str> {
@@ -169,7 +196,14 @@ impl Levels {
             fields.push(Field::new(name, kind));
         }
         fields.extend(self.census.sparse.iter().flat_map(|span| span.fields()));
-        (Schema::new(fields), Warnings(warnings))
+        let Some(width) = self.census.matrix else {
+            return (Schema::new(fields), Warnings(warnings));
+        };
+        let mut schema = Schema::numeric(width);
+        for field in fields {
+            schema.position(&field.name).into_iter().for_each(|i| schema.fields[i] = field.clone());
+        }
+        (schema, Warnings(warnings))
     }
 }
 

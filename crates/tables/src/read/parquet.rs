@@ -35,7 +35,8 @@ pub(super) enum Data {
 
 pub(super) struct Parquet {
     file: Opened,
-    stream: Option<ParquetRecordBatchReader>,
+    /// Each reads some of the columns, batch by batch.
+    streams: Vec<ParquetRecordBatchReader>,
     rows_read: u64,
 }
 
@@ -62,7 +63,7 @@ impl Parquet {
         })?;
         source.header = metadata.schema().fields().iter().map(|f| f.name().clone()).collect();
         let file = Opened { frame: Frame::new(source)?, data, metadata, rows };
-        Ok(Self { file, stream: None, rows_read: 0 })
+        Ok(Self { file, streams: Vec::new(), rows_read: 0 })
     }
 }
 
@@ -126,16 +127,23 @@ impl Rows for Parquet {
             return file.all();
         }
         let Frame { source, chosen, .. } = &file.frame;
-        let (mut stream, warnings) = match self.stream.take() {
-            Some(stream) => (stream, Warnings::default()),
-            None => {
-                let rows = size.rows.min(BATCH_BYTES / (8 * chosen.len().max(1)));
-                (guard(&source.name, || file.open(chosen, rows))?, file.frame.unnamed_warnings())
-            }
-        };
-        let (chunks, rows) = match guard(&source.name, || Ok(stream.next().transpose()?))? {
-            Some(batch) => {
-                (batch.columns().iter().map(|c| vec![c.clone()]).collect(), batch.num_rows())
+        let mut warnings = Warnings::default();
+        if self.streams.is_empty() {
+            let rows = size.rows.min(BATCH_BYTES / (8 * chosen.len().max(1)));
+            let per_task = chosen.len().div_ceil(2 * rayon::current_num_threads()).max(1);
+            let open = |columns| guard(&source.name, || file.open(columns, rows));
+            // Without any column, a reader still counts the rows.
+            let groups = chosen.chunks(per_task).chain(chosen.is_empty().then_some(&[][..]));
+            self.streams = groups.map(open).collect::<Result<_>>()?;
+            warnings = file.frame.unnamed_warnings();
+        }
+        let streams = self.streams.par_iter_mut();
+        let batches =
+            in_order(streams.map(|it| guard(&source.name, || Ok(it.next().transpose()?))))?;
+        let (chunks, rows) = match batches.into_iter().collect::<Option<Vec<_>>>() {
+            Some(batches) => {
+                let columns = batches.iter().flat_map(|batch| batch.columns());
+                (columns.map(|column| vec![column.clone()]).collect(), batches[0].num_rows())
             }
             None if self.rows_read == file.rows as u64 => {
                 (chosen.iter().map(|&i| file.nothing(i)).collect(), 0)
@@ -143,7 +151,7 @@ impl Rows for Parquet {
             None => return Err(Error::file(&source.name, "the file is damaged: rows are missing")),
         };
         let places = Places::consecutive(self.rows_read + 1, rows);
-        (self.stream, self.rows_read) = (Some(stream), self.rows_read + rows as u64);
+        self.rows_read += rows as u64;
         file.frame.table(chunks, places, warnings)
     }
 }

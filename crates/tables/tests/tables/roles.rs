@@ -1,4 +1,4 @@
-use tables::Content;
+use tables::{Content, Profile};
 
 use super::*;
 
@@ -34,13 +34,19 @@ fn a_missing_class_names_its_row() {
 
 #[test]
 fn facts_describe_a_target() {
-    let facts = |values| target(values).facts().map(|f| (f.content, f.whole, f.distinct)).unwrap();
+    let facts = |values| {
+        Profile::of(&target(values))
+            .unwrap()
+            .facts()
+            .map(|f| (f.content, f.whole, f.distinct))
+            .unwrap()
+    };
     assert_eq!(facts(&["1", "1.0", "-0", "0", ""]), (Content::Number, true, 2));
     assert_eq!(facts(&["1", "1.5", "2"]), (Content::Number, false, 3));
     assert_eq!(facts(&["yes", "YES", "no"]), (Content::Boolean, false, 2));
     assert_eq!(facts(&["a", "b", "a"]), (Content::Text, false, 2));
     assert_eq!(target(&["yes", "no"]).numbers().unwrap().0, [1.0, 0.0]);
-    fails(target(&["1", "2", "3x"]).facts(), &["line 4"]);
+    fails(Profile::of(&target(&["1", "2", "3x"])).unwrap().facts(), &["line 4"]);
 }
 
 #[test]

@@ -30,8 +30,13 @@ impl Curve {
 
     /// The first point that no later one makes progress on.
     pub fn best(&self) -> Option<(usize, f64)> {
+        self.first_within(0.0)
+    }
+
+    /// The same, where progress must also be more than this share of the loss.
+    pub fn first_within(&self, share: f64) -> Option<(usize, f64)> {
         let least = self.0.iter().map(|point| point.1).fold(f64::INFINITY, f64::min);
-        self.0.iter().copied().find(|&(_, loss)| loss <= least + PROGRESS * least.abs())
+        self.0.iter().copied().find(|&(_, loss)| loss <= least + share.max(PROGRESS) * least.abs())
     }
 
     /// The mean of some curves that are not empty, smoothed a little. One that has ended goes on

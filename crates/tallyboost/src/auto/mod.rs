@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use gbm::Preset;
 
+use crate::settle::Plan;
 use crate::{Interrupt, Job, Result};
 use race::Race;
 
@@ -49,16 +50,22 @@ pub struct Trial {
     pub leads: bool,
 }
 
-impl Job {
-    /// Whether [`Job::tune`] has a search to run: the preset is `auto`, neither `rounds` nor
-    /// `learning_rate` is set, no model is continued, and the loss is built in.
-    pub fn needs_tuning(&self) -> bool {
+impl Plan {
+    pub(crate) fn asks_for_search(&self, rows: usize) -> bool {
         let settings = &self.recipe.settings;
         settings.preset == Preset::Auto
             && !settings.is_set("rounds")
             && !settings.is_set("learning_rate")
-            && (self.search.is_none() && self.start.is_none() && self.loss.is_none())
-            && self.rows() >= FEWEST_ROWS
+            && self.start.is_none()
+            && rows >= FEWEST_ROWS
+    }
+}
+
+impl Job {
+    /// Whether [`Job::tune`] has a search to run: the preset is `auto`, neither `rounds` nor
+    /// `learning_rate` is set, no model is continued, and the loss is built in.
+    pub fn needs_tuning(&self) -> bool {
+        self.plan.asks_for_search(self.rows()) && self.search.is_none() && self.loss.is_none()
     }
 
     /// Runs the search of the `auto` preset if it is [needed](Job::needs_tuning), and makes its outcome
@@ -73,7 +80,7 @@ impl Job {
         // The final run uses the same bins.
         self.bins.get_or_insert_with(Arc::default);
         let search = Race::new(self, interrupt)?.run(after_trial)?;
-        self.params = self.params_with(&search.chosen)?;
+        self.plan.params = self.params_with(&search.chosen)?;
         self.search = Some(search);
         Ok(())
     }
@@ -93,8 +100,8 @@ impl Job {
 
     /// The recipe's parameters, with `more` as if the user had set them too.
     fn params_with(&self, more: &[(&'static str, String)]) -> Result<gbm::Params> {
-        let mut settings = self.recipe.settings.clone();
-        settings.set("objective", self.params.objective)?;
+        let mut settings = self.plan.recipe.settings.clone();
+        settings.set("objective", self.plan.params.objective)?;
         more.iter().try_for_each(|(name, text)| settings.set(name, text).map(drop))?;
         Ok(settings.resolve()?)
     }

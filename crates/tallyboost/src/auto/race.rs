@@ -9,10 +9,11 @@ use super::curve::{Curve, checkpoints};
 use super::ladder::{Axis, Ladders, Setting, rounded};
 use super::work::Work;
 use super::{Search, Trial};
+use crate::set::Set;
 use crate::{Error, Interrupt, Job, Result};
 
 /// The work for the race: that of this many rounds of the first setting, within bounds.
-const RACE_ROUNDS: f64 = 5000.0;
+const RACE_ROUNDS: f64 = 10_000.0;
 const RACE_WORK: (f64, f64) = (2e9, 40e9);
 /// The most work for the final run, unless it needs more just to match its trial.
 const FINAL_WORK: f64 = 40e9;
@@ -26,10 +27,14 @@ const MOST_ROUNDS: usize = 2000;
 
 const FOLDS: usize = 5;
 /// Several folds are run until they hold out this many rows, and one holds out no more than that.
-const ENOUGH_ROWS: usize = 5000;
+const ENOUGH_ROWS: usize = 20_000;
 const AMPLE_ROWS: usize = 50_000;
 /// A setting must beat the best so far by this share, over the root of the rows that judge it.
 const MARGIN: f64 = 0.15;
+/// Smaller trees must beat it by this much more, because a trial's high rate flatters them.
+const SMALLER_TREES: f64 = 0.004;
+/// More rounds count only if they gain more than the loss of this many rows.
+const SLACK: f64 = 1.5;
 
 pub(super) struct Race<'a> {
     job: &'a Job,
@@ -40,7 +45,8 @@ pub(super) struct Race<'a> {
     runs: Vec<Dataset>,
     rate: f64,
     most_rounds: usize,
-    margin: f64,
+    /// The rows that a loss is measured on.
+    judges: f64,
     /// The work that is left.
     budget: f64,
     /// Under a time limit, the race gets half of it.
@@ -65,14 +71,15 @@ impl<'a> Race<'a> {
     pub fn new(job: &'a Job, interrupt: &'a Interrupt) -> Result<Self> {
         let (dataset, rows) = (job.bin()?, job.rows());
         // One stump tells the scale of the Hessians, and finds any fault in the labels.
-        let mut stump = job.params.clone();
+        let mut stump = job.plan.params.clone();
         (stump.max_depth, stump.subsample, stump.early_stopping_rounds) = (1, 1.0, 0);
         let mut probe = job.trainer(&dataset, &stump)?;
         probe.step()?;
         let (trees, metric) = (probe.model().trees(), probe.metric());
         let covers = trees.iter().map(|tree| tree.statistics().covers[0]);
         let hessian = covers.sum::<f64>() / (trees.len() * rows) as f64;
-        let ladders = Ladders::new(&dataset, &job.recipe.settings, job.params.objective, hessian);
+        let ladders =
+            Ladders::new(&dataset, &job.plan.recipe.settings, job.plan.params.objective, hessian);
 
         let (work, first) =
             (Work::new(&dataset), job.params_with(&ladders.parameters(ladders.start))?);
@@ -89,8 +96,8 @@ impl<'a> Race<'a> {
         let affordable = (budget / (round * 4.0 * most_rounds as f64)) as usize;
         let folds = (ENOUGH_ROWS * count).div_ceil(rows).min(affordable).clamp(1, count);
         let fold = |index| dataset.holding_out(Fold { index, count: count as u32 });
-        let (runs, judges, judged_on) = match job.last_validation() {
-            Some((name, rows)) => (vec![dataset], rows, name.to_owned()),
+        let (runs, judges, judged_on) = match job.validation.last() {
+            Some((name, set)) => (vec![dataset], set.len(), name.clone()),
             None => {
                 let words = format!("{folds} of {count} folds");
                 ((0..folds as u32).map(fold).collect(), rows * folds / count, words)
@@ -100,7 +107,7 @@ impl<'a> Race<'a> {
         let search =
             Search { metric: metric.to_string(), judged_on, trials, chosen, hurried: false };
         Ok(Self {
-            margin: MARGIN / (judges as f64).sqrt(),
+            judges: judges as f64,
             deadline: job.time_left().and_then(|left| Instant::now().checked_add(left / 2)),
             job,
             interrupt,
@@ -145,7 +152,10 @@ impl<'a> Race<'a> {
                 let outcome = self.trial(best.setting.at(axis, next))?;
                 // One that the time limit cut short says nothing about its setting.
                 let Some(outcome) = outcome.filter(|_| !self.search.hurried) else { break };
-                let leads = outcome.loss < best.loss - self.margin * best.loss.abs();
+                let is_smaller = axis == Axis::Leaves && direction < 0;
+                let margin =
+                    MARGIN / self.judges.sqrt() + if is_smaller { SMALLER_TREES } else { 0.0 };
+                let leads = outcome.loss < best.loss - margin * best.loss.abs();
                 report(self.record(&outcome, leads));
                 match leads {
                     true => *best = outcome,
@@ -175,9 +185,10 @@ impl<'a> Race<'a> {
         (params.rounds, params.learning_rate) = (self.most_rounds, self.rate);
         params.early_stopping_rounds = 0;
         let (began, run) = (Instant::now(), |dataset| self.curve(dataset, &params));
-        let runs: Vec<_> = match self.job.runs_side_by_side() {
-            true => self.runs.par_iter().with_max_len(1).map(run).collect(),
-            false => self.runs.iter().map(run).collect(),
+        let runs: Vec<_> = match self.job.rows {
+            Set::Memory(_) => self.runs.par_iter().with_max_len(1).map(run).collect(),
+            // Shards hold the state of one run at a time.
+            Set::Shards(_) => self.runs.iter().map(run).collect(),
         };
         let (mut curves, works): (Vec<_>, Vec<_>) = runs.into_iter().collect::<Result<_>>()?;
         curves.retain(|curve| curve.rounds() > 0);
@@ -186,7 +197,7 @@ impl<'a> Race<'a> {
             (works.iter().sum(), curves.iter().map(Curve::rounds).sum::<usize>());
         self.budget -= work;
         self.search.hurried |= self.is_late();
-        Ok(Curve::mean(&curves).best().map(|(rounds, loss)| Outcome {
+        Ok(Curve::mean(&curves).first_within(SLACK / self.judges).map(|(rounds, loss)| Outcome {
             work_per_round: work / rounds_run as f64,
             time_per_round: began.elapsed() / rounds_run as u32,
             setting,
@@ -199,7 +210,9 @@ impl<'a> Race<'a> {
     /// One run's losses, and its work.
     fn curve(&self, dataset: &Dataset, params: &Params) -> Result<(Curve, f64)> {
         let (mut trainer, mut curve) = (self.job.trainer(dataset, params)?, Curve::default());
-        self.job.judge(&mut trainer)?;
+        if let Some((name, set)) = self.job.validation.last() {
+            set.watch(&mut trainer, name, (&[], &[]))?;
+        }
         for rounds in checkpoints(params.rounds) {
             while trainer.model().rounds() < rounds && trainer.step()? {
                 if self.interrupt.is_raised() {
@@ -230,7 +243,7 @@ impl<'a> Race<'a> {
     fn plan(&mut self, best: Option<Outcome>) -> Vec<(&'static str, String)> {
         let Some(best) = best else { return Vec::new() };
         let was_improving = best.rounds * 10 > self.most_rounds * 9;
-        let distance = self.rate * best.rounds as f64 * if was_improving { 2.5 } else { 1.3 };
+        let distance = self.rate * best.rounds as f64 * if was_improving { 2.5 } else { 1.15 };
         let affordable = ((FINAL_WORK / best.work_per_round) as usize).max(best.rounds * 3 / 2);
         let mut rounds = ((distance / LOWEST_RATE) as usize).min(affordable).min(MOST_ROUNDS);
         if let Some(left) = self.job.time_left() {
@@ -241,8 +254,8 @@ impl<'a> Race<'a> {
         let rate = (distance / rounds as f64).min(self.rate);
 
         let mut chosen = vec![("learning_rate", rounded(rate))];
-        if self.job.last_validation().is_some() {
-            let is_set = self.job.recipe.settings.is_set("early_stopping_rounds");
+        if !self.job.validation.is_empty() {
+            let is_set = self.job.plan.recipe.settings.is_set("early_stopping_rounds");
             chosen.extend(
                 (!is_set).then(|| ("early_stopping_rounds", (50 + rounds / 8).to_string())),
             );

@@ -29,6 +29,8 @@ const FOLDS: usize = 5;
 const VIEWS: usize = FOLDS + 1;
 /// With more outputs than this, a feature per output costs more than it tells.
 const MAX_OUTPUTS: usize = 10;
+/// This bounds the memory of a shard's answer.
+const PAIRS_AT_ONCE: usize = 4;
 /// The values that stand for a derived feature when its cuts are found.
 const SAMPLE: u64 = 1 << 13;
 
@@ -93,7 +95,10 @@ impl Encoding {
             tally(singles.into_iter().map(|f| Inputs(vec![f])).collect(), usize::MAX)?;
         let mut crosses = Vec::new();
         if mode == CategoryEncoding::Crosses && !grids.is_empty() {
-            let pairs = tally(choose::pairs(&tallies, groups), choose::most_keys(dataset.rows()))?;
+            let mut pairs = Vec::new();
+            for some in choose::pairs(&tallies, groups).chunks(PAIRS_AT_ONCE) {
+                pairs.extend(tally(some.to_vec(), choose::most_keys(dataset.rows()))?);
+            }
             crosses = choose::crosses(pairs, &tallies, outputs);
         }
         tallies.retain(|tally| replaced.contains(&tally.inputs.0[0]));

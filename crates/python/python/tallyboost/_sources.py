@@ -1,0 +1,140 @@
+"""Where a run's rows are: in memory, or in files or batches that are read as needed."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Protocol
+
+from . import _core
+from ._dataset import Dataset, Header
+from ._errors import DataError, ParameterError
+from ._types import FilePath, Params, Value, Values
+
+
+class Batches:
+    """Rows that come a batch at a time, to give in place of `X`.
+
+    Training goes through them up to about eight times, and must get the same batches each time.
+    A batch is a `Dataset`, an `(X, y)` pair, or a table with the columns that `y`, `weight` and the
+    like name. Each query must lie whole in one batch.
+
+    Args:
+        source: A function that starts a new iterator of batches, or a collection of them.
+    """
+
+    def __init__(self, source: Callable[[], Iterable[Value]] | Iterable[Value]) -> None:
+        """Keeps the source."""
+        if isinstance(source, Iterator):
+            raise ParameterError(
+                "batches are read several times, but an iterator gives them only once; "
+                "pass the function that makes it"
+            )
+        self._source = source
+
+    def __iter__(self) -> Iterator[Value]:
+        """Starts from the first batch."""
+        return iter(self._source() if callable(self._source) else self._source)
+
+
+class Source(Protocol):
+    """The rows to train and validate on."""
+
+    header: Header
+
+    def job(self, order: Params, start: _core.Model | None) -> _core.Job:
+        """Checks and encodes the rows, and runs the search of the `auto` preset."""
+
+
+def lacks_weights(data: Dataset, validation: Mapping[str, Dataset]) -> bool:
+    """Whether only validation sets have weights, so that the training rows need weights of 1."""
+    weighted = (each._roles["weight"] is not None for each in validation.values())
+    return data._roles["weight"] is None and any(weighted)
+
+
+def is_streamed(data: Dataset) -> bool:
+    """Whether the rows are not one table."""
+    return isinstance(data._X, Batches) or (_is_path(data) and Path(data._X).is_dir())
+
+
+class InMemory:
+    """One table per set."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        validation: Mapping[str, Dataset],
+        threads: int,
+        more: Mapping[str, Values],
+    ) -> None:
+        """Makes the tables, that of the training rows with `more` columns."""
+        data = data._weighted() if lacks_weights(data, validation) else data
+        self._table, self.header = data._for_training(threads, more)
+        self._sets = [each._like(name, self.header, threads) for name, each in validation.items()]
+
+    def job(self, order: Params, start: _core.Model | None) -> _core.Job:
+        """As `Source.job`."""
+        return _core.Job(self._table, order, self._sets, start)
+
+
+class Streamed:
+    """Rows that are binned batch by batch, and kept on disk if there is a memory limit."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        validation: Mapping[str, Dataset],
+        memory_limit: int | str | None,
+        temp_dir: FilePath | None,
+    ) -> None:
+        """Looks at the first rows."""
+        self._data, self._validation, self._temp_dir = data, validation, temp_dir
+        self._limit = None if memory_limit is None else str(memory_limit)
+        first = next(_batches(data), None)
+        if first is None:
+            raise DataError("X: there are no batches")
+        first = first._weighted() if lacks_weights(first, validation) else first
+        self.header = first._for_training(0, {})[1]
+
+    def job(self, order: Params, start: _core.Model | None) -> _core.Job:
+        """As `Source.job`."""
+        sets = [self._source(name, each) for name, each in self._validation.items()]
+        sources = self._source("X", self._data), sets
+        return _core.Job.streaming(sources, order, start, self._limit, self._temp_dir)
+
+    def _source(self, name: str, data: Dataset) -> Value:
+        def tables() -> Iterator[_core.Table]:
+            for number, batch in enumerate(_batches(data), 1):
+                yield batch._like(f"batch {number} of {name}", self.header, 0)
+
+        if not _is_path(data):
+            return name, tables
+        # This only checks the names of its columns.
+        next(tables())
+        return data._X
+
+
+def _is_path(data: Dataset) -> bool:
+    return isinstance(data._X, str | os.PathLike)
+
+
+def _batches(data: Dataset) -> Iterator[Dataset]:
+    """Each batch as a data set, or for files their first row."""
+    if not isinstance(data._X, Batches):
+        yield (
+            data._with(_core.Table.head(data._X), data._y, data._roles) if _is_path(data) else data
+        )
+        return
+    if any(
+        each is not None and not isinstance(each, str) for each in (data._y, *data._roles.values())
+    ):
+        raise ParameterError(
+            "with Batches, y, weight and the like are in the batches, or name a column"
+        )
+    for batch in data._X:
+        if isinstance(batch, Dataset):
+            yield batch
+        elif isinstance(batch, tuple) and len(batch) != 2:
+            raise DataError(f"a batch has {len(batch)} parts; give (X, y), or a Dataset for more")
+        else:
+            X, y = batch if isinstance(batch, tuple) else (batch, data._y)
+            yield data._with(X, y, data._roles)

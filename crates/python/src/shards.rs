@@ -1,0 +1,151 @@
+//! Rows that are not in one table: batches from Python, and the two ends of a cluster.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyIterator;
+use tallyboost::shards::{self, Cluster, Reply, Request};
+use tallyboost::{Batches, Error, Files, Result};
+
+use crate::data::Table;
+use crate::hooks::Function;
+use crate::worker::{self, Caller};
+
+/// The way to Python for a job that outlives one call. Each call puts its own caller here.
+#[derive(Clone, Default)]
+pub struct Line(Arc<Mutex<Option<Caller>>>);
+
+impl Line {
+    pub fn connect(&self, caller: &Caller) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(caller.clone());
+    }
+
+    /// As [`Caller::ask`]. What `call` raises is raised by the call that is connected.
+    fn ask<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static,
+    ) -> Result<T> {
+        let caller = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        caller.and_then(|caller| caller.ask(call)).ok_or(Error::Interrupted)
+    }
+}
+
+/// A path, or a name and a function that starts an iterator of tables.
+#[derive(FromPyObject)]
+pub enum Source {
+    Tables(String, Py<PyAny>),
+    Files(PathBuf),
+}
+
+enum Streamed {
+    Tables(String, Function, Line),
+    Files(Files, Line),
+}
+
+impl Source {
+    pub fn open(self, line: &Line) -> Result<Arc<dyn Batches>> {
+        Ok(Arc::new(match self {
+            Self::Tables(name, start) => Streamed::Tables(name, Arc::new(start), line.clone()),
+            Self::Files(path) => {
+                Streamed::Files(Files::new(path, &Default::default())?, line.clone())
+            }
+        }))
+    }
+}
+
+impl Batches for Streamed {
+    fn name(&self) -> String {
+        match self {
+            Self::Tables(name, ..) => name.clone(),
+            Self::Files(files, _) => files.name(),
+        }
+    }
+
+    fn replay(
+        &self,
+        rows: usize,
+        visit: &mut dyn FnMut(tallyboost::Table) -> Result<()>,
+    ) -> Result<()> {
+        let (start, line) = match self {
+            Self::Tables(_, start, line) => (Arc::clone(start), line),
+            // The empty call fails after Ctrl-C.
+            Self::Files(files, line) => {
+                return files
+                    .replay(rows, &mut |table| line.ask(|_| Ok(())).and_then(|()| visit(table)));
+            }
+        };
+        let tables: Arc<Py<PyIterator>> =
+            line.ask(move |py| Ok(Arc::new(start.bind(py).call0()?.try_iter()?.unbind())))?;
+        loop {
+            let tables = Arc::clone(&tables);
+            let next = line.ask(move |py| {
+                let table =
+                    |item: Bound<'_, PyAny>| Ok(item.cast::<Table>()?.get().0.table().clone());
+                tables.bind(py).clone().next().map(|item| item.and_then(table)).transpose()
+            })?;
+            let Some(table) = next else { return Ok(()) };
+            visit(table)?;
+        }
+    }
+}
+
+/// A function from a request to some replies, or to `None` if a worker was lost.
+pub struct PythonCluster(pub Function, pub Line);
+
+impl Cluster for PythonCluster {
+    fn ask(&self, request: &Request) -> Result<Reply> {
+        let (ask, request) = (Arc::clone(&self.0), request.to_bytes());
+        let replies: Option<Vec<PyBackedBytes>> =
+            self.1.ask(move |py| ask.bind(py).call1((request,))?.extract())?;
+        merged(&replies.ok_or(Error::Lost)?)
+    }
+}
+
+fn merged(replies: &[PyBackedBytes]) -> Result<Reply> {
+    let mut total = Reply::default();
+    replies.iter().try_for_each(|reply| total.merge(Reply::from_bytes(reply)?))?;
+    Ok(total)
+}
+
+/// The one reply that stands for several.
+#[pyfunction]
+pub fn merge_replies(py: Python<'_>, replies: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
+    worker::run(py, 1, move |_| Ok(merged(&replies)?.to_bytes()))
+}
+
+/// The partitions that one process holds for one job.
+#[pyclass(frozen, module = "tallyboost._core")]
+#[derive(Default)]
+pub struct Worker(Arc<Mutex<shards::Worker>>);
+
+#[pymethods]
+impl Worker {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn add(&self, py: Python<'_>, set: usize, number: usize, table: &Table) {
+        let table = Arc::new(table.0.table().clone());
+        py.detach(|| self.0.lock().unwrap_or_else(PoisonError::into_inner).add(set, number, table));
+    }
+
+    /// The reply, or `None` if the worker has missed an earlier request.
+    fn answer(
+        &self,
+        py: Python<'_>,
+        request: PyBackedBytes,
+        threads: usize,
+    ) -> PyResult<Option<Vec<u8>>> {
+        let worker = Arc::clone(&self.0);
+        worker::run(py, threads, move |_| {
+            let mut worker = worker.lock().unwrap_or_else(PoisonError::into_inner);
+            match worker.answer(&Request::from_bytes(&request)?) {
+                Err(Error::Lost) => Ok(None),
+                reply => Ok(Some(reply?.to_bytes())),
+            }
+        })
+    }
+}

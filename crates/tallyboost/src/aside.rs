@@ -1,0 +1,58 @@
+//! Sets rows aside, to validate or calibrate on.
+
+use std::sync::Arc;
+
+use tables::Table;
+
+use crate::error::ensure;
+use crate::rows::Rows;
+use crate::split::Units;
+use crate::{Job, Result, calibrate};
+
+impl Job {
+    /// Takes the rows to calibrate on, and then of the rest those to validate on.
+    pub(crate) fn set_aside(&mut self, table: &Table) -> Result<()> {
+        let mut all = Arc::clone(self.rows.in_memory("setting rows aside")?);
+        if self.plan.recipe.calibrate.is_some() {
+            calibrate::check(self.plan.params.objective, &self.plan.reading.target)?;
+        }
+        let (mut kept, mut aside) = (None::<Vec<u32>>, [None, None]);
+        let shares =
+            [("calibrate", self.plan.recipe.calibrate), ("holdout", self.plan.recipe.holdout)];
+        for ((flag, share), aside) in shares.into_iter().zip(&mut aside) {
+            let Some(share) = share else { continue };
+            let selection = kept.as_ref().map(|kept| all.select(kept));
+            let rows = selection.as_ref().unwrap_or(&all);
+            let mut split = self.units(rows, rows.groups.as_deref()).holdout(share);
+            ensure(
+                !split.validation.is_empty(),
+                format_args!(
+                    "--{flag} {share} sets none of the {} rows aside; raise it",
+                    rows.len()
+                ),
+            )?;
+            if let Some(kept) = &kept {
+                let all = split.training.iter_mut().chain(&mut split.validation);
+                all.for_each(|row| *row = kept[*row as usize]);
+            }
+            (kept, *aside) = (Some(split.training), Some(split.validation));
+        }
+        let Some(kept) = kept else { return Ok(()) };
+        // A category that only rows set aside have is unknown, as it would be in a validation file.
+        let seen = all.select(&kept).seen_categories(&self.plan.reading.schema)?;
+        if self.plan.start.is_none() && seen != self.plan.reading.schema {
+            self.plan.reading.schema = seen;
+            all = Arc::new(Rows::read(table, &self.plan.reading, &mut Vec::new())?);
+        }
+        let [calibration, holdout] = aside.map(|rows| rows.map(|rows| all.select(&rows)));
+        self.calibration = calibration;
+        self.validation.extend(holdout.map(|rows| ("holdout".into(), rows.into())));
+        self.rows = all.select(&kept).into();
+        Ok(())
+    }
+
+    pub(crate) fn units(&self, rows: &Rows, groups: Option<&[u32]>) -> Units {
+        let classes = self.plan.reading.target.kind.categories().map(|_| &rows.labels[..]);
+        Units::new(rows.len(), groups, classes, self.plan.params.seed)
+    }
+}

@@ -1,0 +1,111 @@
+//! Shards that live on disk, but for the busiest of their buffers.
+
+use std::cmp::Reverse;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use gbm::remote::{Reply, Request, Shard};
+use ghist::Features;
+
+use super::budget::Budget;
+use super::disk::{Buffers, Direction, Scratch, Slot, State, Transfer};
+use crate::{Error, Result};
+
+/// A file serves one thread at a time, so neighbouring shards use different ones.
+const FILES: usize = 32;
+/// It takes about a round to see which buffers are busy.
+const FIRST_REVIEW: u64 = 16;
+
+pub(crate) struct Spill {
+    pub budget: Budget,
+    folder: PathBuf,
+    files: Vec<Scratch>,
+    shards: usize,
+    /// Since the cache was last empty.
+    requests: u64,
+}
+
+/// A shard, and where its buffers are.
+pub(crate) struct Stored {
+    shard: Shard,
+    file: usize,
+    slots: Vec<Slot>,
+}
+
+impl Spill {
+    pub(super) fn new(budget: Budget, folder: PathBuf) -> Result<Self> {
+        let file = |_| Ok(Scratch(Mutex::new((tempfile::tempfile_in(&folder)?, 0))));
+        match (0..FILES).map(file).collect() {
+            Ok(files) => Ok(Self { budget, folder, files, shards: 0, requests: 0 }),
+            Err(cause) => Err(Error::Spill { folder, cause }),
+        }
+    }
+
+    /// Chooses the buffers that stay in memory from now on: as many as there is room for, the busiest first.
+    pub fn review(&mut self, shards: &mut [&mut Stored]) {
+        self.requests += 1;
+        let spare = self.budget.spare_bytes();
+        if spare >= 0 && (self.requests < FIRST_REVIEW || !self.requests.is_power_of_two()) {
+            return;
+        }
+        let mut slots: Vec<_> = shards.iter_mut().flat_map(|stored| &mut stored.slots).collect();
+        let held = slots.iter().filter(|slot| slot.state != State::OnDisk).map(|slot| slot.bytes);
+        // Leaving some room saves another review each time that the model grows.
+        let mut room = (held.sum::<usize>() as i64 + spare) / 16 * 15;
+        slots.sort_by_key(|slot| Reverse(slot.traffic));
+        for slot in slots {
+            room -= slot.bytes as i64;
+            slot.is_cached = room >= 0 && slot.traffic > 0 && slot.bytes > 0;
+        }
+    }
+
+    /// Moves all buffers to disk.
+    pub fn evict<'a>(&mut self, shards: impl Iterator<Item = &'a mut Stored>) -> Result<()> {
+        self.requests = 0;
+        for stored in shards {
+            stored.slots.iter_mut().for_each(|slot| slot.is_cached = false);
+            stored.transfer(Direction::Out, None, (self, &mut Buffers::default()))?;
+        }
+        Ok(())
+    }
+}
+
+impl Stored {
+    pub fn new(shard: Shard, spill: Option<&mut Spill>) -> Result<Self> {
+        let mut stored = Self { shard, file: 0, slots: Vec::new() };
+        if let Some(spill) = spill {
+            (stored.file, spill.shards) = (spill.shards % FILES, spill.shards + 1);
+            stored.transfer(Direction::Out, None, (spill, &mut Buffers::default()))?;
+        }
+        Ok(stored)
+    }
+
+    /// As [`Shard::answer`], with the buffers that it needs in memory meanwhile.
+    pub fn answer(
+        &mut self,
+        (request, features): (&Request, Option<&Features<'_>>),
+        reply: &mut Reply,
+        disk: Option<(&Spill, &mut Buffers)>,
+    ) -> Result<()> {
+        let Some((spill, buffers)) = disk else {
+            return Ok(self.shard.answer(request, features, reply)?);
+        };
+        self.transfer(Direction::In, Some(request), (spill, buffers))?;
+        let outcome = self.shard.answer(request, features, reply);
+        self.transfer(Direction::Out, Some(request), (spill, buffers))?;
+        Ok(outcome?)
+    }
+
+    fn transfer(
+        &mut self,
+        direction: Direction,
+        request: Option<&Request>,
+        (spill, buffers): (&Spill, &mut Buffers),
+    ) -> Result<()> {
+        let (file, slots) = (&spill.files[self.file], &mut self.slots);
+        let mut transfer =
+            Transfer { direction, file, slots, buffers, position: 0, outcome: Ok(()) };
+        self.shard.page(request, &mut transfer);
+        transfer.outcome.map_err(|cause| Error::Spill { folder: spill.folder.clone(), cause })
+    }
+}

@@ -1,0 +1,119 @@
+//! Training within a memory limit: this process is the only worker, and keeps its shards on disk.
+
+mod budget;
+mod cache;
+mod disk;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use gbm::Model;
+
+use crate::set::Set;
+use crate::shards::{Cluster, Driver, Reply, Request, Worker};
+use crate::{Batches, Error, Job, Recipe, Result, Warning};
+use budget::Budget;
+pub(crate) use cache::{Spill, Stored};
+pub(crate) use disk::Buffers;
+
+/// Where [`Job::streaming`] keeps the binned rows. It never changes the model.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Storage {
+    /// The most resident memory of the whole process, in bytes. Without it, nothing goes to disk.
+    pub memory_limit: Option<u64>,
+    /// The folder for what does not fit. By default, the system's temporary one.
+    pub temp_dir: Option<PathBuf>,
+}
+
+impl Storage {
+    /// Sets [`Storage::memory_limit`] from a size like `400MB` or `1.5 GiB`.
+    ///
+    /// # Errors
+    /// If it is no size.
+    pub fn limit_memory(&mut self, size: &str) -> Result<()> {
+        let size: bytesize::ByteSize = size.trim().parse().map_err(|_| {
+            Error::Options(format!(
+                "--memory-limit must be a size like 400MB or 2GiB, not {size:?}"
+            ))
+        })?;
+        self.memory_limit = Some(size.as_u64());
+        Ok(())
+    }
+}
+
+/// A cluster of one worker.
+pub(crate) struct Local(Mutex<Worker>);
+
+impl Local {
+    fn worker(&self) -> MutexGuard<'_, Worker> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The memory that the driver may use for counts or histograms, if it is limited.
+    pub fn working_bytes(&self) -> Option<usize> {
+        self.worker().spill.as_ref().map(|spill| spill.budget.working_bytes())
+    }
+
+    pub fn over_memory(&self) -> Option<Warning> {
+        self.worker().spill.as_ref()?.budget.excess().map(|peak| Warning::OverMemory { peak })
+    }
+}
+
+impl Cluster for Local {
+    fn ask(&self, request: &Request) -> Result<Reply> {
+        self.worker().answer(request)
+    }
+}
+
+impl Job {
+    /// Applies a recipe to rows that are read in batches, and bins them. The model is the one that a
+    /// table of all rows would give. With `start`, it goes on from that model, as [`Job::continuing`] does.
+    ///
+    /// ```
+    /// use std::{ops::ControlFlow, sync::Arc};
+    /// use tallyboost::{Files, Job, Recipe, Storage};
+    ///
+    /// let files = Files::new("../../examples/penguins.csv", &Default::default())?;
+    /// let (mut recipe, mut storage) = (Recipe::new("species"), Storage::default());
+    /// recipe.settings.set("rounds", 5)?;
+    /// storage.limit_memory("1GB")?;
+    /// let job = Job::streaming(Arc::new(files), &recipe, &storage, None)?;
+    /// assert_eq!(job.train(|_| ControlFlow::Continue(()))?.model.rounds(), 5);
+    /// # Ok::<(), tallyboost::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`Job::on_cluster`], and if the limit is too low or the disk is full.
+    pub fn streaming(
+        rows: Arc<dyn Batches>,
+        recipe: &Recipe,
+        storage: &Storage,
+        start: Option<Model>,
+    ) -> Result<Self> {
+        let (plan, mut worker) = (Driver::plan(recipe, start)?, Worker::default());
+        if let Some(limit) = storage.memory_limit {
+            let folder = storage.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
+            worker.spill = Some(Spill::new(Budget::new(limit, &*rows, &plan)?, folder)?);
+        }
+        worker.add(0, 0, rows);
+        let local = Arc::new(Local(Mutex::new(worker)));
+        Driver::job(local.clone(), Some(local), plan)
+    }
+
+    /// As [`Job::validate_on`], for rows that are kept as those of [`Job::streaming`] are.
+    ///
+    /// # Errors
+    /// As [`Job::validate_on_cluster`], and if the job is not streaming.
+    pub fn validate_on_batches(&mut self, rows: Arc<dyn Batches>) -> Result<()> {
+        let local = match &self.rows {
+            Set::Shards(shards) => shards.driver.local.as_ref(),
+            Set::Memory(_) => None,
+        };
+        let local =
+            local.ok_or(Error::Options("validating on batches needs training on them".into()))?;
+        let (name, set) = (rows.name(), self.validation.len() + 1);
+        local.worker().add(set, 0, rows);
+        self.validate_on_cluster(&name, set)
+    }
+}
