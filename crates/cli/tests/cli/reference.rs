@@ -34,10 +34,12 @@ fn generated() -> String {
             (name.parse::<Preset>().unwrap().params().pairs(), Params::default().pairs());
         let changes = pairs.iter().filter(|pair| !plain.contains(pair));
         let changes: Vec<_> = changes.map(|(name, value)| format!("`{name}` {value}")).collect();
-        text += &format!(
-            "| `{name}` | {} |\n",
-            if changes.is_empty() { "none".into() } else { changes.join(", ") }
-        );
+        let changes = match (changes.is_empty(), *name) {
+            (true, "auto") => "[found by a search](auto.md)".into(),
+            (true, _) => "none".into(),
+            (false, _) => changes.join(", "),
+        };
+        text += &format!("| `{name}` | {changes} |\n");
     }
     text
 }
