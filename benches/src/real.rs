@@ -72,8 +72,8 @@ impl DataSet {
         let [train, test] = self.tables(split)?;
         let roles = ["target", Table::LABEL, "exposure", "qid"].into_iter();
         let exclude = roles.filter(|name| train.column(name).is_ok()).map(String::from).collect();
-        let options =
-            InferOptions { exclude, categorical: self.categorical.clone(), ..Default::default() };
+        let mut options = InferOptions::default();
+        (options.exclude, options.categorical) = (exclude, self.categorical.clone());
         let (schema, _) = train.infer(&options)?;
         let (train, test) = (Rows::new(&train, &schema)?, Rows::new(&test, &schema)?);
 

@@ -34,3 +34,4 @@ pub use model::CostModel;
 pub use models::Models;
 pub use rank::{Entry, Ranking};
 pub use train::{Quality, Regret, Sample, TrainOptions, Trained, train};
+pub use {gbm, hwmodel};

@@ -10,6 +10,7 @@ pub enum Level {
     Portable,
     /// AVX2, with the rest of x86-64-v3.
     #[cfg(target_arch = "x86_64")]
+    #[doc(hidden)]
     Avx2(fearless_simd::Avx2),
 }
 
@@ -24,16 +25,17 @@ impl Level {
 }
 
 /// The best level of this processor, or the portable one if the environment variable
-/// `TALLYBOOST_SIMD` is `scalar` when this is first called.
+/// `TALLYBOOST_SIMD` is `scalar` or `portable` when this is first called.
 pub fn simd_level() -> Level {
     static LEVEL: OnceLock<Level> = OnceLock::new();
     *LEVEL.get_or_init(|| match std::env::var("TALLYBOOST_SIMD") {
-        Ok(name) if name.eq_ignore_ascii_case("scalar") => Level::Portable,
+        Ok(name) if matches!(&*name.to_lowercase(), "scalar" | "portable") => Level::Portable,
         _ => Level::best(),
     })
 }
 
 /// The portable level and this processor's best, for tests that compare them.
+#[doc(hidden)]
 pub fn simd_levels() -> [Level; 2] {
     [Level::Portable, Level::best()]
 }
@@ -48,6 +50,7 @@ pub fn simd_levels() -> [Level; 2] {
 /// assert_eq!(values, [1.0; 64]);
 /// ```
 #[macro_export]
+#[doc(hidden)]
 macro_rules! vectorised {
     ($level:expr, $simd:ident => $body:expr) => {
         match $level {

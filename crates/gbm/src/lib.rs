@@ -52,3 +52,4 @@ pub use score::{PredictError, PredictOptions, Value};
 pub use train::{
     Curve, Dataset, Examples, Fold, Input, Timings, TrainError, Trainer, remote, train,
 };
+pub use {exact, ghist};

@@ -16,6 +16,7 @@ const MIN_SPARSE_FEATURES: usize = 32;
 
 /// How a slab's bins are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[doc(hidden)]
 pub enum Storage {
     /// For each row, a 64-bit word per panel, with up to eight 8-bit bins.
     Bytes,
@@ -51,6 +52,7 @@ pub struct Lane {
 /// Features side by side: bin `b` of lane `l` is cell `b * stride + l` of the panel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Panel {
     /// The panel's cells within its slab.
     pub cells: Range<usize>,

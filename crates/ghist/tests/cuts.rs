@@ -150,3 +150,15 @@ fn bad_requests_and_damaged_cuts_are_errors() {
     saved[first..first + 8].copy_from_slice(&9.0f64.to_le_bytes());
     assert!(postcard::from_bytes::<Cuts>(&saved).is_err());
 }
+
+#[test]
+fn the_sample_of_many_shards_stays_small() {
+    let values: Vec<f64> = (0..400_000).map(|row| f64::from(row).sqrt()).collect();
+    let (schema, view) = (Schema::numeric(1), |values| Features::row_major(values, 1).unwrap());
+    let shards: Vec<_> = values.chunks(1000).map(view).collect();
+    let survey = ghist::Survey::new(&schema, 256).unwrap();
+    let samples = shards.iter().map(|shard| survey.probe().unwrap().count(shard));
+    let merged = samples.reduce(ghist::Counts::merge).unwrap();
+    assert!(postcard::to_stdvec(&merged).unwrap().len() < 30_000);
+    assert_eq!(Cuts::fit(&schema, &shards, 256), Cuts::fit(&schema, &[view(&values)], 256));
+}

@@ -144,17 +144,20 @@ impl Census {
     }
 
     /// The sum of the squared gradients on the coarse grid, each less by under four units.
+    #[doc(hidden)]
     pub fn grad_squares(&self) -> f64 {
         4.0 * self.quarter_squares as f64
     }
 
     /// Whether the median nonzero gradient and Hessian both kept at least four bits. Outliers and
     /// extreme weights make it false.
+    #[doc(hidden)]
     pub fn coarse_suffices(&self) -> bool {
         self.grad.clear_margin >= 0 && self.hess.clear_margin >= 0
     }
 
     /// The sum of the Hessians of the rows that kept fewer than four bits of either value.
+    #[doc(hidden)]
     pub fn faint_hess(&self) -> f64 {
         self.faint_hess as f64
     }
@@ -227,6 +230,7 @@ impl Grid {
     /// This grid with larger units, so that the sums of the rows in `census`, which was taken on it,
     /// fit a [`Narrow`]. Rounding anew could still undo that, so ask the new census.
     #[must_use]
+    #[doc(hidden)]
     pub fn narrowed(self, census: &Census) -> Self {
         let excess =
             |tally: Tally| ((tally.units + 8 * census.rows).max(1).ilog2() as i32 - 30).max(0);

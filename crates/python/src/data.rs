@@ -11,7 +11,6 @@ use numpy::{PyArrayDyn, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use tallyboost::tables::Columns;
 use tallyboost::{Dataset, Files, ReadOptions};
 
 use crate::borrow::{Borrowed, buffer, stream};
@@ -177,8 +176,8 @@ impl Table {
         if path.as_os_str() == "-" {
             return Err(ParameterError::new_err("only the command reads standard input"));
         }
-        let options =
-            ReadOptions { columns: Columns::All, keep_empty_rows: to_score, ..Default::default() };
+        let mut options = ReadOptions::default();
+        options.keep_empty_rows = to_score;
         let table =
             worker::run(py, threads, move |_| Ok(tallyboost::Table::read(path, &options)?))?;
         Ok(Self(Arc::new(Dataset::new(table))))

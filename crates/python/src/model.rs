@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use tallyboost::gbm::{Importance, Monotones, PredictOptions, Roles, Transform};
 use tallyboost::ghist::{Categories, Kind};
-use tallyboost::{Explainer, Explaining, Predictions, Recipe, Scoring};
+use tallyboost::{Explainer, ExplainerOptions, Predictions, Recipe, ScoringOptions};
 
 use crate::data::Table;
 use crate::errors::{ModelError, raise, warn};
@@ -40,8 +40,8 @@ impl Request {
         (roles != Roles::default()).then_some(roles)
     }
 
-    fn explaining(&self, background: Option<&Table>) -> Explaining {
-        let mut explaining = Explaining::default();
+    fn explaining(&self, background: Option<&Table>) -> ExplainerOptions {
+        let mut explaining = ExplainerOptions::default();
         (explaining.rounds, explaining.no_offset) = (self.rounds, self.no_offset);
         explaining.background = background.map(|table| table.0.table().clone());
         explaining.roles = self.roles();
@@ -60,7 +60,8 @@ fn values<'py>(py: Python<'py>, categories: &Categories) -> PyResult<Bound<'py, 
     match categories {
         Categories::Text(values) => values.into_pyobject(py),
         Categories::Integer(values) => values.into_pyobject(py),
-        codes => Vec::from_iter(0..codes.len()).into_pyobject(py),
+        // A file may declare billions.
+        codes => py.get_type::<pyo3::types::PyRange>().call1((codes.len(),)),
     }
 }
 
@@ -157,7 +158,7 @@ impl Model {
         margin: bool,
         leaves: bool,
     ) -> PyResult<Array<'py>> {
-        let mut scoring = Scoring::default();
+        let mut scoring = ScoringOptions::default();
         (scoring.margin, scoring.leaves, scoring.roles) = (margin, leaves, request.roles());
         (scoring.rounds, scoring.no_offset) = (request.rounds, request.no_offset);
         scoring.interval = request.interval;

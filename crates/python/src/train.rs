@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use tallyboost::{Evaluation, Folds, Progress, Recipe, Storage};
+use tallyboost::{Evaluation, Folds, Progress, Recipe, StorageOptions};
 
 use crate::data::Table;
 use crate::errors::{raise, warn};
@@ -57,7 +57,7 @@ impl Order {
         for (name, text) in &self.settings {
             recipe.settings.set(name, text)?;
         }
-        (folds.group_by, folds.order_by) = (self.fold_by.clone(), self.time_by.clone());
+        (folds.fold_by, folds.time_by) = (self.fold_by.clone(), self.time_by.clone());
         folds.count = self.folds;
         Ok((recipe, folds))
     }
@@ -183,7 +183,7 @@ impl Job {
         temp_dir: Option<PathBuf>,
     ) -> PyResult<Self> {
         Self::make(py, order, start, move |(recipe, _), start, line| {
-            let ((training, validation), mut storage) = (sources, Storage::default());
+            let ((training, validation), mut storage) = (sources, StorageOptions::default());
             memory_limit.iter().try_for_each(|size| storage.limit_memory(size))?;
             storage.temp_dir = temp_dir;
             let mut job =

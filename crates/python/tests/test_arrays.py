@@ -198,7 +198,19 @@ def test_a_stopped_run_goes_on_from_its_checkpoint(smooth, tmp_path):
     callbacks = [tb.checkpoint(path, 3), lambda state: state.iteration == 6]
     assert tb.train(params, *smooth, callbacks=callbacks).rounds == 7
     resumed = tb.train(params, *smooth, num_boost_round=4, init_model=path)
+    whole = tb.train(params, *smooth, callbacks=[lambda state: state.iteration == 9])
+    np.testing.assert_array_equal(resumed.predict(smooth[0]), whole.predict(smooth[0]))
+
+    params |= {"preset": "plain"}
+    half = tb.train(params, *smooth, num_boost_round=6)
+    resumed = tb.train(params, *smooth, num_boost_round=4, init_model=half)
     assert resumed.to_bytes() == tb.train(params, *smooth, num_boost_round=10).to_bytes()
+
+
+def test_a_data_set_serves_several_runs_whose_validation_alone_has_weights(smooth):
+    data, valid = tb.Dataset(*smooth), tb.Dataset(*smooth, weight=np.arange(600))
+    first, second = (tb.train(FEW, data, valid_sets=[valid]) for _ in range(2))
+    assert first.evals_result == second.evals_result
 
 
 def test_offsets_and_exposures(smooth):

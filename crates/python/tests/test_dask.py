@@ -1,6 +1,7 @@
 import os
 import pickle
 import signal
+import time
 
 import dask
 import dask.array as da
@@ -159,6 +160,25 @@ def test_bad_input_and_options_are_clear_errors(client, rows):
         broken = da.from_delayed(dask.delayed(divmod)(1, 0), (5, 2), float)
         DaskTallyRegressor().fit(broken, da.zeros(5))
     assert holders(client) == 0
+
+
+def test_a_worker_that_stays_paused_is_an_error(client, rows, monkeypatch):
+    pin(monkeypatch, client, 1)
+    monkeypatch.setattr(_cluster, "LONGEST_PAUSE", 0.5)
+
+    def pause_at(fraction):
+        def change(dask_worker):
+            dask_worker.memory_manager.memory_pause_fraction = fraction
+
+        client.run(change)
+        while (not client.sync(client.scheduler.ncores_running)) != (fraction < 0.5):
+            time.sleep(0.02)
+
+    with pytest.raises(tb.TrainingError, match="paused for lack of memory"):
+        fit(
+            DaskTallyRegressor(**PARAMS), spread(client, rows), callbacks=[lambda _: pause_at(1e-9)]
+        )
+    pause_at(0.8)
 
 
 def test_a_killed_worker_changes_nothing(client, rows, monkeypatch):

@@ -206,7 +206,7 @@ def test_the_examples_in_the_manual(manual, penguins, tmp_path, monkeypatch):
     (tmp_path / "examples").mkdir()
     (tmp_path / "examples" / "penguins.csv").write_bytes(penguins.read_bytes())
     monkeypatch.chdir(tmp_path)
-    pages = (manual.parents[1] / "README.md", manual)
+    pages = (manual.parents[1] / "README.md", *sorted(manual.parent.glob("*.md")))
     examples = re.findall(r"```python\n(.*?)```", "".join(map(type(manual).read_text, pages)), re.S)
     assert len(examples) > 4
     exec("\n".join(examples), {})

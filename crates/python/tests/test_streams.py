@@ -50,6 +50,10 @@ def test_what_cannot_be_streamed_says_so(smooth):
         tb.train({"memory_limit": 10**6}, batches)
     with pytest.raises(tb.ParameterError, match="in the batches"):
         tb.train(PARAMS, batches, y)
+    with pytest.raises(tb.ParameterError, match="drop and the like"):
+        tb.train(PARAMS, tb.Batches([tb.Dataset(X, y)]), categorical_feature=[0])
+    with pytest.raises(tb.ParameterError, match="as qid"):
+        tb.train(PARAMS, tb.Batches([tb.Dataset(X, y, group=[600])]))
     with pytest.raises(tb.ParameterError, match="one table"):
         tb.cv(PARAMS, batches)
     with pytest.raises(tb.ParameterError, match="loss of your own"):

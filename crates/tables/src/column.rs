@@ -69,6 +69,15 @@ impl Column {
         self.origin.locate(Some(row), Some(&self.name))
     }
 
+    /// The choices that reading the column has made so far, each as a flag and its value.
+    #[doc(hidden)]
+    pub fn conventions(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let decimal = self.habits.decimal.get().map(|mark| ("--decimal", format!("{mark:?}")));
+        let order =
+            self.habits.date_order.get().map(|order| ("--date-order", format!("{order:?}")));
+        decimal.into_iter().chain(order).map(|(flag, value)| (flag, value.to_lowercase()))
+    }
+
     /// The sort of values.
     ///
     /// # Errors
@@ -82,8 +91,11 @@ impl Column {
     /// # Errors
     /// If a value is not of the column's sort, or its decimal mark or date order is ambiguous.
     pub fn numbers(&self) -> Result<(Vec<f64>, Warnings)> {
-        let kind = match Counts::of(self)?.content() {
+        let counts = Counts::of(self)?;
+        let kind = match counts.content() {
             Content::Boolean => Kind::Boolean,
+            // Its partner may be in another batch.
+            Content::Text if counts.is_one_truth_letter() => Kind::Boolean,
             Content::Time => Kind::Time,
             Content::Number | Content::Text => Kind::Number,
         };

@@ -77,6 +77,7 @@ impl fmt::Display for Location {
 
 /// Where a row is in its file, counting from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Position {
     /// The line of a text file on which the row starts.
     Line(u64),

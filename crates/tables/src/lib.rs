@@ -9,7 +9,8 @@
 //!
 //! let csv = "size;town;sold\n1,5;Oslo;yes\n2,25;Bergen;no\n";
 //! let table = Reader::new("homes.csv", csv.as_bytes(), &ReadOptions::default())?.read_all()?;
-//! let options = InferOptions { exclude: vec!["sold".into()], ..Default::default() };
+//! let mut options = InferOptions::default();
+//! options.exclude.push("sold".into());
 //! let (schema, _warnings) = table.infer(&options)?;
 //! let (encoded, _warnings) = table.encode(&schema)?;
 //!
@@ -39,6 +40,9 @@ mod table;
 mod warning;
 mod write;
 
+/// The Arrow that [`Table::from_arrow`], [`Table::from_columns`], [`Column::array`] and [`Output::new`]
+/// speak. Name its types through this path, since a later release may move to a later Arrow.
+pub use arrow_array;
 pub use column::{Classes, Column, Content};
 pub use encode::Encoded;
 pub use error::{Error, Location, Position, Result};

@@ -1,5 +1,7 @@
 //! Matches the names that a user or a schema gives with those in a file.
 
+use std::rc::Rc;
+
 use ahash::{AHashMap, AHashSet};
 use unicode_normalization::UnicodeNormalization;
 
@@ -9,14 +11,19 @@ use crate::{Columns, Error, Format, Result, limits};
 
 /// For each wanted name, the positions in `header` that it could mean: those spelled exactly so,
 /// or else those that differ in case and padding and that no name in `claimed` spells exactly.
-pub(crate) fn candidates(header: &[&str], wanted: &[&str], claimed: &[&str]) -> Vec<Vec<usize>> {
+pub(crate) fn candidates(
+    header: &[&str],
+    wanted: &[&str],
+    claimed: &[&str],
+) -> Vec<Rc<Vec<usize>>> {
     let claimed: AHashSet<_> = wanted.iter().chain(claimed).collect();
-    let mut exact = AHashMap::<_, Vec<_>>::new();
-    let mut loose = AHashMap::<_, Vec<_>>::new();
+    // The lists are shared, or a header that repeats one name would take quadratic memory.
+    let mut exact = AHashMap::<_, Rc<Vec<_>>>::new();
+    let mut loose = AHashMap::<_, Rc<Vec<_>>>::new();
     for (position, name) in header.iter().enumerate() {
-        exact.entry(*name).or_default().push(position);
+        Rc::make_mut(exact.entry(*name).or_default()).push(position);
         if !claimed.contains(name) {
-            loose.entry(fold(name)).or_default().push(position);
+            Rc::make_mut(loose.entry(fold(name)).or_default()).push(position);
         }
     }
     let find = |name: &str| exact.get(name).or_else(|| loose.get(&fold(name))).cloned();
@@ -59,7 +66,7 @@ pub(crate) fn choose(source: &Source) -> Result<(Vec<usize>, Vec<usize>)> {
         if !only && found.iter().any(|&i| header[i] != header[found[0]]) {
             return Err(ambiguous(source, name, found.iter().map(|&i| header[i]).collect()));
         }
-        found.into_iter().for_each(|position| chosen[position] = only);
+        found.iter().for_each(|&position| chosen[position] = only);
     }
     Ok((0..header.len()).filter(|&i| chosen[i]).partition(|&i| only || !is_unnamed(header[i])))
 }

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 /// How to read a file. The default works everything out from the file itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ReadOptions {
     /// Which columns to read.
     pub columns: Columns,
@@ -30,6 +31,7 @@ pub struct ReadOptions {
 
 /// A choice of columns. The others are not decoded, and cannot cause an error.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Columns {
     /// Every column that has a name.
     #[default]
@@ -42,6 +44,7 @@ pub enum Columns {
 
 /// Which columns become features, and of what kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct InferOptions {
     /// Columns that are not features, such as the target and the weights.
     pub exclude: Vec<String>,

@@ -167,6 +167,7 @@ impl Table {
     ///
     /// # Errors
     /// If it is not.
+    #[doc(hidden)]
     pub fn followed_by(self, mut next: Self) -> Result<Self> {
         let is_same = Arc::ptr_eq(&self.origin.source, &next.origin.source);
         if !is_same || self.matrix.is_some() || self.columns.len() != next.columns.len() {
@@ -184,6 +185,7 @@ impl Table {
     }
 
     /// The number of values in the table, its columns and its sparse or borrowed features.
+    #[doc(hidden)]
     pub fn values(&self) -> usize {
         let sparse = self.sparse.as_ref().map_or(0, |sparse| sparse.values.len());
         let lent = self.matrix.as_ref().map_or(0, |matrix| matrix.features().stored_values());
@@ -234,7 +236,10 @@ impl Table {
                 }
             }
         }
-        if absent.is_empty() { Ok(found.concat()) } else { Err(names::absent(source, &absent)) }
+        if !absent.is_empty() {
+            return Err(names::absent(source, &absent));
+        }
+        Ok(found.iter().map(|found| found[0]).collect())
     }
 }
 

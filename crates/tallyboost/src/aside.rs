@@ -39,10 +39,12 @@ impl Job {
         }
         let Some(kept) = kept else { return Ok(()) };
         // A category that only rows set aside have is unknown, as it would be in a validation file.
-        let seen = all.select(&kept).seen_categories(&self.plan.reading.schema)?;
-        if self.plan.start.is_none() && seen != self.plan.reading.schema {
-            self.plan.reading.schema = seen;
-            all = Arc::new(Rows::read(table, &self.plan.reading, &mut Vec::new())?);
+        if self.plan.start.is_none() {
+            let seen = all.select(&kept).seen_categories(&self.plan.reading.schema)?;
+            if seen != self.plan.reading.schema {
+                self.plan.reading.schema = seen;
+                all = Arc::new(Rows::read(table, &self.plan.reading, &mut Vec::new())?);
+            }
         }
         let [calibration, holdout] = aside.map(|rows| rows.map(|rows| all.select(&rows)));
         self.calibration = calibration;

@@ -9,7 +9,7 @@ use crate::error::{ensure, file_name};
 use crate::rows::group_column;
 use crate::{Error, Result};
 
-/// A source of rows that can be replayed. Training reads it up to about eight times.
+/// A source of rows that can be replayed. Training reads it about seven times, or more if it is wide.
 pub trait Batches: Send + Sync {
     /// What stands for it in messages.
     fn name(&self) -> String;

@@ -20,14 +20,14 @@ pub struct Folds {
     /// The number of folds.
     pub count: usize,
     /// Rows that share a value in this column share a fold. The column is not a feature.
-    pub group_by: Option<String>,
+    pub fold_by: Option<String>,
     /// Each fold trains on rows that come before its own in this column of times or numbers.
-    pub order_by: Option<String>,
+    pub time_by: Option<String>,
 }
 
 impl Default for Folds {
     fn default() -> Self {
-        Self { count: 5, group_by: None, order_by: None }
+        Self { count: 5, fold_by: None, time_by: None }
     }
 }
 
@@ -45,11 +45,11 @@ impl Folds {
     /// Each row's group or time, if the folds go by one.
     pub(crate) fn keys(&self, table: &Table) -> Result<Vec<f64>> {
         self.check()?;
-        if let Some(name) = &self.group_by {
-            ensure(self.order_by.is_none(), "give --fold-by or --time-by, not both")?;
+        if let Some(name) = &self.fold_by {
+            ensure(self.time_by.is_none(), "give --fold-by or --time-by, not both")?;
             return Ok(table.column(name)?.groups()?.into_iter().map(f64::from).collect());
         }
-        let Some(name) = &self.order_by else { return Ok(Vec::new()) };
+        let Some(name) = &self.time_by else { return Ok(Vec::new()) };
         let column = table.column(name)?;
         let (times, _) = column.numbers()?;
         match times.iter().position(|time| time.is_nan()) {
@@ -182,10 +182,10 @@ impl Job {
     }
 
     fn splits(&self, rows: &Rows) -> Result<Vec<Split>> {
-        let (Folds { count, group_by, order_by }, keys) = &self.folds;
+        let (Folds { count, fold_by, time_by }, keys) = &self.folds;
         let keys = (0..rows.len()).map(|row| keys[rows.source(row)]);
         let queries = rows.groups.as_deref();
-        let splits = if group_by.is_some() {
+        let splits = if fold_by.is_some() {
             let groups: Vec<u32> = keys.map(|group| group as u32).collect();
             let cuts_query = |queries: &[u32]| {
                 (1..groups.len())
@@ -193,13 +193,13 @@ impl Job {
             };
             if let Some(row) = queries.and_then(cuts_query) {
                 let mut place = rows.locate(row);
-                place.column.clone_from(group_by);
+                place.column.clone_from(fold_by);
                 return Err(place
                     .error("the rows of one --group differ here, so folds would cut it")
                     .into());
             }
             self.units(rows, Some(&groups)).folds(*count)
-        } else if order_by.is_some() {
+        } else if time_by.is_some() {
             self.units(rows, queries).periods(&keys.collect::<Vec<_>>(), *count)
         } else {
             self.units(rows, queries).folds(*count)

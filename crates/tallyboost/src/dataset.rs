@@ -51,7 +51,7 @@ impl Basis {
         }
         let (metrics, metadata, time_limit) = Default::default();
         let recipe = Recipe { settings, metrics, metadata, time_limit, ..recipe.clone() };
-        Ok(Self { recipe, fold_columns: [folds.group_by.clone(), folds.order_by.clone()] })
+        Ok(Self { recipe, fold_columns: [folds.fold_by.clone(), folds.time_by.clone()] })
     }
 }
 

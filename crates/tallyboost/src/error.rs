@@ -1,6 +1,5 @@
-//! What can go wrong, and what the user should know when nothing does.
+//! What can go wrong.
 
-use std::fmt;
 use std::path::PathBuf;
 
 /// The result of anything in this crate.
@@ -89,72 +88,6 @@ pub(crate) fn ensure(holds: bool, problem: impl ToString) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Options(problem.to_string())) }
 }
 
-/// A remark on work that still went ahead. It prints as a sentence for the user.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's comment covers its fields")]
-pub enum Warning {
-    /// A remark on the data in `file`.
-    Data { file: String, warning: tables::Warning },
-    /// `file` lacks the `column` that weighted the training rows.
-    Unweighted { file: String, column: String },
-    /// `parameter` was set, but only `objective` uses it.
-    Unused { parameter: &'static str, objective: gbm::Objective },
-    /// No tree has a split. `explanation` gives the likely cause.
-    NoSplits { explanation: String },
-    /// The model to continue already has all its `rounds`.
-    NothingToAdd { rounds: usize },
-    /// The time limit changed the model.
-    TimeLimit,
-    /// The process took `peak` bytes, which is more than its memory limit.
-    OverMemory { peak: u64 },
-}
-
-impl Warning {
-    pub(crate) fn about(
-        table: &tables::Table,
-        warnings: impl IntoIterator<Item = tables::Warning>,
-    ) -> Vec<Self> {
-        Self::in_file(&file_name(table), warnings)
-    }
-
-    pub(crate) fn in_file(
-        file: &str,
-        warnings: impl IntoIterator<Item = tables::Warning>,
-    ) -> Vec<Self> {
-        warnings.into_iter().map(|warning| Self::Data { file: file.into(), warning }).collect()
-    }
-}
-
 pub(crate) fn file_name(table: &tables::Table) -> String {
     table.locate(0).file
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Data { file, warning } => write!(f, "{file}: {warning}"),
-            Self::Unweighted { file, column } => {
-                write!(f, "{file}: there is no weight column {column:?}, so all rows count equally")
-            }
-            Self::Unused { parameter, objective } => {
-                write!(f, "{parameter} has no effect unless the objective is {objective}")
-            }
-            Self::NoSplits { explanation } => f.write_str(explanation),
-            Self::TimeLimit => f.write_str(
-                "the time limit cut training short, so this run is not reproducible; \
-                 the parameters that the model records are",
-            ),
-            Self::OverMemory { peak } => write!(
-                f,
-                "the process grew to {}, past --memory-limit, with no rows left to move to disk; \
-                 fewer rounds or leaves make the model smaller",
-                megabytes(*peak)
-            ),
-            Self::NothingToAdd { rounds } => write!(
-                f,
-                "the model already has {rounds} rounds; --rounds counts those, so raise it to add more"
-            ),
-        }
-    }
 }

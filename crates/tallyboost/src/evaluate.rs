@@ -49,7 +49,9 @@ impl Evaluation {
     pub(crate) fn of(name: &str, set: &Set, model: &Model, metrics: &[Metric]) -> Result<Self> {
         let summaries = match set {
             Set::Memory(rows) => summaries(rows, model, metrics)?,
-            Set::Shards(shards) => shards.summaries(model, metrics)?,
+            // The source is read once more, and its failure now must not cost the model.
+            Set::Shards(shards) => (shards.summaries(model, metrics))
+                .unwrap_or_else(|error| vec![Err(error.to_string()); metrics.len()]),
         };
         let score = |(metric, summary): (&Metric, Summary)| Score {
             metric: metric.clone(),

@@ -6,8 +6,9 @@ use tables::{Encoded, Output, Reader, Table, Writer, limits};
 
 use crate::error::{ensure, file_name};
 use crate::interrupt::in_pieces;
-use crate::predict::{Batches, encode, kept, output_names, row_offsets};
+use crate::predict::{encode, row_offsets};
 use crate::report::{Report, Sample};
+use crate::stream::{Batching, kept, output_names};
 use crate::{Interrupt, Predictions, Result, Warning};
 
 /// The most values in a batch of a stream. Their text takes three times their memory.
@@ -18,7 +19,7 @@ const FIRST_PIECE: usize = 1024;
 /// What to explain. By default: path-dependent SHAP values of the model's default rounds.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Explaining {
+pub struct ExplainerOptions {
     /// Gives a value for each pair of features.
     pub interactions: bool,
     /// Rows from which a feature that is left out takes its value, for interventional values.
@@ -39,20 +40,20 @@ pub struct Explaining {
 ///
 /// ```
 /// use std::ops::ControlFlow;
-/// use tallyboost::{Explainer, Explaining, Job, Recipe, Table};
+/// use tallyboost::{Explainer, ExplainerOptions, Job, Recipe, Table};
 ///
 /// let table = Table::read("../../examples/penguins.csv", &Default::default())?;
 /// let job = Job::new(table.clone(), &Recipe::new("species"))?;
 /// let model = job.train(|_| ControlFlow::Continue(()))?.model;
 ///
-/// let values = Explainer::new(&model, Explaining::default())?.explain(&table)?;
+/// let values = Explainer::new(&model, ExplainerOptions::default())?.explain(&table)?;
 /// assert_eq!(values.width, 3 * (model.schema().fields.len() + 1));
 /// # Ok::<(), tallyboost::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Explainer<'m> {
     model: &'m Model,
-    explaining: Explaining,
+    explaining: ExplainerOptions,
     background: Option<Encoded>,
     warnings: Vec<Warning>,
 }
@@ -65,7 +66,7 @@ impl<'m> Explainer<'m> {
     ///
     /// # Errors
     /// If it is empty or too long, lacks a column, or has a value that does not fit its column's type.
-    pub fn new(model: &'m Model, mut explaining: Explaining) -> Result<Self> {
+    pub fn new(model: &'m Model, mut explaining: ExplainerOptions) -> Result<Self> {
         let (mut background, mut warnings) = (None, Vec::new());
         if let Some(table) = explaining.background.take() {
             ensure(
@@ -95,7 +96,7 @@ impl<'m> Explainer<'m> {
     pub fn explain(&self, table: &Table) -> Result<Predictions> {
         let (encoded, warnings) = encode(self.model, table)?;
         let values = self.table_values(table, &encoded.features())?;
-        Ok(Predictions { values, width: self.width(), warnings })
+        Ok(Predictions { values, width: self.width(), warnings: Warning::about(table, warnings) })
     }
 
     /// Explains a stream batch by batch, and finishes `writer` with one row per row: the kept columns,
@@ -155,7 +156,7 @@ impl<'m> Explainer<'m> {
     ) -> Result<Vec<Warning>> {
         let mut out = writer.map(|writer| self.columns().map(|all| (writer, all))).transpose()?;
         let width = if out.is_some() { self.width() } else { 0 };
-        let warnings = Batches::new(self.model, BATCH_VALUES, width).each(reader, |table| {
+        let warnings = Batching::new(self.model, BATCH_VALUES, width).each(reader, |table| {
             let (encoded, warnings) = encode(self.model, table)?;
             let features = encoded.features();
             if let Some((writer, columns)) = &mut out {
@@ -182,7 +183,7 @@ impl<'m> Explainer<'m> {
             offsets.is_some() || self.explaining.no_offset || !self.model.roles().needs_offset,
             "the model was trained with offsets, but names no column for them; pass --no-offset",
         )?;
-        let Explaining { interrupt, interactions, .. } = &self.explaining;
+        let ExplainerOptions { interrupt, interactions, .. } = &self.explaining;
         in_pieces(
             interrupt.as_ref(),
             FIRST_PIECE,

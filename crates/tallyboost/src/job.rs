@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use gbm::{Dataset, Loss, Measure, Model, Params, Target, Trainer};
+use gbm::{Dataset, Loss, Measure, Metric, Model, Params, Target, Trainer};
 use ghist::Schema;
 use tables::{Columns, Table};
 
@@ -61,7 +61,7 @@ impl Job {
     fn prepare(table: Table, recipe: &Recipe, start: Option<Model>, folds: Folds) -> Result<Self> {
         let mut plan = Plan::new(recipe, start)?;
         plan.warnings = Warning::about(&table, table.warnings().clone());
-        let look = plan.look(folds.group_by.clone());
+        let look = plan.look(folds.fold_by.clone());
         let table = without_weightless(table, look.weight())?;
         plan.settle(look.at(&table)?, Some(&table), |census| Ok(census.levels(&table)?))?;
         let rows = Rows::read(&table, &plan.reading, &mut plan.warnings)?;
@@ -137,6 +137,7 @@ impl Job {
     }
 
     /// Whether another job of the same [`Dataset`](crate::Dataset) has binned the rows.
+    #[doc(hidden)]
     pub fn is_binned(&self) -> bool {
         self.bins.as_ref().is_some_and(|bins| bins.get().is_some())
     }
@@ -209,12 +210,17 @@ impl Job {
     pub(crate) fn check_early_stopping(&self) -> Result<()> {
         ensure(
             self.plan.params.early_stopping_rounds == 0 || !self.validation.is_empty(),
-            "early stopping needs --valid or --holdout",
+            "early stopping needs --valid or --holdout; --early-stopping-rounds 0 turns it off",
         )
     }
 
     pub(crate) fn time_left(&self) -> Option<Duration> {
         self.plan.recipe.time_limit.map(|limit| limit.saturating_sub(self.plan.made.elapsed()))
+    }
+
+    /// Whether early stopping would follow the loss's `own` metric.
+    pub(crate) fn follows(&self, own: &Metric) -> bool {
+        self.plan.recipe.metrics.first().map_or(self.measures.is_empty(), |first| first == own)
     }
 
     /// Whether the metric that early stopping follows is better when higher.

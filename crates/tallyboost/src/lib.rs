@@ -54,28 +54,40 @@ pub mod shards;
 mod sight;
 mod spill;
 mod split;
+mod stream;
 mod target;
 mod threads;
 mod train;
+mod warning;
 
 pub use allocator::Allocator;
 pub use auto::{Search, Trial};
 pub use batches::{Batches, Files};
 pub use cv::{CrossValidation, FoldScores, Folds};
 pub use dataset::Dataset;
-pub use error::{Error, Result, Warning};
+pub use error::{Error, Result};
 pub use evaluate::{Evaluation, Score, evaluate, usual_metrics};
-pub use explain::{Explainer, Explaining};
+pub use explain::{Explainer, ExplainerOptions};
 pub use formats::{Loaded, ModelFormat, load, save};
 pub use gbm::{Metric, Model, Objective, Params, Preset, Settings};
 pub use inspect::{ConstraintCheck, check_constraints};
 pub use interrupt::Interrupt;
 pub use job::Job;
-pub use predict::{Predictions, Scoring, columns_to_read, predict, predict_stream};
+pub use predict::{Predictions, ScoringOptions, columns_to_read, predict};
 pub use recipe::Recipe;
 pub use report::Report;
-pub use spill::Storage;
+pub use spill::StorageOptions;
+pub use stream::predict_stream;
 pub use tables::{ReadOptions, Reader, Table, Writer};
 pub use threads::Threads;
 pub use train::{Progress, Trained};
-pub use {gbm, ghist, interop, tables};
+pub use warning::Warning;
+pub use {exact, gbm, ghist, interop, tables};
+
+/// The manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/explanations.md")]
+#[doc = include_str!("../../../docs/interchange.md")]
+#[doc = include_str!("../../../docs/layers.md")]
+#[doc = include_str!("../../../docs/scoring.md")]
+struct Manual;

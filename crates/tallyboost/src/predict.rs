@@ -1,25 +1,21 @@
-//! Applies a model to a table, or to a stream of any length.
+//! Applies a model to a table.
 
-use gbm::{Model, PredictOptions, Quantiles, Roles, Transform, most_likely_class};
-use ghist::{Categories, Features};
-use tables::{Columns, Encoded, Output, Reader, Table, Warnings, Writer};
+use gbm::{Model, PredictOptions, Roles};
+use ghist::Features;
+use tables::{Columns, Encoded, Table, Warnings};
 
 use crate::error::{ensure, file_name};
 use crate::interrupt::in_pieces;
-use crate::recipe::parameter;
 use crate::rows::{has_column, offsets};
 use crate::{Error, Interrupt, Result, Warning};
 
-/// The most rows in a batch of a stream, and the most features or outputs in all of them.
-const BATCH_ROWS: usize = 1 << 16;
-const BATCH_VALUES: usize = 1 << 24;
 /// The most rows times trees before the first look at an interrupt: some seconds of work.
 const UNINTERRUPTED: usize = 1 << 31;
 
 /// What to predict. By default: predictions from the model's default rounds.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
-pub struct Scoring {
+pub struct ScoringOptions {
     /// Gives margins, which are not transformed.
     pub margin: bool,
     /// Gives the leaf that a row reaches in each tree, by its number among the tree's nodes.
@@ -31,7 +27,7 @@ pub struct Scoring {
     pub rounds: Option<usize>,
     /// Leaves out the offset and exposure, so that expected counts become rates.
     pub no_offset: bool,
-    /// Input columns for [`predict_stream`] to copy in front of the outputs.
+    /// Input columns for [`predict_stream`](crate::predict_stream) to copy in front of the outputs.
     pub keep: Vec<String>,
     /// Takes the offset and exposure from the columns named here, rather than from the model's.
     pub roles: Option<Roles>,
@@ -49,14 +45,24 @@ pub struct Predictions {
     /// How many there are per row.
     pub width: usize,
     /// Remarks on the table.
-    pub warnings: Warnings,
+    pub warnings: Vec<Warning>,
 }
 
 /// Scores every row. Columns are matched by name, and categories by value.
 ///
 /// # Errors
 /// If a column is absent, a value does not fit its column's type, or the model has too few rounds.
-pub fn predict(model: &Model, table: &Table, scoring: &Scoring) -> Result<Predictions> {
+pub fn predict(model: &Model, table: &Table, scoring: &ScoringOptions) -> Result<Predictions> {
+    let (predictions, warnings) = score(model, table, scoring)?;
+    Ok(Predictions { warnings: Warning::about(table, warnings), ..predictions })
+}
+
+/// As [`predict`], with the remarks apart, in a form that merges.
+pub(crate) fn score(
+    model: &Model,
+    table: &Table,
+    scoring: &ScoringOptions,
+) -> Result<(Predictions, Warnings)> {
     let options = PredictOptions::default().margin(scoring.margin).rounds(scoring.rounds);
     let roles = scoring.roles.as_ref().unwrap_or(model.roles());
     let offsets = row_offsets(roles, table, scoring.no_offset || scoring.leaves)?;
@@ -78,12 +84,12 @@ pub fn predict(model: &Model, table: &Table, scoring: &Scoring) -> Result<Predic
     let (encoded, warnings) = encode(model, table)?;
     let (rows, size) = ((&encoded.features(), offsets.as_deref()), model.trees().len().max(1));
     let values = in_pieces(scoring.interrupt.as_ref(), UNINTERRUPTED.div_ceil(size), rows, score)?;
-    Ok(Predictions { values, width: width(model, scoring), warnings })
+    Ok((Predictions { values, width: width(model, scoring), warnings: Vec::new() }, warnings))
 }
 
 fn intervals(
     model: &Model,
-    scoring: &Scoring,
+    scoring: &ScoringOptions,
     level: f64,
 ) -> Result<impl Fn(&[f64]) -> [f64; 2] + use<>> {
     let has_offset = model.roles().needs_offset;
@@ -100,7 +106,7 @@ fn intervals(
     calibration.intervals(level).map_err(|error| Error::Options(error.to_string()))
 }
 
-fn width(model: &Model, scoring: &Scoring) -> usize {
+pub(crate) fn width(model: &Model, scoring: &ScoringOptions) -> usize {
     let rounds = scoring.rounds.or(model.default_rounds()).unwrap_or(usize::MAX);
     match scoring.leaves {
         true => model.trees_by_round().take(rounds).map(<[_]>::len).sum(),
@@ -137,66 +143,6 @@ pub(crate) fn encode(model: &Model, table: &Table) -> Result<(Encoded, Warnings)
     Ok((encoded, warnings))
 }
 
-pub(crate) fn kept(table: &Table, names: &[String]) -> Result<Vec<Output>> {
-    Ok(names.iter().map(|name| Output::kept(table.column(name)?)).collect::<Result<_, _>>()?)
-}
-
-/// The size of a stream's batches.
-pub(crate) struct Batches(usize);
-
-impl Batches {
-    /// Batches of about `values` features, or results of which a row has `width`.
-    pub fn new(model: &Model, values: usize, width: usize) -> Self {
-        // Sparse rows are not as wide as their schema, so that alone never makes a batch very short.
-        let widest = model.schema().fields.len().clamp(1, 1 << 12).max(width);
-        Self(BATCH_ROWS.min(values / widest))
-    }
-
-    /// Does `work` on each batch, and merges their remarks.
-    pub fn each(
-        self,
-        reader: Reader,
-        mut work: impl FnMut(&Table) -> Result<Warnings>,
-    ) -> Result<Vec<Warning>> {
-        let (mut file, mut warnings) = (String::new(), Warnings::default());
-        for table in reader.batches(self.0) {
-            let table = table?;
-            warnings.extend(work(&table)?);
-            file = file_name(&table);
-        }
-        let about_file = |warning| Warning::Data { file: file.clone(), warning };
-        Ok(warnings.into_iter().map(about_file).collect())
-    }
-}
-
-/// Scores a stream batch by batch, and finishes `writer` with one row per row: the kept columns, then
-/// the outputs. Those of a classifier are the label and each class's probability.
-///
-/// # Errors
-/// As [`predict`], and if reading or writing fails. An older file is then left as it was.
-pub fn predict_stream(
-    model: &Model,
-    reader: Reader,
-    mut writer: Writer,
-    scoring: &Scoring,
-) -> Result<Vec<Warning>> {
-    let width = width(model, scoring);
-    ensure(width > 0, "there are no trees in those rounds, and so no leaves")?;
-    let batches = Batches::new(model, BATCH_VALUES, width.max(model.outputs()));
-    let warnings = batches.each(reader, |table| {
-        let mut columns = kept(table, &scoring.keep)?;
-        let predictions = predict(model, table, scoring)?;
-        columns.extend(match scoring.leaves {
-            true => leaves(&predictions),
-            false => outputs(model, &predictions, scoring),
-        });
-        writer.write(&columns)?;
-        Ok(predictions.warnings)
-    })?;
-    writer.finish()?;
-    Ok(warnings)
-}
-
 /// The columns that a model can have use for, and `also` these. A reader can skip the others.
 pub fn columns_to_read(model: &Model, also: &[String]) -> Columns {
     let roles = model.roles();
@@ -204,65 +150,4 @@ pub fn columns_to_read(model: &Model, also: &[String]) -> Columns {
         [&roles.weight, &roles.offset, &roles.exposure, &roles.group].into_iter().flatten();
     let features = model.schema().fields.iter().map(|field| &field.name);
     Columns::Only(features.chain(others).chain(also).cloned().collect())
-}
-
-fn leaves(predictions: &Predictions) -> Vec<Output> {
-    let column = |tree: usize| {
-        let leaves = predictions.values.chunks(predictions.width).map(|row| row[tree] as u32);
-        Output::labels(format!("leaf_{tree}"), &Categories::Codes(u32::MAX), leaves)
-    };
-    (0..predictions.width).map(column).collect()
-}
-
-fn outputs(model: &Model, predictions: &Predictions, scoring: &Scoring) -> Vec<Output> {
-    let rows = predictions.values.chunks(predictions.width);
-    let width = predictions.width - 2 * usize::from(scoring.interval.is_some());
-    let column = |name: String, i: usize| Output::numbers(name, rows.clone().map(|row| row[i]));
-    let each = |stem: &str| -> Vec<Output> {
-        match width {
-            1 => vec![column(stem.into(), 0)],
-            _ => output_names(model)
-                .iter()
-                .zip(0..width)
-                .map(|(name, i)| column(format!("{stem}_{name}"), i))
-                .collect(),
-        }
-    };
-    let unnamed =
-        (model.transform() == Transform::Softmax).then_some(Categories::Codes(width as u32));
-    let classes = model.classes().or(unnamed).filter(|_| model.target().columns.len() < 2);
-    match (classes, model.transform()) {
-        _ if scoring.margin => each("margin"),
-        _ if scoring.interval.is_some() => {
-            let ends = [column("lower".into(), width), column("upper".into(), width + 1)];
-            each("prediction").into_iter().chain(ends).collect()
-        }
-        (Some(classes), Transform::Argmax | Transform::Step) => {
-            vec![Output::labels("prediction", &classes, rows.map(|row| row[0] as u32))]
-        }
-        (Some(classes), _) => {
-            let likeliest = rows.clone().map(|row| most_likely_class(row) as u32);
-            let mut columns = vec![Output::labels("prediction", &classes, likeliest)];
-            let name = |class| format!("p_{}", classes.label(class).unwrap_or_default());
-            if width == 1 {
-                columns.push(Output::numbers(name(0), rows.clone().map(|row| 1.0 - row[0])));
-            }
-            columns.extend((0..width).map(|i| column(name(i + usize::from(width == 1)), i)));
-            columns
-        }
-        (None, Transform::Sigmoid { .. }) if width > 1 => each("p"),
-        (None, _) => each("prediction"),
-    }
-}
-
-/// What tells several outputs apart: their target column, class, quantile level or else number.
-pub(crate) fn output_names(model: &Model) -> Vec<String> {
-    let classes = model.classes().map(|all| (0..all.len()).filter_map(|i| all.label(i)).collect());
-    let levels = parameter(model, "quantiles").and_then(|text| text.parse::<Quantiles>().ok());
-    let levels = levels.map(|levels| levels.0.iter().map(f64::to_string).collect());
-    [Some(model.target().columns.clone()), classes, levels]
-        .into_iter()
-        .flatten()
-        .find(|names: &Vec<String>| names.len() == model.outputs())
-        .unwrap_or_else(|| (0..model.outputs()).map(|i| i.to_string()).collect())
 }

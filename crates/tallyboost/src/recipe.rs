@@ -113,6 +113,7 @@ impl Recipe {
 
     /// Hands the choice of columns over to a reader, so that the others are never decoded or checked.
     /// `also` is a further column to read. Afterwards the recipe suits only a table read in that way.
+    #[doc(hidden)]
     pub fn delegate_columns(&mut self, also: Option<&str>) -> Columns {
         let needed: Vec<String> =
             self.roles().map(String::as_str).chain(also).map(Into::into).collect();
@@ -151,6 +152,7 @@ impl Recipe {
     ///
     /// # Errors
     /// If `seconds` is not a positive number.
+    #[doc(hidden)]
     pub fn limit_time(&mut self, seconds: f64) -> Result<()> {
         self.time_limit = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
         ensure(self.time_limit.is_some(), "--time-limit must be a number of seconds above 0")

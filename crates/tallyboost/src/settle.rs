@@ -68,7 +68,7 @@ impl Plan {
         check_objective(params.objective, &roles)?;
         warnings.extend(unused(recipe, params.objective));
         if let Some(model) = &self.start {
-            check_continuation(model, recipe, params.rounds, warnings)?;
+            check_continuation(model, recipe, params, warnings)?;
             let target = Target::new(recipe.target.clone(), model.target().kind.clone());
             self.reading = Reading { schema: model.schema().clone(), target, roles };
             return Ok(());
@@ -121,10 +121,10 @@ fn check_objective(objective: Objective, roles: &Roles) -> Result<()> {
 fn check_continuation(
     model: &Model,
     recipe: &Recipe,
-    rounds: usize,
+    params: &Params,
     warnings: &mut Vec<Warning>,
 ) -> Result<()> {
-    let (own, has) = (Recipe::of(model)?, model.rounds());
+    let (own, has, rounds) = (Recipe::of(model)?, model.rounds(), params.rounds);
     let within = |asked: &[String], own: &[String]| {
         let own: HashSet<_> = own.iter().chain(&recipe.target).collect();
         asked.iter().all(|name| own.contains(name))
@@ -143,5 +143,8 @@ fn check_continuation(
         ),
     )?;
     warnings.extend((has == rounds).then_some(Warning::NothingToAdd { rounds }));
+    let aside = (recipe.calibrate, recipe.holdout, params.seed);
+    let is_other = aside != (own.calibrate, own.holdout, own.settings.resolve()?.seed);
+    warnings.extend((is_other && aside.0.or(aside.1).is_some()).then_some(Warning::SeenRows));
     Ok(())
 }

@@ -110,8 +110,10 @@ impl Look {
     }
 
     fn infer_options(&self, table: &Table, recipe: &Recipe) -> Result<InferOptions> {
-        let mut exclude: Vec<_> =
-            recipe.roles().chain(&recipe.drop).chain(&self.fold_by).cloned().collect();
+        // One spelling per column, since a table refuses two for the same.
+        let spelled = |name: &String| Ok(table.column(name)?.name().to_owned());
+        let named = recipe.roles().chain(&recipe.drop).chain(&self.fold_by);
+        let mut exclude: Vec<_> = named.map(spelled).collect::<Result<_>>()?;
         if !recipe.features.is_empty() {
             let mut unwanted: HashSet<&str> =
                 table.columns().iter().map(|column| column.name()).collect();
@@ -123,11 +125,11 @@ impl Look {
             }
             exclude.extend(unwanted.into_iter().map(String::from));
         }
-        // One spelling per column, since a table refuses two for the same.
-        let spelled = |name: &String| Ok(table.column(name)?.name().to_owned());
-        let exclude = exclude.iter().map(spelled).collect::<Result<_>>()?;
-        let (categorical, numeric) = (recipe.categorical.clone(), recipe.numeric.clone());
-        Ok(InferOptions { exclude, categorical, numeric })
+        let mut options = InferOptions::default();
+        (options.categorical, options.numeric) =
+            (recipe.categorical.clone(), recipe.numeric.clone());
+        options.exclude = exclude;
+        Ok(options)
     }
 }
 

@@ -37,6 +37,7 @@ impl Threads {
     }
 
     /// Starts `work` on these threads alone, and returns at once. A panic in it ends the process.
+    #[doc(hidden)]
     pub fn spawn(&self, work: impl FnOnce() + Send + 'static) {
         self.0.spawn(work);
     }

@@ -18,8 +18,9 @@ pub struct Trained {
     /// The number of rounds that there were before those after the best were dropped.
     pub rounds_run: usize,
     /// Whether the callback ended the run.
-    pub interrupted: bool,
-    /// The model's scores on the training rows, and then on each validation set.
+    pub stopped: bool,
+    /// The model's scores on the training rows, and then on each validation set. There are none if
+    /// the callback ended a run on batches or a cluster.
     pub evaluations: Vec<Evaluation>,
     /// The validation scores after every round.
     pub curves: Vec<Curve>,
@@ -88,10 +89,10 @@ impl Job {
         for (name, rows) in &self.validation {
             self.watch(&mut trainer, name, rows)?;
         }
-        let (mut interrupted, mut late) = (false, false);
-        while !interrupted && !late && trainer.step()? {
+        let (mut stopped, mut late) = (false, false);
+        while !stopped && !late && trainer.step()? {
             late = trainer.model().rounds() < self.plan.params.rounds && self.is_out_of_time();
-            interrupted =
+            stopped =
                 after_round(&Progress { trainer: &trainer, recipe: &self.plan.recipe }).is_break();
         }
 
@@ -120,8 +121,9 @@ impl Job {
         }
         let evaluations = Vec::new();
         let mut trained =
-            Trained { model, rounds_run, interrupted, evaluations, curves, timings, warnings };
-        if self.evaluates {
+            Trained { model, rounds_run, stopped, evaluations, curves, timings, warnings };
+        // Whoever stops a run wants its model now, not after another pass over the files.
+        if self.evaluates && (!stopped || matches!(self.rows, Set::Memory(_))) {
             trained.evaluations = self.evaluate(&trained.model, &metrics, scores)?;
         }
         if let Set::Shards(shards) = &self.rows {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tallyboost::shards::{Cluster, Reply, Request, Worker};
-use tallyboost::{Batches, Error, Job, Reader, Recipe, Result, Storage, Table, Trained};
+use tallyboost::{Batches, Error, Job, Reader, Recipe, Result, StorageOptions, Table, Trained};
 
 fn table(rows: std::ops::Range<usize>) -> Table {
     let row = |i: usize| {
@@ -108,7 +108,7 @@ fn rows_that_change_between_passes_are_an_error() {
         }
     }
     let outcome =
-        Job::streaming(Arc::new(Growing(50.into())), &recipe(), &Storage::default(), None);
+        Job::streaming(Arc::new(Growing(50.into())), &recipe(), &StorageOptions::default(), None);
     assert!(outcome.err().unwrap().to_string().contains("differ from one pass to the next"));
 }
 

@@ -4,7 +4,9 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use tallyboost::gbm::{Batch, Loss, Measure, MetricError, Scored};
-use tallyboost::{Dataset, Explainer, Explaining, Interrupt, Job, Model, Reader, Recipe, Table};
+use tallyboost::{
+    Dataset, Explainer, ExplainerOptions, Interrupt, Job, Model, Reader, Recipe, Table,
+};
 use tallyboost::{ghist::Features, tables::Matrix};
 
 fn table() -> Table {
@@ -35,7 +37,7 @@ fn a_callback_can_stop_a_run_and_its_checkpoint_goes_on() {
         if progress.rounds() < 5 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     let (stopped, checkpoint) = (stopped.unwrap(), checkpoint.unwrap());
-    assert!(stopped.interrupted && stopped.rounds_run == 5 && stopped.model == checkpoint);
+    assert!(stopped.stopped && stopped.rounds_run == 5 && stopped.model == checkpoint);
 
     let recipe = Recipe::from_toml(&Recipe::of(&checkpoint).unwrap().to_toml().unwrap()).unwrap();
     assert!(finish(&Job::continuing(table(), &recipe, checkpoint).unwrap()) == finish(&job));
@@ -144,7 +146,7 @@ fn an_interrupt_ends_explaining_and_otherwise_changes_nothing() {
     let (model, interrupt) =
         (finish(&Job::new(file.clone(), &recipe()).unwrap()), Interrupt::default());
     let explain = |interrupt| {
-        let mut explaining = Explaining::default();
+        let mut explaining = ExplainerOptions::default();
         explaining.interrupt = interrupt;
         Explainer::new(&model, explaining).unwrap().explain(&file).map(|all| all.values)
     };

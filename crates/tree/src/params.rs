@@ -2,12 +2,13 @@
 
 /// Which leaves split next when [`GrowParams::max_leaves`] does not allow all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Policy {
     /// The shallowest, and among those the ones that gain most.
     #[default]
-    DepthWise,
+    Depthwise,
     /// The one that gains most, at any depth.
-    LossGuided,
+    Lossguide,
 }
 
 /// The direction in which a feature may move the prediction.
@@ -48,7 +49,7 @@ pub struct GrowParams {
     /// stays if a stronger one lies below it.
     pub prune_gain: f64,
     /// The largest magnitude of a leaf weight.
-    pub max_step: Option<f64>,
+    pub max_delta_step: Option<f64>,
     /// The constraint of each feature. Features beyond the list are free.
     pub monotone: Vec<Monotone>,
     /// If not empty, the features on a path from the root must all lie in one of these groups, or be
@@ -75,7 +76,7 @@ pub struct GrowParams {
 impl Default for GrowParams {
     fn default() -> Self {
         Self {
-            policy: Policy::DepthWise,
+            policy: Policy::Depthwise,
             max_depth: Some(6),
             max_leaves: None,
             reg_lambda: 1.0,
@@ -84,7 +85,7 @@ impl Default for GrowParams {
             min_child_samples: 1,
             min_split_gain: 0.0,
             prune_gain: 0.0,
-            max_step: None,
+            max_delta_step: None,
             monotone: Vec::new(),
             interactions: Vec::new(),
             colsample_bytree: 1.0,

@@ -34,25 +34,21 @@ pub struct ReadArgs {
 
 impl ReadArgs {
     pub fn options(&self, columns: Columns) -> ReadOptions {
-        ReadOptions {
-            columns,
-            format: self.format,
-            delimiter: self.delimiter,
-            header_line: self.header_line,
-            decimal: self.decimal,
-            date_order: self.date_order,
-            missing: self.missing.clone(),
-            not_missing: self.not_missing.clone(),
-            index_base: self.index_base,
-            keep_empty_rows: false,
-        }
+        let mut options = ReadOptions::default();
+        (options.columns, options.format) = (columns, self.format);
+        (options.delimiter, options.header_line) = (self.delimiter, self.header_line);
+        (options.decimal, options.date_order) = (self.decimal, self.date_order);
+        (options.missing, options.not_missing) = (self.missing.clone(), self.not_missing.clone());
+        options.index_base = self.index_base;
+        options
     }
 
     /// For a command that writes a row per input row, so that one without values keeps its place.
     pub fn to_score(&self, model: &Model, keep: &[String]) -> ReadOptions {
+        let mut options = self.options(tallyboost::columns_to_read(model, keep));
         // Without its offset such a row could not be scored.
-        let keep_empty_rows = !model.roles().needs_offset;
-        ReadOptions { keep_empty_rows, ..self.options(tallyboost::columns_to_read(model, keep)) }
+        options.keep_empty_rows = !model.roles().needs_offset;
+        options
     }
 }
 

@@ -41,7 +41,7 @@ impl Args {
         let columns = recipe.delegate_columns(self.fold_by.as_deref().or(self.time_by.as_deref()));
         let table = Table::read(&self.data, &self.reading.options(columns))?;
         let mut folds = Folds::default();
-        (folds.count, folds.group_by, folds.order_by) = (self.folds, self.fold_by, self.time_by);
+        (folds.count, folds.fold_by, folds.time_by) = (self.folds, self.fold_by, self.time_by);
         let mut job = Job::with_folds(table, &recipe, folds)?;
         let mut watch = get_ready(console, &mut job, 0)?;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Result, ensure};
-use tallyboost::{Explainer, Explaining, Reader, Table};
+use tallyboost::{Explainer, ExplainerOptions, Reader, Table};
 
 use crate::args::ReadArgs;
 use crate::terminal::Console;
@@ -45,7 +45,7 @@ impl Args {
         self.check()?;
         let model = models::load(&self.model, console)?.model;
         let options = self.reading.options(tallyboost::columns_to_read(&model, &[]));
-        let mut explaining = Explaining::default();
+        let mut explaining = ExplainerOptions::default();
         (explaining.interactions, explaining.rounds) = (self.interactions, self.rounds);
         (explaining.no_offset, explaining.keep) = (self.no_offset, self.keep.clone());
         explaining.background =

@@ -192,6 +192,7 @@ impl Summary<'_> {
         let model = self.model;
         let values = |all: &Categories| match all {
             Categories::Integer(values) => json!(values),
+            Categories::Codes(count) => json!(count),
             _ => json!(labels(all)),
         };
         let feature = |(i, field): (usize, &Field)| {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tallyboost::{Reader, Scoring};
+use tallyboost::{Reader, ScoringOptions};
 
 use crate::args::ReadArgs;
 use crate::terminal::Console;
@@ -45,7 +45,7 @@ impl Args {
         let model = models::load(&self.model, console)?.model;
         let reader = Reader::open(&self.data, &self.reading.to_score(&model, &self.keep))?;
         let writer = paths::writer(self.output.as_deref(), [&self.model, &self.data])?;
-        let mut scoring = Scoring::default();
+        let mut scoring = ScoringOptions::default();
         (scoring.margin, scoring.leaves, scoring.rounds) = (self.margin, self.leaves, self.rounds);
         (scoring.no_offset, scoring.keep) = (self.no_offset, self.keep);
         scoring.interval = self.interval;

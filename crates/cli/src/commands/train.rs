@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tallyboost::{Files, Job, Model, Progress, ReadOptions, Recipe, Storage, Table, Trained};
+use tallyboost::{
+    Files, Job, Model, Progress, ReadOptions, Recipe, StorageOptions, Table, Trained,
+};
 
 use crate::args::{ReadArgs, RecipeArgs};
 use crate::progress::{Interrupted, get_ready};
@@ -84,7 +86,7 @@ impl Args {
             show_timings(&trained, reading, started.elapsed());
         }
         self.print_scores(&job, &trained)?;
-        ensure!(!trained.interrupted, Interrupted);
+        ensure!(!trained.stopped, Interrupted);
         Ok(())
     }
 
@@ -132,7 +134,7 @@ impl Args {
     }
 
     fn stream(&self, recipe: &Recipe, options: &ReadOptions, start: Option<Model>) -> Result<Job> {
-        let mut storage = Storage::default();
+        let mut storage = StorageOptions::default();
         self.memory_limit.iter().try_for_each(|size| storage.limit_memory(size))?;
         storage.temp_dir.clone_from(&self.temp_dir);
         let mut job =
@@ -162,7 +164,7 @@ impl Args {
 
     fn summarise(&self, console: Console, trained: &Trained, asked: usize) {
         let (path, kept, run) = (self.output.display(), trained.model.rounds(), trained.rounds_run);
-        if trained.interrupted {
+        if trained.stopped {
             console.warn([format!(
                 "interrupted after round {run} of {asked}; --continue-from {path} goes on"
             )]);

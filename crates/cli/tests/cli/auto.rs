@@ -50,7 +50,14 @@ fn what_the_user_sets_is_never_searched() {
             folder.read("m") == folder.train(&format!("d.csv --target y --preset plain {flags}"))
         );
     }
-    assert_eq!(train("--valid new.csv --max-depth 1")["search"]["judged_on"], "new.csv");
+    let validated =
+        |flags| train(&format!("--valid new.csv --max-depth 1 {flags}"))["search"].take();
+    let stopping = validated("");
+    assert_eq!(stopping["judged_on"], "new.csv");
+    assert!(stopping["chosen"].get("early_stopping_rounds").is_some());
+    let reporting = validated("--metric mape");
+    assert!(reporting["chosen"].get("early_stopping_rounds").is_none());
+    assert_eq!(reporting["chosen"], validated("--early-stopping-rounds 0")["chosen"]);
 }
 
 #[test]
@@ -119,4 +126,6 @@ fn intervals_hold_new_labels_as_often_as_their_level_says() {
     folder.fails("train penguins.csv --target species --calibrate 0.2 -o m", "numeric target");
     folder.train("d.csv --target y --rounds 1");
     folder.fails("predict m new.csv --interval 0.9", "--calibrate");
+    let (_, notes) = folder.both("train d.csv --continue-from m --calibrate 0.2 -o again");
+    assert_has(&notes, "did not set the same rows aside");
 }

@@ -3,10 +3,14 @@
 mod auto;
 mod columns;
 mod explain;
+#[cfg(target_os = "linux")]
+mod faults;
 mod flags;
 mod formats;
 mod hw;
 mod labels;
+#[cfg(target_os = "linux")]
+mod limits;
 mod memory;
 mod output;
 mod reference;
@@ -60,6 +64,14 @@ impl Folder {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tallyboost"));
         command.args(line.split_whitespace()).current_dir(self.0.path());
         command
+    }
+
+    /// Runs a line of the shell, which finds the command as `tallyboost`.
+    fn shell(&self, line: &str) -> Output {
+        let binary = PathBuf::from(env!("CARGO_BIN_EXE_tallyboost"));
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("PATH=\"$0:$PATH\"; {line}")]).arg(binary.parent().unwrap());
+        shell.current_dir(self.0.path()).output().unwrap()
     }
 
     /// Standard output and error of a command that must succeed.

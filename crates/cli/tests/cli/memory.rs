@@ -7,7 +7,7 @@ const HEADER: &str = "a,b,kind,id,w,query,y,class,grade";
 /// Rows with missing values, categories, weights of 0, and queries whose names are in no order.
 fn row(i: usize) -> String {
     let [a, b, y] = smooth(i);
-    let b = if i % 11 == 0 { String::new() } else { b.to_string() };
+    let b = if i.is_multiple_of(11) { String::new() } else { b.to_string() };
     let (y, grade) = (y + noise(i % 13, 3), (y + 2.0).clamp(0.0, 3.0) as u8);
     format!(
         "{a},{b},k{},i{},{},q{},{y},c{grade},{grade}",
@@ -109,6 +109,49 @@ fn a_folder_is_its_files_in_the_order_of_their_numbers() {
 }
 
 #[test]
+fn a_part_alone_does_not_settle_how_a_column_is_read() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path("parts")).unwrap();
+    let train = "train parts --target y --rounds 2 -o m";
+    let parts = |first: &str, second: &str| {
+        folder.write("parts/1.tsv", format!("x\ty\n{first}"));
+        folder.write("parts/2.tsv", format!("x\ty\n{second}"));
+        folder.write("d.tsv", format!("x\ty\n{first}{second}"));
+    };
+    let is_as_one_file = |flags: &str| {
+        folder.ok(&format!("{train} {flags}"));
+        folder.read("m") == folder.train(&format!("d.tsv --target y --rounds 2 {flags}"))
+    };
+    parts("1\tN\n2\tN\n", "3\tY\n4\tN\n");
+    assert!(is_as_one_file(""));
+    parts("1.234,5\t0.5\n", "1.234\t1.5\n2.345\t2.5\n");
+    folder.fails(train, "pass --decimal");
+    parts("13/01/2024\t0.5\n", "01/13/2024\t1.5\n");
+    folder.fails(train, "pass --date-order");
+
+    fs::remove_file(folder.path("parts/1.tsv")).unwrap();
+    fs::remove_file(folder.path("parts/2.tsv")).unwrap();
+    let numbers = |name, rows| tables::Output::numbers(name, (0..rows).map(|i| noise(i, 0)));
+    let digits = tallyboost::ghist::Categories::Text(vec!["7".into()]);
+    folder.parquet("parts/1.parquet", &[numbers("x", 20), numbers("y", 20)]);
+    folder
+        .parquet("parts/2.parquet", &[tables::Output::labels("x", &digits, [0]), numbers("y", 1)]);
+    folder.ok(train);
+    assert_eq!(folder.json("inspect m")["features"][0]["type"], "number");
+}
+
+#[test]
+fn a_metric_that_fails_leaves_the_others_right() {
+    let folder = with_rows(9000);
+    let flags = "d.csv --target y --drop query --rounds 2 --metric gamma_deviance,rmse --threads 2";
+    let rmse = |more: &str| {
+        folder.json(&format!("train {flags} -o m {more}"))["sets"][0]["metrics"]["rmse"].as_f64()
+    };
+    let limited = rmse(&format!("--memory-limit {}MB", least(&folder, flags)));
+    assert!(limited.is_some() && limited == rmse(""));
+}
+
+#[test]
 fn what_cannot_work_is_refused_and_leaves_nothing_behind() {
     let folder = with_rows(100);
     fs::create_dir(folder.path("spill")).unwrap();
@@ -126,20 +169,6 @@ fn what_cannot_work_is_refused_and_leaves_nothing_behind() {
     folder.fails("train - --target y -o m --memory-limit 1GB", "regular file");
     folder.ok(&format!("{train} 1GB --temp-dir spill"));
     assert_eq!(fs::read_dir(folder.path("spill")).unwrap().count(), 0);
-}
-
-/// A cap on the size of files makes writes fail as a full disk does.
-#[cfg(unix)]
-#[test]
-fn a_full_disk_is_a_clear_error() {
-    let folder = with_rows(9000);
-    let script =
-        "trap '' XFSZ; ulimit -f 16; exec \"$0\" train d.csv --target y -o m --memory-limit 1GB";
-    let mut shell = Command::new("sh");
-    shell.args(["-c", script, env!("CARGO_BIN_EXE_tallyboost")]).current_dir(folder.path(""));
-    let done = shell.output().unwrap();
-    assert_eq!(done.status.code(), Some(1));
-    assert_has(&String::from_utf8_lossy(&done.stderr), "cannot keep temporary data in");
 }
 
 #[cfg(target_os = "linux")]

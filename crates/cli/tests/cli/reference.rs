@@ -70,3 +70,30 @@ fn every_flag_is_documented() {
         }
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_commands_in_the_manual_run() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path("examples")).unwrap();
+    folder.write("examples/penguins.csv", folder.read("penguins.csv"));
+    let mut done = std::collections::HashSet::new();
+    for page in ["../README", "cli", "auto", "scaling-out", "explanations", "migrating", "gpu"] {
+        let text = fs::read_to_string(PAGE.replace("parameters", page)).unwrap();
+        let text = text.replace("cargo run --release --", "tallyboost");
+        let lines = text.lines().map(str::trim).filter(|line| line.starts_with("tallyboost "));
+        // The others are patterns, or need files of the reader's own.
+        let is_example =
+            |line: &&str| ["penguins.", "mass.", " mb32"].iter().any(|it| line.contains(it));
+        let examples: Vec<_> = lines.filter(is_example).collect();
+        assert!(!examples.is_empty(), "{page}");
+        for line in examples.into_iter().filter(|line| done.insert(line.to_string())) {
+            let outcome = folder.shell(line);
+            assert!(
+                outcome.status.success(),
+                "{line}: {}",
+                String::from_utf8_lossy(&outcome.stderr)
+            );
+        }
+    }
+}

@@ -127,6 +127,7 @@ impl Model {
 ///
 /// # Errors
 /// As [`Model::save`].
+#[doc(hidden)]
 pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     atomic::replace(path, |file| file.write_all(bytes))
         .map_err(|cause| FileError::Write { path: path.into(), cause })

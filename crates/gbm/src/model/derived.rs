@@ -23,7 +23,7 @@ impl Derived {
     /// the values may be NaN, which makes the feature missing.
     ///
     /// # Errors
-    /// If there are no inputs, or a key is repeated or has the wrong length.
+    /// If there are no inputs or more than 16, or a key is repeated or has the wrong length.
     pub fn new(
         name: impl Into<String>,
         inputs: Vec<u32>,
@@ -35,6 +35,9 @@ impl Derived {
         let name = name.into();
         if inputs.is_empty() {
             return Err(ModelError::Derived { name, problem: "has no inputs" });
+        }
+        if inputs.len() > 16 {
+            return Err(ModelError::Derived { name, problem: "has more than 16 inputs" });
         }
         let mut table = BTreeMap::new();
         for (key, value) in entries {

@@ -12,6 +12,7 @@ use super::{LinearLeaf, Model, Rule, Side, Tree};
 /// How the margins move as one feature grows and the others stay fixed, from [`Model::monotonicity`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Monotonicity {
     /// No margin changes.
     Constant,

@@ -2,6 +2,7 @@
 
 /// One node of a tree. Children are positions in the tree's list of nodes, whose first is the root.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Node {
     /// Sends each row to one of two children.
     Split {
@@ -24,6 +25,7 @@ pub enum Node {
 
 /// How a split routes a feature's values. NaN is missing.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Rule {
     /// A row goes left when `value <= threshold`.
     Numeric {

@@ -40,6 +40,7 @@ macro_rules! choices {
 
 choices! {
     /// The order in which a tree's nodes are split.
+    #[non_exhaustive]
     GrowPolicy for "grow_policy" {
         /// Level by level.
         Depthwise = "depthwise",
@@ -50,6 +51,7 @@ choices! {
 
 choices! {
     /// How the rows of a subsample are drawn.
+    #[non_exhaustive]
     Sampling for "sampling_method" {
         /// Every row with the same probability.
         Uniform = "uniform",
@@ -121,6 +123,7 @@ choices! {
 
 impl CategoryEncoding {
     /// A feature with up to this many categories is always seen as sets.
+    #[doc(hidden)]
     pub const FEW: usize = 4;
 }
 

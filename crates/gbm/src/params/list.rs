@@ -25,6 +25,7 @@ pub struct Quantiles(pub Vec<f64>);
 
 /// Factors on the weights of classes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum ClassWeight {
     /// Every factor is 1.
     None,

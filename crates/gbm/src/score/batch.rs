@@ -80,11 +80,11 @@ impl<'a> Job<'a> {
     }
 
     /// Each row's leaf in each tree.
-    pub(super) fn leaves(&self) -> Vec<u32> {
+    pub(super) fn leaves(&self) -> Result<Vec<u32>, super::PredictError> {
         let (layout, trees) = (self.layout(), self.trees());
-        let mut leaves = vec![0; self.features.rows() * trees.len()];
+        let mut leaves = super::repeated(&vec![0; trees.len()], self.features.rows())?;
         if leaves.is_empty() {
-            return leaves;
+            return Ok(leaves);
         }
         let (chunk, block) = (layout.rows * trees.len(), || Block::new(self.model, &layout));
         for_each_chunk(&mut leaves, chunk, self.steps(), block, |block, number, leaves| {
@@ -95,7 +95,7 @@ impl<'a> Job<'a> {
                 walk::for_each_leaf(tree, block, rows, |_| 0, note);
             }
         });
-        leaves
+        Ok(leaves)
     }
 
     fn trees(&self) -> &'a [Tree] {

@@ -36,6 +36,8 @@ struct FlatTree {
 pub(crate) struct Flat {
     nodes: Vec<FlatNode>,
     trees: Vec<FlatTree>,
+    /// Whether the model's next tree has no flat form.
+    is_stuck: bool,
 }
 
 impl Flat {
@@ -48,11 +50,8 @@ impl Flat {
             self.nodes.truncate(dropped.root as usize);
             self.trees.truncate(trees.len());
         }
-        for tree in &trees[self.trees.len()..] {
-            if self.push(tree).is_none() {
-                return;
-            }
-        }
+        let waiting = &trees[self.trees.len()..];
+        self.is_stuck = waiting.iter().any(|tree| self.is_stuck || self.push(tree).is_none());
     }
 
     fn push(&mut self, tree: &Tree) -> Option<()> {

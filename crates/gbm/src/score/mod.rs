@@ -37,6 +37,8 @@ pub enum PredictError {
     Width { expected: usize, found: usize },
     #[error("{rounds} rounds were asked for, but the model has {available}")]
     Rounds { rounds: usize, available: usize },
+    #[error("{rows} rows of {per_row} values do not fit in memory; score fewer rows at a time")]
+    TooLarge { rows: usize, per_row: usize },
     #[error("the model was trained with offsets; supply them, or ask to predict without them")]
     OffsetsNeeded,
     #[error(
@@ -119,13 +121,14 @@ impl Model {
     /// large inputs use the threads of the caller's rayon pool.
     ///
     /// # Errors
-    /// If the width, the rounds or the offsets do not fit the model and the data.
+    /// If the width, the rounds or the offsets do not fit the model and the data, or the result does
+    /// not fit in memory.
     pub fn predict(
         &self,
         features: &Features<'_>,
         options: PredictOptions<'_>,
     ) -> Result<Vec<f64>, PredictError> {
-        let mut values = self.intercepts().repeat(features.rows());
+        let mut values = repeated(self.intercepts(), features.rows())?;
         self.add_offsets(options.offsets, &mut values)?;
         self.job(options.range(self), features)?.add(true, &mut values);
         Ok(if options.margin { values } else { self.predictions_from(values) })
@@ -141,7 +144,7 @@ impl Model {
         features: &Features<'_>,
         options: PredictOptions<'_>,
     ) -> Result<Vec<u32>, PredictError> {
-        Ok(self.job(options.range(self), features)?.leaves())
+        self.job(options.range(self), features)?.leaves()
     }
 
     /// Adds the trees of some rounds to row-major margins. Only a range from the first round compiles
@@ -222,6 +225,17 @@ impl Model {
         }
         Ok(())
     }
+}
+
+/// `row` so many times. A small model can ask for more than there is memory.
+fn repeated<T: Copy>(row: &[T], rows: usize) -> Result<Vec<T>, PredictError> {
+    let (len, mut all) = (rows.saturating_mul(row.len()), Vec::new());
+    all.try_reserve_exact(len).map_err(|_| PredictError::TooLarge { rows, per_row: row.len() })?;
+    all.extend_from_slice(&row[..len.min(row.len())]);
+    while all.len() < len {
+        all.extend_from_within(..all.len().min(len - all.len()));
+    }
+    Ok(all)
 }
 
 /// Turns row-major margins into predictions.

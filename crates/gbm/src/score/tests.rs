@@ -148,7 +148,7 @@ fn check(model: &Model, first: usize, values: &[f64], features: &Features<'_>) {
     for level in exact::simd_levels().map(Some).into_iter().chain([None]) {
         assert!(agrees(&|margins| job.add_by_blocks(&job.layout(), level, margins)), "{level:?}");
     }
-    assert!(job.leaves() == leaves, "leaves");
+    assert!(job.leaves() == Ok(leaves), "leaves");
 }
 
 #[test]

@@ -16,8 +16,8 @@ pub(super) fn grow_params(
     let limit = |limit: u32| (limit > 0).then_some(limit as usize);
     let mut grow = GrowParams::default();
     grow.policy = match params.grow_policy {
-        GrowPolicy::Depthwise => Policy::DepthWise,
-        GrowPolicy::Lossguide => Policy::LossGuided,
+        GrowPolicy::Depthwise => Policy::Depthwise,
+        GrowPolicy::Lossguide => Policy::Lossguide,
     };
     grow.max_depth = limit(params.max_depth);
     grow.max_leaves = limit(params.max_leaves);
@@ -27,7 +27,8 @@ pub(super) fn grow_params(
     grow.min_child_samples = params.min_child_samples;
     grow.min_split_gain = params.min_split_gain;
     grow.prune_gain = params.prune_gain;
-    grow.max_step = Some(params.max_delta_step).filter(|&step| step > 0.0).or(loss.max_step());
+    grow.max_delta_step =
+        Some(params.max_delta_step).filter(|&step| step > 0.0).or(loss.max_step());
     grow.colsample_bytree = params.colsample_bytree;
     grow.colsample_bylevel = params.colsample_bylevel;
     grow.colsample_bynode = params.colsample_bynode;

@@ -7,8 +7,8 @@ use exact::Sum;
 use ghist::{BinIndex, Cuts, Features, Schema, ViewError};
 use serde::{Deserialize, Serialize};
 
+use super::answers::Answers;
 use super::error::ensure;
-use super::examples::Answers;
 use super::protocol::Scope;
 use super::remote::Connection;
 use super::{Examples, Fold, TrainError};
@@ -126,6 +126,7 @@ impl Dataset {
     /// [`Trainer::held_out_score`](super::Trainer::held_out_score) no scoring. Cuts and intercepts
     /// still come from all rows.
     #[must_use]
+    #[doc(hidden)]
     pub fn holding_out(&self, fold: Fold) -> Self {
         Self { held_out: Some(fold), ..self.clone() }
     }

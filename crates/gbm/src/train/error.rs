@@ -58,9 +58,11 @@ pub enum TrainError {
     MetricNotANumber { metric: String, set: String, round: usize },
     /// What a [`Link`](super::remote::Link) reports after it has replaced a shard, whose state is gone.
     #[error("a shard was lost")]
+    #[doc(hidden)]
     Lost,
     /// A [`Link`](super::remote::Link) failed for good.
     #[error(transparent)]
+    #[doc(hidden)]
     Link(Box<dyn std::error::Error + Send + Sync>),
     #[error(transparent)]
     Metric(#[from] MetricError),

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// One of `count` nearly equal parts of a data set, drawn with a run's seed. A query stays whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Fold {
     /// Which part, from 0.
     pub index: u32,

@@ -6,7 +6,7 @@ use exact::{simd_level, vectorised};
 use hist_kernels::Peaks;
 use rayon::prelude::*;
 
-use super::examples::Answers;
+use super::answers::Answers;
 use crate::objective::ByOutput;
 use crate::{Batch, Loss};
 

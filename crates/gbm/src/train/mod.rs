@@ -1,5 +1,6 @@
 //! Training: the boosting loop, and the state that it keeps per row.
 
+mod answers;
 mod booster;
 mod bridge;
 mod dataset;
@@ -14,6 +15,7 @@ mod planter;
 mod plot;
 mod protocol;
 mod quantile;
+#[doc(hidden)]
 pub mod remote;
 mod rows;
 mod sample;
@@ -214,6 +216,7 @@ impl<'a> Trainer<'a> {
     ///
     /// # Errors
     /// If the model already has rounds.
+    #[doc(hidden)]
     pub fn validate_on_shards(
         &mut self,
         name: &str,
@@ -320,6 +323,7 @@ impl<'a> Trainer<'a> {
     ///
     /// # Errors
     /// As [`Trainer::training_score`].
+    #[doc(hidden)]
     pub fn held_out_score(&self, metric: &Metric) -> Result<f64, TrainError> {
         self.score(Scope::HeldOut, metric)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ghist::Features;
 
 use super::TrainError;
-use super::examples::Answers;
+use super::answers::Answers;
 use super::protocol::{Question, Scope};
 use super::shards::Shards;
 use crate::{Measure, Metric, MetricSummary, Model};

@@ -22,6 +22,7 @@ fn side(model: &Model, feature: usize, rule: &Rule, row: &[f64]) -> Side {
         Rule::Categorical { ref codes, unknown, .. } => {
             code.map_or(unknown, |code| Side::left_if(codes.contains(&code)))
         }
+        _ => unreachable!(),
     }
 }
 
@@ -49,6 +50,7 @@ fn path_game(model: &Model, row: &[f64]) -> Game {
                         (0..OUTPUTS).for_each(|i| worth[i] += weight * values[i])
                     }
                     Node::LinearLeaf(_) => unreachable!(),
+                    _ => unreachable!(),
                 }
             }
         }

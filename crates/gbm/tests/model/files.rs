@@ -1,4 +1,4 @@
-//! Both forms of the model file: round trips, damage, other releases and saving.
+//! Both forms of the model file: round trips, damage and other releases.
 
 use std::fs;
 
@@ -55,7 +55,7 @@ fn refused(file: &[u8], part: &str) {
     assert!(message.contains(part), "{message}");
 }
 
-fn one_stump(threshold: f64) -> Model {
+pub fn one_stump(threshold: f64) -> Model {
     let mut model = Model::new(Schema::numeric(1), "", vec![0.0], Transform::Identity).unwrap();
     model.push_round(vec![stump(0, Rule::at_most(threshold, Side::Left))]).unwrap();
     model
@@ -74,6 +74,18 @@ fn files_of_version_1_open_and_are_still_written() {
         assert_eq!(model.to_bytes(), binary);
         assert!(model.to_json().lines().eq(json.lines()));
     }
+}
+
+#[test]
+fn the_saved_file_of_version_1_keeps_its_margins() {
+    let model = Model::from_bytes(include_bytes!("../saved/v1.model")).unwrap();
+    let nan = f64::NAN;
+    let values = [[0.0, 0.0, 1.0, 64.0, 1.0, 2.0], [3.0, nan, 0.0, 5.0, 1.0, 2.0]].concat();
+    let options = PredictOptions::default().without_offsets().margin(true);
+    let margins = model.predict(&Features::row_major(&values, 6).unwrap(), options).unwrap();
+    let first = [0.25 + 0.1 + 32.0 - 1.0, 16.0 + 64.0];
+    let second = [0.25 - 2.0 - 32.0 - 1.0, 1.0 + 0.5 * 2.0 - 8.0];
+    assert_eq!(margins, [first, second].concat());
 }
 
 #[test]
@@ -219,14 +231,32 @@ fn json_survives_a_text_editor() {
     assert_eq!(Model::from_bytes(edited.as_bytes()).unwrap(), everything());
 }
 
+fn calibrated() -> Model {
+    let mut model = everything();
+    model.set_calibration(gbm::Calibration::fit(0.5, &[1.0, 2.0, 4.0], &[2.0; 3]).ok());
+    model
+}
+
 /// Whatever loads must be safe to use, and must save to a file that loads the same.
 fn exercise(file: &[u8]) {
     let Ok(model) = Model::from_bytes(file) else { return };
-    let width = model.schema().fields.len();
-    let values = [0.0, 1.0, 2.0, -1.0, 999.0, f64::NAN, f64::INFINITY].repeat(width);
-    let rows = Features::row_major(&values, width).unwrap();
-    let options = PredictOptions::default().without_offsets().rounds(model.rounds());
-    assert_eq!(model.predict(&rows, options).unwrap().len(), 7 * model.prediction_width(options));
+    let (width, rounds) = (model.schema().fields.len(), model.rounds());
+    let options = PredictOptions::default().without_offsets().rounds(rounds);
+    // The three engines take batches of different sizes, and must agree.
+    let values = [0.0, 1.0, 2.0, -1.0, 999.0, f64::NAN, f64::INFINITY].repeat(width * 40);
+    let rows = |count: usize| Features::row_major(&values[..count * width], width).unwrap();
+    let all = bits(&model.predict(&rows(280), options).unwrap());
+    assert_eq!(all.len(), 280 * model.prediction_width(options));
+    for count in [7, 9] {
+        assert!(all.starts_with(&bits(&model.predict(&rows(count), options).unwrap())));
+    }
+    assert_eq!(model.leaf_indices(&rows(9), options).unwrap().len(), 9 * model.trees().len());
+    assert!((0..width).all(|feature| model.monotonicity(feature).is_some()));
+    let (sample, first) = (rows(2), gbm::ExplainOptions::default().without_offsets());
+    let shap =
+        model.shap_values(&rows(3), first.round_range(1.min(rounds)..rounds).background(&sample));
+    assert!(shap.ok().is_none_or(|shap| shap.len() == 3 * model.outputs() * (width + 1)));
+    _ = model.calibration().map(|it| it.intervals(0.5).map(|ends| ends(&[1.0])));
     assert!((0..model.trees().len()).all(|tree| model.tree_text(tree).is_some()));
     assert_eq!(model.importance(gbm::Importance::Splits).unwrap().len(), width);
     for again in both_forms(&model) {
@@ -244,9 +274,9 @@ proptest! {
 
     #[test]
     fn mutated_sections_never_panic(
-        edits in prop::collection::vec((0..8usize, any::<usize>(), prop_oneof![0..8u8, any::<u8>()], 0..6u8), 1..4)
+        edits in prop::collection::vec((0..9usize, any::<usize>(), prop_oneof![0..8u8, any::<u8>()], 0..6u8), 1..4)
     ) {
-        exercise(&edited(&everything(), |sections| {
+        exercise(&edited(&calibrated(), |sections| {
             for (section, at, byte, kind) in edits {
                 let payload = &mut sections[section].1;
                 let at = at % payload.len();
@@ -263,45 +293,11 @@ proptest! {
     fn mutated_json_never_panics(
         edits in prop::collection::vec((any::<usize>(), prop::sample::select(&b"0123456789-e[]{},\""[..])), 1..3)
     ) {
-        let mut file = edited_json(&everything(), |_| {});
+        let mut file = edited_json(&calibrated(), |_| {});
         let digits: Vec<usize> = (0..file.len()).filter(|&at| file[at].is_ascii_digit()).collect();
         edits.into_iter().for_each(|(at, byte)| file[digits[at % digits.len()]] = byte);
         exercise(&file);
     }
-}
-
-#[test]
-fn saving_replaces_a_file_and_leaves_no_other() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("model");
-    one_stump(1.0).save(&path).unwrap();
-    assert_eq!(Model::load(&path).unwrap(), one_stump(1.0));
-    everything().save_json(&path).unwrap();
-    assert_eq!(Model::load(&path).unwrap(), everything());
-
-    let nowhere = folder.path().join("absent").join("model");
-    assert!(everything().save(&nowhere).unwrap_err().to_string().contains("absent"));
-    assert!(Model::load(&nowhere).unwrap_err().to_string().contains("absent"));
-    assert!(everything().save(&folder).unwrap_err().to_string().contains("not a regular file"));
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
-}
-
-#[cfg(unix)]
-#[test]
-fn saving_treats_permissions_and_links_as_a_plain_write_does() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-    let folder = tempfile::tempdir().unwrap();
-    let [plain, saved, link] = ["plain", "saved", "link"].map(|name| folder.path().join(name));
-    let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
-    fs::write(&plain, "").unwrap();
-    one_stump(1.0).save(&saved).unwrap();
-    assert_eq!(mode(&saved), mode(&plain));
-
-    fs::set_permissions(&saved, fs::Permissions::from_mode(0o640)).unwrap();
-    symlink(&saved, &link).unwrap();
-    everything().save(&link).unwrap();
-    assert!(link.is_symlink());
-    assert_eq!((mode(&saved), Model::load(&saved).unwrap()), (0o640, everything()));
 }
 
 #[test]

@@ -11,4 +11,5 @@ mod ndcg;
 mod params;
 mod row;
 mod samples;
+mod saving;
 mod score;

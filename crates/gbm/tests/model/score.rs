@@ -116,9 +116,11 @@ fn naive_leaf(nodes: &[Node], at: u32, row: &[f64]) -> Vec<f64> {
                 Rule::Categorical { codes, unknown, .. } => {
                     code(x).map_or(*unknown, |code| Side::left_if(codes.contains(&code)))
                 }
+                _ => unreachable!(),
             };
             naive_leaf(nodes, if side == Left { *left } else { *right }, row)
         }
+        _ => unreachable!(),
     }
 }
 

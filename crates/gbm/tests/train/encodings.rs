@@ -44,6 +44,15 @@ fn statistics_do_not_leak_a_rows_own_label() {
 }
 
 #[test]
+fn a_count_is_the_same_in_training_and_afterwards() {
+    // The odd categories have one row more than the even ones.
+    let x: Vec<_> = (0..500).map(|row| row % 5).chain([1, 3]).map(f64::from).collect();
+    let y: Vec<_> = x.iter().map(|code| code % 2.0).collect();
+    let data = Data::new(1, x, y).categorical(0, 5);
+    assert!(data.r2(&data.fit("category_encoding=statistics max_depth=1")) > 0.999);
+}
+
+#[test]
 fn an_effect_is_a_rate_and_not_a_count() {
     // Category 0 has ten times the exposure and so ten times the claims. Category 1 has twice the rate.
     let category = |row: usize| (row % 6) as f64;

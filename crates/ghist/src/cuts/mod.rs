@@ -74,8 +74,8 @@ impl Cuts {
         let mut survey = Survey::new(schema, max_bin)?;
         while let Some(probe) = survey.probe() {
             let counts = shards.iter().map(|shard| probe.count(shard)).reduce(Counts::merge);
-            let no_rows =
-                || Counts { rows: 0, stored: 0, answers: vec![Vec::new(); probe.queries.len()] };
+            let answers = || vec![Vec::new(); probe.queries.len()];
+            let no_rows = || Counts { rows: 0, stored: 0, is_sample: false, answers: answers() };
             survey.absorb(counts.unwrap_or_else(no_rows));
         }
         Ok(survey.finish().expect("no question is open"))
@@ -92,6 +92,7 @@ impl Cuts {
     /// # Panics
     /// If a retired feature does not exist.
     #[must_use]
+    #[doc(hidden)]
     pub fn widened(&self, more: Self, retired: &[usize]) -> Self {
         let mut all = Self { layout: OnceLock::new(), ..self.clone() };
         retired.iter().for_each(|&feature| all.features[feature].varies = false);

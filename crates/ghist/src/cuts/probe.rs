@@ -16,6 +16,8 @@ const MIN_RUN_ROWS: usize = 1 << 10;
 /// A sample takes at most this many of a shard's rows, and at most one in `ROWS_PER_SAMPLED`.
 const SAMPLE_ROWS: usize = 256;
 const ROWS_PER_SAMPLED: usize = 32;
+/// Past this, the merged samples of many shards are thinned to about half.
+const MOST_SAMPLED: usize = 3 * SAMPLE_ROWS;
 
 /// A [`Survey`](super::Survey)'s question, which every shard answers with [`Probe::count`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,17 +100,34 @@ pub struct Counts {
     pub(super) rows: u64,
     /// The values that a pass reads, which sets how much a survey asks at once.
     pub(super) stored: u64,
+    pub(super) is_sample: bool,
     /// One per query.
     pub(super) answers: Vec<Answer>,
 }
 
 impl Counts {
-    /// The answer for the rows of both shards. The order of merging never matters.
+    /// The answer for the rows of both shards. The order of merging never changes the cuts.
     #[must_use]
     pub fn merge(self, other: Self) -> Self {
         let (rows, stored) = (self.rows + other.rows, self.stored + other.stored);
-        Self { rows, stored, answers: join_all(self.answers, other.answers) }
+        let mut answers = join_all(self.answers, other.answers);
+        if self.is_sample {
+            answers.iter_mut().filter(|sample| sample.len() > MOST_SAMPLED).for_each(thin);
+        }
+        Self { rows, stored, answers, ..self }
     }
+}
+
+/// Lets each light value stand for the light ones after it.
+fn thin(sample: &mut Answer) {
+    let total: u64 = sample.iter().map(|(_, bucket)| bucket.count).sum();
+    let share = total.div_ceil(MOST_SAMPLED as u64 / 3);
+    sample.dedup_by(|(_, next), (_, kept)| {
+        let joins = kept.count.max(next.count) < share;
+        kept.count += if joins { next.count } else { 0 };
+        joins
+    });
+    sample.shrink_to_fit();
 }
 
 fn join_all(mut answers: Vec<Answer>, others: Vec<Answer>) -> Vec<Answer> {
@@ -124,15 +143,16 @@ impl Probe {
     pub fn count(&self, features: &Features<'_>) -> Counts {
         assert!(self.queries.last().is_none_or(|query| query.feature < features.width()));
         let rows = features.rows();
-        let answers = match self.queries.first() {
-            Some(Query { ask: Ask::Sample, .. }) => {
+        let is_sample = matches!(self.queries.first(), Some(Query { ask: Ask::Sample, .. }));
+        let answers = match is_sample {
+            true => {
                 let step = rows.div_ceil(SAMPLE_ROWS).max(ROWS_PER_SAMPLED);
                 let sample: Vec<u32> = (0..rows as u32).step_by(step).collect();
                 self.answer(&features.select(&sample).expect("the rows are in range"))
             }
-            _ => self.answer(features),
+            false => self.answer(features),
         };
-        Counts { rows: rows as u64, stored: features.stored_values() as u64, answers }
+        Counts { rows: rows as u64, stored: features.stored_values() as u64, is_sample, answers }
     }
 
     fn answer(&self, features: &Features<'_>) -> Vec<Answer> {

@@ -12,6 +12,7 @@ const LANES: usize = 8;
 /// Up to eight bundles, a byte each.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct BundlePlane {
     /// One word per row, with bundle `l` in bits `8l..8l + 8`. Byte 0 means that the row has none of the
     /// bundle's features.

@@ -12,6 +12,7 @@ const WORDS_PER_LINE: usize = 8;
 /// A dense slab's bins by row: one word per panel, with lane 0 in its lowest bits.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Records<'a> {
     /// Row `r` has the word `r * width + p` for panel `p`.
     pub words: &'a [u64],

@@ -23,6 +23,7 @@ use crate::{CutError, Cuts, Features, Layout, Slab, Storage};
 
 /// The bins that fill one slab of a histogram.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub enum SlabBins<'a> {
     /// Words with lane `l` in bits `8l..8l + 8`.
     Bytes(Records<'a>),
@@ -124,6 +125,7 @@ impl BinIndex {
     /// # Panics
     /// If the cuts were not widened from this index's, a sparse feature is retired, or a column does
     /// not hold a byte for each row.
+    #[doc(hidden)]
     pub fn widened(&self, cuts: &Cuts, mut added: Vec<Vec<u8>>) -> Result<Self, CutError> {
         let (layout, width) = (cuts.layout()?, self.layout.features());
         assert!(added.iter().all(|bins| bins.len() == self.rows), "one bin per row");
@@ -149,6 +151,7 @@ impl BinIndex {
 
     /// Shows `pager` every buffer, as read if it holds the bins by row and those are `by_row`, or if it
     /// holds the column of a feature that is `wanted`.
+    #[doc(hidden)]
     pub fn page(&mut self, by_row: bool, wanted: impl Fn(usize) -> bool, pager: &mut impl Pager) {
         let read_if = |needed: bool| if needed { Access::Read } else { Access::Unused };
         for (slab, store) in self.layout.slabs().iter().zip(&mut self.stores) {
@@ -177,6 +180,7 @@ impl BinIndex {
     ///
     /// # Panics
     /// If there is no such slab.
+    #[doc(hidden)]
     pub fn slab(&self, slab: usize) -> SlabBins<'_> {
         match &self.stores[slab] {
             Store::Dense(store) => match self.layout.slabs()[slab].storage {

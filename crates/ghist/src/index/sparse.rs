@@ -10,6 +10,7 @@ const STRIDE: usize = 4;
 /// For each row, the cells that it adds to, numbered within the slab.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct SparseRows<'a, T> {
     /// Row `r` has the entries `offsets[r]..offsets[r + 1]`.
     pub offsets: &'a [usize],

@@ -47,6 +47,7 @@ impl<'a, V: RowValue> Sweep<'a, V> {
     /// Saves time on the features whose flag is false. Each gets either its sums or zeros, in the
     /// same way for any rows.
     #[must_use]
+    #[doc(hidden)]
     pub fn only(self, wanted: Option<&'a [bool]>) -> Self {
         Self { wanted, ..self }
     }
@@ -54,6 +55,7 @@ impl<'a, V: RowValue> Sweep<'a, V> {
     /// Says that sweeps over this many rows in all run at once, so that it takes only its share of the
     /// threads.
     #[must_use]
+    #[doc(hidden)]
     pub fn among(self, batch_rows: usize) -> Self {
         Self { batch_rows, ..self }
     }

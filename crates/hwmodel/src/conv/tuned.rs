@@ -13,6 +13,7 @@ use crate::{Arch, ConvProblem, DataType, Error, Propagation, TypeConfig};
 
 /// The types of a tensor that a [`TunedBlocking`] applies to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum TypePattern {
     /// `any`.
     Any,
@@ -77,6 +78,7 @@ serialize_as_text!(TypePattern);
 /// channels per group.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct TunedBlocking {
     /// The generation that it was tuned on.
     pub arch: Arch,

@@ -9,6 +9,7 @@ use crate::pairs::Pairs;
 
 /// A layer's name, and how often the layer occurs in its network.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
 pub struct Label {
     /// The name without quotes and count; empty if there is none.
     pub name: String,

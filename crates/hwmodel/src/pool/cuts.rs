@@ -17,6 +17,7 @@ named_enum! {
 
 /// The grids after a cut.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Cut {
     /// What one thread loads at a time.
     pub loops: Loops,

@@ -93,6 +93,7 @@ impl fmt::Display for Layout {
 
 /// An operation on each result.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum PostOp {
     /// `relu`.
     Relu,

@@ -8,6 +8,7 @@ use crate::arith::{div_up, round_up};
 
 /// What one thread loads at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Loops {
     /// Items of the batch.
     pub batch: i64,

@@ -1,6 +1,6 @@
 //! The losses that more than one format has.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use gbm::{Model, Rule, Transform};
 use ghist::{Absent, Categories, Kind};
@@ -156,15 +156,15 @@ pub(crate) fn feature_names(
 ) -> Vec<String> {
     let originals = model.schema().fields.iter().map(|field| &field.name);
     let mut taken: HashSet<String> = originals.clone().cloned().chain([String::new()]).collect();
-    let mut changes = Vec::new();
+    let (mut changes, mut numbers) = (Vec::new(), HashMap::new());
     let rename = |name: &String| {
         let stem = name.replace(|c: char| c.is_control() || refused(c), "_");
         if stem == *name && !name.is_empty() {
             return stem;
         }
-        let (mut new, mut number) = (stem.clone(), 1);
+        let (mut new, number) = (stem.clone(), numbers.entry(stem.clone()).or_insert(1));
         while !taken.insert(new.clone()) {
-            number += 1;
+            *number += 1;
             new = format!("{stem}_{number}");
         }
         changes.push(format!("{name:?} is {new:?}"));

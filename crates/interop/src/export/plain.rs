@@ -8,6 +8,11 @@ use super::Obstacle;
 
 /// Writers list a feature's codes, or give each a bit.
 const MAX_CATEGORIES: usize = 1 << 20;
+/// The most memory for an export, and about what a tree, a node and a listed code take of it.
+const MAX_BYTES: f64 = (8_u64 << 30) as f64;
+const TREE_BYTES: f64 = 1000.0;
+const NODE_BYTES: f64 = 200.0;
+const CODE_BYTES: f64 = 8.0;
 
 /// A tree whose nodes are numbered breadth-first, and none of which is a vector leaf.
 pub(crate) struct PlainTree {
@@ -32,7 +37,7 @@ impl PlainTree {
                     [&mut leaf.constant, &mut leaf.fallback].into_iter().for_each(map);
                     leaf.terms.iter_mut().for_each(|term| term.1 *= factor);
                 }
-                Node::Split { .. } | Node::VectorLeaf(_) => {}
+                _ => {}
             }
         }
     }
@@ -57,16 +62,50 @@ pub(crate) fn trees(model: &Model) -> Result<Vec<PlainTree>, Obstacle> {
         let name = &fields[wide].name;
         return Err(Obstacle(format!("{name:?}, which has over {MAX_CATEGORIES} categories")));
     }
+    let used = || model.trees_by_round().take(rounds(model)).flatten();
+    check_size(size(model, used()))?;
     let mut by_output: Vec<Vec<PlainTree>> = (0..model.outputs()).map(|_| Vec::new()).collect();
-    for tree in model.trees_by_round().take(rounds(model)).flatten() {
+    for tree in used() {
+        let nodes: Vec<_> = tree.nodes().collect();
         for output in tree.outputs() {
-            by_output[output].push(plain_tree(model, tree, output)?);
+            by_output[output].push(plain_tree(model, tree, &nodes, output)?);
         }
     }
     let rounds = by_output.iter().map(Vec::len).fold(1, usize::max);
     let mut queues: Vec<_> = by_output.into_iter().map(Vec::into_iter).collect();
     let outputs = (0..rounds).flat_map(|_| 0..model.outputs());
     Ok(outputs.map(|k| queues[k].next().unwrap_or_else(|| PlainTree::zero(k))).collect())
+}
+
+/// About the bytes that exporting `trees` takes, which may be far more than the model does.
+fn size<'a>(model: &Model, trees: impl Iterator<Item = &'a Tree>) -> f64 {
+    let (width, mut counts) = (model.schema().fields.len(), vec![0; model.outputs()]);
+    let codes = |node| match node {
+        Node::Split { feature, .. } => match (feature as usize).checked_sub(width) {
+            Some(derived) => categories(model, model.derived()[derived].inputs()[0] as usize),
+            None => categories(model, feature as usize),
+        },
+        _ => 0,
+    };
+    let mut bytes = 4.0 * CODE_BYTES * (0..width).map(|f| categories(model, f) as f64).sum::<f64>();
+    for tree in trees {
+        counts[tree.outputs()].iter_mut().for_each(|count| *count += 1);
+        // A split lists one side, which on average is half of the codes.
+        let nodes = tree.nodes().map(|node| NODE_BYTES + CODE_BYTES / 2.0 * codes(node) as f64);
+        bytes += tree.outputs().len() as f64 * nodes.sum::<f64>();
+    }
+    bytes + TREE_BYTES * counts.len() as f64 * f64::from(counts.into_iter().fold(1, u32::max))
+}
+
+fn check_size(bytes: f64) -> Result<(), Obstacle> {
+    let obstacle = "its size: writing out all trees and lists of categories would take over 8 GiB";
+    if bytes <= MAX_BYTES { Ok(()) } else { Err(Obstacle::new(obstacle)) }
+}
+
+/// Refuses a format's own nodes if they are too many.
+#[cfg(feature = "onnx")]
+pub(crate) fn check_nodes(count: usize) -> Result<(), Obstacle> {
+    check_size(2.0 * NODE_BYTES * count as f64)
 }
 
 /// As [`trees`], with the intercepts in the first round's leaves and all margins times `factor`.
@@ -111,23 +150,34 @@ pub(crate) fn diverts_zero(rule: &Rule) -> bool {
         .any(|&edge| Side::left_if(edge <= threshold) != missing)
 }
 
-fn plain_tree(model: &Model, tree: &Tree, output: usize) -> Result<PlainTree, Obstacle> {
+fn plain_tree(
+    model: &Model,
+    tree: &Tree,
+    nodes: &[Node],
+    output: usize,
+) -> Result<PlainTree, Obstacle> {
     let derived = |feature: u32| {
         model.derived().get((feature as usize).checked_sub(model.schema().fields.len())?)
     };
-    let plain = |node| match node {
-        Node::VectorLeaf(values) => Ok(Node::Leaf(values[output - tree.outputs().start])),
-        Node::Split { feature, ref rule, left, right } => match derived(feature) {
+    let plain = |node: &Node| match *node {
+        Node::VectorLeaf(ref values) => Ok(Node::Leaf(values[output - tree.outputs().start])),
+        Node::Split {
+            feature,
+            rule: ref rule @ (Rule::Numeric { .. } | Rule::Categorical { .. }),
+            left,
+            right,
+        } => match derived(feature) {
             Some(derived) => split_on_input(model, derived, rule)
                 .map(|(feature, rule)| Node::Split { feature, rule, left, right }),
-            None => Ok(node),
+            None => Ok(node.clone()),
         },
-        Node::LinearLeaf(leaf) if leaf.terms.iter().any(|term| derived(term.0).is_some()) => {
+        Node::LinearLeaf(ref leaf) if leaf.terms.iter().any(|term| derived(term.0).is_some()) => {
             Err(Obstacle::new("a linear leaf that reads a derived feature"))
         }
-        leaf => Ok(leaf),
+        Node::Leaf(_) | Node::LinearLeaf(_) => Ok(node.clone()),
+        _ => Err(Obstacle::new("a kind of node that no format has")),
     };
-    let nodes = tree.nodes().map(plain).collect::<Result<_, _>>()?;
+    let nodes = nodes.iter().map(plain).collect::<Result<_, _>>()?;
     Ok(PlainTree { output, nodes, statistics: tree.statistics().clone() })
 }
 

@@ -16,6 +16,11 @@ pub(crate) fn read(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> 
     }
     let (objective, transform) = objective(header)?;
     let outputs = at_most(MAX_OUTPUTS, header.one("num_tree_per_iteration")?, "outputs")?;
+    let classes = header.get("num_class").map_or(Ok(outputs), |text| parse("num_class", text))?;
+    ensure(
+        classes == outputs,
+        format_args!("it has {outputs} trees a round for {classes} classes"),
+    )?;
     let count = file.trees.len();
     ensure(outputs > 0 && count % outputs == 0, "its last round is not whole")?;
     let sizes = header.get("tree_sizes").map_or(count, |_| header.words("tree_sizes").count());

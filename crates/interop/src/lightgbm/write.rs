@@ -190,6 +190,7 @@ fn split_lines(model: &Model, tree: &PlainTree, numbers: &[i32]) -> String {
                 boundaries.push(words.len());
                 decisions.push(CATEGORICAL | MISSING_NAN);
             }
+            _ => unreachable!("a plain tree has no other rule"),
         }
         children.push(pair);
     }

@@ -15,6 +15,7 @@ const RELATIVE_SQUARED: i32 = 2;
 const SUBSAMPLES: i32 = 1000;
 
 /// The edge that divides float32 values as `threshold` does: the largest that is not above it.
+#[doc(hidden)]
 pub fn edge_for(threshold: f64) -> f32 {
     let nearest = threshold as f32;
     // Adding zero makes the two zeros one edge.
@@ -72,6 +73,7 @@ fn edge(rule: &Rule) -> Option<f32> {
         Rule::Numeric { threshold: f64::INFINITY, missing: Side::Left, .. } => None,
         Rule::Numeric { threshold, .. } => Some(edge_for(threshold)),
         Rule::Categorical { .. } => None,
+        _ => unreachable!("a plain tree has no other rule"),
     }
 }
 

@@ -28,6 +28,7 @@ pub(super) fn attributes(model: &Model, trees: &[PlainTree]) -> Result<Vec<Attri
         for (at, node) in tree.nodes.iter().enumerate() {
             let chain = chain(model, node)?;
             firsts.push(firsts[at] + chain.len());
+            plain::check_nodes(entries.len() + firsts[at + 1])?;
             chains.push(chain);
         }
         for (chain, ids) in chains.into_iter().zip(firsts.windows(2)) {
@@ -90,5 +91,6 @@ fn chain(model: &Model, node: &Node) -> Result<Vec<Entry>, Obstacle> {
                     .collect(),
             }
         }
+        _ => unreachable!("a plain tree has no other rule"),
     })
 }

@@ -235,7 +235,12 @@ fn tree(arrays: &TreeArrays, output: u32, weight: f64, schema: &Schema) -> Resul
         false => list.iter().map(|value| value.0.into()).collect(),
     };
     let (gains, covers) = (known(&arrays.loss_changes), known(&arrays.sum_hessian));
-    Ok(Tree::with_statistics(output, &nodes, &Statistics { gains, covers, ..Default::default() })?)
+    let tree =
+        Tree::with_statistics(output, &nodes, &Statistics { gains, covers, ..Default::default() })?;
+    let cut_off = count - tree.nodes().len();
+    let deleted = arrays.tree_param.count("num_deleted")?.unwrap_or(0);
+    ensure(cut_off <= deleted, format_args!("the root does not lead to {cut_off} of its nodes"))?;
+    Ok(tree)
 }
 
 /// The values of vector leaves, if the tree has them.

@@ -194,6 +194,7 @@ fn test(model: &Model, feature: usize, rule: &Rule) -> Result<Test, Obstacle> {
             let condition = if codes.is_empty() { f32::INFINITY } else { 0.0 };
             Ok(Test { condition, codes, left: unknown, missing })
         }
+        _ => unreachable!("a plain tree has no other rule"),
     }
 }
 

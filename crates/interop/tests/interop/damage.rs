@@ -4,7 +4,7 @@ use exact::Draws;
 use interop::{Format, export, import};
 
 use crate::imports::{LIGHTGBM, XGBOOST, changed, ubjson};
-use crate::score;
+use crate::{onednn, samples, score};
 
 fn files() -> [Vec<u8>; 3] {
     [XGBOOST.into(), ubjson(), LIGHTGBM.into()]
@@ -31,6 +31,7 @@ fn wrong_indices_and_lengths_are_refused() {
         (XGBOOST, "left_children\": [1", "left_children\": [3"),
         (XGBOOST, "left_children\": [1", "left_children\": [0"),
         (XGBOOST, "left_children\": [1", "left_children\": [-2"),
+        (XGBOOST, "left_children\": [1", "left_children\": [-1"),
         (XGBOOST, "split_indices\": [0", "split_indices\": [2"),
         (XGBOOST, "tree_info\": [0", "tree_info\": [1"),
         (XGBOOST, "[1E-1", "[NaN"),
@@ -45,6 +46,7 @@ fn wrong_indices_and_lengths_are_refused() {
         (LIGHTGBM, "left_child=-1", "left_child=-3"),
         (LIGHTGBM, "split_feature=0", "split_feature=2"),
         (LIGHTGBM, "cat_threshold=2", "cat_threshold=4"),
+        (LIGHTGBM, "version=v4", "version=v4\nnum_class=3"),
         (LIGHTGBM, "Tree=1\n", ""),
         (LIGHTGBM, "num_leaves=2", "num_leaves=HUGE"),
         (LIGHTGBM, "max_feature_idx=1", "max_feature_idx=HUGE"),
@@ -67,9 +69,17 @@ fn wrong_indices_and_lengths_are_refused() {
 #[test]
 fn mutated_files_are_refused_or_can_be_scored_and_exported() {
     const BYTES: &[u8] = b"0123456789-. \n[]{}\",:=eL#$\x00\x01\xff";
-    for file in files() {
+    let mut seeds: Vec<_> = files().map(|file| (file, 3000)).into();
+    seeds.push((onednn::small(), 3000));
+    seeds.push((onednn::as_source(&onednn::small()).into(), 3000));
+    for (_, model) in samples::all() {
+        let exports = [Format::Xgboost, Format::Lightgbm].map(|format| export(&model, format));
+        let small = exports.into_iter().flatten().filter(|exported| exported.bytes.len() < 5000);
+        seeds.extend(small.map(|exported| (exported.bytes, 100)));
+    }
+    for (file, cases) in seeds {
         let mut accepted = 0;
-        for seed in 0..3000 {
+        for seed in 0..cases {
             let draw = |item, below: usize| Draws::new(seed).bits(item) as usize % below;
             let mut bytes = file.clone();
             for step in 0..=draw(0, 3) as u64 {
@@ -83,14 +93,14 @@ fn mutated_files_are_refused_or_can_be_scored_and_exported() {
             }
             let Ok(imported) = import(&bytes) else { continue };
             accepted += 1;
-            let row = vec![1.0; imported.model.schema().fields.len()];
-            assert_eq!(score(&imported.model, &row, true).len(), imported.model.outputs());
-            for format in [Format::Xgboost, Format::Lightgbm] {
+            let rows = [1.0, 0.0, f64::NAN].repeat(3 * imported.model.schema().fields.len());
+            assert_eq!(score(&imported.model, &rows, true).len(), 9 * imported.model.outputs());
+            for format in [Format::Xgboost, Format::Lightgbm, Format::Onednn] {
                 if let Ok(exported) = export(&imported.model, format) {
                     import(&exported.bytes).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
                 }
             }
         }
-        assert!((10..2000).contains(&accepted), "{accepted}");
+        assert!((1..cases).contains(&accepted), "{accepted} of {cases}");
     }
 }

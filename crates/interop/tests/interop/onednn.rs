@@ -8,13 +8,20 @@ use interop::{Format, Source, Topic, export, import};
 use crate::score;
 
 /// Rate 0.5, edges [1, 2] and [], base 10, and `x0 <= 2 ? (x0 <= 1 ? 2 : 4) : 8`.
-fn small() -> Vec<u8> {
+pub fn small() -> Vec<u8> {
     let (count, float) = (|n: u64| n.to_le_bytes().to_vec(), |x: f32| x.to_le_bytes().to_vec());
     let leaf = |x| [vec![0xFF], float(x)].concat();
     let head = [float(0.5), count(2), count(2), float(1.0), float(2.0), count(0), float(10.0)];
     let settings = [2, 1, 1000, 1].map(i32::to_le_bytes).concat();
     let nodes = [vec![0, 1, 18, 0], vec![0, 0, 13, 0], leaf(2.0), leaf(4.0), leaf(8.0)];
     [head.concat(), count(1), settings, count(23), nodes.concat()].concat()
+}
+
+/// A C++ file that holds these bytes.
+pub fn as_source(bytes: &[u8]) -> String {
+    let word = |word: &[u8]| word.iter().rev().fold(0, |all, &byte| all << 8 | u64::from(byte));
+    let list: String = bytes.chunks(8).map(|bytes| format!("{:#018x},", word(bytes))).collect();
+    format!("/* {{0x1}} */ uint64_t _data[] = {{\r\n{list} // 0x2\n}};\nget_model_a_dw_data()")
 }
 
 const ROOT: usize = 72;
@@ -113,10 +120,7 @@ fn the_limits_are_exact() {
 #[test]
 fn source_files_give_their_models_by_name() {
     let padded = [small(), vec![0]].concat();
-    let word = |word: &[u8]| format!("{:#018x},", u64::from_le_bytes(word.try_into().unwrap()));
-    let list: String = padded.chunks(8).map(word).collect();
-    let one =
-        format!("/* {{0x1}} */ uint64_t _data[] = {{\r\n{list} // 0x2\n}};\nget_model_a_dw_data()");
+    let one = as_source(&small());
     assert_eq!(import(one.as_bytes()).unwrap().model, import(&small()).unwrap().model);
 
     let json = import(br#"{"features": ["uint64_t"]}"#).unwrap_err();

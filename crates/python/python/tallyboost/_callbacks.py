@@ -22,7 +22,7 @@ class Score(NamedTuple):
         """No deviation is given."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Round:
     """What a callback is given. It returns `True` to end training, or raises to abandon it.
 
@@ -74,28 +74,33 @@ class log_evaluation:
 
 @dataclass
 class record_evaluation:
-    """Fills `history` with the scores by set, metric and round."""
+    """Fills `eval_result` with the scores by set, metric and round."""
 
-    history: History
+    eval_result: History
 
     def __call__(self, state: Round) -> None:
         """Appends the newest scores."""
         if state.iteration == state.begin_iteration:
-            self.history.clear()
+            self.eval_result.clear()
         for name, metric, value, _ in state.evaluation_result_list:
-            self.history.setdefault(name, {}).setdefault(metric, []).append(value)
+            self.eval_result.setdefault(name, {}).setdefault(metric, []).append(value)
 
 
 @dataclass
 class checkpoint:
-    """Saves the model so far every `model_every` rounds. `init_model` goes on from that file."""
+    """Saves the model so far every `period` rounds. `init_model` goes on from that file."""
 
     path: FilePath
-    model_every: int = 100
+    period: int = 100
+
+    @property
+    def model_every(self) -> int:
+        """How often a `Round` must have the model."""
+        return self.period
 
     def __call__(self, state: Round) -> None:
         """Saves the model, if that is due."""
-        if state.model and (state.iteration + 1) % self.model_every == 0:
+        if state.model and (state.iteration + 1) % self.period == 0:
             state.model.save(self.path)
 
 

@@ -58,6 +58,7 @@ class Dataset:
         self._X, self._y = X, label if y is None else y
         self._roles = dict(zip(ROLES, (weight, offset, exposure, queries(qid, group)), strict=True))
         self._types = {"categorical": categorical_feature, "numeric": numeric_feature, "drop": drop}
+        self._has_sizes = group is not None and not isinstance(group, str)
         self._prepared: tuple[Table, Header] | None = None
 
     def _for_training(self, threads: int, more: Mapping[str, Values]) -> "tuple[Table, Header]":
@@ -92,9 +93,8 @@ class Dataset:
 
     def _weighted(self) -> "Dataset":
         """The same rows with weights of 1, which gives those of a validation set a column."""
-        weighted = copy.copy(self)
-        weighted._roles = self._roles | {"weight": np.ones(self._for_training(0, {})[0].rows)}
-        return weighted
+        ones = np.ones(self._for_training(0, {})[0].rows)
+        return self._with(self._X, self._y, self._roles | {"weight": ones})
 
     def _like(self, label: str, training: "Header", threads: int) -> Table:
         """The table, with the names that `training` has for everything."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ._types import Array, Floats, Value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
     """SHAP values, with the fields and shapes of `shap.Explanation`.
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -56,6 +56,13 @@ def scoring_options(options: Mapping[str, Value]) -> dict[str, Value]:
         del own["rounds"]
     if own.get("rounds", 0) < 0:
         raise ParameterError(f"rounds cannot be {own['rounds']}")
+    return own
+
+
+def _explaining(options: Mapping[str, Value]) -> dict[str, Value]:
+    own = scoring_options(options)
+    if unused := own.keys() & {"margin", "leaves", "contributions"}:
+        raise TypeError(f"an explanation has no option {min(unused)!r}")
     return own
 
 
@@ -135,7 +142,7 @@ class Model:
             background: About 100 rows to compare with, for interventional values.
             **options: `rounds`, `offset`, `exposure`, `no_offset` and `threads`, as in `predict`.
         """
-        table, request = self._request(X, scoring_options(options))
+        table, request = self._request(X, _explaining(options))
         names, rows = self.feature_names, table.rows
         sample = None if background is None else self._frame(background, "background").table()
         flat = self._core.explain(table, request, sample, interactions)
@@ -155,7 +162,7 @@ class Model:
 
     def report(self, X: Data, title: str = "Tallyboost model", **options: Value) -> str:
         """Gives a self-contained HTML page on the SHAP values of a sample of the rows."""
-        return self._core.report(*self._request(X, scoring_options(options)), title)
+        return self._core.report(*self._request(X, _explaining(options)), title)
 
     def evaluate(
         self,
@@ -232,7 +239,7 @@ class Model:
         """One tree, with a line per node."""
         text = self._core.tree_text(tree) if tree >= 0 else None
         if text is None:
-            raise IndexError(f"there is no tree {tree}; the model has {self.trees}")
+            raise IndexError(f"there is no tree {tree}; the model has {self.num_trees}")
         return text
 
     def config(self) -> str:
@@ -250,14 +257,15 @@ class Model:
         return [kind for _, kind in self._core.features()]
 
     @property
-    def categories(self) -> dict[str, list[str] | list[int]]:
-        """The values of each categorical feature."""
+    def categories(self) -> dict[str, Sequence[str] | Sequence[int]]:
+        """The values of each categorical feature: a `range` if the model knows only codes."""
         return self._core.categories()
 
     @property
     def classes(self) -> list[str] | list[int] | None:
         """A classifier's labels, in the order of its probabilities."""
-        return self._core.classes()
+        classes: Value = self._core.classes()
+        return None if classes is None else list(classes)
 
     @property
     def objective(self) -> str:
@@ -272,7 +280,7 @@ class Model:
     best_iteration = rounds
 
     @property
-    def trees(self) -> int:
+    def num_trees(self) -> int:
         """The number of trees."""
         return self._core.sizes()[1]
 
@@ -319,7 +327,7 @@ class Model:
         return frame.table(), request
 
     def _labelled(self, data: Floats) -> Array | None:
-        categories = self.categories
+        categories = {k: it for k, it in self.categories.items() if not isinstance(it, range)}
         if not categories:
             return None
         shown = data.astype(object)

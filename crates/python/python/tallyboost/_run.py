@@ -15,6 +15,16 @@ from ._params import own_names, settings, thread_count
 from ._sources import InMemory, Source, Streamed, is_streamed
 from ._types import History, Params, Value, Values
 
+#: What the `auto` preset chooses, beside the encoding and the numbers of rounds and leaves.
+_SEARCHED = (
+    "learning_rate",
+    "random_thresholds",
+    "colsample_bynode",
+    "reg_lambda",
+    "min_child_weight",
+    "max_delta_step",
+)
+
 
 class Run:
     """A job that is ready to train or cross-validate, with its callbacks and metrics.
@@ -49,9 +59,8 @@ class Run:
         self.first_round, self.sets = start.rounds if start else 0, list(validation)
         self.metrics = self._metrics(own)
         if start:
+            own = _inherited(start, own) | own
             own["rounds"] = start.rounds + int(own.get("rounds", 100))
-            if start.objective != "custom" and "objective" in start.params:
-                own.setdefault("objective", start.objective)
         loss = own.get("objective") if callable(own.get("objective")) else None
         if loss:
             own["objective"] = task
@@ -126,7 +135,13 @@ class Run:
             name = self.sets[i // len(self.metrics)]
             scores.append(Score(name, metric.name, metric.convert(value), metric.higher_is_better))
         so_far = Model(model, self.threads) if model else None
-        state = Round(rounds - 1, self.first_round, int(self.params["rounds"]), scores, so_far)
+        state = Round(
+            iteration=rounds - 1,
+            begin_iteration=self.first_round,
+            end_iteration=int(self.params["rounds"]),
+            evaluation_result_list=scores,
+            model=so_far,
+        )
         answers = [callback(state) for callback in self.callbacks]
         return any(answer is True or answer is np.True_ for answer in answers)
 
@@ -152,6 +167,17 @@ class Run:
         finally:
             for callback in self.callbacks:
                 getattr(callback, "close", lambda: None)()
+
+
+def _inherited(start: Model, own: Params) -> dict[str, Value]:
+    """The parameters that a model passes on to further rounds. `auto` does not search again."""
+    # Without its encoding, the training rows would see statistics that hold their own labels.
+    names = ["category_encoding"] + ["objective"] * (start.objective != "custom")
+    if own.get("preset", "auto") == "auto":
+        names += _SEARCHED
+        if start.params.get("max_leaves") != "0" and not own.keys() & {"max_depth", "grow_policy"}:
+            names.append("max_leaves")
+    return {name: start.params[name] for name in names if name in start.params}
 
 
 def _takes_over(callback: Value, own: dict[str, Value]) -> bool:

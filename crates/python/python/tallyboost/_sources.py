@@ -14,7 +14,7 @@ from ._types import FilePath, Params, Value, Values
 class Batches:
     """Rows that come a batch at a time, to give in place of `X`.
 
-    Training goes through them up to about eight times, and must get the same batches each time.
+    Training goes through them about seven times, and must get the same batches each time.
     A batch is a `Dataset`, an `(X, y)` pair, or a table with the columns that `y`, `weight` and the
     like name. Each query must lie whole in one batch.
 
@@ -124,14 +124,17 @@ def _batches(data: Dataset) -> Iterator[Dataset]:
             data._with(_core.Table.head(data._X), data._y, data._roles) if _is_path(data) else data
         )
         return
-    if any(
-        each is not None and not isinstance(each, str) for each in (data._y, *data._roles.values())
-    ):
+    named = (data._y, *data._roles.values())
+    if any(each is not None and not isinstance(each, str) for each in named):
         raise ParameterError(
             "with Batches, y, weight and the like are in the batches, or name a column"
         )
     for batch in data._X:
         if isinstance(batch, Dataset):
+            if any(each is not None for each in (*named, *data._types.values())):
+                raise ParameterError("a batch is a Dataset, so give it y, drop and the like itself")
+            if batch._has_sizes:
+                raise ParameterError("in a batch, give each row's query as qid, in place of group")
             yield batch
         elif isinstance(batch, tuple) and len(batch) != 2:
             raise DataError(f"a batch has {len(batch)} parts; give (X, y), or a Dataset for more")

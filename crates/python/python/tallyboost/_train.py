@@ -43,7 +43,8 @@ def train(
         early_stopping_rounds: Ends the run after this many rounds in which the first metric of the
             last set has not improved, and drops the rounds after the best.
         callbacks: Functions to call with a `Round` after each one.
-        init_model: A model, or its path, to add `rounds` more rounds to.
+        init_model: A model, or its path, to add `rounds` more rounds to. Under the `auto` preset,
+            its values stand in for those that a search would choose.
         **data: Further arguments of `Dataset`, such as `weight` and `categorical_feature`.
 
     Raises:
@@ -59,7 +60,7 @@ def train(
     return Run(params, dataset, validation=validation, callbacks=callbacks, start=start).train()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CrossValidation:
     """The outcome of `cv`.
 
@@ -125,7 +126,8 @@ def cv(
     asked = asked or [Metric.named(name) for name, _ in folds[0]]
     scores = {it.name: [it.convert(fold[i][1]) for fold in folds] for i, it in enumerate(asked)}
     first = run.metric(0, source)
-    return CrossValidation(rounds, first.name, [first.convert(value) for value in curve], scores)
+    curve = [first.convert(value) for value in curve]
+    return CrossValidation(rounds=rounds, metric=first.name, curve=curve, scores=scores)
 
 
 def named_sets(

@@ -1,5 +1,8 @@
 //! Decides what a column holds from counts of its sorts of values.
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 use serde::{Deserialize, Serialize};
 
@@ -39,7 +42,10 @@ impl Counts {
         let dictionary = matches!(column.data_type(), DataType::Dictionary(..));
         let mut total = Self { dictionary, ..Self::default() };
         // Floats are numbers whatever their values, so they need no pass.
-        if !column.data_type().is_floating() {
+        if column.data_type().is_floating() {
+            let chunks = column.chunks.iter().filter(|chunk| has_number(chunk));
+            total.numbers = chunks.map(|chunk| (chunk.len() - chunk.null_count()) as u64).sum();
+        } else {
             let pieces = column.fold(|(counts, parser): &mut (Self, NumberParser), _, cell| {
                 counts.add(cell, column.source(), parser);
                 Ok(())
@@ -135,6 +141,11 @@ impl Counts {
         }
     }
 
+    pub fn is_one_truth_letter(&self) -> bool {
+        self.boolean_spellings.is_power_of_two()
+            && self.numbers + self.codes + self.times + self.texts == 0
+    }
+
     pub fn is_dictionary(&self) -> bool {
         self.dictionary
     }
@@ -150,4 +161,10 @@ impl Counts {
         let named = last_word.eq_ignore_ascii_case("id") || camel_case;
         count == self.numbers && count >= ID_ROWS && (counts_rows || (named && spread >= rows))
     }
+}
+
+/// Whether floats are more than what pandas makes of a batch in which a column is empty.
+fn has_number(floats: &ArrayRef) -> bool {
+    let doubles = floats.as_primitive_opt::<Float64Type>();
+    doubles.is_none_or(|all| all.iter().flatten().any(|value| !value.is_nan()))
 }

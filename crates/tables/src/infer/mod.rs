@@ -142,6 +142,7 @@ impl Census {
     }
 
     /// The second pass's outcome, if there are no categories for it to count.
+    #[doc(hidden)]
     pub fn without_levels(&self) -> Option<Levels> {
         let tallies = vec![Tally::default(); self.features.len()];
         let has_text = self.features.iter().any(|feature| feature.content() == Content::Text);

@@ -11,6 +11,7 @@ use crate::{Column, Content, Error, Location, Result, limits};
 /// What a column holds, for choosing an objective.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Facts {
     /// The sort of values.
     pub content: Content,
@@ -37,6 +38,7 @@ pub struct Facts {
 /// # Ok::<(), tables::Error>(())
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Profile {
     place: Location,
     counts: Counts,

@@ -52,12 +52,15 @@ pub(super) struct Records<R> {
     old_mac: bool,
     /// The line ends that the parser has not counted.
     uncounted: u64,
+    delimiter: u8,
+    /// The text of the record at hand, unless it was one line that came in one piece.
+    raw: Vec<u8>,
 }
 
 impl<R: BufRead> Records<R> {
     pub fn new(input: R, delimiter: u8, old_mac: bool) -> Self {
         let parser = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
-        Self { input, parser, old_mac, uncounted: 0 }
+        Self { input, parser, old_mac, uncounted: 0, delimiter, raw: Vec::new() }
     }
 
     /// Appends the next record's fields and returns its line, or `None` at the end.
@@ -68,6 +71,8 @@ impl<R: BufRead> Records<R> {
         let line = self.parser.line() + self.uncounted;
         let start = fields.size();
         let (mut size, mut count, mut length) = (start, fields.count, 0);
+        let line_end = self.line_end();
+        self.raw.clear();
         loop {
             let input = self.input.fill_buf().map_err(|cause| Error::io(file, cause))?;
             // A line end closes the last record, unless a quote is open. The parser's own way of
@@ -82,6 +87,11 @@ impl<R: BufRead> Records<R> {
             if self.old_mac {
                 self.uncounted +=
                     input[..read].iter().filter(|&&byte| byte == b'\r').count() as u64;
+            }
+            let breaks = self.parser.line() + self.uncounted - line;
+            let is_one_line = breaks == u64::from(input[..read].last() == Some(&line_end));
+            if length > 0 || result != ReadRecordResult::Record || !is_one_line {
+                self.raw.extend_from_slice(&input[..read]);
             }
             self.input.consume(if at_end { 0 } else { read });
             (size, count, length) = (size + written, count + ended, length + read);
@@ -101,14 +111,23 @@ impl<R: BufRead> Records<R> {
                 _ => {}
             }
         }
+        if swallows_rows(&self.raw, self.delimiter) {
+            let message = "a quote opens here, and one on a later line ends it in the middle of a \
+                           field; close or remove it";
+            return Err(Error::line(file, line, message));
+        }
         fields.ends[fields.count..count].iter_mut().for_each(|end| *end += start);
         fields.count = count;
         Ok(Some(line))
     }
 
+    fn line_end(&self) -> u8 {
+        if self.old_mac { b'\r' } else { b'\n' }
+    }
+
     /// Moves to the start of the next record, if there is one, so that its line is known.
     fn skip_line_ends(&mut self) -> std::io::Result<bool> {
-        let line_end = if self.old_mac { b'\r' } else { b'\n' };
+        let line_end = self.line_end();
         loop {
             let input = self.input.fill_buf()?;
             let skipped = input.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
@@ -119,4 +138,29 @@ impl<R: BufRead> Records<R> {
             self.input.consume(skipped);
         }
     }
+}
+
+/// Whether a quoted field spans lines, and has text after its closing quote. The parser accepts that,
+/// though it means that two stray quotes have made one field of all the rows between them.
+fn swallows_rows(mut record: &[u8], delimiter: u8) -> bool {
+    while !record.is_empty() {
+        let (mut spans_lines, mut open) = (false, record[0] == b'"');
+        record = &record[usize::from(open)..];
+        while open {
+            (record, open) = match record {
+                [b'"', b'"', rest @ ..] => (rest, true),
+                [b'"', rest @ ..] | rest @ [] => (rest, false),
+                [byte, rest @ ..] => {
+                    spans_lines |= matches!(byte, b'\n' | b'\r');
+                    (rest, true)
+                }
+            };
+        }
+        let end = record.iter().position(|&byte| byte == delimiter).unwrap_or(record.len());
+        if spans_lines && !record[..end].trim_ascii().is_empty() {
+            return true;
+        }
+        record = record.get(end + 1..).unwrap_or_default();
+    }
+    false
 }

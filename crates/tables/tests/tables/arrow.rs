@@ -66,7 +66,7 @@ fn parquet_arrow_and_csv_agree() {
         (one(BinaryArray::from(vec![&b"a"[..], b"b", b"a"])), ["a", "b", "a"]),
         (one(NullArray::new(3)), ["", "", ""]),
     ];
-    let only = ReadOptions { columns: Columns::Only(strings(&["x"])), ..Default::default() };
+    let only = options!(ReadOptions { columns: Columns::Only(strings(&["x"])) });
     for (batch, values) in cases {
         let csv = see_with(column(&values), &only).unwrap();
         let halves = [batch.slice(0, 1), batch.slice(1, 2)];
@@ -136,11 +136,10 @@ fn nested_columns_matter_only_when_used() {
     let rows = batch(&[("tags", &lists), ("x", &x), ("__index_level_0__", &x)]);
     let file = parquet(&[rows], Compression::SNAPPY);
     fails(see(&file), &["\"tags\"", "--drop"]);
-    let options =
-        ReadOptions { columns: Columns::Except(strings(&["tags"])), ..Default::default() };
+    let options = options!(ReadOptions { columns: Columns::Except(strings(&["tags"])) });
     assert_eq!(see_with(&file, &options).unwrap().columns, [[4.0]]);
 
-    let none = ReadOptions { columns: Columns::Only(Vec::new()), ..Default::default() };
+    let none = options!(ReadOptions { columns: Columns::Only(Vec::new()) });
     assert_eq!(
         reader(&file, &none).unwrap().batches(9).map(|b| b.unwrap().rows()).sum::<usize>(),
         1

@@ -3,7 +3,7 @@ use tables::{Census, Columns, Levels};
 use super::*;
 
 fn categorical() -> InferOptions {
-    InferOptions { categorical: strings(&["x"]), ..Default::default() }
+    options!(InferOptions { categorical: strings(&["x"]) })
 }
 
 // Edge cases 26 and 27.
@@ -106,14 +106,13 @@ fn columns_are_matched_by_name() {
     fails(see("a,a\n1,2"), &["2 columns are called \"a\""]);
 
     // The target Y must not stand in for the absent feature y.
-    let options =
-        ReadOptions { columns: Columns::Only(strings(&["y", "Y"])), ..Default::default() };
+    let options = options!(ReadOptions { columns: Columns::Only(strings(&["y", "Y"])) });
     fails(encode(&read_with("Y\n1", &options).unwrap(), &numbers(&["y"])), &["no column \"y\""]);
 }
 
 #[test]
 fn settings_must_name_columns_and_agree() {
     fails(read("y\n1").infer(&categorical()), &["no column \"x\""]);
-    let both = InferOptions { numeric: strings(&["X"]), ..categorical() };
+    let both = options!(InferOptions { numeric: strings(&["X"]), categorical: strings(&["x"]) });
     fails(read("x\n1").infer(&both), &["--categorical and --numeric"]);
 }

@@ -50,7 +50,7 @@ fn whatever_is_skipped_is_reported() {
 
 #[test]
 fn options_settle_the_layout() {
-    let options = ReadOptions { delimiter: Some(b' '), header_line: Some(2), ..Default::default() };
+    let options = options!(ReadOptions { delimiter: Some(b' '), header_line: Some(2) });
     let seen = see_with("a b\nc d\n1 2\n", &options).unwrap();
     assert_eq!(seen.schema, schema(&[("c", Kind::Number), ("d", Kind::Number)]));
 }
@@ -103,14 +103,13 @@ fn the_first_stray_value_is_named_on_any_number_of_threads() {
 fn unneeded_columns_cause_no_error() {
     let csv = b"x,junk,junk,b\xe4d\n1,\xff,1,1\n2,3,4x,2\n";
     fails(see(csv), &["line 1", "UTF-8"]);
-    let only = ReadOptions { columns: Columns::Only(strings(&["X"])), ..Default::default() };
+    let only = options!(ReadOptions { columns: Columns::Only(strings(&["X"])) });
     assert_eq!(see_with(csv, &only).unwrap().columns, [[1.0, 2.0]]);
 
     let csv = b"x,junk\n1,a\n2,\xff\n";
     fails(see(csv), &["line 3", "\"junk\"", "UTF-8"]);
     assert_eq!(encode(&read(csv), &schema(&[("x", Kind::Number)])).unwrap().0, [[1.0, 2.0]]);
-    let except =
-        |name| ReadOptions { columns: Columns::Except(strings(&[name])), ..Default::default() };
+    let except = |name| options!(ReadOptions { columns: Columns::Except(strings(&[name])) });
     assert_eq!(see_with(csv, &except("junk")).unwrap().columns, [[1.0, 2.0]]);
     fails(see_with(csv, &except("jnuk")), &["no column \"jnuk\"", "\"junk\""]);
 }
@@ -124,10 +123,18 @@ fn other_files_get_a_clear_error() {
 }
 
 #[test]
+fn two_stray_quotes_do_not_swallow_the_rows_between_them() {
+    for end in ["\n", "\r\n", "\r"] {
+        fails(see("a,b\n1,\"x\n2,\"y\n3,z\n".replace('\n', end)), &["line 2", "quote"]);
+        assert_eq!(read("a,b\n1,\"x\n\"\"y\" \n2,\"z\"z\n".replace('\n', end)).rows(), 2);
+    }
+}
+
+#[test]
 fn endless_lines_are_refused() {
     for (byte, limit) in [(b'a', "limit of 64 MiB"), (b',', "columns than the limit")] {
         let input = Cursor::new("a,b\n".repeat(40)).chain(std::io::repeat(byte));
-        let options = ReadOptions { delimiter: Some(b','), ..Default::default() };
+        let options = options!(ReadOptions { delimiter: Some(b',') });
         fails(Reader::new("data", input, &options).and_then(Reader::read_all), &["line 41", limit]);
     }
 }

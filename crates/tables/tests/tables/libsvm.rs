@@ -1,3 +1,5 @@
+use proptest::prelude::*;
+
 use super::*;
 
 // Edge case 10.
@@ -35,7 +37,7 @@ fn named_features_need_a_known_base() {
     assert_eq!(encode(&read("0:5"), &known).unwrap().0.concat(), [5.0, 0.0, 0.0]);
     assert_eq!(encode(&read("3:5"), &known).unwrap().0.concat(), [0.0, 0.0, 5.0]);
     fails(encode(&read("1:5"), &known), &["--index-base"]);
-    let table = read_with("1:5", &ReadOptions { index_base: Some(0), ..Default::default() });
+    let table = read_with("1:5", &options!(ReadOptions { index_base: Some(0) }));
     assert_eq!(encode(&table.unwrap(), &known).unwrap().0.concat(), [0.0, 5.0, 0.0]);
     fails(encode(&read("0:5"), &schema(&[("town", text(&["a"]))])), &["\"town\""]);
 }
@@ -75,5 +77,21 @@ fn real_data_sets_encode_under_their_training_schema() {
         let (schema, _) = train.infer(&Default::default()).unwrap();
         let encoded = [train, test].map(|table| table.encode(&schema).unwrap().0.features().rows());
         assert_eq!((encoded[0] + encoded[1], schema.fields.len()), (rows, width), "{name}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::with_cases(2000) })]
+
+    #[test]
+    fn odd_lines_are_refused_or_keep_every_row(
+        lines in prop::collection::vec("1( [0-9]{1,2}:(-?[0-9]|nan|1e400)| qid:[0-9]|[ \t:#.,é-]){0,4}", 1..5)
+    ) {
+        let options = options!(ReadOptions { format: Some(tables::Format::Libsvm) });
+        let Ok(table) = read_with(lines.join("\n"), &options) else { return Ok(()) };
+        prop_assert_eq!(table.rows(), lines.len());
+        if let Ok(seen) = see_table(&table, &Default::default()) {
+            prop_assert!(seen.columns.iter().all(|column| column.len() == lines.len()));
+        }
     }
 }

@@ -1,5 +1,14 @@
 //! Tests of the public interface, in one binary so that Arrow and Parquet are linked once.
 
+/// Default options, but for some fields.
+macro_rules! options {
+    ($type:ident { $($field:ident: $value:expr),+ $(,)? }) => {{
+        let mut options = $type::default();
+        $(options.$field = $value;)+
+        options
+    }};
+}
+
 mod arrow;
 mod categories;
 mod layout;

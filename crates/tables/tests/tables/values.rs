@@ -40,11 +40,11 @@ fn missing_values_depend_on_the_kind() {
     let csv = column(&["NA", "", "NO", "SE"]);
     let doubt = Warning::MaybeNotMissing { column: "x".into(), spelling: "NA".into() };
     assert_eq!(see(&csv).unwrap().warnings, [doubt]);
-    let options = ReadOptions { not_missing: strings(&["NA"]), ..Default::default() };
+    let options = options!(ReadOptions { not_missing: strings(&["NA"]) });
     let trained = see_with(&csv, &options).unwrap().schema;
     assert_eq!(encode(&read(&csv), &trained).unwrap().0[0], [0.0, MISSING, 1.0, 2.0]);
 
-    let options = ReadOptions { missing: strings(&["-99", "oops"]), ..Default::default() };
+    let options = options!(ReadOptions { missing: strings(&["-99", "oops"]) });
     let seen = see_with(column(&["-99", "oops", "2"]), &options).unwrap();
     assert_eq!(seen.columns[0], [MISSING, MISSING, 2.0]);
 }
@@ -69,7 +69,7 @@ fn numbers_never_silently_become_categories() {
         let warning = Warning::NumbersAsText { column: "x".into(), example: example.into() };
         assert_eq!(see(column(&values)).unwrap().warnings, [warning]);
     }
-    let numeric = InferOptions { numeric: strings(&["x"]), ..Default::default() };
+    let numeric = options!(InferOptions { numeric: strings(&["x"]) });
     assert_eq!(see_table(&read(column(&["007", "08"])), &numeric).unwrap().columns[0], [7.0, 8.0]);
     fails(see_table(&read(column(&["a", "b", "7"])), &numeric), &["line 2"]);
 }
@@ -86,7 +86,7 @@ fn decimal_marks_are_settled_or_refused() {
     assert_eq!(see("a;b\n1.234;0,5\n").unwrap().columns, [[1234.0], [0.5]]);
     assert_eq!(see("a;b\n1.234;0.5\n").unwrap().columns, [[1.234], [0.5]]);
     for (mark, value) in [(Decimal::Point, 1.234), (Decimal::Comma, 1234.0)] {
-        let options = ReadOptions { decimal: Some(mark), ..Default::default() };
+        let options = options!(ReadOptions { decimal: Some(mark) });
         assert_eq!(see_with("a;b\n1.234;1\n", &options).unwrap().columns[0], [value]);
     }
 }
@@ -130,7 +130,7 @@ fn date_order_is_settled_or_refused() {
     fails(see(column(&["24/01/31"])), &["line 2", "--date-order"]);
     for (order, date) in [("dmy", "01/02/2024"), ("MDY", "2/1/24"), ("ymd", "24.02.01")] {
         let date_order = Some(order.parse::<DateOrder>().unwrap());
-        let seen = see_with(column(&[date]), &ReadOptions { date_order, ..Default::default() });
+        let seen = see_with(column(&[date]), &options!(ReadOptions { date_order: date_order }));
         assert_eq!(seen.unwrap().columns[0], [FEBRUARY_1]);
     }
 }

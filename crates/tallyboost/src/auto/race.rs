@@ -254,12 +254,13 @@ impl<'a> Race<'a> {
         let rate = (distance / rounds as f64).min(self.rate);
 
         let mut chosen = vec![("learning_rate", rounded(rate))];
-        if !self.job.validation.is_empty() {
-            let is_set = self.job.plan.recipe.settings.is_set("early_stopping_rounds");
-            chosen.extend(
-                (!is_set).then(|| ("early_stopping_rounds", (50 + rounds / 8).to_string())),
-            );
-            rounds += if was_improving { 0 } else { rounds / 2 };
+        let is_set = self.job.plan.recipe.settings.is_set("early_stopping_rounds");
+        // A metric that was given only to be reported must not end the run.
+        let adds_stop =
+            !is_set && !self.job.validation.is_empty() && self.job.follows(&self.metric);
+        chosen.extend(adds_stop.then(|| ("early_stopping_rounds", (50 + rounds / 8).to_string())));
+        if !was_improving && (adds_stop || self.job.plan.params.early_stopping_rounds > 0) {
+            rounds += rounds / 2;
         }
         chosen.insert(0, ("rounds", rounds.to_string()));
         [chosen, self.ladders.parameters(best.setting), self.ladders.common.clone()].concat()

@@ -64,7 +64,7 @@ impl Job {
         };
         ensure(set > 0, "validation sets are numbered from 1")?;
         if self.plan.start.is_some() {
-            return Err(needs_memory("validating a model that is continued"));
+            return Err(needs_memory("--valid with --continue-from"));
         }
         let shards = driver.bin(name, set, &mut self.plan)?;
         self.validation.push((name.into(), Set::Shards(shards)));
@@ -142,6 +142,17 @@ impl Driver {
                 "the rows of a query lie in more than one file, batch or partition, or far apart in a \
                  file; bring each query's rows together",
             )?;
+            for (one, other) in remarks.conventions.iter().zip(remarks.conventions.iter().skip(1)) {
+                let [column, flag, value] = one;
+                ensure(
+                    one[..2] != other[..2],
+                    format_args!(
+                        "{name}: column {column:?} reads as {flag} {value} in one part and as {} in \
+                         another; pass {flag}, or write all parts alike",
+                        other[2]
+                    ),
+                )?;
+            }
             plan.warnings.extend(Warning::in_file(name, remarks.warnings));
             let column = plan.reading.roles.weight.clone().filter(|_| remarks.lack_weights);
             plan.warnings

@@ -1,6 +1,6 @@
 //! The messages between a driver and its workers. Both ends must be of the same release.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ghist::Counts;
 use serde::de::DeserializeOwned;
@@ -46,12 +46,14 @@ pub(super) enum Answer {
 }
 
 /// What binning some rows brought to light.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Remarks {
     pub warnings: Warnings,
     pub lack_weights: bool,
     /// A hash of each shard's queries. One that is there twice is cut.
     pub queries: Vec<u64>,
+    /// How each column was read: its name, a flag, and that flag's value.
+    pub conventions: BTreeSet<[String; 3]>,
 }
 
 impl Request {
@@ -104,6 +106,7 @@ impl Reply {
                 ours.warnings.extend(theirs.warnings);
                 ours.lack_weights |= theirs.lack_weights;
                 ours.queries.extend(theirs.queries);
+                ours.conventions.extend(theirs.conventions);
                 Binned(ours)
             }
             (Scores(ours), Scores(theirs)) => {

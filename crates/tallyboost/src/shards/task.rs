@@ -115,6 +115,10 @@ impl Binning {
                 other => remarks.lack_weights |= matches!(other, Warning::Unweighted { .. }),
             }
         }
+        for column in table.columns() {
+            let named = |(flag, value): (&str, String)| [column.name().into(), flag.into(), value];
+            remarks.conventions.extend(column.conventions().map(named));
+        }
         if let Some(column) = group_column(table, &self.reading.roles)? {
             let (names, hasher) = (column.labels()?, BuildHasherDefault::<DefaultHasher>::new());
             remarks.queries = (0..names.len()).map(|i| hasher.hash_one(names.label(i))).collect();

@@ -7,7 +7,7 @@ use gbm::remote;
 use rayon::prelude::*;
 use tables::Table;
 
-use super::protocol::{Answer, Order, Reply, Request};
+use super::protocol::{Answer, Order, Remarks, Reply, Request};
 use super::task::{Binning, Place, Task};
 use crate::batches::recut;
 use crate::rows::{Rows, weighty};
@@ -36,6 +36,8 @@ struct Binned {
     rows: u64,
     /// The size of the batches that the shards were made from.
     batch_rows: usize,
+    /// To send again, if the loss of another worker makes the driver ask again.
+    remarks: Remarks,
 }
 
 /// Without a memory limit, a shard is as large as its source gives, up to this.
@@ -69,15 +71,17 @@ impl Worker {
         let mut reply = Reply::default();
         for (&(_, number), partition) in self.partitions.range_mut((set, 0)..=(set, usize::MAX)) {
             if let (Task::Bin(_), Some(binned)) = (task, &partition.binned) {
-                reply.rows += binned.rows;
+                let answer = Answer::Binned(binned.remarks.clone());
+                reply.merge(Reply { rows: binned.rows, answer })?;
                 continue;
             }
+            let mut own = Reply::default();
             let (mut place, mut shards) =
                 (Place { set, partition: number, rows_before: 0 }, Vec::new());
             each_table(&*partition.source, batch_rows, &task.roles(), |table| {
                 let (answer, shard) = task.run(&table, place)?;
                 place.rows_before += table.rows() as u64;
-                reply.merge(Reply { rows: table.rows() as u64, answer })?;
+                own.merge(Reply { rows: table.rows() as u64, answer })?;
                 shards.extend(
                     shard.map(|shard| Stored::new(shard, self.spill.as_mut())).transpose()?,
                 );
@@ -86,8 +90,13 @@ impl Worker {
             })?;
             if let Task::Bin(binning) = task {
                 let (binning, rows) = (Arc::clone(binning), place.rows_before);
-                partition.binned = Some(Binned { binning, shards, rows, batch_rows });
+                let remarks = match &own.answer {
+                    Answer::Binned(remarks) if self.spill.is_none() => remarks.clone(),
+                    _ => Remarks::default(),
+                };
+                partition.binned = Some(Binned { binning, shards, rows, batch_rows, remarks });
             }
+            reply.merge(own)?;
         }
         Ok(reply)
     }

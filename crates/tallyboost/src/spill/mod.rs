@@ -19,15 +19,15 @@ pub(crate) use disk::Buffers;
 /// Where [`Job::streaming`] keeps the binned rows. It never changes the model.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Storage {
+pub struct StorageOptions {
     /// The most resident memory of the whole process, in bytes. Without it, nothing goes to disk.
     pub memory_limit: Option<u64>,
     /// The folder for what does not fit. By default, the system's temporary one.
     pub temp_dir: Option<PathBuf>,
 }
 
-impl Storage {
-    /// Sets [`Storage::memory_limit`] from a size like `400MB` or `1.5 GiB`.
+impl StorageOptions {
+    /// Sets [`StorageOptions::memory_limit`] from a size like `400MB` or `1.5 GiB`.
     ///
     /// # Errors
     /// If it is no size.
@@ -72,10 +72,10 @@ impl Job {
     ///
     /// ```
     /// use std::{ops::ControlFlow, sync::Arc};
-    /// use tallyboost::{Files, Job, Recipe, Storage};
+    /// use tallyboost::{Files, Job, Recipe, StorageOptions};
     ///
     /// let files = Files::new("../../examples/penguins.csv", &Default::default())?;
-    /// let (mut recipe, mut storage) = (Recipe::new("species"), Storage::default());
+    /// let (mut recipe, mut storage) = (Recipe::new("species"), StorageOptions::default());
     /// recipe.settings.set("rounds", 5)?;
     /// storage.limit_memory("1GB")?;
     /// let job = Job::streaming(Arc::new(files), &recipe, &storage, None)?;
@@ -88,7 +88,7 @@ impl Job {
     pub fn streaming(
         rows: Arc<dyn Batches>,
         recipe: &Recipe,
-        storage: &Storage,
+        storage: &StorageOptions,
         start: Option<Model>,
     ) -> Result<Self> {
         let (plan, mut worker) = (Driver::plan(recipe, start)?, Worker::default());

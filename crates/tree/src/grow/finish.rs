@@ -98,6 +98,6 @@ impl Tree {
                 }
             };
         }
-        bound_weights(&mut self.nodes, params, Bounds::within(params.max_step));
+        bound_weights(&mut self.nodes, params, Bounds::within(params.max_delta_step));
     }
 }

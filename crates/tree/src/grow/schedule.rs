@@ -48,7 +48,7 @@ impl Schedule {
     pub fn new(params: &GrowParams) -> Self {
         Self {
             // Without a limit every order gives the same tree, and whole levels are faster.
-            overtaking: params.policy == Policy::LossGuided && params.max_leaves.is_some(),
+            overtaking: params.policy == Policy::Lossguide && params.max_leaves.is_some(),
             splits_left: params.max_leaves.unwrap_or(usize::MAX).clamp(1, 1 << 30) - 1,
             entries: vec![Entry::default()],
             queue: BTreeMap::new(),

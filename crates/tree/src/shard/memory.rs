@@ -35,6 +35,7 @@ impl Workspace {
     }
 
     /// Shows `pager` the rows' coarse values, their fine values and their nodes.
+    #[doc(hidden)]
     pub fn page(&mut self, [coarse, fine, nodes]: [Access; 3], pager: &mut impl Pager) {
         pager.page(&mut self.coarse, coarse);
         pager.page(&mut self.fine, fine);

@@ -89,7 +89,7 @@ impl Criterion {
     }
 
     pub fn root_bounds(&self, params: &GrowParams) -> Bounds {
-        Bounds::within(params.max_step.map(|step| scale(step, -self.weight_power)))
+        Bounds::within(params.max_delta_step.map(|step| scale(step, -self.weight_power)))
     }
 
     /// The weight that minimises the objective, before any bounds.

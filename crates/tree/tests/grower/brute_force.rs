@@ -24,7 +24,7 @@ impl Twin<'_> {
     /// The best weight of some rows, and its score.
     fn leaf(&self, rows: &[u32]) -> (f64, f64) {
         let ((grad, hess), p) = (self.sums(rows), self.params);
-        let step = p.max_step.unwrap_or(f64::INFINITY);
+        let step = p.max_delta_step.unwrap_or(f64::INFINITY);
         let size = ((grad.abs() - p.reg_alpha).max(0.0) / (hess + p.reg_lambda)).min(step);
         (
             -grad.signum() * size,
@@ -112,7 +112,7 @@ fn any_params() -> impl Strategy<Value = GrowParams> {
         params(|p| {
             (p.reg_lambda, p.reg_alpha, p.min_child_weight) = (lambda, alpha, weight);
             (p.min_split_gain, p.min_child_samples) = (gain, samples as u64);
-            p.max_step = Some(step).filter(|&step| step > 0.0);
+            p.max_delta_step = Some(step).filter(|&step| step > 0.0);
         })
     });
     prop_oneof![1 => unpenalised, 3 => penalised]
@@ -140,7 +140,7 @@ proptest! {
 fn each_further_leaf_comes_from_the_best_split_that_the_policy_allows() {
     let data = Data::random(3, 300, 0);
     let all: Vec<u32> = (0..300).collect();
-    for policy in [Policy::LossGuided, Policy::DepthWise] {
+    for policy in [Policy::Lossguide, Policy::Depthwise] {
         let (mut expected, mut gain_before) = (0.0, 0.0);
         // From 13 leaves on, loss-guided growth tries splits that it may not keep.
         for leaves in 1..=32 {
@@ -155,7 +155,7 @@ fn each_further_leaf_comes_from_the_best_split_that_the_policy_allows() {
             assert!(close(gain - gain_before, expected), "{policy:?}, {leaves} leaves");
 
             let top = unsplit.iter().map(|leaf| leaf.0).min().unwrap();
-            unsplit.retain(|leaf| policy == Policy::LossGuided || leaf.0 == top);
+            unsplit.retain(|leaf| policy == Policy::Lossguide || leaf.0 == top);
             (expected, gain_before) = (unsplit.iter().map(|leaf| leaf.1).fold(0.0, f64::max), gain);
         }
     }

@@ -115,7 +115,7 @@ fn with_every_option_and_dropped_rows() {
     let mut data = inexact_data();
     data.hessians.iter_mut().step_by(3).for_each(|hess| *hess = -1.0);
     let params = params(|p| {
-        (p.policy, p.max_depth, p.max_leaves) = (Policy::LossGuided, None, Some(40));
+        (p.policy, p.max_depth, p.max_leaves) = (Policy::Lossguide, None, Some(40));
         (p.reg_alpha, p.min_child_samples, p.prune_gain) = (0.5, 20, 5.0);
         (p.colsample_bytree, p.colsample_bylevel, p.colsample_bynode) = (0.9, 0.9, 0.9);
         p.monotone = vec![Monotone::Increasing];

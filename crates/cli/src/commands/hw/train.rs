@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "FORMAT", default_value = "native", ignore_case = true)]
     to: Format,
     /// A model to add trees to, or a folder or C++ file with oneDNN's four [default: from scratch]
-    #[arg(long, alias = "base", value_name = "PATH")]
+    #[arg(long, value_name = "PATH")]
     model: Option<PathBuf>,
     /// Use only the rows for one model: xehpg_common, xehpc_common, xehpg_dw or xehpc_dw
     #[arg(long, value_name = "NAME")]

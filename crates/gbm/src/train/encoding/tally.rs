@@ -122,10 +122,9 @@ impl Tally {
         self.grids.len()
     }
 
-    /// Per key and view, the training rows that a row shares the key with.
+    /// Each key's training rows. A count holds no label, so all views have the same.
     pub fn counts(&self) -> Vec<[f64; VIEWS]> {
-        let count = |rows: i64| std::array::from_fn(|view| (rows - i64::from(view < FOLDS)) as f64);
-        self.sums.iter().map(|sums| count(sums[0].iter().sum())).collect()
+        self.sums.iter().map(|sums| [sums[0].iter().sum::<i64>() as f64; VIEWS]).collect()
     }
 
     /// Per key and view, the effect on an output's margin.

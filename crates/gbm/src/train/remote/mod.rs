@@ -119,6 +119,7 @@ impl Dataset {
     ///
     /// # Errors
     /// If the link fails, there are no training rows, or the shards' shapes do not agree.
+    #[doc(hidden)]
     pub fn remote(
         schema: Schema,
         cuts: Cuts,

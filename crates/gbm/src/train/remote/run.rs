@@ -50,11 +50,15 @@ impl Remote {
         mut work: impl FnMut() -> Result<T, TrainError>,
     ) -> Result<T, TrainError> {
         loop {
-            match work() {
-                Err(TrainError::Lost) => self.waiting().clone_from(&self.setup),
-                outcome => return outcome,
+            let outcome = work();
+            // Any failure may have kept some shards from obeying.
+            if outcome.is_err() {
+                self.waiting().clone_from(&self.setup);
+                model.into_iter().for_each(|model| self.resume(model));
             }
-            model.into_iter().for_each(|model| self.resume(model));
+            if !matches!(outcome, Err(TrainError::Lost)) {
+                return outcome;
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 
@@ -22,6 +23,8 @@ FAN_IN = 4
 PATIENCE = 0.5
 #: A fit gives up after this many losses, since something then kills every worker that takes over.
 MOST_LOSSES = 25
+#: Seconds that a worker may pause for lack of memory. Dask cannot spill what it holds for a fit.
+LONGEST_PAUSE = 60.0
 
 
 class Cluster:
@@ -73,20 +76,21 @@ class Cluster:
     def _settle(self) -> None:
         """Gives each partition a home: its old one if that is alive, or else where Dask has it."""
         while True:
-            wait(list(self._partitions.values()))
-            for partition in self._partitions.values():
+            wait(futures := list(self._partitions.values()))
+            for partition in futures:
                 if partition.status in ("error", "cancelled"):
                     partition.result()
-            alive, holders = (
-                self._client.nthreads(),
-                self._client.who_has(self._partitions.values()),
-            )
+            alive, holders = self._client.nthreads(), self._client.who_has(futures)
             for place, partition in self._partitions.items():
                 if self._homes.get(place) not in alive:
                     self._homes[place] = min(holders.get(partition.key, ()), default="")
-            if all(self._homes.values()) and self._gather(self._hold()) is not None:
+            if not all(self._homes.values()):
+                # The client has yet to hear that these are being computed again.
+                time.sleep(PATIENCE)
+            elif self._gather(self._hold()) is None:
+                self._note_loss()
+            else:
                 return
-            self._note_loss()
 
     def _hold(self) -> list[Value]:
         def hold(place: tuple[int, int], rows: Value) -> Value:
@@ -106,14 +110,22 @@ class Cluster:
             return await self._client.gather(futures, asynchronous=True)
 
         # The time includes the transfer, so it must grow for a large reply to arrive.
-        patience = PATIENCE
+        patience, running = PATIENCE, time.monotonic()
         while True:
             try:
                 return list(self._client.sync(results, callback_timeout=patience))
             except (TimeoutError, asyncio.TimeoutError):
-                if not set(self._homes.values()) <= self._client.nthreads().keys():
+                homes = set(self._homes.values())
+                if not homes <= self._client.nthreads().keys():
                     return None
-                patience *= 1.25
+                paused = homes - self._client.sync(self._client.scheduler.ncores_running).keys()
+                running = running if paused else time.monotonic()
+                if time.monotonic() - running > LONGEST_PAUSE:
+                    raise TrainingError(
+                        f"worker {min(paused)} has paused for lack of memory; "
+                        "give the workers more, or spread the rows over more of them"
+                    ) from None
+                patience *= 1.1
             except (CancelledError, KilledWorker):
                 return None
 

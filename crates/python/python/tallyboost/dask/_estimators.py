@@ -116,6 +116,11 @@ def _call(
     return result
 
 
+def _gathered(*collections: Values) -> list[Value]:
+    # One by one, since Dask warns when it must compute arrays and data frames together.
+    return [each.compute() if is_spread(each) else each for each in collections]
+
+
 class DaskTallyRegressor(OnDask, TallyRegressor):
     """A `TallyRegressor` for Dask's collections. `OnDask` describes the differences."""
 
@@ -123,7 +128,7 @@ class DaskTallyRegressor(OnDask, TallyRegressor):
 
     def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
         """The R² of the predictions, which are gathered here for it."""
-        y, predictions, weights = dask.compute(y, self.predict(X), sample_weight)
+        y, predictions, weights = _gathered(y, self.predict(X), sample_weight)
         return float(r2_score(y, predictions, sample_weight=weights))
 
 
@@ -178,5 +183,5 @@ class DaskTallyClassifier(OnDask, TallyClassifier):
 
     def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
         """The accuracy of the predictions, which are gathered here for it."""
-        y, predictions, weights = dask.compute(y, self.predict(X), sample_weight)
+        y, predictions, weights = _gathered(y, self.predict(X), sample_weight)
         return float(accuracy_score(y, predictions, sample_weight=weights))

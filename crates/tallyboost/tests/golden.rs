@@ -1,0 +1,120 @@
+//! The same bytes on every platform, and the same predictions in every release.
+//!
+//! `saved/hashes.txt` may be renewed after a deliberate change of algorithm, by running this with
+//! `TALLYBOOST_UPDATE=1`. That also saves a model for a new case. The saved models never change.
+
+use std::fs;
+use std::io::Cursor;
+use std::ops::ControlFlow::Continue;
+use std::path::{Path, PathBuf};
+
+use tallyboost::exact::{Draws, exp};
+use tallyboost::{Job, Model, Reader, Recipe, ScoringOptions, Table};
+
+/// Each case's name, and its recipe with `;` between the lines.
+const CASES: [(&str, &str); 20] = [
+    ("squared", "target='y'; weight='w'; monotone_constraints={a=1}"),
+    ("relative_squared", "target='size'; objective='relative_squared'; min_child_weight=0"),
+    ("absolute", "target='y'; objective='absolute'; subsample=0.7"),
+    ("huber", "target='y'; objective='huber'; offset='w'; reg_alpha=0.5"),
+    ("quantile", "target='y'; quantiles=[0.1, 0.5, 0.9]"),
+    ("poisson", "target='count'; exposure='size'"),
+    ("gamma", "target='size'; objective='gamma'; colsample_bynode=0.6"),
+    ("tweedie", "target='count'; objective='tweedie'; min_child_samples=30"),
+    ("logistic", "target='flag'; subsample=0.5; sampling_method='mvs'"),
+    ("softmax", "target='class'; class_weight='balanced'"),
+    ("lambdamart", "target='grade'; group='query'"),
+    ("several_targets", "target=['y', 'size']"),
+    ("lossguide", "target='y'; max_leaves=5; max_bin=1000; random_thresholds=2"),
+    ("forest", "target='flag'; num_parallel_tree=2; colsample_bytree=0.5; seed=7"),
+    ("codes", "target='y'; category_encoding='codes'"),
+    ("statistics", "target='class'; category_encoding='statistics'"),
+    ("crosses", "target='y'; features=['town', 'kind']; category_encoding='crosses'"),
+    ("calibrated", "target='size'; objective='gamma'; calibrate=0.001"),
+    ("stopped_early", "target='y'; holdout=0.2; early_stopping_rounds=1; learning_rate=2.5"),
+    ("auto", "target='flag'"),
+];
+
+const FEATURES: &str = "['a', 'b', 'town', 'kind', 'open', 'day']";
+
+/// Numbers, categories, truth values and dates, with missing values, and labels of every kind.
+fn rows(count: u64) -> String {
+    let row = |i: u64| {
+        let unit = |column| Draws::new(i).unit(column);
+        let (a, b, town, kind) = (4.0 * unit(0) - 2.0, unit(1), i * 7 % 23, i % 6);
+        let y = a * b + (town * kind % 5) as f64 / 3.0 + unit(2);
+        let b = if i % 9 == 4 { String::new() } else { b.to_string() };
+        let (size, grade) = (exp(y / 2.0), y.clamp(0.0, 3.0) as u8);
+        let (open, day, count) = (i % 5 < 2, 1 + i % 28, (size * unit(3)) as u8);
+        let labels = format!("{y},{size},{count},{},c{grade},{grade}", y > 1.0);
+        format!("{a},{b},t{town},k{kind},{open},2024-02-{day:02},{},{},{labels}\n", i % 4, i / 20)
+    };
+    let header = "a,b,town,kind,open,day,w,query,y,size,count,flag,class,grade\n";
+    header.to_owned() + &(0..count).map(row).collect::<String>()
+}
+
+fn table(csv: String) -> Table {
+    Reader::new("rows.csv", Cursor::new(csv), &Default::default()).unwrap().read_all().unwrap()
+}
+
+fn train(table: &Table, name: &str, lines: &str) -> Model {
+    let mut recipe = Recipe::from_toml(&lines.replace("; ", "\n")).unwrap();
+    if recipe.features.is_empty() {
+        recipe.features = Recipe::from_toml(&format!("features={FEATURES}")).unwrap().features;
+    }
+    if name != "auto" {
+        recipe.settings.set("rounds", 3).unwrap().set("max_depth", 3).unwrap();
+    }
+    Job::new(table.clone(), &recipe).unwrap().train(|_| Continue(())).unwrap().model
+}
+
+fn saved(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/saved").join(name)
+}
+
+/// A line per row, with every digit.
+fn predictions(model: &Model) -> String {
+    let mut options = ScoringOptions::default();
+    options.interval = model.calibration().map(|_| 0.8);
+    let rows = Table::read(saved("rows.csv"), &Default::default()).unwrap();
+    let found = tallyboost::predict(model, &rows, &options).unwrap();
+    found.values.chunks(found.width).map(|row| format!("{row:?}\n")).collect()
+}
+
+fn is_update() -> bool {
+    std::env::var_os("TALLYBOOST_UPDATE").is_some()
+}
+
+#[test]
+fn training_gives_the_recorded_bytes() {
+    // Enough rows for several threads and for flushing narrow cells, and few for the search.
+    let (many, few) = (table(rows(40_000)), table(rows(100)));
+    let mut hashes = String::new();
+    for (name, lines) in CASES {
+        let model = train(if name == "auto" { &few } else { &many }, name, lines);
+        let bytes = model.to_bytes();
+        // A file ends with the CRC-32 of the rest.
+        let hash = u32::from_le_bytes(*bytes.last_chunk().unwrap());
+        hashes += &format!("{name} {} {hash:08x}\n", bytes.len());
+        if is_update() && name != "auto" && !saved(&format!("{name}.tally")).exists() {
+            fs::write(saved(&format!("{name}.tally")), bytes).unwrap();
+            fs::write(saved(&format!("{name}.txt")), predictions(&model)).unwrap();
+        }
+    }
+    if is_update() {
+        fs::write(saved("hashes.txt"), &hashes).unwrap();
+    }
+    assert_eq!(hashes, fs::read_to_string(saved("hashes.txt")).unwrap());
+}
+
+#[test]
+fn saved_models_open_whole_and_give_their_recorded_predictions() {
+    for (name, _) in CASES.into_iter().filter(|&(name, _)| name != "auto" && !is_update()) {
+        let bytes = fs::read(saved(&format!("{name}.tally"))).unwrap();
+        let model = Model::from_bytes(&bytes).unwrap();
+        assert!(model.to_bytes() == bytes, "{name}");
+        assert!(Recipe::of(&model).is_ok(), "{name}");
+        let expected = fs::read_to_string(saved(&format!("{name}.txt"))).unwrap();
+        assert_eq!(predictions(&model), expected, "{name}");
+    }
+}
