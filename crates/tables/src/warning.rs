@@ -25,7 +25,8 @@ pub enum Warning {
     LooksLikeId { column: String },
     /// `column` is categorical, though most of its values look like numbers.
     NumbersAsText { column: String, example: String },
-    /// Two categories of `column` differ only in letter case, character width or a final period.
+    /// Two categories of `column` differ only in letter case, character width, curly punctuation or a
+    /// final period.
     SimilarCategories { column: String, first: String, second: String },
     /// `spelling` is read as missing in a text column that also has empty cells.
     MaybeNotMissing { column: String, spelling: String },

@@ -84,7 +84,7 @@ fn the_commands_in_the_manual_run() {
         let lines = text.lines().map(str::trim).filter(|line| line.starts_with("tallyboost "));
         // The others are patterns, or need files of the reader's own.
         let is_example =
-            |line: &&str| ["penguins.", "mass.", " mb32"].iter().any(|it| line.contains(it));
+            |line: &&str| ["penguins.", "year.", " mb32"].iter().any(|it| line.contains(it));
         let examples: Vec<_> = lines.filter(is_example).collect();
         assert!(!examples.is_empty(), "{page}");
         for line in examples.into_iter().filter(|line| done.insert(line.to_string())) {

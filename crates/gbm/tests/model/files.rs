@@ -251,7 +251,9 @@ fn exercise(file: &[u8]) {
         assert!(all.starts_with(&bits(&model.predict(&rows(count), options).unwrap())));
     }
     assert_eq!(model.leaf_indices(&rows(9), options).unwrap().len(), 9 * model.trees().len());
-    assert!((0..width).all(|feature| model.monotonicity(feature).is_some()));
+    for (i, field) in model.schema().fields.iter().enumerate() {
+        assert_eq!(model.monotonicity(i).is_none(), field.kind.categories().is_some());
+    }
     let (sample, first) = (rows(2), gbm::ExplainOptions::default().without_offsets());
     let shap =
         model.shap_values(&rows(3), first.round_range(1.min(rounds)..rounds).background(&sample));

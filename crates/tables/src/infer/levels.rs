@@ -168,7 +168,14 @@ fn most_frequent<T: Ord + Clone>(counts: &BTreeMap<T, u64>) -> Vec<T> {
 fn similar(values: &[String]) -> Option<(String, String)> {
     let mut seen = AHashMap::new();
     values.iter().find_map(|value| {
-        let key: String = value.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect();
+        let typed = |c| match c {
+            '\u{2018}' | '\u{2019}' => '\'',
+            '\u{201c}' | '\u{201d}' => '"',
+            '\u{2013}' | '\u{2014}' => '-',
+            other => other,
+        };
+        let letters = value.trim_end_matches('.').nfkc().flat_map(char::to_lowercase);
+        let key: String = letters.map(typed).collect();
         seen.insert(key, value).map(|first| (first.clone(), value.clone()))
     })
 }

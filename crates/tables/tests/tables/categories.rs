@@ -36,9 +36,11 @@ fn text_stays_distinct_and_integers_have_one_value() {
 
 #[test]
 fn similar_categories_are_pointed_out() {
-    let (first, second) = ("OSLO".into(), "Oslo".into());
-    let warning = Warning::SimilarCategories { column: "x".into(), first, second };
-    assert_eq!(see(column(&["Oslo", "OSLO"])).unwrap().warnings, [warning]);
+    for pair in [["OSLO", "Oslo"], ["John's", "John’s"]] {
+        let [first, second] = pair.map(String::from);
+        let warning = Warning::SimilarCategories { column: "x".into(), first, second };
+        assert_eq!(see(column(&pair)).unwrap().warnings, [warning]);
+    }
 }
 
 #[test]
