@@ -62,6 +62,8 @@ pub mod limits {
     pub const ROWS: usize = u32::MAX as usize;
     /// The most bytes in one row of a text file.
     pub const LINE_BYTES: usize = 64 << 20;
+    /// The most levels of a column in a Parquet file. A plain column has one, and a list three.
+    pub const NESTING: usize = 128;
     /// The highest feature index in a libsvm file. A schema has a field for every index up to the highest.
     pub const SPARSE_INDEX: u32 = 1 << 22;
     /// The most distinct labels in a column of classes.

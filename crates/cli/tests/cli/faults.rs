@@ -99,3 +99,20 @@ fn closed_pipes_end_no_work() {
     }
     assert_eq!(tallyboost::load(folder.path("saved")).unwrap().model.rounds(), 2);
 }
+
+#[test]
+fn a_panic_in_the_parquet_decoder_is_only_an_error() {
+    let folder = Folder::new();
+    folder.parquet("d.parquet", &[tables::Output::numbers("y", [1.0, 2.0, 1.0])]);
+    let whole = folder.read("d.parquet");
+    let caught = (0..whole.len()).any(|at| {
+        let mut file = whole.clone();
+        file[at] ^= 1;
+        folder.write("d.parquet", file);
+        let done = folder.command("train d.parquet --target y --rounds 1 -o m").output().unwrap();
+        let message = String::from_utf8_lossy(&done.stderr);
+        assert!(!message.contains("panicked"), "byte {at}: {message}");
+        message.contains("as Parquet: the file is damaged")
+    });
+    assert!(caught, "no change made the decoder panic");
+}

@@ -4,6 +4,7 @@ mod csv;
 mod layout;
 mod libsvm;
 mod parquet;
+mod parquet_guard;
 mod records;
 
 use std::fs::File;

@@ -1,7 +1,6 @@
 //! Reads the chosen columns of a Parquet file.
 
 use std::fs::File;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use arrow_array::{ArrayRef, new_empty_array};
@@ -14,6 +13,7 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::ChunkReader;
 use rayon::prelude::*;
 
+use super::parquet_guard::{guard, metadata};
 use super::{BATCH_BYTES, Rows, Size};
 use crate::column::in_order;
 use crate::origin::{Places, Source};
@@ -52,10 +52,8 @@ impl Parquet {
     pub fn new(mut source: Source, data: Data) -> Result<Self> {
         let (metadata, rows) = guard(&source.name, || {
             let metadata = match &data {
-                Data::File(path) => {
-                    ArrowReaderMetadata::load(&File::open(path)?, Default::default())
-                }
-                Data::Memory(bytes) => ArrowReaderMetadata::load(bytes, Default::default()),
+                Data::File(path) => metadata(&File::open(path)?),
+                Data::Memory(bytes) => metadata(bytes),
             }?;
             let groups = metadata.metadata().row_groups().iter();
             let rows = groups.map(|group| i128::from(group.num_rows())).sum::<i128>();
@@ -154,14 +152,4 @@ impl Rows for Parquet {
         self.rows_read += rows as u64;
         file.frame.table(chunks, places, warnings)
     }
-}
-
-/// Runs the Parquet decoder, which panics on some damaged files.
-fn guard<T>(file: &str, decode: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
-    let reason = match catch_unwind(AssertUnwindSafe(decode)) {
-        Ok(Ok(value)) => return Ok(value),
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "the file is damaged".into(),
-    };
-    Err(Error::file(file, format!("cannot read this as Parquet: {reason}")))
 }

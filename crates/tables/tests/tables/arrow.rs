@@ -156,3 +156,29 @@ fn empty_and_truncated_files_are_handled() {
     );
     (5..file.len()).for_each(|end| fails(see(&file[..end]), &["Parquet"]));
 }
+
+/// A file without rows whose one column lies within `depth - 1` groups, in Thrift's compact form.
+fn nested(depth: usize) -> Vec<u8> {
+    // A list's length is a varint, as in postcard.
+    let elements = postcard::to_stdvec(&(depth + 1)).unwrap();
+    let root = b"\x48\x01r\x15\x02\x00";
+    let groups = b"\x35\x00\x18\x01g\x15\x02\x00".repeat(depth - 1);
+    let leaf = b"\x15\x02\x25\x00\x18\x01x\x00";
+    let no_rows = b"\x16\x00\x19\x0c\x00";
+    let footer = [&b"\x15\x02\x19\xfc"[..], &elements, root, &groups, leaf, no_rows].concat();
+    [&b"PAR1"[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat()
+}
+
+#[test]
+fn nesting_past_the_limit_is_refused_before_it_overflows_the_stack() {
+    let open = |depth| {
+        let file = std::io::Cursor::new(nested(depth));
+        tables::Reader::new("deep.parquet", file, &ReadOptions::default()).map(drop)
+    };
+    open(1).unwrap();
+    open(tables::limits::NESTING).unwrap();
+    for depth in [tables::limits::NESTING + 1, 1_000_000] {
+        let message = open(depth).unwrap_err().to_string();
+        assert!(message.contains(&format!("{depth} levels deep; the limit is 128")), "{message}");
+    }
+}
