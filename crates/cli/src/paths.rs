@@ -13,20 +13,31 @@ pub fn check_distinct<'a>(
     output: &Path,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let is_same = |a: &Path, b: &Path| same_file::is_same_file(a, b).unwrap_or(false);
-    let (parent, shown) = (output.with_file_name("."), output.display());
-    for input in inputs {
-        // Comparing opens both files, which would wait on a named pipe.
-        let is_input = input.is_file() && output.is_file() && is_same(input, output);
-        ensure!(!is_input, "{shown} is an input, so it cannot also be the output");
-        let is_among = input.is_dir() && is_same(input, &parent);
+    // Comparing opens both files, which would wait on a named pipe.
+    let is_input = |input: &PathBuf| input.is_file() && output.is_file() && is_same(input, output);
+    ensure!(
+        !inputs.into_iter().any(is_input),
+        "{} is an input, so it cannot also be the output",
+        output.display()
+    );
+    Ok(())
+}
+
+/// Refuses an output in a folder of data, where the next run would read it.
+pub fn check_outside<'a>(output: &Path, data: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    for folder in data.into_iter().filter(|path| path.is_dir()) {
         ensure!(
-            !is_among,
-            "{shown} is in the folder {}, all of whose files are read as data",
-            input.display()
+            !is_same(folder, &output.with_file_name(".")),
+            "{} is in the folder {}, all of whose files are read as data",
+            output.display(),
+            folder.display()
         );
     }
     Ok(())
+}
+
+fn is_same(a: &Path, b: &Path) -> bool {
+    same_file::is_same_file(a, b).unwrap_or(false)
 }
 
 /// Starts a table of results in a file that is none of the inputs, or else on standard output.

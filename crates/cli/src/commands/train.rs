@@ -103,6 +103,7 @@ impl Args {
             "standard input can be read only once"
         );
         paths::check_distinct(&self.output, inputs().chain(&self.continue_from))?;
+        paths::check_outside(&self.output, inputs())?;
         paths::check_writable(&self.output)?;
         if self.checkpoint_every.is_some() {
             paths::check_distinct(&self.checkpoint_path(), inputs())?;

@@ -33,7 +33,7 @@ fn with_data(names: &[&str]) -> Folder {
 }
 
 /// Fills in `sec` from the scores of `hw rank --csv`, as `times.csv`.
-fn derive_times(folder: &Folder, flags: &str, slowdown: f64) {
+pub fn derive_times(folder: &Folder, flags: &str, slowdown: f64) {
     let listed = folder.ok(&format!("hw rank {flags} --top 0 --csv"));
     folder.write("listed.csv", &listed);
     folder.ok("hw conv --batch listed.csv --no-model -o figures.csv");
@@ -139,6 +139,18 @@ fn ranked_rows_train_a_model_that_ranks_and_explains() {
     let done = named.env("TALLYBOOST_HW_MODELS", "m").output().unwrap();
     assert_has(&String::from_utf8_lossy(&done.stderr), "does not know 8-bit");
     folder.fails("hw train times.csv -o times.csv", "is an input");
+
+    // A folder of models may hold results too, but not in a model's place.
+    for kind in hwmodel::conv::ModelKind::ALL {
+        folder.write(&format!("{kind}.bin"), folder.read("o"));
+    }
+    folder.ok("hw rank net --model . --csv");
+    folder.ok("hw rank net --model . --csv ranked.csv");
+    folder.ok("hw conv --batch ranked.csv --model . -o figures.csv");
+    folder.ok("hw train times.csv --model . -o more --rounds 1");
+    for line in ["rank net --csv", "conv --batch ranked.csv -o", "train times.csv -o"] {
+        folder.fails(&format!("hw {line} xehpg_dw.bin --model ."), "is an input");
+    }
     folder.fails("hw train times.csv -o m --objective poisson", "squared or relative_squared");
 }
 

@@ -77,6 +77,11 @@ fn the_commands_in_the_manual_run() {
     let folder = Folder::new();
     fs::create_dir(folder.path("examples")).unwrap();
     folder.write("examples/penguins.csv", folder.read("penguins.csv"));
+    // This stands in for oneDNN's models, which the manual downloads.
+    folder
+        .write("net", crate::csv("# a network", 6, |i| format!("mb32ic64ih{}oc64kh3", 14 + 7 * i)));
+    crate::hw::derive_times(&folder, "net --no-model", 1.0);
+    folder.ok("hw train times.csv -o costs --rounds 5");
     let mut done = std::collections::HashSet::new();
     for page in ["../README", "cli", "auto", "scaling-out", "explanations", "migrating", "gpu"] {
         let text = fs::read_to_string(PAGE.replace("parameters", page)).unwrap();
@@ -88,7 +93,7 @@ fn the_commands_in_the_manual_run() {
         let examples: Vec<_> = lines.filter(is_example).collect();
         assert!(!examples.is_empty(), "{page}");
         for line in examples.into_iter().filter(|line| done.insert(line.to_string())) {
-            let outcome = folder.shell(line);
+            let outcome = folder.shell(&format!("TALLYBOOST_HW_MODELS=costs {line}"));
             assert!(
                 outcome.status.success(),
                 "{line}: {}",

@@ -86,7 +86,7 @@ impl Args {
 
     fn many(&self, path: &PathBuf, models: Option<&Models>, console: Console) -> Result<()> {
         if let Some(output) = &self.output {
-            paths::check_distinct(output, [path].into_iter().chain(&self.models.path()))?;
+            paths::check_distinct(output, [path].into_iter().chain(&self.models.files()))?;
         }
         let sheet = Sheet::read(path, &self.reading, console)?;
         let all =

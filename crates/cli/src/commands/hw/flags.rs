@@ -1,10 +1,10 @@
 //! The flags that `hw conv` and `hw rank` share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use costmodel::Models;
-use hwmodel::conv::{Fma, Space};
+use hwmodel::conv::{Fma, ModelKind, Space};
 use hwmodel::{ConvProblem, Device, Propagation, TypeConfig};
 
 const VARIABLE: &str = "TALLYBOOST_HW_MODELS";
@@ -18,6 +18,13 @@ pub fn device_help() -> String {
     format!("The GPU: {parts}, or ARCH:EUS such as xe3:96")
 }
 
+/// The files at the path of some models that an output must not replace.
+pub fn model_files(path: Option<&Path>) -> Vec<PathBuf> {
+    let Some(path) = path else { return Vec::new() };
+    let within = ModelKind::ALL.iter().map(|kind| path.join(format!("{kind}.bin")));
+    within.chain([path.into()]).collect()
+}
+
 #[derive(clap::Args)]
 pub struct ModelArgs {
     /// A model, or a folder or C++ file with oneDNN's four [default: $TALLYBOOST_HW_MODELS]
@@ -29,6 +36,10 @@ pub struct ModelArgs {
 }
 
 impl ModelArgs {
+    pub fn files(&self) -> Vec<PathBuf> {
+        model_files(self.path().as_deref())
+    }
+
     pub fn path(&self) -> Option<PathBuf> {
         let named = || std::env::var_os(VARIABLE).filter(|path| !path.is_empty() && !self.no_model);
         self.model.clone().or_else(|| named().map(PathBuf::from))

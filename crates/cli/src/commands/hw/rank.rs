@@ -56,7 +56,7 @@ struct Report {
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         if let Some(output) = &self.csv {
-            paths::check_distinct(output, [&self.layers].into_iter().chain(&self.models.path()))?;
+            paths::check_distinct(output, [&self.layers].into_iter().chain(&self.models.files()))?;
         }
         let (layers, models) = (self.read_layers()?, self.models.load()?);
         ensure!(models.is_some() || !self.explain, "--explain needs a model; {HOW_TO_GET}");

@@ -9,6 +9,7 @@ use hwmodel::conv::{Kernel, ModelKind};
 use interop::onednn::Ensemble;
 use serde_json::json;
 
+use super::flags::model_files;
 use super::sheet::Sheet;
 use super::{cells, percent};
 use crate::args::ReadArgs;
@@ -66,7 +67,8 @@ enum Format {
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         paths::check_writable(&self.output)?;
-        paths::check_distinct(&self.output, [&self.data].into_iter().chain(&self.model))?;
+        let models = model_files(self.model.as_deref());
+        paths::check_distinct(&self.output, [&self.data].into_iter().chain(&models))?;
         let mut options = TrainOptions::default();
         (options.holdout, options.params.seed) = (self.holdout, self.seed);
         options.params.set("objective", &self.objective)?;
