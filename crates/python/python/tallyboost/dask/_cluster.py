@@ -118,7 +118,8 @@ class Cluster:
                 homes = set(self._homes.values())
                 if not homes <= self._client.nthreads().keys():
                     return None
-                paused = homes - self._client.sync(self._client.scheduler.ncores_running).keys()
+                scheduler: Value = self._client.scheduler
+                paused = homes - self._client.sync(scheduler.ncores_running).keys()
                 running = running if paused else time.monotonic()
                 if time.monotonic() - running > LONGEST_PAUSE:
                     raise TrainingError(

@@ -58,7 +58,7 @@ class OnDask(Estimator):
     def to_local(self) -> Estimator:
         """The local estimator with the same parameters and model, which needs no Dask."""
         local = copy.copy(self)
-        local.__class__ = self._local  # type: ignore[assignment]
+        local.__class__ = self._local
         return local
 
     def fit(self: Self, X: Data, y: Values, sample_weight: Values = None, **more: Value) -> Self:
