@@ -98,6 +98,7 @@ fn a_folder_is_its_files_in_the_order_of_their_numbers() {
     folder
         .fails("train parts --target grade --group query -o m", "bring each query's rows together");
     folder.fails(&format!("train parts {flags} -o parts/m"), "is in the folder");
+    folder.fails(&format!("cv parts {flags}"), "parts: this is a folder; name one of its files");
 
     folder.write(
         "parts/p.11.csv",

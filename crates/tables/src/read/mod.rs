@@ -60,6 +60,9 @@ impl Reader {
             return Self::new("standard input", io::stdin(), options);
         }
         let name = path.display().to_string();
+        if path.is_dir() {
+            return Err(Error::file(&name, "this is a folder; name one of its files"));
+        }
         let file = File::open(path).map_err(|cause| Error::io(&name, cause))?;
         // Only a regular file can be opened again, which saves holding Parquet in memory.
         Self::start(&name, Box::new(file), path.is_file().then_some(path), options)
