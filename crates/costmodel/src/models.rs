@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gbm::Model;
 use hwmodel::conv::{Analysis, ModelKind};
@@ -32,6 +32,12 @@ impl From<CostModel> for Models {
 }
 
 impl Models {
+    /// The files that [`Models::load`] reads.
+    #[doc(hidden)]
+    pub fn files(path: &Path) -> Vec<PathBuf> {
+        if path.is_dir() { in_folder(path) } else { vec![path.into()] }
+    }
+
     /// Loads one model in any format, which then scores everything, or else all four kinds from:
     ///
     /// - a folder with `xehpg_common.bin` and so on, each in any format;
@@ -39,7 +45,10 @@ impl Models {
     /// - oneDNN's source tree, or its folder with `model_xehpg_common_data.cpp` or `model_data.cpp`.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let found = if path.is_dir() { in_folder(path)? } else { in_file(path)? };
+        let mut found = Vec::new();
+        for file in Self::files(path) {
+            found.extend(in_file(&file)?);
+        }
         let is_one = found.len() == 1 && !path.is_dir();
         let mut by_kind = BTreeMap::new();
         for (name, model) in found {
@@ -90,7 +99,7 @@ impl Models {
     }
 }
 
-fn in_folder(folder: &Path) -> Result<Vec<(String, CostModel)>, Error> {
+fn in_folder(folder: &Path) -> Vec<PathBuf> {
     let nested = folder.join(IN_SOURCE_TREE);
     let folder = if nested.is_dir() { &nested } else { folder };
     let file_of = |kind: &ModelKind| {
@@ -102,8 +111,7 @@ fn in_folder(folder: &Path) -> Result<Vec<(String, CostModel)>, Error> {
     // The file with several comes first, so that a model in a file of its own replaces it.
     files.sort_by_key(|path| !path.ends_with("model_data.cpp"));
     files.dedup();
-    let found = files.iter().map(|path| in_file(path)).collect::<Result<Vec<_>, _>>()?;
-    Ok(found.into_iter().flatten().collect())
+    files
 }
 
 /// A file's models, each with the name that the source or the file gives it.

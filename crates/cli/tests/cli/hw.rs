@@ -151,6 +151,9 @@ fn ranked_rows_train_a_model_that_ranks_and_explains() {
     for line in ["rank net --csv", "conv --batch ranked.csv -o", "train times.csv -o"] {
         folder.fails(&format!("hw {line} xehpg_dw.bin --model ."), "is an input");
     }
+    std::fs::create_dir(folder.path("source")).unwrap();
+    folder.write("source/model_data.cpp", "");
+    folder.fails("hw rank net --model source --csv source/model_data.cpp", "is an input");
     folder.fails("hw train times.csv -o m --objective poisson", "squared or relative_squared");
 }
 

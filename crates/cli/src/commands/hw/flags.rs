@@ -1,10 +1,10 @@
 //! The flags that `hw conv` and `hw rank` share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use costmodel::Models;
-use hwmodel::conv::{Fma, ModelKind, Space};
+use hwmodel::conv::{Fma, Space};
 use hwmodel::{ConvProblem, Device, Propagation, TypeConfig};
 
 const VARIABLE: &str = "TALLYBOOST_HW_MODELS";
@@ -16,13 +16,6 @@ pub const DEFAULT_DEVICE: &str = "arc-a770";
 pub fn device_help() -> String {
     let parts = Vec::from_iter(hwmodel::PARTS.iter().map(|part| part.name)).join(", ");
     format!("The GPU: {parts}, or ARCH:EUS such as xe3:96")
-}
-
-/// The files at the path of some models that an output must not replace.
-pub fn model_files(path: Option<&Path>) -> Vec<PathBuf> {
-    let Some(path) = path else { return Vec::new() };
-    let within = ModelKind::ALL.iter().map(|kind| path.join(format!("{kind}.bin")));
-    within.chain([path.into()]).collect()
 }
 
 #[derive(clap::Args)]
@@ -37,10 +30,10 @@ pub struct ModelArgs {
 
 impl ModelArgs {
     pub fn files(&self) -> Vec<PathBuf> {
-        model_files(self.path().as_deref())
+        self.path().as_deref().map(Models::files).unwrap_or_default()
     }
 
-    pub fn path(&self) -> Option<PathBuf> {
+    fn path(&self) -> Option<PathBuf> {
         let named = || std::env::var_os(VARIABLE).filter(|path| !path.is_empty() && !self.no_model);
         self.model.clone().or_else(|| named().map(PathBuf::from))
     }

@@ -9,7 +9,6 @@ use hwmodel::conv::{Kernel, ModelKind};
 use interop::onednn::Ensemble;
 use serde_json::json;
 
-use super::flags::model_files;
 use super::sheet::Sheet;
 use super::{cells, percent};
 use crate::args::ReadArgs;
@@ -67,7 +66,7 @@ enum Format {
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         paths::check_writable(&self.output)?;
-        let models = model_files(self.model.as_deref());
+        let models = self.model.as_deref().map(Models::files).unwrap_or_default();
         paths::check_distinct(&self.output, [&self.data].into_iter().chain(&models))?;
         let mut options = TrainOptions::default();
         (options.holdout, options.params.seed) = (self.holdout, self.seed);
