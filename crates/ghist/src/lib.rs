@@ -17,6 +17,7 @@ mod index;
 mod key;
 #[cfg(feature = "index")]
 mod layout;
+mod notation;
 #[cfg(feature = "index")]
 mod ruler;
 mod schema;
@@ -24,6 +25,7 @@ mod schema;
 mod tile;
 mod view;
 
+pub use notation::{Anchors, Notation, Originals, Scalar};
 pub use schema::{Absent, Categories, Field, Kind, Schema};
 pub use view::{Column, Csr, CsrBuf, Element, Features, ViewError};
 #[cfg(feature = "index")]

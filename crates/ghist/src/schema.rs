@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Notation;
+
 /// The features of a data set, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -37,12 +39,14 @@ pub struct Field {
     pub name: String,
     /// The logical type.
     pub kind: Kind,
+    /// How the training data wrote the values.
+    pub notation: Notation,
 }
 
 impl Field {
     /// A field with this name and type.
     pub fn new(name: impl Into<String>, kind: Kind) -> Self {
-        Self { name: name.into(), kind }
+        Self { name: name.into(), kind, notation: Notation::Plain }
     }
 }
 

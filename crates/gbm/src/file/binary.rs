@@ -22,11 +22,12 @@ const COLUMNS: Tag = *b"COLS";
 const OUTPUTS: Tag = *b"OUTS";
 const DERIVED: Tag = *b"DERV";
 const ENSEMBLE: Tag = *b"TREE";
+const NOTATIONS: Tag = *b"NOTN";
 const PARAMETERS: Tag = *b"parm";
 const METADATA: Tag = *b"meta";
 const STATISTICS: Tag = *b"stat";
 const CALIBRATION: Tag = *b"calb";
-const REQUIRED: [Tag; 5] = [FEATURES, COLUMNS, OUTPUTS, DERIVED, ENSEMBLE];
+const REQUIRED: [Tag; 6] = [FEATURES, COLUMNS, OUTPUTS, DERIVED, ENSEMBLE, NOTATIONS];
 
 pub(super) fn recognises(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC)
@@ -39,6 +40,9 @@ pub(super) fn encode(Stored { required, optional }: &Stored) -> Vec<u8> {
     push_section(&mut file, OUTPUTS, &required.outputs);
     push_section(&mut file, DERIVED, &required.derived);
     push_section(&mut file, ENSEMBLE, &required.ensemble);
+    if !required.notations.is_empty() {
+        push_section(&mut file, NOTATIONS, &required.notations);
+    }
     push_section(&mut file, PARAMETERS, &optional.parameters);
     push_section(&mut file, METADATA, &optional.metadata);
     push_section(&mut file, STATISTICS, &optional.statistics);
@@ -66,6 +70,7 @@ pub(super) fn decode(file: &[u8]) -> Result<Stored, FileError> {
         outputs: sections.required(OUTPUTS)?,
         derived: sections.required(DERIVED)?,
         ensemble: sections.required(ENSEMBLE)?,
+        notations: sections.read(NOTATIONS)?.unwrap_or_default(),
     };
     let optional = Optional {
         parameters: sections.read(PARAMETERS)?.unwrap_or_default(),

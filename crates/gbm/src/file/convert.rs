@@ -1,6 +1,6 @@
 //! Between a model and its stored structs.
 
-use ghist::{Field, Schema};
+use ghist::{Field, Notation, Schema};
 
 use super::real::Real;
 use super::stored::{self, Stored};
@@ -40,6 +40,7 @@ impl From<&Model> for Stored {
                 default_rounds: model.default_rounds().map(|rounds| rounds as u64),
                 rounds: model.trees_by_round().map(round).collect(),
             },
+            notations: store_notations(model.schema()),
         };
         let optional = stored::Optional {
             parameters: model.parameters().to_vec(),
@@ -59,10 +60,12 @@ impl TryFrom<Stored> for Model {
     type Error = FileError;
 
     fn try_from(Stored { required, optional }: Stored) -> Result<Self, FileError> {
-        let stored::Required { features, columns, outputs, derived, ensemble } = required;
+        let stored::Required { features, columns, outputs, derived, ensemble, notations } =
+            required;
         let fields = features.fields.into_iter().map(|field| Field::new(field.name, field.kind));
         let mut schema = Schema::new(fields.collect());
         schema.absent = features.absent;
+        restore_notations(&mut schema, notations)?;
         let intercepts = floats(outputs.intercepts);
         let mut model = Self::new(schema, outputs.objective, intercepts, outputs.transform)?;
 
@@ -82,6 +85,25 @@ impl TryFrom<Stored> for Model {
         }
         Ok(model)
     }
+}
+
+fn store_notations(schema: &Schema) -> Vec<(u32, Notation)> {
+    let recorded = (0..).zip(&schema.fields).filter(|(_, field)| field.notation != Notation::Plain);
+    recorded.map(|(feature, field)| (feature, field.notation.clone())).collect()
+}
+
+fn restore_notations(
+    schema: &mut Schema,
+    notations: Vec<(u32, Notation)>,
+) -> Result<(), FileError> {
+    for (feature, notation) in notations {
+        let field = schema.fields.get_mut(feature as usize);
+        let field = field.filter(|field| notation.suits(&field.kind));
+        field
+            .ok_or_else(|| damaged(format!("feature {feature} cannot have its notation")))?
+            .notation = notation;
+    }
+    Ok(())
 }
 
 fn restore_ensemble(

@@ -4,7 +4,7 @@
 //! never changes, an enum only gains variants at its end, and anything else new is a new section. The
 //! same holds for the enums borrowed from the public API; saved files among the tests pin them all.
 
-use ghist::{Absent, Kind};
+use ghist::{Absent, Kind, Notation};
 use serde::{Deserialize, Serialize};
 
 use super::real::Real;
@@ -24,6 +24,9 @@ pub(super) struct Required {
     pub(super) outputs: Outputs,
     pub(super) derived: Vec<Derived>,
     pub(super) ensemble: Ensemble,
+    /// Those that are not plain, by feature. With none, the section is left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) notations: Vec<(u32, Notation)>,
 }
 
 /// The sections that a reader may skip, and a writer may leave out.
