@@ -70,24 +70,28 @@ impl Column {
         by_type!(values => |arrow, values| Self::primitive(arrow, values, nulls))
     }
 
-    /// Ticks since 1970, or lengths of time, in one of NumPy's units.
+    /// Ticks since 1970, or lengths of time, in one of NumPy's units. Zoned ticks are in UTC.
     #[staticmethod]
+    #[pyo3(signature = (ticks, missing, unit, are_lengths, is_zoned = false))]
     fn times(
         ticks: &Bound<'_, PyArrayDyn<i64>>,
         missing: Option<PyReadonlyArray1<'_, bool>>,
         unit: &str,
         are_lengths: bool,
+        is_zoned: bool,
     ) -> PyResult<Self> {
         macro_rules! column {
-            ($type:ident) => {
-                Self::primitive(std::marker::PhantomData::<types::$type>, ticks, nulls(missing))
-            };
+            ($type:ident $(, $zone:expr)?) => {{
+                let array = PrimitiveArray::<types::$type>::try_new(buffer(ticks)?, nulls(missing));
+                Ok(Self(vec![Arc::new(array.map_err(invalid)?$(.with_timezone_opt($zone))?)]))
+            }};
         }
+        let zone = is_zoned.then_some("+00:00");
         match (unit, are_lengths) {
-            ("s", false) => column!(TimestampSecondType),
-            ("ms", false) => column!(TimestampMillisecondType),
-            ("us", false) => column!(TimestampMicrosecondType),
-            ("ns", false) => column!(TimestampNanosecondType),
+            ("s", false) => column!(TimestampSecondType, zone),
+            ("ms", false) => column!(TimestampMillisecondType, zone),
+            ("us", false) => column!(TimestampMicrosecondType, zone),
+            ("ns", false) => column!(TimestampNanosecondType, zone),
             ("s", true) => column!(DurationSecondType),
             ("ms", true) => column!(DurationMillisecondType),
             ("us", true) => column!(DurationMicrosecondType),

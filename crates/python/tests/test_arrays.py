@@ -73,8 +73,8 @@ def test_large_integers_are_exact_or_refused():
     y = (steps[:, 0] >= 50) * 1.0
     X = 1_700_000_000 + steps
     assert np.array_equal(tb.train(EXACT, X, y).predict(X), y)
-    with pytest.raises(tb.DataError, match="feature 0 would be rounded"):
-        tb.train(EXACT, 2**60 + steps, y)
+    with pytest.raises(tb.TallyWarning, match='"f0"'):
+        tb.train(EXACT, 2**60 + 3 * steps, y)
     with pytest.raises(tb.TallyWarning, match='"big"'):
         tb.train(EXACT, {"big": 2**60 + 3 * steps[:, 0]}, y)
 

@@ -111,12 +111,6 @@ def test_names_that_are_numbers_and_models_without_names(smooth):
         tb.train(FEW, numbered[[3, 1, 0, 2]], y, categorical_feature=[0])
 
 
-def test_labels_in_another_order_are_pointed_out(frame):
-    with pytest.warns(tb.TallyWarning, match="paired by position") as caught:
-        tb.train(FEW, frame.drop(columns="y"), frame["y"].sort_values())
-    assert caught[0].filename == __file__
-
-
 def test_a_feature_may_share_its_name_with_the_labels_or_weights(smooth):
     X, y = smooth
     frame = pd.DataFrame(np.abs(X), columns=["Target", "weight", "c", "d"])

@@ -7,11 +7,15 @@ import numpy as np
 
 from ._columns import as_array, column, is_a, native
 from ._core import Column, Matrix, Table
-from ._errors import DataError, warn
+from ._errors import DataError
+from ._order import check_order
 from ._types import Data, Value, Values
 
 #: The jobs of columns that a model records, beside the target.
 ROLES = ("weight", "offset", "exposure", "group")
+
+#: Past this size, neighbouring integers share a 64-bit float.
+_EXACT = 2**53
 
 
 def is_sparse(data: Data) -> bool:
@@ -49,7 +53,8 @@ class Frame:
             # One row of a table, whose index holds the columns' names.
             data = data.to_frame().T.astype(object)
         self.label, self.is_named, self.is_sparse = label, True, is_sparse(data)
-        self._index = data.index if is_a(data, "pandas", "DataFrame") else None
+        # The first argument that has an index, to which later ones must keep.
+        self._indexed = {label: data} if check_order({label: data}) else {}
         self._file: Table | None = None
         self._matrix: Matrix | None = None
         self._features: list[Column] = []
@@ -83,8 +88,17 @@ class Frame:
             )
         self.names, self.is_named = [f"f{i}" for i in range(matrix.shape[1])], False
         if self.is_sparse:
-            self._matrix = _sparse(matrix.tocsr())
-        elif matrix.dtype.kind in "biuf" and type(matrix) is np.ndarray:
+            matrix = matrix.tocsr()
+            if _has_large_integers(matrix.data[: matrix.nnz]):
+                if not to_score:
+                    _check_integers_stay_apart(matrix, self.label)
+                matrix = matrix.astype(np.float64)
+            self._matrix = _sparse(matrix)
+        elif (
+            matrix.dtype.kind in "biuf"
+            and type(matrix) is np.ndarray
+            and not _has_large_integers(matrix)
+        ):
             self._matrix = Matrix.dense(_numbers(matrix))
         else:
             self._features = [column(name, matrix[:, i]) for i, name in enumerate(self.names)]
@@ -120,7 +134,8 @@ class Frame:
             return values
         if self._file:
             raise DataError(f"with a file, {job} must be the name of one of its columns")
-        self._check_order(job, values)
+        if check_order({**self._indexed, job: values}):
+            self._indexed = self._indexed or {job: values}
         if name is None:
             own = getattr(values, "name", None)
             name = own if isinstance(own, str) and own else job
@@ -162,15 +177,27 @@ class Frame:
         columns = [pair for pair in features if pair[0] not in replaced]
         return Table(self.label, columns + self._others, self._matrix)
 
-    def _check_order(self, job: str, values: Values) -> None:
-        if self._index is None or not is_a(values, "pandas", "Series"):
-            return
-        ours, theirs = self._index, values.index
-        if len(ours) == len(theirs) and not ours.equals(theirs) and theirs.isin(ours).all():
-            warn(
-                f"the {job} has the index of {self.label} in another order, but rows are paired by "
-                f"position; use .loc[{self.label}.index] to pair them by label, or .to_numpy()"
-            )
+
+def _has_large_integers(array: Value) -> bool:
+    if array.dtype.kind not in "iu" or array.itemsize < 8 or array.size == 0:
+        return False
+    return int(array.max()) > _EXACT or int(array.min()) < -_EXACT
+
+
+def _check_integers_stay_apart(csr: Value, label: str) -> None:
+    """Refuses a sparse matrix in which two integers of one feature are the same float."""
+    csr = csr.copy()
+    csr.sum_duplicates()
+    order = np.lexsort((csr.data, csr.indices))
+    features, values = csr.indices[order], csr.data[order]
+    floats = values.astype(np.float64)
+    merge = (np.diff(features) == 0) & (values[1:] != values[:-1]) & (np.diff(floats) == 0)
+    if merge.any():
+        i = merge.argmax()
+        raise DataError(
+            f"{label}: feature f{features[i]} has {values[i]} and {values[i + 1]}, which are the "
+            "same 64-bit float; subtract a base from the feature, or pass a dense array"
+        )
 
 
 def _numbers(array: Value) -> Value:

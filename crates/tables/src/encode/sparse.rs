@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::quote;
 use crate::origin::Origin;
-use crate::{Error, Result, Warning, Warnings};
+use crate::{Error, Result, Warnings};
 
 /// Rows of entries in rising order, with indices as the file has them.
 #[derive(Clone, Debug)]
@@ -15,8 +15,6 @@ pub(crate) struct Sparse {
     pub offsets: Vec<usize>,
     pub indices: Vec<u32>,
     pub values: Vec<f64>,
-    /// The entries whose integer was rounded.
-    pub rounded: Vec<usize>,
     /// The base that the file has proved to have. The batches of a stream share it.
     pub proven_base: Arc<OnceLock<u32>>,
 }
@@ -40,20 +38,14 @@ impl Span {
 
 impl Sparse {
     pub fn new(proven_base: Arc<OnceLock<u32>>) -> Self {
-        let (indices, values, rounded) = Default::default();
-        Self { offsets: vec![0], indices, values, rounded, proven_base }
+        Self { offsets: vec![0], indices: Vec::new(), values: Vec::new(), proven_base }
     }
 
     pub fn filter(&self, keep: &[bool]) -> Self {
         let mut kept = Self::new(self.proven_base.clone());
         for (bounds, _) in self.offsets.windows(2).zip(keep).filter(|&(_, &keep)| keep) {
-            for entry in bounds[0]..bounds[1] {
-                if self.rounded.binary_search(&entry).is_ok() {
-                    kept.rounded.push(kept.values.len());
-                }
-                kept.indices.push(self.indices[entry]);
-                kept.values.push(self.values[entry]);
-            }
+            kept.indices.extend(&self.indices[bounds[0]..bounds[1]]);
+            kept.values.extend(&self.values[bounds[0]..bounds[1]]);
             kept.offsets.push(kept.values.len());
         }
         kept
@@ -62,7 +54,6 @@ impl Sparse {
     pub fn followed_by(mut self, next: Self) -> Self {
         let before = self.values.len();
         self.offsets.extend(next.offsets[1..].iter().map(|offset| before + offset));
-        self.rounded.extend(next.rounded.iter().map(|entry| before + entry));
         self.indices.extend(next.indices);
         self.values.extend(next.values);
         self
@@ -95,15 +86,9 @@ impl Sparse {
             )));
         }
         let indices: Vec<_> = self.indices.iter().map(|index| index - base).collect();
-        let mut rounded: Vec<_> = self.rounded.iter().map(|&entry| indices[entry]).collect();
-        rounded.sort_unstable();
-        let warnings = rounded.chunk_by(|a, b| a == b).map(|run| Warning::Rounded {
-            column: schema.fields[run[0] as usize].name.clone(),
-            count: run.len() as u64,
-        });
         let matrix = CsrBuf::new(self.offsets.clone(), indices, self.values.clone(), width)
             .map_err(|error| Error::file(file, error.to_string()))?;
-        Ok((matrix, Warnings(warnings.collect())))
+        Ok((matrix, Warnings::default()))
     }
 
     /// The index of the schema's first feature: from the user, from the names, or else from an index

@@ -3,6 +3,7 @@
 use std::io::{BufRead, Read};
 use std::sync::{Arc, OnceLock};
 
+use ahash::AHashMap;
 use arrow_array::ArrayRef;
 use arrow_array::builder::LargeStringBuilder;
 
@@ -10,7 +11,7 @@ use super::{Rows, Size, Text, line_too_long};
 use crate::encode::sparse::Sparse;
 use crate::error::{NOT_UTF8, quote};
 use crate::origin::{Places, Source};
-use crate::parse::number::{is_digits, is_rounded};
+use crate::parse::number::is_digits;
 use crate::table::Frame;
 use crate::{Error, Result, Table, Warnings, limits};
 
@@ -34,6 +35,33 @@ pub(super) struct Libsvm {
     line: u64,
     has_qid: bool,
     proven_base: Arc<OnceLock<u32>>,
+    /// Absent when scoring, where a model's thresholds are floats in any case.
+    large: Option<LargeIntegers>,
+}
+
+/// The integers too large for a float to tell from their neighbours, by index and float.
+#[derive(Default)]
+struct LargeIntegers(AHashMap<(u32, u64), i128>);
+
+impl LargeIntegers {
+    /// The most that are remembered. With so many, neighbours share a bin whatever their type.
+    const MOST: usize = 1 << 18;
+
+    fn check(&mut self, index: u32, text: &str, value: f64) -> Result<(), String> {
+        let is_large = value.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64;
+        let Some(Ok(integer)) = is_large.then(|| text.parse::<i128>()) else { return Ok(()) };
+        match self.0.get(&(index, value.to_bits())) {
+            Some(&other) if other != integer => Err(format!(
+                "index {index} has {other} and {integer}, which are the same 64-bit float; \
+                 subtract a base from the feature, or use CSV or Parquet"
+            )),
+            None if self.0.len() < Self::MOST => {
+                self.0.insert((index, value.to_bits()), integer);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 struct Batch {
@@ -41,15 +69,16 @@ struct Batch {
     qids: LargeStringBuilder,
     has_qid: bool,
     sparse: Sparse,
-    /// The entries of the current line, and whether each was rounded.
-    entries: Vec<(u32, f64, bool)>,
+    /// The entries of the current line.
+    entries: Vec<(u32, f64)>,
 }
 
 impl Libsvm {
     pub fn new(mut source: Source, text: Text) -> Result<Self> {
         source.header = vec![Table::LABEL.into(), Table::QID.into()];
+        let large = (!source.options.keep_empty_rows).then(LargeIntegers::default);
         let frame = Frame::new(source)?;
-        Ok(Self { frame, text, line: 0, has_qid: false, proven_base: Arc::default() })
+        Ok(Self { frame, text, line: 0, has_qid: false, proven_base: Arc::default(), large })
     }
 }
 
@@ -76,7 +105,7 @@ impl Rows for Libsvm {
             let content = line.split(|&byte| byte == b'#').next().unwrap_or_default().trim_ascii();
             if !content.is_empty() {
                 let text = str::from_utf8(content).map_err(|_| NOT_UTF8.to_owned());
-                text.and_then(|text| batch.push(text))
+                text.and_then(|text| batch.push(text, &mut self.large))
                     .map_err(|message| Error::line(file, self.line, message))?;
                 places.push(self.line);
                 bytes += line.len();
@@ -93,7 +122,7 @@ impl Rows for Libsvm {
 }
 
 impl Batch {
-    fn push(&mut self, line: &str) -> Result<(), String> {
+    fn push(&mut self, line: &str, large: &mut Option<LargeIntegers>) -> Result<(), String> {
         let mut tokens = line.split_ascii_whitespace().peekable();
         let label = tokens.next_if(|token| !token.contains(':'));
         if let Some(label) = label.filter(|label| label.contains(',')) {
@@ -109,15 +138,18 @@ impl Batch {
 
         self.entries.clear();
         for token in tokens {
-            self.entries.push(entry(token)?);
+            let (index, text, value) = entry(token)?;
+            if let Some(large) = large {
+                large.check(index, text, value)?;
+            }
+            self.entries.push((index, value));
         }
         self.entries.sort_unstable_by_key(|entry| entry.0);
         if let Some(pair) = self.entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             return Err(format!("index {} is repeated", pair[0].0));
         }
         let sparse = &mut self.sparse;
-        for &(index, value, rounded) in &self.entries {
-            sparse.rounded.extend(rounded.then_some(sparse.values.len()));
+        for &(index, value) in &self.entries {
             sparse.indices.push(index);
             sparse.values.push(value);
         }
@@ -126,7 +158,7 @@ impl Batch {
     }
 }
 
-fn entry(token: &str) -> Result<(u32, f64, bool), String> {
+fn entry(token: &str) -> Result<(u32, &str, f64), String> {
     let Some((index, text)) = token.split_once(':').filter(|(index, _)| is_digits(index)) else {
         return Err(format!("{} is not of the form index:value", quote(token)));
     };
@@ -137,9 +169,7 @@ fn entry(token: &str) -> Result<(u32, f64, bool), String> {
         ));
     };
     match text.parse::<f64>() {
-        Ok(value) if !value.is_infinite() || text.contains(['i', 'I']) => {
-            Ok((index, value, is_rounded(text, value)))
-        }
+        Ok(value) if !value.is_infinite() || text.contains(['i', 'I']) => Ok((index, text, value)),
         _ => {
             Err(format!("the value in {} is not a number that a 64-bit float holds", quote(token)))
         }

@@ -55,8 +55,14 @@ fn bad_entries_name_their_line() {
     ] {
         fails(see(format!("1 1:1\n1 {entries}\n")), &["line 2", part]);
     }
-    let warnings = see("1 2:1152921504606846977\n").unwrap().warnings;
-    assert_eq!(warnings, [Warning::Rounded { column: "f2".into(), count: 1 }]);
+}
+
+#[test]
+fn large_integers_that_would_merge_are_refused() {
+    let apart = see("1 1:1152921504606846977 2:1152921504606846978\n1 1:1152921504606846977\n");
+    assert_eq!(apart.unwrap().warnings, []);
+    let merging = reader("1 1:1152921504606846977\n1 1:1152921504606846978\n", &Default::default());
+    fails(merging.unwrap().batches(1).collect::<Result<Vec<_>>>(), &["line 2", "same 64-bit"]);
 }
 
 #[test]
