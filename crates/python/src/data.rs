@@ -136,11 +136,19 @@ impl Column {
 #[pyclass(frozen, module = "tallyboost._core")]
 pub struct Matrix(Arc<Borrowed>);
 
+impl Matrix {
+    fn checked(matrix: Borrowed) -> PyResult<Self> {
+        let features = tallyboost::tables::Matrix::features(&matrix);
+        tallyboost::Table::check_width("the matrix", &features).map_err(raise)?;
+        Ok(Self(Arc::new(matrix)))
+    }
+}
+
 #[pymethods]
 impl Matrix {
     #[staticmethod]
     fn dense(values: &Bound<'_, PyAny>) -> PyResult<Self> {
-        by_type!(values => |_, values| Ok(Self(Arc::new(Borrowed::dense(values)?.map_err(raise)?))))
+        by_type!(values => |_, values| Self::checked(Borrowed::dense(values)?.map_err(raise)?))
     }
 
     #[staticmethod]
@@ -151,7 +159,7 @@ impl Matrix {
         width: usize,
     ) -> PyResult<Self> {
         by_type!(values => |_, values| {
-            Ok(Self(Arc::new(Borrowed::sparse(offsets, indices, values, width)?.map_err(raise)?)))
+            Self::checked(Borrowed::sparse(offsets, indices, values, width)?.map_err(raise)?)
         })
     }
 }

@@ -53,3 +53,8 @@ def test_large_integers_of_a_sparse_matrix_must_stay_apart():
     apart = scipy.sparse.csr_matrix(np.c_[2**60 + ROWS * 0 + 1, 2**60 + ROWS % 2 * 1024])
     predictions = tb.train(FEW, apart, ROWS % 2).predict(apart)
     assert predictions[0] < predictions[1]
+
+
+def test_a_matrix_past_the_limit_is_refused_before_its_features_are_named():
+    with pytest.raises(tb.DataError, match="the limit is 4194305"):
+        tb.train(FEW, scipy.sparse.csr_matrix((2, 2**30)), [0, 1])

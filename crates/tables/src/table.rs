@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
-use ghist::Schema;
+use ghist::{Features, Schema};
 use rayon::prelude::*;
 
 use crate::column::{Habits, in_order};
@@ -78,6 +78,7 @@ impl Table {
         matrix: Option<Arc<dyn Matrix>>,
         options: &ReadOptions,
     ) -> Result<Self> {
+        matrix.iter().try_for_each(|matrix| Self::check_width(name, &matrix.features()))?;
         let mut rows = matrix.as_ref().map(|matrix| matrix.features().rows());
         for (column, chunks) in &columns {
             let found = chunks.iter().map(|chunk| chunk.len()).sum();
@@ -98,6 +99,19 @@ impl Table {
         let places = Places::consecutive(1, rows.unwrap_or(0));
         let table = frame.table(chunks, places, frame.unnamed_warnings())?;
         Ok(Self { matrix: matrix.map(Lent::new), ..table })
+    }
+
+    /// Refuses a matrix with more features than a file of its kind could have.
+    #[doc(hidden)]
+    pub fn check_width(name: &str, matrix: &Features<'_>) -> Result<()> {
+        let is_dense = matrix.columns().is_some();
+        let limit = if is_dense { limits::COLUMNS } else { limits::SPARSE_INDEX as usize + 1 };
+        match matrix.width() {
+            width if width > limit => {
+                Err(Error::file(name, format!("there are {width} features; the limit is {limit}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The number of rows.
@@ -190,6 +204,15 @@ impl Table {
         let sparse = self.sparse.as_ref().map_or(0, |sparse| sparse.values.len());
         let lent = self.matrix.as_ref().map_or(0, |matrix| matrix.features().stored_values());
         self.rows() * self.columns.len() + sparse + lent
+    }
+
+    /// The memory that the columns and the sparse features take.
+    #[doc(hidden)]
+    pub fn bytes(&self) -> usize {
+        let entries = self.sparse.as_ref().map_or(0, |sparse| sparse.values.len());
+        let chunks = self.columns.iter().flat_map(|column| &column.chunks);
+        let sizes = chunks.map(|chunk| chunk.to_data().get_slice_memory_size().unwrap_or(0));
+        sizes.sum::<usize>() + entries * (size_of::<u32>() + size_of::<f64>())
     }
 
     /// Chooses each feature's kind and categories, whatever the order of the rows. For data in

@@ -125,6 +125,13 @@ impl Writer {
         Self { name: name.into(), sink, header: None, pending: None }
     }
 
+    /// The file that holds the output until [`Writer::finish`], for a program to remove if a signal
+    /// ends it.
+    #[doc(hidden)]
+    pub fn draft(&self) -> Option<&Path> {
+        self.pending.as_ref().map(|(draft, _)| &**draft)
+    }
+
     /// Appends rows. The first batch, which may have none, fixes the columns.
     ///
     /// # Errors
@@ -205,11 +212,16 @@ fn stage(path: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return Ok((File::create(path)?, None));
     }
+    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+    }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);
     // Creating the file here gives it the usual permissions, not those of a private temporary file.
-    let (file, temporary) =
-        tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?.into_parts();
+    let (file, temporary) = tempfile::Builder::new()
+        .prefix(".tallyboost-")
+        .make_in(folder, |path| File::create_new(path))?
+        .into_parts();
     old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
     Ok((file, Some((temporary, path))))
 }

@@ -86,7 +86,6 @@ class Frame:
                 f"{self.label} has 0 feature(s) (shape={matrix.shape}) "
                 "while a minimum of 1 is required."
             )
-        self.names, self.is_named = [f"f{i}" for i in range(matrix.shape[1])], False
         if self.is_sparse:
             matrix = matrix.tocsr()
             if _has_large_integers(matrix.data[: matrix.nnz]):
@@ -100,7 +99,8 @@ class Frame:
             and not _has_large_integers(matrix)
         ):
             self._matrix = Matrix.dense(_numbers(matrix))
-        else:
+        self.names, self.is_named = [f"f{i}" for i in range(matrix.shape[1])], False
+        if self._matrix is None:
             self._features = [column(name, matrix[:, i]) for i, name in enumerate(self.names)]
 
     def match(self, names: Sequence[str]) -> "Frame":
