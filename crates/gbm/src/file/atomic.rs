@@ -12,6 +12,10 @@ pub(super) fn replace(
     fill: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> io::Result<()> {
     let (path, permissions) = match fs::metadata(path) {
+        // A rename would replace it all the same.
+        Ok(old) if old.is_file() && old.permissions().readonly() => {
+            return Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"));
+        }
         Ok(old) if old.is_file() => (fs::canonicalize(path)?, Some(old.permissions())),
         // A rename would replace a device or a pipe, rather than write to it.
         Ok(_) => return Err(io::Error::other("it is not a regular file")),

@@ -1,6 +1,7 @@
 //! The binary form: a header, tagged postcard sections and a checksum.
 
 use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,8 +11,10 @@ use super::{FileError, VERSION, check_version, damaged};
 
 /// The first byte marks the file as binary, and the last two expose a conversion of line ends.
 const MAGIC: &[u8; 8] = b"\x89TALLY\r\n";
-/// Where the header holds the length of the whole file.
-const LENGTH_AT: std::ops::Range<usize> = 12..20;
+/// The magic, the version, and the length of the whole file.
+const HEADER_BYTES: usize = 20;
+/// A section's tag and length.
+const SECTION_HEADER_BYTES: usize = 12;
 const CHECKSUM_BYTES: usize = 4;
 
 /// A section's name. It is optional if it starts with a lower-case letter.
@@ -33,33 +36,102 @@ pub(super) fn recognises(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC)
 }
 
-pub(super) fn encode(Stored { required, optional }: &Stored) -> Vec<u8> {
-    let mut file = [&MAGIC[..], &VERSION.to_le_bytes(), &[0; 8]].concat();
-    push_section(&mut file, FEATURES, &required.features);
-    push_section(&mut file, COLUMNS, &required.columns);
-    push_section(&mut file, OUTPUTS, &required.outputs);
-    push_section(&mut file, DERIVED, &required.derived);
-    push_section(&mut file, ENSEMBLE, &required.ensemble);
+pub(super) fn write(
+    Stored { required, optional }: &Stored<impl Serialize, impl Serialize>,
+    out: impl Write,
+) -> io::Result<()> {
+    let mut sections: Vec<(Tag, &dyn Payload)> = vec![
+        (FEATURES, &required.features),
+        (COLUMNS, &required.columns),
+        (OUTPUTS, &required.outputs),
+        (DERIVED, &required.derived),
+        (ENSEMBLE, &required.ensemble),
+    ];
     if !required.notations.is_empty() {
-        push_section(&mut file, NOTATIONS, &required.notations);
+        sections.push((NOTATIONS, &required.notations));
     }
-    push_section(&mut file, PARAMETERS, &optional.parameters);
-    push_section(&mut file, METADATA, &optional.metadata);
-    push_section(&mut file, STATISTICS, &optional.statistics);
+    sections.push((PARAMETERS, &optional.parameters));
+    sections.push((METADATA, &optional.metadata));
+    sections.push((STATISTICS, &optional.statistics));
     if let Some(calibration) = &optional.calibration {
-        push_section(&mut file, CALIBRATION, calibration);
+        sections.push((CALIBRATION, calibration));
     }
-    let length = (file.len() + CHECKSUM_BYTES) as u64;
-    file[LENGTH_AT].copy_from_slice(&length.to_le_bytes());
-    file.extend(crc32fast::hash(&file).to_le_bytes());
-    file
+
+    let lengths: Vec<_> = sections.iter().map(|(_, payload)| payload.length()).collect();
+    let body: usize = lengths.iter().map(|length| SECTION_HEADER_BYTES + length).sum();
+    let mut summed = Summed { out, hasher: crc32fast::Hasher::new() };
+    let mut file = BufWriter::new(&mut summed as &mut dyn Write);
+    file.write_all(MAGIC)?;
+    file.write_all(&VERSION.to_le_bytes())?;
+    file.write_all(&((HEADER_BYTES + body + CHECKSUM_BYTES) as u64).to_le_bytes())?;
+    for ((tag, payload), length) in sections.into_iter().zip(lengths) {
+        file.write_all(&tag)?;
+        file.write_all(&(length as u64).to_le_bytes())?;
+        payload.write(&mut file)?;
+    }
+    file.into_inner().map_err(io::IntoInnerError::into_error)?;
+    summed.out.write_all(&summed.hasher.finalize().to_le_bytes())
 }
 
-fn push_section(file: &mut Vec<u8>, tag: Tag, content: &impl Serialize) {
-    let payload = postcard::to_stdvec(content).expect("every stored list has a known length");
-    file.extend(tag);
-    file.extend((payload.len() as u64).to_le_bytes());
-    file.extend(payload);
+/// The content of a section.
+trait Payload {
+    fn length(&self) -> usize;
+
+    fn write(&self, out: &mut BufWriter<&mut dyn Write>) -> io::Result<()>;
+}
+
+impl<T: Serialize> Payload for T {
+    fn length(&self) -> usize {
+        postcard::serialize_with_flavor(self, postcard::ser_flavors::Size::default())
+            .expect("every stored list has a known length")
+    }
+
+    fn write(&self, out: &mut BufWriter<&mut dyn Write>) -> io::Result<()> {
+        let mut failure = None;
+        let written = postcard::serialize_with_flavor(self, Sink { out, failure: &mut failure });
+        written.map_err(|error| failure.unwrap_or_else(|| io::Error::other(error)))
+    }
+}
+
+/// Postcard's way to a writer. Its own forgets why a write failed.
+struct Sink<'a, W> {
+    out: W,
+    failure: &'a mut Option<io::Error>,
+}
+
+impl<W: Write> postcard::ser_flavors::Flavor for Sink<'_, W> {
+    type Output = ();
+
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        self.out.write_all(bytes).map_err(|error| {
+            *self.failure = Some(error);
+            postcard::Error::SerializeBufferFull
+        })
+    }
+
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.try_extend(&[byte])
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
+/// A writer that takes the checksum of what passes.
+struct Summed<W> {
+    out: W,
+    hasher: crc32fast::Hasher,
+}
+
+impl<W: Write> Write for Summed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes).inspect(|&count| self.hasher.update(&bytes[..count]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
 }
 
 pub(super) fn decode(file: &[u8]) -> Result<Stored, FileError> {

@@ -1,6 +1,7 @@
 //! Between a model and its stored structs.
 
 use ghist::{Field, Notation, Schema};
+use serde::{Serialize, Serializer};
 
 use super::real::Real;
 use super::stored::{self, Stored};
@@ -10,10 +11,19 @@ use crate::{
     Tree,
 };
 
-impl From<&Model> for Stored {
-    fn from(model: &Model) -> Self {
+/// A list whose items are made as they are written, so that saving holds no second copy of the trees.
+struct Lazy<F>(F);
+
+impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Lazy<F> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(self.0())
+    }
+}
+
+impl Model {
+    pub(super) fn stored(&self) -> Stored<impl Serialize, impl Serialize> {
+        let model = self;
         let field = |f: &Field| stored::Field { name: f.name.clone(), kind: f.kind.clone() };
-        let round = |trees: &[Tree]| trees.iter().map(store_tree).collect();
         let Target { columns: targets, kind: target_kind } = model.target().clone();
         let Roles { weight, offset, exposure, group, needs_offset } = model.roles().clone();
         let required = stored::Required {
@@ -38,21 +48,23 @@ impl From<&Model> for Stored {
             derived: model.derived().iter().map(store_derived).collect(),
             ensemble: stored::Ensemble {
                 default_rounds: model.default_rounds().map(|rounds| rounds as u64),
-                rounds: model.trees_by_round().map(round).collect(),
+                rounds: Lazy(|| {
+                    model.trees_by_round().map(|trees| Lazy(|| trees.iter().map(store_tree)))
+                }),
             },
             notations: store_notations(model.schema()),
         };
         let optional = stored::Optional {
             parameters: model.parameters().to_vec(),
             metadata: model.metadata().clone().into_iter().collect(),
-            statistics: model.trees().iter().map(store_statistics).collect(),
+            statistics: Lazy(|| model.trees().iter().map(store_statistics)),
             calibration: model.calibration().map(|of| stored::Calibration {
                 power: Real(of.power),
                 rows: of.rows,
                 scores: reals(&of.scores),
             }),
         };
-        Self { required, optional }
+        Stored { required, optional }
     }
 }
 
@@ -108,7 +120,7 @@ fn restore_notations(
 
 fn restore_ensemble(
     model: &mut Model,
-    ensemble: stored::Ensemble,
+    ensemble: stored::Ensemble<Vec<Vec<stored::Tree>>>,
     statistics: Vec<stored::Statistics>,
 ) -> Result<(), FileError> {
     let trees: usize = ensemble.rounds.iter().map(Vec::len).sum();

@@ -1,5 +1,7 @@
 //! The JSON form: the same sections by name, without a checksum, so that it can be edited.
 
+use std::io::{self, Write};
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -13,21 +15,28 @@ struct Header {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Document {
+#[serde(
+    deny_unknown_fields,
+    bound(deserialize = "R: Deserialize<'de>, S: Deserialize<'de> + Default")
+)]
+struct Document<R, S> {
     tallyboost_model: u32,
-    required: Required,
+    required: Required<R>,
     #[serde(default)]
-    optional: Optional,
+    optional: Optional<S>,
 }
 
 pub(super) fn recognises(bytes: &[u8]) -> bool {
     without_byte_order_mark(bytes).trim_ascii_start().starts_with(b"{")
 }
 
-pub(super) fn encode(Stored { required, optional }: Stored) -> String {
+pub(super) fn write(
+    Stored { required, optional }: Stored<impl Serialize, impl Serialize>,
+    mut out: impl Write,
+) -> io::Result<()> {
     let document = Document { tallyboost_model: VERSION, required, optional };
-    serde_json::to_string_pretty(&document).expect("every stored key is text") + "\n"
+    serde_json::to_writer_pretty(&mut out, &document)?;
+    writeln!(out)
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Result<Stored, FileError> {

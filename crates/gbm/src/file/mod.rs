@@ -11,11 +11,10 @@ mod real;
 mod stored;
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::{Model, ModelError};
-use stored::Stored;
 
 /// The version of both forms. It rises only if the layout of an existing section changes.
 const VERSION: u32 = 1;
@@ -63,12 +62,16 @@ fn check_version(found: u32) -> Result<(), FileError> {
 impl Model {
     /// The binary form.
     pub fn to_bytes(&self) -> Vec<u8> {
-        binary::encode(&Stored::from(self))
+        let mut bytes = Vec::new();
+        binary::write(&self.stored(), &mut bytes).expect("memory takes any bytes");
+        bytes
     }
 
     /// The JSON form, which keeps every bit of every number.
     pub fn to_json(&self) -> String {
-        json::encode(Stored::from(self))
+        let mut bytes = Vec::new();
+        json::write(self.stored(), &mut bytes).expect("every stored key is text");
+        String::from_utf8(bytes).expect("JSON is UTF-8")
     }
 
     /// Reads either form.
@@ -109,9 +112,9 @@ impl Model {
     /// its old contents or the whole model.
     ///
     /// # Errors
-    /// If the file cannot be written, or the path names something other than a regular file.
+    /// If the file cannot be written, is read-only, or is no regular file.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
-        replace_file(path.as_ref(), &self.to_bytes())
+        replace(path.as_ref(), |file| binary::write(&self.stored(), file))
     }
 
     /// As [`Model::save`], in the JSON form.
@@ -119,7 +122,11 @@ impl Model {
     /// # Errors
     /// As [`Model::save`].
     pub fn save_json(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
-        replace_file(path.as_ref(), self.to_json().as_bytes())
+        replace(path.as_ref(), |file| {
+            let mut out = BufWriter::new(file);
+            json::write(self.stored(), &mut out)?;
+            out.flush()
+        })
     }
 }
 
@@ -129,6 +136,9 @@ impl Model {
 /// As [`Model::save`].
 #[doc(hidden)]
 pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
-    atomic::replace(path, |file| file.write_all(bytes))
-        .map_err(|cause| FileError::Write { path: path.into(), cause })
+    replace(path, |file| file.write_all(bytes))
+}
+
+fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), FileError> {
+    atomic::replace(path, fill).map_err(|cause| FileError::Write { path: path.into(), cause })
 }

@@ -10,20 +10,21 @@ use serde::{Deserialize, Serialize};
 use super::real::Real;
 use crate::{Side, Transform};
 
-pub(super) struct Stored {
-    pub(super) required: Required,
-    pub(super) optional: Optional,
+/// For writing, the rounds `R` and the statistics `S` are lists that convert one tree at a time.
+pub(super) struct Stored<R = Vec<Vec<Tree>>, S = Vec<Statistics>> {
+    pub(super) required: Required<R>,
+    pub(super) optional: Optional<S>,
 }
 
 /// The sections that predictions depend on. A reader refuses one that it does not know.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Required {
+pub(super) struct Required<R> {
     pub(super) features: Features,
     pub(super) columns: Columns,
     pub(super) outputs: Outputs,
     pub(super) derived: Vec<Derived>,
-    pub(super) ensemble: Ensemble,
+    pub(super) ensemble: Ensemble<R>,
     /// Those that are not plain, by feature. With none, the section is left out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) notations: Vec<(u32, Notation)>,
@@ -32,11 +33,11 @@ pub(super) struct Required {
 /// The sections that a reader may skip, and a writer may leave out.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Optional {
+pub(super) struct Optional<S> {
     pub(super) parameters: Vec<(String, String)>,
     pub(super) metadata: Vec<(String, String)>,
     /// One per tree, or none at all.
-    pub(super) statistics: Vec<Statistics>,
+    pub(super) statistics: S,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) calibration: Option<Calibration>,
 }
@@ -91,9 +92,9 @@ pub(super) enum Derived {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Ensemble {
+pub(super) struct Ensemble<R> {
     pub(super) default_rounds: Option<u64>,
-    pub(super) rounds: Vec<Vec<Tree>>,
+    pub(super) rounds: R,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -15,6 +15,7 @@ mod tree;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use ghist::{Categories, Kind, Schema};
 
@@ -56,7 +57,7 @@ pub struct Model {
     codes_by_value: Vec<Box<[u32]>>,
     /// Emptied whenever the trees change.
     cache: Cache,
-    flat: Flat,
+    flat: Arc<Flat>,
 }
 
 /// Building a model. A call that fails leaves it as it was.
@@ -83,7 +84,7 @@ impl Model {
         Ok(Self {
             codes_by_value: schema.fields.iter().map(|field| sort_codes(&field.kind)).collect(),
             cache: Cache::default(),
-            flat: Flat::default(),
+            flat: Arc::default(),
             schema,
             derived: Vec::new(),
             target: Target::default(),
@@ -272,6 +273,13 @@ impl Model {
         self.calibration.as_ref()
     }
 
+    /// The same model, scored more slowly but without the memory that compiling its trees takes.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn uncompiled(&self) -> Self {
+        Self { cache: Cache::new(true), ..self.clone() }
+    }
+
     pub(crate) fn rounds_in_use(&self) -> usize {
         self.default_rounds.unwrap_or(self.rounds())
     }
@@ -291,14 +299,14 @@ impl Model {
     /// The same trees, with these tables in place of the last derived features'.
     #[cfg(feature = "train")]
     pub(crate) fn with_last_derived(&self, tables: Vec<Derived>) -> Self {
-        let mut model = Self { cache: Cache::default(), ..self.clone() };
+        let mut model = Self { cache: Cache::new(self.cache.is_off), ..self.clone() };
         model.derived.splice(self.derived.len() - tables.len().., tables);
         model
     }
 
     fn trees_changed(&mut self) {
         (self.cache, self.calibration) = (Cache::default(), None);
-        self.flat.follow(&self.trees);
+        Arc::make_mut(&mut self.flat).follow(&self.trees);
     }
 
     pub(crate) fn flat(&self) -> &Flat {

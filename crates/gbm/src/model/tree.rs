@@ -1,26 +1,28 @@
 //! One tree, checked for shape and laid out for walking.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::step::{CodeSet, FLAG_BITS, Step};
 use super::{LinearLeaf, ModelError, Node, Rule, Statistics};
 
 /// A decision tree. Its nodes are numbered breadth-first, left before right, from the root at 0.
+/// Clones share them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tree {
     outputs: Range<usize>,
-    pub(crate) steps: Vec<Step>,
-    pub(crate) sets: Vec<CodeSet>,
+    pub(crate) steps: Arc<[Step]>,
+    pub(crate) sets: Arc<[CodeSet]>,
     /// One value per node and output: 0 for a split, and the fallback for a linear leaf.
-    pub(crate) values: Vec<f64>,
+    pub(crate) values: Arc<[f64]>,
     /// The linear leaf at each node. It ends after the last one, so it is usually empty.
     pub(crate) linear: Vec<Option<LinearLeaf>>,
     /// The features that the tree reads, ascending.
-    pub(crate) features: Vec<u32>,
+    pub(crate) features: Arc<[u32]>,
     /// Whether every split is numeric and takes zero for a number.
     pub(crate) plain: bool,
     depth: usize,
-    statistics: Statistics,
+    statistics: Arc<Statistics>,
 }
 
 impl Tree {
@@ -50,50 +52,44 @@ impl Tree {
     ) -> Result<Self, ModelError> {
         let order = breadth_first(nodes)?;
         let width = check_numbers(nodes, &order)?;
-        let mut tree = Self {
-            outputs: output as usize..(output as usize).saturating_add(width),
-            steps: Vec::with_capacity(order.len()),
-            sets: Vec::new(),
-            values: vec![0.0; order.len() * width],
-            linear: Vec::new(),
-            features: Vec::new(),
-            plain: true,
-            depth: 0,
-            statistics: reorder_statistics(statistics, nodes, &order)?,
-        };
+        let statistics = reorder_statistics(statistics, nodes, &order)?;
+        let (mut steps, mut values) =
+            (Vec::with_capacity(order.len()), vec![0.0; order.len() * width]);
+        let (mut sets, mut linear, mut features) = (Vec::new(), Vec::new(), Vec::new());
         // Children are numbered in the order of their parents.
-        let (mut next_child, mut level_end) = (1, 1);
-        for (at, &source) in (0..).zip(&order) {
+        let (mut next_child, mut level_end, mut depth) = (1, 1, 0);
+        for (at, node) in order.iter().map(|&source| &nodes[source]).enumerate() {
             if at == level_end {
-                (tree.depth, level_end) = (tree.depth + 1, next_child);
+                (depth, level_end) = (depth + 1, next_child);
             }
-            match &nodes[source] {
-                Node::Split { feature, rule, .. } => {
-                    tree.steps.push(Step::split(*feature, rule, next_child, &mut tree.sets));
-                    tree.features.push(*feature);
-                    next_child += 2;
-                }
-                leaf => tree.push_leaf(leaf),
+            if let Node::Split { feature, rule, .. } = node {
+                steps.push(Step::split(*feature, rule, next_child as u32, &mut sets));
+                features.push(*feature);
+                next_child += 2;
+                continue;
+            }
+            // The root's feature is sure to be at hand. A lone leaf is never stepped through.
+            steps.push(Step::leaf(at as u32, steps.first().map_or(0, |root| root.feature)));
+            values[at * width..][..width].copy_from_slice(leaf_values(node));
+            if let Node::LinearLeaf(leaf) = node {
+                features.extend(leaf.terms.iter().map(|&(feature, _)| feature));
+                linear.resize(at, None);
+                linear.push(Some(leaf.clone()));
             }
         }
-        tree.plain = tree.steps.iter().all(|step| step.is_plain());
-        tree.features.sort_unstable();
-        tree.features.dedup();
-        tree.features.shrink_to_fit();
-        Ok(tree)
-    }
-
-    fn push_leaf(&mut self, leaf: &Node) {
-        let (at, values) = (self.steps.len(), leaf_values(leaf));
-        // The root's feature is sure to be at hand. A lone leaf is never stepped through.
-        let feature = self.steps.first().map_or(0, |root| root.feature);
-        self.steps.push(Step::leaf(at as u32, feature));
-        self.values[at * values.len()..][..values.len()].copy_from_slice(values);
-        if let Node::LinearLeaf(linear) = leaf {
-            self.features.extend(linear.terms.iter().map(|&(feature, _)| feature));
-            self.linear.resize(at, None);
-            self.linear.push(Some(linear.clone()));
-        }
+        features.sort_unstable();
+        features.dedup();
+        Ok(Self {
+            outputs: output as usize..(output as usize).saturating_add(width),
+            plain: steps.iter().all(|step| step.is_plain()),
+            steps: steps.into(),
+            sets: sets.into(),
+            values: values.into(),
+            linear,
+            features: features.into(),
+            depth,
+            statistics: statistics.into(),
+        })
     }
 
     /// The outputs that the tree adds to: one, unless its leaves are vectors.
@@ -116,6 +112,26 @@ impl Tree {
                 (_, values) => Node::VectorLeaf(values.to_vec()),
             }
         })
+    }
+
+    /// About the memory that some trees take in a model, and in two clones of it.
+    #[doc(hidden)]
+    pub fn bytes_of(trees: &[Self]) -> usize {
+        let of_set = |set: &CodeSet| size_of::<CodeSet>() + 16 + size_of_val(&set.codes[..]);
+        let of_tree = |tree: &Self| {
+            Self::bytes_with(tree.leaves()) + tree.sets.iter().map(of_set).sum::<usize>()
+        };
+        trees.iter().map(of_tree).sum()
+    }
+
+    /// As [`Tree::bytes_of`], for one tree of numeric splits.
+    #[doc(hidden)]
+    pub fn bytes_with(leaves: usize) -> usize {
+        // Nine blocks on the heap, and per node its step, value, statistics and flat form.
+        3 * size_of::<Self>()
+            + size_of::<Statistics>()
+            + 9 * 24
+            + (2 * leaves).saturating_sub(1) * 74
     }
 
     /// The number of leaves.

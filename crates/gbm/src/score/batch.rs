@@ -36,7 +36,7 @@ impl<'a> Job<'a> {
         let (model, layout) = (self.model, self.layout());
         let rows = layout.rows.min(self.features.rows());
         let pays = || model.cache().get(model).pays(self.numbers.clone(), rows, layout.columns());
-        let level = (may_compile && pays()).then(exact::simd_level);
+        let level = (may_compile && !model.cache().is_off && pays()).then(exact::simd_level);
         self.add_by_blocks(&layout, level, margins);
     }
 

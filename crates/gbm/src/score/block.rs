@@ -35,7 +35,7 @@ impl Layout {
     pub(super) fn new(model: &Model, trees: &[Tree], total_rows: usize) -> Self {
         let width = model.schema().fields.len();
         let mut is_used = vec![false; width + model.derived().len()];
-        trees.iter().flat_map(|tree| &tree.features).for_each(|&f| is_used[f as usize] = true);
+        trees.iter().flat_map(|tree| &*tree.features).for_each(|&f| is_used[f as usize] = true);
         for (feature, derived) in (width..).zip(model.derived()) {
             if is_used[feature] {
                 derived.inputs().iter().for_each(|&input| is_used[input as usize] = true);

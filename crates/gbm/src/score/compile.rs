@@ -188,16 +188,24 @@ fn going_right(left: &[u32], missing: Side, unknown: Side) -> [i8; 32] {
 
 /// A model's programs, once a call has needed them. They are no part of the model's value.
 #[derive(Clone, Default)]
-pub(crate) struct Cache(OnceLock<Arc<Compiled>>);
+pub(crate) struct Cache {
+    compiled: OnceLock<Arc<Compiled>>,
+    /// Whether the model is to be scored without programs.
+    pub(crate) is_off: bool,
+}
 
 impl Cache {
+    pub(crate) fn new(is_off: bool) -> Self {
+        Self { compiled: OnceLock::new(), is_off }
+    }
+
     pub(super) fn get(&self, model: &Model) -> &Compiled {
-        self.0.get_or_init(|| Arc::new(Compiled::new(model)))
+        self.compiled.get_or_init(|| Arc::new(Compiled::new(model)))
     }
 
     #[cfg(test)]
     pub(super) fn is_empty(&self) -> bool {
-        self.0.get().is_none()
+        self.compiled.get().is_none()
     }
 }
 

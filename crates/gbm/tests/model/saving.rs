@@ -39,4 +39,7 @@ fn saving_treats_permissions_and_links_as_a_plain_write_does() {
     everything().save(&link).unwrap();
     assert!(link.is_symlink());
     assert_eq!((mode(&saved), Model::load(&saved).unwrap()), (0o640, everything()));
+
+    fs::set_permissions(&saved, fs::Permissions::from_mode(0o444)).unwrap();
+    assert!(one_stump(1.0).save(&saved).unwrap_err().to_string().contains("read-only"));
 }
