@@ -35,8 +35,9 @@ impl Peaks {
     /// The peaks of some rows.
     ///
     /// # Panics
-    /// If there are fewer Hessians than gradients.
+    /// If the lengths differ.
     pub fn of(level: Level, grads: &[f64], hessians: &[f64]) -> Self {
+        assert_eq!(grads.len(), hessians.len(), "one value per row");
         const EXPONENT: u64 = 0x7ff << 52;
         vectorised!(level, {
             // An exponent alone is a number that is never NaN, and floats have a vector maximum.
@@ -250,6 +251,29 @@ impl Grid {
     /// Sums in units, as real numbers.
     pub fn real(self, units: Wide) -> Wide {
         Wide { grad: scale(units.grad, self.grad_power), hess: scale(units.hess, self.hess_power) }
+    }
+
+    /// Refuses rows whose sums on this grid would not be exact in `S`.
+    pub(crate) fn assert_holds<S: Sums>(self, level: Level, grads: &[f64], hessians: &[f64]) {
+        assert_eq!(grads.len(), hessians.len(), "one value per row");
+        let Scaler { grad: per_grad, hess: per_hess, limit } =
+            self.scaler(if S::NARROW { 31 } else { FINE_BITS });
+        let mut sums = [[0.0; 8]; 2];
+        vectorised!(level, {
+            let mut add = |lane: usize, grad: f64, hess: f64| {
+                sums[0][lane] += if hess < 0.0 { 0.0 } else { grad.abs() * per_grad };
+                sums[1][lane] += if hess < 0.0 { 0.0 } else { hess * per_hess };
+            };
+            let (grads, hessians) = (grads.as_chunks::<8>(), hessians.as_chunks::<8>());
+            for (g, h) in grads.0.iter().zip(hessians.0) {
+                (0..8).for_each(|lane| add(lane, g[lane], h[lane]));
+            }
+            grads.1.iter().zip(hessians.1).for_each(|(&g, &h)| add(0, g, h));
+        });
+        assert!(
+            sums.iter().all(|lanes| lanes.iter().sum::<f64>() <= limit),
+            "a value is not finite or too large for the grid; take the grid from these rows"
+        );
     }
 
     fn scaler(self, bits: i32) -> Scaler {

@@ -67,7 +67,7 @@ impl<S: Sums> FeatureHistogram<S> {
     /// Rounds each row to `grid` and adds it to its bin.
     ///
     /// # Panics
-    /// If a bin is out of range, or the lengths differ.
+    /// If a bin is out of range, the lengths differ, or the values are not finite or too large for `grid`.
     pub fn add_rows<B: Copy + Into<u32>>(
         &mut self,
         level: Level,
@@ -78,6 +78,7 @@ impl<S: Sums> FeatureHistogram<S> {
     ) {
         const BLOCK: usize = 256;
         assert!(grads.len() == bins.len() && hessians.len() == bins.len(), "one value per row");
+        grid.assert_holds::<S>(level, grads, hessians);
         let mut rounded = [Wide::default(); BLOCK];
         // Rows take turns on copies of the bins, so that a run of one bin does not wait on itself.
         let shift = if 16 * self.len() <= bins.len() { 2 } else { 0 };
@@ -120,7 +121,7 @@ impl<S: Sums> NodeHistogram<S> {
     /// The histogram of all rows of `index`, rounded to `grid`. [`Sweep`] offers more control.
     ///
     /// # Panics
-    /// If there is not one gradient and Hessian per row.
+    /// If there is not one finite gradient and Hessian per row, or they are too large for `grid`.
     pub fn of_rows(
         level: Level,
         grid: Grid,
@@ -128,13 +129,18 @@ impl<S: Sums> NodeHistogram<S> {
         grads: &[f64],
         hessians: &[f64],
     ) -> Self {
+        grid.assert_holds::<S>(level, grads, hessians);
         let mut values = vec![Wide::default(); index.rows()];
         grid.round_wide(level, grads, hessians, &mut values);
         Sweep::new(level, index, &[Rows::all(index.rows())], &values).histogram(&Scratch::default())
     }
 
     /// One feature's bins, if it has a place in the layout.
+    ///
+    /// # Panics
+    /// If the layout has another size than the histogram.
     pub fn feature(&self, layout: &Layout, feature: usize) -> Option<FeatureHistogram<S>> {
+        assert_eq!(layout.cells(), self.len, "the histogram's own layout");
         Some(FeatureHistogram(layout.feature_cells(feature)?.map(|cell| self[cell]).collect()))
     }
 

@@ -5,24 +5,21 @@
 //!
 //! ```
 //! use ghist::{BinIndex, Cuts, Features, Schema};
-//! use hist_kernels::{Peaks, simd_level};
-//! use tree::{Draws, GrowParams, Grower, MemoryShard, Workspace};
+//! use tree::{Draws, GrowParams, Grower};
 //!
 //! let features = [Features::row_major(&[1.0, 2.0, 3.0, 4.0], 1)?];
 //! let index = BinIndex::new(&features[0], &Cuts::fit(&Schema::numeric(1), &features, 256)?)?;
 //! let (grads, hessians) = ([3.0, 3.0, -6.0, -6.0], [1.0; 4]);
 //!
-//! let mut work = Workspace::default();
-//! let mut shard = MemoryShard::new(&index, &grads, &hessians, &mut work);
-//! let peaks = Peaks::of(simd_level(), &grads, &hessians);
 //! let mut grower = Grower::new(index.layout(), GrowParams::default());
-//! let tree = grower.grow(&mut shard, peaks, Draws::new(0))?;
+//! let tree = grower.fit(&index, &grads, &hessians, Draws::new(0))?;
 //! assert_eq!([tree.nodes()[1].weight, tree.nodes()[2].weight], [-2.0, 4.0]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 #![forbid(unsafe_code)]
 
+mod error;
 mod grow;
 mod node;
 mod params;
@@ -30,6 +27,7 @@ mod partition;
 mod shard;
 mod split;
 
+pub use error::GrowError;
 pub use exact::Draws;
 pub use grow::Grower;
 pub use node::{Node, NodeId, Rule, Split, Test, Tree};

@@ -1,6 +1,6 @@
 //! A grown tree, whose splits still speak of bins.
 
-use ghist::MISSING_BIN;
+use ghist::{Cuts, MISSING_BIN};
 use serde::{Deserialize, Serialize};
 
 /// A node's number. A child's is larger than its parent's.
@@ -53,6 +53,30 @@ impl Rule {
             Test::UpTo { missing_left, .. } if of_row == MISSING_BIN => *missing_left,
             Test::UpTo { bin, .. } => of_row <= *bin,
             Test::Among(bins) => bins.binary_search(&of_row).is_ok(),
+        }
+    }
+
+    /// Whether missing values and unknown categories go left.
+    pub fn missing_goes_left(&self) -> bool {
+        self.goes_left(MISSING_BIN)
+    }
+
+    /// The largest value that goes left, given the cuts that the rows were binned with. It is infinite
+    /// if the split only parts missing from present values, and `None` unless the split is numeric.
+    pub fn threshold(&self, cuts: &Cuts) -> Option<f64> {
+        let Test::UpTo { bin, .. } = self.test else { return None };
+        let thresholds = cuts.features().get(self.feature)?.thresholds()?;
+        let position = usize::from(bin).checked_sub(1).filter(|&at| at <= thresholds.len())?;
+        Some(thresholds.get(position).copied().unwrap_or(f64::INFINITY))
+    }
+
+    /// The codes of the categories that go left, ascending. A numeric split has none.
+    pub fn codes(&self) -> Vec<u32> {
+        match &self.test {
+            Test::UpTo { .. } => Vec::new(),
+            Test::Among(bins) => {
+                bins.iter().filter_map(|&bin| u32::from(bin).checked_sub(1)).collect()
+            }
         }
     }
 }

@@ -1,5 +1,9 @@
 //! The limits and penalties under which a tree grows.
 
+use ghist::Layout;
+
+use crate::GrowError;
+
 /// Which leaves split next when [`GrowParams::max_leaves`] does not allow all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -25,7 +29,7 @@ pub enum Monotone {
 
 /// The settings of a [`Grower`](crate::Grower). Start from the default and change fields.
 ///
-/// Every number must be finite and not negative.
+/// Every number must be finite and not negative, and a share at most 1, or growing is an error.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct GrowParams {
@@ -100,6 +104,42 @@ impl Default for GrowParams {
 }
 
 impl GrowParams {
+    pub(crate) fn check(&self, layout: &Layout) -> Result<(), GrowError> {
+        let (amount, share) = ((f64::MAX, "a finite number from 0 up"), (1.0, "from 0 to 1"));
+        for (name, value, (most, expected)) in [
+            ("reg_lambda", self.reg_lambda, amount),
+            ("reg_alpha", self.reg_alpha, amount),
+            ("min_child_weight", self.min_child_weight, amount),
+            ("min_split_gain", self.min_split_gain, amount),
+            ("prune_gain", self.prune_gain, amount),
+            ("max_delta_step", self.max_delta_step.unwrap_or(0.0), amount),
+            ("cat_smooth", self.cat_smooth, amount),
+            ("colsample_bytree", self.colsample_bytree, share),
+            ("colsample_bylevel", self.colsample_bylevel, share),
+            ("colsample_bynode", self.colsample_bynode, share),
+        ] {
+            if !(0.0..=most).contains(&value) {
+                return Err(GrowError::Param { name, value, expected });
+            }
+        }
+
+        let is_absent = |feature: usize| feature >= layout.features();
+        if let Some(&feature) = self.interactions.iter().flatten().find(|&&f| is_absent(f)) {
+            return Err(GrowError::Feature {
+                name: "interactions",
+                feature,
+                expected: "in the data",
+            });
+        }
+        let has_no_order =
+            |&f: &usize| is_absent(f) || layout.lane(f).is_some_and(|lane| lane.categorical);
+        let mut constrained =
+            (0..self.monotone.len()).filter(|&f| self.monotone[f] != Monotone::Free);
+        constrained.find(has_no_order).map_or(Ok(()), |feature| {
+            Err(GrowError::Feature { name: "monotone", feature, expected: "a numeric feature" })
+        })
+    }
+
     pub(crate) fn monotone(&self, feature: usize) -> Monotone {
         self.monotone.get(feature).copied().unwrap_or_default()
     }

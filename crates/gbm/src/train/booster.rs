@@ -1,5 +1,6 @@
 //! One round of boosting: gradients for all outputs, then each output's trees.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use ghist::Layout;
@@ -9,9 +10,9 @@ use tree::{GrowParams, Grower};
 
 use super::TrainError;
 use super::bridge::Bridge;
-use super::output::{Bench, Output};
+use super::output::{Bench, Output, OutputRows};
 use super::planter::{Planter, Round};
-use super::remote::Remote;
+use super::remote::{ModelSize, Remote};
 use super::rows::RowState;
 use super::shards::Shards;
 use super::timing::{Stopwatch, Timings};
@@ -24,6 +25,9 @@ pub(super) struct Booster {
     pub shards: Shards,
     /// The time outside the planters.
     pub timings: Timings,
+    pub stop: Arc<AtomicBool>,
+    /// The memory of the trees so far.
+    pub tree_bytes: usize,
     /// The outputs' trees need nothing from each other, and whole trees keep threads busier than parts
     /// of one. So local shards get a planter per thread, as far as there are outputs. Each has a bench
     /// per shard.
@@ -52,7 +56,8 @@ impl Booster {
             (Planter { grower, timings: Timings::default() }, benches)
         };
         let (planters, timings) = ((0..count).map(planter).collect(), Timings::default());
-        Ok(Self { params, loss, bridge, shards, timings, planters })
+        let (stop, tree_bytes) = Default::default();
+        Ok(Self { params, loss, bridge, shards, timings, stop, tree_bytes, planters })
     }
 
     /// Grows the trees of `model`'s next round, and adds them to the margins.
@@ -63,7 +68,9 @@ impl Booster {
             bridge: &self.bridge,
             number: model.rounds() + 1,
             trees_before: model.trees().len(),
+            stop: &self.stop,
         };
+        round.check_stop()?;
         let trees = match &mut self.shards {
             Shards::Local(shards) => {
                 let mut watch = Stopwatch::start();
@@ -72,10 +79,12 @@ impl Booster {
                 side_by_side(&round, shards, &mut self.planters)?
             }
             Shards::Remote(remote) => remote.with_recovery(Some(model), || {
-                in_turn(&round, model.outputs(), remote, &mut self.planters[0].0)
+                in_turn(&round, (model.outputs(), self.tree_bytes), remote, &mut self.planters[0].0)
             })?,
         };
-        Ok(trees.into_iter().flatten().collect())
+        let trees: Vec<_> = trees.into_iter().flatten().collect();
+        self.tree_bytes += Tree::bytes_of(&trees);
+        Ok(trees)
     }
 
     /// The time so far. Planters work side by side, so theirs counts by its mean.
@@ -106,25 +115,34 @@ fn side_by_side(
             let peaks = peaks.fold(Peaks::default(), Peaks::merge);
             let mut plot: Vec<_> =
                 shards.into_iter().zip(&mut *benches).map(|(rows, bench)| rows.on(bench)).collect();
+            if peaks == Peaks::default() && plot.iter().all(OutputRows::are_all_dropped) {
+                return (output, Err(TrainError::NegativeHessians));
+            }
             (output, planter.plant(round, output, (&mut plot, peaks), watch))
         };
-        std::iter::from_fn(next).map(plant).collect()
+        let wanted = std::iter::from_fn(next).take_while(|_| round.check_stop().is_ok());
+        wanted.map(plant).collect()
     };
     let mut planted: Vec<_> = planters.par_iter_mut().flat_map_iter(work).collect();
+    round.check_stop()?;
     planted.sort_by_key(|&(output, _)| output);
     planted.into_iter().map(|(_, trees)| trees).collect()
 }
 
 fn in_turn(
     round: &Round<'_>,
-    outputs: usize,
+    (outputs, mut bytes): (usize, usize),
     remote: &Remote,
     planter: &mut Planter,
 ) -> Result<Vec<Vec<Tree>>, TrainError> {
     let plant = |output| {
+        let trees = round.trees_before + output * round.params.num_parallel_tree;
+        remote.make_room(ModelSize { trees, bytes })?;
         let watch = Stopwatch::start();
         let (mut plot, peaks) = remote.plot(output, planter.grower.layout())?;
-        planter.plant(round, output, (&mut plot, peaks), watch)
+        let trees = planter.plant(round, output, (&mut plot, peaks), watch)?;
+        bytes += Tree::bytes_of(&trees);
+        Ok(trees)
     };
     (0..outputs).map(plant).collect()
 }

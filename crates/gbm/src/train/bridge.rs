@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use ghist::{Cuts, MISSING_BIN, Schema};
-use tree::{GrowParams, Monotone, Policy, Test};
+use ghist::{Cuts, Schema};
+use tree::{GrowParams, Monotone, Policy};
 
 use super::TrainError;
 use crate::{Derived, GrowPolicy, Loss, ModelError, Node, Params, Rule, Side, Statistics, Tree};
@@ -117,19 +117,9 @@ impl Bridge {
 }
 
 fn rule(rule: &tree::Rule, cuts: &Cuts) -> Rule {
-    let missing = Side::left_if(rule.goes_left(MISSING_BIN));
-    match &rule.test {
-        Test::UpTo { bin, .. } => {
-            // The last bin has no threshold above it: every present value goes left.
-            let thresholds = cuts.features()[rule.feature].thresholds().unwrap_or_default();
-            Rule::at_most(
-                thresholds.get(usize::from(*bin) - 1).copied().unwrap_or(f64::INFINITY),
-                missing,
-            )
-        }
-        Test::Among(bins) => {
-            let codes = bins.iter().filter_map(|&bin| u32::from(bin).checked_sub(1)).collect();
-            Rule::Categorical { codes, missing, unknown: missing }
-        }
+    let missing = Side::left_if(rule.missing_goes_left());
+    match rule.threshold(cuts) {
+        Some(threshold) => Rule::at_most(threshold, missing),
+        None => Rule::Categorical { codes: rule.codes(), missing, unknown: missing },
     }
 }

@@ -56,6 +56,15 @@ pub enum TrainError {
     Diverged { round: usize },
     #[error("{metric} on {set} is NaN in round {round}")]
     MetricNotANumber { metric: String, set: String, round: usize },
+    #[error(
+        "the loss gives every row a negative Hessian, which drops the row, so nothing can be learnt; \
+         return the second derivative of the loss to minimise, or a positive number in its place"
+    )]
+    NegativeHessians,
+    /// The flag of [`Trainer::stop_on`](super::Trainer::stop_on) was raised.
+    #[error("training was stopped")]
+    #[doc(hidden)]
+    Stopped,
     /// What a [`Link`](super::remote::Link) reports after it has replaced a shard, whose state is gone.
     #[error("a shard was lost")]
     #[doc(hidden)]

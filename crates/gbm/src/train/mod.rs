@@ -26,6 +26,7 @@ mod validation;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use ghist::Schema;
 
@@ -36,7 +37,7 @@ pub use fold::Fold;
 pub use timing::Timings;
 pub use validation::Curve;
 
-use crate::{Loss, Measure, Metric, MetricSummary, Model, Objective, Params};
+use crate::{Loss, Measure, Metric, MetricSummary, Model, Objective, Params, Tree};
 use booster::Booster;
 use bridge::Bridge;
 use dataset::Parts;
@@ -171,8 +172,8 @@ impl<'a> Trainer<'a> {
             Shards::Remote(remote) => remote.resume(&model),
             Shards::Local(states) => {
                 let prepared = dataset::prepare(shards)?;
-                let rows = prepared.iter().map(|(_, answers)| answers.rows);
-                let same_rows = rows.eq(states.iter().map(|state| state.rows()));
+                let labels = prepared.iter().map(|(_, answers)| &answers.labels);
+                let same_rows = labels.eq(states.iter().map(|state| &state.part.answers.labels));
                 ensure(same_rows, "resume needs the rows that the data set was made from")?;
                 for ((features, _), state) in prepared.iter().zip(states) {
                     state.resume(&model, features)?;
@@ -182,6 +183,7 @@ impl<'a> Trainer<'a> {
         model.set_default_rounds(None)?;
         model.set_roles(fresh.roles().clone());
         model.set_parameters(fresh.parameters().to_vec());
+        self.booster.tree_bytes = Tree::bytes_of(model.trees());
         self.model = model;
         Ok(self)
     }
@@ -215,7 +217,7 @@ impl<'a> Trainer<'a> {
     /// As [`Trainer::validate_on`], for the remote shards whose [`Role`](remote::Role) is this `set`.
     ///
     /// # Errors
-    /// If the model already has rounds.
+    /// If the link fails, or a metric is undefined in a round that the model already has.
     #[doc(hidden)]
     pub fn validate_on_shards(
         &mut self,
@@ -223,14 +225,22 @@ impl<'a> Trainer<'a> {
         set: usize,
         metrics: &[Metric],
     ) -> Result<(), TrainError> {
-        ensure(
-            self.model.rounds() == 0,
-            "a run that is continued can only be validated on rows in memory",
-        )?;
         let metrics = if metrics.is_empty() { vec![self.metric()] } else { metrics.to_vec() };
         let measures = metrics.iter().map(|metric| Arc::new(metric.clone()) as _).collect();
         let source = Source::Remote(Scope::Set(set), metrics);
         self.validation.add(name, source, measures, (&self.model, &self.booster.shards))
+    }
+
+    /// Makes [`Trainer::step`] give up its round, with [`TrainError::Stopped`], once `flag` is raised.
+    #[doc(hidden)]
+    pub fn stop_on(&mut self, flag: Arc<AtomicBool>) {
+        self.booster.stop = flag;
+    }
+
+    /// About the memory that the model's trees take.
+    #[doc(hidden)]
+    pub fn tree_bytes(&self) -> usize {
+        self.booster.tree_bytes
     }
 
     /// Adds a round, unless the run is over. Returns whether it did.

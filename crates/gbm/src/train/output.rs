@@ -59,6 +59,11 @@ impl<'a> Output<'a> {
 }
 
 impl OutputRows<'_> {
+    /// Whether every row has a negative Hessian.
+    pub fn are_all_dropped(&self) -> bool {
+        self.hessians.iter().all(|&hess| hess < 0.0)
+    }
+
     /// Keeps the present state, for every tree of a forest to sample and take residuals from.
     pub fn keep_start(&mut self) {
         *self.start = Some([&self.margins, &self.grads, &self.hessians].map(|all| all.to_vec()));

@@ -1,7 +1,9 @@
 //! The trees of one output in one round. It reaches rows only through a [`Plot`].
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use hist_kernels::{NotFinite, Peaks};
-use tree::Grower;
+use tree::{GrowError, Grower};
 
 use super::TrainError;
 use super::bridge::Bridge;
@@ -21,6 +23,13 @@ pub(super) struct Round<'a> {
     pub number: usize,
     /// Draws depend on this, never on what this process has drawn so far.
     pub trees_before: usize,
+    pub stop: &'a AtomicBool,
+}
+
+impl Round<'_> {
+    pub fn check_stop(&self) -> Result<(), TrainError> {
+        if self.stop.load(Ordering::Relaxed) { Err(TrainError::Stopped) } else { Ok(()) }
+    }
 }
 
 /// Grows trees for one output after another. Several can work side by side.
@@ -63,11 +72,15 @@ impl Planter {
             watch.lap(&mut self.timings.gradients);
 
             let (shards, timings) = (plot.shards(), &mut self.timings);
-            let mut timed = Timed { shards, watch: &mut watch, timings };
+            let mut timed = Timed { shards, watch: &mut watch, timings, stop: round.stop };
             let grown = self.grower.grow(&mut timed, peaks, draws(Purpose::Columns));
             drop(timed);
             plot.check()?;
-            let mut grown = grown.map_err(diverged)?;
+            round.check_stop()?;
+            let mut grown = grown.map_err(|error| match error {
+                GrowError::NotFinite(error) => diverged(error),
+                other => TrainError::Mismatch(other.to_string()),
+            })?;
             if let Some(level) = level {
                 let coarse = peaks.coarse_grid().map_err(diverged)?;
                 let count = plot.leaf_digits(grown.landings(), coarse);

@@ -191,6 +191,28 @@ impl RowState {
         Ok(())
     }
 
+    /// The rows' scores after each of some rounds of `model`, by each metric.
+    pub fn replay(
+        &self,
+        model: &Model,
+        features: &Features<'_>,
+        rounds: Range<usize>,
+        metrics: &[Metric],
+    ) -> Result<Answer, TrainError> {
+        let (answers, mut summaries) = (&self.part.answers, Vec::new());
+        let mut margins = answers.starting_margins(model.intercepts());
+        model.add_rounds(0..rounds.start, features, &mut margins)?;
+        for round in rounds {
+            model.add_rounds(round..round + 1, features, &mut margins)?;
+            let values = model.predictions_from(margins.clone());
+            let scored = answers.scored(&values, model.transform().width(model.outputs()));
+            for metric in metrics {
+                summaries.push(metric.summarise(&scored)?);
+            }
+        }
+        Ok(Answer::Scores(summaries))
+    }
+
     /// Starts a round: takes the gradients from the margins, or as much as all outputs share of them.
     pub fn begin_round(&mut self) {
         let mut gradients = std::mem::take(&mut self.gradients);

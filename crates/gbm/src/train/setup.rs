@@ -68,6 +68,14 @@ pub(super) fn shards(
     let (rows, labels) = (dataset.rows(), dataset.shape.labels_per_row);
     let outputs = loss.outputs(labels);
     ensure(outputs > 0, "a loss needs at least one output")?;
+    let start_level =
+        |k| if let Start::Quantile(level) = loss.start(k) { Some(level) } else { None };
+    let mut levels =
+        (0..outputs.min(MAX_OUTPUTS)).flat_map(|k| [start_level(k), loss.leaf_quantile(k)]);
+    ensure(
+        levels.all(|level| level.is_none_or(|level| (0.0..=1.0).contains(&level))),
+        "a loss's quantiles must be from 0 to 1",
+    )?;
     if outputs > MAX_OUTPUTS || rows as u64 * outputs as u64 > MAX_MARGINS {
         let limit = "10,000 outputs and 2^34 in all";
         return Err(TrainError::TooManyOutputs { rows, outputs, limit });

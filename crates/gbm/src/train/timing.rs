@@ -1,5 +1,6 @@
 //! Where training time goes.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use hist_kernels::{Census, Counted, FeatureHistogram, Grid, Sums, Wide};
@@ -67,11 +68,14 @@ impl Stopwatch {
     }
 }
 
-/// A shard that times its requests. What the grower does between them is histogram work.
+/// A shard that times its requests. What the grower does between them is histogram work. It leaves
+/// checks and peaks to the trainer, which has them without a pass.
 pub(super) struct Timed<'a, T> {
     pub shards: Vec<T>,
     pub watch: &'a mut Stopwatch,
     pub timings: &'a mut Timings,
+    /// Once it is raised, the tree is cut short.
+    pub stop: &'a AtomicBool,
 }
 
 impl<T> Timed<'_, T> {
@@ -113,6 +117,6 @@ impl<T: Shard> Shard for Timed<'_, T> {
     }
 
     fn has_failed(&self) -> bool {
-        self.shards.has_failed()
+        self.stop.load(Ordering::Relaxed) || self.shards.has_failed()
     }
 }

@@ -66,8 +66,17 @@ impl<'a> Validation<'a> {
         let mut curves: Vec<_> = metrics.iter().map(curve).collect();
         let mut set = HeldOut { source, metrics, first_curve: self.curves.len() };
         let mut best = None;
+        let replayed = match (&set.source, shards) {
+            (Source::Remote(rows, metrics), Shards::Remote(remote)) => {
+                Some(remote.replay(model, *rows, metrics)?)
+            }
+            _ => None,
+        };
         for round in 0..model.rounds() {
-            set.score((model, shards), round, &mut curves)?;
+            match &replayed {
+                Some(scores) => extend(&mut curves, &scores[round * set.metrics.len()..], round)?,
+                None => set.score((model, shards), round, &mut curves)?,
+            }
             set.track_best(&curves[0], &mut best);
         }
         self.best = best;
@@ -108,14 +117,7 @@ impl HeldOut<'_> {
                 summaries.iter().map(MetricSummary::value).collect()
             }
         };
-        for (score, curve) in scores?.into_iter().zip(curves) {
-            if score.is_nan() {
-                let Curve { set, metric, .. } = curve.clone();
-                return Err(TrainError::MetricNotANumber { metric, set, round: round + 1 });
-            }
-            curve.scores.push(score);
-        }
-        Ok(())
+        extend(curves, &scores?, round)
     }
 
     /// A tie goes to the earlier round.
@@ -126,4 +128,16 @@ impl HeldOut<'_> {
             *best = Some((curve.scores.len(), score));
         }
     }
+}
+
+/// Adds a round's scores to their curves.
+fn extend(curves: &mut [Curve], scores: &[f64], round: usize) -> Result<(), TrainError> {
+    for (&score, curve) in scores.iter().zip(curves) {
+        if score.is_nan() {
+            let Curve { set, metric, .. } = curve.clone();
+            return Err(TrainError::MetricNotANumber { metric, set, round: round + 1 });
+        }
+        curve.scores.push(score);
+    }
+    Ok(())
 }

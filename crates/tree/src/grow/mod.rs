@@ -7,7 +7,7 @@ mod growth;
 mod schedule;
 
 use exact::{Draws, Level, simd_level};
-use ghist::Layout;
+use ghist::{BinIndex, Layout};
 use hist_kernels::{Census, Counted, Grid, NotFinite, Peaks, Scratch, Sums, Wide};
 
 use evaluate::Pool;
@@ -15,13 +15,17 @@ use features::FeaturePicker;
 use growth::{Growth, Shape};
 
 use crate::split::{Criterion, Typical};
-use crate::{GrowParams, Shard, Tree};
+use crate::{GrowError, GrowParams, MemoryShard, Shard, Tree, Workspace};
 
 /// Grows trees, and keeps their histograms' memory for the next. It works in the current rayon pool.
 #[derive(Debug)]
 pub struct Grower {
     context: Context,
     pool: Pools,
+    /// What is wrong with the settings, if anything.
+    fault: Option<GrowError>,
+    /// For [`Grower::fit`].
+    work: Workspace,
 }
 
 #[derive(Debug)]
@@ -64,7 +68,8 @@ impl Grower {
             _ => Pools::Counted(PoolPair::default()),
         };
         let (level, layout, scratch) = (simd_level(), layout.clone(), Scratch::default());
-        Self { context: Context { level, layout, params, scratch }, pool }
+        let (fault, work) = (params.check(&layout).err(), Workspace::default());
+        Self { context: Context { level, layout, params, scratch }, pool, fault, work }
     }
 
     /// Uses this instruction set in place of [`simd_level`]. The trees are the same.
@@ -84,18 +89,42 @@ impl Grower {
         &self.context.layout
     }
 
-    /// Grows one tree. `peaks` are those of the shard's gradients and Hessians, which are cheapest to
-    /// take while computing them. `draws` picks the sampled columns.
+    /// Grows one tree on the rows of `index`. A negative Hessian drops its row. `draws` picks the
+    /// sampled columns.
     ///
     /// # Errors
-    /// If a gradient or Hessian is not finite.
+    /// As [`Grower::grow`], and if every row is dropped.
+    pub fn fit(
+        &mut self,
+        index: &BinIndex,
+        grads: &[f64],
+        hessians: &[f64],
+        draws: Draws,
+    ) -> Result<Tree, GrowError> {
+        let (mut work, level) = (std::mem::take(&mut self.work), self.context.level);
+        let mut shard = MemoryShard::new(index, grads, hessians, &mut work).with_level(level);
+        let grown = self.grow(&mut shard, Peaks::default(), draws);
+        self.work = work;
+        grown.and_then(
+            |tree| if tree.nodes()[0].rows > 0 { Ok(tree) } else { Err(GrowError::NoRows) },
+        )
+    }
+
+    /// As [`Grower::fit`], on any shard. `peaks` are those of its gradients and Hessians, and count only
+    /// if the shard does not [take them itself](Shard::peaks), as a [`MemoryShard`] does.
+    ///
+    /// # Errors
+    /// If a setting is out of range, the rows were binned with other cuts, or there is not one finite
+    /// gradient and Hessian per row.
     pub fn grow(
         &mut self,
         shard: &mut (impl Shard + ?Sized),
         peaks: Peaks,
         draws: Draws,
-    ) -> Result<Tree, NotFinite> {
+    ) -> Result<Tree, GrowError> {
         let context = &self.context;
+        self.fault.clone().map_or_else(|| shard.check(&context.layout), Err)?;
+        let peaks = shard.peaks().unwrap_or(peaks);
         let picker = FeaturePicker::new(&context.params, &context.layout, draws);
         let (coarse, census) = context.round(shard, peaks, picker.of_tree().as_deref())?;
         let fine = census.fine_grid(coarse);

@@ -1,17 +1,17 @@
 //! A shard whose rows are in this process's memory.
 
 use exact::{Level, simd_level};
-use ghist::{Access, BinIndex, Pager};
+use ghist::{Access, BinIndex, Layout, Pager};
 use hist_kernels::{
-    Census, Counted, FeatureHistogram, Grid, Narrow, RowValue, Rows, Scratch, Sums, Sweep, Wide,
-    total,
+    Census, Counted, FeatureHistogram, Grid, Narrow, Peaks, RowValue, Rows, Scratch, Sums, Sweep,
+    Wide, total,
 };
 use rayon::prelude::*;
 
 use super::settle::Settlement;
 use super::{Histograms, Route, Shard};
-use crate::NodeId;
 use crate::partition::{Partition, Sieve};
+use crate::{GrowError, NodeId};
 
 /// Rows per task when rounding: some tens of microseconds of work.
 const TASK_ROWS: usize = 1 << 14;
@@ -56,7 +56,7 @@ pub struct MemoryShard<'a> {
 impl<'a> MemoryShard<'a> {
     /// A shard of the rows of `index`. A negative Hessian drops its row from the tree.
     ///
-    /// Rounding and settling panic if there is not one gradient and Hessian per row.
+    /// Unless it passes [`Shard::check`], as a grower sees to, its other methods may panic.
     pub fn new(
         index: &'a BinIndex,
         grads: &'a [f64],
@@ -74,6 +74,20 @@ impl<'a> MemoryShard<'a> {
 }
 
 impl Shard for MemoryShard<'_> {
+    fn check(&self, layout: &Layout) -> Result<(), GrowError> {
+        let (grads, hessians, rows) = (self.grads.len(), self.hessians.len(), self.index.rows());
+        if grads != rows || hessians != rows {
+            return Err(GrowError::Length { grads, hessians, rows });
+        }
+        if self.index.layout() == layout { Ok(()) } else { Err(GrowError::Layout) }
+    }
+
+    fn peaks(&self) -> Option<Peaks> {
+        let parts = self.grads.par_chunks(TASK_ROWS).zip(self.hessians.par_chunks(TASK_ROWS));
+        let peaks = parts.map(|(grads, hessians)| Peaks::of(self.level, grads, hessians));
+        Some(peaks.reduce(Peaks::default, Peaks::merge))
+    }
+
     fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census {
         let Self { level, index, grads, hessians, ref mut work } = *self;
         assert!(grads.len() == index.rows() && hessians.len() == index.rows(), "one value per row");

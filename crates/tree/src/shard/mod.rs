@@ -6,15 +6,16 @@
 mod memory;
 mod settle;
 
+use ghist::Layout;
 use hist_kernels::{
-    Census, Counted, FeatureHistogram, Grid, Scratch, Sums, Wide, merge, simd_level,
+    Census, Counted, FeatureHistogram, Grid, Peaks, Scratch, Sums, Wide, merge, simd_level,
 };
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use memory::{MemoryShard, Workspace};
 
-use crate::{NodeId, Rule};
+use crate::{GrowError, NodeId, Rule};
 
 /// An order to hand a node's rows to its children.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +34,20 @@ pub struct Route {
 ///
 /// A slice of shards is a shard.
 pub trait Shard: Send {
+    /// Refuses rows that do not suit a grower with this layout.
+    ///
+    /// # Errors
+    /// If they have another, or lack gradients or Hessians.
+    fn check(&self, _layout: &Layout) -> Result<(), GrowError> {
+        Ok(())
+    }
+
+    /// The peaks of the gradients and Hessians, or `None` if the grower's caller vouches for them. That
+    /// saves a pass where they were taken along with the gradients.
+    fn peaks(&self) -> Option<Peaks> {
+        None
+    }
+
     /// Puts the rows in the root and rounds them to the coarse grid. It may be called again, with
     /// another grid. The histograms need only hold the `features` that are flagged, if there are flags.
     fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census;
@@ -85,6 +100,14 @@ impl<S: Sums, H: Histograms<S>> Histograms<S> for Vec<H> {
 }
 
 impl<T: Shard> Shard for [T] {
+    fn check(&self, layout: &Layout) -> Result<(), GrowError> {
+        self.iter().try_for_each(|shard| shard.check(layout))
+    }
+
+    fn peaks(&self) -> Option<Peaks> {
+        self.iter().try_fold(Peaks::default(), |all, shard| Some(all.merge(shard.peaks()?)))
+    }
+
     fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census {
         let censuses = self.par_iter_mut().map(|shard| shard.begin(coarse, features));
         censuses.reduce(Census::default, Census::merge)

@@ -1,6 +1,7 @@
 //! The grower against a brute-force splitter, and the promises that make trees reproducible.
 
 mod brute_force;
+mod checks;
 mod reproducible;
 mod shape;
 

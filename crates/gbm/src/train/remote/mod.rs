@@ -52,7 +52,7 @@ pub(super) use run::Remote;
 pub use shard::{Role, Shard};
 
 use super::dataset::Parts;
-use super::protocol::Answer;
+use super::protocol::{Answer, Scope};
 use super::{Dataset, TrainError};
 use order::Order;
 
@@ -70,6 +70,23 @@ pub trait Link: Send + Sync {
     fn histogram_bytes(&self) -> usize {
         tree::GrowParams::default().histogram_bytes
     }
+
+    /// Hears how large the model is before each output's next trees are grown.
+    ///
+    /// # Errors
+    /// If there is no room for them, which ends the run.
+    fn make_room(&self, _model: ModelSize) -> Result<(), TrainError> {
+        Ok(())
+    }
+}
+
+/// How large a model has grown.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ModelSize {
+    /// Its trees.
+    pub trees: usize,
+    /// About the memory that they take.
+    pub bytes: usize,
 }
 
 /// Work for every shard.
@@ -79,7 +96,15 @@ pub struct Request(Vec<Order>);
 impl Request {
     /// Whether [`Shard::answer`] needs the shard's features again, to score them with a model.
     pub fn needs_features(&self) -> bool {
-        self.0.iter().any(|order| matches!(order, Order::Resume(_)))
+        self.0.iter().any(|order| matches!(order, Order::Resume(_) | Order::Replay { .. }))
+    }
+
+    /// The validation set whose features it needs, if it needs no others.
+    pub fn only_features_of(&self) -> Option<usize> {
+        match self.0[..] {
+            [Order::Replay { rows: Scope::Set(set), .. }] => Some(set),
+            _ => None,
+        }
     }
 }
 

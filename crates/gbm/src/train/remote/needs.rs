@@ -41,6 +41,7 @@ impl Needs {
             match order {
                 Order::Question(Question::Score { rows, .. })
                     if matches!(rows, Scope::Set(_)) != (scope != Scope::Training) => {}
+                Order::Replay { rows, .. } if *rows != scope => {}
                 Order::Grow(output, step) => needs.add_step(*output, step, scope),
                 other => needs.add_order(other),
             }

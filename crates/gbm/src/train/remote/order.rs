@@ -1,5 +1,6 @@
 //! The words of the protocol. A request is a list of orders, of which only the last has an answer.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use exact::Draws;
@@ -7,10 +8,10 @@ use hist_kernels::Grid;
 use serde::{Deserialize, Serialize};
 use tree::{NodeId, Route};
 
-use crate::train::protocol::{Change, Question};
+use crate::train::protocol::{Change, Question, Scope};
 use crate::train::quantile::Digits;
 use crate::train::sample::Sampler;
-use crate::{Model, Params};
+use crate::{Metric, Model, Params};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Order {
@@ -25,6 +26,14 @@ pub(super) enum Order {
     Question(Question),
     /// Sets the margins to the model's.
     Resume(#[serde(with = "as_file")] Arc<Model>),
+    /// Asks for the scores of some rows after each of these rounds of the model, by each metric.
+    Replay {
+        #[serde(with = "as_file")]
+        model: Arc<Model>,
+        rounds: Range<usize>,
+        rows: Scope,
+        metrics: Vec<Metric>,
+    },
     /// A step in growing an output's trees.
     Grow(usize, Step),
 }

@@ -34,7 +34,7 @@ impl Remote {
     ) -> Result<(RemotePlot<'_>, Peaks), TrainError> {
         let slabs = layout.slabs().iter().map(|slab| slab.cells.clone()).collect();
         let plot = RemotePlot { remote: self, output, slabs, refined: false, failure: None };
-        let peaks = plot.peaks(Step::Derive)?;
+        let peaks = plot.ask_peaks(Step::Derive)?;
         Ok((plot, peaks))
     }
 }
@@ -48,7 +48,7 @@ impl RemotePlot<'_> {
         self.remote.call(Order::Grow(self.output, step))?.try_into()
     }
 
-    fn peaks(&self, step: Step) -> Result<Peaks, TrainError> {
+    fn ask_peaks(&self, step: Step) -> Result<Peaks, TrainError> {
         self.call::<Vec<Peaks>>(step)?.pop().ok_or_else(unfit)
     }
 
@@ -82,7 +82,7 @@ impl Plot for RemotePlot<'_> {
     }
 
     fn sample(&mut self, sampler: Sampler, draws: Draws) -> Result<Peaks, TrainError> {
-        self.peaks(Step::Sample(sampler, draws))
+        self.ask_peaks(Step::Sample(sampler, draws))
     }
 
     fn shards(&mut self) -> Vec<impl Shard> {

@@ -4,11 +4,14 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::order::Order;
-use super::{Connection, Request};
+use super::{Connection, ModelSize, Request};
 use crate::train::TrainError;
 use crate::train::error::ensure;
-use crate::train::protocol::{Answer, Change, Question};
-use crate::{Model, Params};
+use crate::train::protocol::{Answer, Change, Question, Scope};
+use crate::{Metric, MetricSummary, Model, Params};
+
+/// The most summaries in a reply, of some kilobytes each.
+const SUMMARIES_AT_ONCE: usize = 512;
 
 pub(in crate::train) struct Remote {
     connection: Arc<Connection>,
@@ -30,13 +33,43 @@ impl Remote {
         self.connection.link.histogram_bytes()
     }
 
+    pub fn make_room(&self, model: ModelSize) -> Result<(), TrainError> {
+        self.connection.link.make_room(model)
+    }
+
+    /// The scores of some rows after every round of `model`, by each metric.
+    pub fn replay(
+        &self,
+        model: &Model,
+        rows: Scope,
+        metrics: &[Metric],
+    ) -> Result<Vec<f64>, TrainError> {
+        let (shared, mut scores) = (Arc::new(model.uncompiled()), Vec::new());
+        let step = SUMMARIES_AT_ONCE.div_ceil(metrics.len());
+        for first in (0..model.rounds()).step_by(step) {
+            let rounds = first..model.rounds().min(first + step);
+            let order = Order::Replay {
+                model: Arc::clone(&shared),
+                rounds,
+                rows,
+                metrics: metrics.to_vec(),
+            };
+            let summaries: Vec<MetricSummary> =
+                self.with_recovery(Some(model), || self.call(order.clone()))?.try_into()?;
+            for summary in summaries {
+                scores.push(summary.value()?);
+            }
+        }
+        Ok(scores)
+    }
+
     pub fn change(&mut self, change: Change) {
         self.setup.push(Order::Change(change.clone()));
         self.tell(Order::Change(change));
     }
 
     pub fn resume(&self, model: &Model) {
-        self.tell(Order::Resume(Arc::new(model.clone())));
+        self.tell(Order::Resume(Arc::new(model.uncompiled())));
     }
 
     pub fn ask(&self, model: Option<&Model>, question: &Question) -> Result<Answer, TrainError> {

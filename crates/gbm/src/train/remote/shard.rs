@@ -115,6 +115,12 @@ impl Shard {
         reply: &mut Reply,
     ) -> Result<Answer, TrainError> {
         let part = Arc::clone(self.part());
+        let features = || {
+            let own = features.filter(|features| features.rows() == part.answers.rows);
+            own.ok_or_else(|| {
+                TrainError::Mismatch("a shard needs its features again to resume".into())
+            })
+        };
         match (order, &mut self.phase) {
             (Order::Describe, _) if part.scope == Scope::Training => {
                 return Ok(Answer::Shape(Shape::of(&part.answers)));
@@ -124,7 +130,7 @@ impl Shard {
                 let loss = built_in(params, *outputs);
                 part.answers.check_for(&*loss, part.answers.labels_per_row, *outputs)?;
                 *phase = None;
-                let state = RowState::new(part, loss, *outputs);
+                let state = RowState::new(Arc::clone(&part), loss, *outputs);
                 *phase = Some(Phase::Running(Box::new((state, Bench::default()))));
             }
             (_, None | Some(Phase::Idle(_))) => return Err(TrainError::Lost),
@@ -133,9 +139,11 @@ impl Shard {
                 return run.0.answer(question);
             }
             (Order::Resume(model), Some(Phase::Running(run))) => {
-                let features = features.filter(|features| features.rows() == part.answers.rows);
-                ensure(features.is_some(), "a shard needs its features again to resume")?;
-                features.into_iter().try_for_each(|features| run.0.resume(model, features))?;
+                run.0.resume(model, features()?)?
+            }
+            (Order::Replay { rows, .. }, _) if *rows != part.scope => {}
+            (Order::Replay { model, rounds, metrics, .. }, Some(Phase::Running(run))) => {
+                return run.0.replay(model, features()?, rounds.clone(), metrics);
             }
             (Order::Grow(output, step), Some(Phase::Running(run))) => {
                 return grow(run, *output, step, reply);
