@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use tallyboost::gbm::{Importance, Monotones, PredictOptions, Roles, Transform};
 use tallyboost::ghist::{Categories, Kind};
-use tallyboost::{Explainer, ExplainerOptions, Predictions, Recipe, ScoringOptions};
+use tallyboost::{Explainer, ExplainerOptions, ModelFormat, Predictions, Recipe, ScoringOptions};
 
 use crate::data::Table;
 use crate::errors::{ModelError, raise, warn};
@@ -133,9 +133,18 @@ impl Model {
         Ok(Self(Arc::new(loaded.model)))
     }
 
-    fn save(&self, py: Python<'_>, path: PathBuf, format: &str) -> PyResult<()> {
-        let notes = py.detach(|| tallyboost::save(&self.0, format.parse()?, path));
+    fn save(&self, py: Python<'_>, path: PathBuf, format: Option<&str>) -> PyResult<()> {
+        let notes = py.detach(|| {
+            let format = ModelFormat::for_path(&path, format.map(str::parse).transpose()?)?;
+            tallyboost::save(&self.0, format, path)
+        });
         warn(py, notes.map_err(raise)?)
+    }
+
+    /// Refuses a name whose extension chooses a format that training cannot go on from.
+    #[staticmethod]
+    fn check_checkpoint(path: PathBuf) -> PyResult<()> {
+        ModelFormat::for_training(path).map(drop).map_err(raise)
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {

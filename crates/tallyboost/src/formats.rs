@@ -1,5 +1,6 @@
 //! Model files in every format: our own, and those of other libraries.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -78,6 +79,81 @@ impl ModelFormat {
         ("onnx-float32", Self::Foreign(Format::OnnxFloat32)),
         ("onednn", Self::Foreign(Format::Onednn)),
     ];
+
+    /// The extensions that stand for a format. Each has the formats that such a file may hold, with
+    /// the one that it chooses first.
+    const EXTENSIONS: &[(&str, &[Self])] = &[
+        ("tally", &[Self::Native, Self::Json]),
+        ("json", &[Self::Json, Self::Foreign(Format::Xgboost)]),
+        ("txt", &[Self::Foreign(Format::Lightgbm), Self::Json, Self::Foreign(Format::Xgboost)]),
+        ("onnx", &[Self::Foreign(Format::Onnx), Self::Foreign(Format::OnnxFloat32)]),
+    ];
+    /// Extensions that say only that the file is some model.
+    const NEUTRAL: &[&str] = &["model", "bin", "checkpoint", "ckpt"];
+    /// Extensions that promise an encoding which no format has.
+    const NEVER_WRITTEN: &[&str] =
+        &["ubj", "pkl", "pickle", "joblib", "gz", "bz2", "xz", "zst", "zip"];
+
+    /// The format for a file of this name: the one `asked` for, or else the one that its extension
+    /// chooses. A name without one, or with a neutral one such as `.model`, chooses the native form.
+    ///
+    /// ```
+    /// use tallyboost::ModelFormat;
+    ///
+    /// assert_eq!(ModelFormat::for_path("m.onnx", None)?, "onnx".parse()?);
+    /// assert!(ModelFormat::for_path("m.onnx", Some(ModelFormat::Native)).is_err());
+    /// assert!(ModelFormat::for_path("m.pmml", None).is_err());
+    /// # Ok::<(), tallyboost::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the extension stands for another format than the one asked for, or chooses none.
+    pub fn for_path(path: impl AsRef<Path>, asked: Option<Self>) -> Result<Self> {
+        let path = path.as_ref();
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        // The end of a name such as `rate0.05` is no extension.
+        let is_neutral =
+            !extension.starts_with(char::is_alphabetic) || Self::NEUTRAL.contains(&&*extension);
+        let known = Self::EXTENSIONS.iter().find(|(name, _)| *name == extension);
+        let problem = match (known.map(|&(_, formats)| formats), asked) {
+            (Some(formats), None) => return Ok(formats[0]),
+            (Some(formats), Some(asked)) if formats.contains(&asked) => return Ok(asked),
+            (Some(formats), Some(asked)) => {
+                format!("a .{extension} file is in the format {}, not {asked}", formats[0])
+            }
+            (None, _) if is_neutral => return Ok(asked.unwrap_or(Self::Native)),
+            (None, Some(asked)) if !Self::NEVER_WRITTEN.contains(&&*extension) => return Ok(asked),
+            (None, _) => format!("a model cannot be written as a .{extension} file"),
+        };
+        Err(Error::Options(format!(
+            "{}: {problem}; end the name in .tally, .json (Tallyboost's, unless xgboost is asked \
+             for), .txt (LightGBM's) or .onnx",
+            path.display()
+        )))
+    }
+
+    /// As [`ModelFormat::for_path`], for the result of training. An export can be refused, and by then
+    /// the model would be lost, so only our own forms will do.
+    ///
+    /// # Errors
+    /// If the extension chooses neither.
+    pub fn for_training(path: impl AsRef<Path>) -> Result<Self> {
+        match Self::for_path(&path, None) {
+            Ok(own @ (Self::Native | Self::Json)) => Ok(own),
+            _ => Err(Error::Options(format!(
+                "{}: training saves Tallyboost's own formats, so end the name in .tally or .json; \
+                 that file can then be converted",
+                path.as_ref().display()
+            ))),
+        }
+    }
+}
+
+impl fmt::Display for ModelFormat {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let named = Self::NAMED.iter().find(|(_, format)| format == self);
+        formatter.pad(named.map_or("", |&(name, _)| name))
+    }
 }
 
 impl FromStr for ModelFormat {
@@ -96,16 +172,17 @@ impl FromStr for ModelFormat {
 /// path holds either its old contents or the whole model.
 ///
 /// # Errors
-/// If the format cannot give the model's predictions, or the file cannot be written.
+/// If the format cannot give the model's predictions or [belies the name](ModelFormat::for_path), or
+/// the file cannot be written.
 pub fn save(model: &Model, format: ModelFormat, path: impl AsRef<Path>) -> Result<Vec<Note>> {
-    let (bytes, notes) = match format {
-        ModelFormat::Native => (model.to_bytes(), Vec::new()),
-        ModelFormat::Json => (model.to_json().into_bytes(), Vec::new()),
+    match ModelFormat::for_path(&path, Some(format))? {
+        ModelFormat::Native => model.save(path)?,
+        ModelFormat::Json => model.save_json(path)?,
         ModelFormat::Foreign(format) => {
             let exported = interop::export(model, format)?;
-            (exported.bytes, exported.notes)
+            gbm::replace_file(path.as_ref(), &exported.bytes)?;
+            return Ok(exported.notes);
         }
-    };
-    gbm::replace_file(path.as_ref(), &bytes)?;
-    Ok(notes)
+    }
+    Ok(Vec::new())
 }

@@ -13,9 +13,9 @@ use crate::{models, paths};
 pub struct Args {
     /// The model, in any format that can be read
     model: PathBuf,
-    /// The format to write
+    /// The format to write [default: by the extension, one of .tally, .json, .txt and .onnx]
     #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = formats())]
-    to: ModelFormat,
+    to: Option<ModelFormat>,
     /// Where to write it
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
@@ -33,6 +33,7 @@ impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         paths::check_distinct(&self.output, [&self.model])?;
         paths::check_writable(&self.output)?;
+        let format = ModelFormat::for_path(&self.output, self.to)?;
         let mut model = models::load(&self.model, console)?.model;
         if let Some(rounds) = self.rounds {
             let available = model.rounds();
@@ -40,7 +41,7 @@ impl Args {
             model.truncate(rounds);
             model.set_default_rounds(None)?;
         }
-        console.warn(tallyboost::save(&model, self.to, &self.output)?);
+        console.warn(tallyboost::save(&model, format, &self.output)?);
         console.note(format_args!("saved {}", self.output.display()));
         Ok(())
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::json;
 use tallyboost::{
-    Files, Job, Model, Progress, ReadOptions, Recipe, StorageOptions, Table, Trained,
+    Files, Job, Model, ModelFormat, Progress, ReadOptions, Recipe, StorageOptions, Table, Trained,
 };
 
 use crate::args::{ReadArgs, RecipeArgs};
@@ -105,6 +105,7 @@ impl Args {
         paths::check_distinct(&self.output, inputs().chain(&self.continue_from))?;
         paths::check_outside(&self.output, inputs())?;
         paths::check_writable(&self.output)?;
+        ModelFormat::for_training(&self.output)?;
         if self.checkpoint_every.is_some() {
             paths::check_distinct(&self.checkpoint_path(), inputs())?;
             paths::check_writable(&self.checkpoint_path())?;
@@ -148,14 +149,7 @@ impl Args {
     }
 
     fn save(&self, model: &Model) -> Result<()> {
-        match self
-            .output
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-        {
-            true => model.save_json(&self.output)?,
-            false => model.save(&self.output)?,
-        }
+        tallyboost::save(model, ModelFormat::for_training(&self.output)?, &self.output)?;
         if self.checkpoint_every.is_some() {
             // The model now holds all that the checkpoint did. A short run never wrote one.
             _ = std::fs::remove_file(self.checkpoint_path());

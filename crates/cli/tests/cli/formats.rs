@@ -85,6 +85,30 @@ fn converting_keeps_or_reports_everything() {
 }
 
 #[test]
+fn an_extension_chooses_the_format_or_is_refused() {
+    let folder = Folder::new();
+    folder.write("d.csv", csv("a,b,y", 50, smooth_row));
+    folder.train("d.csv --target y --rounds 2");
+    for (name, format) in
+        [("a.ONNX", "onnx"), ("a.txt", "lightgbm"), ("a.json", "json"), ("rate0.05", "native")]
+    {
+        folder.ok(&format!("convert m -o {name}"));
+        folder.ok(&format!("convert m --to {format} -o x"));
+        assert_eq!(folder.read(name), folder.read("x"), "{name}");
+    }
+    for (line, phrase) in [
+        ("convert m --to native -o b.onnx", "in the format onnx, not native"),
+        ("convert m --to xgboost -o b.ubj", "cannot be written as a .ubj file"),
+        ("convert m -o b.pmml", "end the name in .tally"),
+        ("train d.csv --target y -o b.onnx", "can then be converted"),
+        ("hw train d.csv -o b.onnx", "can then be converted"),
+    ] {
+        folder.fails(line, phrase);
+        assert!(!folder.path(line.rsplit(' ').next().unwrap()).exists(), "{line}");
+    }
+}
+
+#[test]
 fn an_imported_classifier_is_scored_whatever_it_predicts() {
     let folder = Folder::new();
     for (classes, usual, others) in [

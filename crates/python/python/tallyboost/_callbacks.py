@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
+from . import _core
 from ._model import Model
 from ._types import FilePath, History, Value
 
@@ -92,6 +93,10 @@ class checkpoint:
 
     path: FilePath
     period: int = 100
+
+    def __post_init__(self) -> None:
+        """Refuses a name that stands for another library's format."""
+        _core.Model.check_checkpoint(self.path)
 
     @property
     def model_every(self) -> int:

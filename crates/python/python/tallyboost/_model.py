@@ -1,9 +1,7 @@
 """A trained model."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -197,14 +195,15 @@ class Model:
     def save(self, path: FilePath, format: Format | None = None) -> None:
         """Writes the model, and warns of whatever the format cannot carry over.
 
-        The default format is `json` if the name ends so, and else `native`. A save that fails
-        leaves an older file as it was.
+        Without a `format`, the extension chooses: `.tally` or none for `native`, `.json` for
+        Tallyboost's own `json`, `.txt` for `lightgbm` and `.onnx`. A save that fails leaves an
+        older file as it was.
 
         Raises:
             ModelError: If the format cannot give the model's predictions.
+            ParameterError: If the extension stands for another format, or for none that is written.
         """
-        by_name = "json" if Path(os.fspath(path)).suffix.lower() == ".json" else "native"
-        self._core.save(path, format or by_name)
+        self._core.save(path, format)
 
     save_model = save
 

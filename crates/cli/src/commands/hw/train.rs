@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use costmodel::{CostModel, Models, Quality, Sample, TrainOptions, Trained};
 use hwmodel::conv::{Kernel, ModelKind};
-use interop::onednn::Ensemble;
 use serde_json::json;
+use tallyboost::ModelFormat;
 
 use super::sheet::Sheet;
 use super::{cells, percent};
@@ -23,9 +23,9 @@ pub struct Args {
     /// Where to write the model
     #[arg(long, short, value_name = "MODEL")]
     output: PathBuf,
-    /// The format to write
-    #[arg(long, value_name = "FORMAT", default_value = "native", ignore_case = true)]
-    to: Format,
+    /// The format to write [default: native, or JSON if the name ends in .json]
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    to: Option<Format>,
     /// A model to add trees to, or a folder or C++ file with oneDNN's four [default: from scratch]
     #[arg(long, value_name = "PATH")]
     model: Option<PathBuf>,
@@ -63,11 +63,24 @@ enum Format {
     Onednn,
 }
 
+impl From<Format> for ModelFormat {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Native => Self::Native,
+            Format::Onednn => Self::Foreign(interop::Format::Onednn),
+        }
+    }
+}
+
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         paths::check_writable(&self.output)?;
         let models = self.model.as_deref().map(Models::files).unwrap_or_default();
         paths::check_distinct(&self.output, [&self.data].into_iter().chain(&models))?;
+        let format = match self.to {
+            None => ModelFormat::for_training(&self.output)?,
+            Some(to) => ModelFormat::for_path(&self.output, Some(to.into()))?,
+        };
         let mut options = TrainOptions::default();
         (options.holdout, options.params.seed) = (self.holdout, self.seed);
         options.params.set("objective", &self.objective)?;
@@ -81,11 +94,8 @@ impl Args {
         let trained = costmodel::train(&samples, &options)?;
         console.warn(&trained.warnings);
         let model = trained.model.model();
-        let bytes = match self.to {
-            Format::Native => model.to_bytes(),
-            Format::Onednn => Ensemble::from_model(model)?.to_bytes(),
-        };
-        tallyboost::gbm::replace_file(&self.output, &bytes)?;
+        // The notes of an export hold for all of oneDNN's models, so they are no news here.
+        tallyboost::save(model, format, &self.output)?;
         let Trained { rows, layers, held_out_layers, quality, warnings, .. } = &trained;
         if self.json {
             return Ok(print_json(&json!({
