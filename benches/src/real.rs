@@ -117,8 +117,8 @@ impl Rows {
         let exposures = table.column("exposure").ok().map(|column| column.numbers()).transpose()?;
         Ok(Self {
             encoded: table.encode(schema)?.0,
-            labels: table.column("target").or(table.column(Table::LABEL))?.numbers()?.0,
-            offsets: exposures.map(|(years, _)| years.into_iter().map(exact::ln).collect()),
+            labels: table.column("target").or(table.column(Table::LABEL))?.numbers()?,
+            offsets: exposures.map(|years| years.into_iter().map(exact::ln).collect()),
             groups: table.column("qid").ok().map(|column| column.groups()).transpose()?,
         })
     }

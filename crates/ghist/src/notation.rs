@@ -49,6 +49,9 @@ pub struct Originals {
     pub dictionary: bool,
     /// The texts that were read as a category but differ from its label, such as `" a"`, with its code.
     pub respelled: Vec<(String, u32)>,
+    /// Whether training had the category `""` and no missing value, so that an empty cell of a CSV
+    /// file stands for that category.
+    pub blank_is_empty: bool,
     /// Whether a value matches only the category that is spelled exactly so, as in other libraries.
     pub exact: bool,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::types::{self, Int32Type};
 use arrow_array::{ArrayRef, BooleanArray, DictionaryArray, Int32Array, LargeStringArray};
-use arrow_array::{PrimitiveArray, RecordBatchReader, new_empty_array};
+use arrow_array::{LargeBinaryArray, PrimitiveArray, RecordBatchReader, new_empty_array};
 use arrow_buffer::NullBuffer;
 use numpy::{PyArrayDyn, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
@@ -72,7 +72,6 @@ impl Column {
 
     /// Ticks since 1970, or lengths of time, in one of NumPy's units. Zoned ticks are in UTC.
     #[staticmethod]
-    #[pyo3(signature = (ticks, missing, unit, are_lengths, is_zoned = false))]
     fn times(
         ticks: &Bound<'_, PyArrayDyn<i64>>,
         missing: Option<PyReadonlyArray1<'_, bool>>,
@@ -103,6 +102,13 @@ impl Column {
     #[staticmethod]
     fn text(values: Vec<Option<PyBackedStr>>) -> Self {
         let array: LargeStringArray = values.iter().map(Option::as_deref).collect();
+        Self(vec![Arc::new(array)])
+    }
+
+    /// Values that are not text, by the text that stands for them. Bytes keep them apart from real text.
+    #[staticmethod]
+    fn spelled(values: Vec<Option<PyBackedStr>>) -> Self {
+        let array: LargeBinaryArray = values.iter().map(Option::as_deref).collect();
         Self(vec![Arc::new(array)])
     }
 

@@ -73,10 +73,11 @@ def test_large_integers_are_exact_or_refused():
     y = (steps[:, 0] >= 50) * 1.0
     X = 1_700_000_000 + steps
     assert np.array_equal(tb.train(EXACT, X, y).predict(X), y)
-    with pytest.raises(tb.TallyWarning, match='"f0"'):
-        tb.train(EXACT, 2**60 + 3 * steps, y)
-    with pytest.raises(tb.TallyWarning, match='"big"'):
-        tb.train(EXACT, {"big": 2**60 + 3 * steps[:, 0]}, y)
+    X = 2**60 + steps
+    for form in (X, X.astype(np.uint64) * 8, {"big": X[:, 0]}):
+        assert np.array_equal(tb.train(EXACT, form, y).predict(form), y)
+    with pytest.raises(tb.DataError, match="is a float"):
+        tb.train(EXACT, X, y).predict(X.astype(float))
 
 
 def test_unsorted_and_repeated_sparse_entries_mean_what_scipy_says():

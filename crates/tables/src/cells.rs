@@ -11,7 +11,7 @@ use crate::error::NOT_UTF8;
 use crate::parse::number::whole;
 use crate::parse::time::Moment;
 
-/// One value. Text is trimmed and not empty, and a float is not NaN.
+/// One value. A float is not NaN.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Cell<'a> {
     Null,
@@ -23,11 +23,15 @@ pub(crate) enum Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
+    /// The value without padding. Text that is nothing else becomes null.
     #[inline]
-    fn from_text(text: &'a str) -> Self {
-        match text.trim() {
-            "" => Self::Null,
-            text => Self::Text(text),
+    pub fn trimmed(self) -> Self {
+        match self {
+            Self::Text(text) => match text.trim() {
+                "" => Self::Null,
+                text => Self::Text(text),
+            },
+            other => other,
         }
     }
 
@@ -59,7 +63,7 @@ impl<'a> Cell<'a> {
 /// What went wrong, and in which row of the array if it concerns one.
 pub(crate) type Fault = (Option<usize>, String);
 
-/// Calls `each` with every row's position and value, until it fails.
+/// Calls `each` with every row's position and value, padding and all, until it fails.
 pub(crate) fn visit(
     array: &dyn Array,
     each: &mut impl FnMut(usize, Cell<'_>) -> Result<(), String>,
@@ -75,9 +79,9 @@ pub(crate) fn visit(
     }
     let float = |value: f64| if value.is_nan() { Cell::Null } else { Cell::Float(value) };
     match array.data_type() {
-        Utf8 => cells!(array.as_string::<i32>(), |text| Ok(Cell::from_text(text))),
+        Utf8 => cells!(array.as_string::<i32>(), |text| Ok(Cell::Text(text))),
         Binary => cells!(array.as_binary::<i32>(), |bytes| {
-            str::from_utf8(bytes).map(Cell::from_text).map_err(|_| NOT_UTF8.into())
+            str::from_utf8(bytes).map(Cell::Text).map_err(|_| NOT_UTF8.into())
         }),
         Boolean => cells!(array.as_boolean(), |value| Ok(Cell::Boolean(value))),
         Int64 => cells!(array.as_primitive::<Int64Type>(), |v| Ok(Cell::Integer(v.into()))),
@@ -93,12 +97,12 @@ pub(crate) fn visit(
         // Going through text rounds once, and so gives what the same digits give in a CSV file.
         Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) => {
             cells!(cast(array, &Utf8)?.as_string::<i32>(), |text| match whole(text) {
-                Some(value) => Ok(Cell::Integer(value.into())),
+                Some(value) => Ok(Cell::Integer(value)),
                 None => text.parse().map(float).map_err(|error| format!("{error}")),
             })
         }
         Duration(unit) => cells!(ticks(array)?.as_primitive::<Int64Type>(), |ticks| {
-            Ok(Cell::Float(Moment::from_ticks(ticks, per_second(unit)).seconds()))
+            Ok(Cell::Float(Moment::from_ticks(ticks, per_second(unit), false).seconds()))
         }),
         time @ (Date32 | Date64 | Timestamp(..) | Time32(_) | Time64(_)) => {
             let (scale, per_second) = match time {
@@ -106,8 +110,9 @@ pub(crate) fn visit(
                 Date32 => (86_400, 1),
                 _ => (1, 1000),
             };
+            let is_zoned = matches!(time, Timestamp(_, Some(_)));
             cells!(ticks(array)?.as_primitive::<Int64Type>(), |ticks| {
-                Ok(Cell::Time(Moment::from_ticks(ticks * scale, per_second)))
+                Ok(Cell::Time(Moment::from_ticks(ticks * scale, per_second, is_zoned)))
             })
         }
         other => Err((None, format!("values of type {other} cannot be used; pass --drop"))),

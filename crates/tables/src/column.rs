@@ -4,15 +4,15 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
-use ghist::{Categories, Kind};
+use ghist::{Categories, Notation, Scalar};
 use rayon::prelude::*;
 
 use crate::cells::{self, Cell, Fault};
-use crate::encode::{codes::Lookup, numbers};
+use crate::encode::{booleans, lookup::Lookup, lookup::Miss, numbers, times};
 use crate::error::list;
 use crate::infer::{census::Counts, levels::Tally};
 use crate::origin::{Origin, Source};
-use crate::{DateOrder, Decimal, Error, Location, Profile, Result, Warnings};
+use crate::{DateOrder, Decimal, Error, Location, Profile, Result};
 
 /// The most rows in one parallel task, which also bounds the temporary arrays of type conversions.
 const PIECE_ROWS: usize = 1 << 15;
@@ -32,13 +32,15 @@ pub struct Column {
 pub(crate) struct Habits {
     pub decimal: OnceLock<Decimal>,
     pub date_order: OnceLock<DateOrder>,
+    /// Outside a schema, which would say.
+    pub notation: OnceLock<Notation>,
 }
 
 /// The sort of values in a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Content {
-    /// Numbers, or nothing but missing values.
+    /// Numbers, amounts in one unit, or nothing but missing values.
     Number,
     /// True and false, in any of the usual spellings.
     Boolean,
@@ -90,23 +92,26 @@ impl Column {
     ///
     /// # Errors
     /// If a value is not of the column's sort, or its decimal mark or date order is ambiguous.
-    pub fn numbers(&self) -> Result<(Vec<f64>, Warnings)> {
+    pub fn numbers(&self) -> Result<Vec<f64>> {
         let counts = Counts::of(self)?;
-        let kind = match counts.content() {
-            Content::Boolean => Kind::Boolean,
-            // Its partner may be in another batch.
-            Content::Text if counts.is_one_truth_letter() => Kind::Boolean,
-            Content::Time => Kind::Time,
-            Content::Number | Content::Text => Kind::Number,
+        let notation = match counts.notation() {
+            Notation::Plain => self.habits.notation.get().unwrap_or(&Notation::Plain),
+            shown => self.habits.notation.get_or_init(|| shown),
         };
-        let (values, warning) = numbers::read(self, &kind)?;
-        Ok((values, Warnings(warning.into_iter().collect())))
+        match counts.content() {
+            Content::Boolean => booleans::read(self),
+            // Its partner may be in another batch.
+            Content::Text if counts.is_one_truth_letter() => booleans::read(self),
+            Content::Time => times::read(self, notation),
+            Content::Number | Content::Text => numbers::read(self, notation),
+        }
     }
 
     /// The values as codes into their own sorted labels.
     ///
     /// # Errors
-    /// If a value is missing, or there are more than [`CLASSES`](crate::limits::CLASSES) labels.
+    /// If a value is missing or stands for a missing one, two labels differ only in letter case, or
+    /// there are more than [`CLASSES`](crate::limits::CLASSES).
     pub fn classes(&self) -> Result<Classes> {
         let labels = Profile::of(self)?.classes()?;
         Ok(Classes { codes: self.codes(&labels)?, labels })
@@ -134,21 +139,21 @@ impl Column {
     /// # Errors
     /// If a value is missing or not among the labels.
     pub fn codes(&self, labels: &Categories) -> Result<Vec<u32>> {
-        let lookup = Lookup::new(labels, &self.source().missing);
-        let refuse = |cell: Cell<'_>, missing: bool| match cell {
-            Cell::Text(_) if missing => format!(
+        let lookup = Lookup::new(self, labels, &Notation::Plain);
+        let refuse = |cell: Cell<'_>, miss: Miss| match (cell.trimmed(), miss) {
+            (cell @ Cell::Text(_), Miss::Missing) => format!(
                 "{} is a missing value, but every row needs one here; \
                  if it is a real value, pass --not-missing",
                 cell.quoted()
             ),
-            _ if missing => "the value is missing, but every row needs one here".into(),
+            (_, Miss::Missing) => "the value is missing, but every row needs one here".into(),
             _ => {
                 let known: Vec<_> = (0..labels.len()).filter_map(|i| labels.label(i)).collect();
                 format!("{} is not among the known labels, {}", cell.quoted(), list(&known))
             }
         };
         let (codes, _) = self.convert(|buffer: &mut String, cell| {
-            lookup.find(cell, buffer).map_err(|missing| refuse(cell, missing))
+            lookup.find(cell, buffer).map_err(|miss| refuse(cell, miss))
         })?;
         Ok(codes)
     }
@@ -194,6 +199,25 @@ impl Column {
 
     pub(crate) fn data_type(&self) -> &DataType {
         self.chunks[0].data_type()
+    }
+
+    /// The type of the values, or `None` in a file that has no types.
+    pub(crate) fn scalar(&self) -> Option<Scalar> {
+        (!self.source().is_text()).then(|| match self.value_type() {
+            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => Scalar::Text,
+            DataType::Boolean => Scalar::Boolean,
+            integer if integer.is_integer() => Scalar::Integer,
+            float if float.is_floating() => Scalar::Float,
+            _ => Scalar::Other,
+        })
+    }
+
+    /// The column's type, or for a dictionary that of its values.
+    pub(crate) fn value_type(&self) -> &DataType {
+        match self.data_type() {
+            DataType::Dictionary(_, values) => values,
+            other => other,
+        }
     }
 
     pub(crate) fn error(&self, message: impl Into<String>) -> Error {

@@ -4,11 +4,11 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use arrow_array::Float64Array;
-use ghist::{Categories, Features, Field, Schema};
+use ghist::{Features, Field, Schema};
 use rayon::prelude::*;
 
 use crate::column::in_order;
-use crate::encode::codes;
+use crate::encode::{Values, encode, is_converted};
 use crate::error::quote;
 use crate::origin::Origin;
 use crate::{Column, Error, Result, Warnings};
@@ -19,14 +19,14 @@ pub trait Matrix: Debug + Send + Sync {
     fn features(&self) -> Features<'_>;
 }
 
-/// A table's rows of a matrix. Only categorical columns are ever copied.
+/// A table's rows of a matrix. Only columns whose numbers must be converted, as to codes, are copied.
 #[derive(Clone, Debug)]
 pub(crate) struct Lent {
     matrix: Arc<dyn Matrix>,
     /// The rows that are left, unless all are.
     kept: Option<Arc<[u32]>>,
-    /// The features whose values are replaced by codes, with one for every row of the matrix.
-    coded: Vec<(usize, Arc<[f32]>)>,
+    /// The features whose values are converted, with one for every row of the matrix.
+    coded: Vec<(usize, Values)>,
 }
 
 impl Lent {
@@ -38,7 +38,7 @@ impl Lent {
         let mut all = self.matrix.features();
         if let Some(columns) = all.columns().filter(|_| !self.coded.is_empty()) {
             let mut columns = columns.to_vec();
-            self.coded.iter().for_each(|(i, codes)| columns[*i] = ghist::Column::new(codes));
+            self.coded.iter().for_each(|(i, values)| columns[*i] = values.view());
             all = Features::new(all.rows(), columns, None).expect("every row has a code");
         }
         match &self.kept {
@@ -73,16 +73,19 @@ impl Lent {
                 format!("there are {} features, but the model has {expected}", all.width());
             return Err(Error::file(&origin.source.name, message));
         }
-        let by_value = |(i, Field { name, kind, .. }): (usize, &Field)| {
-            let list = kind.categories().filter(|list| !matches!(list, Categories::Codes(_)))?;
-            Some(self.column(origin, i, name).and_then(|column| {
-                let (codes, warning) = codes::read(&column, list)?;
-                let mut spread = vec![f32::NAN; all.rows()];
-                codes.iter().enumerate().for_each(|(row, &code)| spread[self.source(row)] = code);
-                Ok(((i, spread.into()), warning))
-            }))
+        let convert = |(i, field): (usize, &Field)| {
+            let (mut values, warning) = encode(&self.column(origin, i, &field.name)?, field)?;
+            if let Some(kept) = &self.kept {
+                let mut spread = vec![f64::NAN; all.rows()];
+                kept.iter()
+                    .enumerate()
+                    .for_each(|(row, &to)| spread[to as usize] = values.get(row));
+                values = Values::narrowest(spread);
+            }
+            Ok(((i, values), warning))
         };
-        let encoded = in_order(schema.fields.par_iter().enumerate().filter_map(by_value))?;
+        let fields = schema.fields.par_iter().enumerate().filter(|(_, field)| is_converted(field));
+        let encoded = in_order(fields.map(convert))?;
         let (coded, warnings): (_, Vec<_>) = encoded.into_iter().unzip();
         Ok((Self { coded, ..self.clone() }, Warnings(warnings.into_iter().flatten().collect())))
     }
@@ -91,10 +94,10 @@ impl Lent {
         self.kept.as_ref().map_or(row, |kept| kept[row] as usize)
     }
 
-    /// A copy of one feature, to read as categories.
+    /// A copy of one feature, to convert.
     fn column(&self, origin: &Origin, feature: usize, name: &str) -> Result<Column> {
         if self.matrix.features().columns().is_none() {
-            let message = "only a dense matrix or a table can hold categories";
+            let message = "only a dense matrix or a table can hold categories, percentages or very large integers";
             return Err(origin.locate(None, Some(name)).error(message));
         }
         let features = self.features();

@@ -25,15 +25,10 @@ pub enum Warning {
     LooksLikeId { column: String },
     /// `column` is categorical, though most of its values look like numbers.
     NumbersAsText { column: String, example: String },
-    /// Two categories of `column` differ only in letter case, character width, curly punctuation or a
-    /// final period.
+    /// Two categories of `column` differ only in letter case, character width, spacing or punctuation.
     SimilarCategories { column: String, first: String, second: String },
-    /// `spelling` is read as missing in a text column that also has empty cells.
-    MaybeNotMissing { column: String, spelling: String },
     /// `column` has `found` distinct values, and the rarest are treated as missing.
     TooManyCategories { column: String, found: usize },
-    /// `count` integers of `column` have no exact 64-bit float.
-    Rounded { column: String, count: u64 },
     /// `count` values of `column` are not among the schema's categories.
     UnknownCategories { column: String, count: u64, example: String },
 }
@@ -71,8 +66,8 @@ impl fmt::Display for Warning {
             ),
             Self::NumbersAsText { column, example } => write!(
                 f,
-                "column {} is read as categories, though most values look like numbers, such as \
-                 {}; confirm with --categorical, or pass --numeric (remove any units first)",
+                "column {} is read as categories, since its numbers, such as {}, are written as \
+                 codes; confirm with --categorical, or pass --numeric if they are amounts",
                 quote(column),
                 quote(example)
             ),
@@ -83,25 +78,12 @@ impl fmt::Display for Warning {
                 quote(first),
                 quote(second)
             ),
-            Self::MaybeNotMissing { column, spelling } => write!(
-                f,
-                "column {} has both empty cells and {}, and both are read as missing; \
-                 --not-missing makes the latter a category",
-                quote(column),
-                quote(spelling)
-            ),
             Self::TooManyCategories { column, found } => write!(
                 f,
                 "column {} has {found} categories; the {} most frequent are kept, \
                  and the rest are treated as missing",
                 quote(column),
                 ghist::Categories::MAX
-            ),
-            Self::Rounded { column, count } => write!(
-                f,
-                "column {} has {count} integer(s) too large for a 64-bit float, so close values \
-                 may merge; subtract a base from the column, or pass --categorical",
-                quote(column)
             ),
             Self::UnknownCategories { column, count, example } => write!(
                 f,
@@ -120,7 +102,7 @@ pub struct Warnings(pub(crate) Vec<Warning>);
 
 impl Extend<Warning> for Warnings {
     fn extend<I: IntoIterator<Item = Warning>>(&mut self, warnings: I) {
-        use Warning::{EmptyRows, EmptyRowsKept, Rounded, UnknownCategories};
+        use Warning::{EmptyRows, EmptyRowsKept, UnknownCategories};
         for new in warnings {
             let absorbed = self.0.iter_mut().any(|old| match (old, &new) {
                 (EmptyRows { count }, EmptyRows { count: more })
@@ -128,8 +110,7 @@ impl Extend<Warning> for Warnings {
                     *count += more;
                     true
                 }
-                (Rounded { column, count }, Rounded { column: other, count: more })
-                | (
+                (
                     UnknownCategories { column, count, .. },
                     UnknownCategories { column: other, count: more, .. },
                 ) if column == other => {

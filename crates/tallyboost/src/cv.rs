@@ -51,7 +51,7 @@ impl Folds {
         }
         let Some(name) = &self.time_by else { return Ok(Vec::new()) };
         let column = table.column(name)?;
-        let (times, _) = column.numbers()?;
+        let times = column.numbers()?;
         match times.iter().position(|time| time.is_nan()) {
             Some(row) => {
                 Err(column.locate(row).error("the time is missing, but every row needs one").into())

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gbm::{Examples, Input, Roles, Scored, TrainError};
-use ghist::{Categories, Features, Kind, Schema};
+use ghist::{Categories, Features, Kind, Notation, Schema};
 use tables::{Column, Encoded, Format, Table};
 
 use crate::error::{ensure, file_name};
@@ -46,9 +46,7 @@ impl Rows {
             let values = match target.kind.categories() {
                 Some(classes) => column.codes(classes)?.into_iter().map(f64::from).collect(),
                 None => {
-                    let (values, remarks) = column.numbers()?;
-                    warnings.extend(Warning::about(table, remarks));
-                    require(column, values, "label", "a finite number", f64::is_finite)?
+                    require(column, column.numbers()?, "label", "a finite number", f64::is_finite)?
                 }
             };
             if columns.len() == 1 {
@@ -131,6 +129,13 @@ impl Rows {
             features.read(i, 0, &mut codes);
             let mut seen = vec![false; categories.len()];
             codes.iter().filter(|&&code| code >= 0.0).for_each(|&code| seen[code as usize] = true);
+            if let Notation::Originals(originals) = &mut field.notation {
+                let kept: Vec<_> =
+                    (0..).zip(&seen).filter(|(_, seen)| **seen).map(|it| it.0).collect();
+                originals.respelled.retain_mut(|(_, code)| {
+                    kept.binary_search(code).map(|position| *code = position as u32).is_ok()
+                });
+            }
             let mut seen = seen.into_iter();
             match categories {
                 Categories::Text(values) => values.retain(|_| seen.next() == Some(true)),
@@ -250,7 +255,7 @@ fn numbers(
     allowed: impl Fn(f64) -> bool,
 ) -> Result<Vec<f64>> {
     let column = table.column(name)?;
-    require(column, column.numbers()?.0, what, needs, allowed)
+    require(column, column.numbers()?, what, needs, allowed)
 }
 
 fn require(

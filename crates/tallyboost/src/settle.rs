@@ -10,7 +10,6 @@ use tables::{Census, Levels, Table};
 
 use crate::error::ensure;
 use crate::sight::{Look, Sight};
-use crate::target::similar_classes;
 use crate::{Recipe, Result, Warning};
 
 /// How a table's columns become a model's inputs.
@@ -75,7 +74,6 @@ impl Plan {
         }
 
         let target = labels.target(recipe, params.objective, table)?;
-        warnings.extend(Warning::in_file(&file, similar_classes(&target)));
         let number = |name| Field::new(name, Kind::Number);
         let (mut schema, remarks) = match census {
             Some(census) => census.without_levels().map_or_else(|| levels(census), Ok)?.schema(),

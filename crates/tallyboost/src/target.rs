@@ -1,9 +1,7 @@
 //! Decides what the target columns are: the objective that suits them, and their classes.
 
-use std::collections::HashMap;
-
 use gbm::{Objective, Roles, Target};
-use ghist::{Categories, Kind};
+use ghist::Kind;
 use serde::{Deserialize, Serialize};
 use tables::{Content, Facts, Profile, Table};
 
@@ -51,8 +49,10 @@ impl Labels {
     /// The objective for a recipe that names none, with the reason.
     pub fn choose_objective(&self, recipe: &Recipe, roles: &Roles) -> Result<(Objective, String)> {
         use Objective::{LambdaMart, Logistic, Poisson, Quantile, Softmax, Squared};
-        let Facts { content, whole, distinct, consecutive, .. } = self.columns[0].facts()?;
-        let may_be_classes = whole && !self.is_listed(&recipe.numeric);
+        let Facts { content, whole, distinct, consecutive, has_unit, has_one_peak, .. } =
+            self.columns[0].facts()?;
+        let is_amount = self.is_listed(&recipe.numeric) || (has_unit && distinct > 2);
+        let may_be_classes = (whole || has_unit) && !is_amount;
         let classifier = if distinct <= 2 { Logistic } else { Softmax };
         Ok(if roles.exposure.is_some() {
             (Poisson, "there is an exposure".into())
@@ -72,6 +72,13 @@ impl Labels {
         {
             (classifier, format!("the target has {distinct} classes"))
         } else if may_be_classes && (3..=FEW_VALUES.min(self.rows / 2)).contains(&distinct) {
+            if has_one_peak {
+                return Err(self.refuse(format!(
+                    "its {distinct} whole numbers could be classes, but are spread like counts or \
+                     ratings; pass --objective squared or poisson to predict a number, or softmax \
+                     for each one's probability"
+                )));
+            }
             let advice = "if they are amounts or counts, pass --objective squared or poisson";
             (Softmax, format!("the target has only {distinct} different whole numbers; {advice}"))
         } else if may_be_classes && (3..=PERHAPS_CLASSES.min(self.rows / 2)).contains(&distinct) {
@@ -94,9 +101,9 @@ impl Labels {
         table: Option<&Table>,
     ) -> Result<Target> {
         let (content, whole, distinct) = match objective {
-            Objective::Logistic | Objective::Softmax => {
-                self.columns[0].facts().map(|all| (all.content, all.whole, all.distinct))?
-            }
+            Objective::Logistic | Objective::Softmax => self.columns[0]
+                .facts()
+                .map(|all| (all.content, all.whole || all.has_unit, all.distinct))?,
             _ => (self.columns[0].content(), false, 0),
         };
         let are_fractions =
@@ -118,7 +125,7 @@ impl Labels {
             let rows = self.rows;
             return Err(self.refuse(format!(
                 "{distinct} different values in {rows} rows look like IDs, not classes; \
-                 choose another target, or remove any units if they are amounts"
+                 choose another target, or pass --numeric if they are amounts"
             )));
         }
         let labels = self.columns[0].classes()?;
@@ -164,15 +171,4 @@ impl Labels {
     fn refuse(&self, message: impl Into<String>) -> crate::Error {
         self.columns[0].location().clone().error(message).into()
     }
-}
-
-/// A remark on two classes that differ only in letter case, which is more often a slip than meant.
-pub(crate) fn similar_classes(target: &Target) -> Option<tables::Warning> {
-    let Some(Categories::Text(labels)) = target.kind.categories() else { return None };
-    let mut seen = HashMap::new();
-    labels.iter().find_map(|second| {
-        let first = seen.insert(second.to_lowercase(), second)?.clone();
-        let column = target.columns[0].clone();
-        Some(tables::Warning::SimilarCategories { column, first, second: second.clone() })
-    })
 }

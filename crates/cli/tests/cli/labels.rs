@@ -173,9 +173,22 @@ fn offsets_and_exposures_multiply_counts() {
 }
 
 #[test]
-fn slips_in_a_text_target_are_pointed_out() {
+fn slips_in_a_text_target_are_refused() {
     let folder = Folder::new();
     folder.write("d.csv", "x,y\n1,cat\n2,dog\n3,Cat\n");
-    assert_has(&folder.both("train d.csv --target y -o m").1, "both \"Cat\" and \"cat\"");
+    folder.fails("train d.csv --target y -o m", "\"Cat\" and \"cat\" differ only in letter case");
     folder.fails("train d.csv --target y --objective poisson -o m", "poisson needs numbers");
+    folder.write("d.csv", "x,y\n1,yes\n2,no\n3,-\n");
+    folder.fails("train d.csv --target y -o m", "\"-\" stands for a missing label");
+}
+
+#[test]
+fn a_target_of_counts_or_prices_is_not_taken_for_classes() {
+    let folder = Folder::new();
+    let count = |i: usize| (i as u64).count_ones();
+    folder.write("d.csv", csv("x,y", 256, |i| format!("{i},{}", count(i))));
+    folder.fails("train d.csv --target y -o m", "spread like counts or ratings");
+    folder.write("d.csv", csv("x,y", 90, |i| format!("{},${}", i % 3, 5 * (i % 3))));
+    folder.train(&format!("d.csv --target y {PLAIN_FIT}"));
+    assert_near(&folder.predict("d.csv")[..3], &[0.0, 5.0, 10.0]);
 }

@@ -18,7 +18,7 @@ fn predict_streams_kept_columns_and_exact_numbers() {
         folder.ok(&format!("predict m p.csv --keep id -o {file}"));
         let table = Table::read(folder.path(file), &Default::default()).unwrap();
         assert_eq!(table.column("id").unwrap().text().unwrap()[69_999], "0069999");
-        assert!(table.column("prediction").unwrap().numbers().unwrap().0 == expected);
+        assert!(table.column("prediction").unwrap().numbers().unwrap() == expected);
     }
 
     let before = folder.read("out.csv");

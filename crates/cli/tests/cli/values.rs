@@ -28,10 +28,8 @@ fn timestamps_that_f32_would_merge_are_fitted_by_every_route() {
 fn extreme_values_are_fitted_or_named() {
     let folder = Folder::new();
     folder.write("big.csv", csv("x,y", 100, |i| format!("{},{}", (1 << 60) + i, i / 50)));
-    assert_has(
-        &folder.both("train big.csv --target y -o m").1,
-        "column \"x\" has 99 integer(s) too large",
-    );
+    folder.train(&format!("big.csv --target y --objective squared {PLAIN_FIT}"));
+    assert_eq!(folder.predict("big.csv"), [[0.0; 50], [1.0; 50]].concat());
     let fits = [1.0, 1e-49, 1e60].map(|scale| {
         let row = |[a, b, y]: [f64; 3]| format!("{:e},{:e},{y}", a * scale, b * scale);
         folder.write("d.csv", csv("a,b,y", 300, |i| row(smooth(i))));

@@ -62,13 +62,9 @@ def _from_pandas(name: str, series: Value) -> Column:
         missing = series.isna().to_numpy() if dtype.kind == "O" else None
         return _from_numpy(name, series.to_numpy(), missing)
     if isinstance(dtype, pandas.CategoricalDtype):
-        labels = dtype.categories
-        # Intervals, periods and mixed labels go by their text, as they would in a file.
-        as_text = labels.dtype.kind == "O"
-        values = Column.text([str(x) for x in labels]) if as_text else column(name, labels.array)
-        return values.pick(series.cat.codes.to_numpy(np.int32))
+        return _categories(name, dtype.categories).pick(series.cat.codes.to_numpy(np.int32))
     if isinstance(dtype, pandas.DatetimeTZDtype):
-        return _from_pandas(name, series.dt.tz_convert(None))
+        return _from_times(series.dt.tz_convert(None).to_numpy(), None, is_zoned=True)
     if isinstance(dtype, pandas.PeriodDtype):
         return _from_pandas(name, series.dt.start_time)
     if isinstance(dtype, pandas.SparseDtype):
@@ -82,16 +78,29 @@ def _from_pandas(name: str, series: Value) -> Column:
     return _from_numpy(name, series.to_numpy(object), missing)
 
 
+def _categories(name: str, labels: Value) -> Column:
+    if labels.dtype.kind != "O":
+        return column(name, labels.array)
+    if labels.inferred_type in ("string", "boolean", "integer", "floating", "bytes", "empty"):
+        return _from_objects(name, labels.tolist())
+    # Intervals, periods and mixed labels go by their text, as they would in a file.
+    return Column.spelled([str(label) for label in labels])
+
+
+def _from_times(array: Array, missing: Array | None, *, is_zoned: bool = False) -> Column:
+    kind, unit = array.dtype.kind, np.datetime_data(array.dtype)[0]
+    unit = unit if unit in ("ms", "us", "ns") else "ns" if unit in ("ps", "fs", "as") else "s"
+    times = np.ascontiguousarray(array, f"{kind}8[{unit}]")
+    missing = np.isnat(times) if missing is None else missing | np.isnat(times)
+    return Column.times(times.view(np.int64), missing, unit, kind == "m", is_zoned)
+
+
 def _from_numpy(name: str, array: Array, missing: Array | None) -> Column:
     kind = array.dtype.kind
     if kind in "biuf":
         return Column.numbers(native(array), missing)
     if kind in "mM":
-        unit = np.datetime_data(array.dtype)[0]
-        unit = unit if unit in ("ms", "us", "ns") else "ns" if unit in ("ps", "fs", "as") else "s"
-        times = np.ascontiguousarray(array, f"{kind}8[{unit}]")
-        missing = np.isnat(times) if missing is None else missing | np.isnat(times)
-        return Column.times(times.view(np.int64), missing, unit, kind == "m")
+        return _from_times(array, missing)
     if kind == "c":
         raise DataError(f"Complex data not supported: column {name!r} has the type {array.dtype}")
     values = array.astype(object)
@@ -118,11 +127,11 @@ def _from_objects(name: str, values: list[Value]) -> Column:
     if all_are(str):
         return Column.text(values)
     if all_are(bytes):
-        return Column.text([x if x is None else x.decode() for x in values])
+        return Column.spelled([x if x is None else x.decode() for x in values])
     if all_are(datetime.time):
         return Column.text([x if x is None else x.isoformat() for x in values])
     if all_are(datetime.date, np.datetime64):
-        return _from_numpy(name, np.array([_in_utc(x) for x in values], "M8[us]"), None)
+        return _from_dates(name, values)
     if all_are(datetime.timedelta, np.timedelta64):
         return _from_numpy(name, np.array(values, "m8[us]"), None)
     if not all_are(numbers.Real, decimal.Decimal, np.bool_):
@@ -143,7 +152,10 @@ def _from_objects(name: str, values: list[Value]) -> Column:
     raise DataError(f"column {name!r} has integers past 64 bits; convert it to floats or to text")
 
 
-def _in_utc(moment: Value) -> Value:
-    if getattr(moment, "tzinfo", None) is None:
-        return moment
-    return moment.astimezone(datetime.timezone.utc).replace(tzinfo=None)
+def _from_dates(name: str, values: list[Value]) -> Column:
+    zoned = {getattr(x, "tzinfo", None) is not None for x in values if x is not None}
+    if len(zoned) > 1:
+        raise DataError(f"column {name!r} has times with and without a zone; give them all one")
+    if True in zoned:
+        values = [x and x.astimezone(datetime.timezone.utc).replace(tzinfo=None) for x in values]
+    return _from_times(np.array(values, "M8[us]"), None, is_zoned=True in zoned)

@@ -1,18 +1,24 @@
 //! Turns a table into the numbers that a schema describes.
 
-pub(crate) mod codes;
+pub(crate) mod booleans;
+mod codes;
+pub(crate) mod lookup;
 pub(crate) mod numbers;
 pub(crate) mod sparse;
+pub(crate) mod times;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, Float32Array, Float64Array, Int32Array};
 use arrow_schema::DataType;
-use ghist::{Categories, CsrBuf, Features, Kind, Schema};
+use ghist::{Categories, CsrBuf, Features, Field, Kind, Notation, Schema};
 use rayon::prelude::*;
 
+use crate::cells::Cell;
 use crate::column::in_order;
+use crate::error::quote;
 use crate::matrix::Lent;
-use crate::{Column, Result, Table, Warning, Warnings};
+use crate::parse::amount::is_share;
+use crate::{Column, Error, Result, Table, Warning, Warnings};
 
 /// A table's features as numbers. It does not borrow the table, which can be dropped to free its text.
 #[derive(Clone, Debug)]
@@ -25,10 +31,37 @@ pub struct Encoded {
 
 /// Arrays without nulls, which may share their memory with the table's.
 #[derive(Clone, Debug)]
-enum Values {
+pub(crate) enum Values {
     F32(Float32Array),
     F64(Float64Array),
     I32(Int32Array),
+}
+
+impl Values {
+    /// In 32 bits if those hold them all.
+    pub fn narrowest(values: Vec<f64>) -> Self {
+        let fits = |&value: &f64| f64::from(value as f32) == value || value.is_nan();
+        match values.iter().all(fits) {
+            true => Self::F32(Float32Array::from_iter_values(values.iter().map(|&x| x as f32))),
+            false => Self::F64(values.into()),
+        }
+    }
+
+    pub fn get(&self, row: usize) -> f64 {
+        match self {
+            Self::F32(array) => array.value(row).into(),
+            Self::F64(array) => array.value(row),
+            Self::I32(array) => array.value(row).into(),
+        }
+    }
+
+    pub fn view(&self) -> ghist::Column<'_> {
+        match self {
+            Self::F32(array) => ghist::Column::new(array.values()),
+            Self::F64(array) => ghist::Column::new(array.values()),
+            Self::I32(array) => ghist::Column::new(array.values()),
+        }
+    }
 }
 
 impl Encoded {
@@ -45,6 +78,13 @@ impl Encoded {
             ));
         }
         if let Some(sparse) = &table.sparse {
+            if let Some(field) = schema.fields.iter().find(|field| is_converted(field)) {
+                let message = format!(
+                    "libsvm cannot hold the values of {}; use CSV or Parquet",
+                    quote(&field.name)
+                );
+                return Err(Error::file(&table.origin.source.name, message));
+            }
             let (matrix, warnings) = sparse.encode(&table.origin, schema)?;
             return Ok((
                 Self { rows, dense: Vec::new(), sparse: Some(matrix), lent: None },
@@ -53,7 +93,7 @@ impl Encoded {
         }
         let names: Vec<_> = schema.fields.iter().map(|field| field.name.as_str()).collect();
         let columns = table.positions(&names)?.into_par_iter().zip(&schema.fields);
-        let encoded = in_order(columns.map(|(i, field)| encode(&table.columns[i], &field.kind)))?;
+        let encoded = in_order(columns.map(|(i, field)| encode(&table.columns[i], field)))?;
         let (dense, warnings): (_, Vec<_>) = encoded.into_iter().unzip();
         Ok((
             Self { rows, dense, sparse: None, lent: None },
@@ -66,40 +106,59 @@ impl Encoded {
         if let Some(lent) = &self.lent {
             return lent.features();
         }
-        let dense = self.dense.iter().map(|values| match values {
-            Values::F32(array) => ghist::Column::new(array.values()),
-            Values::F64(array) => ghist::Column::new(array.values()),
-            Values::I32(array) => ghist::Column::new(array.values()),
-        });
+        let dense = self.dense.iter().map(Values::view);
         Features::new(self.rows, dense.collect(), self.sparse.as_ref().map(CsrBuf::view))
             .expect("a table's columns are equally long, and within the limit on rows")
     }
 }
 
-fn encode(column: &Column, kind: &Kind) -> Result<(Values, Option<Warning>)> {
-    if let Some(list @ (Categories::Text(_) | Categories::Integer(_))) = kind.categories() {
-        let (codes, warning) = codes::read(column, list)?;
-        return Ok((Values::F32(codes.into()), warning));
+/// Whether the numbers of a matrix cannot be taken as they are for this feature.
+pub(crate) fn is_converted(field: &Field) -> bool {
+    match (&field.kind, &field.notation) {
+        (Kind::Category(list), _) => !matches!(list, Categories::Codes(_)),
+        (_, Notation::Unit(unit)) => is_share(unit),
+        (_, notation) => matches!(notation, Notation::Anchored(_)),
     }
-    if *kind == Kind::Number
-        && let Some(values) = unconverted(column)
-    {
-        return Ok((values, None));
+}
+
+pub(crate) fn encode(column: &Column, field: &Field) -> Result<(Values, Option<Warning>)> {
+    let values = match &field.kind {
+        Kind::Category(list @ (Categories::Text(_) | Categories::Integer(_))) => {
+            let (codes, warning) = codes::read(column, list, &field.notation)?;
+            return Ok((Values::F32(codes.into()), warning));
+        }
+        Kind::Number => match unconverted(column).filter(|_| !is_converted(field)) {
+            Some(values) => return Ok((values, None)),
+            None => numbers::read(column, &field.notation),
+        },
+        Kind::Category(Categories::Codes(_)) => numbers::read(column, &Notation::Plain),
+        Kind::Boolean => booleans::read(column),
+        Kind::Time => times::read(column, &field.notation),
+        kind => Err(column.error(format!("features of the kind {kind:?} cannot be read"))),
+    };
+    Ok((Values::narrowest(values?), None))
+}
+
+/// NaN for a missing value, or else the message that a trimmed `cell` is not what the column holds.
+fn missing_or(column: &Column, cell: Cell<'_>, expected: &str) -> Result<f64, String> {
+    match cell {
+        Cell::Null => Ok(f64::NAN),
+        Cell::Text(text) if column.source().missing.among_numbers(text) => Ok(f64::NAN),
+        Cell::Text(_) => Err(format!(
+            "{value} is not {expected}; correct it, pass --missing {value} to read it as missing, \
+             or train with --categorical {} if the values are categories",
+            quote(&column.name),
+            value = cell.quoted(),
+        )),
+        _ => Err(format!("{} is not {expected}; convert the column", cell.quoted())),
     }
-    let (values, warning) = numbers::read(column, kind)?;
-    let fits = |&value: &f64| f64::from(value as f32) == value || value.is_nan();
-    if values.iter().all(fits) {
-        let narrow = values.iter().map(|&value| value as f32);
-        return Ok((Values::F32(Float32Array::from_iter_values(narrow)), warning));
-    }
-    Ok((Values::F64(values.into()), warning))
 }
 
 /// The column's own memory, if a view can read it as it is.
 fn unconverted(column: &Column) -> Option<Values> {
     let [array] = &column.chunks[..] else { return None };
     match array.data_type() {
-        _ if array.null_count() > 0 => None,
+        _ if array.null_count() > 0 || column.source().missing.has_numbers() => None,
         DataType::Float32 => Some(Values::F32(array.as_primitive().clone())),
         DataType::Float64 => Some(Values::F64(array.as_primitive().clone())),
         DataType::Int32 => Some(Values::I32(array.as_primitive().clone())),

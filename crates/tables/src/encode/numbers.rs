@@ -1,118 +1,157 @@
-//! Reads a column as numbers, booleans or times, first settling its decimal mark or date order.
+//! Reads a column as numbers, first settling its decimal mark.
 
-use ghist::{Categories, Kind};
+use ghist::{Anchors, Notation};
 
+use super::missing_or;
 use crate::cells::Cell;
 use crate::error::quote;
-use crate::parse::number::{NumberParser, is_rounded};
-use crate::parse::time::{self, Reading};
-use crate::parse::words;
-use crate::{Column, DateOrder, Decimal, Result, Warning};
+use crate::parse::amount::{Amount, is_share};
+use crate::parse::number::{EXACT, NumberParser, whole};
+use crate::{Column, Decimal, Result};
 
-pub(crate) fn read(column: &Column, kind: &Kind) -> Result<(Vec<f64>, Option<Warning>)> {
-    match kind {
-        Kind::Number | Kind::Category(Categories::Codes(_)) => numbers(column),
-        Kind::Boolean => Ok((booleans(column)?, None)),
-        Kind::Time => Ok((times(column)?, None)),
-        _ => Err(column.error(format!("features of the kind {kind:?} cannot be read"))),
+pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
+    let (source, habit) = (column.source(), &column.habits.decimal);
+    let with = |mark| {
+        let reader = Reader { column, notation, mark };
+        column.convert(|piece: &mut Piece, cell| reader.number(cell.trimmed(), piece))
+    };
+    if let Some(mark) = source.options.decimal.or(habit.get().copied()) {
+        return Ok(with(mark)?.0);
     }
+    // Most columns have points and no commas, and then one pass is enough.
+    let likely =
+        source.marks.in_point == Some(Decimal::Point) && !matches!(notation, Notation::Unit(_));
+    let attempt = likely.then(|| with(Decimal::Point).ok()).flatten();
+    let plain = attempt.filter(|(_, pieces)| !pieces.iter().any(|piece| piece.has_comma));
+    let mark = if plain.is_some() { Decimal::Point } else { decimal_mark(column)? };
+    let (values, pieces) = plain.map_or_else(|| with(mark), Ok)?;
+    if pieces.iter().any(|piece| piece.has_point || piece.has_comma) {
+        habit.get_or_init(|| mark);
+    }
+    Ok(values)
 }
 
-/// NaN for a missing value, or else the message that `cell` is not what the column holds.
-fn missing_or(column: &Column, cell: Cell<'_>, expected: &str) -> Result<f64, String> {
-    match cell {
-        Cell::Null => Ok(f64::NAN),
-        Cell::Text(text) if column.source().missing.among_numbers(text) => Ok(f64::NAN),
-        Cell::Text(_) => Err(format!(
-            "{value} is not {expected}; correct it, pass --missing {value} to read it as missing, \
-             or train with --categorical {} if the values are categories",
-            quote(&column.name),
-            value = cell.quoted(),
-        )),
-        _ => Err(format!("{} is not {expected}; convert the column", cell.quoted())),
-    }
+struct Reader<'a> {
+    column: &'a Column,
+    notation: &'a Notation,
+    mark: Decimal,
 }
 
 #[derive(Default)]
 struct Piece {
     parser: NumberParser,
-    rounded: u64,
+    unit: String,
     has_point: bool,
     has_comma: bool,
 }
 
-fn numbers(column: &Column) -> Result<(Vec<f64>, Option<Warning>)> {
-    let (source, habit) = (column.source(), &column.habits.decimal);
-    let (values, pieces) = match source.options.decimal.or(habit.get().copied()) {
-        Some(mark) => numbers_with(column, mark)?,
-        None => {
-            // Most columns have points and no commas, and then one pass is enough.
-            let likely = source.marks.in_point == Some(Decimal::Point);
-            let attempt = likely.then(|| numbers_with(column, Decimal::Point).ok()).flatten();
-            let plain = attempt.filter(|(_, pieces)| !pieces.iter().any(|piece| piece.has_comma));
-            let mark = if plain.is_some() { Decimal::Point } else { decimal_mark(column)? };
-            let (values, pieces) = plain.map_or_else(|| numbers_with(column, mark), Ok)?;
-            if pieces.iter().any(|piece| piece.has_point || piece.has_comma) {
-                habit.get_or_init(|| mark);
-            }
-            (values, pieces)
+impl Reader<'_> {
+    #[inline]
+    fn number(&self, cell: Cell<'_>, piece: &mut Piece) -> Result<f64, String> {
+        let missing = &self.column.source().missing;
+        let value = match cell {
+            Cell::Float(value) => value,
+            Cell::Boolean(value) => value.into(),
+            Cell::Integer(value) => value as f64,
+            Cell::Text(text) if !missing.is_custom(text) => match self.digits(text, piece)? {
+                Some(value) => value,
+                None => return self.amount(text, piece),
+            },
+            _ => return missing_or(self.column, cell, "a number"),
+        };
+        match self.notation {
+            _ if missing.is_custom_number(value) => Ok(f64::NAN),
+            Notation::Anchored(anchors) => anchored(anchors, cell, value),
+            Notation::Unit(unit) if is_share(unit) && value != 0.0 => Err(format!(
+                "{} could be a fraction or a number of {unit}, but the values in training have \
+                 the sign; write it as text with {unit}",
+                cell.quoted()
+            )),
+            _ => Ok(value),
         }
-    };
-    let count = pieces.iter().map(|piece| piece.rounded).sum();
-    Ok((values, (count > 0).then(|| Warning::Rounded { column: column.name.clone(), count })))
-}
+    }
 
-fn numbers_with(column: &Column, mark: Decimal) -> Result<(Vec<f64>, Vec<Piece>)> {
-    let missing = &column.source().missing;
-    column.convert(|piece: &mut Piece, cell| match cell {
-        Cell::Float(value) => Ok(value),
-        Cell::Boolean(value) => Ok(value.into()),
-        Cell::Integer(value) => {
-            piece.rounded += u64::from(value as f64 as i128 != value);
-            Ok(value as f64)
-        }
-        Cell::Text(text) if !missing.is_custom(text) => match piece.parser.parse(text, mark) {
+    /// The value, unless the text is not a bare number.
+    #[inline]
+    fn digits(&self, text: &str, piece: &mut Piece) -> Result<Option<f64>, String> {
+        match piece.parser.parse(text, self.mark) {
             Some(value) if value.is_infinite() && !text.contains(['i', 'I']) => {
                 Err(format!("{} is beyond the range of a 64-bit float", quote(text)))
             }
             Some(value) => {
-                piece.rounded += u64::from(is_rounded(text, value));
                 piece.has_point = piece.has_point || text.contains('.');
                 piece.has_comma = piece.has_comma || text.as_bytes().contains(&b',');
-                Ok(value)
+                Ok(Some(value))
             }
             None if piece.parser.parse_either(text).is_some() => Err(format!(
                 "{} does not fit the decimal {} that this column is read with; \
                  correct it, or pass --decimal",
                 quote(text),
-                if mark == Decimal::Point { "point" } else { "comma" }
+                if self.mark == Decimal::Point { "point" } else { "comma" }
             )),
-            None => missing_or(column, cell, "a number"),
-        },
-        _ => missing_or(column, cell, "a number"),
-    })
+            None => Ok(None),
+        }
+    }
+
+    fn amount(&self, text: &str, piece: &mut Piece) -> Result<f64, String> {
+        let not_a_number = || missing_or(self.column, Cell::Text(text), "a number");
+        let Some(amount) = piece.parser.amount(text) else { return not_a_number() };
+        match (amount.unit(&mut piece.unit), self.notation) {
+            (_, Notation::Anchored(_)) => return not_a_number(),
+            ("", _) => {}
+            (own, Notation::Unit(unit)) if own == unit => {}
+            (_, Notation::Unit(unit)) => {
+                return Err(format!(
+                    "{} is not in {}, the unit of this column in training; convert it, \
+                     or train with --categorical {} if the values are categories",
+                    quote(text),
+                    quote(unit),
+                    quote(&self.column.name)
+                ));
+            }
+            _ => return not_a_number(),
+        }
+        let size = self.digits(amount.digits, piece)?;
+        size.map_or_else(not_a_number, |size| Ok(if amount.is_negative { -size } else { size }))
+    }
 }
 
-/// The evidence for one of two readings of a column.
+/// The number for a cell whose nearest float is `value`.
+fn anchored(anchors: &Anchors, cell: Cell<'_>, value: f64) -> Result<f64, String> {
+    let exact = match cell {
+        Cell::Integer(exact) => Some(exact),
+        // A float that is printed whole has a fraction or an exponent.
+        Cell::Text(text) if !text.contains(['.', ',']) => whole(text),
+        _ => None,
+    };
+    match exact {
+        Some(exact) => Ok(anchors.number(exact)),
+        None if value.is_infinite() => Ok(value),
+        None if value.abs() < EXACT => Ok(anchors.number(value.round() as i128)),
+        None => Err(format!(
+            "{} is a float, which has lost digits that tell this column's values apart; \
+             keep them as integers, in pandas with the type Int64 or UInt64",
+            cell.quoted()
+        )),
+    }
+}
+
+/// The evidence for each decimal mark.
 #[derive(Default)]
 struct Votes {
-    first: u64,
-    second: u64,
-    /// The earliest row that both readings fit, with different results.
+    point: u64,
+    comma: u64,
+    /// The earliest row that both marks fit, with different results.
     doubt: Option<(usize, String)>,
 }
 
 impl Votes {
     fn total(pieces: impl IntoIterator<Item = Self>) -> Self {
         pieces.into_iter().fold(Self::default(), |a, b| Self {
-            first: a.first + b.first,
-            second: a.second + b.second,
+            point: a.point + b.point,
+            comma: a.comma + b.comma,
             doubt: a.doubt.or(b.doubt),
         })
-    }
-
-    fn doubt(&mut self, row: usize, text: &str) {
-        self.doubt.get_or_insert_with(|| (row, quote(text)));
     }
 }
 
@@ -121,19 +160,27 @@ fn decimal_mark(column: &Column) -> Result<Decimal> {
     let source = column.source();
     let pieces = column.fold(|state: &mut (Votes, Votes, NumberParser), row, cell| {
         let (own, implied, parser) = state;
-        let Cell::Text(text) = cell else { return Ok(()) };
-        match (parser.parse(text, Decimal::Point), parser.parse(text, Decimal::Comma)) {
+        let Cell::Text(text) = cell.trimmed() else { return Ok(()) };
+        let amount = parser.parse_either(text).is_none().then(|| Amount::split(text)).flatten();
+        let digits = amount.map_or(text, |amount| amount.digits);
+        match (parser.parse(digits, Decimal::Point), parser.parse(digits, Decimal::Comma)) {
             _ if source.missing.is_custom(text) => {}
-            (Some(_), None) => own.first += 1,
-            (None, Some(_)) => own.second += 1,
+            (Some(_), None) => own.point += 1,
+            (None, Some(_)) => own.comma += 1,
             (Some(a), Some(b)) if a != b => {
-                let has_point = text.contains('.');
-                match if has_point { source.marks.in_point } else { source.marks.in_comma } {
+                let has_point = digits.contains('.');
+                let likely = match amount.filter(Amount::is_money) {
+                    // 1.274 € is more often a thousand than not, whatever the kind of file.
+                    Some(money) => source.marks.in_comma.or(money.usual_mark()),
+                    None if has_point => source.marks.in_point,
+                    None => source.marks.in_comma,
+                };
+                match likely {
                     // One stray comma must not turn a column of 1.234 into thousands.
-                    Some(Decimal::Point) if has_point => own.first += 1,
-                    Some(Decimal::Point) => implied.first += 1,
-                    Some(Decimal::Comma) => implied.second += 1,
-                    None => implied.doubt(row, text),
+                    Some(Decimal::Point) if has_point => own.point += 1,
+                    Some(Decimal::Point) => implied.point += 1,
+                    Some(Decimal::Comma) => implied.comma += 1,
+                    None => _ = implied.doubt.get_or_insert_with(|| (row, quote(text))),
                 }
             }
             _ => {}
@@ -142,87 +189,11 @@ fn decimal_mark(column: &Column) -> Result<Decimal> {
     })?;
     let (own, implied): (Vec<_>, Vec<_>) = pieces.into_iter().map(|(a, b, _)| (a, b)).unzip();
     let own = Votes::total(own);
-    match if own.first + own.second > 0 { own } else { Votes::total(implied) } {
+    match if own.point + own.comma > 0 { own } else { Votes::total(implied) } {
         Votes { doubt: Some((row, text)), .. } => Err(column.locate(row).error(format!(
             "{text} could have a decimal mark or a thousands separator; \
              pass --decimal point or --decimal comma"
         ))),
-        votes => Ok(if votes.first >= votes.second { Decimal::Point } else { Decimal::Comma }),
+        votes => Ok(if votes.point >= votes.comma { Decimal::Point } else { Decimal::Comma }),
     }
-}
-
-fn booleans(column: &Column) -> Result<Vec<f64>> {
-    let missing = &column.source().missing;
-    let (values, _) = column.convert(|parser: &mut NumberParser, cell| {
-        let value = match cell {
-            Cell::Boolean(value) => Some(value.into()),
-            Cell::Integer(value) => Some(value as f64),
-            Cell::Float(value) => Some(value),
-            Cell::Text(text) if !missing.is_custom(text) => {
-                words::boolean(text).map(f64::from).or_else(|| parser.parse_either(text))
-            }
-            _ => None,
-        };
-        let value = value.filter(|&value| value == 0.0 || value == 1.0);
-        value.map_or_else(|| missing_or(column, cell, "true or false"), Ok)
-    })?;
-    Ok(values)
-}
-
-fn times(column: &Column) -> Result<Vec<f64>> {
-    let (source, habit) = (column.source(), &column.habits.date_order);
-    let given = source.options.date_order;
-    let convert = |order: Option<DateOrder>| {
-        let converted = column.convert(|(): &mut (), cell| match cell {
-            Cell::Time(moment) => Ok(moment.seconds()),
-            Cell::Text(text) if !source.missing.is_custom(text) => {
-                let Some(reading) = time::parse(text, given.is_some()) else {
-                    return missing_or(column, cell, "a date or time");
-                };
-                let moment = reading.under(order).ok_or_else(|| match order {
-                    None => ambiguous_date(&quote(text)),
-                    Some(order) => format!(
-                        "{} does not fit the date order {} that this column is read with; \
-                         correct it, or pass --date-order",
-                        quote(text),
-                        format!("{order:?}").to_lowercase()
-                    ),
-                });
-                moment.map(time::Moment::seconds)
-            }
-            _ => missing_or(column, cell, "a date or time"),
-        });
-        converted.map(|(values, _)| values)
-    };
-    match given.or(habit.get().copied()) {
-        Some(order) => convert(Some(order)),
-        None => convert(None).or_else(|error| match date_order(column)? {
-            Some(order) => convert(Some(*habit.get_or_init(|| order))),
-            None => Err(error),
-        }),
-    }
-}
-
-/// The order that most of the dates need, if any needs one.
-fn date_order(column: &Column) -> Result<Option<DateOrder>> {
-    let missing = &column.source().missing;
-    let votes = Votes::total(column.fold(|votes: &mut Votes, _, cell| {
-        if let Cell::Text(text) = cell
-            && !missing.is_custom(text)
-            && let Some(Reading::YearLast { dmy, mdy }) = time::parse(text, false)
-        {
-            votes.first += u64::from(mdy.is_none());
-            votes.second += u64::from(dmy.is_none());
-        }
-        Ok(())
-    })?);
-    let order = if votes.first >= votes.second { DateOrder::Dmy } else { DateOrder::Mdy };
-    Ok((votes.first + votes.second > 0).then_some(order))
-}
-
-fn ambiguous_date(text: &str) -> String {
-    format!(
-        "the order of day, month and year in {text} is ambiguous; pass --date-order dmy, mdy or \
-         ymd, or train with --categorical if these are not dates"
-    )
 }

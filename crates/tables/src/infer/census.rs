@@ -4,21 +4,33 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
+use ghist::Notation;
 use serde::{Deserialize, Serialize};
 
 use super::levels::ID_ROWS;
 use crate::cells::Cell;
 use crate::origin::Source;
-use crate::parse::number::{NumberParser, has_leading_zero};
-use crate::parse::{time, words};
+use crate::parse::amount::Amount;
+use crate::parse::number::{EXACT, NumberParser, has_leading_zero, whole};
+use crate::parse::time::{self, Reading};
+use crate::parse::words;
 use crate::{Column, Content, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Counts {
     numbers: u64,
-    /// Numbers with leading zeros.
-    codes: u64,
+    /// Whether any number has leading zeros,
+    has_padded: bool,
+    /// is text in a table that has types for numbers,
+    has_quoted: bool,
+    /// or is text with a decimal mark.
+    has_fraction: bool,
+    amounts: Amounts,
     times: u64,
+    /// Those of the times that have a zone.
+    zoned: u64,
+    /// Months, quarters and weeks.
+    periods: u64,
     booleans: u64,
     boolean_spellings: u8,
     /// Words like `None`, which are missing only among numbers or times.
@@ -28,7 +40,59 @@ pub(crate) struct Counts {
     integers: Option<Integers>,
 }
 
-/// Enough about the integers among the numbers to recognise a row counter.
+/// Numbers with a unit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Amounts {
+    count: u64,
+    /// The first unit in sorted order, and whether there is another.
+    unit: Option<String>,
+    has_several_units: bool,
+    /// Whether any is surely not a code.
+    is_evident: bool,
+    /// Whether any is in a currency or in parentheses, as a few values among bare numbers may be.
+    is_money: bool,
+}
+
+impl Amounts {
+    fn add(&mut self, amount: Amount<'_>, buffer: &mut String) {
+        let unit = amount.unit(buffer);
+        self.count += 1;
+        self.is_evident |= amount.is_evident();
+        self.is_money |= amount.is_money() || unit.is_empty();
+        self.add_unit(unit);
+    }
+
+    fn add_unit(&mut self, unit: &str) {
+        let first = self.unit.as_deref();
+        if !unit.is_empty() && first != Some(unit) {
+            self.has_several_units |= first.is_some();
+            if first.is_none_or(|first| unit < first) {
+                self.unit = Some(unit.into());
+            }
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.count += other.count;
+        self.has_several_units |= other.has_several_units;
+        self.is_evident |= other.is_evident;
+        self.is_money |= other.is_money;
+        other.unit.iter().for_each(|unit| self.add_unit(unit));
+    }
+
+    /// Whether they make a column of amounts with this many bare numbers.
+    fn prevail(&self, bare: u64) -> bool {
+        self.count > 0 && !self.has_several_units && (self.is_money || self.count >= bare)
+    }
+}
+
+#[derive(Default)]
+struct Scratch {
+    parser: NumberParser,
+    unit: String,
+}
+
+/// Enough about the integers among the numbers to recognise a row counter, and very large ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Integers {
     count: u64,
@@ -46,8 +110,8 @@ impl Counts {
             let chunks = column.chunks.iter().filter(|chunk| has_number(chunk));
             total.numbers = chunks.map(|chunk| (chunk.len() - chunk.null_count()) as u64).sum();
         } else {
-            let pieces = column.fold(|(counts, parser): &mut (Self, NumberParser), _, cell| {
-                counts.add(cell, column.source(), parser);
+            let pieces = column.fold(|(counts, scratch): &mut (Self, Scratch), _, cell| {
+                counts.add(cell, column.source(), scratch);
                 Ok(())
             })?;
             pieces.iter().for_each(|(counts, _)| total.merge(counts));
@@ -56,38 +120,59 @@ impl Counts {
     }
 
     #[inline]
-    fn add(&mut self, cell: Cell<'_>, source: &Source, parser: &mut NumberParser) {
+    fn add(&mut self, cell: Cell<'_>, source: &Source, scratch: &mut Scratch) {
         match cell {
             Cell::Null => {}
-            Cell::Text(text) => self.add_text(text, source, parser),
+            Cell::Text(text) => self.add_text(text.trim(), source, scratch),
+            Cell::Integer(value) if source.missing.is_custom_number(value as f64) => {}
             Cell::Integer(value) => self.add_integer(value),
             Cell::Float(_) => self.numbers += 1,
-            Cell::Time(_) => self.times += 1,
+            Cell::Time(moment) => self.add_time(Reading::Certain(moment)),
             Cell::Boolean(value) => self.add_boolean(1 << u8::from(value)),
         }
     }
 
-    fn add_text(&mut self, text: &str, source: &Source, parser: &mut NumberParser) {
+    fn add_text(&mut self, text: &str, source: &Source, scratch: &mut Scratch) {
         if source.missing.is_custom(text) {
-        } else if parser.parse_either(text).is_some() {
-            if !source.is_text() {
-                // The file has number types, and its writer chose a string.
-                self.texts += 1;
-            } else if has_leading_zero(text) {
-                self.codes += 1;
-            } else if let Ok(value) = text.parse::<i64>() {
-                self.add_integer(value.into());
-            } else {
-                self.numbers += 1;
-            }
+        } else if scratch.parser.parse_either(text).is_some() {
+            self.add_digits(text, source);
         } else if source.missing.among_numbers(text) {
-            self.placeholders += u64::from(!source.missing.among_text(text));
+            self.placeholders += u64::from(!source.is_text() || !source.missing.among_text(text));
         } else if let bit @ 1.. = words::boolean_bit(text) {
             self.add_boolean(bit);
-        } else if time::parse(text, source.options.date_order.is_some()).is_some() {
-            self.times += 1;
+        } else if let Some(reading) = time::parse(text, source.options.date_order.is_some()) {
+            self.add_time(reading);
+        } else if let Some(amount) = scratch.parser.amount(text) {
+            self.amounts.add(amount, &mut scratch.unit);
         } else {
             self.texts += 1;
+        }
+    }
+
+    #[inline]
+    fn add_digits(&mut self, text: &str, source: &Source) {
+        self.has_padded |= has_leading_zero(text);
+        self.has_quoted |= !source.is_text();
+        let integer = match text.parse::<i64>() {
+            Ok(value) => Some(value.into()),
+            Err(_) if text.len() > 18 && !text.contains(['.', ',']) => whole(text),
+            Err(_) => None,
+        };
+        match integer {
+            Some(value) => self.add_integer(value),
+            None => {
+                self.numbers += 1;
+                self.has_fraction = self.has_fraction || text.contains(['.', ',']);
+            }
+        }
+    }
+
+    fn add_time(&mut self, reading: Reading) {
+        if let Reading::Period(_) = reading {
+            self.periods += 1;
+        } else {
+            self.times += 1;
+            self.zoned += u64::from(reading.is_zoned());
         }
     }
 
@@ -112,8 +197,13 @@ impl Counts {
 
     pub fn merge(&mut self, other: &Self) {
         self.numbers += other.numbers;
-        self.codes += other.codes;
+        self.has_padded |= other.has_padded;
+        self.has_quoted |= other.has_quoted;
+        self.has_fraction |= other.has_fraction;
+        self.amounts.merge(&other.amounts);
         self.times += other.times;
+        self.zoned += other.zoned;
+        self.periods += other.periods;
         self.booleans += other.booleans;
         self.boolean_spellings |= other.boolean_spellings;
         self.placeholders += other.placeholders;
@@ -124,13 +214,21 @@ impl Counts {
 
     /// A column is numbers or times when at least half of its values are. The others are then errors
     /// when it is encoded, so that a typing mistake cannot turn it into categories.
+    ///
+    /// Amounts and periods need more, since `2 years` and `2011-12` also occur among true categories.
     pub fn content(&self) -> Content {
-        let present = self.numbers + self.times + self.booleans + self.texts;
-        if self.dictionary || self.codes > 0 || (present == 0 && self.placeholders > 0) {
+        let words = self.times + self.periods + self.booleans + self.texts;
+        let present = self.numbers + self.amounts.count + words;
+        let times = self.times + self.periods;
+        if self.dictionary || (present == 0 && self.placeholders > 0) {
             Content::Text
-        } else if 2 * self.numbers >= present {
+        } else if words == 0 && self.amounts.is_evident && self.amounts.prevail(self.numbers) {
             Content::Number
-        } else if 2 * self.times >= present {
+        } else if self.has_padded && (!self.has_fraction || self.numbers < present) {
+            Content::Text
+        } else if !self.has_quoted && 2 * self.numbers >= present {
+            Content::Number
+        } else if 2 * self.times >= present || 10 * times >= 9 * present {
             Content::Time
         } else if self.booleans == present + self.placeholders
             && words::are_booleans(self.boolean_spellings)
@@ -141,9 +239,26 @@ impl Counts {
         }
     }
 
+    /// The notation of the values as times if they are times, and else as numbers.
+    pub fn notation(&self) -> Notation {
+        match (self.content(), &self.amounts.unit) {
+            (Content::Time, _) if 2 * self.zoned > self.times + self.periods => Notation::Zoned,
+            (Content::Time, _) => Notation::Local,
+            (_, Some(unit)) if self.amounts.prevail(self.numbers) => Notation::Unit(unit.clone()),
+            _ => Notation::Plain,
+        }
+    }
+
+    /// The least and greatest value, if all are integers and floats do not hold every one between them.
+    pub fn large_range(&self) -> Option<(i128, i128)> {
+        let Integers { count, min, max, .. } = self.integers?;
+        let is_large = min.unsigned_abs().max(max.unsigned_abs()) > EXACT as u128;
+        (is_large && count == self.numbers && self.amounts.count == 0).then_some((min, max))
+    }
+
     pub fn is_one_truth_letter(&self) -> bool {
         self.boolean_spellings.is_power_of_two()
-            && self.numbers + self.codes + self.times + self.texts == 0
+            && self.numbers + self.amounts.count + self.times + self.periods + self.texts == 0
     }
 
     pub fn is_dictionary(&self) -> bool {

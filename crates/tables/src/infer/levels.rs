@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::AHashMap;
-use ghist::Categories;
+use ghist::{Categories, Notation, Originals, Scalar};
 use serde::{Deserialize, Serialize};
-use unicode_normalization::UnicodeNormalization;
 
+use super::disguised;
 use crate::cells::Cell;
+use crate::error::quote;
 use crate::parse::number::{NumberParser, has_leading_zero, whole};
 use crate::parse::words;
 use crate::{Column, Result, Warning, limits};
@@ -21,55 +22,98 @@ pub(crate) struct Tally {
     counts: BTreeMap<String, u64>,
     /// Those of the values that would be missing among numbers.
     placeholders: BTreeSet<String>,
-    /// The usual spellings of a missing value that occur. A null is the empty one.
-    missing: BTreeSet<String>,
+    /// The cells of a file without types that hold a usual spelling of a missing value, such as `NA`.
+    spelled_missing: BTreeMap<String, u64>,
+    /// Whether there is a null, or an empty cell in a file without types.
+    has_blank: bool,
+    /// The type of the values, if they have one.
+    scalar: Option<Scalar>,
+    /// Typed text that is counted under another spelling.
+    respelled: BTreeSet<String>,
+}
+
+#[derive(Default)]
+struct Piece {
+    texts: AHashMap<String, u64>,
+    /// Spelling a number is slow, so the usual ones are spelled once per piece.
+    wholes: AHashMap<i32, u64>,
+    has_null: bool,
+    buffer: String,
+}
+
+impl Piece {
+    #[inline]
+    fn add(&mut self, cell: Cell<'_>) {
+        let whole = match cell {
+            Cell::Null => return self.has_null = true,
+            Cell::Integer(value) => i32::try_from(value).ok(),
+            Cell::Float(value) => Some(value as i32).filter(|&n| f64::from(n) == value),
+            _ => None,
+        };
+        if let Some(whole) = whole {
+            return *self.wholes.entry(whole).or_default() += 1;
+        }
+        let text = cell.spell(&mut self.buffer);
+        match self.texts.get_mut(text) {
+            Some(count) => *count += 1,
+            None => drop(self.texts.insert(text.into(), 1)),
+        }
+    }
 }
 
 impl Tally {
     pub fn of(column: &Column) -> Result<Self> {
-        type Piece = (AHashMap<String, u64>, AHashMap<i32, u64>, String);
-        let pieces = column.fold(|(counts, wholes, buffer): &mut Piece, _, cell: Cell<'_>| {
-            // Spelling a number is slow, so the usual ones are spelled once per piece.
-            let whole = match cell {
-                Cell::Integer(value) => i32::try_from(value).ok(),
-                Cell::Float(value) => Some(value as i32).filter(|&n| f64::from(n) == value),
-                _ => None,
-            };
-            if let Some(whole) = whole {
-                *wholes.entry(whole).or_default() += 1;
-                return Ok(());
-            }
-            let text = cell.spell(buffer);
-            match counts.get_mut(text) {
-                Some(count) => *count += 1,
-                None => drop(counts.insert(text.into(), 1)),
-            }
+        let pieces = column.fold(|piece: &mut Piece, _, cell| {
+            piece.add(cell);
             Ok(())
         })?;
-        let (mut tally, missing) = (Self::default(), &column.source().missing);
-        let spelled = pieces.into_iter().flat_map(|(counts, wholes, _)| {
-            counts.into_iter().chain(wholes.into_iter().map(|(n, count)| (n.to_string(), count)))
-        });
-        for (text, count) in spelled {
-            if missing.is_custom(&text) {
-                continue;
-            }
-            if missing.among_text(&text) {
-                tally.missing.insert(text);
-                continue;
-            }
-            if missing.among_numbers(&text) {
-                tally.placeholders.insert(text.clone());
-            }
-            *tally.counts.entry(words::composed(&text).into_owned()).or_default() += count;
+        let mut tally = Self::default();
+        for Piece { texts, wholes, has_null, .. } in pieces {
+            tally.has_blank |= has_null;
+            let wholes = wholes.into_iter().map(|(value, count)| (value.to_string(), count));
+            texts.into_iter().chain(wholes).for_each(|(raw, count)| tally.add(column, raw, count));
         }
+        tally.scalar = column.scalar().filter(|_| !tally.counts.is_empty());
         Ok(tally)
     }
 
+    fn add(&mut self, column: &Column, raw: String, count: u64) {
+        let (source, text) = (column.source(), raw.trim());
+        if source.missing.is_custom(text) {
+        } else if source.is_text() && text.is_empty() {
+            self.has_blank = true;
+        } else if source.is_text() && source.missing.among_text(text) {
+            *self.spelled_missing.entry(text.into()).or_default() += count;
+        } else {
+            let label = words::composed(text).into_owned();
+            if source.missing.among_numbers(text) {
+                self.placeholders.insert(label.clone());
+            }
+            if label != raw && !source.is_text() {
+                self.respelled.insert(raw);
+            }
+            *self.counts.entry(label).or_default() += count;
+        }
+    }
+
     pub fn merge(&mut self, other: Self) {
-        other.counts.into_iter().for_each(|(text, n)| *self.counts.entry(text).or_default() += n);
+        let add = |ours: &mut BTreeMap<String, u64>, theirs: BTreeMap<String, u64>| {
+            theirs.into_iter().for_each(|(text, count)| *ours.entry(text).or_default() += count);
+        };
+        add(&mut self.counts, other.counts);
+        add(&mut self.spelled_missing, other.spelled_missing);
         self.placeholders.extend(other.placeholders);
-        self.missing.extend(other.missing);
+        self.respelled.extend(other.respelled);
+        self.has_blank |= other.has_blank;
+        self.scalar = match (self.scalar, other.scalar) {
+            (Some(ours), Some(theirs)) if ours == theirs => Some(ours),
+            // pandas makes floats of the integers in a part that has a missing value.
+            (Some(Scalar::Integer | Scalar::Float), Some(Scalar::Integer | Scalar::Float)) => {
+                Some(Scalar::Float)
+            }
+            (Some(_), Some(_)) => Some(Scalar::Other),
+            (ours, theirs) => ours.or(theirs),
+        };
     }
 
     /// This tally if its values are few enough to be classes, or else their number.
@@ -79,23 +123,80 @@ impl Tally {
 
     /// The categories of a feature.
     pub fn categories(&self, column: &str, warnings: &mut Vec<Warning>) -> Categories {
-        let integers = self.integers();
-        let found = integers.as_ref().map_or(self.counts.len(), BTreeMap::len);
-        if found > Categories::MAX {
-            warnings.push(Warning::TooManyCategories { column: column.into(), found });
+        let mut check = |found| {
+            if found > Categories::MAX {
+                warnings.push(Warning::TooManyCategories { column: column.into(), found });
+            }
+        };
+        if let Some(integers) = self.integers() {
+            check(integers.len());
+            return Categories::Integer(most_frequent(integers.iter().collect()));
         }
-        if let Some(integers) = integers {
-            return Categories::Integer(most_frequent(&integers));
-        }
-        if self.missing.contains("") && self.missing.contains("NA") {
-            warnings
-                .push(Warning::MaybeNotMissing { column: column.into(), spelling: "NA".into() });
-        }
-        let values = most_frequent(&self.counts);
-        if let Some((first, second)) = similar(&values) {
+        // A file that leaves missing values empty means something else by `NA`.
+        let spelled = self.spelled_missing.iter().filter(|_| self.has_blank);
+        let mut counts: Vec<_> = self.counts.iter().chain(spelled).collect();
+        counts.sort();
+        counts.dedup_by_key(|&mut (text, _)| text);
+        check(counts.len());
+        let values = most_frequent(counts);
+        if let Some((first, second)) = alike(&values, words::folded) {
+            let (first, second) = (first.into(), second.into());
             warnings.push(Warning::SimilarCategories { column: column.into(), first, second });
         }
         Categories::Text(values)
+    }
+
+    /// How the table held these `categories`. It is the same for a file as for the table that pandas
+    /// would read from it, where that tells nothing more.
+    pub fn notation(&self, categories: &Categories, is_dictionary: bool) -> Notation {
+        let mut originals = Originals::default();
+        originals.scalar = match (self.scalar, categories) {
+            (None, Categories::Integer(_)) => Scalar::Integer,
+            (Some(Scalar::Float), Categories::Integer(_)) if !is_dictionary => Scalar::Integer,
+            (scalar, _) => scalar.unwrap_or_default(),
+        };
+        originals.dictionary = is_dictionary && originals.scalar != Scalar::Text;
+        if originals.scalar == Scalar::Text {
+            let odd_numbers = self.counts.keys().filter(|text| {
+                matches!(categories, Categories::Integer(_))
+                    && whole(text).is_some_and(|value| value.to_string() != **text)
+            });
+            let coded = |raw: &String| Some((raw.clone(), code(categories, raw.trim())? as u32));
+            originals.respelled =
+                self.respelled.iter().chain(odd_numbers).filter_map(coded).collect();
+            originals.blank_is_empty = !self.has_blank && self.counts.contains_key("");
+        }
+        match categories {
+            Categories::Text(_) if originals == Originals::default() => Notation::Plain,
+            _ => Notation::Originals(originals),
+        }
+    }
+
+    /// The notation of the values, if they are numbers after all.
+    pub fn as_numbers(&self) -> Option<Notation> {
+        let values = self.counts.iter().filter(|(text, _)| !self.placeholders.contains(*text));
+        disguised::as_numbers(values.map(|(text, &count)| (text.as_str(), count)))
+    }
+
+    /// Why the values cannot be classes, if they cannot.
+    pub fn fault_as_classes(&self, labels: &Categories) -> Option<String> {
+        let Categories::Text(labels) = labels else { return None };
+        let is_sign = |text: &str| text == "-" && self.counts.contains_key("+");
+        let is_mark = |text: &&String| !text.contains(char::is_alphabetic) && !is_sign(text);
+        if let Some(mark) = self.placeholders.iter().find(is_mark) {
+            return Some(format!(
+                "{} stands for a missing label, but every row needs one; remove those rows, \
+                 or if it is a real class, rename it or pass --not-missing",
+                quote(mark)
+            ));
+        }
+        let (first, second) = alike(labels, str::to_lowercase)?;
+        Some(format!(
+            "the classes {} and {} differ only in letter case; spell them alike, \
+             or rename one if they are different classes",
+            quote(first),
+            quote(second)
+        ))
     }
 
     /// All the values as class labels. Each truth value goes by its most frequent spelling.
@@ -118,25 +219,24 @@ impl Tally {
         Categories::Text([false, true].into_iter().filter_map(spelling).collect())
     }
 
-    /// The counts by integer, if every value is one.
-    fn integers(&self) -> Option<BTreeMap<i64, u64>> {
+    /// The counts by integer, if every value is one. Typed text holds no missing values.
+    pub fn integers(&self) -> Option<BTreeMap<i64, u64>> {
         let mut integers = BTreeMap::new();
         for (text, count) in &self.counts {
-            if !self.placeholders.contains(text) {
+            if self.scalar.is_some() || !self.placeholders.contains(text) {
                 let value = whole(text).filter(|_| !has_leading_zero(text))?;
-                *integers.entry(value).or_default() += count;
+                *integers.entry(value.try_into().ok()?).or_default() += count;
             }
         }
         (!integers.is_empty()).then_some(integers)
     }
 
-    /// An example, if most rows hold a number, perhaps with a currency or percent sign.
+    /// An example, if most rows hold a number that is not padded like a code.
     pub fn mostly_numbers(&self) -> Option<&str> {
         let mut parser = NumberParser::default();
         let (mut example, mut numbers) = (None, 0);
         for (text, count) in &self.counts {
-            let bare = text.trim_matches(|c: char| c.is_whitespace() || "$€£¥₹%()-".contains(c));
-            if !has_leading_zero(bare) && parser.parse_either(bare).is_some() {
+            if !has_leading_zero(text) && parser.parse_either(text).is_some() {
                 example.get_or_insert(text.as_str());
                 numbers += count;
             }
@@ -153,29 +253,28 @@ impl Tally {
     }
 }
 
-/// The most frequent values that fit in a feature, sorted. Lower values win ties.
-fn most_frequent<T: Ord + Clone>(counts: &BTreeMap<T, u64>) -> Vec<T> {
-    let mut ranked: Vec<_> = counts.iter().map(|(value, count)| (Reverse(count), value)).collect();
-    if ranked.len() > Categories::MAX {
-        ranked.select_nth_unstable(Categories::MAX);
-        ranked.truncate(Categories::MAX);
-        ranked.sort_unstable_by_key(|&(_, value)| value);
+/// The most frequent of some sorted values that fit in a feature, still sorted. Lower values win ties.
+fn most_frequent<T: Ord + Clone>(mut counts: Vec<(&T, &u64)>) -> Vec<T> {
+    if counts.len() > Categories::MAX {
+        counts
+            .select_nth_unstable_by_key(Categories::MAX, |&(value, count)| (Reverse(count), value));
+        counts.truncate(Categories::MAX);
+        counts.sort_unstable();
     }
-    ranked.into_iter().map(|(_, value)| value.clone()).collect()
+    counts.into_iter().map(|(value, _)| value.clone()).collect()
 }
 
-/// Two values that a person would take for the same.
-fn similar(values: &[String]) -> Option<(String, String)> {
+/// The position of a text in sorted categories.
+fn code(categories: &Categories, text: &str) -> Option<usize> {
+    match categories {
+        Categories::Text(all) => all.binary_search(&words::composed(text).into_owned()).ok(),
+        Categories::Integer(all) => all.binary_search(&whole(text)?.try_into().ok()?).ok(),
+        _ => None,
+    }
+}
+
+/// Two values that have the same `key`.
+fn alike(values: &[String], key: impl Fn(&str) -> String) -> Option<(&str, &str)> {
     let mut seen = AHashMap::new();
-    values.iter().find_map(|value| {
-        let typed = |c| match c {
-            '\u{2018}' | '\u{2019}' => '\'',
-            '\u{201c}' | '\u{201d}' => '"',
-            '\u{2013}' | '\u{2014}' => '-',
-            other => other,
-        };
-        let letters = value.trim_end_matches('.').nfkc().flat_map(char::to_lowercase);
-        let key: String = letters.map(typed).collect();
-        seen.insert(key, value).map(|first| (first.clone(), value.clone()))
-    })
+    values.iter().find_map(|value| Some((seen.insert(key(value), value)?.as_str(), value.as_str())))
 }

@@ -2,18 +2,21 @@
 //! neither on the order of the rows nor on how they are divided among tables.
 
 pub(crate) mod census;
+mod disguised;
+mod large;
 pub(crate) mod levels;
 mod profile;
 
-use ghist::{Field, Kind, Schema};
+use ghist::{Field, Kind, Notation, Schema};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::column::in_order;
 use crate::encode::sparse::Span;
 use crate::error::list;
-use crate::{Content, Error, InferOptions, Result, Table, Warning, Warnings, names};
+use crate::{Column, Content, Error, InferOptions, Result, Table, Warning, Warnings, names};
 use census::Counts;
+use large::Distinct;
 use levels::Tally;
 pub use profile::{Facts, Profile};
 
@@ -59,6 +62,76 @@ impl Feature {
             (Some(Wish::Categorical), _) => Content::Text,
             (Some(Wish::Numeric), Content::Text) => Content::Number,
             (_, content) => content,
+        }
+    }
+
+    fn large_range(&self) -> Option<(i128, i128)> {
+        self.counts.large_range().filter(|_| self.content() == Content::Number)
+    }
+
+    fn needs_values(&self) -> bool {
+        self.content() == Content::Text || self.large_range().is_some()
+    }
+
+    fn values(&self, column: &Column) -> Result<Values> {
+        Ok(match self.content() {
+            Content::Text => Values::Text(Box::new(Tally::of(column)?)),
+            _ if self.needs_values() => Values::Large(Distinct::of(column)?),
+            _ => Values::Unneeded,
+        })
+    }
+
+    fn field(&self, values: &Values, warnings: &mut Vec<Warning>) -> Field {
+        let Self { name, counts, .. } = self;
+        let is_open = self.wish.is_none() && !counts.is_dictionary();
+        let (kind, notation) = match (self.content(), values) {
+            (_, Values::Text(tally)) => match is_open.then(|| tally.as_numbers()).flatten() {
+                Some(notation) => (Kind::Number, notation),
+                None => {
+                    let categories = tally.categories(name, warnings);
+                    let notation = tally.notation(&categories, counts.is_dictionary());
+                    (Kind::Category(categories), notation)
+                }
+            },
+            (_, Values::Large(distinct)) => {
+                let anchors = self.large_range().and_then(|(min, max)| distinct.anchors(min, max));
+                (Kind::Number, anchors.map_or(Notation::Plain, Notation::Anchored))
+            }
+            (Content::Boolean, _) => (Kind::Boolean, Notation::Plain),
+            (Content::Time, _) => (Kind::Time, counts.notation()),
+            _ => (Kind::Number, counts.notation()),
+        };
+        let looks_like_id = match (&kind, values) {
+            (Kind::Category(_), Values::Text(tally)) if is_open => {
+                warnings.extend(tally.mostly_numbers().map(|example| Warning::NumbersAsText {
+                    column: name.clone(),
+                    example: example.into(),
+                }));
+                tally.looks_like_id()
+            }
+            _ => is_open && kind == Kind::Number && counts.looks_like_id(name),
+        };
+        warnings.extend(looks_like_id.then(|| Warning::LooksLikeId { column: name.clone() }));
+        let mut field = Field::new(name, kind);
+        field.notation = notation;
+        field
+    }
+}
+
+/// What the second pass keeps of one feature.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Values {
+    Unneeded,
+    Text(Box<Tally>),
+    Large(Distinct),
+}
+
+impl Values {
+    fn merge(&mut self, other: Self) {
+        match (self, other) {
+            (Self::Text(ours), Self::Text(theirs)) => ours.merge(*theirs),
+            (Self::Large(ours), Self::Large(theirs)) => ours.merge(theirs),
+            _ => {}
         }
     }
 }
@@ -126,27 +199,25 @@ impl Census {
     /// # Errors
     /// If the table lacks a feature.
     pub fn levels(&self, table: &Table) -> Result<Levels> {
-        if let Some(matrix) = &table.matrix {
-            let tally = |feature: &Feature| Tally::of(&matrix.named(&table.origin, &feature.name)?);
-            let tallies = in_order(self.features.par_iter().map(tally))?;
-            return Ok(Levels { census: self.clone(), tallies });
-        }
-        let columns = table.positions(&self.names())?;
-        let tallies = in_order(self.features.par_iter().zip(columns).map(|(feature, i)| {
-            match feature.content() {
-                Content::Text => Tally::of(&table.columns[i]),
-                _ => Ok(Tally::default()),
+        let features = self.features.par_iter();
+        let values = match &table.matrix {
+            Some(matrix) => {
+                in_order(features.map(|it| it.values(&matrix.named(&table.origin, &it.name)?)))
             }
-        }))?;
-        Ok(Levels { census: self.clone(), tallies })
+            None => {
+                let columns = features.zip(table.positions(&self.names())?);
+                in_order(columns.map(|(feature, i)| feature.values(&table.columns[i])))
+            }
+        };
+        Ok(Levels { census: self.clone(), values: values? })
     }
 
-    /// The second pass's outcome, if there are no categories for it to count.
+    /// The second pass's outcome, if there are no values for it to count.
     #[doc(hidden)]
     pub fn without_levels(&self) -> Option<Levels> {
-        let tallies = vec![Tally::default(); self.features.len()];
-        let has_text = self.features.iter().any(|feature| feature.content() == Content::Text);
-        (!has_text).then(|| Levels { census: self.clone(), tallies })
+        let values = vec![Values::Unneeded; self.features.len()];
+        let is_needed = self.features.iter().any(Feature::needs_values);
+        (!is_needed).then(|| Levels { census: self.clone(), values })
     }
 
     fn names(&self) -> Vec<&str> {
@@ -154,11 +225,11 @@ impl Census {
     }
 }
 
-/// The second pass of inference: how often each category occurs. See [`Census`].
+/// The second pass of inference: how often each category occurs, and which very large integers. See [`Census`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Levels {
     census: Census,
-    tallies: Vec<Tally>,
+    values: Vec<Values>,
 }
 
 impl Levels {
@@ -170,32 +241,16 @@ impl Levels {
         if self.census != other.census {
             return Err(mismatch("their categories were counted under different censuses".into()));
         }
-        self.tallies.iter_mut().zip(other.tallies).for_each(|(a, b)| a.merge(b));
+        self.values.iter_mut().zip(other.values).for_each(|(a, b)| a.merge(b));
         Ok(())
     }
 
     /// The schema of all the rows that were counted.
     pub fn schema(&self) -> (Schema, Warnings) {
-        let (mut fields, mut warnings) = (Vec::new(), Vec::new());
-        for (feature, tally) in self.census.features.iter().zip(&self.tallies) {
-            let Feature { name, wish, counts } = feature;
-            let kind = match feature.content() {
-                Content::Number => Kind::Number,
-                Content::Boolean => Kind::Boolean,
-                Content::Time => Kind::Time,
-                Content::Text => Kind::Category(tally.categories(name, &mut warnings)),
-            };
-            if wish.is_none() && !counts.is_dictionary() {
-                if let Some(example) = tally.mostly_numbers() {
-                    let (column, example) = (name.clone(), example.into());
-                    warnings.push(Warning::NumbersAsText { column, example });
-                }
-                if tally.looks_like_id() || (kind == Kind::Number && counts.looks_like_id(name)) {
-                    warnings.push(Warning::LooksLikeId { column: name.clone() });
-                }
-            }
-            fields.push(Field::new(name, kind));
-        }
+        let mut warnings = Vec::new();
+        let features = self.census.features.iter().zip(&self.values);
+        let mut fields: Vec<_> =
+            features.map(|(feature, values)| feature.field(values, &mut warnings)).collect();
         fields.extend(self.census.sparse.iter().flat_map(|span| span.fields()));
         let Some(width) = self.census.matrix else {
             return (Schema::new(fields), Warnings(warnings));

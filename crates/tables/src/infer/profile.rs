@@ -1,6 +1,8 @@
 //! What a column of labels holds, in a form that merges exactly.
 
-use ghist::Categories;
+use std::collections::BTreeMap;
+
+use ghist::{Categories, Notation};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +26,11 @@ pub struct Facts {
     pub flags: bool,
     /// Whether the values are consecutive whole numbers, with one row each.
     pub consecutive: bool,
+    /// Whether the values are numbers with a unit.
+    pub has_unit: bool,
+    /// Whether the values are whole numbers whose frequencies rise to one peak and fall away, as
+    /// those of counts and ratings do. Numbered classes have no reason to.
+    pub has_one_peak: bool,
 }
 
 /// A summary of a column that may lie in several tables. Its size is bounded.
@@ -112,7 +119,7 @@ impl Profile {
     pub fn of(column: &Column) -> Result<Self> {
         let mut profile = Self::of_content(column)?;
         profile.numbers = match column.numbers() {
-            Ok((values, _)) => Ok(Numbers::of(values)),
+            Ok(values) => Ok(Numbers::of(values)),
             Err(Error::Data { location, message }) => Err((location, message)),
             Err(other) => return Err(other),
         };
@@ -169,24 +176,68 @@ impl Profile {
         if content == Content::Text {
             let distinct = self.labels.as_ref().map_or_else(|&n| n, |tally| tally.labels().len());
             let flags = self.numbers.as_ref().is_ok_and(|numbers| numbers.flags);
-            return Ok(Facts { content, whole: false, distinct, flags, consecutive: false });
+            let (whole, consecutive, has_unit, has_one_peak) = Default::default();
+            return Ok(Facts {
+                content,
+                whole,
+                distinct,
+                flags,
+                consecutive,
+                has_unit,
+                has_one_peak,
+            });
         }
         let numbers = self.numbers.as_ref().map_err(|(place, fault)| place.clone().error(fault))?;
         let whole = content == Content::Number && numbers.whole;
-        let consecutive = whole && numbers.are_consecutive();
-        Ok(Facts { content, whole, distinct: numbers.distinct, flags: numbers.flags, consecutive })
+        let integers = self.labels.as_ref().ok().filter(|_| whole).and_then(Tally::integers);
+        Ok(Facts {
+            content,
+            whole,
+            // Floats merge very large integers.
+            distinct: integers.as_ref().map_or(numbers.distinct, BTreeMap::len),
+            flags: numbers.flags,
+            consecutive: whole && numbers.are_consecutive(),
+            has_unit: matches!(self.counts.notation(), Notation::Unit(_)),
+            has_one_peak: integers.as_ref().is_some_and(has_one_peak),
+        })
     }
 
     /// The sorted labels. Booleans keep their spelling, with false first.
     ///
     /// # Errors
-    /// If there are more than [`limits::CLASSES`].
+    /// If there are more than [`limits::CLASSES`], two differ only in letter case, or one stands for
+    /// a missing label.
     pub fn classes(&self) -> Result<Categories> {
-        self.labels.as_ref().map(Tally::labels).map_err(|found| {
+        let tally = self.labels.as_ref().map_err(|found| {
             self.place.clone().error(format!(
                 "{found} different labels are more than the limit of {} classes; is this an ID column?",
                 limits::CLASSES
             ))
-        })
+        })?;
+        let labels = tally.labels();
+        match tally.fault_as_classes(&labels) {
+            Some(fault) => Err(self.place.clone().error(fault)),
+            None => Ok(labels),
+        }
     }
+}
+
+/// Whether four or more close integers have frequencies that clearly fall away from the commonest,
+/// and nowhere rise again by more than chance.
+fn has_one_peak(counts: &BTreeMap<i64, u64>) -> bool {
+    let (Some((&low, _)), Some((&high, _))) = (counts.first_key_value(), counts.last_key_value())
+    else {
+        return false;
+    };
+    if counts.len() < 4 || high.abs_diff(low) >= 2 * counts.len() as u64 {
+        return false;
+    }
+    let rows: Vec<f64> = (low..=high).map(|n| counts.get(&n).map_or(0.0, |&n| n as f64)).collect();
+    let exceeds = |a: f64, b: f64| a - b > 3.0 * (a + b).sqrt();
+    let peak = (0..rows.len()).max_by(|&a, &b| rows[a].total_cmp(&rows[b])).unwrap_or(0);
+    let fall = |least: f64, &next: &f64| (!exceeds(next, least)).then(|| next.min(least));
+    let left = rows[..peak].iter().rev().try_fold(rows[peak], fall);
+    let right = rows[peak..].iter().try_fold(rows[peak], fall);
+    let rarest = left.zip(right).map(|(left, right)| left.min(right));
+    rarest.is_some_and(|rarest| 3.0 * rarest < rows[peak] && exceeds(rows[peak], rarest))
 }

@@ -1,5 +1,6 @@
 //! Numbers with either decimal mark. The standard library does the (correctly rounded) conversion.
 
+use super::amount::Amount;
 use crate::Decimal;
 
 /// Reads numbers, reusing one buffer for those that must be respelled first.
@@ -26,7 +27,13 @@ impl NumberParser {
         self.parse(text, Decimal::Point).or_else(|| self.parse(text, Decimal::Comma))
     }
 
-    /// Drops the thousands separators, which must stand before groups of exactly three digits.
+    /// The parts of `text`, if it is an amount under either mark.
+    pub fn amount<'t>(&mut self, text: &'t str) -> Option<Amount<'t>> {
+        Amount::split(text).filter(|amount| self.parse_either(amount.digits).is_some())
+    }
+
+    /// Drops the thousands separators, which must stand before groups of exactly three digits, or
+    /// be the commas of India's 1,23,456.
     fn respell(&mut self, text: &str, mark: Decimal) -> Option<()> {
         let (mark, other) = if mark == Decimal::Point { ('.', ',') } else { (',', '.') };
         let unsigned = text.strip_prefix(['+', '-', '\u{2212}']).unwrap_or(text);
@@ -41,8 +48,14 @@ impl NumberParser {
             None => self.plain.push_str(whole),
             Some(_) if whole.starts_with('0') => return None,
             Some(separator) => {
+                let inner = whole.rsplit(separator).nth(1).map_or(0, str::len);
+                let inner = if inner == 2 && separator == ',' { 2 } else { 3 };
+                let last = whole.matches(separator).count();
                 for (i, group) in whole.split(separator).enumerate() {
-                    let fits = group.len() == 3 || (i == 0 && matches!(group.len(), 1 | 2));
+                    let fits = match i {
+                        0 => group.len() <= inner,
+                        _ => group.len() == if i == last { 3 } else { inner },
+                    };
                     (fits && is_digits(group)).then(|| self.plain.push_str(group))?;
                 }
             }
@@ -65,18 +78,13 @@ pub(crate) fn has_leading_zero(text: &str) -> bool {
     matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..])
 }
 
-/// The exact value of 30, +30, 30.0 or 30,0. `30,000` is left out: it may be thirty thousand.
-pub(crate) fn whole(text: &str) -> Option<i64> {
+/// Floats hold every integer up to here.
+pub(crate) const EXACT: f64 = (1u64 << 53) as f64;
+
+/// The exact value of 30, +30, 30.0 or 30,0. `30,000` is left out: it may be thirty thousand. So are
+/// integers whose sum over all rows could overflow.
+pub(crate) fn whole(text: &str) -> Option<i128> {
     let (digits, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
     let is_whole = fraction.bytes().all(|byte| byte == b'0') && !text.ends_with(",000");
-    digits.parse().ok().filter(|_| is_whole)
-}
-
-/// Whether `text` is an integer that `value`, its nearest float, does not equal.
-#[inline]
-pub(crate) fn is_rounded(text: &str, value: f64) -> bool {
-    const EXACT_BELOW: f64 = (1u64 << 53) as f64;
-    value.abs() >= EXACT_BELOW
-        && is_digits(text.trim_start_matches(['+', '-']))
-        && text.parse() != Ok(value as i128)
+    digits.parse().ok().filter(|value: &i128| is_whole && value.unsigned_abs() < 1 << 80)
 }

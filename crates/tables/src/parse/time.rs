@@ -1,6 +1,6 @@
 //! Dates, timestamps and times of day.
 
-use chrono::{DateTime, FixedOffset, Month, NaiveDate, NaiveTime, Timelike};
+use chrono::{DateTime, FixedOffset, Month, NaiveDate, NaiveTime, Timelike, Weekday};
 
 use super::number::is_digits;
 use crate::DateOrder;
@@ -10,12 +10,19 @@ use crate::DateOrder;
 pub(crate) struct Moment {
     seconds: i64,
     nanos: u32,
+    /// Whether it was given with a zone or an offset, rather than taken as UTC.
+    pub is_zoned: bool,
 }
 
 impl Moment {
-    pub fn from_ticks(ticks: i64, per_second: i64) -> Self {
+    pub fn from_ticks(ticks: i64, per_second: i64, is_zoned: bool) -> Self {
         let nanos = ticks.rem_euclid(per_second) * (1_000_000_000 / per_second);
-        Self { seconds: ticks.div_euclid(per_second), nanos: nanos as u32 }
+        Self { seconds: ticks.div_euclid(per_second), nanos: nanos as u32, is_zoned }
+    }
+
+    /// This long after the day began.
+    fn on(self, day: NaiveDate) -> Self {
+        Self { seconds: day.and_time(NaiveTime::MIN).and_utc().timestamp() + self.seconds, ..self }
     }
 
     pub fn seconds(self) -> f64 {
@@ -38,6 +45,10 @@ impl std::fmt::Display for Moment {
 pub(crate) enum Reading {
     /// The same in any order.
     Certain(Moment),
+    /// The start of a month, a quarter or a week.
+    Period(Moment),
+    /// The zone has a name that means different offsets in different countries, or none that we know.
+    UnknownZone,
     /// A four-digit year comes last. At least one order is valid.
     YearLast { dmy: Option<Moment>, mdy: Option<Moment> },
     /// The year has two digits, so any part could be the year.
@@ -46,9 +57,9 @@ pub(crate) enum Reading {
 
 impl Reading {
     pub fn under(self, order: Option<DateOrder>) -> Option<Moment> {
-        use Reading::{Certain, ShortYear, YearLast};
+        use Reading::{Certain, Period, ShortYear, YearLast};
         match (self, order) {
-            (Certain(moment), _) => Some(moment),
+            (Certain(moment) | Period(moment), _) => Some(moment),
             (YearLast { dmy, .. } | ShortYear { dmy, .. }, Some(DateOrder::Dmy)) => dmy,
             (YearLast { mdy, .. } | ShortYear { mdy, .. }, Some(DateOrder::Mdy)) => mdy,
             (ShortYear { ymd, .. }, Some(DateOrder::Ymd)) => ymd,
@@ -56,35 +67,73 @@ impl Reading {
             _ => None,
         }
     }
+
+    pub fn is_zoned(self) -> bool {
+        let orders = [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd];
+        orders.into_iter().find_map(|order| self.under(Some(order))).is_none_or(|it| it.is_zoned)
+    }
 }
 
-/// Reads a date with an optional time and offset, or a time alone. `1.2.10` is more often a version
-/// than a date, so it counts only if the user has given an order.
+const MIDNIGHT: Moment = Moment { seconds: 0, nanos: 0, is_zoned: false };
+
+/// Zone names that have one meaning in practice, with their hours east of UTC. CST, IST and BST have several.
+#[rustfmt::skip]
+const ZONES: [(&str, i32); 23] = [
+    ("Z", 0), ("z", 0), ("UTC", 0), ("GMT", 0), ("WET", 0), ("WEST", 1), ("CET", 1), ("CEST", 2),
+    ("EET", 2), ("EEST", 3), ("HKT", 8), ("SGT", 8), ("JST", 9), ("KST", 9), ("AEST", 10),
+    ("AEDT", 11), ("EDT", -4), ("EST", -5), ("CDT", -5), ("MDT", -6), ("MST", -7), ("PDT", -7),
+    ("PST", -8),
+];
+
+/// Reads a date with an optional time and zone, a time alone, or a period.
 pub(crate) fn parse(text: &str, order_given: bool) -> Option<Reading> {
-    if !(4..=48).contains(&text.len()) || !text.bytes().any(|byte| byte.is_ascii_digit()) {
+    if !(4..=80).contains(&text.len()) || !text.bytes().any(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    let (date, time) = match text.find(':') {
-        None => (text, Moment { seconds: 0, nanos: 0 }),
-        Some(colon) => {
-            let date = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
-            (date.trim_end_matches([' ', ',', 'T', 't']), time_of_day(&text[date.len()..])?)
-        }
+    let Some(colon) = text.find(':') else {
+        return date(text, MIDNIGHT, order_given).or_else(|| period(text));
     };
-    if date.is_empty() {
-        return Some(Reading::Certain(time));
+    let before = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
+    let (day, clock) = (before.trim_end_matches([' ', ',', 'T', 't']), &text[before.len()..]);
+    // C's ctime puts the year after the time.
+    if let Some((clock, year)) = clock.rsplit_once(' ').filter(|(_, last)| is_long_year(last)) {
+        let has_no_year = day.starts_with(char::is_alphabetic) && !day.split(' ').any(is_long_year);
+        return has_no_year.then(|| parse(&format!("{day} {year} {clock}"), order_given))?;
     }
-    let mut parts = date.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty());
+    let (time, zone) = time_of_day(clock)?;
+    let on_day = |time| match day {
+        "" => Some(Reading::Certain(time)),
+        day => date(day, time, order_given),
+    };
+    if zone.is_empty() {
+        return on_day(time);
+    }
+    match offset(zone) {
+        Some(east) => {
+            on_day(Moment { seconds: time.seconds - i64::from(east), is_zoned: true, ..time })
+        }
+        None if !day.is_empty() && is_zone_name(zone) => {
+            on_day(time).and(Some(Reading::UnknownZone))
+        }
+        None => None,
+    }
+}
+
+/// A day at `time`. `1.2.10` is more often a version than a date, so it counts only if the user has
+/// given an order.
+fn date(text: &str, time: Moment, order_given: bool) -> Option<Reading> {
+    let mut parts =
+        text.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty()).peekable();
+    parts.next_if(|first| {
+        first.starts_with(char::is_alphabetic) && first.parse::<Weekday>().is_ok()
+    });
     let (Some(a), Some(b), Some(c), None) =
         (parts.next(), parts.next(), parts.next(), parts.next())
     else {
         return None;
     };
-    let at = |y, m, d| {
-        let midnight = NaiveDate::from_ymd_opt(year(y)?, month(m)?, short(d)?)?;
-        let seconds = midnight.and_time(NaiveTime::MIN).and_utc().timestamp() + time.seconds;
-        Some(Moment { seconds, ..time })
-    };
+    let (a, b) = (without_ordinal(a), without_ordinal(b));
+    let at = |y, m, d| Some(time.on(NaiveDate::from_ymd_opt(year(y)?, month(m)?, short(d)?)?));
     match (is_digits(a), is_digits(b)) {
         (true, _) if a.len() == 4 => at(a, b, c).map(Reading::Certain),
         (false, _) => at(c, a, b).map(Reading::Certain),
@@ -93,12 +142,48 @@ pub(crate) fn parse(text: &str, order_given: bool) -> Option<Reading> {
             let (dmy, mdy) = (at(c, b, a), at(c, a, b));
             dmy.or(mdy).map(|_| Reading::YearLast { dmy, mdy })
         }
-        _ if order_given || !date.contains(['.', ' ', ',']) => {
+        _ if order_given || !text.contains(['.', ' ', ',']) => {
             let (dmy, mdy, ymd) = (at(c, b, a), at(c, a, b), at(a, b, c));
             dmy.or(mdy).or(ymd).map(|_| Reading::ShortYear { dmy, mdy, ymd })
         }
         _ => None,
     }
+}
+
+/// `2020-01`, `Jan 2020`, a spreadsheet's `Jan-20`, `2020Q1`, `Q1 2020` or `2020-W05`.
+fn period(text: &str) -> Option<Reading> {
+    const BETWEEN: [char; 4] = ['-', '/', ' ', ','];
+    let leading = text.split_at_checked(4).filter(|(year, _)| is_long_year(year));
+    let (digits, part) = match leading {
+        Some((year, rest)) if !is_digits(rest) => (year, rest.trim_start_matches(BETWEEN)),
+        _ => {
+            let (part, digits) = text.rsplit_once(BETWEEN)?;
+            let is_short = !is_digits(part) && text.contains('-') && digits.len() == 2;
+            (is_short || is_long_year(digits))
+                .then(|| (digits, part.trim_end_matches([',', '.'])))?
+        }
+    };
+    let (year, is_long) = (year(digits)?, digits.len() == 4);
+    let day = match part.split_at_checked(1)? {
+        ("Q" | "q", quarter) if is_long => {
+            NaiveDate::from_ymd_opt(year, (3 * short(quarter)?).checked_sub(2)?, 1)
+        }
+        ("W" | "w", week) if is_long => {
+            NaiveDate::from_isoywd_opt(year, short(week)?, Weekday::Mon)
+        }
+        _ => NaiveDate::from_ymd_opt(year, month(part)?, 1),
+    };
+    Some(Reading::Period(MIDNIGHT.on(day?)))
+}
+
+/// Four digits that are far likelier a year than part of a code.
+fn is_long_year(text: &str) -> bool {
+    text.len() == 4 && is_digits(text) && ("1800".."2200").contains(&text)
+}
+
+fn without_ordinal(part: &str) -> &str {
+    let digits = ["st", "nd", "rd", "th"].iter().find_map(|ending| part.strip_suffix(ending));
+    digits.filter(|digits| is_digits(digits)).unwrap_or(part)
 }
 
 /// Two-digit years follow POSIX: 69 is 1969, and 68 is 2068.
@@ -112,32 +197,47 @@ fn year(text: &str) -> Option<i32> {
 }
 
 fn month(text: &str) -> Option<u32> {
-    short(text).or_else(|| Some(text.parse::<Month>().ok()?.number_from_month()))
+    let name = if text.eq_ignore_ascii_case("sept") { "sep" } else { text };
+    short(text).or_else(|| Some(name.parse::<Month>().ok()?.number_from_month()))
 }
 
 fn short(text: &str) -> Option<u32> {
     text.parse().ok().filter(|_| text.len() <= 2 && is_digits(text))
 }
 
-/// The time since midnight UTC, which an offset can make negative.
-fn time_of_day(text: &str) -> Option<Moment> {
+/// The time since midnight, and the text after it.
+fn time_of_day(text: &str) -> Option<(Moment, &str)> {
     let has_seconds = text.split(':').nth(1).is_some_and(is_digits) && text.len() > 5;
-    let twelve_hours = text.contains(['M', 'm']) && !text.ends_with("GMT");
-    let format = match (has_seconds, twelve_hours) {
-        (true, false) => "%H:%M:%S%.f",
-        (false, false) => "%H:%M",
-        (true, true) => "%I:%M:%S%.f %p",
-        (false, true) => "%I:%M %p",
-    };
-    let (time, zone) = NaiveTime::parse_and_remainder(text, format).ok()?;
-    let offset = match zone.trim_start() {
-        "" | "Z" | "z" | "UTC" | "GMT" => 0,
-        hours if hours.len() == 3 && hours.starts_with(['+', '-']) => {
-            hours.parse::<i32>().ok().filter(|hours| hours.abs() < 24)? * 3600
+    let format = if has_seconds { "%H:%M:%S%.f" } else { "%H:%M" };
+    let (mut time, mut rest) = NaiveTime::parse_and_remainder(text, format).ok()?;
+    let half = rest.trim_start().split(' ').next().unwrap_or_default();
+    if half.eq_ignore_ascii_case("am") || half.eq_ignore_ascii_case("pm") {
+        let format = if has_seconds { "%I:%M:%S%.f %p" } else { "%I:%M %p" };
+        (time, rest) = NaiveTime::parse_and_remainder(text, format).ok()?;
+    }
+    let seconds = time.num_seconds_from_midnight().into();
+    Some((Moment { seconds, nanos: time.nanosecond(), is_zoned: false }, rest.trim_start()))
+}
+
+/// The seconds east of UTC. A name in brackets after an offset adds nothing to it.
+fn offset(zone: &str) -> Option<i32> {
+    let zone = zone.split(['[', '(']).next().unwrap_or(zone).trim_end();
+    if let Some((_, hours)) = ZONES.iter().find(|(name, _)| *name == zone) {
+        return Some(hours * 3600);
+    }
+    let signed = zone.strip_prefix("UTC").or_else(|| zone.strip_prefix("GMT")).unwrap_or(zone);
+    match signed.len() {
+        2 | 3 if signed.starts_with(['+', '-']) => {
+            Some(signed.parse::<i32>().ok().filter(|hours| hours.abs() < 24)? * 3600)
         }
-        zone if zone.len() <= 6 => zone.parse::<FixedOffset>().ok()?.local_minus_utc(),
-        _ => return None,
-    };
-    let seconds = i64::from(time.num_seconds_from_midnight()) - i64::from(offset);
-    Some(Moment { seconds, nanos: time.nanosecond() })
+        ..=6 => Some(signed.parse::<FixedOffset>().ok()?.local_minus_utc()),
+        _ => None,
+    }
+}
+
+/// Capitals, or a name such as `Europe/Oslo`.
+fn is_zone_name(text: &str) -> bool {
+    let is_region = text.contains('/') && !text.contains(' ');
+    is_region
+        || ((2..=5).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_uppercase()))
 }

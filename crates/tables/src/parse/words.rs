@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::ReadOptions;
 
-/// Missing in every column, spelled exactly so.
+/// Missing even among the text of a file without types, spelled exactly so.
 const ALWAYS: [&str; 11] =
     ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"];
 
@@ -20,19 +20,39 @@ const AMONG_NUMBERS: [&str; 15] = [
 #[derive(Debug)]
 pub(crate) struct Missing {
     more: Vec<String>,
+    /// Those of `more` that are numbers.
+    numbers: Vec<f64>,
     except: Vec<String>,
 }
 
 impl Missing {
     pub fn new(options: &ReadOptions) -> Self {
         let trimmed = |all: &[String]| all.iter().map(|text| text.trim().into()).collect();
-        Self { more: trimmed(&options.missing), except: trimmed(&options.not_missing) }
+        let numbers = options.missing.iter().filter_map(|text| text.trim().parse().ok()).collect();
+        Self { more: trimmed(&options.missing), numbers, except: trimmed(&options.not_missing) }
     }
 
     /// Whether the user gave this spelling, which may look like a number.
     #[inline]
     pub fn is_custom(&self, text: &str) -> bool {
-        self.more.iter().any(|other| other == text)
+        self.has_custom()
+            && (self.more.iter().any(|other| other == text)
+                || (self.has_numbers() && text.parse().is_ok_and(|x| self.is_custom_number(x))))
+    }
+
+    /// Whether the user gave this number, such as -999.
+    #[inline]
+    pub fn is_custom_number(&self, value: f64) -> bool {
+        self.numbers.contains(&value)
+    }
+
+    #[inline]
+    pub fn has_custom(&self) -> bool {
+        !self.more.is_empty()
+    }
+
+    pub fn has_numbers(&self) -> bool {
+        !self.numbers.is_empty()
     }
 
     pub fn among_text(&self, text: &str) -> bool {
@@ -45,7 +65,8 @@ impl Missing {
                 && !self.is_value(text))
     }
 
-    fn is_value(&self, text: &str) -> bool {
+    /// Whether the user has said that this is a real value.
+    pub fn is_value(&self, text: &str) -> bool {
         self.except.iter().any(|other| other == text)
     }
 }
@@ -76,4 +97,14 @@ pub(crate) fn composed(text: &str) -> Cow<'_, str> {
     } else {
         Cow::Owned(text.nfc().collect())
     }
+}
+
+/// What is left of a text without letter case, character width, spacing, quotes and a final period.
+/// A person would take texts that agree in this for the same.
+pub(crate) fn folded(text: &str) -> String {
+    let is_noise =
+        |c: char| c.is_whitespace() || "_,'\"\u{2018}\u{2019}\u{201c}\u{201d}".contains(c);
+    let letters = text.trim_end_matches(['.', ' ']).nfkc().flat_map(char::to_lowercase);
+    let plain = |c| if matches!(c, '\u{2013}' | '\u{2014}') { '-' } else { c };
+    letters.filter(|&c| !is_noise(c)).map(plain).collect()
 }

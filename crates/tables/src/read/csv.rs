@@ -178,10 +178,10 @@ impl Lines {
 
 /// One column of a block. Text that is not UTF-8 stays binary, and is an error only if it is used.
 fn column(block: &Fields, position: usize, width: usize) -> ArrayRef {
-    let cells = (position..block.count()).step_by(width).map(|i| block.get(i));
+    let cells = (position..block.count()).step_by(width).map(|i| block.value(i));
     let mut builder =
-        BinaryBuilder::with_capacity(cells.len(), cells.clone().map(<[u8]>::len).sum());
-    cells.for_each(|cell| builder.append_value(cell));
+        BinaryBuilder::with_capacity(cells.len(), cells.clone().flatten().map(<[u8]>::len).sum());
+    cells.for_each(|cell| builder.append_option(cell));
     let bytes = builder.finish();
     match StringArray::try_from_binary(bytes.clone()) {
         Ok(text) => Arc::new(text),

@@ -14,6 +14,8 @@ pub(super) struct Fields {
     bytes: Vec<u8>,
     ends: Vec<usize>,
     count: usize,
+    /// The fields that were written `""`, in rising order.
+    quoted_nothing: Vec<usize>,
 }
 
 impl Fields {
@@ -35,8 +37,16 @@ impl Fields {
         self.get(field).trim_ascii().is_empty()
     }
 
+    /// The field, unless nothing at all was written. `""` is how writers tell empty text from that.
+    #[inline]
+    pub fn value(&self, field: usize) -> Option<&[u8]> {
+        let bytes = self.get(field);
+        (!bytes.is_empty() || self.quoted_nothing.binary_search(&field).is_ok()).then_some(bytes)
+    }
+
     pub fn truncate(&mut self, count: usize) {
         self.count = count;
+        self.quoted_nothing.truncate(self.quoted_nothing.partition_point(|&field| field < count));
     }
 
     #[inline]
@@ -53,7 +63,8 @@ pub(super) struct Records<R> {
     /// The line ends that the parser has not counted.
     uncounted: u64,
     delimiter: u8,
-    /// The text of the record at hand, unless it was one line that came in one piece.
+    /// The text of the record at hand, unless it was one line that came in one piece, and its
+    /// fields tell all.
     raw: Vec<u8>,
 }
 
@@ -90,7 +101,15 @@ impl<R: BufRead> Records<R> {
             }
             let breaks = self.parser.line() + self.uncounted - line;
             let is_one_line = breaks == u64::from(input[..read].last() == Some(&line_end));
-            if length > 0 || result != ReadRecordResult::Record || !is_one_line {
+            let may_quote_nothing = || {
+                let ends = &fields.ends[count..count + ended];
+                read > written + ended && (ends[0] == 0 || ends.windows(2).any(|w| w[0] == w[1]))
+            };
+            if length > 0
+                || result != ReadRecordResult::Record
+                || !is_one_line
+                || may_quote_nothing()
+            {
                 self.raw.extend_from_slice(&input[..read]);
             }
             self.input.consume(if at_end { 0 } else { read });
@@ -111,10 +130,17 @@ impl<R: BufRead> Records<R> {
                 _ => {}
             }
         }
-        if swallows_rows(&self.raw, self.delimiter) {
-            let message = "a quote opens here, and one on a later line ends it in the middle of a \
-                           field; close or remove it";
-            return Err(Error::line(file, line, message));
+        for (i, (quoted, rest)) in written_fields(&self.raw, self.delimiter).enumerate() {
+            // The parser accepts text after a closing quote, though after several lines it means that
+            // two stray quotes have made one field of all the rows between them.
+            if quoted.iter().any(|byte| matches!(byte, b'\n' | b'\r'))
+                && !rest.trim_ascii().is_empty()
+            {
+                let message = "a quote opens here, and one on a later line ends it in the middle of \
+                               a field; close or remove it";
+                return Err(Error::line(file, line, message));
+            }
+            fields.quoted_nothing.extend((quoted == b"\"\"").then_some(fields.count + i));
         }
         fields.ends[fields.count..count].iter_mut().for_each(|end| *end += start);
         fields.count = count;
@@ -140,27 +166,21 @@ impl<R: BufRead> Records<R> {
     }
 }
 
-/// Whether a quoted field spans lines, and has text after its closing quote. The parser accepts that,
-/// though it means that two stray quotes have made one field of all the rows between them.
-fn swallows_rows(mut record: &[u8], delimiter: u8) -> bool {
-    while !record.is_empty() {
-        let (mut spans_lines, mut open) = (false, record[0] == b'"');
-        record = &record[usize::from(open)..];
+/// Each field of a record as it was written: the part in quotes, with the quotes, and the rest.
+fn written_fields(mut record: &[u8], delimiter: u8) -> impl Iterator<Item = (&[u8], &[u8])> {
+    std::iter::from_fn(move || {
+        let mut open = *record.first()? == b'"';
+        let mut rest = &record[usize::from(open)..];
         while open {
-            (record, open) = match record {
+            (rest, open) = match rest {
                 [b'"', b'"', rest @ ..] => (rest, true),
                 [b'"', rest @ ..] | rest @ [] => (rest, false),
-                [byte, rest @ ..] => {
-                    spans_lines |= matches!(byte, b'\n' | b'\r');
-                    (rest, true)
-                }
+                [_, rest @ ..] => (rest, true),
             };
         }
-        let end = record.iter().position(|&byte| byte == delimiter).unwrap_or(record.len());
-        if spans_lines && !record[..end].trim_ascii().is_empty() {
-            return true;
-        }
-        record = record.get(end + 1..).unwrap_or_default();
-    }
-    false
+        let quoted = &record[..record.len() - rest.len()];
+        let end = rest.iter().position(|&byte| byte == delimiter).unwrap_or(rest.len());
+        record = rest.get(end + 1..).unwrap_or_default();
+        Some((quoted, &rest[..end]))
+    })
 }

@@ -11,7 +11,7 @@ fn entries_labels_and_queries_are_read() {
     assert_eq!(seen.schema, schema(&["f1", "f2", "f3"].map(|name| (name, Kind::Number))));
     assert_eq!(seen.columns, [[2.0, 0.0, 0.0], [0.0, 0.0, MISSING], [0.5, 0.0, 0.0]]);
     assert_eq!(table.encode(&seen.schema).unwrap().0.features().dense_width(), 0);
-    assert_eq!(table.column(Table::LABEL).unwrap().numbers().unwrap().0, [1.0, -1.0, 1.0]);
+    assert_eq!(table.column(Table::LABEL).unwrap().numbers().unwrap(), [1.0, -1.0, 1.0]);
     assert_eq!(table.column(Table::QID).unwrap().groups().unwrap(), [0, 0, 1]);
     assert_eq!(table.locate(2).to_string(), "data, line 5");
 

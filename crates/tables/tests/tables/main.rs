@@ -14,6 +14,7 @@ mod categories;
 mod layout;
 mod libsvm;
 mod roles;
+mod spellings;
 mod values;
 mod write;
 

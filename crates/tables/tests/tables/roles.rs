@@ -29,7 +29,7 @@ fn classes_keep_their_labels_in_sorted_order() {
 fn a_missing_class_names_its_row() {
     fails(target(&["a", ""]).classes(), &["line 3", "column \"x\"", "missing"]);
     fails(target(&["a", "NA"]).classes(), &["line 3", "--not-missing"]);
-    assert!(target(&["1", "NA"]).numbers().unwrap().0[1].is_nan());
+    assert!(target(&["1", "NA"]).numbers().unwrap()[1].is_nan());
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn facts_describe_a_target() {
     assert_eq!(facts(&["1", "1.5", "2"]), (Content::Number, false, 3));
     assert_eq!(facts(&["yes", "YES", "no"]), (Content::Boolean, false, 2));
     assert_eq!(facts(&["a", "b", "a"]), (Content::Text, false, 2));
-    assert_eq!(target(&["yes", "no"]).numbers().unwrap().0, [1.0, 0.0]);
+    assert_eq!(target(&["yes", "no"]).numbers().unwrap(), [1.0, 0.0]);
     fails(Profile::of(&target(&["1", "2", "3x"])).unwrap().facts(), &["line 4"]);
 }
 

@@ -20,7 +20,7 @@ fn every_format_reads_back_exactly() {
         }
         writer.finish().unwrap();
         let table = Table::read(&path, &Default::default()).unwrap();
-        assert_eq!(table.column("p").unwrap().numbers().unwrap().0, numbers.repeat(2), "{name}");
+        assert_eq!(table.column("p").unwrap().numbers().unwrap(), numbers.repeat(2), "{name}");
         assert_eq!(table.column("label").unwrap().text().unwrap()[4..], ["7", "-1", "-1", "7"]);
         assert_eq!(
             table.column("x").unwrap().text().unwrap()[4..],

@@ -38,11 +38,8 @@ impl Sheet {
     }
 
     /// A column of numbers, with NaN for an empty cell.
-    pub fn numbers(&self, name: &str, console: Console) -> Result<Option<Vec<f64>>> {
-        let Some(at) = self.position(name) else { return Ok(None) };
-        let (numbers, warnings) = self.table.columns()[at].numbers()?;
-        console.warn(warnings.iter());
-        Ok(Some(numbers))
+    pub fn numbers(&self, name: &str) -> Result<Option<Vec<f64>>> {
+        Ok(self.position(name).map(|at| self.table.columns()[at].numbers()).transpose()?)
     }
 
     /// Less the apostrophe that keeps a spreadsheet from taking text for a formula.

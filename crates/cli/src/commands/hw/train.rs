@@ -116,9 +116,9 @@ impl Args {
 
     fn samples(&self, console: Console) -> Result<Vec<Sample>> {
         let (sheet, name) = (Sheet::read(&self.data, &self.reading, console)?, self.data.display());
-        let seconds = sheet.numbers("sec", console)?;
+        let seconds = sheet.numbers("sec")?;
         let seconds = seconds.with_context(|| format!("{name} has no column `sec`"))?;
-        let weights = sheet.numbers("weight", console)?;
+        let weights = sheet.numbers("weight")?;
         let samples = sheet.map(|row| {
             if seconds[row].is_nan() {
                 return Ok(None);
