@@ -18,7 +18,7 @@ pub struct ReadOptions {
     pub decimal: Option<Decimal>,
     /// `--date-order`: the order of the parts of a date like 01/02/2024.
     pub date_order: Option<DateOrder>,
-    /// `--missing`: more spellings of a missing value, in any column that is written as text.
+    /// `--missing`: more values that mean missing. A number also matches its other spellings.
     pub missing: Vec<String>,
     /// `--not-missing`: usual spellings of a missing value, such as `NA`, that are real values here.
     pub not_missing: Vec<String>,
