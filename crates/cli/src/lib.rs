@@ -1,22 +1,24 @@
 //! The `tallyboost` command: flags in, and text out. The work is done by the [`tallyboost`] crate.
 
-#![forbid(unsafe_code)]
-
 mod args;
 mod commands;
+mod invocation;
 mod models;
 mod paths;
 mod progress;
 mod report;
+mod signals;
 mod terminal;
 
 use std::ffi::OsString;
 use std::io;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use tallyboost::{Threads, tables};
 
 use commands::Command;
+use invocation::Invocation;
+use signals::Interrupted;
 use terminal::Console;
 
 /// Fast, reproducible gradient-boosted trees.
@@ -34,12 +36,21 @@ struct Cli {
 }
 
 /// Runs a command line, whose first item is the program's name, and returns its exit status: 0 for
-/// success, 1 for an error, 2 for a wrong command line, and 130 after Ctrl-C.
+/// success, 1 for an error, 2 for a wrong command line, and 128 plus the number of a signal.
 ///
-/// `train` and `cv` take over Ctrl-C for good, so the process should end afterwards.
+/// It takes over Ctrl-C, SIGTERM and SIGHUP for good, so the process should end afterwards.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    let cli = match Cli::try_parse_from(arguments) {
-        Ok(cli) => cli,
+    let mut arguments = arguments.into_iter().map(Into::into);
+    run_as(arguments.next().into_iter().collect(), arguments.collect())
+}
+
+/// As [`run`], for a program that several words start, such as `python -m tallyboost`.
+#[doc(hidden)]
+pub fn run_as(program: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
+    let matches =
+        Cli::command().try_get_matches_from(["tallyboost".into()].into_iter().chain(arguments));
+    let (cli, matches) = match matches.and_then(|all| Ok((Cli::from_arg_matches(&all)?, all))) {
+        Ok(parsed) => parsed,
         Err(error) => {
             let error = args::suggest_parameter(error);
             _ = error.print();
@@ -47,11 +58,16 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         }
     };
     let console = Console { quiet: cli.quiet };
-    let threads = Threads::new(cli.threads.unwrap_or(0)).map_err(anyhow::Error::from);
-    match threads.and_then(|threads| threads.run(|| cli.command.run(console))) {
+    let work = || {
+        signals::install()?;
+        let threads = Threads::new(cli.threads.unwrap_or(0))?;
+        threads.run(|| cli.command.run(console, &Invocation { program, matches }))
+    };
+    match work() {
         Ok(()) => 0,
         Err(error) if is_closed_pipe(&error) => 0,
-        Err(error) if error.is::<progress::Interrupted>() => progress::INTERRUPTED,
+        Err(error) if error.is::<Interrupted>() => Interrupted::status(),
+        Err(error) if error.is::<terminal::Reported>() => 1,
         Err(error) => {
             console.error(format_args!("{error:#}"));
             1

@@ -4,8 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use same_file::Handle;
 use tallyboost::Writer;
 
+use crate::signals::{self, Hold};
 use crate::terminal::Stdout;
 
 /// Refuses an output that is one of the inputs under any name.
@@ -13,14 +15,29 @@ pub fn check_distinct<'a>(
     output: &Path,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    // Comparing opens both files, which would wait on a named pipe.
-    let is_input = |input: &PathBuf| input.is_file() && output.is_file() && is_same(input, output);
     ensure!(
-        !inputs.into_iter().any(is_input),
+        !is_among(regular(output), inputs),
         "{} is an input, so it cannot also be the output",
         output.display()
     );
     Ok(())
+}
+
+fn is_among<'a>(output: Option<Handle>, inputs: impl IntoIterator<Item = &'a PathBuf>) -> bool {
+    let open = |input: &PathBuf| {
+        if input == Path::new("-") { redirected(Handle::stdin()) } else { regular(input) }
+    };
+    output.is_some() && inputs.into_iter().any(|input| open(input) == output)
+}
+
+/// Opening anything else could wait, as on a named pipe.
+fn regular(path: &Path) -> Option<Handle> {
+    path.is_file().then(|| Handle::from_path(path).ok())?
+}
+
+/// The file that the shell has put in place of a standard stream.
+fn redirected(stream: std::io::Result<Handle>) -> Option<Handle> {
+    stream.ok().filter(|handle| handle.as_file().metadata().is_ok_and(|it| it.is_file()))
 }
 
 /// Refuses an output in a folder of data, where the next run would read it.
@@ -46,10 +63,18 @@ pub fn writer<'a>(
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<Writer> {
     let Some(path) = output.filter(|path| path.as_os_str() != "-") else {
+        ensure!(
+            !is_among(redirected(Handle::stdout()), inputs),
+            "standard output goes to a file that is an input; send it to another"
+        );
         return Ok(Writer::new("standard output", Stdout));
     };
     check_distinct(path, inputs)?;
-    Ok(Writer::create(path)?)
+    // Opening a pipe may wait for good, and makes no draft.
+    let _hold = (path.is_file() || !path.exists()).then(Hold::saving);
+    let writer = Writer::create(path)?;
+    writer.draft().into_iter().for_each(signals::remove_at_end);
+    Ok(writer)
 }
 
 /// Refuses a path that a model or report could not be saved to. Nothing is left behind.

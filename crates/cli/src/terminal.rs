@@ -1,6 +1,6 @@
 //! The only way out to standard output and error, so that no text from a file can drive a terminal.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Write};
 
 /// Messages on standard error. One that cannot be written is no reason to stop working.
@@ -24,6 +24,18 @@ impl Console {
         say("error: ", message);
     }
 }
+
+/// A failure whose message has been shown.
+#[derive(Debug)]
+pub struct Reported;
+
+impl Display for Reported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("failed")
+    }
+}
+
+impl std::error::Error for Reported {}
 
 fn say(prefix: &str, message: impl Display) {
     _ = writeln!(io::stderr(), "{prefix}{}", plain(&message.to_string()));

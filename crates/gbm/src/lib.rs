@@ -33,7 +33,7 @@ mod score;
 mod train;
 
 pub use explain::{ExplainError, ExplainOptions};
-pub use file::{FileError, replace_file};
+pub use file::{FileError, announce_drafts, replace_file};
 #[cfg(feature = "train")]
 pub use metric::{Measure, Metric, MetricError, MetricSummary, Scored};
 pub use model::{

@@ -20,8 +20,8 @@ static ALLOCATOR: tallyboost::Allocator = tallyboost::Allocator;
 
 /// Runs a command line, and returns its exit status. The process should end afterwards.
 #[pyfunction]
-fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| tallyboost_cli::run(arguments))
+fn main(py: Python<'_>, program: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| tallyboost_cli::run_as(program, arguments))
 }
 
 /// The names in the parameter table.

@@ -1,6 +1,5 @@
 """Threads, forks, signals and the command."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -132,12 +131,24 @@ except KeyboardInterrupt:
     assert float(delay) < 1 and rounds == "5"
 
 
-def test_the_command_is_installed_and_saves_on_ctrl_c(penguins, tmp_path):
-    command, path = Path(sys.executable).with_name("tallyboost"), tmp_path / "model"
+def test_the_command_is_installed():
+    command = Path(sys.executable).with_name("tallyboost")
     assert subprocess.run([command, "train", "--nonsense"], capture_output=True).returncode == 2
-    arguments = ["train", penguins, "--target", "species", "--rounds", "1000000", "-o", path]
-    process = subprocess.Popen([command, *arguments, "--checkpoint-every", "50", "-q"])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_the_command_prints_how_to_go_on_after_a_signal(penguins, tmp_path, number):
+    path = tmp_path / "model"
+    train = [sys.executable, "-m", "tallyboost", "train", penguins, "--target", "species"]
+    train += ["--rounds", "2000", "-q", "-o", path]
+    subprocess.run(train, check=True)
+    whole = path.read_bytes()
+    path.write_text("old")
+    process = subprocess.Popen([*train, "--checkpoint-every", "99"], stderr=subprocess.PIPE)
     while process.poll() is None and not path.with_suffix(".checkpoint").exists():
-        time.sleep(0.02)
-    os.kill(process.pid, signal.SIGINT)
-    assert process.wait(60) == 130 and tb.load(path).rounds >= 50
+        time.sleep(0.002)
+    process.send_signal(number)
+    resume = process.communicate(timeout=60)[1].splitlines()[-1]
+    assert process.returncode == 128 + number and path.read_text() == "old"
+    subprocess.run(resume, shell=True, check=True)
+    assert path.read_bytes() == whole and list(tmp_path.iterdir()) == [path]

@@ -161,11 +161,22 @@ impl Writer {
         let Self { name, sink, pending, .. } = self;
         let finished = sink.finish().and_then(|()| {
             let Some((temporary, path)) = pending else { return Ok(()) };
-            File::options().write(true).open(&temporary)?.sync_all()?;
+            sync(&File::options().write(true).open(&temporary)?)?;
             Ok(temporary.persist(path)?)
         });
         finished.map_err(|cause| Error::io(&name, cause))
     }
+}
+
+/// Some file systems cannot sync, as with network shares on macOS.
+fn sync(file: &File) -> io::Result<()> {
+    const APPLE_ENOTSUP: i32 = 45;
+    file.sync_all().or_else(|error| {
+        let cannot =
+            matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput)
+                || (cfg!(target_vendor = "apple") && error.raw_os_error() == Some(APPLE_ENOTSUP));
+        if cannot { Ok(()) } else { Err(error) }
+    })
 }
 
 impl Sink {

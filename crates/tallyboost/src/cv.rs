@@ -146,11 +146,16 @@ impl Job {
             self.watch(&mut trainer, name, rows)?;
             trainers.push(trainer);
         }
+        let weight = dataset.weight() / dataset.rows() as f64;
         drop(dataset);
 
         let (mut curve, mut best, mut hurried) = (Vec::new(), 0, self.was_hurried());
         for round in 0..params.rounds {
             trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
+            if let Some(job) = self.rescaled(&trainers[0], (splits[0].training.len(), weight))? {
+                drop(trainers);
+                return job.folded(after_round);
+            }
             let total: f64 = trainers.iter().map(|trainer| trainer.curves()[0].scores[round]).sum();
             curve.push(total / trainers.len() as f64);
             let sign = if self.higher_is_better(&trainers[0]) { -1.0 } else { 1.0 };

@@ -65,10 +65,19 @@ pub enum Error {
     View(#[from] ghist::ViewError),
 }
 
+impl Error {
+    /// The memory limit that it advises, as [`StorageOptions`](crate::StorageOptions) reads it.
+    #[doc(hidden)]
+    pub fn least_memory_limit(&self) -> Option<String> {
+        if let Self::MemoryLimit { least, .. } = self { Some(megabytes(*least)) } else { None }
+    }
+}
+
 impl From<gbm::TrainError> for Error {
     fn from(error: gbm::TrainError) -> Self {
         match error {
             gbm::TrainError::Lost => Self::Lost,
+            gbm::TrainError::Stopped => Self::Interrupted,
             gbm::TrainError::Link(cause) => {
                 cause.downcast().map_or_else(|other| Self::Cluster(other.to_string()), |own| *own)
             }

@@ -11,10 +11,10 @@ use crate::{Error, Result};
 /// Pieces of work grow until one takes this long.
 const PIECE: Duration = Duration::from_millis(250);
 
-/// A flag that its clones share. Once it is raised, tuning, predicting and explaining end with
-/// [`Error::Interrupted`] after the rows at hand. Training is ended by its callback.
+/// A flag that its clones share. Once it is raised, the work that was given it ends with
+/// [`Error::Interrupted`] after the rows at hand.
 #[derive(Clone, Debug, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+pub struct Interrupt(pub(crate) Arc<AtomicBool>);
 
 impl Interrupt {
     /// Asks the work to end.

@@ -48,6 +48,7 @@ mod predict;
 mod recipe;
 mod report;
 mod rows;
+mod scale;
 mod set;
 mod settle;
 pub mod shards;
@@ -80,7 +81,7 @@ pub use spill::StorageOptions;
 pub use stream::predict_stream;
 pub use tables::{ReadOptions, Reader, Table, Writer};
 pub use threads::Threads;
-pub use train::{Progress, Trained};
+pub use train::{Kept, Progress, Trained};
 pub use warning::Warning;
 pub use {exact, gbm, ghist, interop, tables};
 

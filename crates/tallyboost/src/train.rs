@@ -1,13 +1,14 @@
 //! Trains one model, round by round.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
-use gbm::{Curve, Metric, Model, Timings, Trainer};
+use gbm::{Curve, Dataset, Metric, Model, Timings, Trainer};
 
 use crate::calibrate::calibration;
 use crate::set::Set;
 use crate::shards::merges_small;
-use crate::{Evaluation, Job, Recipe, Result, Score, Warning, usual_metrics};
+use crate::{Evaluation, Interrupt, Job, Recipe, Result, Score, Warning, usual_metrics};
 
 /// A model, and how its training went.
 #[derive(Clone, Debug)]
@@ -28,6 +29,22 @@ pub struct Trained {
     pub timings: Timings,
     /// Remarks on the model. [`Job::warnings`] has those on the data.
     pub warnings: Vec<Warning>,
+}
+
+/// What a run hands over for safe keeping.
+#[doc(hidden)]
+pub enum Kept<'a> {
+    /// The finished model, before it is evaluated.
+    Model(&'a Model),
+    /// All whole rounds of a run that failed or was interrupted.
+    Checkpoint(Model),
+}
+
+/// How the rounds of a run ended.
+#[derive(Default)]
+struct Ending {
+    stopped: bool,
+    late: bool,
 }
 
 /// The state of a run after a round, for a callback.
@@ -69,16 +86,58 @@ impl Job {
         &self,
         after_round: impl FnMut(&Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Trained> {
+        self.train_until(&Interrupt::default(), after_round, |_| Ok(()))
+    }
+
+    /// As [`Job::train`], but `interrupt` ends it within a round, and `keep` gets what is worth saving.
+    ///
+    /// # Errors
+    /// As [`Job::train`], and if `interrupt` is raised or `keep` fails.
+    #[doc(hidden)]
+    pub fn train_until(
+        &self,
+        interrupt: &Interrupt,
+        mut after_round: impl FnMut(&Progress<'_>) -> ControlFlow<()>,
+        mut keep: impl FnMut(Kept<'_>) -> Result<()>,
+    ) -> Result<Trained> {
         self.check_early_stopping()?;
-        self.tuned()?.fit(after_round)
+        let job = self.tuned()?;
+        job.fit(&job.bin()?, interrupt, &mut after_round, &mut keep)
     }
 
     fn fit(
         &self,
-        mut after_round: impl FnMut(&Progress<'_>) -> ControlFlow<()>,
+        dataset: &Dataset,
+        interrupt: &Interrupt,
+        after_round: &mut dyn FnMut(&Progress<'_>) -> ControlFlow<()>,
+        keep: &mut dyn FnMut(Kept<'_>) -> Result<()>,
     ) -> Result<Trained> {
-        let stops_early = self.plan.params.early_stopping_rounds > 0;
-        let mut trainer = self.trainer(&self.bin()?, &self.plan.params)?;
+        let mut trainer = self.ready_trainer(dataset)?;
+        trainer.stop_on(Arc::clone(&interrupt.0));
+        let (mut ending, weight) = (Ending::default(), dataset.weight() / self.rows() as f64);
+        while !ending.stopped && !ending.late {
+            let stepped = trainer.step();
+            let progress = Progress { trainer: &trainer, recipe: &self.plan.recipe };
+            match stepped {
+                Ok(true) => {}
+                Ok(false) => break,
+                Err(error) => {
+                    return keep(Kept::Checkpoint(progress.checkpoint())).and(Err(error.into()));
+                }
+            }
+            if let Some(job) = self.rescaled(&trainer, (self.rows(), weight))? {
+                drop(trainer);
+                return job.fit(dataset, interrupt, after_round, keep);
+            }
+            ending.late = progress.rounds() < self.plan.params.rounds && self.is_out_of_time();
+            ending.stopped = after_round(&progress).is_break();
+        }
+        self.conclude(trainer, ending, keep)
+    }
+
+    /// A trainer that has taken up any model to continue, and watches the validation sets.
+    fn ready_trainer(&self, dataset: &Dataset) -> Result<Trainer<'_>> {
+        let mut trainer = self.trainer(dataset, &self.plan.params)?;
         if let Some(model) = &self.plan.start {
             let rows = match &self.rows {
                 Set::Memory(rows) => vec![rows.examples()?],
@@ -89,13 +148,16 @@ impl Job {
         for (name, rows) in &self.validation {
             self.watch(&mut trainer, name, rows)?;
         }
-        let (mut stopped, mut late) = (false, false);
-        while !stopped && !late && trainer.step()? {
-            late = trainer.model().rounds() < self.plan.params.rounds && self.is_out_of_time();
-            stopped =
-                after_round(&Progress { trainer: &trainer, recipe: &self.plan.recipe }).is_break();
-        }
+        Ok(trainer)
+    }
 
+    fn conclude(
+        &self,
+        trainer: Trainer<'_>,
+        Ending { stopped, late }: Ending,
+        keep: &mut dyn FnMut(Kept<'_>) -> Result<()>,
+    ) -> Result<Trained> {
+        let stops_early = self.plan.params.early_stopping_rounds > 0;
         let (rounds_run, metrics) = (trainer.model().rounds(), self.metrics(trainer.model()));
         // The trainer's margins save scoring the rows again, unless rounds go, classes have weights, or
         // the rows saw derived features as their folds do.
@@ -118,6 +180,9 @@ impl Job {
         }
         if let Some(rows) = &self.calibration {
             model.set_calibration(Some(calibration(&model, &self.plan.params, rows)?));
+        }
+        if let Err(error) = keep(Kept::Model(&model)) {
+            return keep(Kept::Checkpoint(model)).and(Err(error));
         }
         let evaluations = Vec::new();
         let mut trained =

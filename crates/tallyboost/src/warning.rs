@@ -59,8 +59,8 @@ impl fmt::Display for Warning {
                  data, hold-out scores are too good and intervals too narrow",
             ),
             Self::TimeLimit => f.write_str(
-                "the time limit cut training short, so this run is not reproducible; \
-                 the parameters that the model records are",
+                "the time limit cut training short, so the same command may give another model; \
+                 to repeat this one, train with the parameters that it records",
             ),
             Self::OverMemory { peak } => write!(
                 f,

@@ -1,5 +1,6 @@
 //! `tallyboost cv`
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -7,8 +8,9 @@ use serde_json::{Map, Value, json};
 use tallyboost::{CrossValidation, Folds, Job, Recipe, Table};
 
 use crate::args::{ReadArgs, RecipeArgs};
-use crate::progress::{Interrupted, get_ready};
+use crate::progress::get_ready;
 use crate::report;
+use crate::signals::{self, Hold, Interrupted};
 use crate::terminal::{Console, print, print_json};
 
 #[derive(clap::Args)]
@@ -45,21 +47,31 @@ impl Args {
         let mut job = Job::with_folds(table, &recipe, folds)?;
         let mut watch = get_ready(console, &mut job, 0)?;
 
+        let mut interrupted = false;
         let outcome = job.cross_validate(|curve| {
+            // From here on there are scores to report.
+            if curve.len() == 1 {
+                Hold::working().keep();
+            }
             watch.round(curve.len(), || {
                 format!("mean score {}", report::number(curve[curve.len() - 1]))
-            })
+            });
+            interrupted = signals::interrupt().is_raised();
+            if interrupted { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
-        let (interrupted, outcome) = (watch.finish(), outcome?);
+        drop(watch);
+        let outcome = outcome?;
         console.warn(&outcome.warnings);
-        console
-            .warn(interrupted.then(|| format!("interrupted after round {}", outcome.curve.len())));
+        console.warn(interrupted.then(|| {
+            let (run, asked) = (outcome.curve.len(), job.params().rounds);
+            format!("interrupted, so these are the scores of {run} rounds, not of {asked}")
+        }));
         if self.json {
             print_json(&as_json(&job, &outcome))?
         } else {
             print(&as_text(&outcome))?
         }
-        ensure!(!interrupted, Interrupted);
+        ensure!(!signals::interrupt().is_raised(), Interrupted);
         Ok(())
     }
 }

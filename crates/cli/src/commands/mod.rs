@@ -9,6 +9,7 @@ mod inspect;
 mod predict;
 mod train;
 
+use crate::invocation::Invocation;
 use crate::terminal::Console;
 
 #[derive(clap::Subcommand)]
@@ -33,9 +34,9 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, console: Console) -> anyhow::Result<()> {
+    pub fn run(self, console: Console, invocation: &Invocation) -> anyhow::Result<()> {
         match self {
-            Self::Train(args) => args.run(console),
+            Self::Train(args) => args.run(console, invocation),
             Self::Cv(args) => args.run(console),
             Self::Predict(args) => args.run(console),
             Self::Eval(args) => args.run(console),

@@ -1,6 +1,8 @@
 //! `tallyboost train`
 
+use std::cell::RefCell;
 use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,12 +10,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::json;
 use tallyboost::{
-    Files, Job, Model, ModelFormat, Progress, ReadOptions, Recipe, StorageOptions, Table, Trained,
+    Error, Files, Job, Kept, Model, ModelFormat, Progress, ReadOptions, Recipe, StorageOptions,
+    Table, Trained,
 };
 
 use crate::args::{ReadArgs, RecipeArgs};
-use crate::progress::{Interrupted, get_ready};
-use crate::terminal::{Console, print, print_json};
+use crate::invocation::Invocation;
+use crate::progress::{Watch, get_ready};
+use crate::signals::{self, Hold, Interrupted};
+use crate::terminal::{Console, Reported, print, print_json};
 use crate::{paths, report};
 
 #[derive(clap::Args)]
@@ -57,37 +62,94 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, console: Console) -> Result<()> {
+    pub fn run(self, console: Console, invocation: &Invocation) -> Result<()> {
         let started = Instant::now();
         self.check_paths()?;
+        signals::warn_at_end(&format!(
+            "interrupted before there was a new round to save, and {} is untouched; run the same command again",
+            self.output.display()
+        ));
         let start = self.continue_from.as_ref().map(|path| crate::models::load(path, console));
         let start = start.transpose()?.map(|loaded| loaded.model);
         let done =
             start.as_ref().map_or(0, |model| model.default_rounds().unwrap_or(model.rounds()));
         let mut job = self.prepare(start)?;
         let reading = started.elapsed();
-        let mut watch = get_ready(console, &mut job, done)?;
-
-        let trained = job.train(|progress| {
-            if self.checkpoint_every.is_some_and(|every| progress.rounds() % every == 0)
-                && let Err(error) = progress.checkpoint().save(self.checkpoint_path())
-            {
-                console.warn([error]);
-            }
-            watch.round(progress.rounds(), || losses(progress))
-        });
-        watch.finish();
-        let trained = trained?;
-        self.save(&trained.model)?;
+        let watch = get_ready(console, &mut job, done)?;
+        let trained = self.train(&job, watch, console, invocation)?;
 
         console.warn(&trained.warnings);
-        self.summarise(console, &trained, job.params().rounds);
+        let (kept, run) = (trained.model.rounds(), trained.rounds_run);
+        if kept < run {
+            console.note(format_args!("stopped after round {run}; round {kept} was the best"));
+        }
+        console.note(format_args!("saved {kept} rounds to {}", self.output.display()));
         if self.timings {
             show_timings(&trained, reading, started.elapsed());
         }
-        self.print_scores(&job, &trained)?;
-        ensure!(!trained.stopped, Interrupted);
-        Ok(())
+        Ok(self.print_scores(&job, &trained)?)
+    }
+
+    /// Trains, and saves the model. If a signal or a lack of room ends that, it saves a checkpoint.
+    fn train(
+        &self,
+        job: &Job,
+        mut watch: Watch,
+        console: Console,
+        invocation: &Invocation,
+    ) -> Result<Trained> {
+        // Signals wait from when there is something to lose: the outcome of a search, or a round.
+        let hold = RefCell::new(job.search().map(|_| Hold::working()));
+        let after_round = |progress: &Progress<'_>| {
+            hold.borrow_mut().get_or_insert_with(Hold::working);
+            let is_due = self.checkpoint_every.is_some_and(|every| progress.rounds() % every == 0);
+            if is_due && progress.rounds() < job.params().rounds {
+                console.warn(self.save_checkpoint(&progress.checkpoint()).err());
+            }
+            watch.round(progress.rounds(), || losses(progress));
+            ControlFlow::Continue(())
+        };
+        let mut unfinished = None;
+        let outcome = job.train_until(signals::interrupt(), after_round, |kept| {
+            match kept {
+                Kept::Checkpoint(model) => unfinished = Some(model),
+                Kept::Model(model) => {
+                    self.save(model)?;
+                    hold.take();
+                }
+            }
+            Ok(())
+        });
+        drop(watch);
+        let Some(hold) = hold.take() else { return Ok(outcome?) };
+        hold.keep();
+        let (error, mut model) = match (outcome, unfinished) {
+            (Err(error), Some(model)) if is_passing(&error) => (error, model),
+            (outcome, _) => return Ok(outcome?),
+        };
+
+        // A checkpoint must leave a round to add.
+        model.truncate(job.params().rounds.saturating_sub(1));
+        if let Err(also) = self.save_checkpoint(&model) {
+            console.warn([also]);
+            return Err(error.into());
+        }
+        let limit = error.least_memory_limit();
+        let resume = format!(
+            "{} of {} rounds are saved in {}, and {} is untouched; to go on, run",
+            model.rounds(),
+            job.params().rounds,
+            self.checkpoint_path().display(),
+            self.output.display()
+        );
+        let command = invocation.resuming(&self.checkpoint_path(), limit);
+        let interrupted = matches!(error, Error::Interrupted);
+        if !interrupted {
+            console.error(error);
+        }
+        console.warn([format!("{}{resume}", if interrupted { "interrupted: " } else { "" })]);
+        Console { quiet: false }.note(format_args!("  {command}"));
+        Err(if interrupted { Interrupted.into() } else { Reported.into() })
     }
 
     fn checkpoint_path(&self) -> PathBuf {
@@ -106,7 +168,7 @@ impl Args {
         paths::check_outside(&self.output, inputs())?;
         paths::check_writable(&self.output)?;
         ModelFormat::for_training(&self.output)?;
-        if self.checkpoint_every.is_some() {
+        if self.checkpoint_every.is_some() || self.checkpoint_path().exists() {
             paths::check_distinct(&self.checkpoint_path(), inputs())?;
             paths::check_writable(&self.checkpoint_path())?;
         }
@@ -148,25 +210,17 @@ impl Args {
         Ok(job)
     }
 
-    fn save(&self, model: &Model) -> Result<()> {
+    fn save(&self, model: &Model) -> tallyboost::Result<()> {
+        let _hold = Hold::saving();
         tallyboost::save(model, ModelFormat::for_training(&self.output)?, &self.output)?;
-        if self.checkpoint_every.is_some() {
-            // The model now holds all that the checkpoint did. A short run never wrote one.
-            _ = std::fs::remove_file(self.checkpoint_path());
-        }
+        // A checkpoint is stale now, whichever run wrote it. Most write none.
+        _ = std::fs::remove_file(self.checkpoint_path());
         Ok(())
     }
 
-    fn summarise(&self, console: Console, trained: &Trained, asked: usize) {
-        let (path, kept, run) = (self.output.display(), trained.model.rounds(), trained.rounds_run);
-        if trained.stopped {
-            console.warn([format!(
-                "interrupted after round {run} of {asked}; --continue-from {path} goes on"
-            )]);
-        } else if kept < run {
-            console.note(format_args!("stopped after round {run}; round {kept} was the best"));
-        }
-        console.note(format_args!("saved {kept} rounds to {path}"));
+    fn save_checkpoint(&self, model: &Model) -> tallyboost::Result<()> {
+        let _hold = Hold::saving();
+        Ok(model.save(self.checkpoint_path())?)
     }
 
     fn print_scores(&self, job: &Job, trained: &Trained) -> std::io::Result<()> {
@@ -188,6 +242,14 @@ impl Args {
             "curves": curves,
         }))
     }
+}
+
+/// Whether the run could go on another time, as it could not after a fault in the data or the numbers.
+fn is_passing(error: &Error) -> bool {
+    matches!(
+        error,
+        Error::Interrupted | Error::MemoryLimit { .. } | Error::Spill { .. } | Error::File(_)
+    )
 }
 
 /// The training loss, and the first score on the set that early stopping follows.

@@ -122,12 +122,10 @@ fn rows_of_weight_zero_leave_no_trace() {
 
 /// Edge case 20.
 #[test]
-fn tiny_weights_learn_or_warn() {
+fn tiny_weights_learn() {
     let folder = Folder::new();
     let fits = [1.0, 1e-9, 1e9].map(|weight| {
         folder.write("d.csv", csv("a,b,y,w", 200, |i| format!("{},{weight}", smooth_row(i))));
-        let notes = folder.both("train d.csv --target y --weight w --rounds 3 -o m").1;
-        assert_eq!(notes.contains("no tree has a split"), weight < 1.0, "{notes}");
         folder.train(&format!("d.csv --target y --weight w {PLAIN_FIT} --max-depth 3"));
         folder.predict("d.csv")
     });
@@ -191,4 +189,34 @@ fn a_target_of_counts_or_prices_is_not_taken_for_classes() {
     folder.write("d.csv", csv("x,y", 90, |i| format!("{},${}", i % 3, 5 * (i % 3))));
     folder.train(&format!("d.csv --target y {PLAIN_FIT}"));
     assert_near(&folder.predict("d.csv")[..3], &[0.0, 5.0, 10.0]);
+}
+
+#[test]
+fn small_hessians_give_no_constant_model() {
+    let folder = Folder::new();
+    let row = |i| {
+        let [a, b, y] = smooth(i);
+        format!("{a},{b},{y},0.002,{},{},{}", 1e-5 * (y + 4.0), 1e5 * (y + 4.0), y > 0.0)
+    };
+    folder.write("d.csv", csv("a,b,y,w,rate,price,class", 500, row));
+    folder.write("ab.toml", "features = ['a', 'b']");
+    for (flags, metric) in [
+        ("--target y --weight w --rounds 60", "r2"),
+        ("--target class --weight w --rounds 60", "accuracy"),
+        ("--target rate --objective poisson --rounds 60", "r2"),
+        ("--target rate --objective poisson --max-depth 3 --colsample-bynode 1", "r2"),
+        ("--target price --objective huber --rounds 60", "r2"),
+        ("--target price --objective relative_squared --rounds 60 --memory-limit 1GB", "r2"),
+    ] {
+        let flags = format!("d.csv --config ab.toml --metric {metric} {flags}");
+        let score = &folder.json(&format!("train {flags} -o m"))["sets"][0]["metrics"][metric];
+        assert!(score.as_f64().unwrap() > 0.85, "{flags}: {score}");
+    }
+    let weighted = "d.csv --config ab.toml --target y --weight w --rounds 60";
+    assert!(folder.json(&format!("cv {weighted}"))["mean"]["r2"].as_f64().unwrap() > 0.8);
+    folder.fails(&format!("train {weighted} --preset plain -o m"), "--min-child-weight 0.002");
+    assert_has(
+        &folder.both(&format!("train {weighted} --min-child-weight 1 -o m")).1,
+        "no tree has a split",
+    );
 }

@@ -15,6 +15,8 @@ mod memory;
 mod output;
 mod reference;
 mod reproducible;
+#[cfg(unix)]
+mod signals;
 mod sparse;
 #[cfg(target_os = "linux")]
 mod threads;

@@ -84,7 +84,8 @@ fn long_run(folder: &Folder, flags: &str) -> std::process::Child {
 #[test]
 fn a_run_goes_on_after_a_crash_or_ctrl_c() {
     let flags = "penguins.csv --target species --subsample 0.7";
-    for (signal, status, left) in [("KILL", None, "long.checkpoint"), ("INT", Some(130), "long")] {
+    let left = "long.checkpoint";
+    for (signal, status) in [("KILL", None), ("INT", Some(130))] {
         let folder = Folder::new();
         let mut child = long_run(&folder, flags);
         Command::new("sh")

@@ -3,6 +3,16 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::sync::OnceLock;
+
+static LISTENER: OnceLock<fn(&Path)> = OnceLock::new();
+
+/// Tells `listener` of each temporary file before a save creates it, so that a program can remove it
+/// when a signal comes. Only the first call counts.
+#[doc(hidden)]
+pub fn announce_drafts(listener: fn(&Path)) {
+    _ = LISTENER.set(listener);
+}
 
 /// Lets `fill` write a new file beside `path`, then syncs it and renames it to `path`.
 ///
@@ -24,20 +34,38 @@ pub(super) fn replace(
     };
     let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
     // Creating the file here gives it ordinary permissions; tempfile's own are for the owner alone.
-    let mut new = tempfile::Builder::new()
-        .prefix(".tallyboost-")
-        .make_in(folder, |at| File::create_new(at))?;
+    let mut new = tempfile::Builder::new().prefix(".tallyboost-").make_in(folder, |at| {
+        LISTENER.get().inspect(|listener| listener(at));
+        File::create_new(at)
+    })?;
     if let Some(permissions) = permissions {
         new.as_file().set_permissions(permissions)?;
     }
     fill(new.as_file_mut())?;
-    new.as_file().sync_all()?;
+    where_possible(new.as_file().sync_all())?;
     new.persist(&path)?;
     // The rename is on disk once its folder is. Only Unix can open a folder as a file.
     if cfg!(unix) {
-        File::open(folder)?.sync_all()?;
+        where_possible(File::open(folder).and_then(|folder| folder.sync_all()))?;
     }
     Ok(())
+}
+
+/// Some file systems cannot sync, as with network shares on macOS, and some folders cannot be read.
+fn where_possible(sync: io::Result<()>) -> io::Result<()> {
+    const APPLE_ENOTSUP: i32 = 45;
+    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match sync {
+        Err(error) if matches!(error.kind(), Unsupported | InvalidInput | PermissionDenied) => {
+            Ok(())
+        }
+        Err(error)
+            if cfg!(target_vendor = "apple") && error.raw_os_error() == Some(APPLE_ENOTSUP) =>
+        {
+            Ok(())
+        }
+        other => other,
+    }
 }
 
 #[cfg(test)]

@@ -14,6 +14,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
+pub use atomic::announce_drafts;
+
 use crate::{Model, ModelError};
 
 /// The version of both forms. It rises only if the layout of an existing section changes.

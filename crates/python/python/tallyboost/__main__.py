@@ -8,9 +8,10 @@ from . import _core
 
 def main() -> None:
     """Runs the command line, and ends the process."""
-    # Python's own handler would only take note of Ctrl-C until the command is done.
+    # The command handles Ctrl-C itself, so Python must not raise KeyboardInterrupt afterwards.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    sys.exit(_core.main(["tallyboost", *sys.argv[1:]]))
+    program = [sys.executable, "-m", "tallyboost"] if __name__ == "__main__" else sys.argv[:1]
+    sys.exit(_core.main(program, sys.argv[1:]))
 
 
 if __name__ == "__main__":

@@ -82,6 +82,8 @@ impl Ladders {
         let unit = match objective {
             Objective::Softmax if is_sparse => 0.1 * weight,
             Objective::Softmax => 0.03 * weight,
+            // Labels that sum to so little are rates, not counts of events.
+            Objective::Poisson if hessian * (rows as f64) < 4.0 * weight => hessian,
             Objective::Logistic | Objective::Poisson => hessian.max(0.25 * weight),
             _ => hessian,
         };
@@ -149,7 +151,7 @@ impl Ladders {
 }
 
 /// Two significant digits, which people can read and type.
-pub(super) fn rounded(value: f64) -> String {
+pub(crate) fn rounded(value: f64) -> String {
     let text = format!("{value:.1e}");
     text.parse()
         .ok()

@@ -15,6 +15,7 @@ use gbm::Preset;
 
 use crate::settle::Plan;
 use crate::{Interrupt, Job, Result};
+pub(crate) use ladder::rounded;
 use race::Race;
 
 /// With fewer rows, a held-out score says nothing, and the preset's values are those of `plain`.

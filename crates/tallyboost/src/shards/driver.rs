@@ -57,15 +57,12 @@ impl Job {
     /// As [`Job::validate_on`], for the partitions of the cluster's `set`.
     ///
     /// # Errors
-    /// As [`Job::validate_on`], and if the job is on no cluster or continues a model.
+    /// As [`Job::validate_on`], and if the job is on no cluster.
     pub fn validate_on_cluster(&mut self, name: &str, set: usize) -> Result<()> {
         let Set::Shards(Sharded { driver, .. }) = &self.rows else {
             return Err(Error::Options("the job is on no cluster".into()));
         };
         ensure(set > 0, "validation sets are numbered from 1")?;
-        if self.plan.start.is_some() {
-            return Err(needs_memory("--valid with --continue-from"));
-        }
         let shards = driver.bin(name, set, &mut self.plan)?;
         self.validation.push((name.into(), Set::Shards(shards)));
         Ok(())

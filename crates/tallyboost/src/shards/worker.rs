@@ -106,22 +106,26 @@ impl Worker {
             self.make_room()?;
         }
         let (mut all, mut rows) = (Vec::new(), 0);
-        for (_, partition) in self.partitions.iter_mut().filter(|((set, _), _)| sets.contains(set))
+        for (&(set, _), partition) in
+            self.partitions.iter_mut().filter(|((set, _), _)| sets.contains(set))
         {
             let binned = partition.binned.as_mut().ok_or(Error::Lost)?;
             rows += binned.rows;
-            all.push((&*partition.source, binned));
+            all.push((set, &*partition.source, binned));
         }
         let (mut reply, spill) = (remote::Reply::default(), &mut self.spill);
         if request.needs_features() {
-            for (source, binned) in all {
+            for (_, source, binned) in all
+                .into_iter()
+                .filter(|(set, ..)| request.only_features_of().is_none_or(|only| only == *set))
+            {
                 binned.answer_from(source, request, (spill.as_ref(), &mut reply))?;
             }
             return Ok(Reply { rows, answer: Answer::Boost(reply) });
         }
 
         let mut shards: Vec<_> =
-            all.into_iter().flat_map(|(_, binned)| &mut binned.shards).collect();
+            all.into_iter().flat_map(|(.., binned)| &mut binned.shards).collect();
         spill.iter_mut().for_each(|spill| spill.review(&mut shards));
         self.buffers.resize_with(rayon::current_num_threads().min(shards.len()), Buffers::default);
         let (waiting, spill) = (Mutex::new(shards.into_iter()), spill.as_ref());

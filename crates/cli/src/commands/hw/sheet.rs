@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use tallyboost::Table;
 use tallyboost::ghist::Categories;
 use tallyboost::tables::{Column, Columns, Output};
-use tallyboost::{Table, Writer};
 
 use crate::args::ReadArgs;
-use crate::terminal::{Console, Stdout};
+use crate::terminal::Console;
 
 /// A file whose cells are read by column name, in any letter case.
 pub struct Sheet {
@@ -79,10 +79,7 @@ pub fn columns_of(names: &[impl AsRef<str>], rows: &[Vec<String>]) -> Vec<Output
 }
 
 pub fn write(columns: &[Output], to: Option<&Path>) -> Result<()> {
-    let mut writer = match to.filter(|path| path.as_os_str() != "-") {
-        Some(path) => Writer::create(path)?,
-        None => Writer::new("standard output", Stdout),
-    };
+    let mut writer = crate::paths::writer(to, [])?;
     writer.write(columns)?;
     Ok(writer.finish()?)
 }
