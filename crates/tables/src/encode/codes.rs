@@ -26,7 +26,8 @@ pub(super) fn read(
             Err(Miss::Missing) => Ok(f32::NAN),
             Err(Miss::Unknown) => {
                 piece.unknown += 1;
-                piece.has_text |= matches!(cell, Cell::Text(_));
+                piece.is_plausible =
+                    piece.is_plausible || piece.known > 0 || !lookup.is_foreign(cell);
                 piece.example.get_or_insert_with(|| cell.spell(&mut piece.buffer).into());
                 Ok(Encoded::UNKNOWN as f32)
             }
@@ -38,20 +39,20 @@ pub(super) fn read(
         })?;
     let known: u64 = pieces.iter().map(|piece| piece.known).sum();
     let count: u64 = pieces.iter().map(|piece| piece.unknown).sum();
-    let has_text = pieces.iter().any(|piece| piece.has_text);
+    let is_plausible = pieces.iter().any(|piece| piece.is_plausible);
     let Some(example) = pieces.into_iter().find_map(|piece| piece.example) else {
         return Ok((codes, None));
     };
-    if known == 0 && !has_text && !categories.is_empty() && !lookup.has_meanings() {
+    if known == 0 && !is_plausible {
         let labels: Vec<_> = (0..categories.len()).filter_map(|i| categories.label(i)).collect();
         return Err(column.error(format!(
-            "its values, such as {}, are not text, but the categories are: {}; \
-             give the categories themselves, not their codes",
+            "its values, such as {}, are of another type than the categories {}; \
+             give them as in training, and not as codes or other labels for them",
             quote(&example),
             list(&labels)
         )));
     }
-    if count > known && has_text {
+    if count > known {
         check_spelling(column, &lookup, &codes, known.max(count / 2))?;
     }
     Ok((codes, Some(Warning::UnknownCategories { column: column.name.clone(), count, example })))
@@ -61,8 +62,8 @@ pub(super) fn read(
 struct Piece {
     known: u64,
     unknown: u64,
-    /// Whether an unknown value is text.
-    has_text: bool,
+    /// Whether an unknown value could be a new category, going by its type.
+    is_plausible: bool,
     example: Option<String>,
     buffer: String,
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use arrow_schema::DataType;
 use ghist::{Categories, Notation};
 
@@ -47,9 +47,28 @@ impl Meaning {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Sort {
+    Number,
+    Time,
+    Word,
+}
+
+impl Sort {
+    fn of(text: &str) -> Self {
+        let text = text.trim();
+        match whole(text).is_some() || fraction(text).is_some() {
+            true => Self::Number,
+            false if time::parse(text, false).is_some() => Self::Time,
+            false => Self::Word,
+        }
+    }
+}
+
 pub(crate) struct Lookup<'a> {
     list: &'a Categories,
     missing: &'a Missing,
+    is_typed: bool,
     /// Whether typed text matches only by its exact spelling.
     is_exact: bool,
     /// Whether the column holds 32-bit floats, which stand for any number that rounds to them.
@@ -61,6 +80,7 @@ pub(crate) struct Lookup<'a> {
     /// Built for the first value that is not spelled as listed. `None` where categories share a key.
     meanings: OnceLock<AHashMap<Meaning, Option<u32>>>,
     folded: OnceLock<AHashMap<String, u32>>,
+    sorts: OnceLock<AHashSet<Sort>>,
 }
 
 impl<'a> Lookup<'a> {
@@ -86,6 +106,7 @@ impl<'a> Lookup<'a> {
         Self {
             list,
             missing: &column.source().missing,
+            is_typed,
             is_exact,
             is_single: column.value_type() == &DataType::Float32,
             blank: texts.get("").copied().filter(|_| has_blanks),
@@ -93,6 +114,7 @@ impl<'a> Lookup<'a> {
             integers,
             meanings: OnceLock::new(),
             folded: OnceLock::new(),
+            sorts: OnceLock::new(),
         }
     }
 
@@ -118,9 +140,16 @@ impl<'a> Lookup<'a> {
         self.list.label(*folded.get(&words::folded(text))? as usize)
     }
 
-    /// Whether any category is a number, a truth value or a time.
-    pub fn has_meanings(&self) -> bool {
-        !self.meanings().is_empty()
+    /// Whether an unknown value is of a sort that no category has, as a number is among words.
+    pub fn is_foreign(&self, cell: Cell<'_>) -> bool {
+        let sort = match (cell, self.list) {
+            (Cell::Text(_), Categories::Text(_)) if self.is_typed => return false,
+            (Cell::Text(text), _) => Sort::of(text),
+            (Cell::Time(_), _) => Sort::Time,
+            _ => Sort::Number,
+        };
+        let sorts = self.sorts.get_or_init(|| self.labels().map(|it| Sort::of(&it.0)).collect());
+        !sorts.is_empty() && !sorts.contains(&sort)
     }
 
     fn among_texts(&self, cell: Cell<'_>, buffer: &mut String) -> Result<u32, Miss> {

@@ -1,5 +1,6 @@
 //! Reads a column as numbers, first settling its decimal mark.
 
+use arrow_schema::DataType;
 use ghist::{Anchors, Notation};
 
 use super::missing_or;
@@ -7,10 +8,17 @@ use crate::cells::Cell;
 use crate::error::quote;
 use crate::parse::amount::{Amount, is_share};
 use crate::parse::number::{EXACT, NumberParser, whole};
+use crate::parse::time;
 use crate::{Column, Decimal, Result};
 
 pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
     let (source, habit) = (column.source(), &column.habits.decimal);
+    if let (DataType::Duration(_), Notation::Unit(unit)) = (column.value_type(), notation) {
+        return Err(column.error(format!(
+            "it holds lengths of time, but in training it held amounts in {}; give numbers in that unit",
+            quote(unit)
+        )));
+    }
     let with = |mark| {
         let reader = Reader { column, notation, mark };
         column.convert(|piece: &mut Piece, cell| reader.number(cell.trimmed(), piece))
@@ -95,7 +103,10 @@ impl Reader<'_> {
 
     fn amount(&self, text: &str, piece: &mut Piece) -> Result<f64, String> {
         let not_a_number = || missing_or(self.column, Cell::Text(text), "a number");
-        let Some(amount) = piece.parser.amount(text) else { return not_a_number() };
+        let Some(amount) = piece.parser.amount(text) else {
+            let seconds = time::duration(text).filter(|_| *self.notation == Notation::Plain);
+            return seconds.map_or_else(not_a_number, Ok);
+        };
         match (amount.unit(&mut piece.unit), self.notation) {
             (_, Notation::Anchored(_)) => return not_a_number(),
             ("", _) => {}

@@ -35,6 +35,9 @@ pub(crate) struct Counts {
     boolean_spellings: u8,
     /// Words like `None`, which are missing only among numbers or times.
     placeholders: u64,
+    /// Whether a file without types has a usual spelling of a missing value, and an empty cell.
+    has_spelled_missing: bool,
+    has_blank: bool,
     texts: u64,
     dictionary: bool,
     integers: Option<Integers>,
@@ -122,7 +125,7 @@ impl Counts {
     #[inline]
     fn add(&mut self, cell: Cell<'_>, source: &Source, scratch: &mut Scratch) {
         match cell {
-            Cell::Null => {}
+            Cell::Null => self.has_blank = true,
             Cell::Text(text) => self.add_text(text.trim(), source, scratch),
             Cell::Integer(value) if source.missing.is_custom_number(value as f64) => {}
             Cell::Integer(value) => self.add_integer(value),
@@ -137,11 +140,17 @@ impl Counts {
         } else if scratch.parser.parse_either(text).is_some() {
             self.add_digits(text, source);
         } else if source.missing.among_numbers(text) {
-            self.placeholders += u64::from(!source.is_text() || !source.missing.among_text(text));
+            match source.is_text() && source.missing.among_text(text) {
+                true if text.is_empty() => self.has_blank = true,
+                true => self.has_spelled_missing = true,
+                false => self.placeholders += 1,
+            }
         } else if let bit @ 1.. = words::boolean_bit(text) {
             self.add_boolean(bit);
         } else if let Some(reading) = time::parse(text, source.options.date_order.is_some()) {
             self.add_time(reading);
+        } else if time::duration(text).is_some() {
+            self.numbers += 1;
         } else if let Some(amount) = scratch.parser.amount(text) {
             self.amounts.add(amount, &mut scratch.unit);
         } else {
@@ -207,6 +216,8 @@ impl Counts {
         self.booleans += other.booleans;
         self.boolean_spellings |= other.boolean_spellings;
         self.placeholders += other.placeholders;
+        self.has_spelled_missing |= other.has_spelled_missing;
+        self.has_blank |= other.has_blank;
         self.texts += other.texts;
         self.dictionary |= other.dictionary;
         other.integers.into_iter().for_each(|integers| self.add_integers(integers));
@@ -220,6 +231,7 @@ impl Counts {
         let words = self.times + self.periods + self.booleans + self.texts;
         let present = self.numbers + self.amounts.count + words;
         let times = self.times + self.periods;
+        let has_placeholder = self.placeholders > 0 || (self.has_spelled_missing && self.has_blank);
         if self.dictionary || (present == 0 && self.placeholders > 0) {
             Content::Text
         } else if words == 0 && self.amounts.is_evident && self.amounts.prevail(self.numbers) {
@@ -230,7 +242,8 @@ impl Counts {
             Content::Number
         } else if 2 * self.times >= present || 10 * times >= 9 * present {
             Content::Time
-        } else if self.booleans == present + self.placeholders
+        } else if self.booleans == present
+            && !has_placeholder
             && words::are_booleans(self.boolean_spellings)
         {
             Content::Boolean

@@ -119,6 +119,14 @@ pub(crate) fn parse(text: &str, order_given: bool) -> Option<Reading> {
     }
 }
 
+/// The seconds in a length of time as pandas and Python print it: `-1 days +23:00:00`, `2 days, 0:00:01`.
+pub(crate) fn duration(text: &str) -> Option<f64> {
+    let (days, rest) = text.split_once(" day")?;
+    let (time, rest) = time_of_day(rest.trim_start_matches(['s', ',', ' ', '+']))?;
+    let seconds = i64::from(days.parse::<i32>().ok()?) * 86_400 + time.seconds;
+    rest.is_empty().then(|| Moment { seconds, ..time }.seconds())
+}
+
 /// A day at `time`. `1.2.10` is more often a version than a date, so it counts only if the user has
 /// given an order.
 fn date(text: &str, time: Moment, order_given: bool) -> Option<Reading> {

@@ -76,6 +76,8 @@ fn a_file_that_leaves_cells_empty_means_something_else_by_na() {
     assert_eq!(score(&frame, &known).unwrap(), [0.0, MISSING]);
     assert_eq!(score(&csv(&["NA"]), &known).unwrap(), [0.0]);
 
+    assert_eq!(learn(&csv(&["No", "NA", "", "Yes"])).fields[0].kind, text(&["NA", "No", "Yes"]));
+
     let known = learn(&csv(&["NA", "NO", "SE"]));
     assert_eq!(known.fields[0].kind, text(&["NO", "SE"]));
     assert_eq!(score(&frame, &known).unwrap(), [MISSING; 2]);
@@ -209,6 +211,14 @@ fn periods_and_wordy_dates_are_times() {
 }
 
 #[test]
+fn lengths_of_time_are_seconds() {
+    let lengths = ["0 days 03:00:00", "-1 days +23:59:58.5", "1 day, 0:00:01"];
+    check(&lengths, Kind::Number, Notation::Plain, &[10_800.0, -1.5, 86_401.0]);
+    let days = learn(&csv(&["1 days", "3 days"]));
+    fails(score(&typed(DurationSecondArray::from(vec![86_400])), &days), &["amounts in \"day\""]);
+}
+
+#[test]
 fn doubtful_classes_are_refused() {
     let classes = |table: Table| table.column("x").unwrap().classes();
     for route in [csv, texts] {
@@ -228,7 +238,17 @@ fn a_column_in_another_spelling_is_matched_or_refused() {
     assert_eq!(score(&texts(&[" Oslo ", "Bergen\t"]), &towns).unwrap(), [2.0, 0.0]);
     fails(score(&csv(&["OSLO", "BERGEN", "ROME"]), &towns), &["\"OSLO\"", "\"Oslo\""]);
     fails(score(&texts(&["new_york"]), &towns), &["spell them as in training"]);
-    fails(score(&typed(Int64Array::from(vec![0, 2])), &towns), &["not their codes"]);
+    let years = learn(&texts(&["2020", "2021"]));
+    for (table, known) in [
+        (typed(Int64Array::from(vec![0, 2])), &towns),
+        (csv(&["0", "2"]), &towns),
+        (typed(Date32Array::from(vec![0])), &years),
+        (texts(&["last year"]), &years),
+    ] {
+        fails(score(&table, known), &["another type than the categories"]);
+    }
+    assert_eq!(score(&texts(&["7"]), &towns).unwrap(), [-1.0]);
+    assert_eq!(score(&csv(&["2022"]), &years).unwrap(), [-1.0]);
     assert_eq!(score(&csv(&["Rome", "Paris"]), &towns).unwrap(), [-1.0; 2]);
 
     let categorical = options!(InferOptions { categorical: strings(&["x"]) });
