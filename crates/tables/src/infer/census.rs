@@ -31,6 +31,8 @@ pub(crate) struct Counts {
     zoned: u64,
     /// Months, quarters and weeks.
     periods: u64,
+    /// Whether any number could not be a month, as `06.2016` could.
+    has_no_month: bool,
     booleans: u64,
     boolean_spellings: u8,
     /// Words like `None`, which are missing only among numbers or times.
@@ -171,6 +173,8 @@ impl Counts {
             Some(value) => self.add_integer(value),
             None => {
                 self.numbers += 1;
+                self.has_no_month =
+                    self.has_no_month || text.len() != 7 || time::parse(text, false).is_none();
                 self.has_fraction = self.has_fraction || text.contains(['.', ',']);
             }
         }
@@ -213,6 +217,7 @@ impl Counts {
         self.times += other.times;
         self.zoned += other.zoned;
         self.periods += other.periods;
+        self.has_no_month |= other.has_no_month;
         self.booleans += other.booleans;
         self.boolean_spellings |= other.boolean_spellings;
         self.placeholders += other.placeholders;
@@ -234,6 +239,12 @@ impl Counts {
         let has_placeholder = self.placeholders > 0 || (self.has_spelled_missing && self.has_blank);
         if self.dictionary || (present == 0 && self.placeholders > 0) {
             Content::Text
+        } else if self.has_padded
+            && !self.has_no_month
+            && self.integers.is_none()
+            && self.numbers == present
+        {
+            Content::Time
         } else if words == 0 && self.amounts.is_evident && self.amounts.prevail(self.numbers) {
             Content::Number
         } else if self.has_padded && (!self.has_fraction || self.numbers < present) {

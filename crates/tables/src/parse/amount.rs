@@ -36,7 +36,7 @@ pub(crate) struct Amount<'a> {
 }
 
 impl<'a> Amount<'a> {
-    /// Takes apart a currency, digits and one word after them, any of which parentheses make negative.
+    /// Takes apart a currency, digits and the words after them, any of which parentheses make negative.
     pub fn split(text: &'a str) -> Option<Self> {
         let (text, outer_minus) = without_sign(text);
         let start = text.find(|c: char| c.is_ascii_digit() || c == '(' || SIGNS.contains(&c))?;
@@ -54,16 +54,27 @@ impl<'a> Amount<'a> {
         let is_in_number =
             |c: char| c.is_ascii_digit() || c.is_whitespace() || ".,'\u{2019}".contains(c);
         let end = rest.find(|c| !is_in_number(c)).unwrap_or(rest.len());
-        let (digits, suffix) = (rest[..end].trim_end(), &rest[end..]);
+        let end = end + exponent(&rest[end..]);
+        let (digits, suffix) = (rest[..end].trim_end(), rest[end..].trim_start());
+        // Some ledgers put the sign last.
+        let is_credit =
+            suffix == "-" && digits.contains(['.', ',']) && !outer_minus && !inner_minus;
+        let suffix = if is_credit {
+            ""
+        } else if suffix == "％" {
+            "%"
+        } else {
+            suffix
+        };
         let is_amount = digits.ends_with(|c: char| c.is_ascii_digit())
             && (suffix.is_empty() || is_unit(suffix))
             && !(outer_minus && inner_minus);
         is_amount.then_some(Self {
             digits,
-            is_negative: outer_minus || inner_minus,
+            is_negative: outer_minus || inner_minus || is_credit,
             currency,
             suffix,
-            is_spaced: digits.len() < end,
+            is_spaced: rest[digits.len()..].starts_with(char::is_whitespace),
         })
     }
 
@@ -76,13 +87,16 @@ impl<'a> Amount<'a> {
         // Case is all that tells mW from MW, and Mb from MB.
         let is_prefixed =
             suffix.len() <= 3 && (suffix.starts_with(['m', 'M']) || suffix.ends_with(['b', 'B']));
-        if is_prefixed || is_currency(suffix) || suffix.chars().count() == 1 {
+        if is_prefixed || is_currency(suffix) || suffix.chars().count() <= 1 {
             buffer.push_str(suffix);
         } else {
-            buffer.extend(suffix.trim_end_matches('.').chars().flat_map(char::to_lowercase));
-            if suffix.len() > 2 && buffer.ends_with('s') && !buffer.ends_with("/s") {
-                buffer.pop();
+            for word in suffix.split(' ').map(|word| word.trim_end_matches('.')) {
+                let is_plural =
+                    word.len() > 2 && word.ends_with(['s', 'S']) && !word.ends_with("/s");
+                let word = &word[..word.len() - usize::from(is_plural)];
+                buffer.extend(word.chars().flat_map(char::to_lowercase).chain([' ']));
             }
+            buffer.pop();
         }
         buffer
     }
@@ -139,10 +153,22 @@ fn is_currency(text: &str) -> bool {
         || CURRENCY_WORDS.contains(&text)
 }
 
-/// One short word such as `%`, `°C`, `km/h`, `m2` or `sq ft`.
+/// The length of an exponent such as `e+02`, if the text starts with one. `5e3` is as likely a code.
+fn exponent(text: &str) -> usize {
+    match text.as_bytes() {
+        [b'e' | b'E', b'+' | b'-', rest @ ..] => {
+            2 + rest.iter().take_while(|byte| byte.is_ascii_digit()).count()
+        }
+        _ => 0,
+    }
+}
+
+/// Up to three short words, such as `%`, `°C`, `km/h`, `m2`, `sq ft` or `per month`.
 fn is_unit(text: &str) -> bool {
-    let word = text.strip_prefix("sq ").or_else(|| text.strip_prefix("sq. ")).unwrap_or(text);
-    let word = word.strip_suffix(['2', '3']).filter(|stem| stem.ends_with('m')).unwrap_or(word);
     let is_part = |c: char| c.is_alphabetic() || "%‰°℃℉/.²³\"".contains(c);
-    is_currency(text) || (word.chars().count() <= 12 && word.chars().all(is_part))
+    let is_word = |word: &str| {
+        let word = word.strip_suffix(['2', '3']).filter(|stem| stem.ends_with('m')).unwrap_or(word);
+        is_currency(word) || (word.chars().count() <= 12 && word.chars().all(is_part))
+    };
+    text.split(' ').nth(3).is_none() && text.split(' ').all(is_word)
 }

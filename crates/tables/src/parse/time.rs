@@ -1,6 +1,8 @@
 //! Dates, timestamps and times of day.
 
-use chrono::{DateTime, FixedOffset, Month, NaiveDate, NaiveTime, Timelike, Weekday};
+use chrono::{
+    DateTime, FixedOffset, Month, NaiveDate, NaiveDateTime, NaiveTime, Timelike, Weekday,
+};
 
 use super::number::is_digits;
 use crate::DateOrder;
@@ -91,14 +93,25 @@ pub(crate) fn parse(text: &str, order_given: bool) -> Option<Reading> {
         return None;
     }
     let Some(colon) = text.find(':') else {
-        return date(text, MIDNIGHT, order_given).or_else(|| period(text));
+        return date(text, MIDNIGHT, order_given).or_else(|| period(text)).or_else(|| basic(text));
     };
+    // SAS and web servers' logs put a colon after the year.
+    if text[..colon].len() > 8 && text[colon + 1..].matches(':').count() >= 2 {
+        let (day, clock) = (&text[..colon], &text[colon + 1..]);
+        if day.get(colon - 4..).is_some_and(is_long_year) && !day.contains(' ') {
+            return parse(&format!("{day} {clock}"), order_given);
+        }
+    }
     let before = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
-    let (day, clock) = (before.trim_end_matches([' ', ',', 'T', 't']), &text[before.len()..]);
+    let (day, clock) = (before.trim_end_matches([' ', ',', '_', 'T', 't']), &text[before.len()..]);
+    let day = before.strip_suffix(" at ").unwrap_or(day);
     // C's ctime puts the year after the time.
     if let Some((clock, year)) = clock.rsplit_once(' ').filter(|(_, last)| is_long_year(last)) {
         let has_no_year = day.starts_with(char::is_alphabetic) && !day.split(' ').any(is_long_year);
         return has_no_year.then(|| parse(&format!("{day} {year} {clock}"), order_given))?;
+    }
+    if clock.get(8..9) == Some(",") && clock.get(9..10).is_some_and(is_digits) {
+        return parse(&format!("{before}{}", clock.replacen(',', ".", 1)), order_given);
     }
     let (time, zone) = time_of_day(clock)?;
     let on_day = |time| match day {
@@ -130,15 +143,20 @@ pub(crate) fn duration(text: &str) -> Option<f64> {
 /// A day at `time`. `1.2.10` is more often a version than a date, so it counts only if the user has
 /// given an order.
 fn date(text: &str, time: Moment, order_given: bool) -> Option<Reading> {
-    let mut parts =
-        text.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty()).peekable();
+    const BETWEEN: [char; 8] = ['-', '/', '.', ' ', ',', '年', '月', '日'];
+    let mut parts = text.split(BETWEEN).filter(|part| !part.is_empty()).peekable();
     parts.next_if(|first| {
         first.starts_with(char::is_alphabetic) && first.parse::<Weekday>().is_ok()
     });
-    let (Some(a), Some(b), Some(c), None) =
-        (parts.next(), parts.next(), parts.next(), parts.next())
-    else {
-        return None;
+    let (a, b, c) = match (parts.next()?, parts.next(), parts.next(), parts.next()) {
+        (a, Some(b), Some(c), None) => (a, b, c),
+        // As in 31JAN2024.
+        (joined, None, ..) => {
+            let (day, rest) = joined.split_at(joined.find(char::is_alphabetic)?);
+            let (month, year) = rest.split_at(rest.find(|c: char| c.is_ascii_digit())?);
+            is_digits(day).then_some((day, month, year))?
+        }
+        _ => return None,
     };
     let (a, b) = (without_ordinal(a), without_ordinal(b));
     let at = |y, m, d| Some(time.on(NaiveDate::from_ymd_opt(year(y)?, month(m)?, short(d)?)?));
@@ -158,14 +176,25 @@ fn date(text: &str, time: Moment, order_given: bool) -> Option<Reading> {
     }
 }
 
-/// `2020-01`, `Jan 2020`, a spreadsheet's `Jan-20`, `2020Q1`, `Q1 2020` or `2020-W05`.
+/// ISO 8601 without separators: `20240131T130000Z`.
+fn basic(text: &str) -> Option<Reading> {
+    let is_shaped = text.as_bytes().get(8) == Some(&b'T') && is_digits(text.get(..8)?);
+    let (time, zone) =
+        is_shaped.then(|| NaiveDateTime::parse_and_remainder(text, "%Y%m%dT%H%M%S%.f"))?.ok()?;
+    parse(&format!("{time}{zone}"), false)
+}
+
+/// `2020-01`, `2020M01`, `Jan 2020`, a spreadsheet's `Jan-20`, `2020Q1`, `Q1 2020` or `2020-W05`.
 fn period(text: &str) -> Option<Reading> {
-    const BETWEEN: [char; 4] = ['-', '/', ' ', ','];
+    const BETWEEN: [char; 6] = ['-', '/', '.', ' ', ',', '年'];
+    let text = text.strip_suffix('月').unwrap_or(text);
     let leading = text.split_at_checked(4).filter(|(year, _)| is_long_year(year));
     let (digits, part) = match leading {
         Some((year, rest)) if !is_digits(rest) => (year, rest.trim_start_matches(BETWEEN)),
         _ => {
-            let (part, digits) = text.rsplit_once(BETWEEN)?;
+            let joined =
+                || text.split_at_checked(3).filter(|(name, _)| name.parse::<Month>().is_ok());
+            let (part, digits) = text.rsplit_once(BETWEEN).or_else(joined)?;
             let is_short = !is_digits(part) && text.contains('-') && digits.len() == 2;
             (is_short || is_long_year(digits))
                 .then(|| (digits, part.trim_end_matches([',', '.'])))?
@@ -178,6 +207,9 @@ fn period(text: &str) -> Option<Reading> {
         }
         ("W" | "w", week) if is_long => {
             NaiveDate::from_isoywd_opt(year, short(week)?, Weekday::Mon)
+        }
+        ("M", number) if is_long && is_digits(number) => {
+            NaiveDate::from_ymd_opt(year, short(number)?, 1)
         }
         _ => NaiveDate::from_ymd_opt(year, month(part)?, 1),
     };

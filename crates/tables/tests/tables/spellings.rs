@@ -98,6 +98,12 @@ fn amounts_in_one_unit_are_numbers() {
         (["₹1,23,456", "₹5", "₹1,000", "?"], "₹", [123_456.0, 5.0, 1000.0, MISSING]),
         (["15%", "-2.5 %", "0", "100%"], "%", [15.0, -2.5, 0.0, 100.0]),
         (["12.5 kg", "3KG", "007 kg", "-"], "kg", [12.5, 3.0, 7.0, MISSING]),
+        (
+            ["1 year old", "2 years old", "2.5e+01 Years Old", ""],
+            "year old",
+            [1.0, 2.0, 25.0, MISSING],
+        ),
+        (["$5.00-", "$6", "$7.50", "$0"], "$", [-5.0, 6.0, 7.5, 0.0]),
         (["1 year", "2 years", "10 Years", ""], "year", [1.0, 2.0, 10.0, MISSING]),
     ] {
         check(&values, Kind::Number, Notation::Unit(unit.into()), &expected);
@@ -117,6 +123,11 @@ fn another_unit_is_refused() {
     fails(score(&typed(Float64Array::from(vec![0.15])), &shares), &["fraction", "%"]);
     let mixed = spelled(60, |i| format!("{i}.5 {}", if i == 40 { "lb" } else { "kg" }));
     fails(see(column(&borrowed(&mixed))), &["line 42", "is not in \"kg\""]);
+    let prices = spelled(60, |i| if i % 3 == 2 { "Free".into() } else { format!("${i}") });
+    fails(see(column(&borrowed(&prices))), &["line 4", "\"Free\" is not a number"]);
+    let streets = ["Elm", "Oak", "Ash", "Main", "High", "Mill"];
+    let addresses = spelled(60, |i| format!("{i} {} Road", streets[i % 6]));
+    assert!(learn(&csv(&borrowed(&addresses))).fields[0].kind.categories().is_some());
 }
 
 #[test]
@@ -125,6 +136,13 @@ fn padded_amounts_stay_amounts() {
     check_numbers(&spelled(100, |i| format!("{:06}", 7 * i)), |i| 7.0 * i as f64);
     let codes = spelled(1000, |i| format!("{:05}", i % 50));
     assert_eq!(learn(&csv(&borrowed(&codes))).fields[0].kind.categories().unwrap().len(), 50);
+    let long_tail = spelled(1000, |i| format!("{:06}", 97 * if i < 500 { i % 10 } else { i }));
+    assert_eq!(
+        learn(&texts(&borrowed(&long_tail))).fields[0].kind.categories().unwrap().len(),
+        510
+    );
+    let claim = |i| if i < 900 { 0 } else { 97 * i };
+    check_numbers(&spelled(1000, |i| format!("{:06}", claim(i))), |i| claim(i) as f64);
 
     fn check_numbers(values: &[String], value: impl Fn(usize) -> f64) {
         let expected: Vec<_> = (0..values.len()).map(value).collect();
@@ -194,6 +212,10 @@ fn periods_and_wordy_dates_are_times() {
         "2019-04",
         "2019/4",
         "04/2019",
+        "04.2019",
+        "2019M04",
+        "2019年4月",
+        "Apr2019",
         "Apr-2019",
         "April 2019",
         "Apr-19",
@@ -202,10 +224,20 @@ fn periods_and_wordy_dates_are_times() {
         "2019-W14",
         "Monday, April 1, 2019",
         "1st April 2019",
+        "01APR2019",
+        "01APR2019:00:00:00",
+        "2019年4月1日",
+        "20190401T000000",
+        "2019-04-01 00:00:00,000",
+        "Apr 1, 2019 at 12:00 AM",
         "Mon Apr  1 00:00:00 2019",
     ] {
         check(&[date], Kind::Time, Notation::Local, &[APRIL_2019]);
     }
+    for time in ["01/Apr/2019:02:00:00 +0200", "20190401T000000Z"] {
+        check(&[time], Kind::Time, Notation::Zoned, &[APRIL_2019]);
+    }
+    check(&["04.2019", "04.5019"], Kind::Number, Notation::Plain, &[4.2019, 4.5019]);
     let seasons = ["2010-11", "2011-12", "2012-13", "2013-14"];
     check(&seasons, text(&seasons), Notation::Plain, &[0.0, 1.0, 2.0, 3.0]);
 }
