@@ -27,9 +27,10 @@ use terminal::Console;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The number of threads, which never changes a result [default: all that are available]
+    /// The number of threads, which never changes a result [default: all that are available, up to OMP_NUM_THREADS]
     #[arg(long, global = true, value_name = "N", help_heading = "Run", display_order = 900)]
-    threads: Option<usize>,
+    #[arg(allow_negative_numbers = true)]
+    threads: Option<isize>,
     /// Show no progress and no notes; warnings, errors and results still appear
     #[arg(long, short, global = true, help_heading = "Run", display_order = 901)]
     quiet: bool,
@@ -60,7 +61,7 @@ pub fn run_as(program: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
     let console = Console { quiet: cli.quiet };
     let work = || {
         signals::install()?;
-        let threads = Threads::new(cli.threads.unwrap_or(0))?;
+        let threads = Threads::new(cli.threads.map_or(0, Threads::count_for))?;
         threads.run(|| cli.command.run(console, &Invocation { program, matches }))
     };
     match work() {

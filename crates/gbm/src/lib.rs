@@ -45,7 +45,7 @@ pub use objective::{Batch, Loss, Start};
 #[cfg(feature = "train")]
 pub use params::{
     CategoryEncoding, ClassWeight, GrowPolicy, Interactions, Monotones, Objective, ParamError,
-    ParamKind, Parameter, Params, Preset, Quantiles, Sampling, Settings,
+    ParamKind, Parameter, Params, Preset, Quantiles, Sampling, Settings, Ungrouped,
 };
 pub use score::{PredictError, PredictOptions, Value};
 #[cfg(feature = "train")]

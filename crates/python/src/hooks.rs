@@ -9,23 +9,23 @@ use tallyboost::gbm::{Batch, Loss, Measure, MetricError, Scored, Transform};
 use tallyboost::{Job, Metric, Objective};
 
 use crate::errors::DataError;
-use crate::worker::Caller;
+use crate::shards::Line;
 
 pub type Function = Arc<Py<PyAny>>;
 
 /// A function from labels and margins to gradients and Hessians, each output after output.
 pub struct PythonLoss {
     function: Function,
-    caller: Caller,
+    line: Line,
     /// It says what the labels and the predictions are.
     objective: Objective,
     classes: usize,
 }
 
 impl PythonLoss {
-    pub fn new(function: Function, caller: Caller, job: &Job) -> Self {
+    pub fn new(function: Function, line: Line, job: &Job) -> Self {
         let classes = job.target().kind.categories().map_or(0, |classes| classes.len());
-        Self { function, caller, objective: job.params().objective, classes }
+        Self { function, line, objective: job.params().objective, classes }
     }
 }
 
@@ -38,7 +38,7 @@ impl Loss for PythonLoss {
         let (labels, margins) = (batch.labels.to_vec(), batch.margins.concat());
         let (function, outputs, count) =
             (self.function.clone(), batch.margins.len(), margins.len());
-        let answer = self.caller.ask(move |py| {
+        let answer = self.line.ask(move |py| {
             let arguments =
                 (PyArray1::from_vec(py, labels), PyArray1::from_vec(py, margins), outputs);
             let answer =
@@ -49,7 +49,7 @@ impl Loss for PythonLoss {
             }
         });
         // Without an answer, nobody waits for the model any more, and NaN ends the run.
-        let answer = answer.unwrap_or_else(|| vec![f64::NAN; 2 * count]);
+        let answer = answer.unwrap_or_else(|_| vec![f64::NAN; 2 * count]);
         let places = batch.grads.iter_mut().chain(&mut batch.hessians);
         places.zip(answer.chunks(count / outputs)).for_each(|(to, from)| to.copy_from_slice(from));
     }
@@ -82,13 +82,15 @@ impl Loss for PythonLoss {
 /// A function from labels, predictions and weights to a score, and whether higher is better.
 pub struct PythonMetric {
     function: Function,
-    caller: Caller,
+    line: Line,
+    /// Beside a loss of the user's own, as in XGBoost and LightGBM.
+    takes_margins: bool,
     higher_is_better: AtomicBool,
 }
 
 impl PythonMetric {
-    pub fn new(function: Function, caller: Caller) -> Self {
-        Self { function, caller, higher_is_better: false.into() }
+    pub fn new(function: Function, line: Line, takes_margins: bool) -> Self {
+        Self { function, line, takes_margins, higher_is_better: false.into() }
     }
 }
 
@@ -101,11 +103,15 @@ impl Measure for PythonMetric {
         self.higher_is_better.load(Ordering::Relaxed)
     }
 
+    fn takes_margins(&self) -> bool {
+        self.takes_margins
+    }
+
     fn measure(&self, scored: &Scored<'_>) -> Result<f64, MetricError> {
         let arrays = [Some(scored.labels()), Some(scored.predictions()), scored.row_weights()];
         let arrays = arrays.map(|values| values.map(<[f64]>::to_vec));
         let (function, rows) = (self.function.clone(), scored.rows());
-        let answer = self.caller.ask(move |py| {
+        let answer = self.line.ask(move |py| {
             let [labels, predictions, weights] =
                 arrays.map(|all| Some(PyArray1::from_vec(py, all?)));
             function.bind(py).call1((labels, predictions, weights, rows))?.extract()

@@ -6,6 +6,7 @@ mod data;
 mod errors;
 mod hooks;
 mod model;
+mod names;
 mod shards;
 mod train;
 mod worker;
@@ -13,7 +14,6 @@ mod worker;
 use std::ffi::OsString;
 
 use pyo3::prelude::*;
-use tallyboost::{Metric, Params};
 
 #[global_allocator]
 static ALLOCATOR: tallyboost::Allocator = tallyboost::Allocator;
@@ -22,19 +22,6 @@ static ALLOCATOR: tallyboost::Allocator = tallyboost::Allocator;
 #[pyfunction]
 fn main(py: Python<'_>, program: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
     py.detach(|| tallyboost_cli::run_as(program, arguments))
-}
-
-/// The names in the parameter table.
-#[pyfunction]
-fn parameter_names() -> Vec<&'static str> {
-    Params::TABLE.iter().map(|entry| entry.name).collect()
-}
-
-/// A metric's full name, and whether higher is better.
-#[pyfunction]
-fn metric(name: &str) -> PyResult<(String, bool)> {
-    let metric: Metric = name.parse().map_err(errors::raise)?;
-    Ok((metric.to_string(), metric.higher_is_better()))
 }
 
 #[pymodule]
@@ -48,6 +35,5 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<train::Job>()?;
     module.add_function(wrap_pyfunction!(shards::merge_replies, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
-    module.add_function(wrap_pyfunction!(metric, module)?)?;
-    module.add_function(wrap_pyfunction!(parameter_names, module)?)
+    names::register(module)
 }

@@ -239,7 +239,7 @@ impl Model {
         py: Python<'_>,
         table: &Table,
         columns: (Vec<String>, [Option<String>; 4]),
-        metrics: Vec<String>,
+        metrics: &str,
         threads: usize,
     ) -> PyResult<Vec<(String, f64)>> {
         let (mut model, mut roles) = (tallyboost::Model::clone(&self.0), self.0.roles().clone());
@@ -248,13 +248,12 @@ impl Model {
         model.set_target(target).map_err(|error| ModelError::new_err(error.to_string()))?;
         model.set_roles(roles);
         let table = table.0.table().clone();
-        let evaluation = worker::run(py, threads, move |_| {
-            let metrics: Vec<_> =
-                metrics.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
-            tallyboost::evaluate(&model, table, &metrics)
-        })?;
+        let named = tallyboost::metrics_named(&model, metrics).map_err(raise)?;
+        let metrics: Vec<_> = named.iter().map(|(_, metric)| metric.clone()).collect();
+        let evaluation =
+            worker::run(py, threads, move |_| tallyboost::evaluate(&model, table, &metrics))?;
         warn(py, &evaluation.warnings)?;
-        train::scores(py, evaluation)
+        train::scores(py, evaluation, &named)
     }
 
     fn first_rounds(&self, rounds: usize) -> PyResult<Self> {

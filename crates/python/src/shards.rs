@@ -23,7 +23,7 @@ impl Line {
     }
 
     /// As [`Caller::ask`]. What `call` raises is raised by the call that is connected.
-    fn ask<T: Send + 'static>(
+    pub fn ask<T: Send + 'static>(
         &self,
         call: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static,
     ) -> Result<T> {

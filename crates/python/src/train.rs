@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use tallyboost::{Evaluation, Folds, Progress, Recipe, StorageOptions};
+use tallyboost::{Evaluation, Folds, Metric, Progress, Recipe, Score, StorageOptions};
 
 use crate::data::Table;
 use crate::errors::{raise, warn};
@@ -34,28 +34,35 @@ struct Order {
     holdout: Option<f64>,
     calibrate: Option<f64>,
     time_limit: Option<f64>,
-    metrics: Vec<String>,
+    new_rows: bool,
+    /// The objective, unless the settings or a model to continue have one.
+    task: Option<String>,
     metadata: BTreeMap<String, String>,
     settings: BTreeMap<String, String>,
     loss: Option<Py<PyAny>>,
     measures: Vec<Py<PyAny>>,
+    /// The one among those that early stopping takes for the first metric.
+    first_measure: Option<usize>,
     threads: usize,
 }
 
 impl Order {
-    fn recipe(&self) -> tallyboost::Result<(Recipe, Folds)> {
+    fn recipe(&self, continues: bool) -> tallyboost::Result<(Recipe, Folds)> {
         let (mut recipe, mut folds) = (Recipe::default(), Folds::default());
         (recipe.target, recipe.group) = (self.target.clone(), self.group.clone());
         (recipe.weight, recipe.drop) = (self.weight.clone(), self.drop.clone());
         (recipe.offset, recipe.exposure) = (self.offset.clone(), self.exposure.clone());
         (recipe.categorical, recipe.numeric) = (self.categorical.clone(), self.numeric.clone());
         (recipe.absent_is_missing, recipe.holdout) = (self.absent_is_missing, self.holdout);
-        recipe.metrics = self.metrics.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
+        (recipe.adds_rounds, recipe.new_rows) = (true, self.new_rows);
         recipe.calibrate = self.calibrate;
         self.time_limit.map(|seconds| recipe.limit_time(seconds)).transpose()?;
         recipe.metadata.clone_from(&self.metadata);
         for (name, text) in &self.settings {
             recipe.settings.set(name, text)?;
+        }
+        if let Some(task) = self.task.as_ref().filter(|_| !continues) {
+            recipe.default_objective(task.parse()?)?;
         }
         (folds.fold_by, folds.time_by) = (self.fold_by.clone(), self.time_by.clone());
         folds.count = self.folds;
@@ -67,8 +74,6 @@ impl Order {
 #[pyclass(frozen, module = "tallyboost._core")]
 pub struct Job {
     job: tallyboost::Job,
-    loss: Option<Function>,
-    measures: Vec<Function>,
     threads: usize,
     line: Line,
     /// Whether an earlier job had binned the rows.
@@ -76,17 +81,23 @@ pub struct Job {
     was_binned: bool,
 }
 
-/// Each metric's name and value, which is NaN if it has none.
-pub fn scores(py: Python<'_>, evaluation: Evaluation) -> PyResult<Vec<(String, f64)>> {
+/// Each metric's value, which is NaN if it has none, under the user's name for it if it has one.
+pub fn scores(
+    py: Python<'_>,
+    evaluation: Evaluation,
+    named: &[(String, Metric)],
+) -> PyResult<Vec<(String, f64)>> {
     warn(py, evaluation.scores.iter().filter_map(|score| score.value.as_ref().err()))?;
-    let scores = evaluation.scores.into_iter();
-    Ok(scores.map(|score| (score.metric.to_string(), score.value.unwrap_or(f64::NAN))).collect())
+    let entry = |(i, score): (usize, Score)| {
+        let name = named.get(i).filter(|(_, metric)| *metric == score.metric);
+        let name = name.map_or_else(|| score.metric.to_string(), |(name, _)| name.clone());
+        (name, score.value.unwrap_or(f64::NAN))
+    };
+    Ok(evaluation.scores.into_iter().enumerate().map(entry).collect())
 }
 
-/// A validation set's name, a metric's, and the score of every round.
-type Curve = (String, String, Vec<f64>);
-/// The best number of rounds, the first metric with its mean by round, and each fold's scores.
-type Folded = (usize, String, Vec<f64>, Vec<Vec<(String, f64)>>);
+/// The best number of rounds, the first metric's mean by round, each fold's scores, and each function's.
+type Folded = (usize, Vec<f64>, Vec<Vec<(String, f64)>>, Vec<Vec<f64>>);
 
 impl Job {
     /// Prepares a job, and runs its search.
@@ -102,29 +113,31 @@ impl Job {
         + Send
         + 'static,
     ) -> PyResult<Self> {
-        let (recipe, start) =
-            (order.recipe().map_err(raise)?, start.map(|model| Arc::clone(&model.0)));
-        let (has_own_loss, line) = (order.loss.is_some(), Line::default());
-        let (job, line, was_binned) = worker::run(py, order.threads, move |caller| {
+        let (recipe, start) = (
+            order.recipe(start.is_some()).map_err(raise)?,
+            start.map(|model| Arc::clone(&model.0)),
+        );
+        let (Order { loss, measures, first_measure, threads, .. }, line) = (order, Line::default());
+        let (job, line, was_binned) = worker::run(py, threads, move |caller| {
             line.connect(&caller);
             let mut job = prepare(recipe, start.map(Arc::unwrap_or_clone), &line)?;
             job.skip_evaluations();
             let was_binned = job.is_binned();
-            if !has_own_loss {
-                job.tune(&caller.interrupt, |_| {})?;
+            for (i, function) in measures.into_iter().map(Arc::new).enumerate() {
+                let measure = Arc::new(PythonMetric::new(function, line.clone(), loss.is_some()));
+                match first_measure == Some(i) {
+                    true => job.add_first_measure(measure),
+                    false => job.add_measure(measure),
+                }
             }
+            if let Some(loss) = loss {
+                job.set_loss(Arc::new(PythonLoss::new(Arc::new(loss), line.clone(), &job)));
+            }
+            job.tune(&caller.interrupt, |_| {})?;
             Ok((job, line, was_binned))
         })?;
         warn(py, job.warnings())?;
-        let (loss, measures) = (order.loss.map(Arc::new), order.measures.into_iter().map(Arc::new));
-        Ok(Self {
-            job,
-            loss,
-            measures: measures.collect(),
-            threads: order.threads,
-            line,
-            was_binned,
-        })
+        Ok(Self { job, threads, line, was_binned })
     }
 
     fn run<T: Send + 'static>(
@@ -132,17 +145,9 @@ impl Job {
         py: Python<'_>,
         work: impl FnOnce(&tallyboost::Job, &Caller) -> tallyboost::Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let (mut job, loss, measures) =
-            (self.job.clone(), self.loss.clone(), self.measures.clone());
-        let line = self.line.clone();
+        let (job, line) = (self.job.clone(), self.line.clone());
         worker::run(py, self.threads, move |caller| {
             line.connect(&caller);
-            if let Some(loss) = loss {
-                job.set_loss(Arc::new(PythonLoss::new(loss, caller.clone(), &job)));
-            }
-            for measure in measures {
-                job.add_measure(Arc::new(PythonMetric::new(measure, caller.clone())));
-            }
             work(&job, &caller)
         })
     }
@@ -222,6 +227,24 @@ impl Job {
         self.job.objective_reason()
     }
 
+    /// The built-in metrics that are scored after every round: each one's name, and whether higher is better.
+    #[getter]
+    fn metrics(&self) -> Vec<(String, bool)> {
+        let watched = self.job.watched().into_iter();
+        watched.map(|(name, metric)| (name, metric.higher_is_better())).collect()
+    }
+
+    /// The place of the set that early stopping looks at first.
+    #[getter]
+    fn followed_set(&self) -> Option<usize> {
+        self.job.followed_set()
+    }
+
+    #[getter]
+    fn has_holdout(&self) -> bool {
+        self.job.has_holdout()
+    }
+
     /// The parameters that the `auto` preset's search set.
     #[getter]
     fn chosen(&self) -> Vec<(&'static str, String)> {
@@ -235,15 +258,14 @@ impl Job {
         py: Python<'_>,
         after_round: Option<Py<PyAny>>,
         periods: Vec<usize>,
-    ) -> PyResult<(Model, Vec<Curve>)> {
+    ) -> PyResult<(Model, Vec<Vec<f64>>)> {
         let after_round = after_round.map(Arc::new);
         let trained = self.run(py, move |job, caller| {
             job.train(|progress: &Progress<'_>| {
                 report(caller, &after_round, || {
                     let rounds = progress.rounds();
-                    let newest = progress.curves().iter().map(|curve| {
-                        (curve.set.clone(), curve.metric.clone(), curve.scores.last().copied())
-                    });
+                    let newest =
+                        progress.curves().iter().filter_map(|it| it.scores.last().copied());
                     let is_due = periods.iter().any(|&period| rounds.is_multiple_of(period));
                     let model = is_due.then(|| Model(Arc::new(progress.checkpoint())));
                     (rounds, newest.collect(), model)
@@ -251,8 +273,7 @@ impl Job {
             })
         })?;
         warn(py, &trained.warnings)?;
-        let curves =
-            trained.curves.into_iter().map(|curve| (curve.set, curve.metric, curve.scores));
+        let curves = trained.curves.into_iter().map(|curve| curve.scores);
         Ok((Model(Arc::new(trained.model)), curves.collect()))
     }
 
@@ -262,19 +283,19 @@ impl Job {
         let outcome = self.run(py, move |job, caller| {
             job.cross_validate(|curve| {
                 report(caller, &after_round, || {
-                    (curve.len(), vec![("cv".into(), "mean".into(), curve.last().copied())], None)
+                    (curve.len(), curve.last().copied().into_iter().collect(), None)
                 })
             })
         })?;
         warn(py, &outcome.warnings)?;
-        let folds =
-            outcome.folds.into_iter().map(|fold| scores(py, fold)).collect::<PyResult<_>>()?;
-        Ok((outcome.rounds, outcome.metric, outcome.curve, folds))
+        let watched = self.job.watched();
+        let folds = outcome.folds.into_iter().map(|fold| scores(py, fold, &watched));
+        Ok((outcome.rounds, outcome.curve, folds.collect::<PyResult<_>>()?, outcome.measures))
     }
 }
 
 /// The arguments of the callback.
-type Round = (usize, Vec<(String, String, Option<f64>)>, Option<Model>);
+type Round = (usize, Vec<f64>, Option<Model>);
 
 /// Tells Python of a round, if it listens, and decides whether to go on.
 fn report(

@@ -19,10 +19,12 @@ const PATIENCE: Duration = Duration::from_millis(50);
 /// The most idle pools to keep.
 const IDLE_POOLS: usize = 8;
 
-/// Idle pools, each with the process that started it and the size that was asked for. A call has a
+/// Idle pools, each with the process that started it and what decided its size. A call has a
 /// pool to itself, so that calls from several threads, or from a callback, never wait on each other.
 /// It is locked only under the interpreter lock, and so is never locked in a forked child.
-static IDLE: Mutex<Vec<((u32, usize), Threads)>> = Mutex::new(Vec::new());
+static IDLE: Mutex<Vec<(Key, Threads)>> = Mutex::new(Vec::new());
+
+type Key = (u32, usize, Option<usize>);
 
 type Call = Box<dyn FnOnce(Python<'_>) -> PyResult<()> + Send>;
 
@@ -51,7 +53,7 @@ pub fn run<T: Send + 'static>(
     threads: usize,
     work: impl FnOnce(Caller) -> tallyboost::Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let key = (std::process::id(), threads);
+    let key = (std::process::id(), threads, Threads::limit());
     let pool = take_idle(key).map_or_else(|| Threads::new(threads).map_err(raise), Ok)?;
     let ((calls, mut inbox), (finish, outcome)) = (channel(), channel());
     let interrupt = Interrupt::default();
@@ -82,10 +84,10 @@ pub fn run<T: Send + 'static>(
     outcome.unwrap_or_else(|panic| resume_unwind(panic)).map_err(raise)
 }
 
-fn take_idle(key: (u32, usize)) -> Option<Threads> {
+fn take_idle(key: Key) -> Option<Threads> {
     let mut idle = IDLE.try_lock().ok()?;
     // A parent's pool has no threads here, and even dropping it could wait on one of their locks.
-    idle.extract_if(.., |((process, _), _)| *process != key.0).for_each(std::mem::forget);
+    idle.extract_if(.., |((process, ..), _)| *process != key.0).for_each(std::mem::forget);
     let found = idle.iter().position(|(other, _)| *other == key)?;
     Some(idle.remove(found).1)
 }

@@ -83,7 +83,6 @@ def test_an_optuna_study_prunes(smooth):
         [False, True],
         ["yes", "no"],
         ["10", "9", "NA"],
-        ["a", "a ", ""],
         [2.0, 5],
     ],
 )
@@ -94,6 +93,12 @@ def test_labels_come_back_as_they_were_given(smooth, labels):
     fitted = TallyClassifier(n_estimators=20, class_weight=weights).fit(X, y, eval_set=[(X, y)])
     fitted = pickle.loads(pickle.dumps(fitted))
     assert fitted.classes_.tolist() == sorted(labels) and fitted.score(X, y) > 0.98
+
+
+@pytest.mark.parametrize("labels", [["a", "a "], ["yes", "Yes"], ["a", "-"], ["1", "1.0"]])
+def test_labels_that_are_slips_are_refused(smooth, labels):
+    with pytest.raises(tb.DataError):
+        TallyClassifier(n_estimators=1).fit(smooth[0], np.resize([*labels, "2"], 600))
 
 
 def test_a_missing_label_is_no_class(smooth):

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use tables::Table;
 
 use crate::error::ensure;
+use crate::recipe::Share;
 use crate::rows::Rows;
+use crate::set::fingerprint;
 use crate::split::Units;
 use crate::{Job, Result, calibrate};
 
@@ -17,10 +19,8 @@ impl Job {
             calibrate::check(self.plan.params.objective, &self.plan.reading.target)?;
         }
         let (mut kept, mut aside) = (None::<Vec<u32>>, [None, None]);
-        let shares =
-            [("calibrate", self.plan.recipe.calibrate), ("holdout", self.plan.recipe.holdout)];
-        for ((flag, share), aside) in shares.into_iter().zip(&mut aside) {
-            let Some(share) = share else { continue };
+        for (kind, aside) in Share::ALL.into_iter().zip(&mut aside) {
+            let (Some(share), flag) = (kind.of(&self.plan.recipe), kind.name()) else { continue };
             let selection = kept.as_ref().map(|kept| all.select(kept));
             let rows = selection.as_ref().unwrap_or(&all);
             let mut split = self.units(rows, rows.groups.as_deref()).holdout(share);
@@ -46,7 +46,26 @@ impl Job {
                 all = Arc::new(Rows::read(table, &self.plan.reading, &mut Vec::new())?);
             }
         }
-        let [calibration, holdout] = aside.map(|rows| rows.map(|rows| all.select(&rows)));
+        let aside = aside.map(|rows| rows.map(|rows| all.select(&rows)));
+        let mut prints = Vec::new();
+        for (kind, rows) in Share::ALL.into_iter().zip(&aside) {
+            let Some(print) = rows.as_ref().map(fingerprint).transpose()? else { continue };
+            if self.plan.may_have_seen(kind, print)? {
+                ensure(
+                    self.plan.drop_inherited(kind),
+                    format_args!(
+                        "the model to continue did not set the same rows aside, and may have been \
+                         trained on those that --{0} takes, which would flatter it; if it has seen \
+                         none of these rows, pass --new-rows, and otherwise --{0} 0",
+                        kind.name()
+                    ),
+                )?;
+                return self.set_aside(table);
+            }
+            prints.push(print);
+        }
+        let [calibration, holdout] = aside;
+        self.plan.recipe.rows_aside = prints;
         self.calibration = calibration;
         self.validation.extend(holdout.map(|rows| ("holdout".into(), rows.into())));
         self.rows = all.select(&kept).into();

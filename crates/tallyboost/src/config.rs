@@ -1,13 +1,13 @@
 //! A recipe as a TOML file.
 
-use gbm::{Metric, ParamKind, Params};
+use gbm::{Metric, ParamKind, Parameter, Settings};
 use serde::de::DeserializeOwned;
 use toml::Value;
 
 use crate::{Error, Recipe, Result};
 
 impl Recipe {
-    /// Reads a recipe whose keys are the names of its fields (`metric` for `metrics`) and of parameters.
+    /// Reads a recipe whose keys are the names of its fields and whatever [`Settings::set`] takes.
     ///
     /// ```
     /// let recipe = tallyboost::Recipe::from_toml("target = 'price'\nlearning_rate = 0.05")?;
@@ -19,7 +19,7 @@ impl Recipe {
     /// If the text is not TOML, a key is unknown, or a value is not allowed.
     pub fn from_toml(text: &str) -> Result<Self> {
         let table: toml::Table = text.parse().map_err(|error| syntax_error(text, &error))?;
-        let mut recipe = Self::default();
+        let (mut recipe, mut pairs) = (Self::default(), Vec::new());
         for (key, value) in table {
             let key = key.replace('-', "_");
             match key.as_str() {
@@ -30,26 +30,27 @@ impl Recipe {
                 "group" => recipe.group = typed(&key, value)?,
                 "features" => recipe.features = list(&key, value)?,
                 "drop" => recipe.drop = list(&key, value)?,
-                "categorical" => recipe.categorical = list(&key, value)?,
+                _ if key == "categorical"
+                    || Settings::own_name(&key) == Some("categorical_feature") =>
+                {
+                    recipe.categorical.extend(list(&key, value)?);
+                }
                 "numeric" => recipe.numeric = list(&key, value)?,
                 "absent_is_missing" => recipe.absent_is_missing = typed(&key, value)?,
                 "holdout" => recipe.holdout = typed(&key, value)?,
                 "calibrate" => recipe.calibrate = typed(&key, value)?,
                 "time_limit" => recipe.limit_time(typed(&key, value)?)?,
                 "metadata" => recipe.metadata = typed(&key, value)?,
-                "metric" => {
-                    let names = list(&key, value)?;
-                    recipe.metrics =
-                        names.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
-                }
                 // Parameters read numbers, lists and maps in their JSON spelling.
                 _ => match value {
-                    Value::String(text) => _ = recipe.settings.set(&key, text)?,
-                    Value::Float(number) => _ = recipe.settings.set(&key, number)?,
-                    other => _ = recipe.settings.set(&key, serde_json::json!(other))?,
+                    Value::String(text) => pairs.push((key, text)),
+                    Value::Float(number) => pairs.push((key, number.to_string())),
+                    other => pairs.push((key, serde_json::json!(other).to_string())),
                 },
             }
         }
+        Settings::check_spellings(&pairs)?;
+        pairs.iter().try_for_each(|(name, text)| recipe.settings.set(name, text).map(drop))?;
         Ok(recipe)
     }
 
@@ -78,18 +79,20 @@ impl Recipe {
             ("metric", list(&metrics)),
             ("preset", Some(self.settings.preset.to_string().into())),
         ];
-        let params = self.settings.resolve()?;
-        for parameter in Params::TABLE.iter().filter(|entry| self.settings.is_set(entry.name)) {
-            let text = parameter.text(&params);
-            let number = match parameter.kind {
-                ParamKind::Choice(_) | ParamKind::List(_) => None,
+        self.settings.resolve()?;
+        let ours = gbm::Params::TABLE.iter().map(|entry| entry.name);
+        let others = self.settings.names().filter(|name| Parameter::named(name).is_err());
+        for name in ours.chain(others.filter(|&name| name != "metric" || metrics.is_empty())) {
+            let Some(text) = self.settings.get(name) else { continue };
+            let number = match Parameter::named(name).map(|parameter| parameter.kind) {
+                Ok(ParamKind::Choice(_) | ParamKind::List(_)) | Err(_) => None,
                 // A seed past TOML's integers stays text.
-                ParamKind::Integer { .. } | ParamKind::Limit { .. } => {
+                Ok(ParamKind::Integer { .. } | ParamKind::Limit { .. }) => {
                     text.parse().ok().map(Value::Integer)
                 }
                 _ => text.parse().ok().map(Value::Float),
             };
-            entries.push((parameter.name, number.or(Some(text.into()))));
+            entries.push((name, number.or(Some(text.into()))));
         }
         entries
             .push(("metadata", (!self.metadata.is_empty()).then(|| self.metadata.clone().into())));

@@ -73,6 +73,8 @@ pub struct CrossValidation {
     pub curve: Vec<f64>,
     /// Each fold's scores on its validation rows.
     pub folds: Vec<Evaluation>,
+    /// For each measure of your own, its score in each fold.
+    pub measures: Vec<Vec<f64>>,
     /// Remarks on the models.
     pub warnings: Vec<Warning>,
 }
@@ -149,29 +151,42 @@ impl Job {
         let weight = dataset.weight() / dataset.rows() as f64;
         drop(dataset);
 
-        let (mut curve, mut best, mut hurried) = (Vec::new(), 0, self.was_hurried());
+        // Per metric that early stopping follows, its mean after every round and its best rounds.
+        let followed = self.followed_metrics();
+        let (mut means, mut bests) = (vec![Vec::new(); followed.len()], vec![0; followed.len()]);
+        let (mut stalled, mut hurried) = (None, self.was_hurried());
         for round in 0..params.rounds {
             trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
             if let Some(job) = self.rescaled(&trainers[0], (splits[0].training.len(), weight))? {
                 drop(trainers);
                 return job.folded(after_round);
             }
-            let total: f64 = trainers.iter().map(|trainer| trainer.curves()[0].scores[round]).sum();
-            curve.push(total / trainers.len() as f64);
-            let sign = if self.higher_is_better(&trainers[0]) { -1.0 } else { 1.0 };
-            if patience == 0 || best == 0 || sign * curve[round] < sign * curve[best - 1] {
-                best = round + 1;
+            for ((&place, curve), best) in followed.iter().zip(&mut means).zip(&mut bests) {
+                let scores = trainers.iter().map(|trainer| trainer.curves()[place].scores[round]);
+                curve.push(scores.sum::<f64>() / trainers.len() as f64);
+                let sign = if self.higher_is_better(place) { -1.0 } else { 1.0 };
+                if patience == 0 || *best == 0 || sign * curve[round] < sign * curve[*best - 1] {
+                    *best = round + 1;
+                }
             }
-            if after_round(&curve).is_break() || (patience > 0 && curve.len() - best >= patience) {
+            stalled =
+                bests.iter().copied().find(|best| patience > 0 && round + 1 - best >= patience);
+            if after_round(&means[0]).is_break() || stalled.is_some() {
                 break;
             }
-            if curve.len() < params.rounds && self.is_out_of_time() {
+            if round + 1 < params.rounds && self.is_out_of_time() {
                 hurried = true;
                 break;
             }
         }
 
-        let metric = trainers[0].curves()[0].metric.clone();
+        let (best, curve) = (stalled.unwrap_or(bests[0]), means.swap_remove(0));
+        let metric = trainers[0].curves()[followed[0]].metric.clone();
+        let at_best = |place: usize| {
+            let curves = trainers.iter().map(|trainer| &trainer.curves()[place].scores);
+            curves.map(|scores| scores[..best].last().copied().unwrap_or(f64::NAN)).collect()
+        };
+        let measures = (self.watched().len()..).take(self.measures.len()).map(at_best).collect();
         let (mut folds, warning) = (Vec::new(), trainers.iter().find_map(no_splits));
         for (mut model, (name, rows)) in trainers.into_iter().map(Trainer::finish).zip(&held_out) {
             model.truncate(best);
@@ -182,6 +197,7 @@ impl Job {
             metric,
             curve,
             folds,
+            measures,
             warnings: warning.into_iter().chain(hurried.then_some(Warning::TimeLimit)).collect(),
         })
     }

@@ -42,7 +42,10 @@ impl Basis {
         let (params, mut settings) = (recipe.settings.resolve()?, Settings::default());
         settings.set("max_bin", params.max_bin)?;
         if recipe.settings.is_set("objective") {
-            settings.set("objective", params.objective)?;
+            // Its spelling and the number of classes decide how the labels are read.
+            let spelled = recipe.settings.get("objective").map(String::from);
+            settings.set("objective", spelled.unwrap_or(params.objective.to_string()))?;
+            settings.set("num_class", recipe.settings.classes().unwrap_or(1))?;
         } else if recipe.settings.is_set("quantiles") {
             settings.set("quantiles", 0.5)?;
         }

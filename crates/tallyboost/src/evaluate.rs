@@ -1,7 +1,8 @@
 //! Scores a model on rows whose labels are known.
 
 use gbm::{
-    Metric, MetricError, MetricSummary, Model, Objective, Params, PredictOptions, Transform,
+    Metric, MetricError, MetricSummary, Model, Objective, Params, PredictOptions, Settings,
+    Transform,
 };
 use ghist::Kind;
 use tables::{Format, Table};
@@ -128,12 +129,26 @@ pub fn evaluate(model: &Model, table: Table, metrics: &[Metric]) -> Result<Evalu
     Ok(Evaluation { warnings, ..Evaluation::of(&file_name(&table), &rows, model, &metrics)? })
 }
 
+/// The metrics in a list of names between commas, in any library's spelling, each with its name. One that
+/// is given without its argument has the model's, such as the levels of its quantiles.
+///
+/// # Errors
+/// If there is no such metric.
+pub fn metrics_named(model: &Model, names: &str) -> Result<Vec<(String, Metric)>> {
+    Ok(Settings::default().set("metric", names)?.metrics(&params_of(model))?)
+}
+
+fn params_of(model: &Model) -> Params {
+    let mut params = Params::default();
+    // A parameter of another library or release says nothing about metrics.
+    model.parameters().iter().for_each(|(name, text)| _ = params.set(name, text));
+    params
+}
+
 /// The metrics that suit a model's objective, its own loss first. None suit a survival model.
 pub fn usual_metrics(model: &Model) -> Vec<Metric> {
     use Metric::*;
-    let mut params = Params::default();
-    // A parameter of another library or release says nothing about these metrics.
-    model.parameters().iter().for_each(|(name, text)| _ = params.set(name, text));
+    let params = params_of(model);
     match (model.objective().parse(), model.transform()) {
         (Ok(Objective::RelativeSquared), _) => vec![RelativeRmse, Mape, Rmse, R2],
         (Ok(Objective::Absolute), _) => vec![Mae, Rmse, R2],

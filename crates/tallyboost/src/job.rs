@@ -3,14 +3,14 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use gbm::{Dataset, Loss, Measure, Metric, Model, Params, Target, Trainer};
+use gbm::{Dataset, Loss, Measure, Model, Params, Target, Trainer};
 use ghist::Schema;
 use tables::{Columns, Table};
 
-use crate::error::{ensure, file_name};
+use crate::error::file_name;
 use crate::rows::{Rows, without_weightless};
 use crate::set::Set;
-use crate::settle::{Plan, unused};
+use crate::settle::Plan;
 use crate::{Folds, Recipe, Result, Search, Warning};
 
 /// Rows that are checked and encoded, with the objective and the column types chosen. It is ready to
@@ -20,6 +20,8 @@ pub struct Job {
     pub(crate) plan: Plan,
     pub(crate) rows: Set,
     pub(crate) validation: Vec<(String, Set)>,
+    /// The places among those of the sets that hold just the rows to train on.
+    pub(crate) training_sets: Vec<usize>,
     pub(crate) calibration: Option<Rows>,
     /// The folds to use, and each table row's value in the column that they go by.
     pub(crate) folds: (Folds, Vec<f64>),
@@ -28,7 +30,9 @@ pub struct Job {
     pub(crate) evaluates: bool,
     pub(crate) search: Option<Search>,
     pub(crate) loss: Option<Arc<dyn Loss>>,
-    measures: Vec<Arc<dyn Measure>>,
+    pub(crate) measures: Vec<Arc<dyn Measure>>,
+    /// The one among those that comes before every metric, for early stopping.
+    pub(crate) first_measure: Option<usize>,
 }
 
 impl Job {
@@ -40,12 +44,13 @@ impl Job {
         Self::prepare(table, recipe, None, Folds::default())
     }
 
-    /// As [`Job::new`], to go on from `model`, whose columns, categories and classes stay. Its rounds
-    /// count towards `rounds`. With the same rows and [`Recipe::of`] the model, the result equals a run
-    /// that was never interrupted.
+    /// As [`Job::new`], to go on from `model`, whose columns, categories and classes stay, as does
+    /// [all that the recipe leaves unset](Recipe::continuing). Its rounds count towards `rounds`. With the
+    /// same rows, the result equals a run that was never interrupted.
     ///
     /// # Errors
-    /// As [`Job::new`], and if the model has more rounds than the recipe asks for.
+    /// As [`Job::new`], if the model has all the rounds that the recipe asks for, and if it may have been
+    /// trained on rows that the recipe sets aside.
     pub fn continuing(table: Table, recipe: &Recipe, model: Model) -> Result<Self> {
         Self::prepare(table, recipe, Some(model), Folds::default())
     }
@@ -77,6 +82,7 @@ impl Job {
             plan,
             rows,
             validation,
+            training_sets: Vec::new(),
             calibration,
             folds,
             bins,
@@ -84,26 +90,23 @@ impl Job {
             search,
             loss,
             measures,
+            first_measure: None,
         }
     }
 
     /// The same rows under a recipe that would read and bin them in the same way.
     pub(crate) fn retuned(&self, recipe: &Recipe, folds: Folds) -> Result<Self> {
-        recipe.check()?;
         folds.check()?;
         let mut job = self.clone();
-        let (plan, objective) = (&mut job.plan, self.plan.params.objective);
-        (plan.params, plan.made) = (recipe.settings.resolve()?, Instant::now());
-        plan.params.objective = objective;
-        plan.warnings.retain(|warning| !matches!(warning, Warning::Unused { .. }));
-        plan.warnings.extend(unused(recipe, objective));
-        let (target, group) = (plan.recipe.target.clone(), plan.recipe.group.clone());
-        plan.recipe = Recipe { target, group, ..recipe.clone() };
+        let Recipe { target, group, rows_aside, .. } = job.plan.recipe;
+        job.plan.recipe = Recipe { target, group, rows_aside, ..recipe.clone().checked()? };
+        job.plan.made = Instant::now();
+        job.plan.adopt(self.plan.params.objective)?;
         job.folds.0 = folds;
         Ok(job)
     }
 
-    /// Scores a table after every round. Early stopping follows the last one.
+    /// Scores a table after every round. Early stopping follows the last that is not the training rows.
     ///
     /// # Errors
     /// If it lacks a column of the training table, or a value does not fit its column's type or job.
@@ -111,8 +114,8 @@ impl Job {
         let Plan { reading, warnings, .. } = &mut self.plan;
         warnings.extend(Warning::about(&table, table.warnings().clone()));
         let table = without_weightless(table, reading.roles.weight.as_deref())?;
-        self.validation.push((file_name(&table), Rows::read(&table, reading, warnings)?.into()));
-        Ok(())
+        let rows = Rows::read(&table, reading, warnings)?;
+        self.add_validation(file_name(&table), rows.into())
     }
 
     /// The columns that [`Job::validate_on`] looks at.
@@ -124,11 +127,6 @@ impl Job {
     /// Minimises your own loss. The objective then only says whether the labels are classes.
     pub fn set_loss(&mut self, loss: Arc<dyn Loss>) {
         self.loss = Some(loss);
-    }
-
-    /// Scores validation sets by your own metric too, after those of the recipe.
-    pub fn add_measure(&mut self, measure: Arc<dyn Measure>) {
-        self.measures.push(measure);
     }
 
     /// Leaves [`Trained::evaluations`](crate::Trained::evaluations) empty, which saves passes over the rows.
@@ -197,36 +195,7 @@ impl Job {
         })
     }
 
-    /// Makes a trainer score a set after every round, by all of the job's metrics.
-    pub(crate) fn watch<'a>(
-        &self,
-        trainer: &mut Trainer<'a>,
-        name: &str,
-        set: &'a Set,
-    ) -> Result<()> {
-        set.watch(trainer, name, (&self.plan.recipe.metrics, &self.measures))
-    }
-
-    pub(crate) fn check_early_stopping(&self) -> Result<()> {
-        ensure(
-            self.plan.params.early_stopping_rounds == 0 || !self.validation.is_empty(),
-            "early stopping needs --valid or --holdout; --early-stopping-rounds 0 turns it off",
-        )
-    }
-
     pub(crate) fn time_left(&self) -> Option<Duration> {
         self.plan.recipe.time_limit.map(|limit| limit.saturating_sub(self.plan.made.elapsed()))
-    }
-
-    /// Whether early stopping would follow the loss's `own` metric.
-    pub(crate) fn follows(&self, own: &Metric) -> bool {
-        self.plan.recipe.metrics.first().map_or(self.measures.is_empty(), |first| first == own)
-    }
-
-    /// Whether the metric that early stopping follows is better when higher.
-    pub(crate) fn higher_is_better(&self, trainer: &Trainer<'_>) -> bool {
-        let named = self.plan.recipe.metrics.first().map(|metric| metric.higher_is_better());
-        let own = self.measures.first().map(|measure| measure.higher_is_better());
-        named.or(own).unwrap_or(trainer.metric().higher_is_better())
     }
 }

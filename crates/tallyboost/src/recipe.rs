@@ -9,11 +9,13 @@ use tables::Columns;
 
 use crate::Result;
 use crate::error::ensure;
+use crate::resume::Inherited;
 
 /// The names under which a model records these fields, after the parameters of [`Params::TABLE`].
 const HOLDOUT: &str = "holdout";
 const CALIBRATE: &str = "calibrate";
 const METRIC: &str = "metric";
+pub(crate) const ROWS_ASIDE: &str = "rows_aside";
 
 /// What to learn from a table, and how. The same recipe and rows give the same model bytes.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,7 +23,8 @@ const METRIC: &str = "metric";
 pub struct Recipe {
     /// The columns to predict. A libsvm file needs none.
     pub target: Vec<String>,
-    /// The column of row weights. A row of weight 0 is as good as left out.
+    /// The column of row weights. A row of weight 0 is as good as left out. For this and the next three
+    /// jobs, an empty name says that there is none, although a model that is continued had one.
     pub weight: Option<String>,
     /// A column that is added to the margin.
     pub offset: Option<String>,
@@ -39,19 +42,53 @@ pub struct Recipe {
     pub numeric: Vec<String>,
     /// Whether an entry that a sparse row leaves out is missing, rather than 0.
     pub absent_is_missing: bool,
-    /// The share of the rows to validate on instead of training on.
+    /// The share of the rows to validate on instead of training on. 0 is none.
     pub holdout: Option<f64>,
-    /// The share of the rows to set aside, and to calibrate prediction intervals on at the end.
+    /// The share of the rows to set aside, and to calibrate prediction intervals on at the end. 0 is none.
     pub calibrate: Option<f64>,
     /// Training ends with the best model so far this long after the job was made. If that changes the
     /// model, there is a warning, and the same recipe may give another.
     pub time_limit: Option<Duration>,
-    /// The metrics to report, of which early stopping follows the first. Empty means the objective's.
+    /// The metrics to report, of which early stopping follows the first. Empty means those that the
+    /// settings name as `metric`, or else the objective's.
     pub metrics: Vec<Metric>,
     /// The preset and parameters. Unless `objective` is set, the data chooses it.
     pub settings: Settings,
     /// The user's own notes, which the model keeps.
     pub metadata: BTreeMap<String, String>,
+    /// Whether `rounds` leaves out those of a model that is continued.
+    pub adds_rounds: bool,
+    /// Whether a model that is continued has seen none of the rows, so that any may be set aside.
+    pub new_rows: bool,
+    pub(crate) inherited: Option<Inherited>,
+    /// The fingerprint of each share of rows that was set aside.
+    pub(crate) rows_aside: Vec<u64>,
+}
+
+/// What rows are set aside for, in the order in which they are taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Share {
+    Calibrate,
+    Holdout,
+}
+
+impl Share {
+    pub const ALL: [Self; 2] = [Self::Calibrate, Self::Holdout];
+
+    pub fn name(self) -> &'static str {
+        [CALIBRATE, HOLDOUT][self as usize]
+    }
+
+    pub fn of(self, recipe: &Recipe) -> Option<f64> {
+        [recipe.calibrate, recipe.holdout][self as usize]
+    }
+
+    pub fn of_mut(self, recipe: &mut Recipe) -> &mut Option<f64> {
+        match self {
+            Self::Calibrate => &mut recipe.calibrate,
+            Self::Holdout => &mut recipe.holdout,
+        }
+    }
 }
 
 impl Recipe {
@@ -133,19 +170,39 @@ impl Recipe {
     /// The columns that have a job other than being a feature.
     pub(crate) fn roles(&self) -> impl Iterator<Item = &String> {
         let others = [&self.weight, &self.offset, &self.exposure, &self.group];
-        self.target.iter().chain(others.into_iter().flatten())
+        self.target.iter().chain(others.into_iter().flatten().filter(|name| !name.is_empty()))
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// The recipe with `None` for whatever it turns off.
+    pub(crate) fn checked(mut self) -> Result<Self> {
         self.metrics.iter().try_for_each(Metric::check)?;
-        [(HOLDOUT, self.holdout), (CALIBRATE, self.calibrate)].into_iter().try_for_each(
-            |(name, share)| {
-                ensure(
-                    share.is_none_or(|share| 0.0 < share && share < 1.0),
-                    format_args!("--{name} must be a fraction above 0 and below 1, such as 0.2"),
-                )
-            },
-        )
+        for role in [&mut self.weight, &mut self.offset, &mut self.exposure, &mut self.group] {
+            role.take_if(|name| name.is_empty());
+        }
+        for share in Share::ALL {
+            share.of_mut(&mut self).take_if(|share| *share == 0.0);
+            ensure(
+                share.of(&self).is_none_or(|share| 0.0 < share && share < 1.0),
+                format_args!(
+                    "--{} must be a fraction above 0 and below 1, such as 0.2",
+                    share.name()
+                ),
+            )?;
+        }
+        Ok(self)
+    }
+
+    /// Sets the objective that a front end's kind of task implies, unless the user named one.
+    ///
+    /// # Errors
+    /// If a parameter says that the user had another in mind.
+    #[doc(hidden)]
+    pub fn default_objective(&mut self, objective: gbm::Objective) -> Result<()> {
+        if !self.settings.is_set("objective") {
+            crate::settle::check_unnamed(&self.settings, objective)?;
+            self.settings.set("objective", objective)?;
+        }
+        Ok(())
     }
 
     /// Sets [`Recipe::time_limit`].
@@ -166,6 +223,15 @@ impl Recipe {
         if !self.metrics.is_empty() {
             let names: Vec<_> = self.metrics.iter().map(Metric::to_string).collect();
             parameters.push((METRIC.into(), names.join(",")));
+        }
+        let stops_early =
+            parameter(&model, "early_stopping_rounds").is_some_and(|text| text != "0");
+        let stopping = self.settings.first_metric_only().filter(|_| stops_early);
+        parameters.extend(stopping.map(|flag| ("first_metric_only".into(), flag.to_string())));
+        parameters.extend(self.settings.classes().map(|it| ("num_class".into(), it.to_string())));
+        if !self.rows_aside.is_empty() {
+            let prints: Vec<_> = self.rows_aside.iter().map(|it| format!("{it:016x}")).collect();
+            parameters.push((ROWS_ASIDE.into(), prints.join(",")));
         }
         model.set_parameters(parameters);
         model.metadata_mut().extend(self.metadata.clone());

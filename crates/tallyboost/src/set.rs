@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use exact::Draws;
 use gbm::{Measure, Metric, Trainer};
 
 use crate::rows::Rows;
@@ -25,6 +26,13 @@ impl Set {
         match self {
             Self::Memory(rows) => rows.len(),
             Self::Shards(shards) => shards.rows,
+        }
+    }
+
+    pub fn fingerprint(&self) -> Result<u64> {
+        match self {
+            Self::Memory(rows) => fingerprint(rows),
+            Self::Shards(shards) => shards.fingerprint(),
         }
     }
 
@@ -56,6 +64,35 @@ impl Set {
             Self::Shards(shards) => Ok(trainer.validate_on_shards(name, shards.set, metrics)?),
         }
     }
+}
+
+/// A hash of the features and labels of some rows, in any order and storage. Those of parts add up.
+pub(crate) fn fingerprint(rows: &Rows) -> Result<u64> {
+    const BLOCK: usize = 4096;
+    let (features, width) = (rows.features()?, rows.labels.len() / rows.len().max(1));
+    // Sparse rows leave out what is 0 or missing, so neither may count.
+    let term = |column: usize, value: f64| match value == 0.0 || value.is_nan() {
+        true => 0,
+        false => Draws::new(column as u64).bits(value.to_bits()),
+    };
+    let (mut total, mut values) = (0u64, Vec::new());
+    for first in (0..rows.len()).step_by(BLOCK) {
+        let mut sums = vec![0u64; BLOCK.min(rows.len() - first)];
+        values.resize(sums.len(), 0.0);
+        for feature in 0..features.dense_width() {
+            features.read(feature, first, &mut values);
+            let pairs = sums.iter_mut().zip(&values);
+            pairs.for_each(|(sum, &value)| *sum = sum.wrapping_add(term(feature, value)));
+        }
+        for (row, sum) in (first..).zip(sums) {
+            let labels =
+                (features.width()..).zip(rows.labels[row * width..][..width].iter().copied());
+            let terms =
+                features.stored(row).chain(labels).map(|(column, value)| term(column, value));
+            total = total.wrapping_add(Draws::new(terms.fold(sum, u64::wrapping_add)).bits(0));
+        }
+    }
+    Ok(total)
 }
 
 pub(crate) fn needs_memory(what: impl std::fmt::Display) -> Error {

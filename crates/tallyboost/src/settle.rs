@@ -1,10 +1,9 @@
 //! What a recipe means for some rows: the objective, the target and the schema, and whether they fit.
 
-use std::collections::HashSet;
 use std::time::Instant;
 
-use gbm::{Model, Objective, Params, Roles, Target};
-use ghist::{Absent, Field, Kind, Schema};
+use gbm::{Metric, Model, Objective, Params, Roles, Settings, Target};
+use ghist::{Absent, Categories, Field, Kind, Schema};
 use serde::{Deserialize, Serialize};
 use tables::{Census, Levels, Table};
 
@@ -25,6 +24,8 @@ pub(crate) struct Reading {
 pub(crate) struct Plan {
     pub recipe: Recipe,
     pub params: Params,
+    /// The recipe's metrics, with the user's names for them.
+    pub metrics: Vec<(String, Metric)>,
     pub start: Option<Model>,
     pub reading: Reading,
     /// Why the objective was chosen, if the recipe named none.
@@ -36,14 +37,47 @@ pub(crate) struct Plan {
 impl Plan {
     /// A plan that has yet to be [settled](Plan::settle).
     pub fn new(recipe: &Recipe, mut start: Option<Model>) -> Result<Self> {
-        recipe.check()?;
         // Rounds that early stopping kept but does not use are no base for more.
         start
             .iter_mut()
             .for_each(|model| model.truncate(model.default_rounds().unwrap_or(usize::MAX)));
-        let (reading, reason, warnings) = Default::default();
-        let (recipe, params, made) = (recipe.clone(), recipe.settings.resolve()?, Instant::now());
-        Ok(Self { recipe, params, start, reading, reason, warnings, made })
+        let recipe =
+            start.as_ref().map_or_else(|| Ok(recipe.clone()), |it| recipe.continuing(it))?;
+        let (reading, reason, warnings, metrics) = Default::default();
+        let (recipe, made) = (recipe.checked()?, Instant::now());
+        let params = recipe.settings.resolve()?;
+        // A wrong name is refused before any row is looked at.
+        recipe.settings.metrics(&params)?;
+        Ok(Self { recipe, params, metrics, start, reading, reason, warnings, made })
+    }
+
+    /// Settles all that depends on the objective.
+    pub fn adopt(&mut self, objective: Objective) -> Result<()> {
+        let Self { recipe: Recipe { settings, metrics, .. }, warnings, .. } = self;
+        if !settings.is_set("objective") {
+            check_unnamed(settings, objective)?;
+        }
+        self.params = settings.resolve_for(objective)?;
+        self.metrics = match metrics.is_empty() {
+            true => settings.metrics(&self.params)?,
+            false => metrics.iter().map(|metric| (metric.to_string(), metric.clone())).collect(),
+        };
+        *metrics = self.metrics.iter().map(|(_, metric)| metric.clone()).collect();
+
+        let is_measured = |user| {
+            metrics.iter().any(|metric| match metric {
+                Metric::Huber(_) => user == Objective::Huber,
+                Metric::Pinball(_) => user == Objective::Quantile,
+                Metric::TweedieDeviance(_) => user == Objective::Tweedie,
+                _ => false,
+            })
+        };
+        warnings.retain(|it| !matches!(it, Warning::Unused { .. } | Warning::NoBagging));
+        let unused = settings.unused(objective).into_iter().filter(|&(_, user)| !is_measured(user));
+        warnings
+            .extend(unused.map(|(parameter, objective)| Warning::Unused { parameter, objective }));
+        warnings.extend(settings.lacks_bagging_freq().then_some(Warning::NoBagging));
+        Ok(())
     }
 
     pub fn look(&self, fold_by: Option<String>) -> Look {
@@ -58,22 +92,23 @@ impl Plan {
         table: Option<&Table>,
         levels: impl FnOnce(Census) -> Result<Levels>,
     ) -> Result<()> {
-        let Self { recipe, params, warnings, .. } = self;
-        (recipe.target, recipe.group) = (target, group);
-        if !recipe.settings.is_set("objective") {
-            let (objective, why) = labels.choose_objective(recipe, &roles)?;
-            (params.objective, self.reason) = (objective, Some(why));
+        (self.recipe.target, self.recipe.group) = (target, group);
+        let mut objective = self.params.objective;
+        if !self.recipe.settings.is_set("objective") {
+            let (chosen, why) = labels.choose_objective(&self.recipe, &roles)?;
+            (objective, self.reason) = (chosen, Some(why));
         }
-        check_objective(params.objective, &roles)?;
-        warnings.extend(unused(recipe, params.objective));
+        check_objective(objective, &roles)?;
+        self.adopt(objective)?;
+        self.start.iter().try_for_each(|model| self.check_continuation(model))?;
+        let Self { recipe, warnings, .. } = self;
         if let Some(model) = &self.start {
-            check_continuation(model, recipe, params, warnings)?;
             let target = Target::new(recipe.target.clone(), model.target().kind.clone());
             self.reading = Reading { schema: model.schema().clone(), target, roles };
             return Ok(());
         }
 
-        let target = labels.target(recipe, params.objective, table)?;
+        let target = as_settings_say(labels.target(recipe, objective, table)?, &recipe.settings)?;
         let number = |name| Field::new(name, Kind::Number);
         let (mut schema, remarks) = match census {
             Some(census) => census.without_levels().map_or_else(|| levels(census), Ok)?.schema(),
@@ -87,20 +122,50 @@ impl Plan {
     }
 }
 
-/// The parameters that only one objective reads.
-const SPECIFIC: [(&str, Objective); 5] = [
-    ("quantiles", Objective::Quantile),
-    ("huber_delta", Objective::Huber),
-    ("tweedie_variance_power", Objective::Tweedie),
-    ("softmax_damping", Objective::Softmax),
-    ("lambdamart_truncation", Objective::LambdaMart),
-];
+/// Refuses a parameter that shows the user to have forgotten to name its objective.
+pub(crate) fn check_unnamed(settings: &Settings, chosen: Objective) -> Result<()> {
+    // Between these two, the number of classes decides.
+    let is_forgotten =
+        |(_, user): &(_, _)| !matches!(user, Objective::Logistic | Objective::Softmax);
+    let Some((name, user)) = settings.unused(chosen).into_iter().find(is_forgotten) else {
+        return Ok(());
+    };
+    ensure(
+        false,
+        format_args!(
+            "{name} is for the objective {user}, but without a name the objective is {chosen}; \
+             pass --objective {user}, or leave {name} out"
+        ),
+    )
+}
 
-pub(crate) fn unused(recipe: &Recipe, chosen: Objective) -> impl Iterator<Item = Warning> {
-    let unused =
-        move |&(name, user): &(&str, Objective)| recipe.settings.is_set(name) && user != chosen;
-    let warning = |(parameter, objective)| Warning::Unused { parameter, objective };
-    SPECIFIC.into_iter().filter(unused).map(warning)
+/// The target with the classes that `num_class` asks for, so that a label is its prediction's column.
+fn as_settings_say(mut target: Target, settings: &Settings) -> Result<Target> {
+    ensure(
+        settings.get("objective") != Some("binary")
+            || target.kind != Kind::Number
+            || target.columns.len() > 1,
+        "the labels are fractions, and LightGBM's binary would take any above 0 for 1; \
+         to fit them as probabilities, pass --objective logistic",
+    )?;
+    let (Some(count), Kind::Category(classes)) = (settings.classes(), &mut target.kind) else {
+        return Ok(target);
+    };
+    if let Categories::Integer(labels) = classes
+        && labels.iter().all(|label| (0..count as i64).contains(label))
+    {
+        *labels = (0..count as i64).collect();
+    }
+    ensure(
+        classes.len() == count,
+        format_args!(
+            "num_class is {count}, but the target has {} classes, which are not all numbers from 0 \
+             to {}; correct it, or leave it out",
+            classes.len(),
+            count - 1
+        ),
+    )?;
+    Ok(target)
 }
 
 fn check_objective(objective: Objective, roles: &Roles) -> Result<()> {
@@ -114,35 +179,4 @@ fn check_objective(objective: Objective, roles: &Roles) -> Result<()> {
         "--offset would add the same to every class of softmax, which changes nothing",
     )?;
     ensure(roles.group.is_some() || objective != LambdaMart, "lambdamart needs --group")
-}
-
-fn check_continuation(
-    model: &Model,
-    recipe: &Recipe,
-    params: &Params,
-    warnings: &mut Vec<Warning>,
-) -> Result<()> {
-    let (own, has, rounds) = (Recipe::of(model)?, model.rounds(), params.rounds);
-    let within = |asked: &[String], own: &[String]| {
-        let own: HashSet<_> = own.iter().chain(&recipe.target).collect();
-        asked.iter().all(|name| own.contains(name))
-    };
-    ensure(
-        within(&recipe.categorical, &own.categorical)
-            && within(&recipe.numeric, &own.numeric)
-            && !recipe.drop.iter().any(|name| own.features.contains(name))
-            && (own.absent_is_missing || !recipe.absent_is_missing),
-        "a model that is continued keeps its features and their types",
-    )?;
-    ensure(
-        has <= rounds,
-        format_args!(
-            "the model already has {has} rounds, and --rounds counts those, so it cannot be {rounds}"
-        ),
-    )?;
-    warnings.extend((has == rounds).then_some(Warning::NothingToAdd { rounds }));
-    let aside = (recipe.calibrate, recipe.holdout, params.seed);
-    let is_other = aside != (own.calibrate, own.holdout, own.settings.resolve()?.seed);
-    warnings.extend((is_other && aside.0.or(aside.1).is_some()).then_some(Warning::SeenRows));
-    Ok(())
 }

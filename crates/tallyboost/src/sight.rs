@@ -49,6 +49,14 @@ struct ColumnsOf {
     settings: gbm::Settings,
     #[serde(skip)]
     metadata: std::collections::BTreeMap<String, String>,
+    #[serde(skip)]
+    adds_rounds: bool,
+    #[serde(skip)]
+    new_rows: bool,
+    #[serde(skip)]
+    inherited: Option<crate::resume::Inherited>,
+    #[serde(skip)]
+    rows_aside: Vec<u64>,
 }
 
 /// What a [`Look`] found.

@@ -17,16 +17,36 @@ impl Threads {
     /// The most threads in a pool.
     pub const MAX: usize = 1024;
 
-    /// Starts `count` threads, or for 0 as many as the affinity mask and the container's quota allow.
+    /// The threads that the affinity mask and the container's quota allow, or fewer if `OMP_NUM_THREADS`
+    /// says so. That is how joblib and job schedulers share a machine among processes.
+    pub fn available() -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        cores.min(Self::limit().unwrap_or(Self::MAX)).min(Self::MAX)
+    }
+
+    /// The number in `OMP_NUM_THREADS`, which may go on with one for each level of nesting.
+    #[doc(hidden)]
+    pub fn limit() -> Option<usize> {
+        let levels = std::env::var("OMP_NUM_THREADS").ok()?;
+        levels.split(',').next()?.trim().parse().ok().filter(|&count| count > 0)
+    }
+
+    /// The `count` for [`Threads::new`] that a user means. As in joblib, -1 is all and -2 is all but one.
+    pub fn count_for(asked: isize) -> usize {
+        match asked {
+            -1 => 0,
+            0.. => asked.unsigned_abs(),
+            _ => Self::available().saturating_add_signed(asked + 1).max(1),
+        }
+    }
+
+    /// Starts `count` threads, or for 0 all that are [available](Threads::available).
     ///
     /// # Errors
     /// If that is more than [`Threads::MAX`], or the system refuses.
     pub fn new(count: usize) -> Result<Self> {
         ensure(count <= Self::MAX, format_args!("--threads must be at most {}", Self::MAX))?;
-        let count = match count {
-            0 => std::thread::available_parallelism().map_or(1, usize::from).min(Self::MAX),
-            count => count,
-        };
+        let count = if count == 0 { Self::available() } else { count };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build();
         pool.map(Self).map_err(|error| Error::Threads(error.to_string()))
     }

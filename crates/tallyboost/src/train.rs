@@ -6,6 +6,7 @@ use std::sync::Arc;
 use gbm::{Curve, Dataset, Metric, Model, Timings, Trainer};
 
 use crate::calibrate::calibration;
+use crate::resume::unsaved;
 use crate::set::Set;
 use crate::shards::merges_small;
 use crate::{Evaluation, Interrupt, Job, Recipe, Result, Score, Warning, usual_metrics};
@@ -122,7 +123,8 @@ impl Job {
                 Ok(true) => {}
                 Ok(false) => break,
                 Err(error) => {
-                    return keep(Kept::Checkpoint(progress.checkpoint())).and(Err(error.into()));
+                    return keep(Kept::Checkpoint(unsaved(progress.checkpoint())))
+                        .and(Err(error.into()));
                 }
             }
             if let Some(job) = self.rescaled(&trainer, (self.rows(), weight))? {
@@ -145,9 +147,7 @@ impl Job {
             };
             trainer = trainer.resume(model.clone(), &rows)?;
         }
-        for (name, rows) in &self.validation {
-            self.watch(&mut trainer, name, rows)?;
-        }
+        self.watch_all(&mut trainer)?;
         Ok(trainer)
     }
 
@@ -182,7 +182,7 @@ impl Job {
             model.set_calibration(Some(calibration(&model, &self.plan.params, rows)?));
         }
         if let Err(error) = keep(Kept::Model(&model)) {
-            return keep(Kept::Checkpoint(model)).and(Err(error));
+            return keep(Kept::Checkpoint(unsaved(model))).and(Err(error));
         }
         let evaluations = Vec::new();
         let mut trained =

@@ -17,10 +17,10 @@ pub enum Warning {
     Unused { parameter: &'static str, objective: gbm::Objective },
     /// No tree has a split. `explanation` gives the likely cause.
     NoSplits { explanation: String },
-    /// The model to continue already has all its `rounds`.
-    NothingToAdd { rounds: usize },
-    /// The model to continue may have been trained on the rows that are now set aside.
-    SeenRows,
+    /// `bagging_fraction` was set without `bagging_freq`.
+    NoBagging,
+    /// The model to continue had this `setting`, but the rows that it set aside cannot be told among these.
+    NoneAside { setting: &'static str },
     /// The time limit changed the model.
     TimeLimit,
     /// The process took `peak` bytes, which is more than its memory limit.
@@ -54,9 +54,13 @@ impl fmt::Display for Warning {
                 write!(f, "{parameter} has no effect unless the objective is {objective}")
             }
             Self::NoSplits { explanation } => f.write_str(explanation),
-            Self::SeenRows => f.write_str(
-                "the model to continue did not set the same rows aside; if it was trained on this \
-                 data, hold-out scores are too good and intervals too narrow",
+            Self::NoBagging => f.write_str(
+                "as in LightGBM, bagging_fraction has no effect unless bagging_freq is above 0",
+            ),
+            Self::NoneAside { setting } => write!(
+                f,
+                "the model's {setting} is not kept, because the rows that it set aside cannot be \
+                 told among these; if it has seen none of them, pass --new-rows"
             ),
             Self::TimeLimit => f.write_str(
                 "the time limit cut training short, so the same command may give another model; \
@@ -67,10 +71,6 @@ impl fmt::Display for Warning {
                 "the process grew to {}, past --memory-limit, with no rows left to move to disk; \
                  fewer rounds or leaves make the model smaller",
                 megabytes(*peak)
-            ),
-            Self::NothingToAdd { rounds } => write!(
-                f,
-                "the model already has {rounds} rounds; --rounds counts those, so raise it to add more"
             ),
         }
     }

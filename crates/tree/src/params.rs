@@ -59,6 +59,8 @@ pub struct GrowParams {
     /// If not empty, the features on a path from the root must all lie in one of these groups, or be
     /// the same feature.
     pub interactions: Vec<Vec<usize>>,
+    /// Whether a feature in none of those groups is never used, if there are any.
+    pub grouped_only: bool,
     /// The share of the features that a tree may use.
     pub colsample_bytree: f64,
     /// The share of the tree's features that a level may use.
@@ -92,6 +94,7 @@ impl Default for GrowParams {
             max_delta_step: None,
             monotone: Vec::new(),
             interactions: Vec::new(),
+            grouped_only: false,
             colsample_bytree: 1.0,
             colsample_bylevel: 1.0,
             colsample_bynode: 1.0,

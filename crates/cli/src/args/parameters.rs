@@ -1,4 +1,4 @@
-//! One flag per entry of the parameter table.
+//! One flag per entry of the parameter table, and a hidden one for each name that it has elsewhere.
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
@@ -9,9 +9,25 @@ use tallyboost::{Params, Settings};
 pub struct ParamArgs(Vec<(&'static str, String)>);
 
 impl ParamArgs {
-    pub fn apply(&self, settings: &mut Settings) -> Result<(), ParamError> {
-        self.0.iter().try_for_each(|(name, text)| settings.set(name, text).map(drop))
+    /// Sets these, and one `more` that has a flag of its own.
+    pub fn apply(
+        &self,
+        more: Option<(&str, String)>,
+        settings: &mut Settings,
+    ) -> Result<(), ParamError> {
+        let more = more.iter().map(|(name, text)| (*name, text.as_str()));
+        let pairs: Vec<_> =
+            self.0.iter().map(|(name, text)| (*name, text.as_str())).chain(more).collect();
+        Settings::check_spellings(&pairs)?;
+        pairs.iter().try_for_each(|(name, text)| settings.set(name, text).map(drop))
     }
+}
+
+fn arg(name: &'static str) -> Arg {
+    // Class labels may be negative, as in -1=5,1=1.
+    let arg = Arg::new(name).long(name.replace('_', "-")).overrides_with(name);
+    let arg = arg.allow_negative_numbers(true).allow_hyphen_values(name == "class_weight");
+    if name.contains('_') { arg.alias(name) } else { arg }
 }
 
 fn flag(parameter: &Parameter) -> Arg {
@@ -24,16 +40,13 @@ fn flag(parameter: &Parameter) -> Arg {
         ParamKind::Choice(_) => ("NAME", format!("{help} [default: {}]", parameter.default_text())),
         _ => ("N", format!("{help} [default: {}]", parameter.default_text())),
     };
-    let arg = Arg::new(name).long(name.replace('_', "-")).value_name(value).help(help);
-    // Class labels may be negative, as in -1=5,1=1.
-    let arg = arg.allow_negative_numbers(true).allow_hyphen_values(name == "class_weight");
-    let arg = arg.overrides_with(name).help_heading("Parameters");
-    if name.contains('_') { arg.alias(name) } else { arg }
+    arg(name).value_name(value).help(help).help_heading("Parameters")
 }
 
 impl Args for ParamArgs {
     fn augment_args(command: Command) -> Command {
-        command.args(Params::TABLE.iter().map(flag))
+        let foreign = Settings::foreign_names().map(|name| arg(name).hide(true));
+        command.args(Params::TABLE.iter().map(flag)).args(foreign)
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -43,9 +56,9 @@ impl Args for ParamArgs {
 
 impl FromArgMatches for ParamArgs {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given =
-            |entry: &Parameter| Some((entry.name, matches.get_one::<String>(entry.name)?.clone()));
-        Ok(Self(Params::TABLE.iter().filter_map(given).collect()))
+        let given = |name| Some((name, matches.get_one::<String>(name)?.clone()));
+        let names = Params::TABLE.iter().map(|entry| entry.name).chain(Settings::foreign_names());
+        Ok(Self(names.filter_map(given).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -54,7 +67,7 @@ impl FromArgMatches for ParamArgs {
     }
 }
 
-/// Makes the error for an unknown flag suggest our name for what another library calls so.
+/// Makes the error for an unknown flag say what to do about another library's parameter, or a slip.
 pub fn suggest_parameter(mut error: clap::Error) -> clap::Error {
     let Some(ContextValue::String(typed)) = error.get(ContextKind::InvalidArg) else {
         return error;
@@ -68,11 +81,16 @@ pub fn suggest_parameter(mut error: clap::Error) -> clap::Error {
         return error;
     };
     let name = name.to_lowercase().replace('-', "_");
-    let is_alias = Params::TABLE.iter().any(|entry| entry.aliases.contains(&name.as_str()));
-    let needs_one = is_alias || error.get(ContextKind::SuggestedArg).is_none();
-    let nearest = match Parameter::named(&name) {
+    let needs_one = takes_parameters && error.get(ContextKind::SuggestedArg).is_none();
+    let nearest = match Settings::default().set(&name, "") {
         Err(ParamError::RunSetting { .. }) => "threads",
-        Err(ParamError::Unknown { nearest, .. }) if takes_parameters && needs_one => nearest,
+        Err(ParamError::Unknown { nearest, .. }) if needs_one && !nearest.is_empty() => nearest,
+        Err(ParamError::Refused { advice, .. }) if takes_parameters => {
+            error.remove(ContextKind::SuggestedArg);
+            error.remove(ContextKind::Usage);
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![advice.into()]));
+            return error;
+        }
         _ => return error,
     };
     let flag = format!("--{}", nearest.replace('_', "-"));

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use tallyboost::gbm::{Interactions, Monotones};
-use tallyboost::{Metric, Preset, Recipe};
+use tallyboost::{Preset, Recipe};
 
 use super::parameters::ParamArgs;
 
@@ -58,7 +58,7 @@ pub struct RecipeArgs {
     preset: Option<Preset>,
     /// A metric to report, such as auc or ndcg@5; early stopping follows the first (repeatable)
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Settings")]
-    metric: Vec<Metric>,
+    metric: Vec<String>,
     /// End with the best model so far after this long; a run that it cuts short is not reproducible
     #[arg(long, value_name = "SECONDS", help_heading = "Settings", allow_negative_numbers = true)]
     time_limit: Option<f64>,
@@ -71,9 +71,9 @@ pub struct RecipeArgs {
 }
 
 impl RecipeArgs {
-    /// The flags over the config file, or without one over `base`.
-    pub fn over(&self, base: Recipe) -> Result<Recipe> {
-        let mut recipe = self.read_config()?.unwrap_or(base);
+    /// The flags over the config file.
+    pub fn recipe(&self) -> Result<Recipe> {
+        let mut recipe = self.read_config()?.unwrap_or_default();
         if !self.target.is_empty() {
             recipe.target.clone_from(&self.target);
         }
@@ -91,9 +91,6 @@ impl RecipeArgs {
         recipe.numeric.extend_from_slice(&self.numeric);
         recipe.drop.extend_from_slice(&self.drop);
         recipe.absent_is_missing |= self.absent_is_missing;
-        if !self.metric.is_empty() {
-            recipe.metrics.clone_from(&self.metric);
-        }
         if let Some(seconds) = self.time_limit {
             recipe.limit_time(seconds)?;
         }
@@ -106,7 +103,8 @@ impl RecipeArgs {
 
         let settings = &mut recipe.settings;
         settings.preset = self.preset.unwrap_or(settings.preset);
-        self.parameters.apply(settings)?;
+        let metrics = (!self.metric.is_empty()).then(|| ("metric", self.metric.join(",")));
+        self.parameters.apply(metrics, settings)?;
         if !self.monotone.is_empty() {
             settings.set("monotone_constraints", monotones(&self.monotone)?)?;
         }

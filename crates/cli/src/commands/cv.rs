@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
-use tallyboost::{CrossValidation, Folds, Job, Recipe, Table};
+use tallyboost::{CrossValidation, Folds, Job, Table};
 
 use crate::args::{ReadArgs, RecipeArgs};
 use crate::progress::get_ready;
@@ -37,7 +37,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
-        let mut recipe = self.recipe.over(Recipe::default())?;
+        let mut recipe = self.recipe.recipe()?;
         // The folds take the place of the rows that a config file sets aside.
         (recipe.holdout, recipe.calibrate) = (None, None);
         let columns = recipe.delegate_columns(self.fold_by.as_deref().or(self.time_by.as_deref()));

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use tallyboost::Table;
 use tallyboost::gbm::Target;
-use tallyboost::{Metric, Table};
 
 use crate::args::ReadArgs;
 use crate::terminal::{Console, print, print_json};
@@ -30,7 +30,7 @@ pub struct Args {
     rounds: Option<usize>,
     /// A metric to report (repeatable) [default: those that suit the objective]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    metric: Vec<Metric>,
+    metric: Vec<String>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -49,6 +49,8 @@ impl Args {
         roles.group = self.group.or(roles.group);
         model.set_roles(roles);
         model.set_default_rounds(self.rounds.or(model.default_rounds()))?;
+        let named = tallyboost::metrics_named(&model, &self.metric.join(","))?;
+        let metrics: Vec<_> = named.into_iter().map(|(_, metric)| metric).collect();
         // A libsvm file has its own names for labels and queries.
         let mut labels = model.target().columns.clone();
         labels.extend([Table::LABEL, Table::QID].map(String::from));
@@ -56,7 +58,7 @@ impl Args {
         let table = Table::read(&self.data, &self.reading.options(columns))?;
         // Only weights that the user did not ask for may be absent.
         self.weight.map(|name| table.column(&name)).transpose()?;
-        let evaluation = tallyboost::evaluate(&model, table, &self.metric)?;
+        let evaluation = tallyboost::evaluate(&model, table, &metrics)?;
         console.warn(&evaluation.warnings);
         match self.json {
             true => print_json(&report::scores_json(&evaluation))?,

@@ -40,6 +40,9 @@ pub struct Args {
     /// Go on from a model or checkpoint, with its settings; --rounds counts its rounds too
     #[arg(long, value_name = "MODEL")]
     continue_from: Option<PathBuf>,
+    /// That model has seen none of these rows, so any may be held out or calibrated on
+    #[arg(long, requires = "continue_from")]
+    new_rows: bool,
     /// Save the model so far as MODEL.checkpoint every N rounds
     #[arg(long, value_name = "N")]
     checkpoint_every: Option<NonZeroUsize>,
@@ -176,10 +179,13 @@ impl Args {
     }
 
     fn prepare(&self, start: Option<Model>) -> Result<Job> {
-        let mut recipe =
-            self.recipe.over(start.as_ref().map(Recipe::of).transpose()?.unwrap_or_default())?;
+        let mut recipe = self.recipe.recipe()?;
         recipe.holdout = self.holdout.or(recipe.holdout);
         recipe.calibrate = self.calibrate.or(recipe.calibrate);
+        recipe.new_rows = self.new_rows;
+        if let Some(model) = &start {
+            recipe = recipe.continuing(model)?;
+        }
         let options = self.reading.options(recipe.delegate_columns(None));
         if self.memory_limit.is_some()
             || self.valid.iter().chain([&self.data]).any(|it| it.is_dir())

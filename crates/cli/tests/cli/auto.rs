@@ -126,6 +126,7 @@ fn intervals_hold_new_labels_as_often_as_their_level_says() {
     folder.fails("train penguins.csv --target species --calibrate 0.2 -o m", "numeric target");
     folder.train("d.csv --target y --rounds 1");
     folder.fails("predict m new.csv --interval 0.9", "--calibrate");
-    let (_, notes) = folder.both("train d.csv --continue-from m --calibrate 0.2 -o again");
-    assert_has(&notes, "did not set the same rows aside");
+    let again = "--continue-from m --rounds 2 --calibrate 0.2 -o again";
+    folder.fails(&format!("train d.csv {again}"), "did not set the same rows aside");
+    folder.ok(&format!("train new.csv {again} --new-rows"));
 }

@@ -20,14 +20,35 @@ fn every_spelling_of_a_setting_gives_the_same_model() {
 }
 
 #[test]
+fn flags_and_config_files_take_other_libraries_spellings() {
+    let folder = Folder::new();
+    let data = "d.csv --target y";
+    folder.write("d.csv", csv("a,b,y", 200, smooth_row));
+    let model = folder.train(&format!(
+        "{data} --objective quantile --quantiles 0.8 --rounds 2 --max-leaves 4 --metric pinball@0.8,mse"
+    ));
+    let flags =
+        "--application quantile --alpha 0.8 --n-estimators 2 --num_leaves 4 --metric quantile,l2";
+    assert!(folder.train(&format!("{data} {flags}")) == model);
+    folder.write(
+        "c.toml",
+        "objective = 'quantile'\nalpha = 0.8\nnum_round = 2\nnum_leaves = 4\nverbose = -1\n\
+         eval_metric = ['quantile', 'l2']\nis_unbalance = 'false'",
+    );
+    assert!(folder.train(&format!("{data} --config c.toml")) == model);
+    assert_has(&folder.ok("eval m d.csv --metric quantile"), "pinball@0.8");
+}
+
+#[test]
 fn mistakes_get_advice() {
     let folder = Folder::new();
     folder.write("typo.toml", "learning_rat = 0.1");
     folder.write("broken.toml", "rounds = 1\nseed");
     for (flags, phrase) in [
-        ("--eta 0.1", "'--learning-rate'"),
-        ("--num_leaves 8", "'--max-leaves'"),
-        ("--n-estimators=8", "'--rounds'"),
+        ("--eta 0.1 --learning-rate 0.2", "one parameter"),
+        ("--base-score 0.5", "intercept"),
+        ("--depth 3", "max_depth"),
+        ("--booster dart", "only be gbtree"),
         ("--lerning-rate 1", "'--learning-rate'"),
         ("--nthread 1", "'--threads'"),
         ("--holdot 0.1", "'--holdout'"),

@@ -85,7 +85,9 @@ fn a_model_that_declares_much_takes_little() {
 
     // The data has more codes than the model.
     with_codes(3);
-    let (status, text) =
-        capped(&folder, "train d.csv --continue-from m.json --rounds 2 --holdout 0.2 -o m");
+    let (status, text) = capped(
+        &folder,
+        "train d.csv --continue-from m.json --rounds 2 --holdout 0.2 --new-rows -o m",
+    );
     assert_eq!(status, Some(0), "{text}");
 }

@@ -19,7 +19,7 @@ fn generated() -> String {
         } else {
             format!("`{}`", entry.default_text())
         };
-        let aliases: Vec<_> = entry.aliases.iter().map(|alias| format!("`{alias}`")).collect();
+        let aliases: Vec<_> = entry.aliases().map(|alias| format!("`{alias}`")).collect();
         text += &format!(
             "| `{}` | {default} | {} | {} | {} |\n",
             entry.name,

@@ -63,6 +63,13 @@ fn a_continued_run_equals_an_uninterrupted_one() {
     assert!(folder.train(&format!("{flags} --continue-from half --rounds 20")) == whole);
     folder
         .fails("train penguins.csv --continue-from half --rounds 5 -o m", "already has 10 rounds");
+    folder.fails("train penguins.csv --continue-from half -o m", "already has 10 rounds");
+    folder.write("more.toml", "rounds = 20");
+    assert!(folder.train("penguins.csv --continue-from half --config more.toml") == whole);
+    folder.fails(
+        "train penguins.csv --continue-from half --rounds 20 --seed 1 --holdout 0.2 -o m",
+        "--new-rows",
+    );
     folder.fails("train penguins.csv --continue-from half --drop sex -o m", "keeps its features");
 }
 

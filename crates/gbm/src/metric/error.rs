@@ -9,6 +9,9 @@ use super::{Metric, names};
 pub enum MetricError {
     #[error("there is no metric {name:?}; choose from {}", names::list())]
     Unknown { name: String },
+    /// Another library's metric, whose value we cannot give.
+    #[error("there is no metric {name:?} here: {advice}")]
+    Lacking { name: String, advice: String },
     #[error("the metric {name:?} needs {expected} after its name")]
     Argument { name: String, expected: &'static str },
     #[error(

@@ -58,6 +58,11 @@ pub trait Measure: Send + Sync {
     /// Whether a better model scores higher.
     fn higher_is_better(&self) -> bool;
 
+    /// Whether a trainer gives it margins in place of predictions.
+    fn takes_margins(&self) -> bool {
+        false
+    }
+
     /// Its value on these rows.
     ///
     /// # Errors
@@ -125,8 +130,12 @@ metrics! {
     Rmse = "rmse", Regression, higher: false;
     /// `mae`: the mean absolute error.
     Mae = "mae", Regression, higher: false;
+    /// `mse`: the mean squared error.
+    Mse = "mse", Regression, higher: false;
     /// `mape`: the mean absolute error as a fraction of the label. A label of 0 leaves it undefined.
     Mape = "mape", Regression, higher: false;
+    /// `floored_mape`: as `mape`, but a label counts as at least 1 in size. It is LightGBM's `mape`.
+    FlooredMape = "floored_mape", Regression, higher: false;
     /// `r2`: the share of the labels' variance that is explained, averaged over outputs. Constant
     /// labels leave it undefined.
     R2 = "r2", Regression, higher: true;
@@ -143,6 +152,8 @@ metrics! {
     PoissonDeviance = "poisson_deviance", Regression, higher: false;
     /// `gamma_deviance`: the mean deviance of predicted means, for labels above 0.
     GammaDeviance = "gamma_deviance", Regression, higher: false;
+    /// `total_gamma_deviance`: the sum in place of the mean. It is LightGBM's `gamma_deviance`.
+    TotalGammaDeviance = "total_gamma_deviance", Regression, higher: false;
     /// `tweedie_deviance@1.5`: the mean deviance of predicted means, for labels from 0 up and a power
     /// above 1 and below 2.
     TweedieDeviance(f64 = 1.5) = "tweedie_deviance", Regression, higher: false;
@@ -151,12 +162,19 @@ metrics! {
     LogLoss = "logloss", Classification, higher: false;
     /// `accuracy`: the share of rows whose [`most_likely_class`](crate::most_likely_class) is right.
     Accuracy = "accuracy", Classification, higher: true;
+    /// `error`: the share of rows where it is wrong.
+    Error = "error", Classification, higher: false;
     /// `auc`: the area under the ROC curve, where a tie counts half. With several classes, the mean of
     /// each against the rest. A class without rows leaves it undefined. Margins serve as predictions.
     Auc = "auc", Classification, higher: true;
+    /// `weighted_auc`: as `auc`, but each of several classes counts by its weight. It is XGBoost's `auc`.
+    WeightedAuc = "weighted_auc", Classification, higher: true;
     /// `average_precision`: the mean, over a class's rows, of the precision among the rows that score
     /// at least as high. Classes and margins are treated as in [`Metric::Auc`].
     AveragePrecision = "average_precision", Classification, higher: true;
+    /// `aucpr`: the area under the curve of precision against recall, along which hits and misses grow
+    /// in step between two scores. It is XGBoost's. Classes are treated as in [`Metric::Auc`].
+    Aucpr = "aucpr", Classification, higher: true;
     /// `ndcg@10`: the gain `2^label - 1` of each query's top rows, discounted by `log2(1 + rank)`, as a
     /// share of the best possible. Tied rows each have their mean gain, and a query without a relevant
     /// row scores 1. A query weighs the mean weight of its rows, of which those of weight 0 are left
@@ -168,6 +186,11 @@ impl Metric {
     /// Whether it takes classes and their probabilities, rather than numbers.
     pub fn is_for_classes(&self) -> bool {
         self.task() == Task::Classification
+    }
+
+    /// Whether it takes the order of all rows' scores, so that its summary holds every one.
+    pub fn sorts_scores(&self) -> bool {
+        matches!(self, Self::Auc | Self::WeightedAuc | Self::AveragePrecision | Self::Aucpr)
     }
 
     /// Whether it needs [`Scored::groups`].

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Metric, MetricError};
+use crate::params::foreign::{LIKELIHOODS, METRICS};
 
 impl Metric {
     /// Checks the range of the argument.
@@ -66,11 +67,23 @@ impl fmt::Display for Metric {
 impl FromStr for Metric {
     type Err = MetricError;
 
-    /// Ignores letter case, spaces, `_` and `-` in the name.
+    /// Ignores letter case, spaces, `_` and `-` in the name, and takes other libraries' names too.
     fn from_str(text: &str) -> Result<Self, MetricError> {
         let (stem, argument) = text.split_once('@').unzip();
         let plain = |name: &str| name.replace([' ', '_', '-'], "").to_lowercase();
         let stem = plain(stem.unwrap_or(text));
+        let ours = |list: &[(&str, &'static str)]| {
+            let found = list.iter().find(|(names, _)| names.split(' ').any(|it| plain(it) == stem));
+            found.map(|&(_, ours)| ours)
+        };
+        let lacking = |advice| Err(MetricError::Lacking { name: text.to_owned(), advice });
+        if let Some(ours) = ours(LIKELIHOODS) {
+            return lacking(format!("{ours} puts models in the same order"));
+        }
+        if stem == "ndcg" && argument.is_none() && text.trim_end().ends_with('-') {
+            return lacking("a query without a relevant row always scores 1; use ndcg".into());
+        }
+        let stem = ours(METRICS).map_or_else(|| stem.clone(), plain);
         let found = Self::all().into_iter().find(|metric| plain(metric.stem()) == stem);
         let default = found.ok_or_else(|| MetricError::Unknown { name: text.to_owned() })?;
         let Some(argument) = argument else { return Ok(default) };

@@ -1,5 +1,6 @@
 //! How well scores put one class above the rest: AUC and average precision.
 
+use exact::ln;
 use serde::{Deserialize, Serialize};
 
 /// Each row's score and weight. The weight is negated for rows outside the class.
@@ -45,6 +46,26 @@ impl Ranking {
             area += inside * (hits / (hits + misses));
         }
         if hits == 0.0 { Err(Members::None) } else { Ok(area / hits) }
+    }
+
+    pub(super) fn precision_recall_area(&self) -> Result<f64, Members> {
+        let (mut area, mut hits, mut misses) = (0.0, 0.0, 0.0);
+        for tie in self.sorted().chunk_by(|a, b| a.0 == b.0).rev() {
+            let (inside, outside, before) = (inside(tie), add_outside(0.0, tie), hits + misses);
+            // The integral of hits over rows, as the tie's rows come in evenly mixed.
+            let rate = inside / (inside + outside);
+            let growth = if before == 0.0 { 0.0 } else { ln((before + inside + outside) / before) };
+            area += rate * (inside + (hits - rate * before) * growth);
+            (hits, misses) = (hits + inside, misses + outside);
+        }
+        if hits == 0.0 { Err(Members::None) } else { Ok(area / hits) }
+    }
+
+    /// The weight of the class.
+    pub(super) fn members(&self) -> f64 {
+        let mut total = exact::Sum::default();
+        self.0.iter().for_each(|&(_, weight)| total.add(weight.max(0.0)));
+        total.value()
     }
 
     /// By rising score. Rows that compare equal are identical, so this order, and with it every

@@ -46,10 +46,13 @@ impl<'a> Row<'a> {
 
         let improbable = |p: &&f64| !(0.0..=1.0).contains(*p);
         match metric {
-            Metric::LogLoss | Metric::Accuracy => {
+            Metric::LogLoss | Metric::Accuracy | Metric::Error => {
                 require("prediction", predictions.iter().find(improbable), "a probability")?;
             }
-            Metric::PoissonDeviance | Metric::GammaDeviance | Metric::TweedieDeviance(_) => {
+            Metric::PoissonDeviance
+            | Metric::GammaDeviance
+            | Metric::TotalGammaDeviance
+            | Metric::TweedieDeviance(_) => {
                 require("prediction", predictions.iter().find(|&&p| p <= 0.0), "a mean above 0")?;
             }
             _ => {}
@@ -59,7 +62,9 @@ impl<'a> Row<'a> {
             Metric::PoissonDeviance | Metric::TweedieDeviance(_) => {
                 (labelled.find(|&&y| y < 0.0), "a number from 0 up")
             }
-            Metric::GammaDeviance => (labelled.find(|&&y| y <= 0.0), "a number above 0"),
+            Metric::GammaDeviance | Metric::TotalGammaDeviance => {
+                (labelled.find(|&&y| y <= 0.0), "a number above 0")
+            }
             Metric::Ndcg(_) => {
                 (labelled.find(|y| !(0.0..=MAX_RELEVANCE).contains(*y)), "a number from 0 to 512")
             }
@@ -81,10 +86,11 @@ impl<'a> Row<'a> {
     #[inline]
     pub(super) fn loss(&self, metric: &Metric) -> f64 {
         match *metric {
-            Metric::Rmse => self.mean(|y, p| (y - p) * (y - p)),
+            Metric::Rmse | Metric::Mse => self.mean(|y, p| (y - p) * (y - p)),
             Metric::RelativeRmse => self.mean(|y, p| ((y - p) / y) * ((y - p) / y)),
             Metric::Mae => self.mean(|y, p| (y - p).abs()),
             Metric::Mape => self.mean(|y, p| ((y - p) / y).abs()),
+            Metric::FlooredMape => self.mean(|y, p| (y - p).abs() / y.abs().max(1.0)),
             Metric::Huber(delta) => self.mean(|y, p| huber((y - p).abs(), delta)),
             Metric::Pinball(ref levels) => {
                 let pairs = levels.iter().zip(self.predictions);
@@ -92,19 +98,32 @@ impl<'a> Row<'a> {
                 losses.sum::<f64>() / levels.len() as f64
             }
             Metric::PoissonDeviance => self.deviance(poisson),
-            Metric::GammaDeviance => self.deviance(|y, mean| (y / mean - 1.0) - ln(y / mean)),
+            Metric::GammaDeviance | Metric::TotalGammaDeviance => {
+                self.deviance(|y, mean| (y / mean - 1.0) - ln(y / mean))
+            }
             Metric::TweedieDeviance(power) => self.deviance(|y, mean| tweedie(y, mean, power)),
             Metric::LogLoss => match self.class() {
                 Some(class) => surprise(self.predictions[class]),
                 None => self.mean(binary_log_loss),
             },
-            Metric::Accuracy => match self.class() {
-                Some(class) => f64::from(most_likely_class(self.predictions) == class),
-                None => self.mean(|y, p| f64::from(most_likely_class(&[p]) == y as usize)),
-            },
-            Metric::R2 | Metric::Auc | Metric::AveragePrecision | Metric::Ndcg(_) => {
+            Metric::Accuracy => self.accuracy(),
+            Metric::Error => 1.0 - self.accuracy(),
+            Metric::R2
+            | Metric::Auc
+            | Metric::WeightedAuc
+            | Metric::AveragePrecision
+            | Metric::Aucpr
+            | Metric::Ndcg(_) => {
                 unreachable!("{metric} is not a mean over rows")
             }
+        }
+    }
+
+    #[inline]
+    fn accuracy(&self) -> f64 {
+        match self.class() {
+            Some(class) => f64::from(most_likely_class(self.predictions) == class),
+            None => self.mean(|y, p| f64::from(most_likely_class(&[p]) == y as usize)),
         }
     }
 

@@ -112,9 +112,14 @@ impl MetricSummary {
             State::Mean { zero_label: true, .. } => return Err("a label is 0".into()),
             State::Mean { total, .. } => match self.metric {
                 Metric::Rmse | Metric::RelativeRmse => (total.value() / weight).sqrt(),
+                Metric::TotalGammaDeviance => total.value(),
                 _ => total.value() / weight,
             },
             State::Fits(fits) => mean(fits.iter().map(|fit| fit.r2(&self.weight)))?,
+            State::Rankings(rankings) if self.weighs_classes() => {
+                let share = |(i, it): (_, &Ranking)| Ok(self.area(i, it)? * it.members() / weight);
+                rankings.iter().enumerate().map(share).sum::<Result<_, String>>()?
+            }
             State::Rankings(rankings) => {
                 mean(rankings.iter().enumerate().map(|(i, ranking)| self.area(i, ranking)))?
             }
@@ -126,9 +131,14 @@ impl MetricSummary {
         }
     }
 
+    fn weighs_classes(&self) -> bool {
+        self.metric == Metric::WeightedAuc && self.outputs > 1 && self.labels_per_row == Some(1)
+    }
+
     fn area(&self, output: usize, ranking: &Ranking) -> Result<f64, String> {
         let area = match self.metric {
-            Metric::Auc => ranking.auc(),
+            Metric::Auc | Metric::WeightedAuc => ranking.auc(),
+            Metric::Aucpr => ranking.precision_recall_area(),
             _ => ranking.average_precision(),
         };
         area.map_err(|members| {
@@ -149,9 +159,7 @@ impl State {
     fn new(metric: &Metric, outputs: usize) -> Self {
         match metric {
             Metric::R2 => Self::Fits(vec![Fit::default(); outputs]),
-            Metric::Auc | Metric::AveragePrecision => {
-                Self::Rankings(vec![Ranking::default(); outputs])
-            }
+            _ if metric.sorts_scores() => Self::Rankings(vec![Ranking::default(); outputs]),
             _ => Self::Mean { total: Box::default(), zero_label: false },
         }
     }

@@ -153,7 +153,9 @@ pub(crate) fn built_in(params: &Params, classes: usize) -> Arc<dyn Loss> {
         Objective::Quantile => {
             Arc::new(EachLabel(objective, Pinball(Some(params.quantiles.0.clone()))))
         }
-        Objective::Poisson => Arc::new(EachLabel(objective, Poisson)),
+        Objective::Poisson => {
+            Arc::new(EachLabel(objective, Poisson(exact::exp(params.poisson_max_delta_step))))
+        }
         Objective::Gamma => Arc::new(EachLabel(objective, Gamma)),
         Objective::Tweedie => {
             Arc::new(EachLabel(objective, Tweedie(params.tweedie_variance_power)))

@@ -196,8 +196,8 @@ impl Pointwise for Pinball {
     }
 }
 
-/// `e^m - y·m`
-pub(super) struct Poisson;
+/// `e^m - y·m`, with this factor on the Hessian.
+pub(super) struct Poisson(pub f64);
 
 impl Pointwise for Poisson {
     const TRANSFORM: Transform = Transform::Exp;
@@ -205,7 +205,7 @@ impl Pointwise for Poisson {
     #[inline(always)]
     fn derive(&self, _: usize, margin: f64, label: f64) -> (f64, f64) {
         let mean = exp(margin);
-        (mean - label, at_least(mean, f64::MIN_POSITIVE))
+        (mean - label, at_least(mean * self.0, f64::MIN_POSITIVE))
     }
 
     fn metric(&self) -> Metric {
@@ -272,7 +272,7 @@ impl Pointwise for Tweedie {
     }
 
     fn check_label(&self, label: f64) -> Result<(), String> {
-        Poisson.check_label(label)
+        Poisson(1.0).check_label(label)
     }
 
     fn ratio_terms(&self, label: f64, offset: f64) -> [f64; 2] {

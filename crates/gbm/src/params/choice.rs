@@ -61,6 +61,17 @@ choices! {
 }
 
 choices! {
+    /// What becomes of a feature that is in no group of `interaction_constraints`, if there are any.
+    #[non_exhaustive]
+    Ungrouped for "ungrouped_features" {
+        /// It shares a path with no other feature, as in XGBoost.
+        Alone = "alone",
+        /// No tree uses it, as in LightGBM.
+        Unused = "unused",
+    }
+}
+
+choices! {
     /// What trees see of a categorical feature with more than four categories.
     #[non_exhaustive]
     CategoryEncoding for "category_encoding" {
@@ -135,6 +146,7 @@ impl Preset {
             Self::Xgboost => Params {
                 learning_rate: 0.3,
                 max_cat_threshold: 64,
+                poisson_max_delta_step: 0.7,
                 softmax_damping: 2.0,
                 ..Params::default()
             },
@@ -145,6 +157,8 @@ impl Preset {
                 reg_lambda: 0.0,
                 min_child_weight: 1e-3,
                 min_child_samples: 20,
+                ungrouped_features: Ungrouped::Unused,
+                poisson_max_delta_step: 0.7,
                 huber_delta: 0.9,
                 quantiles: Quantiles(vec![0.9]),
                 ..Params::default()

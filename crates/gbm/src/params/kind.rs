@@ -19,6 +19,8 @@ pub enum ParamKind {
     Positive { max: f64 },
     /// A number above `min` and below `max`.
     Between { min: f64, max: f64 },
+    /// True or false, also as 1 or 0 and as LightGBM's + or -.
+    Flag,
     /// One of these words, in any letter case.
     Choice(&'static [&'static str]),
     /// Several values in the form that this phrase describes. The parameter's type checks them.
@@ -42,6 +44,11 @@ impl ParamKind {
             Self::Number { min, max } => number(min, max),
             Self::Positive { max } => number(0f64.next_up(), max),
             Self::Between { min, max } => number(min.next_up(), max.next_down()),
+            Self::Flag => match text.to_lowercase().as_str() {
+                "true" | "1" | "+" => Some("true".to_owned()),
+                "false" | "0" | "-" => Some("false".to_owned()),
+                _ => None,
+            },
             Self::List(_) => Some(text.to_owned()),
             Self::Choice(words) => {
                 words.iter().find(|word| word.eq_ignore_ascii_case(text)).map(|&word| word.into())
@@ -64,6 +71,7 @@ impl fmt::Display for ParamKind {
             Self::Positive { max: f64::INFINITY } => write!(f, "a finite number above 0"),
             Self::Positive { max } => write!(f, "a number above 0 and at most {max}"),
             Self::Between { min, max } => write!(f, "a number above {min} and below {max}"),
+            Self::Flag => f.write_str("true or false"),
             Self::List(form) => f.write_str(form),
             Self::Choice(words) => write!(f, "one of {}", words.join(", ")),
         }

@@ -31,6 +31,8 @@ pub enum ClassWeight {
     None,
     /// The factors that give all classes the same total weight, and keep the sum.
     Balanced,
+    /// The rows of the largest class over those of each, whatever they weigh: LightGBM's `is_unbalance`.
+    Majority,
     /// A positive factor per class label. Classes that are left out get 1.
     ByLabel(BTreeMap<String, f64>),
 }
@@ -79,13 +81,14 @@ impl Quantiles {
 
 impl ClassWeight {
     pub(super) const KIND: ParamKind = ParamKind::List(
-        "none, balanced, or labels with positive factors, such as no=1,yes=5, or a JSON object",
+        "none, balanced, majority, or labels with positive factors, such as no=1,yes=5, or a JSON object",
     );
 
     fn parse(text: &str) -> Option<Self> {
         match text.to_lowercase().as_str() {
             "none" | "" | "{}" => Some(Self::None),
             "balanced" => Some(Self::Balanced),
+            "majority" => Some(Self::Majority),
             _ => pairs::<f64>(text)
                 .filter(|factors| {
                     factors.values().all(|&factor| factor > 0.0 && factor.is_finite())
@@ -121,6 +124,7 @@ impl fmt::Display for ClassWeight {
         match self {
             Self::None => formatter.pad("none"),
             Self::Balanced => formatter.pad("balanced"),
+            Self::Majority => formatter.pad("majority"),
             Self::ByLabel(factors) => write_json(factors, formatter),
         }
     }

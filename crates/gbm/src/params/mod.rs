@@ -1,31 +1,43 @@
 //! Training parameters: one table, read and written by name.
 
 mod choice;
+mod dialect;
+pub(crate) mod foreign;
 mod kind;
 mod list;
 mod settings;
 mod table;
 
-pub use choice::{CategoryEncoding, GrowPolicy, Objective, Preset, Sampling};
+pub use choice::{CategoryEncoding, GrowPolicy, Objective, Preset, Sampling, Ungrouped};
 pub use kind::ParamKind;
 pub use list::{ClassWeight, Interactions, Monotones, Quantiles};
 pub use settings::Settings;
 pub use table::Params;
 
-/// What libraries call the number of threads, which users may well take for a parameter.
-const THREAD_NAMES: [&str; 4] = ["threads", "nthread", "num_threads", "n_jobs"];
+/// A name must be this much like ours, from 0 to 1, to be taken for a slip of the fingers.
+const LIKENESS: f64 = 0.6;
 
 /// Why a parameter cannot be set.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
 pub enum ParamError {
-    #[error("there is no parameter {name:?}; did you mean {nearest}?")]
+    /// `nearest` is empty if no name is near.
+    #[error("there is no parameter {name:?}{}", suggestion(nearest))]
     Unknown { name: String, nearest: &'static str },
     #[error("{name} is a setting of the run, not a parameter: it never changes the model")]
     RunSetting { name: String },
     #[error("{name} must be {expected}, not {text:?}")]
     Value { name: &'static str, text: String, expected: ParamKind },
+    #[error("{first} and {second} are one parameter; set only one")]
+    Twice { first: String, second: String },
+    /// Another library's parameter, whose meaning we cannot give it.
+    #[error("{name} cannot be used here: {advice}")]
+    Refused { name: String, advice: String },
+}
+
+fn suggestion(nearest: &str) -> String {
+    if nearest.is_empty() { String::new() } else { format!("; did you mean {nearest}?") }
 }
 
 /// One entry of [`Params::TABLE`]: all that a front end needs to offer a parameter.
@@ -37,8 +49,6 @@ pub struct Parameter {
     pub kind: ParamKind,
     /// One line of help.
     pub help: &'static str,
-    /// What XGBoost and LightGBM call it. They are not accepted, but lead to the right suggestion.
-    pub aliases: &'static [&'static str],
     read: fn(&Params) -> String,
     write: fn(&mut Params, &str) -> bool,
 }
@@ -49,7 +59,13 @@ impl Parameter {
     /// # Errors
     /// If there is none. The error suggests the nearest name.
     pub fn named(name: &str) -> Result<&'static Self, ParamError> {
-        Params::TABLE.iter().find(|entry| entry.name == name).ok_or_else(|| unknown(name, &[]))
+        Params::TABLE.iter().find(|entry| entry.name == name).ok_or_else(|| unknown(name))
+    }
+
+    /// What other libraries call it, which [`Settings`] also takes.
+    pub fn aliases(&self) -> impl Iterator<Item = &'static str> {
+        let others = foreign::spellings().filter(|it| it.1 == self.name && it.0 != self.name);
+        others.map(|(spelling, ..)| spelling)
     }
 
     /// Its value in the `plain` preset, as text.
@@ -70,21 +86,16 @@ impl Parameter {
     }
 }
 
-/// The error for a name that is neither in the table nor among the caller's `others`.
-fn unknown(name: &str, others: &[&'static str]) -> ParamError {
-    let (name, typed) = (name.to_owned(), name.to_lowercase());
-    if THREAD_NAMES.contains(&typed.as_str()) {
-        return ParamError::RunSetting { name };
-    }
-    let spellings = Params::TABLE.iter().flat_map(|entry| {
-        std::iter::once(&entry.name).chain(entry.aliases).map(|&spelling| (spelling, entry.name))
-    });
-    let likeness = |spelling| strsim::jaro_winkler(&typed, spelling);
-    let nearest = spellings
-        .chain(others.iter().map(|&other| (other, other)))
-        .max_by(|a, b| likeness(a.0).total_cmp(&likeness(b.0)))
-        .map_or("", |(_, name)| name);
-    ParamError::Unknown { name, nearest }
+fn unknown(name: &str) -> ParamError {
+    use foreign::Meaning::{Ours, Rule, Run};
+    let typed = name.to_lowercase();
+    let nearest = foreign::spellings()
+        .filter(|(.., meaning)| matches!(meaning, Ours(_) | Rule(_) | Run(_)))
+        .map(|(spelling, own, _)| (strsim::normalized_damerau_levenshtein(&typed, spelling), own))
+        .filter(|&(likeness, _)| likeness >= LIKENESS)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or("", |(_, own)| own);
+    ParamError::Unknown { name: name.to_owned(), nearest }
 }
 
 impl Params {

@@ -1,14 +1,20 @@
-//! What the user asked for, kept apart from what a preset fills in.
+//! What the user asked for, kept apart from what a preset or an earlier model fills in.
 
 use std::collections::BTreeMap;
 
-use super::{GrowPolicy, ParamError, Parameter, Params, Preset, unknown};
+use super::foreign::{self, Meaning};
+use super::{GrowPolicy, Objective, ParamError, ParamKind, Parameter, Params, Preset, unknown};
+
+pub(super) type Texts = BTreeMap<&'static str, String>;
 
 /// A preset, and the parameters that the user set. The order of setting them does not matter.
 ///
+/// XGBoost's and LightGBM's spellings mean what they mean there. Where the two disagree about a name,
+/// the preset says whose it is, or else the spelling of the objective does.
+///
 /// ```
 /// let mut settings = gbm::Settings::default();
-/// settings.set("max_leaves", 31)?.set("learning_rate", "0.05")?;
+/// settings.set("max_leaves", 31)?.set("eta", "0.05")?;
 /// let params = settings.resolve()?;
 /// assert_eq!((params.grow_policy, params.max_depth), (gbm::GrowPolicy::Lossguide, 0));
 /// # Ok::<(), gbm::ParamError>(())
@@ -17,55 +23,175 @@ use super::{GrowPolicy, ParamError, Parameter, Params, Preset, unknown};
 pub struct Settings {
     /// The source of every value that is not set.
     pub preset: Preset,
-    chosen: BTreeMap<&'static str, String>,
+    /// Our parameters, and those of other libraries that take a rule to become ours.
+    pub(super) chosen: Texts,
+    /// Another library's spelling of the objective, if it was given so.
+    pub(super) spelled_objective: Option<&'static str>,
+    /// The parameters of a model that is continued.
+    pub(super) inherited: Texts,
 }
 
 impl Settings {
     /// This preset, with nothing set.
     pub fn new(preset: Preset) -> Self {
-        Self { preset, chosen: BTreeMap::new() }
+        Self { preset, ..Self::default() }
     }
 
-    /// Sets a parameter of [`Params::TABLE`], or `preset`, to what `value` prints as.
+    /// Sets a parameter of [`Params::TABLE`], `preset` or `metric`, under any of its spellings, to what
+    /// `value` prints as.
     ///
     /// # Errors
     /// If the name is unknown or the value is not allowed.
     pub fn set(&mut self, name: &str, value: impl ToString) -> Result<&mut Self, ParamError> {
-        if name == "preset" {
-            self.preset = value.to_string().parse()?;
-            return Ok(self);
+        let (text, (own, meaning)) =
+            (value.to_string(), foreign::parameter(name).ok_or_else(|| unknown(name))?);
+        let refuse = |advice| Err(ParamError::Refused { name: name.into(), advice });
+        match meaning {
+            Meaning::Ours("preset") => self.preset = text.parse()?,
+            Meaning::Ours("objective") => {
+                self.chosen.insert(own, Objective::named(&text)?.to_string());
+                self.spelled_objective = foreign::objective(&text).map(|found| found.0);
+            }
+            Meaning::Ours(_) => _ = self.chosen.insert(own, canonical(own, &text)?),
+            Meaning::Rule(kind) => {
+                let text = kind.canonical(&text).ok_or_else(|| kind.refuse(own, &text))?;
+                self.chosen.insert(own, text);
+            }
+            Meaning::Run("threads") => return Err(ParamError::RunSetting { name: name.into() }),
+            Meaning::Run(_) => return refuse("name those columns as categorical".into()),
+            Meaning::Only(values) if !values.iter().any(|value| is_same(value, &text)) => {
+                let given = if text.is_empty() { text } else { format!(", not {text:?}") };
+                return refuse(format!("it can only be {}{given}", values[0]));
+            }
+            Meaning::Only(_) | Meaning::Idle => {}
+            Meaning::Lacking(advice) => return refuse(advice.into()),
         }
-        let parameter = Parameter::named(name).map_err(|_| unknown(name, &["preset"]))?;
-        let mut params = Params::default();
-        parameter.set(&mut params, &value.to_string())?;
-        self.chosen.insert(parameter.name, parameter.text(&params));
         Ok(self)
     }
 
-    /// Whether the user set this parameter, if only to its default.
-    pub fn is_set(&self, name: &str) -> bool {
-        self.chosen.contains_key(name)
+    /// The name that a spelling stands for, unless no library that we know of has it.
+    pub fn own_name(spelling: &str) -> Option<&'static str> {
+        foreign::parameter(spelling).map(|(name, _)| name)
     }
 
-    /// The preset's values under the user's.
+    /// Checks the names and values that come from one source, in which none overrides another.
     ///
-    /// A limit on leaves makes growth loss-guided unless `grow_policy` is set, and such growth has no
+    /// # Errors
+    /// If two spellings of one parameter have different values.
+    pub fn check_spellings<S: AsRef<str>>(pairs: &[(S, S)]) -> Result<(), ParamError> {
+        let mut seen = BTreeMap::new();
+        for (second, text) in pairs.iter().map(|(name, text)| (name.as_ref(), text.as_ref())) {
+            let earlier = seen.insert(Self::own_name(second).unwrap_or(second), (second, text));
+            if let Some((first, _)) = earlier.filter(|(_, other)| !is_same(other, text)) {
+                return Err(ParamError::Twice { first: first.into(), second: second.into() });
+            }
+        }
+        Ok(())
+    }
+
+    /// The spellings of other libraries that change a result.
+    #[doc(hidden)]
+    pub fn foreign_names() -> impl Iterator<Item = &'static str> {
+        let counts = |(spelling, name, meaning)| match meaning {
+            Meaning::Ours(_) => (spelling != name).then_some(spelling),
+            Meaning::Rule(_) => (spelling != "metric").then_some(spelling),
+            _ => None,
+        };
+        foreign::spellings().filter_map(counts)
+    }
+
+    /// Takes the parameters of a model that is continued, which come before the preset's.
+    ///
+    /// # Errors
+    /// If one is not in [`Params::TABLE`], or its value is not allowed.
+    pub fn inherit(&mut self, name: &str, text: &str) -> Result<(), ParamError> {
+        self.inherited.insert(Parameter::named(name)?.name, canonical(name, text)?);
+        Ok(())
+    }
+
+    /// The value that was set under the [own name](Settings::own_name) of a spelling.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        match (name, self.spelled_objective) {
+            ("objective", Some(spelling)) => Some(spelling),
+            _ => self.chosen.get(name).map(String::as_str),
+        }
+    }
+
+    /// The names that have a value for [`Settings::get`].
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.chosen.keys().copied()
+    }
+
+    /// Whether the user set this parameter, if only to its default or under another spelling.
+    pub fn is_set(&self, name: &str) -> bool {
+        self.chosen.contains_key(name)
+            || self.meant(self.objective()).is_ok_and(|meant| meant.contains_key(name))
+    }
+
+    /// The preset's values, under those of a model that is continued, under the user's.
+    ///
+    /// A new limit on leaves makes growth loss-guided unless `grow_policy` is set, and such growth has no
     /// limit on depth unless `max_depth` is set. The `xgboost` preset implies neither, as XGBoost does not.
     ///
     /// # Errors
-    /// As [`Params::validate`].
+    /// As [`Params::validate`], and if two spellings contradict each other.
     pub fn resolve(&self) -> Result<Params, ParamError> {
-        let mut params = self.preset.params();
-        self.chosen.iter().try_for_each(|(name, text)| params.set(name, text))?;
-        if self.is_set("max_leaves") && params.max_leaves > 0 && self.preset != Preset::Xgboost {
-            if !self.is_set("grow_policy") {
+        self.resolve_for(self.objective())
+    }
+
+    /// As [`Settings::resolve`], with the objective that the data chose.
+    ///
+    /// # Errors
+    /// As [`Settings::resolve`].
+    pub fn resolve_for(&self, objective: Objective) -> Result<Params, ParamError> {
+        let (mut params, meant) = (self.preset.params(), self.meant(objective)?);
+        self.inherited.iter().try_for_each(|(name, text)| params.set(name, text))?;
+        let had_leaf_limit = self.inherited.get("max_leaves").is_some_and(|text| text != "0");
+        let had_depth = params.max_depth != Params::default().max_depth;
+        meant.iter().try_for_each(|(name, text)| params.set(name, text))?;
+        params.objective = objective;
+        let limits_leaves = meant.contains_key("max_leaves") && params.max_leaves > 0;
+        if limits_leaves && !had_leaf_limit && self.preset != Preset::Xgboost {
+            if !meant.contains_key("grow_policy") {
                 params.grow_policy = GrowPolicy::Lossguide;
             }
-            if !self.is_set("max_depth") && params.grow_policy == GrowPolicy::Lossguide {
+            let has_depth = had_depth || meant.contains_key("max_depth");
+            if !has_depth && params.grow_policy == GrowPolicy::Lossguide {
                 params.max_depth = 0;
             }
         }
         params.validate()?;
         Ok(params)
     }
+
+    /// The objective, as far as it is known without the data.
+    fn objective(&self) -> Objective {
+        let named = self.chosen.get("objective").or(self.inherited.get("objective"));
+        let implied = self.classes().map(|_| Objective::Softmax);
+        named.and_then(|name| name.parse().ok()).or(implied).unwrap_or(Objective::Squared)
+    }
+}
+
+impl Objective {
+    /// The objective with this name, here or in another library.
+    ///
+    /// # Errors
+    /// If we have none that is the same.
+    pub fn named(name: &str) -> Result<Self, ParamError> {
+        foreign::objective(name).map_or_else(|| name.parse(), |found| Ok(found.2))
+    }
+}
+
+/// The one spelling of a value of one of our parameters.
+pub(super) fn canonical(name: &str, text: &str) -> Result<String, ParamError> {
+    let (parameter, mut params) = (Parameter::named(name)?, Params::default());
+    parameter.set(&mut params, text)?;
+    Ok(parameter.text(&params))
+}
+
+/// Whether two texts are the same word, number or truth value.
+fn is_same(a: &str, b: &str) -> bool {
+    let any = ParamKind::Number { min: f64::NEG_INFINITY, max: f64::INFINITY };
+    let agree = |kind: ParamKind| kind.canonical(a).is_some_and(|a| Some(a) == kind.canonical(b));
+    a.trim().eq_ignore_ascii_case(b.trim()) || agree(any) || agree(ParamKind::Flag)
 }

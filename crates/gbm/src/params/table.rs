@@ -2,13 +2,13 @@
 
 use super::{
     CategoryEncoding, ClassWeight, GrowPolicy, Interactions, Monotones, Objective, ParamKind,
-    Parameter, Quantiles, Sampling,
+    Parameter, Quantiles, Sampling, Ungrouped,
 };
 
 /// Makes [`Params`], its defaults and [`Params::TABLE`] from entries of the form
-/// `name: type = default, kind, [other libraries' names];`, each under one line of help.
+/// `name: type = default, kind;`, each under one line of help.
 macro_rules! parameters {
-    ($(#[doc = $help:literal] $name:ident: $type:ty = $default:expr, $kind:expr, $aliases:expr;)*) => {
+    ($(#[doc = $help:literal] $name:ident: $type:ty = $default:expr, $kind:expr;)*) => {
         /// The resolved training parameters. The default is the `plain` preset.
         ///
         /// They decide the model, and are saved in it. How a run uses the machine is not among them.
@@ -38,7 +38,6 @@ macro_rules! parameters {
                 name: stringify!($name),
                 kind: $kind,
                 help: $help.trim_ascii(),
-                aliases: &$aliases,
                 read: |params| params.$name.to_string(),
                 write: |params, text| text.parse().map(|value| params.$name = value).is_ok(),
             },)*];
@@ -51,74 +50,77 @@ const SHARE: ParamKind = ParamKind::Positive { max: 1.0 };
 
 parameters! {
     /// The loss to minimise.
-    objective: Objective = Objective::Squared, ParamKind::Choice(Objective::NAMES), ["loss"];
+    objective: Objective = Objective::Squared, ParamKind::Choice(Objective::NAMES);
     /// The number of boosting rounds.
-    rounds: usize = 100, ParamKind::Integer { min: 0, max: 10_000_000 },
-        ["n_estimators", "num_boost_round", "num_iterations"];
+    rounds: usize = 100, ParamKind::Integer { min: 0, max: 10_000_000 };
     /// The factor by which every leaf is shrunk.
-    learning_rate: f64 = 0.1, ParamKind::Positive { max: f64::INFINITY }, ["eta"];
+    learning_rate: f64 = 0.1, ParamKind::Positive { max: f64::INFINITY };
     /// The most splits from the root to a leaf; 0 or -1 for no limit.
-    max_depth: u32 = 6, ParamKind::Limit { max: 1 << 16 }, [];
+    max_depth: u32 = 6, ParamKind::Limit { max: 1 << 16 };
     /// The most leaves in a tree; 0 for no limit. Set alone, it means lossguide with no depth limit.
-    max_leaves: u32 = 0, ParamKind::Limit { max: 1 << 24 }, ["num_leaves"];
+    max_leaves: u32 = 0, ParamKind::Limit { max: 1 << 24 };
     /// Whether trees grow level by level (depthwise) or best split first (lossguide).
-    grow_policy: GrowPolicy = GrowPolicy::Depthwise, ParamKind::Choice(GrowPolicy::NAMES), [];
+    grow_policy: GrowPolicy = GrowPolicy::Depthwise, ParamKind::Choice(GrowPolicy::NAMES);
     /// The L2 penalty on leaf values.
-    reg_lambda: f64 = 1.0, NOT_NEGATIVE, ["lambda", "lambda_l2"];
+    reg_lambda: f64 = 1.0, NOT_NEGATIVE;
     /// The L1 penalty on leaf values.
-    reg_alpha: f64 = 0.0, NOT_NEGATIVE, ["alpha", "lambda_l1"];
+    reg_alpha: f64 = 0.0, NOT_NEGATIVE;
     /// The gain that a split must exceed.
-    min_split_gain: f64 = 0.0, NOT_NEGATIVE, ["gamma", "min_split_loss", "min_gain_to_split"];
+    min_split_gain: f64 = 0.0, NOT_NEGATIVE;
     /// The least sum of Hessians in a leaf.
-    min_child_weight: f64 = 1.0, NOT_NEGATIVE, ["min_sum_hessian_in_leaf"];
+    min_child_weight: f64 = 1.0, NOT_NEGATIVE;
     /// The fewest rows in a leaf, truly counted.
-    min_child_samples: u64 = 1, ParamKind::Integer { min: 0, max: 1 << 53 }, ["min_data_in_leaf"];
+    min_child_samples: u64 = 1, ParamKind::Integer { min: 0, max: 1 << 53 };
     /// After growth, undo splits that gain less, unless a stronger one lies below them.
-    prune_gain: f64 = 0.0, NOT_NEGATIVE, [];
+    prune_gain: f64 = 0.0, NOT_NEGATIVE;
     /// The largest leaf value before shrinking; 0 for no limit, or 1 with poisson, gamma and tweedie.
-    max_delta_step: f64 = 0.0, NOT_NEGATIVE, ["max_leaf_output"];
+    max_delta_step: f64 = 0.0, NOT_NEGATIVE;
     /// The share of the rows that each tree sees.
-    subsample: f64 = 1.0, SHARE, ["bagging_fraction"];
+    subsample: f64 = 1.0, SHARE;
     /// Whether those rows are drawn evenly (uniform) or by the size of their gradient (mvs).
-    sampling_method: Sampling = Sampling::Uniform, ParamKind::Choice(Sampling::NAMES), ["data_sample_strategy"];
+    sampling_method: Sampling = Sampling::Uniform, ParamKind::Choice(Sampling::NAMES);
     /// The share of the features that a tree may use.
-    colsample_bytree: f64 = 1.0, SHARE, ["feature_fraction"];
+    colsample_bytree: f64 = 1.0, SHARE;
     /// The share of the tree's features that a level may use.
-    colsample_bylevel: f64 = 1.0, SHARE, [];
+    colsample_bylevel: f64 = 1.0, SHARE;
     /// The share of the level's features that a node may use.
-    colsample_bynode: f64 = 1.0, SHARE, ["feature_fraction_bynode"];
+    colsample_bynode: f64 = 1.0, SHARE;
     /// The thresholds that a node tries per feature, from a random start; 0 for all, 1 for extra trees.
-    random_thresholds: usize = 0, ParamKind::Integer { min: 0, max: 1 << 16 }, ["extra_trees"];
+    random_thresholds: usize = 0, ParamKind::Integer { min: 0, max: 1 << 16 };
     /// The trees per round and output. They fit the same gradients and share the learning rate.
-    num_parallel_tree: usize = 1, ParamKind::Integer { min: 1, max: 100_000 }, [];
+    num_parallel_tree: usize = 1, ParamKind::Integer { min: 1, max: 100_000 };
     /// The features that may only raise (+1) or only lower (-1) the prediction.
-    monotone_constraints: Monotones = Monotones::default(), Monotones::KIND, ["monotone"];
-    /// The groups of features that may share a path in a tree. Any other feature stands alone.
-    interaction_constraints: Interactions = Interactions::default(), Interactions::KIND, [];
+    monotone_constraints: Monotones = Monotones::default(), Monotones::KIND;
+    /// The groups of features that may share a path in a tree.
+    interaction_constraints: Interactions = Interactions::default(), Interactions::KIND;
+    /// Whether a feature in none of those groups stands alone on its paths, or is unused.
+    ungrouped_features: Ungrouped = Ungrouped::Alone, ParamKind::Choice(Ungrouped::NAMES);
     /// Whether trees see many categories as sets, codes, statistics of the label, or crosses of pairs too.
-    category_encoding: CategoryEncoding = CategoryEncoding::Sets, ParamKind::Choice(CategoryEncoding::NAMES), [];
+    category_encoding: CategoryEncoding = CategoryEncoding::Sets, ParamKind::Choice(CategoryEncoding::NAMES);
     /// How strongly splits on more than four categories are held back.
-    cat_smooth: f64 = 10.0, NOT_NEGATIVE, ["cat_l2"];
+    cat_smooth: f64 = 10.0, NOT_NEGATIVE;
     /// The most categories that a split may single out.
-    max_cat_threshold: usize = 32, ParamKind::Integer { min: 1, max: 1 << 16 }, [];
+    max_cat_threshold: usize = 32, ParamKind::Integer { min: 1, max: 1 << 16 };
     /// A factor on the weight of each class's rows.
-    class_weight: ClassWeight = ClassWeight::None, ClassWeight::KIND, ["is_unbalance"];
+    class_weight: ClassWeight = ClassWeight::None, ClassWeight::KIND;
     /// A factor on the weight of the rows whose label is 1, with logistic.
-    scale_pos_weight: f64 = 1.0, ParamKind::Positive { max: f64::INFINITY }, [];
+    scale_pos_weight: f64 = 1.0, ParamKind::Positive { max: f64::INFINITY };
     /// The levels that the quantile objective predicts, one output each.
-    quantiles: Quantiles = Quantiles::default(), Quantiles::KIND, ["quantile_alpha"];
+    quantiles: Quantiles = Quantiles::default(), Quantiles::KIND;
     /// The residual at which the huber objective turns from squared to linear.
-    huber_delta: f64 = 1.0, ParamKind::Positive { max: f64::INFINITY }, ["huber_slope"];
+    huber_delta: f64 = 1.0, ParamKind::Positive { max: f64::INFINITY };
+    /// The logarithm of a factor on the Hessian of poisson, which shortens its steps.
+    poisson_max_delta_step: f64 = 0.0, ParamKind::Number { min: 0.0, max: 100.0 };
     /// The power of the mean that the variance follows, with tweedie.
-    tweedie_variance_power: f64 = 1.5, ParamKind::Between { min: 1.0, max: 2.0 }, [];
+    tweedie_variance_power: f64 = 1.5, ParamKind::Between { min: 1.0, max: 2.0 };
     /// The factor on the Hessian of softmax; 0 for K / (K - 1) with K classes.
-    softmax_damping: f64 = 0.0, NOT_NEGATIVE, [];
+    softmax_damping: f64 = 0.0, NOT_NEGATIVE;
     /// With lambdamart, a pair of rows counts if one of them ranks this high in its query.
-    lambdamart_truncation: usize = 30, ParamKind::Integer { min: 1, max: 1 << 20 }, ["lambdarank_truncation_level"];
+    lambdamart_truncation: usize = 30, ParamKind::Integer { min: 1, max: 1 << 20 };
     /// Stop when the validation score has not improved for this many rounds; 0 never stops.
-    early_stopping_rounds: usize = 0, ParamKind::Integer { min: 0, max: 10_000_000 }, ["n_iter_no_change"];
+    early_stopping_rounds: usize = 0, ParamKind::Integer { min: 0, max: 10_000_000 };
     /// The most bins for a numeric feature, including the one for missing values.
-    max_bin: u32 = 256, ParamKind::Integer { min: 2, max: 1 << 16 }, [];
+    max_bin: u32 = 256, ParamKind::Integer { min: 2, max: 1 << 16 };
     /// The seed of every random draw.
-    seed: u64 = 0, ParamKind::Integer { min: 0, max: u64::MAX }, ["random_state"];
+    seed: u64 = 0, ParamKind::Integer { min: 0, max: u64::MAX };
 }

@@ -59,6 +59,7 @@ pub(super) fn grow_params(
     let groups =
         params.interaction_constraints.0.iter().map(|names| names.iter().map(feature).collect());
     grow.interactions = groups.collect::<Result<_, _>>()?;
+    grow.grouped_only = params.ungrouped_features == crate::Ungrouped::Unused;
     Ok(grow)
 }
 

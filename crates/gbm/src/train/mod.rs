@@ -153,10 +153,14 @@ impl<'a> Trainer<'a> {
         // A name that is not ours, as in an imported model, says nothing about the loss.
         let same_loss = model.objective() == fresh.objective()
             || model.objective().parse::<Objective>().is_err();
+        let transform = |of: &Model| match of.transform() {
+            crate::Transform::Sorted if of.outputs() == 1 => crate::Transform::Identity,
+            other => other,
+        };
         ensure(
             same_loss
-                && (model.outputs(), model.transform(), model.classes())
-                    == (fresh.outputs(), fresh.transform(), fresh.classes()),
+                && (model.outputs(), transform(&model), model.classes())
+                    == (fresh.outputs(), transform(fresh), fresh.classes()),
             format_args!(
                 "a {} model cannot continue with {} on these labels",
                 model.objective(),
@@ -180,6 +184,8 @@ impl<'a> Trainer<'a> {
                 }
             }
         }
+        let patience = model.parameters().iter().find(|pair| pair.0 == "early_stopping_rounds");
+        self.validation.earlier_patience = patience.map_or(Some(0), |pair| pair.1.parse().ok());
         model.set_default_rounds(None)?;
         model.set_roles(fresh.roles().clone());
         model.set_parameters(fresh.parameters().to_vec());
@@ -241,6 +247,17 @@ impl<'a> Trainer<'a> {
     #[doc(hidden)]
     pub fn tree_bytes(&self) -> usize {
         self.booster.tree_bytes
+    }
+
+    /// Makes early stopping follow these of the [curves](Trainer::curves). The run ends when one of them
+    /// stalls, and keeps that one's best rounds, or else the first one's.
+    ///
+    /// # Errors
+    /// If there is no such curve.
+    pub fn follow(&mut self, curves: Vec<usize>) -> Result<(), TrainError> {
+        ensure(curves.iter().all(|&curve| curve < self.curves().len()), "there is no such curve")?;
+        self.validation.followed = Some(curves);
+        Ok(())
     }
 
     /// Adds a round, unless the run is over. Returns whether it did.
@@ -352,7 +369,11 @@ impl<'a> Trainer<'a> {
 
     /// The number of rounds that early stopping would keep, and their score.
     pub fn best(&self) -> Option<(usize, f64)> {
-        self.validation.best
+        let Params { rounds, early_stopping_rounds: patience, .. } = self.booster.params;
+        let (bests, done) = (self.validation.followed_bests(), self.model.rounds());
+        let stalls =
+            |best: &&(usize, f64)| patience > 0 && done < rounds && done - best.0 >= patience;
+        bests.iter().find(stalls).or(bests.first()).copied()
     }
 
     /// The time spent so far.

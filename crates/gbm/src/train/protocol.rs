@@ -30,6 +30,8 @@ pub(super) enum Question {
     /// The total weight of each class, and then of the rows that have none.
     ClassTotals {
         classes: usize,
+        /// If not, every row weighs 1.
+        weighted: bool,
     },
     /// The weighted sums of the loss's ratio terms: each output's numerator, then its denominator.
     RatioSums,

@@ -97,7 +97,9 @@ impl RowState {
             return Ok(Answer::Nothing);
         }
         Ok(match question {
-            Question::ClassTotals { classes } => Answer::Sums(self.class_totals(*classes)),
+            &Question::ClassTotals { classes, weighted } => {
+                Answer::Sums(self.class_totals(classes, weighted))
+            }
             Question::RatioSums => Answer::Sums(self.ratio_sums()),
             Question::WeightPeaks => {
                 let weights = self.row_weights().unwrap_or(&[1.0]);
@@ -133,11 +135,11 @@ impl RowState {
         self.weights = Some(rows.map(|(row, factor)| self.weight(row) * factor).collect());
     }
 
-    fn class_totals(&self, classes: usize) -> Vec<Sum> {
+    fn class_totals(&self, classes: usize, weighted: bool) -> Vec<Sum> {
         let mut totals = vec![Sum::default(); classes + 1];
         for (row, &label) in self.part.answers.labels.iter().enumerate() {
             let class = if label == label as usize as f64 { label as usize } else { classes };
-            totals[class.min(classes)].add(self.weight(row));
+            totals[class.min(classes)].add(if weighted { self.weight(row) } else { 1.0 });
         }
         totals
     }

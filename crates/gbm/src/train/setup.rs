@@ -1,5 +1,6 @@
 //! What is settled before the first tree: the loss, the class weights and the intercepts.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use exact::Sum;
@@ -112,7 +113,8 @@ fn class_factors(
     };
     let problem = "class weights need a classifier with one class per row";
     ensure(dataset.shape.labels_per_row == 1, problem)?;
-    let totals: Vec<Sum> = shards.ask(Question::ClassTotals { classes })?;
+    let weighted = params.class_weight != ClassWeight::Majority;
+    let totals: Vec<Sum> = shards.ask(Question::ClassTotals { classes, weighted })?;
     let mut totals: Vec<f64> = totals.iter().map(Sum::value).collect();
     ensure(totals.pop() == Some(0.0), problem)?;
     ensure(
@@ -128,26 +130,53 @@ fn class_factors(
                 / totals.iter().filter(|&&total| total > 0.0).count() as f64;
             factors = totals.iter().map(|total| mean / total).collect();
         }
-        ClassWeight::ByLabel(by_label) => {
-            let label = |class: usize| match &dataset.target.kind {
-                ghist::Kind::Boolean => Some((class == 1).to_string()),
-                kind => kind.categories().map_or(Some(class.to_string()), |all| all.label(class)),
-            };
-            for (name, factor) in by_label {
-                let class = (0..classes).find(|&class| label(class).as_ref() == Some(name));
-                let unknown = || TrainError::Name {
-                    parameter: "class_weight",
-                    name: name.clone(),
-                    expected: "a class",
-                };
-                factors[class.ok_or_else(unknown)?] = *factor;
-            }
+        ClassWeight::Majority => {
+            let most = totals.iter().copied().fold(0.0, f64::max);
+            factors = totals.iter().map(|total| most / total.max(1.0)).collect();
         }
+        ClassWeight::ByLabel(by_label) => factors = factors_by_label(dataset, by_label, classes)?,
     }
     if let [_, positive] = &mut factors[..] {
         *positive *= params.scale_pos_weight;
     }
     Ok(Some(factors))
+}
+
+/// A label that no class has is taken for a slip, unless every class has its factor, as in a fold that
+/// lacks a rare one.
+fn factors_by_label(
+    dataset: &Dataset,
+    by_label: &BTreeMap<String, f64>,
+    classes: usize,
+) -> Result<Vec<f64>, TrainError> {
+    let label = |class: usize| match dataset.target.kind.categories() {
+        Some(all) => all.label(class).unwrap_or_default(),
+        None => class.to_string(),
+    };
+    let labels: Vec<_> = (0..classes).map(label).collect();
+    let number = |label: &str| match label.to_lowercase().as_str() {
+        "false" => Some(0.0),
+        "true" => Some(1.0),
+        other => other.parse::<f64>().ok(),
+    };
+    let (mut factors, mut stray) = (vec![None; classes], None);
+    for (name, &factor) in by_label {
+        let by_value =
+            || number(name).and_then(|x| labels.iter().position(|it| number(it) == Some(x)));
+        match labels.iter().position(|label| label == name).or_else(by_value) {
+            Some(class) => ensure(
+                factors[class].replace(factor).is_none(),
+                format_args!("class_weight names the class {:?} twice", labels[class]),
+            )?,
+            None => stray = Some(name.clone()),
+        }
+    }
+    match stray.filter(|_| factors.contains(&None)) {
+        Some(name) => {
+            Err(TrainError::Name { parameter: "class_weight", name, expected: "a class" })
+        }
+        None => Ok(factors.into_iter().map(|factor| factor.unwrap_or(1.0)).collect()),
+    }
 }
 
 /// A model without trees, whose intercepts the rows' margins then start from.

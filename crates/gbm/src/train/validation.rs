@@ -45,8 +45,12 @@ struct HeldOut<'a> {
 pub(super) struct Validation<'a> {
     sets: Vec<HeldOut<'a>>,
     pub curves: Vec<Curve>,
-    /// The rounds that the last set's first metric likes best, and their score.
-    pub best: Option<(usize, f64)>,
+    /// Per curve, the rounds that it likes best, and their score.
+    bests: Vec<Option<(usize, f64)>>,
+    /// The curves that early stopping follows, unless that is the last set's first.
+    pub followed: Option<Vec<usize>>,
+    /// The `early_stopping_rounds` of a model that was resumed.
+    pub earlier_patience: Option<usize>,
 }
 
 impl<'a> Validation<'a> {
@@ -65,7 +69,7 @@ impl<'a> Validation<'a> {
         };
         let mut curves: Vec<_> = metrics.iter().map(curve).collect();
         let mut set = HeldOut { source, metrics, first_curve: self.curves.len() };
-        let mut best = None;
+        let mut bests = vec![None; curves.len()];
         let replayed = match (&set.source, shards) {
             (Source::Remote(rows, metrics), Shards::Remote(remote)) => {
                 Some(remote.replay(model, *rows, metrics)?)
@@ -77,9 +81,16 @@ impl<'a> Validation<'a> {
                 Some(scores) => extend(&mut curves, &scores[round * set.metrics.len()..], round)?,
                 None => set.score((model, shards), round, &mut curves)?,
             }
-            set.track_best(&curves[0], &mut best);
+            set.track_bests(&curves, &mut bests);
         }
-        self.best = best;
+        // The model's own run would have stopped by now, so it did not follow this curve. Its rounds stay.
+        let patience = self.earlier_patience.unwrap_or(usize::MAX);
+        for (best, curve) in bests.iter_mut().zip(&curves) {
+            if best.is_some_and(|(rounds, _)| model.rounds() - rounds > patience) {
+                *best = curve.scores.last().map(|&score| (model.rounds(), score));
+            }
+        }
+        self.bests.extend(bests);
         self.curves.extend(curves);
         self.sets.push(set);
         Ok(())
@@ -88,12 +99,18 @@ impl<'a> Validation<'a> {
     /// Scores the model's newest round.
     pub fn score(&mut self, model: &Model, shards: &Shards) -> Result<(), TrainError> {
         for set in &mut self.sets {
-            set.score((model, shards), model.rounds() - 1, &mut self.curves[set.first_curve..])?;
-        }
-        if let Some(last) = self.sets.last() {
-            last.track_best(&self.curves[last.first_curve], &mut self.best);
+            let curves = &mut self.curves[set.first_curve..];
+            set.score((model, shards), model.rounds() - 1, curves)?;
+            set.track_bests(curves, &mut self.bests[set.first_curve..]);
         }
         Ok(())
+    }
+
+    /// The best rounds and score of each curve that early stopping follows.
+    pub fn followed_bests(&self) -> Vec<(usize, f64)> {
+        let usual = self.sets.last().map(|set| set.first_curve);
+        let followed = self.followed.as_deref().unwrap_or(usual.as_slice());
+        followed.iter().filter_map(|&curve| self.bests[curve]).collect()
     }
 }
 
@@ -109,7 +126,9 @@ impl HeldOut<'_> {
                 model.add_rounds(round..round + 1, features, margins)?;
                 let predictions = model.predictions_from(margins.clone());
                 let scored = answers.scored(&predictions, model.transform().width(model.outputs()));
-                self.metrics.iter().map(|metric| metric.measure(&scored)).collect()
+                let raw = answers.scored(margins, model.outputs());
+                let given = |it: &dyn Measure| if it.takes_margins() { &raw } else { &scored };
+                self.metrics.iter().map(|metric| metric.measure(given(&**metric))).collect()
             }
             Source::Remote(rows, metrics) => {
                 let question = Question::Score { rows: *rows, metrics: metrics.clone() };
@@ -121,11 +140,14 @@ impl HeldOut<'_> {
     }
 
     /// A tie goes to the earlier round.
-    fn track_best(&self, curve: &Curve, best: &mut Option<(usize, f64)>) {
-        let Some(&score) = curve.scores.last() else { return };
-        let higher = self.metrics[0].higher_is_better();
-        if best.is_none_or(|(_, best)| if higher { score > best } else { score < best }) {
-            *best = Some((curve.scores.len(), score));
+    fn track_bests(&self, curves: &[Curve], bests: &mut [Option<(usize, f64)>]) {
+        for ((metric, curve), best) in self.metrics.iter().zip(curves).zip(bests) {
+            let (Some(&score), higher) = (curve.scores.last(), metric.higher_is_better()) else {
+                continue;
+            };
+            if best.is_none_or(|(_, best)| if higher { score > best } else { score < best }) {
+                *best = Some((curve.scores.len(), score));
+            }
         }
     }
 }

@@ -67,8 +67,9 @@ fn an_unknown_name_suggests_the_nearest() {
     for (name, nearest) in [
         ("learning-rate", "learning_rate"),
         ("MAX_DEPHT", "max_depth"),
-        ("n_estimators", "rounds"),
-        ("num_leaves", "max_leaves"),
+        ("n_estimator", "rounds"),
+        ("num_leafs", "max_leaves"),
+        ("zebra", ""),
         ("presets", "preset"),
     ] {
         assert_eq!(
@@ -80,6 +81,23 @@ fn an_unknown_name_suggests_the_nearest() {
         resolve(&[("threads", "2")]),
         Err(ParamError::RunSetting { name: "threads".into() })
     );
+}
+
+#[test]
+fn every_foreign_spelling_has_one_meaning_and_takes_a_value() {
+    let names: Vec<_> = Settings::foreign_names().collect();
+    for (i, name) in names.iter().enumerate() {
+        assert!(!names[..i].contains(name) && gbm::Parameter::named(name).is_err(), "{name}");
+    }
+    for entry in Params::TABLE {
+        let text = entry.default_text();
+        for alias in entry.aliases() {
+            assert_eq!(resolve(&[(alias, &text)]), resolve(&[(entry.name, &text)]), "{alias}");
+        }
+    }
+    assert!(Settings::check_spellings(&[("eta", "0.5"), ("learning_rate", "5e-1")]).is_ok());
+    assert!(Settings::check_spellings(&[("eta", "0.5"), ("learning_rate", "0.1")]).is_err());
+    assert!(resolve(&[("extra_trees", "true"), ("random_thresholds", "4")]).is_err());
 }
 
 #[test]

@@ -22,6 +22,10 @@ class Score(NamedTuple):
     def metric_std_dev(self) -> None:
         """No deviation is given."""
 
+    def is_cv_result(self) -> bool:
+        """Whether there is a deviation, which LightGBM's callbacks ask."""
+        return False
+
 
 @dataclass(frozen=True, kw_only=True)
 class Round:
@@ -49,11 +53,11 @@ Callback: TypeAlias = Callable[[Round], object]
 class early_stopping:
     """Sets `early_stopping_rounds`: training ends after that many rounds without improvement.
 
-    `first_metric_only` and `verbose` are accepted as in LightGBM. Only one metric ever counts.
+    `first_metric_only` sets that parameter, and `verbose` is accepted as in LightGBM.
     """
 
     stopping_rounds: int
-    first_metric_only: bool = True
+    first_metric_only: bool | None = None
     verbose: bool = False
 
     def __call__(self, state: Round) -> None:

@@ -1,31 +1,25 @@
 """What the scikit-learn estimators share. They train through the same `Run` as `train`."""
 
+import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
-import numpy as np
-
-try:
-    from sklearn.base import BaseEstimator
-    from sklearn.utils import Tags
-    from sklearn.utils.validation import check_is_fitted
-except ImportError as error:
-    raise ImportError("the estimators need scikit-learn 1.6 or later") from error
-
+from . import _core
 from ._callbacks import Callback, log_evaluation
-from ._columns import as_array, is_a
 from ._dataset import Dataset
 from ._errors import DataError, ParameterError
-from ._explanation import Explanation
-from ._frames import is_sparse
-from ._model import Format, Model, load
-from ._params import own_names
+from ._fitted import Fitted, two_dimensional
+from ._order import check_order
+from ._params import flag, own_names
 from ._run import Run
 from ._sources import Batches, Source
 from ._train import named_sets, starting_model
-from ._types import Array, Data, FilePath, Floats, History, Value, Values
+from ._types import Data, FilePath, Value, Values
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
 Self = TypeVar("Self", bound="Estimator")
 
@@ -43,14 +37,17 @@ _PER_ROW = {
     "sample_weight": "weight",
     **{name: name for name in ("offset", "exposure", "qid", "group")},
 }
+#: Further keywords that only `train` knows.
+_SETTINGS = ("metadata", "new_rows")
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
+class Estimator(Fitted):
     """The base of the estimators.
 
     The parameters are those of the parameter table, with `n_estimators`, `n_jobs` and
     `random_state` for `rounds`, `threads` and `seed`. One that is `None` is left to the `preset`.
-    Further keywords take XGBoost's and LightGBM's spellings.
+    Further keywords take XGBoost's and LightGBM's spellings, and are attributes too. With
+    `warm_start`, `fit` goes on from the last model, whose rounds count towards `n_estimators`.
 
     Attributes:
         model_: The `Model`, also as `booster_`.
@@ -62,10 +59,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     _task: ClassVar[str]
     if TYPE_CHECKING:
-        preset: str
-        n_jobs: int | None
         callbacks: Iterable[Callback] | None
-        importance_type: str
+        warm_start: bool
 
     def __init__(
         self,
@@ -93,6 +88,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         num_parallel_tree: int | None = None,
         monotone_constraints: Value = None,
         interaction_constraints: Value = None,
+        ungrouped_features: str | None = None,
         category_encoding: str | None = None,
         cat_smooth: float | None = None,
         max_cat_threshold: int | None = None,
@@ -100,6 +96,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         scale_pos_weight: float | None = None,
         quantiles: float | Sequence[float] | None = None,
         huber_delta: float | None = None,
+        poisson_max_delta_step: float | None = None,
         tweedie_variance_power: float | None = None,
         softmax_damping: float | None = None,
         lambdamart_truncation: int | None = None,
@@ -116,7 +113,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         temp_dir: FilePath | None = None,
         eval_metric: Value = None,
         callbacks: Iterable[Callback] | None = None,
-        importance_type: str = "gain",
+        importance_type: str | None = None,
+        warm_start: bool = False,
         **kwargs: Value,
     ) -> None:
         """Keeps the parameters. They are checked by `fit`."""
@@ -126,15 +124,33 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if kwargs:
             self._further = kwargs
 
+    def __setattr__(self, name: str, value: Value) -> None:
+        """Takes any spelling of a parameter as `set_params` does."""
+        is_parameter = _core.own_name(name) or name in (*_SETTINGS, *vars(self).get("_further", ()))
+        if is_parameter and name not in _DECLARED and not hasattr(type(self), name):
+            self.set_params(**{name: value})
+        else:
+            super().__setattr__(name, value)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Value:
+            """A further keyword's value, or the default of a parameter that a pickle lacks."""
+            if name in (further := vars(self).get("_further", {})):
+                return further[name]
+            if name in _DECLARED:
+                return _DECLARED[name].default
+            # This raises what a property of that name does.
+            return object.__getattribute__(self, name)
+
     def get_params(self, deep: bool = True) -> dict[str, Value]:
         """The parameters, with any further keywords."""
         return {**super().get_params(deep), **getattr(self, "_further", {})}
 
     def set_params(self: Self, **params: Value) -> Self:
         """Sets parameters, under any of their spellings."""
-        declared = super().get_params(deep=False)
-        super().set_params(**{name: params[name] for name in params if name in declared})
-        if further := {name: params[name] for name in params if name not in declared}:
+        super().set_params(**{name: params[name] for name in params if name in _DECLARED})
+        if further := {name: params[name] for name in params if name not in _DECLARED}:
             self._further = getattr(self, "_further", {}) | further
         return self
 
@@ -167,12 +183,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             exposure: A number whose logarithm is added to each row's margin.
             qid: Each row's query, for ranking.
             group: The numbers of rows in consecutive queries, in place of `qid`.
-            eval_set: `(X, y)` pairs to score after every round. Early stopping follows the last.
+            eval_set: `(X, y)` pairs to score after every round. Early stopping follows the last
+                that is not the training rows.
             eval_X: The features of one validation set, or a tuple of them.
             eval_y: Their labels.
             eval_names: The sets' names in `evals_result_`.
             callbacks: Functions to call with a `Round` after each one.
-            init_model: A model, estimator or path to add `n_estimators` rounds to.
+            init_model: A model, estimator or path to add `n_estimators` rounds to. It keeps every
+                parameter that is not set here.
             verbose: Prints the scores every so many rounds.
             **more: `eval_sample_weight`, `eval_offset`, `eval_exposure`, `eval_qid` and
                 `eval_group`, each with an entry per set; and `eval_metric`, `eval_at`,
@@ -182,33 +200,44 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise DataError("fit requires y to be passed, but the target y is None")
         given = {"sample_weight": sample_weight, "offset": offset, "exposure": exposure}
         given |= {"qid": qid, "group": group, "init_model": init_model}
-        given |= {_FIT_ALIASES.get(name, name): value for name, value in more.items()}
+        for spelling, value in more.items():
+            name = _FIT_ALIASES.get(spelling, spelling)
+            if given.get(name) is None:
+                given[name] = value
+            elif value is not None:
+                raise ParameterError(f"{name} and {spelling} are one argument; give only one")
         params = self.get_params(deep=False)
-        del params["callbacks"], params["importance_type"]
+        del params["callbacks"], params["importance_type"], params["warm_start"]
         overrides = ("eval_metric", "eval_at", "early_stopping_rounds", "categorical_feature")
         params = own_names(params) | own_names({name: given.pop(name, None) for name in overrides})
 
         X, pairs = self._training_rows(X), _pairs(eval_set, eval_X, eval_y)
         per_row = {name: given.pop(argument) for argument, name in _PER_ROW.items()}
         per_set = {name: given.pop(f"eval_{argument}", None) for argument, name in _PER_ROW.items()}
-        start = starting_model(given.pop("init_model"))
+        earlier = self._earlier(given.pop("init_model"), params)
         if given:
             raise TypeError(f"fit has no argument {min(given)!r}")
         if any(each is not None and len(each) != len(pairs) for each in per_set.values()):
             raise ParameterError(
                 "each eval_ argument needs a list with an entry per validation set"
             )
+        values = [
+            {name: each[i] for name, each in per_set.items() if each is not None}
+            for i in range(len(pairs))
+        ]
+        # A classifier's labels lose their index below.
+        check_order({"X": X, "y": y, **per_row})
+        for (features, answers), others in zip(pairs, values, strict=True):
+            check_order({"eval_X": features, "eval_y": answers, **others})
+        params["init_model"] = earlier
         labels, task = self._labels([y, *(pair[1] for pair in pairs)], params, per_row)
-        params.setdefault("objective", task)
-        sets = []
-        for i, (features, _) in enumerate(pairs):
-            values = {name: each[i] for name, each in per_set.items() if each is not None}
-            sets.append(Dataset(features, labels[i + 1], **values))
+        start = starting_model(params.pop("init_model"))
+        sets = [Dataset(pair[0], labels[i + 1], **values[i]) for i, pair in enumerate(pairs)]
         stem = "validation" if self.preset == "xgboost" else "valid"
         logging = [log_evaluation(int(verbose))] if verbose else []
         data, validation = Dataset(X, labels[0], **per_row), named_sets(sets, eval_names, stem)
         with self._source(data, validation) as source:
-            self.model_ = Run(
+            run = Run(
                 params,
                 data,
                 validation=validation,
@@ -216,14 +245,30 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 start=start,
                 task=task,
                 source=source,
-            ).train()
-        self._note_columns(X)
+            )
+            self.model_, self._followed = run.train(), run.followed()
+        self._note_columns(_column_names(X))
+        return self
+
+    def _earlier(self, init_model: Value, params: dict[str, Value]) -> Value:
+        """The model or fitted estimator to go on from, with `rounds` as the number to add."""
+        if init_model is not None:
+            return init_model if hasattr(init_model, "model_") else starting_model(init_model)
+        if not flag("warm_start", self.warm_start) or not hasattr(self, "model_"):
+            return None
+        total, done = params.get("rounds"), self.model_.rounds
+        if total is None or int(total) < done:
+            raise ParameterError(
+                f"with warm_start, n_estimators counts the {done} rounds that the model has, "
+                f"so it cannot be {total}"
+            )
+        params["rounds"] = int(total) - done
         return self
 
     def _training_rows(self, X: Data) -> Data:
         if isinstance(X, Batches | str | PathLike):
             raise DataError("an estimator fits arrays and tables; `train` takes files and Batches")
-        return _two_dimensional(X)
+        return two_dimensional(X)
 
     def _source(
         self, data: Dataset, validation: Mapping[str, Dataset]
@@ -234,129 +279,30 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _labels(
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
     ) -> tuple[list[Values], str]:
-        """The labels to train and validate on, and the default objective."""
+        """The labels to train and validate on, and the default objective.
+
+        `params` has any model or estimator to go on from as `init_model`.
+        """
         return ys, self._task
 
-    def _note_columns(self, X: Data) -> None:
-        names = getattr(X, "column_names" if is_a(X, "pyarrow", "Table") else "columns", None)
-        self.__dict__.pop("feature_names_in_", None)
-        if names is not None and all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(list(names), dtype=object)
-        self.n_features_in_ = len(self.model_.feature_names if names is None else names)
-
-    def _features(self, X: Data) -> Data:
-        check_is_fitted(self)
-        X = _two_dimensional(X)
-        if (isinstance(X, np.ndarray) or is_sparse(X)) and X.shape[1] != self.n_features_in_:
-            raise DataError(
-                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input"
-            )
-        return X
-
-    def _predict(self, X: Data, options: dict[str, Value]) -> Floats:
-        X = self._features(X)
-        if self.n_jobs is not None and self.n_jobs != self.model_.threads:
-            options = {"threads": self.n_jobs} | options
-        return self.model_.predict(X, **options)
-
-    def predict(self, X: Data, **options: Value) -> Array:
-        """Predicts each row. The options are those of `Model.predict`."""
-        return self._predict(X, options)
-
-    def apply(self, X: Data, **options: Value) -> Array:
-        """The leaf that each row reaches in each tree."""
-        return self._predict(X, options | {"leaves": True})
-
-    def explain(self, X: Data, **options: Value) -> Explanation:
-        """Gives SHAP values, as `Model.explain` does."""
-        return self.booster_.explain(self._features(X), **options)
-
-    def save_model(self, path: FilePath, format: Format | None = None) -> None:
-        """Writes the model, as `Model.save` does."""
-        self.booster_.save(path, format)
-
-    def load_model(self: Self, path: FilePath) -> Self:
-        """Takes a model from a file of any format, in place of fitting."""
-        self.model_ = load(path)
-        self._note_columns(None)
-        self._adopt(self.model_)
-        return self
-
-    def _adopt(self, model: Model) -> None:
-        """Takes from a loaded model what `fit` would have learnt from the labels."""
-
-    @property
-    def booster_(self) -> Model:
-        """The model."""
-        check_is_fitted(self)
-        return self.model_
-
-    def get_booster(self) -> Model:
-        """The model."""
-        return self.booster_
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each feature's share of the `importance_type`, or for `split` its number of splits."""
-        totals = self.booster_.feature_importance(self.importance_type)
-        return totals if self.importance_type == "split" else totals / (totals.sum() or 1)
-
-    @property
-    def evals_result_(self) -> History:
-        """The validation scores, by set, metric and round."""
-        return self.booster_.evals_result
-
-    def evals_result(self) -> History:
-        """The same, as XGBoost gives them."""
-        return self.evals_result_
-
-    @property
-    def best_iteration_(self) -> int:
-        """The number of rounds that the model keeps. After early stopping, the last is the best."""
-        return self.booster_.rounds
-
-    @property
-    def best_iteration(self) -> int:
-        """That last round as XGBoost counts it, from 0."""
-        return self.best_iteration_ - 1
-
-    @property
-    def best_score_(self) -> dict[str, dict[str, float]]:
-        """The validation scores of that round, by set and metric."""
-        return {
-            name: {metric: curve[self.best_iteration] for metric, curve in curves.items() if curve}
-            for name, curves in self.evals_result_.items()
-        }
-
-    @property
-    def best_score(self) -> float:
-        """The one among them that early stopping follows."""
-        for scores in reversed(self.best_score_.values()):
-            for score in scores.values():
-                return score
-        raise AttributeError("there is no best_score without a validation set")
-
-    def __sklearn_is_fitted__(self) -> bool:
-        """Whether there is a model."""
-        return hasattr(self, "model_")
-
-    def __sklearn_tags__(self) -> Tags:
+    def __sklearn_tags__(self) -> "Tags":
         """What scikit-learn may pass."""
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
         return tags
 
 
-def _two_dimensional(X: Data) -> Data:
-    is_table = type(X) is dict or hasattr(X, "columns") or hasattr(X, "schema")
-    X = X if is_table or is_sparse(X) else as_array(X)
-    if not is_table and X.ndim != 2:
-        raise DataError(
-            f"X needs rows and columns, but has the shape {X.shape}. Reshape your data with "
-            "reshape(-1, 1) if it is one feature, or reshape(1, -1) if it is one row"
-        )
-    return X
+_DECLARED = {
+    name: parameter
+    for name, parameter in inspect.signature(Estimator).parameters.items()
+    if name != "kwargs"
+}
+
+
+def _column_names(X: Data) -> list[Value] | None:
+    names = X if isinstance(X, dict) and not hasattr(X, "tocsr") else None
+    names = getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", names)
+    return None if names is None else list(names)
 
 
 def _pairs(eval_set: Value, X: Data, y: Values) -> list[tuple[Data, Values]]:

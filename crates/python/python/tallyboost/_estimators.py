@@ -7,16 +7,27 @@ import numpy as np
 
 from ._columns import as_array, column, is_a
 from ._core import Table
-from ._errors import DataError, ParameterError
+from ._errors import DataError, ModelError, ParameterError
 from ._estimator import Estimator
 from ._model import Model, scoring_options
+from ._order import check_order
+from ._params import objective_of
 from ._types import Array, Data, Floats, Value, Values
 
 # isort: split
+from scipy.special import expit, softmax  # type: ignore[import-untyped]
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
+
+#: The objectives of imported classifiers that predict no probabilities, and what makes those.
+_FROM_MARGINS = {
+    "multi:softmax": lambda margins: softmax(margins, axis=1),
+    "binary:logitraw": expit,
+}
+_FOR_CLASSES = ("logistic", "softmax", "multiclassova", "binary:hinge", *_FROM_MARGINS)
 
 
 class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
@@ -29,8 +40,10 @@ class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def _labels(
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
     ) -> tuple[list[Values], str]:
-        if params.get("objective") == "softmax":
+        if objective_of(params) == "softmax" or int(params.get("num_class", 1)) > 1:
             raise ParameterError("softmax needs a TallyClassifier")
+        if params["init_model"] is not None:
+            self._adopt(_model_of(params["init_model"]))
         if callable(params.get("objective")):
             return ys, "squared"
         if per_row["exposure"] is not None:
@@ -39,7 +52,16 @@ class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     def predict_interval(self, X: Data, level: float = 0.9, **options: Value) -> Floats:
         """Each row's lower and upper end, as `Model.predict_interval` gives them."""
-        return self.booster_.predict_interval(self._features(X), level, **options)
+        return self.booster_.predict_interval(self._features(X), level, **self._options(options))
+
+    def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
+        """The R² of the predictions."""
+        check_order({"X": X, "y": y, "sample_weight": sample_weight})
+        return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
+
+    def _adopt(self, model: Model) -> None:
+        if model.objective in ("softmax", "multi:softmax", "multiclassova"):
+            raise ModelError(f"a {model.objective} model needs a TallyClassifier")
 
     def __sklearn_tags__(self) -> Tags:
         """What scikit-learn may pass."""
@@ -58,7 +80,9 @@ class TallyRanker(Estimator):
 
     def score(self, X: Data, y: Values, *, qid: Values = None, group: Values = None) -> float:
         """The mean NDCG of the queries' first ten rows."""
-        scores = self.booster_.evaluate(X, y, metrics="ndcg@10", qid=qid, group=group)
+        scores = self.booster_.evaluate(
+            self._features(X), y, metrics="ndcg@10", qid=qid, group=group
+        )
         return scores["ndcg@10"]
 
 
@@ -82,49 +106,99 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self, labels: Array, counted: Array, params: dict[str, Value]
     ) -> tuple[Mapping[Value, int] | None, str]:
         """The codes of `labels`, if they need any to be trained on, and the default objective."""
-        self.classes_: Array = counted if len(counted) else labels
-        count = len(self.classes_)
-        if count == 1:
+        classes, earlier = counted if len(counted) else labels, params["init_model"]
+        codes: Mapping[Value, int] | None = None
+        if not _keeps_order(classes):
+            codes = {label: i for i, label in enumerate(labels.tolist())}
+        if earlier is not None:
+            classes, codes = _continued(earlier, classes, codes)
+        if len(classes) == 1:
             raise DataError("y has only one class, but a classifier needs two")
-        task = "logistic" if count == 2 else "softmax"
-        # XGBoost's classifier names the objective for two classes, whatever the labels.
-        if params.get("objective") == "logistic":
-            params["objective"] = task
-        objective = params.get("objective", task)
-        if not callable(objective) and objective not in ("logistic", "softmax"):
+        task, objective = "logistic" if len(classes) == 2 else "softmax", objective_of(params)
+        if objective not in (None, "logistic", "softmax"):
             raise ParameterError("a classifier's objective is logistic, softmax or a function")
-        if _keeps_order(self.classes_):
-            return None, task
-        codes = {label: i for i, label in enumerate(labels.tolist())}
-        if isinstance(factors := params.get("class_weight"), Mapping):
-            params["class_weight"] = {codes.get(key, key): value for key, value in factors.items()}
+        # As in both libraries' classifiers, the labels decide the number of classes.
+        params.pop("num_class", None)
+        if (objective, task) == ("logistic", "softmax"):
+            params["objective"] = "multi:softprob" if ":" in params["objective"] else task
+        if codes is not None and isinstance(factors := params.get("class_weight"), Mapping):
+            params["class_weight"] = {
+                codes.get(label, f"{label!r}, of no row"): it for label, it in factors.items()
+            }
+        self.classes_: Array = classes
         return codes, task
 
     def predict(self, X: Data, **options: Value) -> Array:
         """Each row's likeliest class, unless the options of `Model.predict` ask for numbers."""
         values = self.predict_proba(X, **options)
-        return values if _are_raw(options) else self.classes_[values.argmax(axis=1)]
+        if _are_raw(options):
+            return values
+        places = (values > 0.5) * 1 if self._has_labels() else values.argmax(axis=1)
+        return self.classes_.take(places)
 
     def predict_proba(self, X: Data, **options: Value) -> Floats:
-        """Each row's probability of each of `classes_`."""
-        values = self._predict(X, options)
-        is_complete = values.ndim == 2 or _are_raw(options)
-        return values if is_complete else np.column_stack([1 - values, values])
+        """Each row's probability of each of `classes_`, or of each label of a multi-label model."""
+        if _are_raw(options):
+            return self._predict(X, options)
+        if convert := _FROM_MARGINS.get(self.booster_.objective):
+            values: Floats = convert(self._predict(X, options | {"margin": True}))
+        else:
+            values = self._predict(X, options)
+        return values if values.ndim == 2 else np.column_stack([1 - values, values])
+
+    def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
+        """The accuracy of the predictions."""
+        check_order({"X": X, "y": y, "sample_weight": sample_weight})
+        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
 
     def decision_function(self, X: Data, **options: Value) -> Floats:
         """Each row's margins. With two classes, that is the log odds of the second."""
         margins = self._predict(X, options | {"margin": True})
-        is_pair = margins.ndim == 2 and margins.shape[1] == 2
+        is_pair = margins.ndim == 2 and margins.shape[1] == 2 and not self._has_labels()
         return margins[:, 1] - margins[:, 0] if is_pair else margins
 
+    def _has_labels(self) -> bool:
+        """Whether each output of the model is a label of its own."""
+        return self.model_.outputs > 1 and self.model_.classes is None
+
     def _adopt(self, model: Model) -> None:
-        labels = model.classes or [0, 1]
-        self.classes_ = np.array([False, True] if labels == ["false", "true"] else labels)
+        self.classes_ = _classes_of(model)
 
     @property
     def n_classes_(self) -> int:
         """The number of classes."""
         return len(self.classes_)
+
+
+def _model_of(earlier: Value) -> Model:
+    model: Model = getattr(earlier, "model_", earlier)
+    return model
+
+
+def _classes_of(model: Model) -> Array:
+    if model.classes is None and model.objective not in _FOR_CLASSES:
+        raise ModelError(f"a {model.objective} model gives no probabilities of classes")
+    labels = model.classes or [0, 1]
+    return np.array([False, True] if labels == ["false", "true"] else labels)
+
+
+def _continued(
+    earlier: Value, classes: Array, codes: Mapping[Value, int] | None
+) -> tuple[Array, Mapping[Value, int] | None]:
+    """The classes and codes for going on from a model or estimator. The rows may lack some."""
+    own = _classes_of(_model_of(earlier))
+    if hasattr(earlier, "classes_"):
+        labels = earlier.classes_.tolist()
+        is_coded = own.dtype.kind == "i" and labels != own.tolist()
+        return earlier.classes_, dict(zip(labels, own.tolist(), strict=True)) if is_coded else None
+    if len(classes) == len(own):
+        return classes, codes
+    if codes is not None and own.dtype.kind == "i":
+        raise DataError(
+            f"the model knows its {len(own)} classes only by position, but y has {len(classes)}; "
+            "give the fitted estimator in its place"
+        )
+    return own, None
 
 
 def labels_in(y: Values, weight: Values) -> tuple[Array, Array]:
@@ -178,12 +252,18 @@ def _one_dimensional(y: Values, warns: bool = True) -> Array:
 def _keeps_order(classes: Array) -> bool:
     """Whether a model would have these very classes in this order.
 
-    If not, it is trained on their positions. It would take "NA" as missing, or put "10" after "9".
+    If not, it is trained on their positions. It would put "10" after "9", for example.
     """
     if classes.dtype.kind in "biu":
         return int(classes.max(initial=0)) < 2**63
-    try:
-        found = Table("y", [("y", column("y", classes))], None).classes("y")
-    except DataError:
+    if classes.dtype.kind == "f" and np.abs(classes).max(initial=0) > 2**53:
         return False
+    found = Table("y", [("y", column("y", classes))], None).classes("y")
+    first: dict[int, Value] = {}
+    for label, code in zip(classes.tolist(), found, strict=True):
+        if (other := first.setdefault(code, label)) != label:
+            raise DataError(
+                f"y has the labels {other!r} and {label!r}, which are one class in two spellings; "
+                "correct them, or give each class a number"
+            )
     return found == list(range(len(classes)))

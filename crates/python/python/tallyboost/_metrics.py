@@ -1,84 +1,86 @@
-"""Metrics under the names that the user gave them, and losses and metrics written in Python."""
+"""Losses and metrics written in Python."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable
 
 import numpy as np
 
-from . import _core
 from ._errors import DataError
 from ._types import Floats, Value
 
-_RENAMED = {
-    **dict.fromkeys(("binary_logloss", "multi_logloss", "mlogloss", "cross_entropy"), "logloss"),
-    **dict.fromkeys(("binary", "multiclass"), "logloss"),
-    **dict.fromkeys(("l1", "mean_absolute_error"), "mae"),
-    **dict.fromkeys(("l2_root", "root_mean_squared_error"), "rmse"),
-    "mean_absolute_percentage_error": "mape",
-    "aucpr": "average_precision",
-}
-_SQUARED = ("l2", "mse", "mean_squared_error")
-_ERROR_RATES = ("error", "merror", "binary_error", "multi_error")
-#: What each library calls its default metric, for two classes and for more.
-_DEFAULTS = {
-    ("lightgbm", "squared"): "l2",
-    ("lightgbm", "absolute"): "l1",
-    ("lightgbm", "logistic"): "binary_logloss",
-    ("lightgbm", "softmax"): "multi_logloss",
-    ("xgboost", "softmax"): "mlogloss",
-}
-
-
-@dataclass
-class Metric:
-    """A built-in metric, or one that follows from it, under the user's name for it."""
-
-    name: str
-    source: str
-    higher_is_better: bool
-    convert: Callable[[float], float] = float
-
-    @classmethod
-    def named(cls, name: str) -> "Metric":
-        """Finds a metric by any of its spellings."""
-        plain = name.lower()
-        if plain in _SQUARED:
-            return cls(name, "rmse", False, lambda rmse: rmse * rmse)
-        if plain in _ERROR_RATES:
-            return cls(name, "accuracy", False, lambda accuracy: 1 - accuracy)
-        return cls(name, *_core.metric(_RENAMED.get(plain, name)))
-
-    @classmethod
-    def default(cls, source: str, preset: str, objective: str) -> "Metric":
-        """An objective's own metric, under the name that the preset's library has for it."""
-        return cls.named(_DEFAULTS.get((preset, objective), source))
+#: The names that XGBoost maximises, and scikit-learn's word for it.
+_HIGHER = re.compile(r"(auc|ndcg|map(?!e)|pre(?!d)).*|.*_score")
+#: What is left of a prediction's error when it is made all but perfect.
+_TRACE = 1e-9
 
 
 class CustomMetric:
     """Calls `function(y_true, y_pred)`, with `sample_weight` or `weight` if it takes that.
 
-    The function gives a score that is better when lower, or `(name, score, higher_is_better)`.
+    The function gives a score, or `(name, score, higher_is_better)`.
+
+    Attributes:
+        direction: Whether higher is better, once that is known.
+        trial: If set, an unknown direction is found by also scoring all but perfect predictions:
+            `classes` for probabilities, `margins` for their log odds, or `numbers`.
     """
 
     def __init__(self, function: Callable[..., Value]) -> None:
         """Wraps a function."""
-        self.function, self.convert = function, float
+        self.function = function
         self.name: str = getattr(function, "__name__", type(function).__name__)
-        self.higher_is_better = False
+        self.direction: bool | None = None
+        self.trial: str | None = None
         takes = inspect.signature(function).parameters
         self.keyword = next((name for name in ("sample_weight", "weight") if name in takes), None)
+
+    @property
+    def higher_is_better(self) -> bool:
+        """The direction, or else what the name suggests."""
+        return bool(_HIGHER.fullmatch(self.name)) if self.direction is None else self.direction
 
     def __call__(
         self, labels: Floats, predictions: Floats, weights: Floats | None, rows: int
     ) -> tuple[float, bool]:
         """Scores flat arrays."""
+        labels, predictions = _by_row(labels, rows), _by_row(predictions, rows)
+        score = self._score(labels, predictions, weights)
+        if self.direction is None and self.trial:
+            self.direction = self._try_out(score, labels, predictions, weights)
+        self.trial = None
+        return score, self.higher_is_better
+
+    def _score(self, labels: Floats, predictions: Floats, weights: Floats | None) -> float:
         more = {self.keyword: weights} if self.keyword else {}
-        score = self.function(_by_row(labels, rows), _by_row(predictions, rows), **more)
+        score = self.function(labels, predictions, **more)
         if isinstance(score, tuple):
             self.name, score, *higher = score
-            self.higher_is_better = any(higher)
-        return float(score), self.higher_is_better
+            if higher and self.direction is None:
+                self.direction = bool(higher[0])
+        return float(score)
+
+    def _try_out(
+        self, score: float, labels: Floats, predictions: Floats, weights: Floats | None
+    ) -> bool | None:
+        """Whether the score rises as predictions become perfect, if it moves at all."""
+        truth = labels
+        if labels.ndim < predictions.ndim:
+            classes = np.arange(predictions.shape[1])
+            truth = labels[:, None] if self.trial == "numbers" else labels[:, None] == classes
+        if self.trial == "margins":
+            perfect = predictions + np.log(_TRACE) * (1 - 2 * truth)
+        else:
+            perfect = truth + _TRACE * (predictions - truth)
+        try:
+            with np.errstate(all="ignore"):
+                best = self._score(labels, perfect, weights)
+                if best == score and self.trial != "numbers":
+                    # Every class is right already, so compare with predictions of other rows.
+                    score = self._score(labels, np.roll(predictions, 1, axis=0), weights)
+        except (ArithmeticError, ValueError):
+            return None
+        return best > score if abs(best - score) > 0 else None
 
 
 def custom_loss(function: Callable[..., Value]) -> Callable[[Floats, Floats, int], Floats]:
@@ -98,23 +100,17 @@ def custom_loss(function: Callable[..., Value]) -> Callable[[Floats, Floats, int
     return loss
 
 
-def metrics_of(asked: Value, cutoffs: Sequence[int] = ()) -> list[Metric | CustomMetric]:
-    """The metrics in a name, a function or a list of them. `ndcg` is taken at each cut-off."""
+def listed(asked: Value) -> list[str | CustomMetric]:
+    """The metrics in a name, a function or a list of them."""
     if asked is None:
         return []
     if isinstance(asked, str):
-        names = [name.strip() for name in asked.split(",")]
-        names = [name for name in names if name.lower() not in ("", "none", "custom")]
-        return [
-            Metric.named(each)
-            for name in names
-            for each in ([f"ndcg@{k}" for k in cutoffs] if name == "ndcg" and cutoffs else [name])
-        ]
+        return [name for name in asked.split(",") if name.strip()]
     if callable(asked):
         return [CustomMetric(asked)]
     # A set has no order of its own, but early stopping needs one.
     ordered = sorted(asked, key=str) if isinstance(asked, set) else asked
-    return [metric for each in ordered for metric in metrics_of(each, cutoffs)]
+    return [metric for each in ordered for metric in listed(each)]
 
 
 def _by_row(values: Floats, rows: int) -> Floats:

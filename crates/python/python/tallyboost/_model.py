@@ -11,7 +11,7 @@ from ._dataset import queries
 from ._errors import ModelError, ParameterError
 from ._explanation import Explanation, for_plots
 from ._frames import ROLES, Frame
-from ._metrics import Metric, metrics_of
+from ._metrics import listed
 from ._params import thread_count
 from ._types import Array, Data, FilePath, Floats, History, Value, Values
 
@@ -186,11 +186,13 @@ class Model:
             for job, name, values in zip(ROLES, names, given, strict=True)
         ]
         columns = (targets if y is None else frame.add_labels(y), roles)
-        asked = [metric for metric in metrics_of(metrics) if isinstance(metric, Metric)]
-        sources = [metric.source for metric in asked]
-        scores = self._core.evaluate(frame.table(), columns, sources, self.threads)
-        asked = asked or [Metric.named(name) for name, _ in scores]
-        return {it.name: it.convert(value) for it, (_, value) in zip(asked, scores, strict=True)}
+        wanted = listed(metrics)
+        if not all(isinstance(name, str) for name in wanted):
+            raise ParameterError(
+                "evaluate takes names of metrics; call a function on predict's result"
+            )
+        asked = ",".join(map(str, wanted))
+        return dict(self._core.evaluate(frame.table(), columns, asked, self.threads))
 
     def save(self, path: FilePath, format: Format | None = None) -> None:
         """Writes the model, and warns of whatever the format cannot carry over.

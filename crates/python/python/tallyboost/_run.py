@@ -2,28 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import product
 
 import numpy as np
 
 from . import _core
 from ._callbacks import Callback, Round, Score
-from ._dataset import Dataset, features_named
+from ._dataset import Dataset, Header, features_named
 from ._errors import ParameterError, warn
-from ._metrics import CustomMetric, Metric, custom_loss, metrics_of
+from ._frames import ROLES
+from ._metrics import CustomMetric, custom_loss, listed
 from ._model import Model
-from ._params import own_names, settings, thread_count
+from ._params import flag, number, own_names, settings, thread_count
 from ._sources import InMemory, Source, Streamed, is_streamed
-from ._types import History, Params, Value, Values
-
-#: What the `auto` preset chooses, beside the encoding and the numbers of rounds and leaves.
-_SEARCHED = (
-    "learning_rate",
-    "random_thresholds",
-    "colsample_bynode",
-    "reg_lambda",
-    "min_child_weight",
-    "max_delta_step",
-)
+from ._stopping import stopping_of
+from ._types import History, Params, Values
 
 
 class Run:
@@ -36,7 +29,7 @@ class Run:
         callbacks: What to call after every round.
         start: A model to add rounds to.
         folds: The number of folds, and the values that they go by.
-        task: With a custom loss, the objective that says what labels and predictions are.
+        task: The objective, if none is named. With a custom loss, it says what the labels are.
         source: Where the rows of `data` and `validation` are, if not in this process.
     """
 
@@ -49,22 +42,26 @@ class Run:
         callbacks: Iterable[Callback] | None = None,
         start: Model | None = None,
         folds: tuple[int, Mapping[str, Values]] | None = None,
-        task: str = "squared",
+        task: str | None = None,
         source: Source | None = None,
     ) -> None:
         """Checks and encodes the data, and runs the search of the `auto` preset."""
-        own, validation = own_names(params), validation or {}
-        self.preset, self.threads = own.get("preset", "auto"), thread_count(own.pop("threads", 0))
-        self.callbacks = [each for each in callbacks or () if not _takes_over(each, own)]
+        stopping, validation = stopping_of(callbacks or ()), validation or {}
+        own = own_names(params) | stopping.params
+        is_xgboosts = str(own.get("preset")).lower() == "xgboost"
+        self.threads, self.callbacks = thread_count(own.pop("threads", 0)), stopping.others
         self.first_round, self.sets = start.rounds if start else 0, list(validation)
-        self.metrics = self._metrics(own)
-        if start:
-            own = _inherited(start, own) | own
-            own["rounds"] = start.rounds + int(own.get("rounds", 100))
+        metrics = listed(own.get("metric"))
+        first = metrics[-1 if is_xgboosts or stopping.follows_last else 0] if metrics else None
+        self.measures = [each for each in metrics if isinstance(each, CustomMetric)]
+        if "metric" in own:
+            # The preset brings the last one to the front by itself.
+            turns = stopping.follows_last and not is_xgboosts
+            ordered = metrics[-1:] + metrics[:-1] if turns else metrics
+            own["metric"] = ",".join(each for each in ordered if isinstance(each, str))
         loss = own.get("objective") if callable(own.get("objective")) else None
         if loss:
-            own["objective"] = task
-        self.loss_name = "custom" if loss else None
+            own["objective"] = task or "squared"
 
         limit, folder = own.pop("memory_limit", None), own.pop("temp_dir", None)
         if source and limit is not None:
@@ -81,59 +78,86 @@ class Run:
             own.pop("categorical_feature", None), training.names, "categorical_feature"
         )
         # XGBoost reads what a sparse matrix leaves out as missing.
-        like_xgboost = training.is_sparse and self.preset == "xgboost"
+        like_xgboost = training.is_sparse and is_xgboosts and not start
+        # An array's columns stand for the features of a model that is continued.
+        is_unnamed = start and set(start.feature_names).isdisjoint(training.names)
+        features = start.feature_names if start and is_unnamed else training.features
         order = {
             "fold_by": None,
             "time_by": None,
             **training.columns,
+            **(_roles_left_out(start, training) if start else {}),
             "categorical": training.columns["categorical"] + categorical,
-            "absent_is_missing": bool(own.pop("absent_is_missing", like_xgboost)),
-            "holdout": own.pop("holdout", None),
-            "calibrate": own.pop("calibrate", None),
-            "time_limit": own.pop("time_limit", None),
+            **{
+                name: flag(name, own.pop(name, usual))
+                for name, usual in (("absent_is_missing", like_xgboost), ("new_rows", False))
+            },
+            **{
+                name: number(name, own.pop(name, None))
+                for name in ("holdout", "calibrate", "time_limit")
+            },
             "metadata": dict(own.pop("metadata", {})),
-            "metrics": [each.source for each in self.metrics if isinstance(each, Metric)],
-            "measures": [each for each in self.metrics if isinstance(each, CustomMetric)],
-            "settings": settings(own, training.features),
+            "measures": self.measures,
+            "first_measure": self.measures.index(first) if first in self.measures else None,
+            "settings": settings(own, features),
+            "task": task,
             "loss": loss and custom_loss(loss),
             "folds": folds[0] if folds else 5,
             "threads": self.threads,
         }
-        if order["holdout"] is not None:
-            self.sets.insert(0, "holdout")
         self.job = source.job(order, start._core if start else None)
         self.params = self.job.params
         if self.params["objective"] == "softmax" and "whole" in (self.job.objective_reason or ""):
             warn(f"the objective is softmax, because {self.job.objective_reason}")
+        if self.job.has_holdout:
+            self.sets = _distinct(["holdout", *self.sets])
+        self._named: list[tuple[str, bool]] = self.job.metrics
+        self.first_metric = (
+            len(self._named) + self.measures.index(first) if first in self.measures else 0
+        )
+        self._settle_directions(stopping.maximize, has_loss=loss is not None)
 
-    def _metrics(self, own: dict[str, Value]) -> list[Metric | CustomMetric]:
-        """The metrics in the order of the curves. Early stopping follows the first."""
-        cutoffs = np.atleast_1d(own.pop("eval_at", [])).tolist()
-        metrics = metrics_of(own.pop("metric", "ndcg" if cutoffs else None), cutoffs)
-        if self.preset == "xgboost":
-            # XGBoost follows its last.
-            metrics = metrics[-1:] + metrics[:-1]
-        ordered = sorted(metrics, key=lambda metric: isinstance(metric, CustomMetric))
-        if own.get("early_stopping_rounds") and ordered[:1] != metrics[:1]:
-            raise ParameterError("to stop early by a function, give no named metric beside it")
-        return ordered
+    def _settle_directions(self, maximize: bool | None, has_loss: bool) -> None:
+        """Makes sure that early stopping knows whether higher is better."""
+        if maximize is not None and self.first_metric >= len(self._named):
+            self.measures[self.first_metric - len(self._named)].direction = maximize
+        elif maximize is not None and maximize != self._named[0][1]:
+            raise ParameterError(
+                f"maximize is {maximize}, but early stopping follows {self._named[0][0]}, "
+                f"which is better when {'lower' if maximize else 'higher'}"
+            )
+        if self.params["early_stopping_rounds"] != "0":
+            has_classes = self.params["objective"] in ("logistic", "softmax")
+            # Only its own loss knows what margin a number should get.
+            trials = ("margins", None) if has_loss else ("classes", "numbers")
+            for measure in self.measures:
+                measure.trial = trials[not has_classes]
 
-    def metric(self, position: int, source: str) -> Metric | CustomMetric:
-        """The metric behind the curve at this position, which the trainer calls `source`."""
-        if not self.metrics:
-            objective = self.loss_name or self.params["objective"]
-            self.metrics = [Metric.default(source, self.preset, objective)]
-        return self.metrics[position % len(self.metrics)]
+    def metrics(self) -> list[tuple[str, bool]]:
+        """Each curve's name within a set, and whether higher is better."""
+        both = self._named + [(each.name, each.higher_is_better) for each in self.measures]
+        names = _distinct([name for name, _ in both])
+        return [(name, higher) for name, (_, higher) in zip(names, both, strict=True)]
 
-    def after_round(
-        self, rounds: int, newest: Sequence[tuple[str, str, float]], model: _core.Model | None
-    ) -> bool:
+    def check_direction(self, curve: Sequence[float], rounds: int) -> None:
+        """Refuses a run that a guess at the followed metric's direction has ended at its start."""
+        place = self.first_metric - len(self._named)
+        is_guess = place >= 0 and self.measures[place].direction is None
+        is_cut_short = rounds <= self.first_round + 1 and rounds < len(curve)
+        if is_guess and is_cut_short and curve[-1] != curve[rounds - 1]:
+            raise ParameterError(
+                f"{self.measures[place].name} was best at the start, but it does not say whether "
+                "higher is better; have it return (name, score, higher_is_better)"
+            )
+
+    def after_round(self, rounds: int, newest: Sequence[float], model: _core.Model | None) -> bool:
         """Calls the callbacks, and returns whether one asks to stop."""
-        scores = []
-        for i, (_, source, value) in enumerate(newest):
-            metric = self.metric(i, source)
-            name = self.sets[i // len(self.metrics)]
-            scores.append(Score(name, metric.name, metric.convert(value), metric.higher_is_better))
+        metrics = self.metrics()
+        curves = product(self.sets, metrics) if self.sets else [("cv", metrics[self.first_metric])]
+        scores = [
+            Score(rows, name, value, higher)
+            for (rows, (name, higher)), value in zip(curves, newest, strict=False)
+        ]
         so_far = Model(model, self.threads) if model else None
         state = Round(
             iteration=rounds - 1,
@@ -151,13 +175,20 @@ class Run:
         with self.closing():
             core, curves = self.job.train(self.after_round if self.callbacks else None, periods)
         history: History = {}
-        for i, (_, source, values) in enumerate(curves):
-            metric = self.metric(i, source)
-            of_set = history.setdefault(self.sets[i // len(self.metrics)], {})
-            of_set[metric.name] = [metric.convert(value) for value in values]
+        for (rows, (name, _)), curve in zip(
+            product(self.sets, self.metrics()), curves, strict=True
+        ):
+            history.setdefault(rows, {})[name] = curve
         model = Model(core, self.threads, history)
         model.chosen = dict(self.job.chosen)
+        if followed := self.followed():
+            self.check_direction(history[followed[0]][followed[1]], model.rounds)
         return model
+
+    def followed(self) -> tuple[str, str] | None:
+        """The set and the metric that early stopping looks at first."""
+        place = self.job.followed_set
+        return None if place is None else (self.sets[place], self.metrics()[self.first_metric][0])
 
     @contextmanager
     def closing(self) -> Iterator[None]:
@@ -169,26 +200,24 @@ class Run:
                 getattr(callback, "close", lambda: None)()
 
 
-def _inherited(start: Model, own: Params) -> dict[str, Value]:
-    """The parameters that a model passes on to further rounds. `auto` does not search again."""
-    # Without its encoding, the training rows would see statistics that hold their own labels.
-    names = ["category_encoding"] + ["objective"] * (start.objective != "custom")
-    if own.get("preset", "auto") == "auto":
-        names += _SEARCHED
-        if start.params.get("max_leaves") != "0" and not own.keys() & {"max_depth", "grow_policy"}:
-            names.append("max_leaves")
-    return {name: start.params[name] for name in names if name in start.params}
+def _roles_left_out(start: Model, training: Header) -> dict[str, str]:
+    """An empty name for each job that the model got an array for, and this run gets none."""
+    had = dict(zip(ROLES, start._core.columns()[1], strict=True))
+    # Either can stand in for the other, but a model that had both needs both.
+    needed = ("offset", "exposure") if had["offset"] and had["exposure"] else ()
+    columns = {name.strip().lower() for name in training.names}
+    return {
+        job: ""
+        for job, name in had.items()
+        if name and not training.columns[job] and job not in needed
+        if name.strip().lower() not in columns
+    }
 
 
-def _takes_over(callback: Value, own: dict[str, Value]) -> bool:
-    """Turns an early stopping callback, ours or another library's, into the parameter."""
-    is_xgboosts = type(callback).__name__ == "EarlyStopping" and hasattr(callback, "rounds")
-    if not is_xgboosts and not hasattr(callback, "stopping_rounds"):
-        if not callable(callback):
-            raise ParameterError(f"a callback must be a function of a Round, not {callback!r}")
-        return False
-    for option in ("min_delta", "_min_delta", "metric_name", "data"):
-        if getattr(callback, option, None):
-            raise ParameterError(f"early stopping does not take {option.strip('_')}")
-    own["early_stopping_rounds"] = callback.rounds if is_xgboosts else callback.stopping_rounds
-    return True
+def _distinct(names: Sequence[str]) -> list[str]:
+    """The names, with a number after any that is there already."""
+    found: list[str] = []
+    for name in names:
+        numbered = (f"{name}_{i}" for i in range(2, len(names) + 2))
+        found.append(next(each for each in (name, *numbered) if each not in found))
+    return found

@@ -1,17 +1,35 @@
 """Training and cross-validation."""
 
+import inspect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from os import PathLike
 
 import numpy as np
 
+from . import _core
 from ._callbacks import Callback
 from ._dataset import Dataset
 from ._errors import ParameterError
-from ._metrics import Metric
 from ._model import Model, load
 from ._run import Run
 from ._types import Data, FilePath, Params, Value, Values
+
+#: What to do in place of other libraries' arguments of `train` and `cv`.
+_ELSEWHERE = {
+    "evals": "give the sets as valid_sets, and their names as valid_names",
+    "evals_result": "the scores are in the model's evals_result",
+    "xgb_model": "give the model as init_model",
+    "obj": 'put a function of (y_true, margins) in params as "objective"',
+    "fobj": 'put a function of (y_true, margins) in params as "objective"',
+    "feval": 'put a function of (y_true, y_pred) in params as "metric"',
+    "custom_metric": 'put a function of (y_true, y_pred) in params as "metric"',
+    "maximize": "have the metric return (name, score, higher_is_better)",
+    "verbose_eval": "give log_evaluation among the callbacks",
+    "folds": "give nfold, with fold_by or time_by",
+    "stratified": "classes are always spread evenly",
+    "shuffle": "rows are always shuffled, unless fold_by or time_by is given",
+}
 
 
 def train(
@@ -31,20 +49,22 @@ def train(
 
     Args:
         params: The parameters, with `preset`, `threads`, `metric`, `holdout`, `calibrate`,
-            `time_limit`, `memory_limit`, `temp_dir`, `metadata` and `absent_is_missing`. XGBoost's
-            and LightGBM's spellings work too. `objective` may be a function from labels and margins
-            to gradients and Hessians. `metric` may be a function from labels and predictions to a
-            score, or to `(name, score, higher_is_better)`.
+            `new_rows`, `time_limit`, `memory_limit`, `temp_dir`, `metadata` and
+            `absent_is_missing`. XGBoost's and LightGBM's spellings work too. `objective` may be a
+            function from labels and margins to gradients and Hessians. `metric` may be a function
+            from labels and predictions (or beside such an objective, margins) to a score, or to
+            `(name, score, higher_is_better)`.
         X: A `Dataset`, or the features for one.
         y: The labels, or the name of their column. After a `Dataset`, the number of rounds.
         num_boost_round: Another way to set `rounds`.
         valid_sets: Data sets or `(X, y)` pairs to score after every round.
         valid_names: Their names in `Model.evals_result`, by default `valid_0` and so on.
         early_stopping_rounds: Ends the run after this many rounds in which the first metric of the
-            last set has not improved, and drops the rounds after the best.
+            last set has not improved, and drops the rounds after the best. The training rows
+            count only if no other set is given.
         callbacks: Functions to call with a `Round` after each one.
-        init_model: A model, or its path, to add `rounds` more rounds to. Under the `auto` preset,
-            its values stand in for those that a search would choose.
+        init_model: A model, or its path, to add `rounds` more rounds to. It keeps every parameter
+            that is not set here.
         **data: Further arguments of `Dataset`, such as `weight` and `categorical_feature`.
 
     Raises:
@@ -68,7 +88,7 @@ class CrossValidation:
         rounds: The rounds that `scores` are for: with early stopping, those with the best mean.
         metric: The name of the first metric.
         curve: Its mean over the folds, after every round that was run.
-        scores: Each built-in metric's value in each fold.
+        scores: Each metric's value in each fold.
     """
 
     rounds: int
@@ -118,16 +138,17 @@ def cv(
     keys = {"fold_by": fold_by, "time_by": time_by}
     keys = {job: values for job, values in keys.items() if values is not None}
     run = Run(params, dataset, callbacks=callbacks, folds=(nfold, keys))
-    asked = [metric for metric in run.metrics if isinstance(metric, Metric)]
-    run.sets = ["cv"]
     with run.closing():
-        outcome = run.job.cross_validate(run.after_round if run.callbacks else None)
-    rounds, source, curve, folds = outcome
-    asked = asked or [Metric.named(name) for name, _ in folds[0]]
-    scores = {it.name: [it.convert(fold[i][1]) for fold in folds] for i, it in enumerate(asked)}
-    first = run.metric(0, source)
-    curve = [first.convert(value) for value in curve]
-    return CrossValidation(rounds=rounds, metric=first.name, curve=curve, scores=scores)
+        rounds, curve, folds, measured = run.job.cross_validate(
+            run.after_round if run.callbacks else None
+        )
+    run.check_direction(curve, rounds)
+    names = [name for name, _ in run.metrics()]
+    scores = dict(zip(names[len(names) - len(measured) :], measured, strict=True))
+    for i, (name, _) in enumerate(folds[0]):
+        scores.setdefault(name, [fold[i][1] for fold in folds])
+    metric = names[run.first_metric]
+    return CrossValidation(rounds=rounds, metric=metric, curve=curve, scores=scores)
 
 
 def named_sets(
@@ -143,12 +164,22 @@ def named_sets(
 def starting_model(given: Value) -> Model | None:
     """A model to go on from, given as such, as a fitted estimator or as a path."""
     model = getattr(given, "model_", given)
-    return model if model is None or isinstance(model, Model) else load(model)
+    if model is None or isinstance(model, Model):
+        return model
+    if not isinstance(model, str | PathLike):
+        raise ParameterError(
+            f"the model to continue is a {type(model).__name__}; give a fitted model of ours, "
+            "or the path to which another library's save_model wrote its own"
+        )
+    return load(model)
 
 
 def _arguments(
     params: Params, X: Data, y: Values, rounds: int | None, patience: int | None, data: Params
 ) -> tuple[Dataset, Params]:
+    if unknown := sorted(data.keys() - inspect.signature(Dataset).parameters.keys()):
+        advice = "put it in params" if _core.own_name(unknown[0]) else _ELSEWHERE.get(unknown[0])
+        raise ParameterError(f"there is no argument {unknown[0]}{'; ' + advice if advice else ''}")
     if isinstance(X, Dataset):
         if isinstance(y, int | np.integer) and rounds is None:
             rounds, y = int(y), None

@@ -96,14 +96,16 @@ impl Job {
         if self.needs_tuning() {
             job.to_mut().tune(&Interrupt::default(), |_| {})?;
         }
+        if self.validation.is_empty() && self.plan.may_drop_patience() {
+            job.to_mut().plan.params.early_stopping_rounds = 0;
+        }
         Ok(job)
     }
 
     /// The recipe's parameters, with `more` as if the user had set them too.
     fn params_with(&self, more: &[(&'static str, String)]) -> Result<gbm::Params> {
         let mut settings = self.plan.recipe.settings.clone();
-        settings.set("objective", self.plan.params.objective)?;
         more.iter().try_for_each(|(name, text)| settings.set(name, text).map(drop))?;
-        Ok(settings.resolve()?)
+        Ok(settings.resolve_for(self.plan.params.objective)?)
     }
 }

@@ -96,7 +96,7 @@ impl<'a> Race<'a> {
         let affordable = (budget / (round * 4.0 * most_rounds as f64)) as usize;
         let folds = (ENOUGH_ROWS * count).div_ceil(rows).min(affordable).clamp(1, count);
         let fold = |index| dataset.holding_out(Fold { index, count: count as u32 });
-        let (runs, judges, judged_on) = match job.validation.last() {
+        let (runs, judges, judged_on) = match job.judge() {
             Some((name, set)) => (vec![dataset], set.len(), name.clone()),
             None => {
                 let words = format!("{folds} of {count} folds");
@@ -210,7 +210,7 @@ impl<'a> Race<'a> {
     /// One run's losses, and its work.
     fn curve(&self, dataset: &Dataset, params: &Params) -> Result<(Curve, f64)> {
         let (mut trainer, mut curve) = (self.job.trainer(dataset, params)?, Curve::default());
-        if let Some((name, set)) = self.job.validation.last() {
+        if let Some((name, set)) = self.job.judge() {
             set.watch(&mut trainer, name, (&[], &[]))?;
         }
         for rounds in checkpoints(params.rounds) {
@@ -256,8 +256,7 @@ impl<'a> Race<'a> {
         let mut chosen = vec![("learning_rate", rounded(rate))];
         let is_set = self.job.plan.recipe.settings.is_set("early_stopping_rounds");
         // A metric that was given only to be reported must not end the run.
-        let adds_stop =
-            !is_set && !self.job.validation.is_empty() && self.job.follows(&self.metric);
+        let adds_stop = !is_set && self.job.judge().is_some() && self.job.follows(&self.metric);
         chosen.extend(adds_stop.then(|| ("early_stopping_rounds", (50 + rounds / 8).to_string())));
         if !was_improving && (adds_stop || self.job.plan.params.early_stopping_rounds > 0) {
             rounds += rounds / 2;

@@ -12,6 +12,7 @@ use super::worker::changed;
 use super::{Cluster, merges_small};
 use crate::error::ensure;
 use crate::evaluate::Summary;
+use crate::recipe::Share;
 use crate::set::{Set, needs_memory};
 use crate::settle::Plan;
 use crate::spill::Local;
@@ -64,21 +65,24 @@ impl Job {
         };
         ensure(set > 0, "validation sets are numbered from 1")?;
         let shards = driver.bin(name, set, &mut self.plan)?;
-        self.validation.push((name.into(), Set::Shards(shards)));
-        Ok(())
+        self.add_validation(name.into(), Set::Shards(shards))
     }
 }
 
 impl Driver {
     pub fn plan(recipe: &Recipe, start: Option<Model>) -> Result<Plan> {
-        let shares = [("--holdout", recipe.holdout), ("--calibrate", recipe.calibrate)];
-        if let Some((flag, _)) = shares.into_iter().find(|(_, share)| share.is_some()) {
-            return Err(needs_memory(flag));
+        let mut plan = Plan::new(recipe, start)?;
+        for share in Share::ALL {
+            if share.of(&plan.recipe).is_some() && !plan.drop_inherited(share) {
+                return Err(needs_memory(format_args!("--{}", share.name())));
+            }
         }
-        if let Some(metric) = recipe.metrics.iter().find(|metric| !merges_small(metric)) {
+        let named = plan.recipe.settings.metrics(&plan.params)?;
+        let mut metrics = plan.recipe.metrics.iter().chain(named.iter().map(|(_, metric)| metric));
+        if let Some(metric) = metrics.find(|metric| !merges_small(metric)) {
             return Err(needs_memory(format_args!("the metric {metric}")));
         }
-        Plan::new(recipe, start)
+        Ok(plan)
     }
 
     pub fn job(
@@ -225,6 +229,15 @@ impl Sharded {
         let task = Task::Score { reading, model: model.to_bytes(), metrics: metrics.to_vec() };
         match self.driver.read(self.set, task)?.answer {
             Answer::Scores(summaries) => Ok(summaries),
+            _ => Err(unfit()),
+        }
+    }
+
+    /// Reads the rows again, for their [`fingerprint`](crate::set::fingerprint).
+    pub fn fingerprint(&self) -> Result<u64> {
+        let reading = self.driver.binning.get().expect("the set is binned").reading.clone();
+        match self.driver.read(self.set, Task::Fingerprint(reading))?.answer {
+            Answer::Fingerprint(print) => Ok(print),
             _ => Err(unfit()),
         }
     }

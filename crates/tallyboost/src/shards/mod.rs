@@ -64,5 +64,5 @@ pub trait Cluster: Send + Sync {
 
 /// Whether a metric's summary has a fixed size. The others hold a score per row.
 pub(crate) fn merges_small(metric: &Metric) -> bool {
-    !matches!(metric, Metric::Auc | Metric::AveragePrecision)
+    !metric.sorts_scores()
 }

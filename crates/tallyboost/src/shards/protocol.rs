@@ -41,6 +41,7 @@ pub(super) enum Answer {
     Levels(Levels),
     Counts(Counts),
     Binned(Remarks),
+    Fingerprint(u64),
     Scores(Vec<Summary>),
     Boost(gbm::remote::Reply),
 }
@@ -90,7 +91,7 @@ impl Reply {
     /// # Errors
     /// If it answers another request, or its rows have other columns.
     pub fn merge(&mut self, other: Self) -> Result<()> {
-        use Answer::{Binned, Boost, Counts, Levels, Nothing, Scores, Sight};
+        use Answer::{Binned, Boost, Counts, Fingerprint, Levels, Nothing, Scores, Sight};
         self.rows += other.rows;
         self.answer = match (std::mem::take(&mut self.answer), other.answer) {
             (Nothing, only) | (only, Nothing) => only,
@@ -109,6 +110,7 @@ impl Reply {
                 ours.conventions.extend(theirs.conventions);
                 Binned(ours)
             }
+            (Fingerprint(ours), Fingerprint(theirs)) => Fingerprint(ours.wrapping_add(theirs)),
             (Scores(ours), Scores(theirs)) => {
                 let merge = |(ours, theirs): (Summary, Summary)| {
                     let mut ours = ours?;

@@ -13,6 +13,7 @@ use tables::{Census, Table};
 use super::protocol::{Answer, Remarks};
 use crate::evaluate::summaries;
 use crate::rows::{Rows, group_column};
+use crate::set::fingerprint;
 use crate::settle::Reading;
 use crate::sight::Look;
 use crate::{Result, Warning};
@@ -25,6 +26,7 @@ pub(super) enum Task {
     Count(Reading, Probe),
     /// Makes each table a shard. A partition that has its shards keeps them.
     Bin(Arc<Binning>),
+    Fingerprint(Reading),
     Score {
         reading: Reading,
         model: Vec<u8>,
@@ -62,7 +64,9 @@ impl Task {
                 roles.weight.clone_from(&all.weight);
             }
             Self::Bin(binning) => return binning.reading.roles.clone(),
-            Self::Score { reading, .. } => return reading.roles.clone(),
+            Self::Score { reading, .. } | Self::Fingerprint(reading) => {
+                return reading.roles.clone();
+            }
         }
         roles
     }
@@ -81,6 +85,9 @@ impl Task {
             Self::Bin(binning) => {
                 let (remarks, shard) = binning.bin(table, place)?;
                 return Ok((Answer::Binned(remarks), Some(shard)));
+            }
+            Self::Fingerprint(reading) => {
+                Answer::Fingerprint(fingerprint(&Rows::read(table, reading, &mut Vec::new())?)?)
             }
             Self::Score { reading, model, metrics } => {
                 let rows = Rows::read(table, reading, &mut Vec::new())?;

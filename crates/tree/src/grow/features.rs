@@ -68,7 +68,8 @@ impl<'a> FeaturePicker<'a> {
         let level_draws = self.draws.key(LEVEL).key(path.depth as u64);
         let mut features =
             sample(self.of_tree.clone()?, self.params.colsample_bylevel, level_draws);
-        if !path.used.is_empty() {
+        let has_groups = !self.params.interactions.is_empty();
+        if !path.used.is_empty() || (self.params.grouped_only && has_groups) {
             let holds_path =
                 |group: &&Vec<usize>| path.used.iter().all(|used| group.contains(used));
             let groups = self.params.interactions.iter().filter(holds_path);

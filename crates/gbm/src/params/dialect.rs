@@ -1,0 +1,240 @@
+//! The spellings whose meaning depends on the library, on the objective or on each other.
+
+use super::foreign;
+use super::settings::{Texts, canonical};
+use super::{ClassWeight, Objective, ParamError, Parameter, Params, Preset, Settings};
+use crate::{Metric, MetricError};
+
+/// XGBoost's `max_delta_step` with Poisson, which both bounds the leaves and scales the Hessian.
+const XGBOOST_POISSON_STEP: &str = "0.7";
+/// Where XGBoost's `ndcg` ends if it names no cut-off.
+const XGBOOST_CUTOFF: usize = 32;
+/// LightGBM's `eval_at`.
+const LIGHTGBM_CUTOFFS: &str = "1,2,3,4,5";
+
+impl Settings {
+    /// The library whose meaning a shared name has.
+    fn library(&self) -> Option<Preset> {
+        match self.preset {
+            library @ (Preset::Xgboost | Preset::Lightgbm) => Some(library),
+            _ => foreign::objective(self.spelled_objective?)?.1,
+        }
+    }
+
+    /// The number of classes, if `num_class` asks for more than one output.
+    pub fn classes(&self) -> Option<usize> {
+        self.get("num_class")?.parse().ok().filter(|&count| count > 1)
+    }
+
+    /// `None` if early stopping follows one validation set. Otherwise it follows all, as in LightGBM, and
+    /// this says whether by the first metric only.
+    pub fn first_metric_only(&self) -> Option<bool> {
+        let usual = (self.preset == Preset::Lightgbm).then_some(false);
+        self.get("first_metric_only").map(|flag| flag == "true").or(usual)
+    }
+
+    /// The parameter of ours that `alpha` is with this objective, if any.
+    fn alpha(&self, objective: Objective) -> Option<&'static str> {
+        match (self.library(), objective) {
+            (Some(Preset::Xgboost), _) => Some("reg_alpha"),
+            (_, Objective::Quantile) => Some("quantiles"),
+            (_, Objective::Huber) => Some("huber_delta"),
+            (Some(_), _) => None,
+            (None, _) => Some("reg_alpha"),
+        }
+    }
+
+    /// All that the user set, as parameters of ours.
+    pub(super) fn meant(&self, objective: Objective) -> Result<Texts, ParamError> {
+        let mut meant = self.chosen.clone();
+        meant.retain(|name, _| Params::TABLE.iter().any(|entry| entry.name == *name));
+        let refuse = |name: &str, advice: &str| {
+            Err(ParamError::Refused { name: name.into(), advice: advice.into() })
+        };
+        let is_on = |name| self.get(name) == Some("true");
+        let weighs =
+            is_on("is_unbalance") || self.get("scale_pos_weight").is_some_and(|x| x != "1");
+        if weighs && matches!(self.spelled_objective, Some("cross_entropy" | "xentropy")) {
+            return refuse(
+                "a weight on a class",
+                "LightGBM has none with cross_entropy; use binary",
+            );
+        }
+        if self.classes().is_some() && objective != Objective::Softmax {
+            return refuse("num_class", "above 1, it needs the objective softmax");
+        }
+
+        let mut put = |spelling: &str, name: &'static str, text: &str| {
+            let text = canonical(name, text)?;
+            match meant.insert(name, text.clone()).is_some_and(|other| other != text) {
+                true => Err(ParamError::Twice { first: name.into(), second: spelling.into() }),
+                false => Ok(()),
+            }
+        };
+        if self.classes().is_some() {
+            put("num_class", "objective", "softmax")?;
+        }
+        if let Some((text, name)) = self.get("alpha").zip(self.alpha(objective)) {
+            put("alpha", name, text)?;
+        }
+        if let Some(share) = self.get("bagging_fraction") {
+            put("bagging_fraction", "subsample", share)?;
+        }
+        if is_on("extra_trees") {
+            put("extra_trees", "random_thresholds", "1")?;
+        }
+        let majority = ClassWeight::Majority.to_string();
+        if is_on("is_unbalance") && objective == Objective::Logistic {
+            put("is_unbalance", "class_weight", &majority)?;
+        }
+
+        if self.get("bagging_freq") == Some("0") || self.lacks_bagging_freq() {
+            meant.insert("subsample", "1".into());
+        }
+        let is_xgboost = self.preset == Preset::Xgboost;
+        let step = meant.get("max_delta_step").cloned();
+        let mut imply = |holds: bool, name, text: &str| {
+            if holds {
+                meant.entry(name).or_insert_with(|| text.into());
+            }
+        };
+        imply(self.get("extra_trees").is_some(), "random_thresholds", "0");
+        let had_majority = self.inherited.get("class_weight") == Some(&majority);
+        imply(had_majority && self.get("is_unbalance").is_some(), "class_weight", "none");
+        let has_groups = self.get("interaction_constraints").is_some();
+        imply(
+            has_groups && self.library() == Some(Preset::Lightgbm),
+            "ungrouped_features",
+            "unused",
+        );
+        if is_xgboost && objective == Objective::Poisson {
+            let is_new = !self.inherited.contains_key("max_delta_step");
+            imply(is_new, "max_delta_step", XGBOOST_POISSON_STEP);
+            imply(step.is_some(), "poisson_max_delta_step", &step.unwrap_or_default());
+        }
+        Ok(meant)
+    }
+
+    /// Whether `bagging_fraction` asks for a sample that LightGBM, and so we, would not draw.
+    pub fn lacks_bagging_freq(&self) -> bool {
+        self.get("bagging_fraction").is_some_and(|share| share != "1")
+            && self.get("bagging_freq").is_none()
+    }
+
+    /// Each parameter that was set to no effect, with an objective that would use it.
+    pub fn unused(&self, objective: Objective) -> Vec<(&'static str, Objective)> {
+        use Objective::{Huber, LambdaMart, Logistic, Poisson, Quantile, Softmax, Tweedie};
+        let usual = self.preset.params();
+        let is_changed = |name| {
+            let is_usual = |text| Parameter::named(name).is_ok_and(|it| it.text(&usual) == text);
+            self.get(name).is_some_and(|text| !is_usual(text))
+        };
+        let specific = [
+            ("quantiles", Quantile),
+            ("huber_delta", Huber),
+            ("poisson_max_delta_step", Poisson),
+            ("tweedie_variance_power", Tweedie),
+            ("softmax_damping", Softmax),
+            ("lambdamart_truncation", LambdaMart),
+        ];
+        let mut unused: Vec<_> = specific.into_iter().filter(|pair| is_changed(pair.0)).collect();
+        if self.get("alpha").is_some() && self.alpha(objective).is_none() {
+            unused.push(("alpha", Quantile));
+        }
+        if self.get("is_unbalance") == Some("true") {
+            unused.push(("is_unbalance", Logistic));
+        }
+        unused.retain(|&(_, user)| user != objective);
+        unused
+    }
+
+    /// The metrics that were set, each under the user's name for it. The one that early stopping follows
+    /// comes first: under the `xgboost` preset, that is the user's last.
+    ///
+    /// # Errors
+    /// If we have no such metric.
+    pub fn metrics(&self, params: &Params) -> Result<Vec<(String, Metric)>, MetricError> {
+        let names = self.get("metric").or(self.get("eval_at").map(|_| "ndcg"));
+        let mut metrics = self.metrics_named(names.unwrap_or_default(), params)?;
+        if self.preset == Preset::Xgboost && !metrics.is_empty() {
+            metrics.rotate_right(1);
+        }
+        Ok(metrics)
+    }
+
+    /// Those that the preset's library watches if none is set, or else the objective's own.
+    pub fn usual_metrics(&self, params: &Params) -> Vec<(String, Metric)> {
+        let own = crate::objective::built_in(params, 0).metric();
+        let names = foreign::usual_metrics(self.preset, params.objective);
+        let named = names.and_then(|names| self.metrics_named(names, params).ok());
+        named.unwrap_or_else(|| vec![(own.to_string(), own)])
+    }
+
+    fn metrics_named(
+        &self,
+        names: &str,
+        params: &Params,
+    ) -> Result<Vec<(String, Metric)>, MetricError> {
+        let is_none = |name: &&str| {
+            ["none", "null", "na", "custom"].iter().any(|none| none.eq_ignore_ascii_case(name))
+        };
+        let is_lightgbm = self.library() == Some(Preset::Lightgbm);
+        let cutoffs = self.get("eval_at").or(is_lightgbm.then_some(LIGHTGBM_CUTOFFS));
+        let mut metrics: Vec<(String, Metric)> = Vec::new();
+        for name in items(names).filter(|name| !is_none(name)) {
+            let is_bare_ndcg = !name.contains('@') && name.parse::<Metric>()?.is_for_queries();
+            let each = match cutoffs.filter(|_| is_bare_ndcg) {
+                Some(cutoffs) => items(cutoffs).map(|cutoff| format!("ndcg@{cutoff}")).collect(),
+                None => vec![name.to_owned()],
+            };
+            for name in each {
+                if metrics.iter().all(|(other, _)| *other != name) {
+                    metrics.push((name.clone(), self.metric(&name, params)?));
+                }
+            }
+        }
+        Ok(metrics)
+    }
+
+    fn metric(&self, name: &str, params: &Params) -> Result<Metric, MetricError> {
+        use Preset::{Lightgbm, Xgboost};
+        let (metric, library) = (name.parse::<Metric>()?, self.library());
+        if name.contains('@') {
+            return Ok(metric);
+        }
+        // LightGBM's two metrics share `alpha`, whatever the objective.
+        let alpha = self.get("alpha").filter(|_| library == Some(Lightgbm));
+        let alpha = alpha.and_then(|text| text.parse::<f64>().ok());
+        let ranks = params.objective == Objective::LambdaMart;
+        let metric = match (metric, library) {
+            (Metric::Huber(_), _) => Metric::Huber(alpha.unwrap_or(params.huber_delta)),
+            (Metric::Pinball(_), _) => {
+                Metric::Pinball(alpha.map_or_else(|| params.quantiles.0.clone(), |it| vec![it]))
+            }
+            (Metric::TweedieDeviance(_), _) => {
+                Metric::TweedieDeviance(params.tweedie_variance_power)
+            }
+            (Metric::Mape, Some(Lightgbm)) => Metric::FlooredMape,
+            // With a hyphen, it is XGBoost's name for the mean.
+            (Metric::GammaDeviance, Some(Lightgbm)) if !name.contains('-') => {
+                Metric::TotalGammaDeviance
+            }
+            (Metric::Ndcg(_), Some(Xgboost)) => Metric::Ndcg(XGBOOST_CUTOFF),
+            (Metric::Auc, Some(Xgboost)) | (Metric::Aucpr, _) if ranks => {
+                let advice = "XGBoost takes it within each query, which we do not; use ndcg".into();
+                return Err(MetricError::Lacking { name: name.into(), advice });
+            }
+            (Metric::Auc, Some(Xgboost)) if params.objective == Objective::Softmax => {
+                Metric::WeightedAuc
+            }
+            (other, _) => other,
+        };
+        metric.check().map(|()| metric)
+    }
+}
+
+/// The items of a list, with or without the brackets and quotes of JSON.
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    let is_padding = |c: char| c.is_whitespace() || "[]\"".contains(c);
+    list.split(',').map(move |item| item.trim_matches(is_padding)).filter(|item| !item.is_empty())
+}

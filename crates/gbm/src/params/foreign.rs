@@ -1,0 +1,190 @@
+//! What other libraries call our parameters, objectives and metrics. Every front end reads these lists.
+//!
+//! A spelling is here only with the meaning that it has in its own library. The sources are LightGBM's
+//! `docs/Parameters.rst` and `config.h`, and XGBoost's `doc/parameter.rst`.
+
+use super::Objective::{self, *};
+use super::Preset::{self, Lightgbm, Xgboost};
+use super::{ParamKind, Params};
+use Meaning::{Idle, Lacking, Only, Ours, Rule, Run};
+
+#[derive(Clone, Copy)]
+pub(super) enum Meaning {
+    /// This parameter of ours.
+    Ours(&'static str),
+    /// No one parameter of ours. Settings keep it under its first spelling, with a value of this kind.
+    Rule(ParamKind),
+    /// This setting of a front end.
+    Run(&'static str),
+    /// It changes no result there either.
+    Idle,
+    /// We always behave as with these values.
+    Only(&'static [&'static str]),
+    /// We have no equal, and this advice.
+    Lacking(&'static str),
+}
+
+const NAMES: ParamKind = ParamKind::List("names of metrics");
+const CUTOFFS: ParamKind = ParamKind::List("whole numbers from 1 up, such as 1,5,10");
+
+/// Spellings, between spaces, and what they mean.
+const PARAMETERS: &[(&str, Meaning)] = &[
+    ("loss application app objective_type", Ours("objective")),
+    (
+        "n_estimators num_boost_round num_iterations num_iteration num_round num_rounds nrounds \
+         num_tree num_trees n_iter max_iter",
+        Ours("rounds"),
+    ),
+    ("eta shrinkage_rate", Ours("learning_rate")),
+    ("num_leaves num_leaf max_leaf max_leaf_nodes", Ours("max_leaves")),
+    ("lambda lambda_l2 l2_regularization", Ours("reg_lambda")),
+    ("lambda_l1 l1_regularization", Ours("reg_alpha")),
+    ("gamma min_split_loss min_gain_to_split", Ours("min_split_gain")),
+    (
+        "min_sum_hessian_in_leaf min_sum_hessian_per_leaf min_sum_hessian min_hessian",
+        Ours("min_child_weight"),
+    ),
+    ("min_data_in_leaf min_data_per_leaf min_data min_samples_leaf", Ours("min_child_samples")),
+    ("max_leaf_output max_tree_output", Ours("max_delta_step")),
+    ("feature_fraction sub_feature", Ours("colsample_bytree")),
+    ("feature_fraction_bynode sub_feature_bynode", Ours("colsample_bynode")),
+    ("monotone_constraint monotonic_cst mc", Ours("monotone_constraints")),
+    ("quantile_alpha", Ours("quantiles")),
+    ("huber_slope", Ours("huber_delta")),
+    ("lambdarank_truncation_level", Ours("lambdamart_truncation")),
+    ("early_stopping_round early_stopping n_iter_no_change", Ours("early_stopping_rounds")),
+    ("max_bins", Ours("max_bin")),
+    ("random_state random_seed", Ours("seed")),
+    ("alpha", Rule(ParamKind::Number { min: 0.0, max: f64::INFINITY })),
+    ("bagging_fraction sub_row bagging", Rule(ParamKind::Positive { max: 1.0 })),
+    ("bagging_freq subsample_freq", Rule(ParamKind::Integer { min: 0, max: u64::MAX })),
+    ("extra_trees extra_tree", Rule(ParamKind::Flag)),
+    ("is_unbalance unbalance unbalanced_sets", Rule(ParamKind::Flag)),
+    ("num_class num_classes", Rule(ParamKind::Integer { min: 0, max: 10_000 })),
+    ("first_metric_only", Rule(ParamKind::Flag)),
+    ("metric eval_metric metrics metric_types", Rule(NAMES)),
+    ("eval_at ndcg_eval_at ndcg_at", Rule(CUTOFFS)),
+    ("threads n_jobs nthread nthreads num_thread num_threads", Run("threads")),
+    (
+        "categorical_feature categorical_features cat_feature categorical_column cat_column",
+        Run("categorical_feature"),
+    ),
+    ("verbose verbosity silent metric_freq output_freq validate_parameters", Idle),
+    ("enable_categorical use_label_encoder deterministic force_col_wise force_row_wise", Idle),
+    ("feature_pre_filter subsample_for_bin bin_construct_sample_cnt histogram_pool_size", Idle),
+    // What a model records beside its parameters, so that all of those can be given back.
+    ("imported_from rows_aside unsaved", Idle),
+    ("booster boosting_type boosting boost", Only(&["gbtree", "gbdt", "gbrt"])),
+    ("tree_method", Only(&["hist", "auto"])),
+    ("device device_type", Only(&["cpu"])),
+    ("task", Only(&["train"])),
+    ("missing", Only(&["NaN"])),
+    ("data_sample_strategy", Only(&["bagging"])),
+    ("multi_strategy", Only(&["one_output_per_tree"])),
+    ("boost_from_average use_missing lambdarank_norm", Only(&["true"])),
+    ("linear_tree linear_trees zero_as_missing reg_sqrt", Only(&["false"])),
+    ("path_smooth monotone_penalty early_stopping_min_delta", Only(&["0"])),
+    ("sigmoid", Only(&["1"])),
+    ("base_score", Lacking("the intercept is always fitted; an offset adds to it")),
+    (
+        "bagging_seed bagging_fraction_seed feature_fraction_seed extra_seed data_random_seed",
+        Lacking("seed decides every draw"),
+    ),
+    (
+        "cat_l2 min_data_per_group max_cat_to_onehot",
+        Lacking("cat_smooth holds back splits on many categories"),
+    ),
+    ("min_data_in_bin", Lacking("max_bin alone decides the bins")),
+    ("iterations", Lacking("the nearest is rounds")),
+    ("depth", Lacking("the nearest is max_depth")),
+    ("l2_leaf_reg", Lacking("the nearest is reg_lambda")),
+    ("loss_function", Lacking("the nearest is objective")),
+    ("thread_count", Lacking("the nearest is threads")),
+    ("cat_features", Lacking("text is categorical by itself; name other columns as categorical")),
+];
+
+/// Spellings, between spaces, with their library and our objective.
+const OBJECTIVES: &[(&str, Option<Preset>, Objective)] = &[
+    ("reg:squarederror reg:linear", Some(Xgboost), Squared),
+    ("reg:absoluteerror", Some(Xgboost), Absolute),
+    ("reg:quantileerror", Some(Xgboost), Quantile),
+    ("count:poisson", Some(Xgboost), Poisson),
+    ("reg:gamma", Some(Xgboost), Gamma),
+    ("reg:tweedie", Some(Xgboost), Tweedie),
+    ("binary:logistic reg:logistic", Some(Xgboost), Logistic),
+    ("multi:softprob multi:softmax", Some(Xgboost), Softmax),
+    ("rank:ndcg", Some(Xgboost), LambdaMart),
+    (
+        "regression regression_l2 l2 mse mean_squared_error rmse l2_root root_mean_squared_error",
+        Some(Lightgbm),
+        Squared,
+    ),
+    ("regression_l1 l1 mae mean_absolute_error", Some(Lightgbm), Absolute),
+    ("binary cross_entropy xentropy", Some(Lightgbm), Logistic),
+    ("multiclass", Some(Lightgbm), Softmax),
+    ("lambdarank", Some(Lightgbm), LambdaMart),
+    ("squared_error", None, Squared),
+    ("absolute_error", None, Absolute),
+];
+
+/// Spellings, between spaces, and our metric.
+pub(crate) const METRICS: &[(&str, &str)] = &[
+    ("l2 mean_squared_error regression regression_l2", "mse"),
+    ("l2_root root_mean_squared_error", "rmse"),
+    ("l1 mean_absolute_error regression_l1", "mae"),
+    ("mean_absolute_percentage_error", "floored_mape"),
+    ("quantile", "pinball"),
+    ("binary binary_logloss multiclass multi_logloss mlogloss cross_entropy xentropy", "logloss"),
+    ("merror binary_error multi_error", "error"),
+    ("lambdarank", "ndcg"),
+];
+
+/// Metrics that we lack, and ours that puts models in the same order.
+pub(crate) const LIKELIHOODS: &[(&str, &str)] = &[
+    ("poisson poisson-nloglik", "poisson_deviance"),
+    ("gamma gamma-nloglik", "gamma_deviance"),
+    ("tweedie tweedie-nloglik", "tweedie_deviance"),
+];
+
+/// The metrics that a library watches if none is named, where ours differ in name or in value.
+pub(super) fn usual_metrics(preset: Preset, objective: Objective) -> Option<&'static str> {
+    Some(match (preset, objective) {
+        (Lightgbm, Squared) => "l2",
+        (Lightgbm, Absolute) => "l1",
+        (Lightgbm, Huber) => "huber",
+        (Lightgbm, Quantile) | (Xgboost, Quantile) => "quantile",
+        (Lightgbm, Logistic) => "binary_logloss",
+        (Lightgbm, Softmax) => "multi_logloss",
+        (Lightgbm, LambdaMart) => "ndcg",
+        (Xgboost, Gamma) => "gamma-deviance",
+        (Xgboost, Softmax) => "mlogloss",
+        (Xgboost, LambdaMart) => "ndcg@32",
+        _ => return None,
+    })
+}
+
+/// Every spelling of a parameter, ours first, with the name that it is kept under and its meaning.
+pub(super) fn spellings() -> impl Iterator<Item = (&'static str, &'static str, Meaning)> {
+    let ours = Params::TABLE.iter().map(|entry| entry.name).chain(["preset"]);
+    let theirs = PARAMETERS.iter().flat_map(|&(spellings, meaning)| {
+        let first = spellings.split(' ').next().unwrap_or_default();
+        spellings.split(' ').map(move |spelling| match meaning {
+            Ours(name) | Run(name) => (spelling, name, meaning),
+            Rule(_) => (spelling, first, meaning),
+            Idle | Only(_) | Lacking(_) => (spelling, spelling, meaning),
+        })
+    });
+    ours.map(|name| (name, name, Ours(name))).chain(theirs)
+}
+
+pub(super) fn parameter(spelling: &str) -> Option<(&'static str, Meaning)> {
+    spellings().find(|entry| entry.0 == spelling).map(|(_, name, meaning)| (name, meaning))
+}
+
+/// The spelling as the list has it, its library, and our objective.
+pub(super) fn objective(text: &str) -> Option<(&'static str, Option<Preset>, Objective)> {
+    OBJECTIVES.iter().find_map(|&(spellings, library, objective)| {
+        let spelling = spellings.split(' ').find(|it| it.eq_ignore_ascii_case(text.trim()))?;
+        Some((spelling, library, objective))
+    })
+}

@@ -1,0 +1,208 @@
+"""What the scikit-learn estimators can do once they have a model."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+try:
+    from sklearn.base import BaseEstimator
+    from sklearn.utils.validation import check_is_fitted
+except ImportError as error:
+    raise ImportError("the estimators need scikit-learn 1.6 or later") from error
+
+from ._columns import as_array
+from ._errors import DataError
+from ._explanation import Explanation
+from ._frames import is_sparse
+from ._model import Format, Model, load, scoring_options
+from ._types import Array, Data, FilePath, Floats, History, Value
+
+Self = TypeVar("Self", bound="Fitted")
+
+
+class Fitted(BaseEstimator):  # type: ignore[misc]
+    """Predictions and attributes. Whatever is given per feature has an entry per column of `X`."""
+
+    if TYPE_CHECKING:
+        preset: str
+        n_jobs: int | None
+        importance_type: str | None
+        model_: Model
+
+    def _note_columns(self, names: list[Value] | None) -> None:
+        """Takes the names of the columns that the model was fitted on, if they had any."""
+        self.__dict__.pop("feature_names_in_", None)
+        if names is not None and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        self._columns = self.model_.feature_names if names is None else list(map(str, names))
+        self.n_features_in_ = len(self._columns)
+
+    def _places(self) -> list[int] | None:
+        """Each feature's place among the columns of `X`, unless they are just the same."""
+        features = self.booster_.feature_names
+        columns = list(getattr(self, "_columns", getattr(self, "feature_names_in_", features)))
+        places = {name.strip(): i for i, name in enumerate(columns)}
+        if columns == features or any(name.strip() not in places for name in features):
+            return None
+        return [places[name.strip()] for name in features]
+
+    def _by_column(self, values: Array, axis: int, other: Value = 0) -> Array:
+        """Values per feature as values per column, with `other` for a column that is no feature."""
+        if (places := self._places()) is None:
+            return values
+        values = np.moveaxis(values, axis, 0)
+        wide = np.full((self.n_features_in_, *values.shape[1:]), other, values.dtype)
+        wide[places] = values
+        return np.moveaxis(wide, 0, axis)
+
+    def _features(self, X: Data) -> Data:
+        check_is_fitted(self)
+        X = two_dimensional(X)
+        if not isinstance(X, np.ndarray) and not is_sparse(X):
+            return X
+        if X.shape[1] != self.n_features_in_:
+            raise DataError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        if (places := self._places()) is None:
+            return X
+        if is_sparse(X):
+            return X.tocsr()[:, places]
+        # By name, so that a column with another job, such as the exposure, is found too.
+        columns = getattr(self, "_columns", None) or self.feature_names_in_
+        return dict(zip(columns, X.T, strict=True))
+
+    def _options(self, options: Mapping[str, Value]) -> dict[str, Value]:
+        check_is_fitted(self)
+        differs = self.n_jobs is not None and self.n_jobs != self.model_.threads
+        return ({"threads": self.n_jobs} if differs else {}) | dict(options)
+
+    def _predict(self, X: Data, options: Mapping[str, Value]) -> Floats:
+        values = self.booster_.predict(self._features(X), **self._options(options))
+        if not scoring_options(options).get("contributions") or self._places() is None:
+            return values
+        blocks = values.reshape(len(values), self.model_.outputs, -1)
+        blocks = np.concatenate([self._by_column(blocks[..., :-1], -1), blocks[..., -1:]], -1)
+        return blocks if values.ndim == 3 else blocks.reshape(len(values), -1)
+
+    def predict(self, X: Data, **options: Value) -> Array:
+        """Predicts each row. The options are those of `Model.predict`."""
+        return self._predict(X, options)
+
+    def apply(self, X: Data, **options: Value) -> Array:
+        """The leaf that each row reaches in each tree."""
+        return self._predict(X, options | {"leaves": True})
+
+    def explain(self, X: Data, **options: Value) -> Explanation:
+        """Gives SHAP values, as `Model.explain` does."""
+        if options.get("background") is not None:
+            options["background"] = self._features(options["background"])
+        found = self.booster_.explain(self._features(X), **self._options(options))
+        if self._places() is None:
+            return found
+        values = self._by_column(found.values, 1)
+        shown = found.display_data
+        return type(found)(
+            values=self._by_column(values, 2) if options.get("interactions") else values,
+            base_values=found.base_values,
+            data=self._by_column(found.data, 1, np.nan),
+            display_data=None if shown is None else self._by_column(shown, 1, None),
+            feature_names=list(getattr(self, "_columns", None) or self.feature_names_in_),
+        )
+
+    def save_model(self, path: FilePath, format: Format | None = None) -> None:
+        """Writes the model, as `Model.save` does."""
+        self.booster_.save(path, format)
+
+    def load_model(self: Self, path: FilePath) -> Self:
+        """Takes a model from a file of any format, in place of fitting."""
+        model = load(path)
+        self._adopt(model)
+        self.model_, names = model, model.feature_names
+        numbered = ([f"{stem}{i}" for i in range(len(names))] for stem in ("f", "Column_"))
+        self._note_columns(None if names in numbered else names)
+        return self
+
+    def _adopt(self, model: Model) -> None:
+        """Takes from a loaded model what `fit` would have learnt from the labels."""
+
+    @property
+    def booster_(self) -> Model:
+        """The model."""
+        check_is_fitted(self)
+        return self.model_
+
+    def get_booster(self) -> Model:
+        """The model."""
+        return self.booster_
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the `importance_type`, or for `split` its number of splits.
+
+        Under a library's preset they are as there: for XGBoost always shares, with `gain` and
+        `cover` as means per split, and for LightGBM always totals, by default of `split`.
+        """
+        preset = str(self.preset).lower()
+        kind = self.importance_type or ("split" if preset == "lightgbm" else "gain")
+        values = self.booster_.feature_importance(kind)
+        if preset == "xgboost" and kind in ("gain", "cover"):
+            values = values / np.maximum(self.booster_.feature_importance("split"), 1)
+        if preset != "lightgbm" and kind != "split":
+            values = values / (values.sum() or 1)
+        return self._by_column(values, 0)
+
+    @property
+    def evals_result_(self) -> History:
+        """The validation scores, by set, metric and round."""
+        return self.booster_.evals_result
+
+    def evals_result(self) -> History:
+        """The same, as XGBoost gives them."""
+        return self.evals_result_
+
+    @property
+    def best_iteration_(self) -> int:
+        """The number of rounds that the model keeps. After early stopping, the last is the best."""
+        return self.booster_.rounds
+
+    @property
+    def best_iteration(self) -> int:
+        """That last round as XGBoost counts it, from 0."""
+        return self.best_iteration_ - 1
+
+    @property
+    def best_score_(self) -> dict[str, dict[str, float]]:
+        """The validation scores of that round, by set and metric."""
+        return {
+            name: {metric: curve[self.best_iteration] for metric, curve in curves.items() if curve}
+            for name, curves in self.evals_result_.items()
+        }
+
+    @property
+    def best_score(self) -> float:
+        """The one among them that early stopping follows."""
+        if (followed := getattr(self, "_followed", None)) and self.evals_result_:
+            return self.best_score_[followed[0]][followed[1]]
+        for scores in reversed(self.best_score_.values()):
+            for score in scores.values():
+                return score
+        raise AttributeError("there is no best_score without a validation set")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        """Whether there is a model."""
+        return hasattr(self, "model_")
+
+
+def two_dimensional(X: Data) -> Data:
+    """A table or a sparse matrix as it is, and anything else as an array with rows and columns."""
+    is_table = type(X) is dict or hasattr(X, "columns") or hasattr(X, "schema")
+    X = X if is_table or is_sparse(X) else as_array(X)
+    if not is_table and X.ndim != 2:
+        raise DataError(
+            f"X needs rows and columns, but has the shape {X.shape}. Reshape your data with "
+            "reshape(-1, 1) if it is one feature, or reshape(1, -1) if it is one row"
+        )
+    return X
