@@ -11,6 +11,8 @@
 
 #[cfg(feature = "index")]
 mod cuts;
+#[doc(hidden)]
+pub mod float32;
 #[cfg(feature = "index")]
 mod index;
 #[cfg(feature = "index")]
@@ -21,12 +23,14 @@ mod notation;
 #[cfg(feature = "index")]
 mod ruler;
 mod schema;
+mod seen;
 #[cfg(feature = "index")]
 mod tile;
 mod view;
 
-pub use notation::{Anchors, Notation, Originals, Scalar};
+pub use notation::{Anchors, IntegerType, Notation, Originals, Scalar};
 pub use schema::{Absent, Categories, Field, Kind, Schema};
+pub use seen::Seen;
 pub use view::{Column, Csr, CsrBuf, Element, Features, ViewError};
 #[cfg(feature = "index")]
 pub use {

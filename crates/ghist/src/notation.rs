@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Kind;
+use crate::{Categories, Kind};
 
 /// What it takes to read other data as the training data was read, or to tell that it cannot be.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,11 @@ pub enum Notation {
     Local,
     /// Categories, with their type and spelling in the table that they came from.
     Originals(Originals),
+    /// Numbers among which this one, or any that is the same float32, stands for a missing value.
+    Sentinel(i64),
+    /// Numbers that may have been the positions of categories, so that a column of a categorical type
+    /// cannot be read by its values.
+    Bare,
 }
 
 impl Notation {
@@ -29,7 +34,8 @@ impl Notation {
     pub fn suits(&self, kind: &Kind) -> bool {
         match (self, kind) {
             (Self::Plain, _)
-            | (Self::Unit(_) | Self::Anchored(_), Kind::Number)
+            | (Self::Unit(_) | Self::Anchored(_) | Self::Bare, Kind::Number)
+            | (Self::Sentinel(_), Kind::Number | Kind::Category(Categories::Codes(_)))
             | (Self::Zoned | Self::Local, Kind::Time) => true,
             (Self::Originals(originals), Kind::Category(list)) => {
                 originals.respelled.iter().all(|&(_, code)| (code as usize) < list.len())
@@ -54,6 +60,17 @@ pub struct Originals {
     pub blank_is_empty: bool,
     /// Whether a value matches only the category that is spelled exactly so, as in other libraries.
     pub exact: bool,
+    /// The type of the integers in a categorical type, unless they are signed and of 64 bits.
+    pub integer_type: Option<IntegerType>,
+}
+
+/// How integers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct IntegerType {
+    /// 8, 16, 32 or 64.
+    pub bits: u8,
+    /// Whether they can be negative.
+    pub signed: bool,
 }
 
 /// The type of a category's value.

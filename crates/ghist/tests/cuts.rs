@@ -58,9 +58,33 @@ fn assert_follows_rule(cuts: &Cuts, feature: usize, column: &[f64], max_bin: usi
     let thresholds = cuts.features()[feature].thresholds().unwrap();
     let gaps = naive_gaps(column, max_bin - 1);
     assert!(cuts.features()[feature].bins() <= max_bin);
-    assert_eq!(thresholds.len(), gaps.len());
-    for (threshold, (low, high)) in thresholds.iter().zip(gaps) {
-        assert!((low..high).contains(threshold), "{threshold} is not in {low}..{high}");
+    // A cut within one float32 may move to the end of it, or give way to the next cut.
+    let mut left = thresholds.iter().peekable();
+    for (i, &(low, high)) in gaps.iter().enumerate() {
+        let is_next_within = gaps.get(i + 1).is_some_and(|next| next.0 as f32 == low as f32);
+        let is_merged = low as f32 == high as f32;
+        let found = left.next_if(|&&cut| (low..high).contains(&cut));
+        assert!(found.is_some() || is_merged, "no threshold is in {low}..{high}");
+        if found.is_none() {
+            left.next_if(|&&cut| {
+                cut as f32 == low as f32 && cut.next_up() as f32 > low as f32 && !is_next_within
+            });
+        }
+    }
+    assert_eq!(left.next(), None);
+    let seen = cuts.features()[feature].seen();
+    assert_eq!(
+        (seen.zero, seen.missing),
+        (column.contains(&0.0), column.iter().any(|x| x.is_nan()))
+    );
+    let bin = |value: f64| thresholds.partition_point(|&threshold| threshold < value);
+    for &value in column {
+        let [exact, rounded] = [value, (value as f32).into()].map(bin);
+        let crossed = &thresholds[exact.min(rounded)..exact.max(rounded)];
+        assert!(
+            crossed.iter().all(|cut| seen.fine_cuts.binary_search_by(|c| c.total_cmp(cut)).is_ok()),
+            "{value}"
+        );
     }
 }
 
@@ -98,6 +122,18 @@ fn long_and_wide_tables_follow_the_rule_on_any_threads() {
         let cuts = pool.install(|| Cuts::fit(&Schema::numeric(width), &features, 256)).unwrap();
         values.chunks(rows).enumerate().for_each(|(i, c)| assert_follows_rule(&cuts, i, c, 256));
     }
+}
+
+#[test]
+fn only_bins_that_are_narrow_for_float32_have_fine_cuts() {
+    let fine_cuts = |start: f64, span: f64| {
+        let values: Vec<_> =
+            (0..50_000).map(|row| start + span * Draws::new(1).unit(row)).collect();
+        fit(&[&values], 256).features()[0].seen().fine_cuts.len()
+    };
+    // Latitudes within a town, and the seconds of a month and of ten minutes.
+    assert_eq!([fine_cuts(37.7, 0.1), fine_cuts(1.7e9, 2.6e6)], [0, 0]);
+    assert!(fine_cuts(1.7e9, 600.0) > 240);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gbm::{Model, ModelError, Node, Rule, Target, Tree};
+use gbm::{Model, ModelError, Node, Rule, Statistics, Target, Tree};
 use ghist::{Categories, Field, Kind};
 
 use crate::note::quoted;
@@ -152,14 +152,40 @@ pub(crate) fn at_most(limit: usize, count: usize, what: &str) -> Result<usize, F
     }
 }
 
+/// A tree as its file has it.
+pub(crate) struct Draft {
+    pub output: u32,
+    pub nodes: Vec<Node>,
+    pub statistics: Statistics,
+    /// What the library reports for a row that ends in each node.
+    pub numbers: Vec<u32>,
+    /// How many nodes the root need not reach.
+    pub deleted: usize,
+}
+
+/// The trees, once their shapes are checked.
+pub(crate) fn finish(drafts: Vec<Draft>) -> Result<Vec<Tree>, Fault> {
+    let tree = |Draft { output, nodes, statistics, numbers, deleted }| {
+        let tree = Tree::with_numbers(output, &nodes, &statistics, &numbers)?;
+        let cut_off = nodes.len() - tree.nodes().len();
+        ensure(
+            cut_off <= deleted,
+            format_args!("the root does not lead to {cut_off} of its nodes"),
+        )?;
+        Ok(tree)
+    };
+    let trees = drafts.into_iter().map(tree).enumerate();
+    trees.map(|(i, tree): (_, Result<_, Fault>)| tree.map_err(|fault| fault.in_tree(i))).collect()
+}
+
 /// Makes each feature that is split by category, and has no values, take every code that is listed.
-pub(crate) fn count_codes(fields: &mut [Field], trees: &[Tree]) {
-    for node in trees.iter().flat_map(Tree::nodes) {
+pub(crate) fn count_codes(fields: &mut [Field], trees: &[Draft]) {
+    for node in trees.iter().flat_map(|tree| &tree.nodes) {
         let Node::Split { feature, rule: Rule::Categorical { codes, .. }, .. } = node else {
             continue;
         };
-        let Some(Field { kind, .. }) = fields.get_mut(feature as usize) else { continue };
-        let needed = codes.last().map_or(0, |largest| largest.saturating_add(1));
+        let Some(Field { kind, .. }) = fields.get_mut(*feature as usize) else { continue };
+        let needed = codes.iter().max().map_or(0, |largest| largest.saturating_add(1));
         match kind {
             Kind::Number => *kind = Kind::Category(Categories::Codes(needed)),
             Kind::Category(Categories::Codes(count)) => *count = needed.max(*count),

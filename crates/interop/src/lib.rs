@@ -2,7 +2,7 @@
 //!
 //! [`import()`] turns a source's own rules for comparing, missing values and categories into those of
 //! the one model type, so the scorer knows nothing of formats. [`export()`] lists whatever a format
-//! cannot hold, and fails rather than write a model with plainly different predictions.
+//! cannot hold, and fails rather than write a model that scores the training rows differently.
 //!
 //! ```
 //! use gbm::{Model, PredictOptions, Transform};
@@ -22,6 +22,8 @@
 
 mod export;
 mod import;
+mod json;
+mod label;
 mod lightgbm;
 mod note;
 pub mod onednn;

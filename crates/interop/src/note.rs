@@ -20,7 +20,7 @@ pub enum Topic {
     Names,
     /// Results differ by rounding, or for values within a rounding step of a threshold.
     Rounding,
-    /// The named columns have thresholds between values that the format cannot tell apart.
+    /// The named columns must be supplied as float64, or their thresholds are lost.
     Thresholds,
     /// Categories must be supplied as codes.
     Codes,
@@ -32,9 +32,11 @@ pub enum Topic {
     AbsentEntries,
     /// Dates and times must be supplied as numbers.
     Times,
+    /// Amounts must be supplied as numbers.
+    Units,
     /// The caller has to add offsets.
     Offsets,
-    /// Margins or predictions come in another form, such as unsorted quantiles.
+    /// Margins or predictions come in another form, such as probabilities in place of a class.
     Outputs,
     /// Classes are numbered instead of labelled.
     Classes,

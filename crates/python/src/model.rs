@@ -8,7 +8,7 @@ use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use tallyboost::gbm::{Importance, Monotones, PredictOptions, Roles, Transform};
-use tallyboost::ghist::{Categories, Kind};
+use tallyboost::ghist::{Categories, Kind, Notation};
 use tallyboost::{Explainer, ExplainerOptions, ModelFormat, Predictions, Recipe, ScoringOptions};
 
 use crate::data::Table;
@@ -65,6 +65,11 @@ fn values<'py>(py: Python<'py>, categories: &Categories) -> PyResult<Bound<'py, 
     }
 }
 
+/// Whether a number may need more than to be passed on, which is left to the full path.
+fn is_converted(notation: &Notation) -> bool {
+    matches!(notation, Notation::Anchored(_) | Notation::Unit(_) | Notation::Sentinel(_))
+}
+
 impl Model {
     fn few_rows<'py, T: Element + Copy + Into<f64>>(
         &self,
@@ -106,6 +111,7 @@ impl Model {
         for (i, field) in self.0.schema().fields.iter().enumerate() {
             let value: f64 = row[i].into();
             let code = match field.kind.categories() {
+                _ if is_converted(&field.notation) => return None,
                 None | Some(Categories::Codes(_)) => continue,
                 _ if value.is_nan() => continue,
                 Some(Categories::Integer(all)) if f64::from(value as i32) == value => {
@@ -216,7 +222,7 @@ impl Model {
         Ok(page)
     }
 
-    /// The features as the trees see them, one after the other, with codes for categories.
+    /// The features as numbers, one after the other, with codes for categories.
     fn encode<'py>(&self, py: Python<'py>, table: &Table, threads: usize) -> PyResult<Array<'py>> {
         let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
         let columns = worker::run(py, threads, move |_| {
@@ -227,6 +233,11 @@ impl Model {
                 .for_each(|i| features.read(i, 0, &mut all[i * rows..][..rows]));
             for row in 0..rows {
                 features.stored(row).for_each(|(i, value)| all[i * rows + row] = value);
+            }
+            for (field, column) in model.schema().fields.iter().zip(all.chunks_mut(rows.max(1))) {
+                let Notation::Anchored(anchors) = &field.notation else { continue };
+                let finite = column.iter_mut().filter(|number| number.is_finite());
+                finite.for_each(|number| *number = anchors.integer(*number) as f64);
             }
             Ok(all)
         })?;

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
-use ghist::{Categories, Notation, Scalar};
+use ghist::{Categories, IntegerType, Notation, Scalar};
 use rayon::prelude::*;
 
 use crate::cells::{self, Cell, Fault};
@@ -209,6 +209,16 @@ impl Column {
             integer if integer.is_integer() => Scalar::Integer,
             float if float.is_floating() => Scalar::Float,
             _ => Scalar::Other,
+        })
+    }
+
+    /// The type of the integers, unless the values are none or are signed and of 64 bits.
+    pub(crate) fn integer_type(&self) -> Option<IntegerType> {
+        let own =
+            Some(self.value_type()).filter(|it| it.is_integer() && **it != DataType::Int64)?;
+        Some(IntegerType {
+            bits: 8 * own.primitive_width()? as u8,
+            signed: own.is_signed_integer(),
         })
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 use tallyboost::gbm::Importance;
-use tallyboost::ghist::{Categories, Field};
+use tallyboost::ghist::{Categories, Field, Notation};
 use tallyboost::{ConstraintCheck, Loaded, Model, Params, Recipe};
 
 use crate::args::monotones;
@@ -70,6 +70,17 @@ impl Args {
             }
             None => Ok(()),
         }
+    }
+}
+
+/// What follows a feature's type, if its notation changes how values are read.
+fn remark(notation: &Notation) -> String {
+    match notation {
+        Notation::Unit(unit) => format!(" in {unit}"),
+        Notation::Anchored(_) => ", large integers".into(),
+        Notation::Zoned => " with a zone".into(),
+        Notation::Sentinel(value) => format!(", {value} is missing"),
+        _ => String::new(),
     }
 }
 
@@ -170,12 +181,12 @@ impl Summary<'_> {
         let mut order: Vec<usize> = (0..fields.len()).collect();
         order.sort_by(|&a, &b| rank(b).total_cmp(&rank(a)));
         let row = |&feature: &usize| {
-            let Field { name, kind, .. } = &fields[feature];
+            let Field { name, kind, notation, .. } = &fields[feature];
             let size = kind.categories().map(|all| format!(" ({})", all.len())).unwrap_or_default();
             let [splits, gain, cover] = self.importance(feature);
             let cells =
                 [splits.map(|count| count.to_string()), gain.map(number), cover.map(number)];
-            [name.clone(), format!("{}{size}", kind_name(kind))]
+            [name.clone(), format!("{}{size}{}", kind_name(kind), remark(notation))]
                 .into_iter()
                 .chain(cells.map(|cell| cell.unwrap_or("-".into())))
                 .collect()
@@ -198,7 +209,7 @@ impl Summary<'_> {
         let feature = |(i, field): (usize, &Field)| {
             let [splits, gain, cover] = self.importance(i);
             let (kind, categories) = (kind_name(&field.kind), field.kind.categories().map(values));
-            json!({ "name": field.name, "type": kind, "categories": categories, "splits": splits, "gain": gain, "cover": cover })
+            json!({ "name": field.name, "type": kind, "categories": categories, "notation": field.notation, "splits": splits, "gain": gain, "cover": cover })
         };
         let check = |check: &ConstraintCheck| json!({ "feature": check.feature, "asked": check.asked, "found": check.found, "holds": check.holds() });
         json!({

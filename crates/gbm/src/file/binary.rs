@@ -30,6 +30,8 @@ const PARAMETERS: Tag = *b"parm";
 const METADATA: Tag = *b"meta";
 const STATISTICS: Tag = *b"stat";
 const CALIBRATION: Tag = *b"calb";
+const SEEN: Tag = *b"seen";
+const NUMBERS: Tag = *b"numb";
 const REQUIRED: [Tag; 6] = [FEATURES, COLUMNS, OUTPUTS, DERIVED, ENSEMBLE, NOTATIONS];
 
 pub(super) fn recognises(bytes: &[u8]) -> bool {
@@ -55,6 +57,12 @@ pub(super) fn write(
     sections.push((STATISTICS, &optional.statistics));
     if let Some(calibration) = &optional.calibration {
         sections.push((CALIBRATION, calibration));
+    }
+    if let Some(seen) = &optional.seen {
+        sections.push((SEEN, seen));
+    }
+    if !optional.numbers.is_empty() {
+        sections.push((NUMBERS, &optional.numbers));
     }
 
     let lengths: Vec<_> = sections.iter().map(|(_, payload)| payload.length()).collect();
@@ -149,6 +157,8 @@ pub(super) fn decode(file: &[u8]) -> Result<Stored, FileError> {
         metadata: sections.read(METADATA)?.unwrap_or_default(),
         statistics: sections.read(STATISTICS)?.unwrap_or_default(),
         calibration: sections.read(CALIBRATION)?,
+        seen: sections.read(SEEN)?,
+        numbers: sections.read(NUMBERS)?.unwrap_or_default(),
     };
     Ok(Stored { required, optional })
 }

@@ -1,6 +1,6 @@
 //! Between a model and its stored structs.
 
-use ghist::{Field, Notation, Schema};
+use ghist::{Field, Notation, Schema, Seen};
 use serde::{Serialize, Serializer};
 
 use super::real::Real;
@@ -63,6 +63,11 @@ impl Model {
                 rows: of.rows,
                 scores: reals(&of.scores),
             }),
+            seen: model.seen().map(|all| all.iter().map(store_seen).collect()),
+            numbers: (0..)
+                .zip(model.trees())
+                .filter_map(|(i, tree)| Some((i, tree.numbers()?.into())))
+                .collect(),
         };
         Stored { required, optional }
     }
@@ -91,7 +96,10 @@ impl TryFrom<Stored> for Model {
             let entries = entries.into_iter().map(|(key, value)| (key, value.0));
             model.push_derived(Derived::new(name, inputs, entries, default.0)?)?;
         }
-        restore_ensemble(&mut model, ensemble, optional.statistics)?;
+        restore_ensemble(&mut model, ensemble, optional.statistics, optional.numbers)?;
+        if let Some(seen) = optional.seen {
+            model.set_seen(restore_seen(seen, model.schema().fields.len())?);
+        }
         if let Some(stored::Calibration { power, rows, scores }) = optional.calibration {
             model.set_calibration(Some(Calibration::checked(power.0, rows, floats(scores))?));
         }
@@ -118,10 +126,28 @@ fn restore_notations(
     Ok(())
 }
 
+fn store_seen(seen: &Seen) -> stored::Seen {
+    stored::Seen { zero: seen.zero, missing: seen.missing, fine_cuts: reals(&seen.fine_cuts) }
+}
+
+fn restore_seen(all: Vec<stored::Seen>, width: usize) -> Result<Vec<Seen>, FileError> {
+    let ascends = |seen: &stored::Seen| seen.fine_cuts.is_sorted_by(|a, b| a.0 < b.0);
+    if all.len() != width || !all.iter().all(ascends) {
+        return Err(damaged("its record of the training values does not fit its features"));
+    }
+    let restore = |stored::Seen { zero, missing, fine_cuts }| {
+        let mut seen = Seen::default();
+        (seen.zero, seen.missing, seen.fine_cuts) = (zero, missing, floats(fine_cuts));
+        seen
+    };
+    Ok(all.into_iter().map(restore).collect())
+}
+
 fn restore_ensemble(
     model: &mut Model,
     ensemble: stored::Ensemble<Vec<Vec<stored::Tree>>>,
     statistics: Vec<stored::Statistics>,
+    numbers: Vec<(u64, Vec<u32>)>,
 ) -> Result<(), FileError> {
     let trees: usize = ensemble.rounds.iter().map(Vec::len).sum();
     if ![0, trees].contains(&statistics.len()) {
@@ -130,12 +156,16 @@ fn restore_ensemble(
             statistics.len()
         )));
     }
-    let mut statistics = statistics.into_iter();
+    let (mut statistics, mut numbers) = (statistics.into_iter(), numbers.into_iter().peekable());
     for round in ensemble.rounds {
         let trees = (model.trees().len()..).zip(round).map(|(number, tree)| {
-            restore_tree(tree, statistics.next()).map_err(|error| error.in_tree(number))
+            let numbers = numbers.next_if(|&(tree, _)| tree == number as u64).map(|(_, all)| all);
+            restore_tree(tree, statistics.next(), numbers).map_err(|error| error.in_tree(number))
         });
         model.push_round(trees.collect::<Result<_, _>>()?)?;
+    }
+    if let Some((tree, _)) = numbers.next() {
+        return Err(damaged(format!("the numbers for tree {tree} are out of place")));
     }
     let rounds = ensemble.default_rounds.map(|rounds| rounds.try_into().unwrap_or(usize::MAX));
     Ok(model.set_default_rounds(rounds)?)
@@ -158,10 +188,15 @@ fn store_tree(tree: &Tree) -> stored::Tree {
 fn restore_tree(
     stored::Tree { output, nodes }: stored::Tree,
     statistics: Option<stored::Statistics>,
+    numbers: Option<Vec<u32>>,
 ) -> Result<Tree, ModelError> {
     let nodes: Vec<Node> = nodes.into_iter().map(restore_node).collect();
     let statistics = statistics.map(|stored| restore_statistics(stored, &nodes)).transpose()?;
-    let tree = Tree::with_statistics(output, &nodes, &statistics.unwrap_or_default())?;
+    let statistics = statistics.unwrap_or_default();
+    let tree = match numbers {
+        Some(numbers) => Tree::with_numbers(output, &nodes, &statistics, &numbers)?,
+        None => Tree::with_statistics(output, &nodes, &statistics)?,
+    };
     match nodes.len() - tree.steps.len() {
         0 => Ok(tree),
         _ => Err(ModelError::Node { node: 0, problem: "does not lead to every other node" }),

@@ -40,6 +40,20 @@ pub(super) struct Optional<S> {
     pub(super) statistics: S,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) calibration: Option<Calibration>,
+    /// One per feature.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) seen: Option<Vec<Seen>>,
+    /// Trees by position, in order, each with a number per node.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) numbers: Vec<(u64, Vec<u32>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Seen {
+    pub(super) zero: bool,
+    pub(super) missing: bool,
+    pub(super) fine_cuts: Vec<Real>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,6 +8,7 @@ mod error;
 mod importance;
 mod monotonicity;
 mod node;
+mod seen;
 mod step;
 mod text;
 mod transform;
@@ -17,7 +18,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ghist::{Categories, Kind, Schema};
+use ghist::{Categories, Kind, Schema, Seen};
 
 use crate::score::{Cache, Flat};
 
@@ -53,6 +54,8 @@ pub struct Model {
     metadata: BTreeMap<String, String>,
     /// Dropped whenever the rounds in use change.
     calibration: Option<Calibration>,
+    /// One per feature of the schema.
+    seen: Option<Arc<[Seen]>>,
     /// Each feature's codes in the order of their values, if they have values.
     codes_by_value: Vec<Box<[u32]>>,
     /// Emptied whenever the trees change.
@@ -98,6 +101,7 @@ impl Model {
             parameters: Vec::new(),
             metadata: BTreeMap::new(),
             calibration: None,
+            seen: None,
         })
     }
 

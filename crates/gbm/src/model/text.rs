@@ -1,8 +1,8 @@
 //! A tree as text for people.
 
-use ghist::Categories;
+use ghist::{Categories, Notation};
 
-use super::{LinearLeaf, Model, Node, Rule, Side, Statistics};
+use super::{LinearLeaf, Model, Node, Rule, Side, Tree};
 
 /// Deeper nodes are indented no further, so that a chain's text grows only with its length.
 const MAX_INDENT: usize = 64;
@@ -36,7 +36,7 @@ impl Model {
                 Node::LinearLeaf(leaf) => self.formula(leaf),
             };
             let indent = "  ".repeat(depth.min(MAX_INDENT));
-            let notes = notes(tree.statistics(), at, tree.is_split(at));
+            let notes = notes(tree, at);
             text += &format!("{indent}{answer}{at}: {body}{notes}\n");
         }
         Some(text)
@@ -48,7 +48,14 @@ impl Model {
         match rule {
             Rule::Numeric { threshold, missing, zero_is_missing } => {
                 let zero = if *zero_is_missing { " or zero" } else { "" };
-                format!("{name} <= {threshold:?} (missing{zero}: {})", answer(missing))
+                let threshold = match self.schema.fields.get(feature as usize).map(|f| &f.notation)
+                {
+                    Some(Notation::Anchored(anchors)) if threshold.is_finite() => {
+                        anchors.integer(*threshold).to_string()
+                    }
+                    _ => format!("{threshold:?}"),
+                };
+                format!("{name} <= {threshold} (missing{zero}: {})", answer(missing))
             }
             Rule::Categorical { codes, missing, unknown } => {
                 let label = |&code: &u32| match self.categories(feature)? {
@@ -71,13 +78,15 @@ impl Model {
     }
 }
 
-fn notes(statistics: &Statistics, node: usize, is_split: bool) -> String {
+fn notes(tree: &Tree, node: usize) -> String {
+    let (statistics, is_split) = (tree.statistics(), tree.is_split(node));
     let number = |name, list: &[f64]| list.get(node).map(|value| format!("{name} {value:?}"));
     let known = [
         number("gain", &statistics.gains).filter(|_| is_split),
         number("weight", &statistics.weights).filter(|_| is_split),
         number("cover", &statistics.covers),
         statistics.rows.get(node).map(|rows| format!("rows {rows}")),
+        tree.numbers().filter(|_| !is_split).map(|numbers| format!("number {}", numbers[node])),
     ];
     let known: Vec<String> = known.into_iter().flatten().collect();
     if known.is_empty() { String::new() } else { format!("  [{}]", known.join(", ")) }

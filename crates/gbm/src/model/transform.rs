@@ -29,6 +29,8 @@ pub enum Transform {
     Step,
     /// The margins in ascending order, so that quantiles never cross.
     Sorted,
+    /// The first margin, and then steps up of `1e-6 + ln(1 + exp(m))`, as in XGBoost's expectiles.
+    Stacked,
 }
 
 impl Transform {
@@ -52,13 +54,22 @@ impl Transform {
             Self::Sigmoid { factor } => each(margins, |m| 1.0 / (1.0 + exp(-factor * m))),
             Self::Exp => each(margins, exp),
             Self::SignedSquare => each(margins, |m| m * m.abs()),
-            Self::Softplus => each(margins, |m| m.max(0.0) + ln_1p(exp(-m.abs()))),
+            Self::Softplus => each(margins, softplus),
             Self::Step => each(margins, |m| f64::from(m > 0.0)),
             Self::Softmax => rows.for_each(softmax),
             Self::Argmax => rows.for_each(|row| row[0] = first_largest(row) as f64),
             Self::Sorted => rows.for_each(|row| row.sort_unstable_by(f64::total_cmp)),
+            Self::Stacked => rows.for_each(stack),
         }
     }
+}
+
+fn softplus(margin: f64) -> f64 {
+    margin.max(0.0) + ln_1p(exp(-margin.abs()))
+}
+
+fn stack(row: &mut [f64]) {
+    (1..row.len()).for_each(|i| row[i] = row[i - 1] + 1e-6 + softplus(row[i]));
 }
 
 fn softmax(row: &mut [f64]) {

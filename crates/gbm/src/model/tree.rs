@@ -23,6 +23,7 @@ pub struct Tree {
     pub(crate) plain: bool,
     depth: usize,
     statistics: Arc<Statistics>,
+    numbers: Option<Arc<[u32]>>,
 }
 
 impl Tree {
@@ -89,7 +90,37 @@ impl Tree {
             features: features.into(),
             depth,
             statistics: statistics.into(),
+            numbers: None,
         })
+    }
+
+    /// As [`Tree::with_statistics`], with the number that another library gives each of `nodes`, for
+    /// [`Model::leaf_indices`](super::Model::leaf_indices) to report. Those of splits do not matter.
+    ///
+    /// # Errors
+    /// As [`Tree::with_statistics`], and if there is not one number per node.
+    pub fn with_numbers(
+        output: u32,
+        nodes: &[Node],
+        statistics: &Statistics,
+        numbers: &[u32],
+    ) -> Result<Self, ModelError> {
+        let tree = Self::with_statistics(output, nodes, statistics)?;
+        if numbers.len() != nodes.len() {
+            return Err(ModelError::Statistics { name: "numbers" });
+        }
+        let number = |(at, source): (usize, usize)| match tree.is_split(at) {
+            true => at as u32,
+            false => numbers[source],
+        };
+        let numbers: Vec<_> = breadth_first(nodes)?.into_iter().enumerate().map(number).collect();
+        let are_positions = numbers.iter().copied().eq(0..numbers.len() as u32);
+        Ok(Self { numbers: (!are_positions).then(|| numbers.into()), ..tree })
+    }
+
+    /// Each node's number, if any differs from its position.
+    pub(crate) fn numbers(&self) -> Option<&[u32]> {
+        self.numbers.as_deref()
     }
 
     /// The outputs that the tree adds to: one, unless its leaves are vectors.

@@ -135,7 +135,8 @@ impl Model {
     }
 
     /// The leaf that each row reaches in each tree of the chosen rounds, row by row. A leaf is its
-    /// position in [`Tree::nodes`](crate::Tree::nodes). Of the options, only the rounds matter.
+    /// position in [`Tree::nodes`](crate::Tree::nodes), or in an imported tree the number that its
+    /// library gives it. Of the options, only the rounds matter.
     ///
     /// # Errors
     /// If the width or the rounds do not fit the model.
@@ -144,7 +145,14 @@ impl Model {
         features: &Features<'_>,
         options: PredictOptions<'_>,
     ) -> Result<Vec<u32>, PredictError> {
-        self.job(options.range(self), features)?.leaves()
+        let mut leaves = self.job(options.range(self), features)?.leaves()?;
+        let trees = self.trees_of(options.range(self));
+        if trees.iter().any(|tree| tree.numbers().is_some()) {
+            for (leaf, tree) in leaves.iter_mut().zip(trees.iter().cycle()) {
+                *leaf = tree.numbers().map_or(*leaf, |numbers| numbers[*leaf as usize]);
+            }
+        }
+        Ok(leaves)
     }
 
     /// Adds the trees of some rounds to row-major margins. Only a range from the first round compiles

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ghist::Categories;
+use ghist::{Categories, Notation};
 
 use super::walk::{LANES, add_leaf};
 use super::{Flat, PredictError, PredictOptions};
@@ -13,6 +13,8 @@ use crate::{Derived, Model, Tree};
 const KEPT: usize = 256;
 /// Any number that is no category's code.
 const UNKNOWN: f64 = -1.0;
+/// The sizes of floats that stand for more than one integer.
+const ROUNDED: Range<f64> = (1_u64 << f64::MANTISSA_DIGITS) as f64..f64::INFINITY;
 
 /// One feature of a row as a table holds it, for [`Model::predict_values`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +24,7 @@ pub enum Value<'a> {
     Missing,
     /// A number, or a category that is a whole number. NaN is missing.
     Number(f64),
-    /// The same, for categories too large for `f64` to tell apart.
+    /// The same, for integers and categories too large for `f64` to tell apart.
     Integer(i64),
     /// A category that is text.
     Text(&'a str),
@@ -61,7 +63,8 @@ impl Model {
     /// ```
     ///
     /// # Errors
-    /// As [`Model::predict_row`], and if text is given for a number or a number for text.
+    /// As [`Model::predict_row`], and if text is given for a number, a number for text, or a float
+    /// for an integer that it cannot hold.
     pub fn predict_values<'b>(
         &self,
         row: &[Value<'_>],
@@ -71,9 +74,13 @@ impl Model {
         self.check_width(row.len())?;
         for (field, value) in self.schema().fields.iter().zip(row) {
             let wants_text = matches!(field.kind.categories(), Some(Categories::Text(_)));
+            let is_anchored = matches!(field.notation, Notation::Anchored(_));
             let expected = match value {
                 Value::Missing => continue,
                 Value::Number(number) if number.is_nan() => continue,
+                Value::Number(number) if is_anchored && ROUNDED.contains(&number.abs()) => {
+                    "an integer"
+                }
                 Value::Text(_) if !wants_text => "a number",
                 Value::Number(_) | Value::Integer(_) if wants_text => "text",
                 _ => continue,
@@ -98,10 +105,19 @@ impl Model {
                 let whole = i64::try_from(x as i128).ok().filter(|&n| n as f64 == x);
                 whole.and_then(|n| search(all, n).ok())
             }
-            (Value::Integer(n), _) => return n as f64,
-            (Value::Number(x), _) => return x,
+            (Value::Integer(n), _) => return self.number(feature, n as f64, || n.into()),
+            (Value::Number(x), _) => return self.number(feature, x, || x.round() as i128),
         };
         found.map_or(UNKNOWN, |at| sorted[at].into())
+    }
+
+    /// What the trees see for a number that is nearest to this float and this integer.
+    fn number(&self, feature: usize, float: f64, integer: impl Fn() -> i128) -> f64 {
+        match &self.schema().fields[feature].notation {
+            Notation::Anchored(anchors) if float.is_finite() => anchors.number(integer()),
+            &Notation::Sentinel(sentinel) if float as f32 == sentinel as f32 => f64::NAN,
+            _ => float,
+        }
     }
 
     fn score_row<'b>(

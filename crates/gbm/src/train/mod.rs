@@ -188,6 +188,7 @@ impl<'a> Trainer<'a> {
         self.validation.earlier_patience = patience.map_or(Some(0), |pair| pair.1.parse().ok());
         model.set_default_rounds(None)?;
         model.set_roles(fresh.roles().clone());
+        model.see_more(fresh.seen().unwrap_or_default());
         model.set_parameters(fresh.parameters().to_vec());
         self.booster.tree_bytes = Tree::bytes_of(model.trees());
         self.model = model;

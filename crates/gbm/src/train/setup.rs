@@ -219,5 +219,6 @@ pub(super) fn first_model(
     let mut model = Model::new(dataset.schema.clone(), loss.name(), intercepts, loss.transform())?;
     model.set_target(dataset.target.clone())?;
     model.set_roles(dataset.roles.clone());
+    model.set_seen(dataset.cuts.features().iter().map(|cuts| cuts.seen().clone()).collect());
     Ok(model)
 }

@@ -7,14 +7,17 @@
 //!    fewer rows for each remaining bin, so the step repeats until no new value is heavy.
 //! 3. The remaining cuts follow the values at evenly spaced ranks among the other rows.
 //!
+//! [`place`](super::place) then moves the rare cut that rounding to float32 would take a value across.
+//!
 //! Where a bucket is too coarse to apply the rule, the answer is the list of such buckets. So the
 //! cuts depend on the multiset of values alone, never on how it was bucketed.
 
+use super::place::Gap;
 use super::probe::Bucket;
 use crate::key;
 
 pub(super) enum Choice {
-    Thresholds(Vec<f64>),
+    Gaps(Vec<Gap>),
     /// The positions of the buckets to look into.
     Refine(Vec<usize>),
 }
@@ -24,6 +27,7 @@ pub(super) fn choose(buckets: &[Bucket], bins: usize) -> Choice {
     // `cut[i]` separates bucket i from the next; `needed` ones must each hold one value.
     let few = buckets.len() <= bins;
     let (mut cut, mut needed) = (vec![few; buckets.len()], vec![few; buckets.len()]);
+    let mut movable = vec![false; buckets.len()];
     if !few {
         let (light_rows, light_bins) = isolate_heavy(buckets, bins, &mut cut, &mut needed);
         let light = buckets.iter().enumerate().filter(|&(i, b)| !(needed[i] && b.is_single()));
@@ -36,16 +40,21 @@ pub(super) fn choose(buckets: &[Bucket], bins: usize) -> Choice {
                 at_ranks.push(i);
             }
         }
-        at_ranks.into_iter().for_each(|i| (cut[i], needed[i]) = (true, true));
+        at_ranks.into_iter().for_each(|i| (movable[i], cut[i], needed[i]) = (!cut[i], true, true));
     }
+    // A model records whether 0 occurred.
+    let around_zero = buckets.iter().position(|b| (b.min..=b.max).contains(&key::key(0.0)));
+    around_zero.into_iter().for_each(|i| needed[i] = true);
     let coarse: Vec<_> =
         (0..buckets.len()).filter(|&i| needed[i] && !buckets[i].is_single()).collect();
     if !coarse.is_empty() {
         return Choice::Refine(coarse);
     }
-    let gaps = buckets.windows(2).zip(cut).filter(|&(_, cut)| cut);
-    let threshold = |pair: &[Bucket]| halfway(key::value(pair[0].max), key::value(pair[1].min));
-    Choice::Thresholds(gaps.map(|(pair, _)| threshold(pair)).collect())
+    let gap = |i: usize| {
+        let (low, high) = (key::value(buckets[i].max), key::value(buckets[i + 1].min));
+        Gap { low, high, is_movable: movable[i] }
+    };
+    Choice::Gaps((0..buckets.len().saturating_sub(1)).filter(|&i| cut[i]).map(gap).collect())
 }
 
 /// Marks the heavy values, and the buckets that may hide one. Returns the rows and bins left over.
@@ -75,10 +84,4 @@ fn isolate_heavy(
             return (rows.into(), bins.into());
         }
     }
-}
-
-/// A threshold in `low..high`: the middle, unless that is not a number or rounds up to `high`.
-fn halfway(low: f64, high: f64) -> f64 {
-    let middle = (low / 2.0 + high.min(f64::MAX) / 2.0).max(low);
-    if middle < high { middle } else { low }
 }

@@ -2,6 +2,7 @@
 
 mod choose;
 mod counter;
+mod place;
 mod probe;
 mod survey;
 
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use probe::{Counts, Probe};
 pub use survey::Survey;
 
-use crate::{Absent, Categories, Features, Layout, Schema};
+use crate::{Absent, Categories, Features, Layout, Schema, Seen};
 
 /// The bin of missing values and unknown categories, in every feature.
 pub const MISSING_BIN: u16 = 0;
@@ -123,6 +124,7 @@ pub struct FeatureCuts {
     pub(crate) varies: bool,
     /// The share of the fitted rows that sparse storage would have to hold.
     pub(crate) density: f32,
+    seen: Seen,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -144,7 +146,17 @@ fn checked_thresholds<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<
 
 impl FeatureCuts {
     fn categorical(count: u16) -> Self {
-        Self { bins: Bins::Categories(count), varies: count > 0, density: 1.0 }
+        Self {
+            bins: Bins::Categories(count),
+            varies: count > 0,
+            density: 1.0,
+            seen: Seen::default(),
+        }
+    }
+
+    /// What the fitted values of a numeric feature were like.
+    pub fn seen(&self) -> &Seen {
+        &self.seen
     }
 
     /// The number of bins, the missing bin included.

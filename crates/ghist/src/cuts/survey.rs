@@ -3,11 +3,12 @@
 use rayon::prelude::*;
 
 use super::choose::{Choice, choose};
+use super::place::{Gap, place};
 use super::probe::{Answer, Ask, Bucket, Counts, Probe, Query, Span};
 use super::{Bins, CutError, Cuts, FeatureCuts};
 use crate::key::{self, MISSING};
 use crate::ruler::{Ruler, shift_for};
-use crate::{Absent, Categories, Schema};
+use crate::{Absent, Categories, Schema, Seen};
 
 /// A probe asks for one bucket per this many stored values, which bounds the survey's memory...
 const VALUES_PER_BUCKET: u64 = 24;
@@ -159,7 +160,7 @@ impl Column {
             Choice::Refine(coarse) => {
                 *next = Some(look_into(query, present, coarse, (bins, most_listed)))
             }
-            Choice::Thresholds(all) => *self = Self::Done(describe(all, buckets, absent)),
+            Choice::Gaps(gaps) => *self = Self::Done(describe(&gaps, buckets, absent)),
         }
     }
 }
@@ -208,8 +209,9 @@ fn look_into(
     (Query { ask, ..*last }, answer)
 }
 
-fn describe(thresholds: Vec<f64>, buckets: &[Bucket], absent: Absent) -> FeatureCuts {
-    // No bucket straddles a threshold, so each lies in one bin.
+fn describe(gaps: &[Gap], buckets: &[Bucket], absent: Absent) -> FeatureCuts {
+    // No bucket straddles one of these thresholds, so each lies in one bin.
+    let thresholds: Vec<_> = gaps.iter().map(|gap| gap.halfway()).collect();
     let above = thresholds.partition_point(|&threshold| threshold < 0.0);
     let key_of = |at: usize, or: u64| thresholds.get(at).map_or(or, |&top| key::key(top));
     let absent_bin = match absent {
@@ -218,9 +220,15 @@ fn describe(thresholds: Vec<f64>, buckets: &[Bucket], absent: Absent) -> Feature
     };
     let rows: u64 = buckets.iter().map(|bucket| bucket.count).sum();
     let stored = buckets.iter().filter(|bucket| !absent_bin.contains(&bucket.min));
-    let partly_missing = buckets.len() > 1 && buckets[0].min == MISSING;
+    let missing = buckets.first().is_some_and(|bucket| bucket.min == MISSING);
+    let present = &buckets[usize::from(missing)..];
+    let ends = [present.first().map(|bucket| bucket.min), present.last().map(|bucket| bucket.max)];
+    let [least, most] = ends.map(|end| key::value(end.unwrap_or(MISSING)));
+    let (thresholds, fine_cuts) = place(gaps, least, most);
+    let zero = present.iter().any(|bucket| bucket.min == key::key(0.0));
     FeatureCuts {
-        varies: partly_missing || !thresholds.is_empty(),
+        varies: (missing && !present.is_empty()) || !thresholds.is_empty(),
+        seen: Seen { zero, missing, fine_cuts },
         density: stored.map(|bucket| bucket.count).sum::<u64>() as f32 / rows.max(1) as f32,
         bins: Bins::Thresholds(thresholds),
     }

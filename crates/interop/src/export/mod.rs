@@ -1,11 +1,13 @@
 //! Writing a model in a foreign format, and the steps that the writers share.
 
+pub(crate) mod coding;
 pub(crate) mod notes;
+pub(crate) mod numbers;
 pub(crate) mod plain;
 
 use std::fmt;
 
-use gbm::Model;
+use gbm::{Model, Transform};
 
 use crate::{Note, lightgbm, onednn, xgboost};
 
@@ -69,14 +71,21 @@ impl Obstacle {
     }
 
     pub fn transform(model: &Model) -> Self {
-        Self(format!("its transform, {:?} on {} outputs", model.transform(), model.outputs()))
+        let (transform, outputs) = (model.transform(), model.outputs());
+        if transform == Transform::Sorted {
+            return Self(format!(
+                "its {outputs} quantiles, which would not be sorted and so could cross; train a \
+                 model for each level, or export to onnx"
+            ));
+        }
+        Self(format!("its transform, {transform:?} on {outputs} outputs"))
     }
 }
 
 /// Writes the model's default rounds in another library's format.
 ///
 /// # Errors
-/// If the result would give plainly different predictions.
+/// If the other library would score the training data differently.
 pub fn export(model: &Model, format: Format) -> Result<Exported, ExportError> {
     let mut notes = Vec::new();
     let bytes = match format {

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use gbm::{Model, Rule, Transform};
-use ghist::{Absent, Categories, Kind};
+use gbm::{Model, Rule};
+use ghist::{Field, Kind, Notation};
 
 use super::plain::{self, PlainTree};
 use crate::note::quoted;
-use crate::{Format, Note, Topic, xgboost};
+use crate::{Format, Note, Topic};
 
 pub(super) fn for_any_format(model: &Model) -> Vec<Note> {
     let mut notes = Vec::new();
@@ -16,9 +16,12 @@ pub(super) fn for_any_format(model: &Model) -> Vec<Note> {
         let text = format!("only the {used} default rounds of the model's {stored} are exported");
         notes.push(Note::new(Topic::Rounds, text));
     }
-    if let Some(names) = columns_of_kind(model, |kind| *kind == Kind::Time) {
+    if let Some(names) = columns_where(model, |field| field.kind == Kind::Time) {
         let text = format!("supply {names} as seconds since 1970-01-01 00:00 UTC");
         notes.push(Note::new(Topic::Times, text));
+    }
+    if let Some(names) = columns_where(model, |field| matches!(field.notation, Notation::Unit(_))) {
+        notes.push(Note::new(Topic::Units, format!("supply {names} as numbers, without the unit")));
     }
     let roles = model.roles();
     if roles.needs_offset {
@@ -38,7 +41,11 @@ pub(super) fn for_any_format(model: &Model) -> Vec<Note> {
         }
     }
     let records = [
-        (!model.parameters().is_empty()).then(|| "the training parameters".to_owned()),
+        model
+            .parameters()
+            .iter()
+            .any(|(name, _)| name != "imported_from")
+            .then(|| "the training parameters".to_owned()),
         model.calibration().map(|_| "the calibration of its intervals".to_owned()),
         quoted(&model.target().columns).map(|names| format!("the target's name {names}")),
         quoted(model.metadata().keys()).map(|keys| format!("the metadata {keys}")),
@@ -50,27 +57,9 @@ pub(super) fn for_any_format(model: &Model) -> Vec<Note> {
     notes
 }
 
-/// What XGBoost and LightGBM both lose, given what an absent entry means to the one in question.
-pub(crate) fn for_library(
-    model: &Model,
-    trees: &[PlainTree],
-    format: Format,
-    absent: Absent,
-) -> Vec<Note> {
+/// What XGBoost and LightGBM both lose.
+pub(crate) fn for_library(model: &Model, trees: &[PlainTree], format: Format) -> Vec<Note> {
     let mut notes = Vec::new();
-    if model.schema().absent != absent {
-        let word = |absent| if absent == Absent::Zero { "0" } else { "missing" };
-        let (theirs, ours) = (word(absent), word(model.schema().absent));
-        let text = format!(
-            "{format} reads an entry that a sparse row leaves out as {theirs}, but this model reads \
-             it as {ours}: give {format} dense rows"
-        );
-        notes.push(Note::new(Topic::AbsentEntries, text));
-    }
-    if model.transform() == Transform::Sorted && model.outputs() > 1 {
-        let text = format!("{format} lets quantiles cross: sort each row of its predictions");
-        notes.push(Note::new(Topic::Outputs, text));
-    }
     let (ours, theirs) = (plain::rounds(model), trees.len() / model.outputs());
     if ours != theirs {
         let text = format!("the model's {ours} rounds are {theirs} in {format}");
@@ -93,58 +82,19 @@ pub(crate) fn other_loss(model: &Model, format: Format, written: &str) -> Note {
     Note::new(Topic::Objective, text)
 }
 
-/// For a format that is given no category values.
-pub(crate) fn codes_needed(model: &Model, reason: &str) -> Option<Note> {
-    let names = columns_of_kind(model, has_values)?;
-    let text =
-        format!("{reason}: supply {names} as codes, the values' positions in the model's lists");
-    Some(Note::new(Topic::Codes, text))
+pub(crate) fn columns_where(model: &Model, test: impl Fn(&Field) -> bool) -> Option<String> {
+    quoted(model.schema().fields.iter().filter(|field| test(field)).map(|field| &field.name))
 }
 
-pub(crate) fn has_values(kind: &Kind) -> bool {
-    !matches!(kind.categories(), None | Some(Categories::Codes(_)))
-}
-
-pub(crate) fn columns_of_kind(model: &Model, test: impl Fn(&Kind) -> bool) -> Option<String> {
-    quoted(model.schema().fields.iter().filter(|field| test(&field.kind)).map(|field| &field.name))
-}
-
-/// The columns with a split that passes the test.
+/// The columns with a split whose feature and rule pass the test.
 pub(crate) fn columns_split_by(
     model: &Model,
     trees: &[PlainTree],
-    test: impl Fn(&Rule) -> bool,
+    test: impl Fn(usize, &Rule) -> bool,
 ) -> Option<String> {
     let splits = trees.iter().flat_map(PlainTree::splits);
-    columns(model, splits.filter(|(_, rule)| test(rule)).map(|(feature, _)| feature))
-}
-
-fn columns(model: &Model, features: impl Iterator<Item = usize>) -> Option<String> {
-    let features: BTreeSet<_> = features.collect();
+    let features: BTreeSet<_> = splits.filter(|&(f, rule)| test(f, rule)).map(|(f, _)| f).collect();
     quoted(features.into_iter().map(|feature| &model.schema().fields[feature].name))
-}
-
-/// Names the columns that lose a cut when they are rounded to float32. Without the data, the signs
-/// are a threshold where float32 skips whole numbers or underflows, or two that become one.
-pub(crate) fn float32_thresholds(model: &Model, trees: &[PlainTree]) -> Option<Note> {
-    let threshold = |(feature, rule): (usize, &Rule)| match *rule {
-        Rule::Numeric { threshold, .. } if threshold.is_finite() && !xgboost::holds(threshold) => {
-            Some((feature, threshold))
-        }
-        _ => None,
-    };
-    let mut cuts: Vec<_> = trees.iter().flat_map(PlainTree::splits).filter_map(threshold).collect();
-    cuts.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    cuts.dedup();
-    let held = f64::from(f32::MIN_POSITIVE)..f64::from(1 << f32::MANTISSA_DIGITS);
-    let outside = cuts.iter().filter(|(_, cut)| *cut != 0.0 && !held.contains(&cut.abs()));
-    let merged = cuts.windows(2).filter(|w| (w[0].0, w[0].1 as f32) == (w[1].0, w[1].1 as f32));
-    let names = columns(model, outside.map(|cut| cut.0).chain(merged.map(|pair| pair[0].0)))?;
-    let text = format!(
-        "float32 cannot hold the thresholds of {names}, so predictions can be far off; shift or \
-         scale such columns before training, or use a format that takes float64"
-    );
-    Some(Note::new(Topic::Thresholds, text))
 }
 
 /// The feature names with `_` for each control or `refused` character, kept distinct. A name that

@@ -4,10 +4,10 @@
 use gbm::{Derived, Model, Node, Rule, Side, Statistics, Tree};
 use ghist::Categories;
 
-use super::Obstacle;
+use super::{Obstacle, numbers};
 
 /// Writers list a feature's codes, or give each a bit.
-const MAX_CATEGORIES: usize = 1 << 20;
+pub(super) const MAX_CATEGORIES: usize = 1 << 20;
 /// The most memory for an export, and about what a tree, a node and a listed code take of it.
 const MAX_BYTES: f64 = (8_u64 << 30) as f64;
 const TREE_BYTES: f64 = 1000.0;
@@ -74,7 +74,10 @@ pub(crate) fn trees(model: &Model) -> Result<Vec<PlainTree>, Obstacle> {
     let rounds = by_output.iter().map(Vec::len).fold(1, usize::max);
     let mut queues: Vec<_> = by_output.into_iter().map(Vec::into_iter).collect();
     let outputs = (0..rounds).flat_map(|_| 0..model.outputs());
-    Ok(outputs.map(|k| queues[k].next().unwrap_or_else(|| PlainTree::zero(k))).collect())
+    let trees: Vec<_> =
+        outputs.map(|k| queues[k].next().unwrap_or_else(|| PlainTree::zero(k))).collect();
+    numbers::check_notations(model, &trees)?;
+    Ok(trees)
 }
 
 /// About the bytes that exporting `trees` takes, which may be far more than the model does.
@@ -97,7 +100,7 @@ fn size<'a>(model: &Model, trees: impl Iterator<Item = &'a Tree>) -> f64 {
     bytes + TREE_BYTES * counts.len() as f64 * f64::from(counts.into_iter().fold(1, u32::max))
 }
 
-fn check_size(bytes: f64) -> Result<(), Obstacle> {
+pub(super) fn check_size(bytes: f64) -> Result<(), Obstacle> {
     let obstacle = "its size: writing out all trees and lists of categories would take over 8 GiB";
     if bytes <= MAX_BYTES { Ok(()) } else { Err(Obstacle::new(obstacle)) }
 }
@@ -125,12 +128,27 @@ pub(crate) fn rounds(model: &Model) -> usize {
     model.default_rounds().unwrap_or(model.rounds())
 }
 
+/// Whether the features have only the names that a matrix or a libsvm file gets.
+pub(crate) fn is_unnamed(model: &Model) -> bool {
+    [("f", 0), ("f", 1), ("Column_", 0)].into_iter().any(|(stem, first)| {
+        (first..).zip(&model.schema().fields).all(|(i, field)| field.name == format!("{stem}{i}"))
+    })
+}
+
+/// Whether each feature has a split.
+pub(super) fn features_split(model: &Model, trees: &[PlainTree]) -> Vec<bool> {
+    let mut is_split = vec![false; model.schema().fields.len()];
+    trees.iter().flat_map(PlainTree::splits).for_each(|(feature, _)| is_split[feature] = true);
+    is_split
+}
+
 /// The number of a feature's categories.
 pub(crate) fn categories(model: &Model, feature: usize) -> usize {
     model.schema().fields[feature].kind.categories().map_or(0, Categories::len)
 }
 
 /// The codes that go to `side`, out of `count`, given the ascending ones that go left.
+#[cfg(feature = "onnx")]
 pub(crate) fn codes_going(side: Side, left: &[u32], count: usize) -> Vec<u32> {
     match side {
         Side::Left => left.to_vec(),

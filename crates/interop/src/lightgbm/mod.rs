@@ -2,6 +2,8 @@
 
 mod block;
 mod columns;
+mod lists;
+mod owners;
 mod read;
 mod write;
 

@@ -1,11 +1,11 @@
 //! From a LightGBM file to a model.
 
-use gbm::{LinearLeaf, Model, Node, Rule, Side, Statistics, Transform, Tree};
-use ghist::Schema;
+use gbm::{LinearLeaf, Model, Node, Rule, Side, Statistics, Transform};
+use ghist::{Field, Schema};
 
 use super::block::{Block, File};
 use super::{CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_NONE, MISSING_ZERO, columns};
-use crate::import::{Fault, MAX_OUTPUTS, at_most, count_codes, ensure, numbered_classes, parse};
+use crate::import::{Draft, Fault, MAX_OUTPUTS, at_most, ensure, finish, numbered_classes, parse};
 use crate::{Note, Topic};
 
 pub(crate) fn read(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> {
@@ -39,28 +39,43 @@ pub(crate) fn read(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> 
     let tree = |(i, block): (usize, _)| {
         tree(block, (i % outputs) as u32, divisor).map_err(|fault| fault.in_tree(i))
     };
-    let trees: Vec<_> = file.trees.iter().enumerate().map(tree).collect::<Result<_, _>>()?;
-    let mut fields = columns::fields(&file)?;
-    count_codes(&mut fields, &trees);
+    let mut trees: Vec<_> = file.trees.iter().enumerate().map(tree).collect::<Result<_, _>>()?;
+    let fields = columns::fields(&file, &mut trees)?;
+    let parameters = parameters(&file, objective, &fields)?;
 
     let mut model = Model::new(Schema::new(fields), objective, vec![0.0; outputs], transform)?;
-    let mut trees = trees.into_iter();
+    let mut trees = finish(trees)?.into_iter();
     for _ in 0..rounds {
         model.push_round(trees.by_ref().take(outputs).collect())?;
     }
     if let Some("binary" | "multiclass" | "multiclassova") = header.words("objective").next() {
         model.set_target(numbered_classes(outputs))?;
     }
+    model.set_parameters(parameters);
+    Ok(model)
+}
+
+/// The settings that metrics and further training need, under our names.
+fn parameters(
+    file: &File<'_>,
+    objective: &str,
+    fields: &[Field],
+) -> Result<Vec<(String, String)>, Fault> {
     let setting = match objective {
         "quantile" => Some(("quantiles", "alpha")),
         "huber" => Some(("huber_delta", "alpha")),
         "tweedie" => Some(("tweedie_variance_power", "tweedie_variance_power")),
         _ => None,
     };
-    let setting =
-        setting.and_then(|(ours, theirs)| Some((ours.into(), file.parameter(theirs)?.into())));
-    model.set_parameters(setting.into_iter().collect());
-    Ok(model)
+    let setting = setting.and_then(|(ours, theirs)| Some((ours, file.parameter(theirs)?.into())));
+    let signs = fields.iter().zip(file.header.all::<i8>("monotone_constraints")?);
+    let signs = signs.filter(|(field, sign)| *sign != 0 && field.kind.categories().is_none());
+    let signs: serde_json::Map<_, _> =
+        signs.map(|(f, sign)| (f.name.clone(), sign.into())).collect();
+    let signs = (!signs.is_empty()).then(|| serde_json::Value::Object(signs).to_string());
+    let signs = signs.map(|json| ("monotone_constraints", json));
+    let all = [setting, signs, Some(("imported_from", "lightgbm".into()))].into_iter().flatten();
+    Ok(all.map(|(name, text)| (name.into(), text)).collect())
 }
 
 /// Our name for the loss where we have the same one, and its transform.
@@ -85,6 +100,7 @@ fn objective<'a>(header: &Block<'a>) -> Result<(&'a str, Transform), Fault> {
     Ok(match name {
         "regression" => ("squared", plain),
         "regression_l1" => ("absolute", plain),
+        "quantile" if plain == Transform::Identity => (name, Transform::Sorted),
         "huber" | "quantile" | "fair" | "mape" | "custom" => (name, plain),
         "lambdarank" | "rank_xendcg" => ("lambdamart", Transform::Identity),
         "binary" => ("logistic", sigmoid?),
@@ -98,7 +114,7 @@ fn objective<'a>(header: &Block<'a>) -> Result<(&'a str, Transform), Fault> {
 }
 
 /// The tree's nodes are its splits and then its leaves.
-fn tree(block: &Block<'_>, output: u32, divisor: f64) -> Result<Tree, Fault> {
+fn tree(block: &Block<'_>, output: u32, divisor: f64) -> Result<Draft, Fault> {
     let leaves = leaves(block, divisor)?;
     ensure(!leaves.is_empty(), "it has no leaves")?;
     let splits = leaves.len() - 1;
@@ -121,10 +137,15 @@ fn tree(block: &Block<'_>, output: u32, divisor: f64) -> Result<Tree, Fault> {
         let (left, right) = (child(lefts[at])?, child(rights[at])?);
         nodes.push(Node::Split { feature: features[at], rule, left, right });
     }
+    let numbers = (0..splits as u32).chain(0..leaves.len() as u32).collect();
     nodes.extend(leaves);
-    let tree = Tree::with_statistics(output, &nodes, &statistics(block, splits, divisor)?)?;
-    ensure(tree.nodes().len() == nodes.len(), "the root does not reach all of its nodes")?;
-    Ok(tree)
+    Ok(Draft {
+        output,
+        nodes,
+        statistics: statistics(block, splits, divisor)?,
+        numbers,
+        deleted: 0,
+    })
 }
 
 fn numeric_rule(threshold: f64, decision: u8) -> Result<Rule, Fault> {

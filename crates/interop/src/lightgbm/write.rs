@@ -3,22 +3,26 @@
 use std::fmt::Debug;
 
 use gbm::{LinearLeaf, Model, Node, Rule, Side, Transform};
-use ghist::{Absent, Categories, Kind};
-use serde_json::{Value, json};
+use ghist::{Absent, Kind};
 
-use super::{CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_ZERO};
+use super::{CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_ZERO, lists};
+use crate::export::coding::{Coding, codings};
 use crate::export::plain::{self, PlainTree};
-use crate::export::{Obstacle, notes};
+use crate::export::{Obstacle, notes, numbers};
 use crate::{Format, Note, Topic};
 
 pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obstacle> {
     let objective = objective(model, notes)?;
-    let trees = plain::trees_with_intercepts(model, 1.0)?;
+    let mut trees = plain::trees_with_intercepts(model, 1.0)?;
+    check_splits(model, &trees)?;
+    numbers::adapt_to_absent(model, &mut trees, (Format::Lightgbm, Absent::Zero), notes)?;
+    let codings = codings(model, &trees, Format::Lightgbm)?;
     report(model, &trees, notes);
 
     let (fields, outputs) = (&model.schema().fields, model.outputs());
     let names = notes::feature_names(model, |c| " \",:[]{}".contains(c), notes);
-    let infos: Vec<_> = fields.iter().map(|field| info(&field.kind)).collect();
+    let infos: Vec<_> =
+        fields.iter().zip(&codings).map(|(f, coding)| info(&f.kind, coding)).collect();
     let mut text = format!(
         "tree\nversion=v4\nnum_class={outputs}\nnum_tree_per_iteration={outputs}\nlabel_index=0\n\
          max_feature_idx={}\n{}feature_names={}\nfeature_infos={}\n\n",
@@ -28,9 +32,10 @@ pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obs
         infos.join(" "),
     );
     for (i, tree) in trees.iter().enumerate() {
-        text += &format!("Tree={i}\n{}shrinkage=1\n\n\n", block(model, tree));
+        text += &format!("Tree={i}\n{}shrinkage=1\n\n\n", block(&codings, tree));
     }
-    text += &format!("end of trees\n\npandas_categorical:{}\n", category_values(model));
+    let listed = codings.iter().enumerate().filter_map(|(i, it)| Some((i, it.list.as_deref()?)));
+    text += &format!("end of trees\n\n{}", lists::write(&listed.collect::<Vec<_>>()));
     Ok(text.into_bytes())
 }
 
@@ -39,7 +44,7 @@ fn objective(model: &Model, notes: &mut Vec<Note>) -> Result<Option<String>, Obs
     use Transform::{Argmax, Exp, Identity, Sigmoid, SignedSquare, Softmax, Softplus, Sorted};
     let (ours, outputs) = (model.objective(), model.outputs());
     let (line, same_as) = match (model.transform(), outputs) {
-        (Identity | Sorted, 2..) => {
+        (Identity, 2..) => {
             let text = "LightGBM has no loss with several outputs, so it cannot train this further";
             notes.push(Note::new(Topic::Objective, text));
             return Ok(None);
@@ -74,27 +79,33 @@ fn objective(model: &Model, notes: &mut Vec<Note>) -> Result<Option<String>, Obs
     Ok(Some(line))
 }
 
+/// Refuses the splits that LightGBM has no way to make.
+fn check_splits(model: &Model, trees: &[PlainTree]) -> Result<(), Obstacle> {
+    let is_tiny = |cut: f64| cut != 0.0 && (-Rule::ZERO_BAND..Rule::ZERO_BAND).contains(&cut);
+    let tiny =
+        |_, rule: &Rule| matches!(*rule, Rule::Numeric { threshold, .. } if is_tiny(threshold));
+    if let Some(names) = notes::columns_split_by(model, trees, tiny) {
+        return Err(Obstacle(format!(
+            "its splits on {names}, among magnitudes up to 1e-35, which LightGBM reads as 0; scale \
+             such a column or take its logarithm and train again, or export to onnx"
+        )));
+    }
+    let apart = |_, rule: &Rule| matches!(rule, Rule::Categorical { missing, unknown, .. } if missing != unknown);
+    let Some(names) = notes::columns_split_by(model, trees, apart) else { return Ok(()) };
+    Err(Obstacle(format!(
+        "its splits on {names}, which part missing values from codes that they do not list, as \
+         LightGBM cannot; export to xgboost or onnx"
+    )))
+}
+
 fn report(model: &Model, trees: &[PlainTree], notes: &mut Vec<Note>) {
-    let cut_where = |test: fn(f64) -> bool| {
-        let splits =
-            |rule: &Rule| matches!(*rule, Rule::Numeric { threshold, .. } if test(threshold));
-        notes::columns_split_by(model, trees, splits)
-    };
-    let band = "LightGBM reads magnitudes up to 1e-35 as 0";
-    if let Some(names) = cut_where(|t| t != 0.0 && (-Rule::ZERO_BAND..Rule::ZERO_BAND).contains(&t))
-    {
-        let text = format!("{band}, so it cannot hold the thresholds of {names}");
+    let skips_integers = |cut: f64| cut.abs() >= f64::from(1 << f32::MANTISSA_DIGITS);
+    if let Some(names) = numbers::too_fine(model, trees, skips_integers) {
+        let text = format!(
+            "LightGBM rounds an array of integers to float32, which merges values of {names}: \
+             give it a data frame or float64"
+        );
         notes.push(Note::new(Topic::Thresholds, text));
-    }
-    if let Some(names) = cut_where(|threshold| threshold == 0.0) {
-        let text = format!("{band}, so such values of {names} can take the other branch");
-        notes.push(Note::new(Topic::Rounding, text));
-    }
-    let apart = |rule: &Rule| matches!(rule, Rule::Categorical { missing, unknown, .. } if missing != unknown);
-    if let Some(names) = notes::columns_split_by(model, trees, apart) {
-        let text =
-            format!("LightGBM takes unknown categories of {names} for missing, unlike this model");
-        notes.push(Note::new(Topic::UnseenCategories, text));
     }
     let weighs_by_rows = |PlainTree { statistics, .. }: &PlainTree| {
         statistics.rows.iter().map(|&rows| rows as f64).eq(statistics.covers.iter().copied())
@@ -104,26 +115,15 @@ fn report(model: &Model, trees: &[PlainTree], notes: &mut Vec<Note>) {
             "LightGBM's SHAP weighs branches by row counts, not covers, so its values differ";
         notes.push(Note::new(Topic::Explanations, text));
     }
-    notes.extend(notes::for_library(model, trees, Format::Lightgbm, Absent::Zero));
+    notes.extend(notes::for_library(model, trees, Format::Lightgbm));
 }
 
 /// A feature's codes or its range, which a model does not record.
-fn info(kind: &Kind) -> String {
-    let Some(categories) = kind.categories() else { return "[-inf:inf]".into() };
-    (-1..categories.len() as i64).map(|code| code.to_string()).collect::<Vec<_>>().join(":")
-}
-
-fn category_values(model: &Model) -> Value {
-    let kinds = model.schema().fields.iter().map(|field| &field.kind);
-    if !kinds.clone().any(notes::has_values) {
-        return Value::Null;
+fn info(kind: &Kind, coding: &Coding) -> String {
+    match kind.categories() {
+        Some(_) => coding.codes().fold("-1".into(), |text, code| text + &format!(":{code}")),
+        None => "[-inf:inf]".into(),
     }
-    let values = |categories: &Categories| match categories {
-        Categories::Text(values) => json!(values),
-        Categories::Integer(values) => json!(values),
-        codes => (0..codes.len()).collect(),
-    };
-    kinds.filter_map(Kind::categories).map(values).collect()
 }
 
 /// `Debug` prints a float with the fewest digits that identify it, and an exponent where it helps.
@@ -132,7 +132,7 @@ fn line<T: Debug>(key: &str, values: impl IntoIterator<Item = T>) -> String {
     format!("{key}={}\n", values.join(" "))
 }
 
-fn block(model: &Model, tree: &PlainTree) -> String {
+fn block(codings: &[Coding], tree: &PlainTree) -> String {
     // LightGBM numbers splits from 0 up, and leaves from -1 down.
     let (mut splits, mut leaves, mut numbers) = (Vec::new(), Vec::new(), Vec::new());
     for (at, node) in tree.nodes.iter().enumerate() {
@@ -150,7 +150,7 @@ fn block(model: &Model, tree: &PlainTree) -> String {
     };
     [
         line("num_leaves", [leaves.len()]),
-        split_lines(model, tree, &numbers),
+        split_lines(codings, tree, &numbers),
         pick("split_gain", &splits, &statistics.gains, 0.0),
         pick("internal_value", &splits, &statistics.weights, 0.0),
         pick("internal_weight", &splits, &statistics.covers, 1.0),
@@ -162,7 +162,7 @@ fn block(model: &Model, tree: &PlainTree) -> String {
     .concat()
 }
 
-fn split_lines(model: &Model, tree: &PlainTree, numbers: &[i32]) -> String {
+fn split_lines(codings: &[Coding], tree: &PlainTree, numbers: &[i32]) -> String {
     let (mut thresholds, mut decisions, mut children) = (Vec::new(), Vec::new(), Vec::new());
     let (mut boundaries, mut words) = (vec![0], Vec::<u32>::new());
     for node in &tree.nodes {
@@ -179,8 +179,7 @@ fn split_lines(model: &Model, tree: &PlainTree, numbers: &[i32]) -> String {
                 if missing == Side::Left {
                     pair.reverse();
                 }
-                let count = plain::categories(model, feature as usize);
-                let codes = plain::codes_going(plain::opposite(missing), codes, count);
+                let codes = codings[feature as usize].going(plain::opposite(missing), codes);
                 let start = words.len();
                 words.resize(start + codes.last().map_or(0, |&code| code as usize) / 32 + 1, 0);
                 codes

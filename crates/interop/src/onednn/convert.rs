@@ -5,7 +5,7 @@ use ghist::Schema;
 
 use super::{Ensemble, MAX_EDGES, MAX_FEATURES, MAX_LEAVES, Node, Tree, bytes};
 use crate::export::plain::{self, PlainTree};
-use crate::export::{Obstacle, notes};
+use crate::export::{Obstacle, notes, numbers};
 use crate::import::Fault;
 use crate::{Note, Topic};
 
@@ -56,6 +56,7 @@ pub(super) fn from_model(model: &Model, notes: &mut Vec<Note>) -> Result<Ensembl
         return Err(Obstacle(format!("its {features} features; the limit is {MAX_FEATURES}")));
     }
     let plain = plain::trees(model)?;
+    numbers::check_float32(model, &plain)?;
     let edges = edges(model, &plain)?;
     let metric = if model.objective() == "relative_squared" { RELATIVE_SQUARED } else { SQUARED };
     let depth = model.trees().iter().map(gbm::Tree::depth).max().unwrap_or(0);
@@ -63,7 +64,7 @@ pub(super) fn from_model(model: &Model, notes: &mut Vec<Note>) -> Result<Ensembl
     let settings = [features as i32, depth.saturating_sub(1) as i32, SUBSAMPLES, metric];
     let tree = |tree| Ok(Tree { settings, nodes: in_preorder(tree, &edges)? });
     let trees = plain.iter().map(tree).collect::<Result<_, _>>()?;
-    notes.extend(losses(model, &plain));
+    notes.extend(losses(model, &plain)?);
     Ok(Ensemble { learning_rate: 1.0, edges, base: narrow(model.intercepts()[0])?, trees })
 }
 
@@ -136,20 +137,26 @@ fn narrow(value: f64) -> Result<f32, Obstacle> {
     narrow.ok_or_else(|| Obstacle(format!("the value {value:e}, which is beyond float32")))
 }
 
-fn losses(model: &Model, trees: &[PlainTree]) -> Vec<Note> {
+fn losses(model: &Model, trees: &[PlainTree]) -> Result<Vec<Note>, Obstacle> {
     let rounding = "oneDNN takes float32 rows and sums in float32";
     let mut losses = vec![Note::new(Topic::Rounding, rounding)];
-    losses.extend(notes::float32_thresholds(model, trees));
-    if model.schema().fields != Schema::numeric(model.schema().fields.len()).fields {
+    if !plain::is_unnamed(model) {
         let text = "oneDNN keeps no column names: supply the features in the model's order";
         losses.push(Note::new(Topic::Names, text));
     }
     let goes_left = |rule: &Rule| {
         matches!(rule, Rule::Numeric { missing: Side::Left, .. }) && edge(rule).is_some()
     };
-    if let Some(names) = notes::columns_split_by(model, trees, goes_left) {
+    let was_missing = |feature: usize| model.seen().is_some_and(|seen| seen[feature].missing);
+    let misplaces = |feature, rule: &Rule| was_missing(feature) && goes_left(rule);
+    if let Some(names) = notes::columns_split_by(model, trees, misplaces) {
+        return Err(Obstacle(format!(
+            "the missing values of {names}, for which oneDNN has no rule; fill them in and train again"
+        )));
+    }
+    if let Some(names) = notes::columns_split_by(model, trees, |_, rule| goes_left(rule)) {
         let text = format!("oneDNN has no rule for missing values: supply none in {names}");
         losses.push(Note::new(Topic::Missing, text));
     }
-    losses
+    Ok(losses)
 }

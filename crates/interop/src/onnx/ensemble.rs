@@ -20,13 +20,18 @@ struct Entry {
     missing_is_true: bool,
 }
 
-/// A split that takes zero for missing reads its feature from a second copy of the row.
-pub(super) fn attributes(model: &Model, trees: &[PlainTree]) -> Result<Vec<Attribute>, Obstacle> {
+/// A split that takes zero for missing reads its feature from a second copy of the row. `values`
+/// has the input for each category of the features that do not take codes.
+pub(super) fn attributes(
+    model: &Model,
+    trees: &[PlainTree],
+    values: &[Option<Vec<f64>>],
+) -> Result<Vec<Attribute>, Obstacle> {
     let mut entries = Vec::new();
     for (number, tree) in trees.iter().enumerate() {
         let (mut chains, mut firsts) = (Vec::new(), vec![0]);
         for (at, node) in tree.nodes.iter().enumerate() {
-            let chain = chain(model, node)?;
+            let chain = chain(model, node, values)?;
             firsts.push(firsts[at] + chain.len());
             plain::check_nodes(entries.len() + firsts[at + 1])?;
             chains.push(chain);
@@ -60,7 +65,7 @@ pub(super) fn attributes(model: &Model, trees: &[PlainTree]) -> Result<Vec<Attri
 
 /// The entries that stand for a node, each tried when the one before fails. Their children are still
 /// positions in the tree.
-fn chain(model: &Model, node: &Node) -> Result<Vec<Entry>, Obstacle> {
+fn chain(model: &Model, node: &Node, values: &[Option<Vec<f64>>]) -> Result<Vec<Entry>, Obstacle> {
     let (feature, rule, left, right) = match *node {
         Node::Split { feature, ref rule, left, right } => (feature as usize, rule, left, right),
         Node::Leaf(value) if (value as f32).is_finite() => {
@@ -83,11 +88,13 @@ fn chain(model: &Model, node: &Node) -> Result<Vec<Entry>, Obstacle> {
         // An unknown value equals no code, so the codes to test are those that go the other way.
         Rule::Categorical { ref codes, missing, unknown } => {
             let taken = plain::opposite(unknown);
+            let input =
+                |code: u32| values[feature].as_ref().map_or(code.into(), |all| all[code as usize]);
             match &plain::codes_going(taken, codes, plain::categories(model, feature))[..] {
                 [] => vec![branch("BRANCH_LEQ", f64::INFINITY, unknown, missing)],
                 codes => codes
                     .iter()
-                    .map(|&code| branch("BRANCH_EQ", code.into(), taken, missing))
+                    .map(|&code| branch("BRANCH_EQ", input(code), taken, missing))
                     .collect(),
             }
         }

@@ -8,10 +8,12 @@ mod ensemble;
 mod proto;
 
 use gbm::{Model, Rule, Transform};
+use ghist::{Absent, Categories, Field, Kind, Notation};
 use prost::Message;
 
+use crate::export::coding::bare_numbers;
 use crate::export::plain::{self, PlainTree};
-use crate::export::{Obstacle, notes};
+use crate::export::{Obstacle, notes, numbers};
 use crate::{Note, Topic};
 use proto::{Attribute, File, Graph, Operation, OperatorSet, Property, Tensor, ValueInfo};
 pub(crate) use proto::{DOUBLE, FLOAT};
@@ -29,17 +31,34 @@ pub(crate) fn write(
     let text = "ONNX rounds the sum of the trees to float32, which keeps about 7 digits";
     notes.push(Note::new(Topic::Rounding, text));
     if element == FLOAT {
-        notes.extend(notes::float32_thresholds(model, &trees));
+        numbers::check_float32(model, &trees)?;
     }
-    let reason = "the graph takes only numbers (its metadata has the lists, under \"schema\")";
-    notes.extend(notes::codes_needed(model, reason));
+    let (mut schema, is_array) = (model.schema().clone(), plain::is_unnamed(model));
+    let values = schema.fields.iter_mut().map(|field| take_by_value(field, is_array, element));
+    let values: Vec<_> = values.collect::<Result<_, _>>()?;
+    let is_coded = |field: &Field| {
+        !matches!(field.kind.categories(), None | Some(Categories::Codes(_)))
+            && bare_numbers(field, is_array).is_none()
+    };
+    if let Some(names) = notes::columns_where(model, is_coded) {
+        let text = format!(
+            "the graph takes only numbers: supply {names} as codes, the values' positions in the \
+             lists that its metadata has under \"schema\""
+        );
+        notes.push(Note::new(Topic::Codes, text));
+    }
 
-    let schema = serde_json::to_string(model.schema()).map_err(Obstacle::new)?;
+    if model.schema().absent == Absent::Missing {
+        let text = "the graph takes only dense rows: give NaN for what a sparse row leaves out";
+        notes.push(Note::new(Topic::AbsentEntries, text));
+    }
+
+    let schema = serde_json::to_string(&schema).map_err(Obstacle::new)?;
     let set = |domain: &str, version| OperatorSet { domain: domain.into(), version };
     let file = File {
         ir_version: 8,
         producer_name: "tallyboost".into(),
-        graph: Some(graph(model, &trees, element)?),
+        graph: Some(graph(model, &trees, &values, element)?),
         opset_import: vec![set("", 16), set(ML, 3)],
         metadata_props: vec![Property { key: "schema".into(), value: schema }],
     };
@@ -49,7 +68,36 @@ pub(crate) fn write(
     }
 }
 
-fn graph(model: &Model, trees: &[PlainTree], element: i32) -> Result<Graph, Obstacle> {
+/// The input for each category of a feature whose training data held them as bare numbers. To the
+/// graph's user such a feature is a number, which `field` then says.
+fn take_by_value(
+    field: &mut Field,
+    is_array: bool,
+    element: i32,
+) -> Result<Option<Vec<f64>>, Obstacle> {
+    let Some(mut values) = bare_numbers(field, is_array) else { return Ok(None) };
+    if element == FLOAT {
+        values.iter_mut().for_each(|value| *value = (*value as f32).into());
+    }
+    let mut sorted = values.clone();
+    sorted.sort_by(f64::total_cmp);
+    if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
+        return Err(Obstacle(format!(
+            "the categories of {:?} near {:e}, which are one number in the graph's input; number \
+             them from 0 and train again",
+            field.name, pair[0]
+        )));
+    }
+    (field.kind, field.notation) = (Kind::Number, Notation::Plain);
+    Ok(Some(values))
+}
+
+fn graph(
+    model: &Model,
+    trees: &[PlainTree],
+    values: &[Option<Vec<f64>>],
+    element: i32,
+) -> Result<Graph, Obstacle> {
     let (width, outputs) = (model.schema().fields.len(), model.outputs());
     let mut graph = Graph {
         name: "tallyboost".into(),
@@ -68,7 +116,7 @@ fn graph(model: &Model, trees: &[PlainTree], element: i32) -> Result<Graph, Obst
         let copy = graph.apply("Where", &[&is_number, &rows, &missing]);
         rows = graph.apply_with("Concat", &[&rows, &copy], vec![Attribute::int("axis", 1)]);
     }
-    let sums = graph.apply_with(TREES, &[&rows], ensemble::attributes(model, trees)?);
+    let sums = graph.apply_with(TREES, &[&rows], ensemble::attributes(model, trees, values)?);
     let sums = graph.widen(&sums);
     let intercepts = graph.constant(Tensor::doubles(model.intercepts().to_vec()));
     let margin = graph.apply("Add", &[&sums, &intercepts]);

@@ -72,7 +72,6 @@ pub(super) struct Encoding {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct TreeArrays {
-    #[serde(skip_deserializing)]
     pub base_weights: Vec<Real>,
     pub categories: Vec<u32>,
     pub categories_nodes: Vec<usize>,

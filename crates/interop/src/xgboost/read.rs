@@ -2,21 +2,23 @@
 
 use std::collections::HashMap;
 
-use gbm::{Model, Node, Rule, Side, Statistics, Transform, Tree};
-use ghist::{Absent, Categories, Field, Kind, Schema};
+use gbm::{Model, Node, Rule, Side, Statistics, Target, Tree};
+use ghist::{Absent, Categories, Field, Kind, Notation, Schema, float32};
 
-use super::document::{Document, Encoding, Forest, Learner, Real, TreeArrays};
-use super::{syntax, threshold_below};
-use crate::import::{Fault, MAX_OUTPUTS, at_most, count_codes, ensure, numbered_classes, parse};
-use crate::{Note, Topic};
+use super::document::{Document, Forest, Learner, Real, TreeArrays};
+use super::estimator::Estimator;
+use super::objective::{self, Objective};
+use super::{cats, syntax};
+use crate::import::{Draft, Fault, at_most, count_codes, ensure, finish, numbered_classes, parse};
+use crate::{Note, Topic, json};
 
 /// The most features that a file may declare without naming them.
 const MAX_UNNAMED_FEATURES: usize = 1 << 21;
-/// The first release known to save category names outside ASCII whole. 3.2.0 cuts them apart.
-const SAVES_UTF8: [u32; 3] = [3, 4, 1];
+/// The first release whose files always say how many trees a round has.
+const COUNTS_PARALLEL_TREES: [u32; 3] = [1, 6, 0];
 
 pub(crate) fn read_json(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> {
-    read(&syntax::quote_non_finite(str::from_utf8(bytes).map_err(Fault::invalid)?), notes)
+    read(&json::quote_non_finite(str::from_utf8(bytes).map_err(Fault::invalid)?), notes)
 }
 
 pub(crate) fn read_ubjson(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> {
@@ -26,9 +28,8 @@ pub(crate) fn read_ubjson(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, 
 fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, Fault> {
     let Document { learner, version } = serde_json::from_str(json).map_err(Fault::invalid)?;
     let (forest, weights) = forest(&learner)?;
-    let source_objective = learner.objective["name"].as_str().unwrap_or_default();
-    let (objective, transform) = objective(source_objective)?;
-    let intercepts = intercepts(&learner, transform)?;
+    let Objective { name, transform, intercepts } = objective::read(&learner, version)?;
+    let estimator = Estimator::of(&learner)?;
     let outputs = intercepts.len();
 
     let mut schema = schema(&learner, forest, version, notes)?;
@@ -39,32 +40,62 @@ fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, Fault> {
         let weight = weights.map_or(1.0, |weights: &[Real]| weights[i].0.into());
         tree(arrays, forest.tree_info[i], weight, &schema).map_err(|fault| fault.in_tree(i))
     };
-    let trees: Vec<_> = forest.trees.iter().enumerate().map(tree).collect::<Result<_, _>>()?;
-    count_codes(&mut schema.fields, &trees);
+    let mut drafts: Vec<_> = forest.trees.iter().enumerate().map(tree).collect::<Result<_, _>>()?;
+    count_codes(&mut schema.fields, &drafts);
+    estimator
+        .missing()?
+        .into_iter()
+        .for_each(|value| take_for_missing(value, &mut schema, &mut drafts));
+    let trees = finish(drafts)?;
 
-    let mut model = Model::new(schema, objective, intercepts, transform)?;
-    let starts = round_starts(forest, &trees, outputs)?;
+    let mut model = Model::new(schema, name, intercepts, transform)?;
+    let best = learner.attributes.count("best_iteration")?.map(|best| best.saturating_add(1));
+    let parallel = parallel_trees(&learner, forest, &estimator, best)?;
+    let starts = round_starts(forest, &trees, outputs, parallel.unwrap_or(1))?;
     let mut trees = trees.into_iter();
     for round in starts.windows(2) {
         model.push_round(trees.by_ref().take(round[1] - round[0]).collect())?;
     }
-    let is_binary = matches!(source_objective, "binary:logistic" | "binary:hinge") && outputs == 1;
-    if is_binary || source_objective.starts_with("multi:") {
-        model.set_target(numbered_classes(outputs))?;
+    let theirs = learner.objective["name"].as_str().unwrap_or_default();
+    let is_binary = matches!(theirs, "binary:logistic" | "binary:hinge") && outputs == 1;
+    if is_binary || theirs.starts_with("multi:") {
+        let labels = estimator.classes().filter(|labels| labels.len() == outputs.max(2));
+        let labelled = labels.map(|labels| Target::new(Vec::new(), Kind::Category(labels)));
+        model.set_target(labelled.unwrap_or(numbered_classes(outputs)))?;
     }
-    model.set_parameters(loss_parameters(&learner));
-    if let Some(best) = learner.attributes.count("best_iteration")? {
-        let (used, stored) = (best.saturating_add(1), model.rounds());
-        if used < stored {
+    let mut parameters = objective::loss_parameters(&learner);
+    parameters.push(("imported_from".into(), "xgboost".into()));
+    model.set_parameters(parameters);
+    let stored = model.rounds();
+    if let Some(used) = best.filter(|&used| used < stored) {
+        let text = if parallel.is_some() || version >= COUNTS_PARALLEL_TREES {
             model.set_default_rounds(Some(used))?;
-            let text = format!(
+            format!(
                 "early stopping chose {used} of the {stored} stored rounds, and those are used by \
                  default, as in XGBoost's scikit-learn classes; its Booster uses all"
-            );
-            notes.push(Note::new(Topic::Rounds, text));
-        }
+            )
+        } else {
+            format!(
+                "early stopping chose {used} rounds, but the file does not say how many trees a \
+                 round has, so all are used, as in XGBoost's Booster"
+            )
+        };
+        notes.push(Note::new(Topic::Rounds, text));
     }
     Ok(model)
+}
+
+/// Makes `value` missing in every feature.
+fn take_for_missing(value: i64, schema: &mut Schema, trees: &mut [Draft]) {
+    // Splits have a rule for 0, which unlike a notation also serves sparse rows.
+    let fields = schema.fields.iter_mut().filter(|f| value != 0 || f.kind != Kind::Number);
+    let fields = fields.filter(|field| field.notation == Notation::Plain);
+    fields.for_each(|field| field.notation = Notation::Sentinel(value));
+    for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
+        if let Node::Split { rule: Rule::Numeric { zero_is_missing, .. }, .. } = node {
+            *zero_is_missing = value == 0;
+        }
+    }
 }
 
 /// The trees, and DART's weight for each.
@@ -78,61 +109,6 @@ fn forest(learner: &Learner) -> Result<(&Forest, Option<&[Real]>), Fault> {
     let weights = booster.weight_drop.as_deref().or(forest.weight_drop.as_deref());
     ensure(weights.is_some() || booster.name != "dart", "weight_drop is absent")?;
     Ok((forest, weights))
-}
-
-/// Our name for the loss where we have the same one, and its transform.
-fn objective(name: &str) -> Result<(&str, Transform), Fault> {
-    Ok(match name {
-        "reg:squarederror" | "reg:linear" => ("squared", Transform::Identity),
-        "reg:absoluteerror" => ("absolute", Transform::Identity),
-        "reg:quantileerror" => ("quantile", Transform::Identity),
-        "rank:ndcg" | "rank:map" | "rank:pairwise" => ("lambdamart", Transform::Identity),
-        "reg:squaredlogerror" | "reg:pseudohubererror" | "binary:logitraw" => {
-            (name, Transform::Identity)
-        }
-        "binary:logistic" | "reg:logistic" => ("logistic", Transform::LOGISTIC),
-        "count:poisson" => ("poisson", Transform::Exp),
-        "reg:gamma" => ("gamma", Transform::Exp),
-        "reg:tweedie" => ("tweedie", Transform::Exp),
-        "survival:cox" | "survival:aft" => (name, Transform::Exp),
-        "multi:softprob" => ("softmax", Transform::Softmax),
-        "multi:softmax" => (name, Transform::Argmax),
-        "binary:hinge" => (name, Transform::Step),
-        _ => return Err(Fault::Unsupported(format!("objective {name:?} is not supported"))),
-    })
-}
-
-/// The settings that the loss's metric needs, under our names.
-fn loss_parameters(learner: &Learner) -> Vec<(String, String)> {
-    let places = [
-        ("quantiles", "/quantile_loss_param/quantile_alpha"),
-        ("tweedie_variance_power", "/tweedie_regression_param/tweedie_variance_power"),
-    ];
-    let parameter = |(name, place): (&str, &str)| {
-        let values = numbers(name, learner.objective.pointer(place)?.as_str()?).ok()?;
-        let values: Vec<_> = values.iter().map(f32::to_string).collect();
-        Some((name.to_owned(), values.join(",")))
-    };
-    places.into_iter().filter_map(parameter).collect()
-}
-
-/// A parameter that is one number or a list.
-fn numbers(key: &str, text: &str) -> Result<Vec<f32>, Fault> {
-    text.trim_matches(['[', ']', '(', ')']).split(',').map(|item| parse(key, item)).collect()
-}
-
-fn intercepts(learner: &Learner, transform: Transform) -> Result<Vec<f64>, Fault> {
-    let parameters = &learner.learner_model_param;
-    let declared = parameters.count("num_class")?.max(parameters.count("num_target")?);
-    let outputs = at_most(MAX_OUTPUTS, declared.unwrap_or(1).max(1), "outputs")?;
-    let scores = numbers("base_score", parameters.required("base_score")?)?;
-    ensure(scores.len() == 1 || scores.len() == outputs, "base_score does not fit the outputs")?;
-    let margin = |score: f64| match transform {
-        Transform::Sigmoid { .. } => exact::ln(score / (1.0 - score)),
-        Transform::Exp => exact::ln(score),
-        _ => score,
-    };
-    Ok(scores.iter().cycle().take(outputs).map(|&score| margin(score.into())).collect())
 }
 
 fn schema(
@@ -154,50 +130,39 @@ fn schema(
     };
     schema.absent = Absent::Missing;
     for (i, field) in schema.fields.iter_mut().enumerate() {
-        if let Some(encoding) = encodings.get(i).filter(|encoding| !encoding.values.is_empty()) {
-            field.kind = Kind::Category(categories(encoding, &field.name, version, notes)?);
-        } else if types.get(i).is_some_and(|kind| kind == "c") {
+        if types.get(i).is_some_and(|kind| kind == "c") {
             field.kind = Kind::Category(Categories::Codes(0));
+        }
+        if let Some(encoding) = encodings.get(i) {
+            cats::read(encoding, field, version, notes)?;
         }
     }
     Ok(schema)
 }
 
-fn categories(
-    encoding: &Encoding,
-    name: &str,
-    version: [u32; 3],
-    notes: &mut Vec<Note>,
-) -> Result<Categories, Fault> {
-    let Some(offsets) = &encoding.offsets else {
-        // The integer types, of which the odd ones are signed.
-        return match encoding.r#type.unwrap_or(0) {
-            kind @ 9..=16 if kind % 2 == 1 || encoding.values.iter().all(|&value| value >= 0) => {
-                Ok(Categories::Integer(encoding.values.clone()))
-            }
-            kind => Err(Fault::Unsupported(format!("{name:?} has categories of type {kind}"))),
-        };
-    };
-    let bytes: Vec<_> = encoding.values.iter().map(|&signed| signed as u8).collect();
-    if !bytes.is_ascii() && version < SAVES_UTF8 {
-        let text = format!(
-            "the XGBoost that saved this model damages category names outside ASCII, so those of \
-             {name:?} cannot be matched by value"
-        );
-        notes.push(Note::new(Topic::Codes, text));
-        return Ok(Categories::Codes(offsets.len().saturating_sub(1) as u32));
-    }
-    let value = |ends: &[usize]| String::from_utf8(bytes.get(ends[0]..ends[1])?.to_vec()).ok();
-    let values = offsets.windows(2).map(value);
-    let values = values.collect::<Option<_>>().map(Categories::Text);
-    values.ok_or_else(|| Fault::Invalid(format!("the category offsets of {name:?} are wrong")))
+/// The trees per output in a round, if the file tells. `best` rounds were chosen by early stopping.
+fn parallel_trees(
+    learner: &Learner,
+    forest: &Forest,
+    estimator: &Estimator,
+    best: Option<usize>,
+) -> Result<Option<usize>, Fault> {
+    let stated = forest.gbtree_model_param.count("num_parallel_tree")?;
+    let limit =
+        learner.attributes.count("best_ntree_limit")?.or(estimator.count("best_ntree_limit"));
+    let implied = limit.zip(best).map(|(limit, best)| limit / best);
+    Ok(stated.or(estimator.count("num_parallel_tree")).or(implied))
 }
 
 /// The number of trees before each round, and then the number of all.
-fn round_starts(forest: &Forest, trees: &[Tree], outputs: usize) -> Result<Vec<usize>, Fault> {
+fn round_starts(
+    forest: &Forest,
+    trees: &[Tree],
+    outputs: usize,
+    parallel: usize,
+) -> Result<Vec<usize>, Fault> {
     let mut starts = forest.iteration_indptr.clone();
     if starts.is_empty() {
-        let parallel = forest.gbtree_model_param.count("num_parallel_tree")?.unwrap_or(1);
         let groups = outputs / trees.first().map_or(1, |tree| tree.outputs().len());
         starts = (0..=trees.len()).step_by(parallel.saturating_mul(groups).max(1)).collect();
     }
@@ -206,7 +171,7 @@ fn round_starts(forest: &Forest, trees: &[Tree], outputs: usize) -> Result<Vec<u
     Ok(starts)
 }
 
-fn tree(arrays: &TreeArrays, output: u32, weight: f64, schema: &Schema) -> Result<Tree, Fault> {
+fn tree(arrays: &TreeArrays, output: u32, weight: f64, schema: &Schema) -> Result<Draft, Fault> {
     let count: usize = parse("num_nodes", arrays.tree_param.required("num_nodes")?)?;
     let lengths = [
         arrays.left_children.len(),
@@ -225,7 +190,9 @@ fn tree(arrays: &TreeArrays, output: u32, weight: f64, schema: &Schema) -> Resul
         _ if arrays.left_children[at] != -1 => split(arrays, at, &sets, schema),
         None => Ok(Node::Leaf(scaled(&arrays.split_conditions[at]))),
         Some(rows) => {
-            let row = rows.get(arrays.right_children[at] as usize).copied().unwrap_or_default();
+            let is_by_node = arrays.leaf_weights.is_none();
+            let row = if is_by_node { at } else { arrays.right_children[at] as usize };
+            let row = rows.get(row).copied().unwrap_or_default();
             Ok(Node::VectorLeaf(row.iter().map(scaled).collect()))
         }
     };
@@ -235,23 +202,15 @@ fn tree(arrays: &TreeArrays, output: u32, weight: f64, schema: &Schema) -> Resul
         false => list.iter().map(|value| value.0.into()).collect(),
     };
     let (gains, covers) = (known(&arrays.loss_changes), known(&arrays.sum_hessian));
-    let tree =
-        Tree::with_statistics(output, &nodes, &Statistics { gains, covers, ..Default::default() })?;
-    let cut_off = count - tree.nodes().len();
+    let statistics = Statistics { gains, covers, ..Default::default() };
     let deleted = arrays.tree_param.count("num_deleted")?.unwrap_or(0);
-    ensure(cut_off <= deleted, format_args!("the root does not lead to {cut_off} of its nodes"))?;
-    Ok(tree)
+    Ok(Draft { output, nodes, statistics, numbers: (0..count as u32).collect(), deleted })
 }
 
-/// The values of vector leaves, if the tree has them.
+/// The values of vector leaves, if the tree has them: a row per leaf, or before 3.2 one per node.
 fn leaf_rows(arrays: &TreeArrays) -> Result<Option<Vec<&[Real]>>, Fault> {
     let Some(width @ 2..) = arrays.tree_param.count("size_leaf_vector")? else { return Ok(None) };
-    let Some(values) = &arrays.leaf_weights else {
-        return Err(Fault::Unsupported(
-            "its vector leaves have no leaf_weights; save it again with XGBoost 3.2 or later"
-                .into(),
-        ));
-    };
+    let values = arrays.leaf_weights.as_ref().unwrap_or(&arrays.base_weights);
     let leaves = arrays.left_children.iter().filter(|&&child| child == -1).count();
     ensure(leaves <= values.len() / width, "leaf_weights is too short")?;
     Ok(Some(values.chunks_exact(width).collect()))
@@ -284,13 +243,13 @@ fn split(
     // These rules describe XGBoost's right side, so the children change places.
     let rule = match arrays.split_type.get(at).copied().unwrap_or(0) {
         0 if condition.is_nan() => Rule::at_most(f64::NAN, missing),
-        0 => match threshold_below(condition) {
-            None => Rule::at_most(f64::INFINITY, missing),
-            Some(threshold) => {
-                let rule = Rule::at_most(threshold, Side::left_if(default_left));
-                return Ok(Node::Split { feature, rule, left, right });
-            }
-        },
+        0 if condition == f32::NEG_INFINITY => Rule::at_most(f64::INFINITY, missing),
+        0 => {
+            // XGBoost goes left when the value, as a float32, is below the condition.
+            let threshold = float32::last_rounding_to(condition.next_down());
+            let rule = Rule::at_most(threshold, Side::left_if(default_left));
+            return Ok(Node::Split { feature, rule, left, right });
+        }
         1 => {
             let codes = sets.get(&at).map(|codes| codes.to_vec());
             let codes = codes.ok_or_else(|| Fault::Invalid(format!("node {at} lists no codes")))?;

@@ -1,34 +1,11 @@
-//! Turns XGBoost's two syntaxes into strict JSON, in which numbers that JSON lacks are strings.
+//! Turns UBJSON into strict JSON, in which numbers that JSON lacks are strings.
 
-use std::borrow::Cow;
 use std::fmt::{Debug, Write};
 
 use crate::import::{Fault, ensure};
 
 /// A model nests about ten deep.
 const MAX_DEPTH: usize = 32;
-
-/// Puts quotes around the bare `NaN` and `Infinity` that XGBoost writes.
-pub(super) fn quote_non_finite(json: &str) -> Cow<'_, str> {
-    let (mut quoted, mut copied) = (String::new(), 0);
-    let (mut in_string, mut escaped) = (false, false);
-    for (at, byte) in json.bytes().enumerate() {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = in_string,
-            b'"' => in_string = !in_string,
-            b'N' | b'I' | b'-' if !in_string && at >= copied => {
-                let mut words = ["NaN", "Infinity", "-Infinity"].into_iter();
-                if let Some(word) = words.find(|word| json[at..].starts_with(word)) {
-                    quoted.extend([&json[copied..at], "\"", word, "\""]);
-                    copied = at + word.len();
-                }
-            }
-            _ => {}
-        }
-    }
-    if copied == 0 { json.into() } else { (quoted + &json[copied..]).into() }
-}
 
 /// Every value takes at least a byte of the input, so no declared length makes the output outgrow it
 /// by more than a small factor.

@@ -1,20 +1,19 @@
 //! From a model to an XGBoost document.
 
 use gbm::{Model, Node, Rule, Side, Transform};
-use ghist::{Absent, Categories, Kind};
+use ghist::{Absent, Field, Kind, float32};
 use serde_json::{Value, json};
 
-use super::condition_above;
-use super::document::{
-    Booster, Cats, Document, Encoding, Flag, Forest, Learner, Parameters, Real, TreeArrays,
-};
+use super::document::{Booster, Document, Flag, Forest, Learner, Parameters, Real, TreeArrays};
+use super::{SORTS_QUANTILES, cats};
+use crate::export::coding::{Coding, codings};
 use crate::export::plain::{self, PlainTree};
-use crate::export::{Obstacle, notes};
+use crate::export::{Obstacle, notes, numbers};
+use crate::note::quoted;
 use crate::{Format, Note, Topic};
 
-/// The release whose layout is written.
-const VERSION: [u32; 3] = [3, 2, 0];
-const INT64: u32 = 15;
+/// The release whose layout and rules are written.
+const VERSION: [u32; 3] = SORTS_QUANTILES;
 
 pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obstacle> {
     let objective = objective(model, notes)?;
@@ -29,13 +28,16 @@ pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obs
         let text = format!("XGBoost has no sigmoid factor, so its margins are ours times {factor}");
         notes.push(Note::new(Topic::Outputs, text));
     }
-    let trees = plain::trees_with_intercepts(model, factor)?;
-    report(model, &trees, notes);
+    let mut trees = plain::trees_with_intercepts(model, factor)?;
+    numbers::check_float32(model, &trees)?;
+    numbers::adapt_to_absent(model, &mut trees, (Format::Xgboost, Absent::Missing), notes)?;
+    let codings = codings(model, &trees, Format::Xgboost)?;
+    report(model, &trees, &codings, notes);
 
     let (fields, outputs) = (&model.schema().fields, model.outputs());
-    let arrays = trees.iter().enumerate().map(|(id, tree)| arrays(model, id, tree));
+    let arrays = trees.iter().enumerate().map(|(id, tree)| arrays(fields, &codings, id, tree));
     let forest = Forest {
-        cats: Some(cats(model, notes)),
+        cats: Some(cats::write(fields, &codings)?),
         gbtree_model_param: parameters([("num_parallel_tree", &1), ("num_trees", &trees.len())]),
         iteration_indptr: (0..=trees.len()).step_by(outputs).collect(),
         tree_info: trees.iter().map(|tree| tree.output as u32).collect(),
@@ -47,9 +49,14 @@ pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obs
         _ => (0, outputs),
     };
     let kind = |kind: &Kind| if kind.categories().is_some() { "c" } else { "float" };
+    // XGBoost refuses an array if the model has names.
+    let is_array = plain::is_unnamed(model) && fields[0].name != "f1";
     let learner = Learner {
         attributes: Parameters::default(),
-        feature_names: notes::feature_names(model, |c| "[]<".contains(c), notes),
+        feature_names: match is_array {
+            true => Vec::new(),
+            false => notes::feature_names(model, |c| "[]<".contains(c), notes),
+        },
         feature_types: fields.iter().map(|field| kind(&field.kind).into()).collect(),
         gradient_booster: Booster {
             name: "gbtree".into(),
@@ -77,7 +84,12 @@ fn objective(model: &Model, notes: &mut Vec<Note>) -> Result<Value, Obstacle> {
     let levels = notes::parameter(model, "quantiles").map(|list| list.trim_matches(['[', ']']));
     let levels = levels.filter(|levels| levels.split(',').count() == model.outputs());
     let (name, same_as) = match (model.transform(), model.objective()) {
-        (Identity | Sorted, "quantile") if levels.is_some() => ("reg:quantileerror", "quantile"),
+        // XGBoost sorts the predictions of this objective, and of no other.
+        (Sorted, _) if levels.is_some() => ("reg:quantileerror", "quantile"),
+        (Identity, "quantile") if levels.is_some() && model.outputs() == 1 => {
+            ("reg:quantileerror", "quantile")
+        }
+        (Sorted, _) if model.outputs() > 1 => return Err(Obstacle::transform(model)),
         (Identity, "absolute") => ("reg:absoluteerror", "absolute"),
         (Identity, "lambdamart") => ("rank:ndcg", "lambdamart"),
         (Identity | Sorted, _) => ("reg:squarederror", "squared"),
@@ -109,58 +121,19 @@ fn objective(model: &Model, notes: &mut Vec<Note>) -> Result<Value, Obstacle> {
     Ok(json!({ "name": name, group: { key: value } }))
 }
 
-fn report(model: &Model, trees: &[PlainTree], notes: &mut Vec<Note>) {
-    let text = "XGBoost works in float32: margins keep about 7 digits, and a value within a \
+fn report(model: &Model, trees: &[PlainTree], codings: &[Coding], notes: &mut Vec<Note>) {
+    let text = "XGBoost works in float32: margins keep about 7 digits, and a new value within a \
                 float32 step of a threshold can take the other branch";
     notes.push(Note::new(Topic::Rounding, text));
-    notes.extend(notes::float32_thresholds(model, trees));
-    if let Some(names) = notes::columns_of_kind(model, notes::has_values) {
+    let listed = model.schema().fields.iter().zip(codings).filter(|(_, it)| it.list.is_some());
+    if let Some(names) = quoted(listed.map(|(field, _)| &field.name)) {
         let text = format!(
-            "XGBoost refuses a category that is not in the model's list, or scores it as a \
-             neighbour: make such values of {names} missing first"
+            "matching {names} by value takes XGBoost 3.4 or later, which refuses a categorical \
+             column that has a category outside the model's list, even an unused one"
         );
         notes.push(Note::new(Topic::UnseenCategories, text));
     }
-    notes.extend(notes::for_library(model, trees, Format::Xgboost, Absent::Missing));
-}
-
-/// The values of the categories. XGBoost takes them for all features or for none.
-fn cats(model: &Model, notes: &mut Vec<Note>) -> Cats {
-    let mut cats = Cats { feature_segments: vec![0], ..Cats::default() };
-    for field in &model.schema().fields {
-        let (encoding, order) = match field.kind.categories() {
-            None => (Encoding { offsets: Some(vec![]), r#type: None, values: vec![] }, vec![]),
-            Some(Categories::Integer(values)) => {
-                let encoding =
-                    Encoding { offsets: None, r#type: Some(INT64), values: values.clone() };
-                (encoding, sorting_order(values))
-            }
-            Some(Categories::Text(texts)) if texts.iter().all(|text| text.is_ascii()) => {
-                let (mut offsets, mut values) = (vec![0], Vec::new());
-                for text in texts {
-                    values.extend(text.bytes().map(i64::from));
-                    offsets.push(values.len());
-                }
-                (Encoding { offsets: Some(offsets), r#type: None, values }, sorting_order(texts))
-            }
-            Some(_) => {
-                let reason =
-                    format!("XGBoost cannot match the categories of {:?} by value", field.name);
-                notes.extend(notes::codes_needed(model, &reason));
-                return Cats::default();
-            }
-        };
-        cats.enc.push(encoding);
-        cats.sorted_idx.extend(order);
-        cats.feature_segments.push(cats.sorted_idx.len());
-    }
-    if cats.sorted_idx.is_empty() { Cats::default() } else { cats }
-}
-
-fn sorting_order<T: Ord>(values: &[T]) -> Vec<usize> {
-    let mut order: Vec<_> = (0..values.len()).collect();
-    order.sort_by_key(|&i| &values[i]);
-    order
+    notes.extend(notes::for_library(model, trees, Format::Xgboost));
 }
 
 /// A rule in XGBoost's terms.
@@ -173,10 +146,10 @@ struct Test {
     missing: Side,
 }
 
-fn test(model: &Model, feature: usize, rule: &Rule) -> Result<Test, Obstacle> {
+fn test(field: &Field, coding: &Coding, rule: &Rule) -> Result<Test, Obstacle> {
     match *rule {
         _ if plain::diverts_zero(rule) => {
-            let name = &model.schema().fields[feature].name;
+            let name = &field.name;
             Err(Obstacle(format!("a split that takes a zero in {name:?} for missing")))
         }
         // Nothing is below minus infinity, so this sends every present value right.
@@ -184,13 +157,12 @@ fn test(model: &Model, feature: usize, rule: &Rule) -> Result<Test, Obstacle> {
             Ok(Test { condition: f32::NEG_INFINITY, codes: Vec::new(), left: Side::Right, missing })
         }
         Rule::Numeric { threshold, missing, .. } => {
-            let condition = condition_above(threshold);
+            let condition = float32::first_above(threshold);
             Ok(Test { condition, codes: Vec::new(), left: Side::Left, missing })
         }
         // XGBoost sends unknown codes left. It refuses an empty list, which the condition replaces.
         Rule::Categorical { ref codes, missing, unknown } => {
-            let count = plain::categories(model, feature);
-            let codes = plain::codes_going(plain::opposite(unknown), codes, count);
+            let codes = coding.going(plain::opposite(unknown), codes);
             let condition = if codes.is_empty() { f32::INFINITY } else { 0.0 };
             Ok(Test { condition, codes, left: unknown, missing })
         }
@@ -198,8 +170,13 @@ fn test(model: &Model, feature: usize, rule: &Rule) -> Result<Test, Obstacle> {
     }
 }
 
-fn arrays(model: &Model, id: usize, tree: &PlainTree) -> Result<TreeArrays, Obstacle> {
-    let (count, width) = (tree.nodes.len(), model.schema().fields.len());
+fn arrays(
+    fields: &[Field],
+    codings: &[Coding],
+    id: usize,
+    tree: &PlainTree,
+) -> Result<TreeArrays, Obstacle> {
+    let (count, width) = (tree.nodes.len(), fields.len());
     let mut arrays = TreeArrays {
         id,
         parents: vec![i32::MAX],
@@ -219,7 +196,7 @@ fn arrays(model: &Model, id: usize, tree: &PlainTree) -> Result<TreeArrays, Obst
             |list: &[f64], otherwise| Real(*list.get(source).unwrap_or(&otherwise) as f32);
         let (feature, children, test) = match tree.nodes[source] {
             Node::Split { feature, ref rule, left, right } => {
-                let test = test(model, feature as usize, rule)?;
+                let test = test(&fields[feature as usize], &codings[feature as usize], rule)?;
                 let first = order.len() as i32;
                 let pair = if test.left == Side::Left { [left, right] } else { [right, left] };
                 order.extend(pair.map(|child| child as usize));

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use gbm::{Derived, Model, Roles, Rule, Side, Target, Transform};
-use ghist::{Absent, Categories, Field, Kind, Schema};
+use ghist::{Categories, Field, Kind, Schema};
 use interop::{Exported, Format, Topic, export, import};
 use serde_json::json;
 
@@ -58,36 +58,30 @@ fn exports_score_as_the_model_or_report_why_not() {
             if peer.starts_with("onnx") {
                 continue;
             }
-            let mut back = import(&exported.bytes).unwrap().model;
-            back = if model.transform() == Transform::Sorted { sorted(&back) } else { back };
-            let got = score(&back, &rows, false);
+            let got = score(&import(&exported.bytes).unwrap().model, &rows, false);
             let close =
                 |(got, want): (&f64, &f64)| (got - want).abs() <= tolerance * want.abs().max(1.0);
             if got.len() != want.len() || !got.iter().zip(&want).all(close) {
-                let excuses = [Topic::Thresholds, Topic::UnseenCategories, Topic::Outputs];
-                let excuse = excuses.into_iter().find(|&topic| note(&exported, topic).is_some());
-                exceptions.push(format!("{name} differs in {format}: {excuse:?}"));
+                exceptions.push(format!("{name} differs in {format}"));
             }
         }
     }
-    exceptions.retain(|exception| exception != "linear_leaves is refused by ONNX");
+    exceptions.retain(|exception| {
+        !["linear_leaves is refused by ONNX", "epoch_seconds is refused by ONNX"]
+            .contains(&&**exception)
+    });
     let expected = [
-        "unknown_codes differs in LightGBM: Some(UnseenCategories)",
-        "argmax differs in LightGBM: Some(Outputs)",
+        "quantile is refused by LightGBM",
+        "unknown_codes is refused by LightGBM",
+        "argmax differs in LightGBM",
         "step is refused by LightGBM",
         "softplus is refused by XGBoost",
         "signed_square is refused by XGBoost",
         "linear_leaves is refused by XGBoost",
         "zero_is_missing is refused by XGBoost",
+        "epoch_seconds is refused by XGBoost",
     ];
     assert_eq!(exceptions, expected);
-}
-
-fn sorted(model: &Model) -> Model {
-    let intercepts = model.intercepts().to_vec();
-    let mut sorted = Model::new(model.schema().clone(), "", intercepts, Transform::Sorted).unwrap();
-    sorted.push_round(model.trees().to_vec()).unwrap();
-    sorted
 }
 
 /// Edge case 31.
@@ -134,21 +128,11 @@ fn what_a_format_cannot_hold_is_reported() {
             .map(|f| note(&export(model, f).unwrap(), topic).is_some())
     };
     let cut_between = |low, high| samples::plain_fit(Kind::Number, &[low, high], &[0.0, 1.0]);
-    assert_eq!(
-        reported_by(&cut_between(1.7e9 + 49.0, 1.7e9 + 50.0), Topic::Thresholds),
-        [true, false]
-    );
-    assert_eq!(reported_by(&cut_between(1e60, 2e60), Topic::Thresholds), [true, false]);
-    assert_eq!(reported_by(&cut_between(1e-49, 2e-49), Topic::Thresholds), [true, true]);
-    assert_eq!(reported_by(&cut_between(0.1, 0.2), Topic::Thresholds), [false, false]);
-    assert_eq!(reported_by(&cut_between(0.1, 0.2), Topic::AbsentEntries), [true, false]);
+    assert_eq!(reported_by(&cut_between(-0.1, -0.2), Topic::AbsentEntries), [true, false]);
 
     let letters = Kind::Category(Categories::Text(vec!["b".into(), "a".into()]));
-    let mut schema =
-        Schema::new(vec![Field::new("t", Kind::Time), Field::new("c", letters.clone())]);
-    schema.absent = Absent::Missing;
+    let schema = Schema::new(vec![Field::new("t", Kind::Time), Field::new("c", letters.clone())]);
     let mut model = Model::new(schema, "logistic", vec![0.0], Transform::LOGISTIC).unwrap();
-    assert_eq!(reported_by(&model, Topic::AbsentEntries), [false, true]);
     assert_eq!(reported_by(&model, Topic::UnseenCategories), [true, false]);
     assert_eq!(reported_by(&model, Topic::Times), [true; 2]);
     let later = [Topic::Classes, Topic::Offsets, Topic::Metadata];
@@ -158,6 +142,48 @@ fn what_a_format_cannot_hold_is_reported() {
     model.set_roles(roles);
     model.set_target(Target::new(vec!["y".into()], letters)).unwrap();
     assert_eq!(later.map(|topic| reported_by(&model, topic)), [[true; 2]; 3]);
+}
+
+/// The model as a file without the record of its training values has it.
+fn unrecorded(model: &Model) -> Model {
+    let mut file: serde_json::Value = serde_json::from_str(&model.to_json()).unwrap();
+    file["optional"].as_object_mut().unwrap().remove("seen").unwrap();
+    Model::from_bytes(file.to_string().as_bytes()).unwrap()
+}
+
+#[test]
+fn a_cut_that_a_format_cannot_hold_is_refused_by_name() {
+    let refused_by = |model: &Model| {
+        let error = |format| export(model, format).err().map(|error| error.to_string());
+        [Format::Xgboost, Format::Onednn, Format::Lightgbm]
+            .map(|format| error(format).inspect(|text| assert!(text.contains("\"x\""))).is_some())
+    };
+    for (kind, values, expected) in [
+        (Kind::Number, [1.7e9 + 49.0, 1.7e9 + 50.0], [true, true, false]),
+        (Kind::Number, [1e60, 2e60], [true, true, false]),
+        (Kind::Number, [1e-49, 2e-49], [true; 3]),
+        (Kind::Number, [0.1, 0.2], [false; 3]),
+        (Kind::Number, [1.0, f64::INFINITY], [false; 3]),
+        (Kind::Time, [19_700.0 * 86_400.0, 19_701.0 * 86_400.0], [false; 3]),
+    ] {
+        let model = samples::plain_fit(kind, &values, &[0.0, 1.0]);
+        assert_eq!(refused_by(&model), expected, "{values:?}");
+        assert_eq!(refused_by(&unrecorded(&model)), expected, "{values:?}");
+    }
+    let far_apart = samples::plain_fit(Kind::Number, &[1.7e9, 1.7e9 + 1001.0], &[0.0, 1.0]);
+    assert_eq!(refused_by(&far_apart), [false; 3]);
+}
+
+#[test]
+fn close_values_that_round_apart_stay_apart() {
+    let tie = 1.0 + f64::from(f32::EPSILON) / 2.0;
+    for xs in [[tie - 1e-12, tie + 1e-9], [tie - 1e-9, tie + 1e-12]] {
+        let model = samples::plain_fit(Kind::Number, &xs, &[0.0, 1.0]);
+        for format in [Format::Xgboost, Format::Lightgbm, Format::Onednn] {
+            let back = import(&export(&model, format).unwrap().bytes).unwrap().model;
+            assert_eq!(score(&back, &xs.map(|x| f64::from(x as f32)), false), [0.0, 1.0]);
+        }
+    }
 }
 
 #[test]

@@ -134,7 +134,7 @@ fn anything_unknown_is_an_error_that_names_it() {
         (LIGHTGBM, "=regression", "=regression cube", "cube"),
         (LIGHTGBM, "v4", "v9", "v9"),
         (LIGHTGBM, "[[", "[[1], [", "2 lists"),
-        (LIGHTGBM, "\"z\"", "0.5", "\"c\""),
+        (LIGHTGBM, "\"z\"", "[0, 1]", "[0, 1]"),
     ] {
         let error = changed(text, old, new).unwrap_err();
         assert!(matches!(error, ImportError::Unsupported { .. }), "{error}");

@@ -1,9 +1,11 @@
 //! Importing and exporting, through the public API.
 
+mod category_lists;
 mod damage;
 mod exports;
 mod fixtures;
 mod imports;
+mod old_xgboost;
 mod onednn;
 mod samples;
 

@@ -2,7 +2,7 @@
 
 use exact::Draws;
 use gbm::{Derived, Examples, LinearLeaf, Model, Node, Rule, Settings, Side, Transform, Tree};
-use ghist::{Categories, Features, Field, Kind, Schema};
+use ghist::{Categories, Features, Field, Kind, Notation, Originals, Scalar, Schema};
 
 const NAN: f64 = f64::NAN;
 const INF: f64 = f64::INFINITY;
@@ -27,12 +27,15 @@ fn texts(values: impl IntoIterator<Item = impl ToString>) -> Kind {
 
 /// Two numbers and two categories, with missing values and names that other formats refuse.
 pub fn trained(settings: &str, label: fn(f64) -> f64) -> Model {
-    let schema = Schema::new(vec![
+    let mut schema = Schema::new(vec![
         Field::new("my col", Kind::Number),
         Field::new("x[0]<1", Kind::Number),
         Field::new("my_col", texts((0..70).map(|i| format!("s{}", i * 37 % 70)))),
         Field::new("größe", Kind::Category(Categories::Integer(vec![30, -5, 1 << 40]))),
     ]);
+    let mut originals = Originals::default();
+    (originals.scalar, originals.dictionary) = (Scalar::Integer, true);
+    schema.fields[3].notation = Notation::Originals(originals);
     let (mut xs, mut ys) = (Vec::new(), Vec::new());
     for row in 0..600 {
         let draw = |item| Draws::new(1).key(row).unit(item);

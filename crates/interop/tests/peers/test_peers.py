@@ -21,7 +21,7 @@ TOLERANCES = {"xgboost": 1e-5, "lightgbm": 1e-12, "onnx": 1e-6, "onnx32": 1e-6}
 
 def names(peer):
     found = sorted(path.name.split(".")[0] for path in FOLDER.glob(f"*.{peer}.case"))
-    assert len(found) >= 24
+    assert len(found) >= 23
     return found
 
 
@@ -62,9 +62,6 @@ def test_xgboost(name):
     case = Case(name, "xgboost")
     booster = load_xgboost(case)
     got = booster.inplace_predict(case.rows)
-    if name == "quantile":
-        assert "Outputs" in case.topics
-        got = np.sort(got)
     assert case.agrees(got, case.predictions)
     margins = booster.inplace_predict(case.rows, predict_type="margin")
     assert case.agrees(margins / (1.5 if name == "one_versus_all" else 1), case.margins)
@@ -75,22 +72,18 @@ def test_lightgbm(name):
     case = Case(name, "lightgbm")
     booster = load_lightgbm(case)
     got = booster.predict(case.rows, num_threads=1)
-    if name == "unknown_codes":
-        assert "UnseenCategories" in case.topics
-        known = ~np.isin(case.rows[:, 1], [-1, 3])
-        assert case.agrees(got[known], case.predictions[known])
-        return
-    if name in ("quantile", "argmax"):
+    if name == "argmax":
         assert "Outputs" in case.topics
-        got = np.sort(got) if name == "quantile" else got.argmax(axis=1)
+        got = got.argmax(axis=1)
     assert case.agrees(got, case.predictions)
     assert case.agrees(booster.predict(case.rows, raw_score=True, num_threads=1), case.margins)
 
 
-@pytest.mark.parametrize(("peer", "dtype"), [("onnx", np.float64), ("onnx32", np.float32)])
-@pytest.mark.parametrize("name", names("onnx"))
-def test_onnxruntime(name, peer, dtype):
-    case = Case(name, peer)
+@pytest.mark.parametrize(
+    ("name", "peer"), [(n, it) for it in ("onnx", "onnx32") for n in names(it)]
+)
+def test_onnxruntime(name, peer):
+    case, dtype = Case(name, peer), np.float64 if peer == "onnx" else np.float32
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(case.model, options, ["CPUExecutionProvider"])
@@ -100,7 +93,7 @@ def test_onnxruntime(name, peer, dtype):
     assert json.loads(session.get_modelmeta().custom_metadata_map["schema"]) == case.schema
 
 
-@pytest.mark.parametrize("name", ["regression", "letters"])
+@pytest.mark.parametrize("name", ["regression", "letters", "cities"])
 def test_xgboost_matches_categories_by_value(name):
     case = Case(name, "xgboost")
     booster = load_xgboost(case)
@@ -123,13 +116,6 @@ def test_sparse_rows_agree_or_are_reported():
     got = load_xgboost(case).inplace_predict(scipy.sparse.csr_matrix(case.rows))
     assert not case.agrees(got, case.predictions)
     assert "AbsentEntries" in case.topics
-
-
-def test_xgboost_loses_a_cut_in_epoch_seconds_as_reported():
-    case = Case("epoch_seconds", "xgboost")
-    low, high = load_xgboost(case).inplace_predict(1.7e9 + np.array([[49.0], [50.0]]))
-    assert low == high
-    assert "Thresholds" in case.topics
 
 
 def test_the_libraries_can_explain_an_export():

@@ -103,7 +103,11 @@ class Model:
         own = scoring_options(options)
         table, request = self._request(X, own)
         if own.get("contributions"):
-            return self._core.explain(table, request, None, False)
+            flat = self._core.explain(table, request, None, False)
+            # XGBoost's spelling gives the outputs an axis of their own.
+            has_axis = options.get("pred_contribs") and self.outputs > 1
+            shape = (table.rows, self.outputs, len(self.feature_names) + 1)
+            return flat.reshape(shape) if has_axis else flat
         leaves = bool(own.get("leaves"))
         values: Array = self._core.predict(table, request, bool(own.get("margin")), leaves)
         if leaves:

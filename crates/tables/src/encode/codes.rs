@@ -1,9 +1,10 @@
 //! Reads a column as codes into a feature's categories.
 
+use arrow_array::cast::AsArray;
 use ghist::{Categories, Notation};
 
 use super::lookup::{Lookup, Miss};
-use crate::cells::Cell;
+use crate::cells::{Cell, visit};
 use crate::error::{list, quote};
 use crate::{Column, Encoded, Result, Warning};
 
@@ -56,6 +57,27 @@ pub(super) fn read(
         check_spelling(column, &lookup, &codes, known.max(count / 2))?;
     }
     Ok((codes, Some(Warning::UnknownCategories { column: column.name.clone(), count, example })))
+}
+
+/// Refuses a categorical column for a feature that has no list, unless each category is its own
+/// position. XGBoost and LightGBM read the positions, and those need not be the ones of training.
+pub(super) fn check_positions(column: &Column) -> Result<()> {
+    let mut check = |position: usize, cell: Cell<'_>| match cell {
+        Cell::Integer(value) if value == position as i128 => Ok(()),
+        Cell::Boolean(value) if usize::from(value) == position => Ok(()),
+        Cell::Float(value) if value == position as f64 => Ok(()),
+        _ => Err(format!(
+            "it has a categorical type, but the model does not know which code {} had in \
+             training; give the codes, as from pandas' .cat.codes, or plain numbers if training had \
+             those, or name a LightGBM file's categorical columns in a line pandas_columns:[0,3] \
+             before its last",
+            cell.quoted()
+        )),
+    };
+    let mut lists = column.chunks.iter().filter_map(|chunk| chunk.as_any_dictionary_opt());
+    lists
+        .try_for_each(|list| visit(list.values(), &mut check))
+        .map_err(|(_, why)| column.error(why))
 }
 
 #[derive(Default)]

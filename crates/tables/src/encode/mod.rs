@@ -92,7 +92,14 @@ impl Encoded {
             ));
         }
         let names: Vec<_> = schema.fields.iter().map(|field| field.name.as_str()).collect();
-        let columns = table.positions(&names)?.into_par_iter().zip(&schema.fields);
+        let positions = table.positions(&names)?;
+        for (&i, field) in positions.iter().zip(&schema.fields) {
+            let is_codes = matches!(field.kind, Kind::Category(Categories::Codes(_)));
+            if is_codes || field.notation == Notation::Bare {
+                codes::check_positions(&table.columns[i])?;
+            }
+        }
+        let columns = positions.into_par_iter().zip(&schema.fields);
         let encoded = in_order(columns.map(|(i, field)| encode(&table.columns[i], field)))?;
         let (dense, warnings): (_, Vec<_>) = encoded.into_iter().unzip();
         Ok((
@@ -115,6 +122,7 @@ impl Encoded {
 /// Whether the numbers of a matrix cannot be taken as they are for this feature.
 pub(crate) fn is_converted(field: &Field) -> bool {
     match (&field.kind, &field.notation) {
+        (_, Notation::Sentinel(_)) => true,
         (Kind::Category(list), _) => !matches!(list, Categories::Codes(_)),
         (_, Notation::Unit(unit)) => is_share(unit),
         (_, notation) => matches!(notation, Notation::Anchored(_)),
@@ -131,7 +139,7 @@ pub(crate) fn encode(column: &Column, field: &Field) -> Result<(Values, Option<W
             Some(values) => return Ok((values, None)),
             None => numbers::read(column, &field.notation),
         },
-        Kind::Category(Categories::Codes(_)) => numbers::read(column, &Notation::Plain),
+        Kind::Category(Categories::Codes(_)) => numbers::read(column, &field.notation),
         Kind::Boolean => booleans::read(column),
         Kind::Time => times::read(column, &field.notation),
         kind => Err(column.error(format!("features of the kind {kind:?} cannot be read"))),

@@ -69,6 +69,7 @@ impl Reader<'_> {
         };
         match self.notation {
             _ if missing.is_custom_number(value) => Ok(f64::NAN),
+            &Notation::Sentinel(sentinel) if value as f32 == sentinel as f32 => Ok(f64::NAN),
             Notation::Anchored(anchors) => anchored(anchors, cell, value),
             Notation::Unit(unit) if is_share(unit) && value != 0.0 => Err(format!(
                 "{} could be a fraction or a number of {unit}, but the values in training have \

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::AHashMap;
-use ghist::{Categories, Notation, Originals, Scalar};
+use ghist::{Categories, IntegerType, Notation, Originals, Scalar};
 use serde::{Deserialize, Serialize};
 
 use super::disguised;
@@ -28,6 +28,7 @@ pub(crate) struct Tally {
     has_blank: bool,
     /// The type of the values, if they have one.
     scalar: Option<Scalar>,
+    integer_type: Option<IntegerType>,
     /// Typed text that is counted under another spelling.
     respelled: BTreeSet<String>,
 }
@@ -74,6 +75,7 @@ impl Tally {
             texts.into_iter().chain(wholes).for_each(|(raw, count)| tally.add(column, raw, count));
         }
         tally.scalar = column.scalar().filter(|_| !tally.counts.is_empty());
+        tally.integer_type = tally.scalar.and(column.integer_type());
         Ok(tally)
     }
 
@@ -105,6 +107,12 @@ impl Tally {
         self.placeholders.extend(other.placeholders);
         self.respelled.extend(other.respelled);
         self.has_blank |= other.has_blank;
+        self.integer_type = match (self.scalar, other.scalar) {
+            (Some(_), Some(_)) => {
+                self.integer_type.filter(|_| self.integer_type == other.integer_type)
+            }
+            _ => self.integer_type.or(other.integer_type),
+        };
         self.scalar = match (self.scalar, other.scalar) {
             (Some(ours), Some(theirs)) if ours == theirs => Some(ours),
             // pandas makes floats of the integers in a part that has a missing value.
@@ -156,6 +164,7 @@ impl Tally {
             (scalar, _) => scalar.unwrap_or_default(),
         };
         originals.dictionary = is_dictionary && originals.scalar != Scalar::Text;
+        originals.integer_type = self.integer_type.filter(|_| originals.dictionary);
         if originals.scalar == Scalar::Text {
             let odd_numbers = self.counts.keys().filter(|text| {
                 matches!(categories, Categories::Integer(_))

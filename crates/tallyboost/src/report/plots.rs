@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ghist::{Field, Kind};
+use ghist::{Field, Kind, Notation};
 
 use super::svg::{Axis, NAME, dots, grid, label, line, rule, swarm, text, tick_labels};
 
@@ -119,9 +119,13 @@ fn scatter(series: &Series) -> (String, Vec<String>) {
         marks += &line(rule(value), (x.from, y.at(value)), (WIDTH - 6.0, y.at(value)));
         marks += &label("end", (x.from - 6.0, y.at(value) + 4.0), &name, NAME);
     }
-    let ticks = match series.field.kind {
+    let ticks = match (&series.field.kind, &series.field.notation) {
         _ if finite.is_empty() => Vec::new(),
-        Kind::Time => time_ticks(low, high),
+        (_, Notation::Anchored(anchors)) => {
+            let ticks = x.ticks(2, 1.0).into_iter();
+            ticks.map(|(number, _)| (number, anchors.integer(number).to_string())).collect()
+        }
+        (Kind::Time, _) => time_ticks(low, high),
         _ => x.ticks(
             if high.abs().max(low.abs()) < 1e5 { 7 } else { 3 },
             f64::from(finite.iter().all(|input| input.fract() == 0.0)),

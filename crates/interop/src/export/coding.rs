@@ -1,0 +1,147 @@
+//! The codes under which another library meets a feature's categories.
+//!
+//! XGBoost and LightGBM look the values of a categorical column up in a list, by exact type and
+//! spelling. In any other column, and in an array, they take the numbers themselves for codes.
+
+use gbm::{Model, Rule, Side};
+use ghist::{Categories, Field, Notation, Originals, Scalar};
+
+use super::Obstacle;
+use super::plain::{self, MAX_CATEGORIES, PlainTree};
+use crate::Format;
+use crate::label::Label;
+
+/// One categorical feature in another library.
+#[derive(Default)]
+pub(crate) struct Coding {
+    /// The library's codes in ascending order, each with the model's. The rest are unknown categories.
+    pairs: Vec<(u32, u32)>,
+    /// The value of each of the library's codes, if a column is looked up.
+    pub list: Option<Vec<Label>>,
+}
+
+impl Coding {
+    /// The library's codes that go to `side`, given the model's ascending ones that go left.
+    pub fn going(&self, side: Side, left: &[u32]) -> Vec<u32> {
+        let goes = |ours: &u32| Side::left_if(left.binary_search(ours).is_ok()) == side;
+        self.pairs.iter().filter(|(_, ours)| goes(ours)).map(|&(theirs, _)| theirs).collect()
+    }
+
+    pub fn codes(&self) -> impl Iterator<Item = u32> {
+        self.pairs.iter().map(|&(theirs, _)| theirs)
+    }
+
+    fn span(&self) -> u32 {
+        self.pairs.last().map_or(0, |&(theirs, _)| theirs + 1)
+    }
+
+    fn listed(entries: impl IntoIterator<Item = (Label, u32)>) -> Self {
+        let (list, ours): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
+        Self { pairs: (0..).zip(ours).collect(), list: Some(list) }
+    }
+
+    /// With the numbers themselves as codes, or else the first that cannot be one.
+    fn bare(numbers: &[f64]) -> Result<Self, f64> {
+        let pair = |(&number, ours): (&f64, u32)| {
+            let is_code = (0.0..MAX_CATEGORIES as f64).contains(&number) && number.fract() == 0.0;
+            if is_code { Ok((number as u32, ours)) } else { Err(number) }
+        };
+        let mut pairs: Vec<_> = numbers.iter().zip(0..).map(pair).collect::<Result<_, _>>()?;
+        pairs.sort_unstable();
+        Ok(Self { pairs, list: None })
+    }
+}
+
+/// A coding for each feature, which is empty unless the feature is categorical.
+pub(crate) fn codings(
+    model: &Model,
+    trees: &[PlainTree],
+    format: Format,
+) -> Result<Vec<Coding>, Obstacle> {
+    let (fields, is_array) = (&model.schema().fields, plain::is_unnamed(model));
+    let is_split = plain::features_split(model, trees);
+    let codings = fields.iter().zip(is_split).map(|(f, used)| coding(f, used, is_array, format));
+    let codings: Vec<_> = codings.collect::<Result<_, _>>()?;
+    let splits = trees.iter().flat_map(PlainTree::splits);
+    let sets = splits.filter(|(_, rule)| matches!(rule, Rule::Categorical { .. }));
+    // Both libraries keep a bit for each code up to the largest, which takes about as much as text.
+    plain::check_size(sets.map(|(feature, _)| f64::from(codings[feature].span()) / 4.0).sum())?;
+    Ok(codings)
+}
+
+/// The number that stands for each category, if the training data held them as bare numbers.
+pub(crate) fn bare_numbers(field: &Field, is_array: bool) -> Option<Vec<f64>> {
+    let categories = field.kind.categories()?;
+    let scalar = match (&field.notation, categories) {
+        (Notation::Originals(originals), _) if !originals.dictionary => originals.scalar,
+        (Notation::Plain, Categories::Integer(_)) if is_array => Scalar::Integer,
+        _ => return None,
+    };
+    labels(categories, scalar)?
+        .iter()
+        .map(Label::number)
+        .collect::<Option<_>>()
+        .filter(|_| scalar != Scalar::Text)
+}
+
+fn coding(
+    field: &Field,
+    is_split: bool,
+    is_array: bool,
+    format: Format,
+) -> Result<Coding, Obstacle> {
+    let (Some(categories), name) = (field.kind.categories(), &field.name) else {
+        return Ok(Coding::default());
+    };
+    if let Some(numbers) = bare_numbers(field, is_array) {
+        return Coding::bare(&numbers).or_else(|number| match is_split {
+            false => Ok(Coding::default()),
+            true => Err(Obstacle(format!(
+                "the category {number} of {name:?}: {format} takes a column of numbers for codes, \
+                 which are whole and from 0 to {}; give the column the type \"category\" in a \
+                 data frame, or number its categories from 0, and train again",
+                MAX_CATEGORIES - 1
+            ))),
+        });
+    }
+    let plain = Originals::default();
+    let originals = match (&field.notation, categories) {
+        (_, Categories::Codes(count)) => {
+            return Ok(Coding { pairs: (0..*count).zip(0..).collect(), list: None });
+        }
+        (Notation::Originals(originals), _) => originals,
+        (_, Categories::Integer(values)) => return Ok(of_unknown_type(values, format)),
+        _ => &plain,
+    };
+    let labels = labels(categories, originals.scalar).ok_or_else(|| {
+        Obstacle(format!(
+            "the categories of {name:?}, whose type {format} cannot store; \
+             make them text, as with astype(str), and train again"
+        ))
+    })?;
+    let respelled =
+        originals.respelled.iter().map(|(text, code)| (Label::Text(text.clone()), *code));
+    Ok(Coding::listed(labels.into_iter().zip(0..).chain(respelled)))
+}
+
+/// For whole numbers that the data may have held bare, in a categorical column, or as text.
+fn of_unknown_type(values: &[i64], format: Format) -> Coding {
+    let integers = values.iter().map(|&value| Label::Integer(value.into())).zip(0..);
+    if format == Format::Lightgbm {
+        // It refuses a frame in which the column is bare, but takes text that it lacks for missing.
+        let texts = values.iter().map(|value| Label::Text(value.to_string())).zip(0..);
+        return Coding::listed(integers.chain(texts));
+    }
+    // XGBoost refuses text, but takes a bare column for codes.
+    match Coding::bare(&values.iter().map(|&value| value as f64).collect::<Vec<_>>()) {
+        Ok(bare) => {
+            let list = (0..bare.span()).map(|code| Label::Integer(code.into())).collect();
+            Coding { list: Some(list), ..bare }
+        }
+        Err(_) => Coding::listed(integers),
+    }
+}
+
+fn labels(categories: &Categories, scalar: Scalar) -> Option<Vec<Label>> {
+    (0..categories.len()).map(|code| Label::parse(categories.label(code)?, scalar)).collect()
+}

@@ -1,0 +1,98 @@
+//! What an XGBoost document's objective and base score mean, in the release that saved it.
+
+use gbm::Transform;
+
+use super::SORTS_QUANTILES;
+use super::document::Learner;
+use crate::import::{Fault, MAX_OUTPUTS, at_most, ensure, parse};
+
+/// The first release in which the base score of `binary:logitraw` is a margin, not a probability.
+const RAW_BASE_SCORE: [u32; 3] = [1, 3, 1];
+/// The first release that keeps a base probability away from 0 and 1.
+const BOUNDS_PROBABILITY: [u32; 3] = [3, 2, 0];
+/// By how much, which is also the least step between expectiles.
+const EPSILON: f32 = 1e-6;
+/// Stands for the logarithm of 0, which XGBoost starts from when every count is 0.
+const LOG_OF_ZERO: f64 = -1000.0;
+
+pub(super) struct Objective<'a> {
+    /// Our name for the loss where we have the same one.
+    pub name: &'a str,
+    pub transform: Transform,
+    pub intercepts: Vec<f64>,
+}
+
+pub(super) fn read(learner: &Learner, version: [u32; 3]) -> Result<Objective<'_>, Fault> {
+    let parameters = &learner.learner_model_param;
+    let declared = parameters.count("num_class")?.max(parameters.count("num_target")?);
+    let outputs = at_most(MAX_OUTPUTS, declared.unwrap_or(1).max(1), "outputs")?;
+    let scores = numbers("base_score", parameters.required("base_score")?)?;
+    ensure(scores.len() == 1 || scores.len() == outputs, "base_score does not fit the outputs")?;
+    let scores: Vec<f32> = scores.into_iter().cycle().take(outputs).collect();
+
+    let theirs = learner.objective["name"].as_str().unwrap_or_default();
+    let (name, transform) = named(theirs, outputs, version)?;
+    let margin = |(output, &score): (usize, &f32)| match transform {
+        Transform::Sigmoid { .. } if version < BOUNDS_PROBABILITY => logit(score),
+        Transform::Sigmoid { .. } => logit(score.clamp(EPSILON, 1.0 - EPSILON)),
+        Transform::Exp if score == 0.0 => LOG_OF_ZERO,
+        Transform::Exp => exact::ln(score.into()),
+        Transform::Stacked if output > 0 => {
+            let step = f64::from((score - scores[output - 1] - EPSILON).max(EPSILON));
+            step + exact::ln_1p(-exact::exp(-step))
+        }
+        _ if theirs == "binary:logitraw" && version < RAW_BASE_SCORE => logit(score),
+        _ => score.into(),
+    };
+    Ok(Objective { name, transform, intercepts: scores.iter().enumerate().map(margin).collect() })
+}
+
+/// The odds are in float32 as in XGBoost, where that loses many digits near 1.
+fn logit(probability: f32) -> f64 {
+    0.0 - exact::ln((1.0 / probability - 1.0).into())
+}
+
+fn named(name: &str, outputs: usize, version: [u32; 3]) -> Result<(&str, Transform), Fault> {
+    Ok(match name {
+        "reg:squarederror" | "reg:linear" => ("squared", Transform::Identity),
+        "reg:absoluteerror" => ("absolute", Transform::Identity),
+        "reg:quantileerror" if outputs > 1 && version < SORTS_QUANTILES => {
+            ("quantile", Transform::Identity)
+        }
+        "reg:quantileerror" => ("quantile", Transform::Sorted),
+        "reg:expectileerror" if outputs > 1 => (name, Transform::Stacked),
+        "rank:ndcg" | "rank:map" | "rank:pairwise" => ("lambdamart", Transform::Identity),
+        "reg:squaredlogerror"
+        | "reg:pseudohubererror"
+        | "reg:expectileerror"
+        | "binary:logitraw" => (name, Transform::Identity),
+        "binary:logistic" | "reg:logistic" => ("logistic", Transform::LOGISTIC),
+        "count:poisson" => ("poisson", Transform::Exp),
+        "reg:gamma" => ("gamma", Transform::Exp),
+        "reg:tweedie" => ("tweedie", Transform::Exp),
+        "survival:cox" | "survival:aft" => (name, Transform::Exp),
+        "multi:softprob" => ("softmax", Transform::Softmax),
+        "multi:softmax" => (name, Transform::Argmax),
+        "binary:hinge" => (name, Transform::Step),
+        _ => return Err(Fault::Unsupported(format!("objective {name:?} is not supported"))),
+    })
+}
+
+/// The settings that the loss's metric needs, under our names.
+pub(super) fn loss_parameters(learner: &Learner) -> Vec<(String, String)> {
+    let places = [
+        ("quantiles", "/quantile_loss_param/quantile_alpha"),
+        ("tweedie_variance_power", "/tweedie_regression_param/tweedie_variance_power"),
+    ];
+    let parameter = |(name, place): (&str, &str)| {
+        let values = numbers(name, learner.objective.pointer(place)?.as_str()?).ok()?;
+        let values: Vec<_> = values.iter().map(f32::to_string).collect();
+        Some((name.to_owned(), values.join(",")))
+    };
+    places.into_iter().filter_map(parameter).collect()
+}
+
+/// A parameter that is one number or a list.
+fn numbers(key: &str, text: &str) -> Result<Vec<f32>, Fault> {
+    text.trim_matches(['[', ']', '(', ')']).split(',').map(|item| parse(key, item)).collect()
+}
