@@ -42,9 +42,10 @@ fn redirected(stream: std::io::Result<Handle>) -> Option<Handle> {
 
 /// Refuses an output in a folder of data, where the next run would read it.
 pub fn check_outside<'a>(output: &Path, data: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let parent = output.with_file_name(".").canonicalize().unwrap_or_default();
     for folder in data.into_iter().filter(|path| path.is_dir()) {
         ensure!(
-            !is_same(folder, &output.with_file_name(".")),
+            !parent.ancestors().any(|above| is_same(folder, above)),
             "{} is in the folder {}, all of whose files are read as data",
             output.display(),
             folder.display()
@@ -69,7 +70,9 @@ pub fn writer<'a>(
         );
         return Ok(Writer::new("standard output", Stdout));
     };
-    check_distinct(path, inputs)?;
+    let inputs: Vec<_> = inputs.into_iter().collect();
+    check_distinct(path, inputs.iter().copied())?;
+    check_outside(path, inputs)?;
     // Opening a pipe may wait for good, and makes no draft.
     let _hold = (path.is_file() || !path.exists()).then(Hold::saving);
     let writer = Writer::create(path)?;

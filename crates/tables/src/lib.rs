@@ -1,4 +1,4 @@
-//! Reads CSV, Parquet and libsvm files into typed columns.
+//! Reads CSV, Parquet, Arrow and libsvm files, and folders of them, into typed columns.
 //!
 //! A [`Table`] holds a file's columns as they were written. [`Table::infer`] chooses a
 //! [`ghist::Schema`] for training, and [`Table::encode`] turns any table into numbers under a schema.
@@ -29,12 +29,15 @@ mod cells;
 mod column;
 mod encode;
 mod error;
+mod frame;
+mod index;
 mod infer;
 mod matrix;
 mod names;
 mod options;
 mod origin;
 mod parse;
+mod period;
 mod read;
 mod table;
 mod warning;
@@ -48,8 +51,9 @@ pub use encode::Encoded;
 pub use error::{Error, Location, Position, Result};
 pub use infer::{Census, Facts, Levels, Profile};
 pub use matrix::Matrix;
-pub use options::{Columns, DateOrder, Decimal, Format, InferOptions, ReadOptions};
-pub use read::Reader;
+pub use options::{Columns, DateOrder, Decimal, Format, InferOptions, LibsvmLabels, ReadOptions};
+pub use period::plain_values;
+pub use read::{Folder, Reader};
 pub use table::Table;
 pub use warning::{Warning, Warnings};
 pub use write::{Output, Writer};

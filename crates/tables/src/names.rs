@@ -10,7 +10,8 @@ use crate::origin::Source;
 use crate::{Columns, Error, Format, Result, limits};
 
 /// For each wanted name, the positions in `header` that it could mean: those spelled exactly so,
-/// or else those that differ in case and padding and that no name in `claimed` spells exactly.
+/// or else those that differ in case and padding, or else those whose spaces it has as underscores,
+/// as LightGBM's models do. A name that is in `claimed` stands only for itself.
 pub(crate) fn candidates(
     header: &[&str],
     wanted: &[&str],
@@ -20,13 +21,19 @@ pub(crate) fn candidates(
     // The lists are shared, or a header that repeats one name would take quadratic memory.
     let mut exact = AHashMap::<_, Rc<Vec<_>>>::new();
     let mut loose = AHashMap::<_, Rc<Vec<_>>>::new();
+    let mut spaced = AHashMap::<_, Rc<Vec<_>>>::new();
     for (position, name) in header.iter().enumerate() {
         Rc::make_mut(exact.entry(*name).or_default()).push(position);
         if !claimed.contains(name) {
             Rc::make_mut(loose.entry(fold(name)).or_default()).push(position);
+            if name.contains(' ') {
+                Rc::make_mut(spaced.entry(name.replace(' ', "_")).or_default()).push(position);
+            }
         }
     }
-    let find = |name: &str| exact.get(name).or_else(|| loose.get(&fold(name))).cloned();
+    let find = |name: &str| {
+        exact.get(name).or_else(|| loose.get(&fold(name))).or(spaced.get(name)).cloned()
+    };
     wanted.iter().map(|name| find(name).unwrap_or_default()).collect()
 }
 
@@ -38,16 +45,8 @@ pub(crate) fn strs(names: &[String]) -> Vec<&str> {
     names.iter().map(String::as_str).collect()
 }
 
-/// Whether a header cell is empty, or what pandas writes for a row index without a name.
-pub(crate) fn is_unnamed(name: &str) -> bool {
-    let number = name
-        .strip_prefix("Unnamed: ")
-        .or_else(|| name.strip_prefix("__index_level_")?.strip_suffix("__"));
-    name.is_empty() || number.is_some_and(|number| number.parse::<u32>().is_ok())
-}
-
-/// The positions of the columns to read, and of those left out only because they have no name.
-pub(crate) fn choose(source: &Source) -> Result<(Vec<usize>, Vec<usize>)> {
+/// The positions of the columns to read.
+pub(crate) fn choose(source: &Source) -> Result<Vec<usize>> {
     let header = strs(&source.header);
     if header.len() > limits::COLUMNS {
         let message = format!("there are more columns than the limit of {}", limits::COLUMNS);
@@ -68,7 +67,7 @@ pub(crate) fn choose(source: &Source) -> Result<(Vec<usize>, Vec<usize>)> {
         }
         found.iter().for_each(|&position| chosen[position] = only);
     }
-    Ok((0..header.len()).filter(|&i| chosen[i]).partition(|&i| only || !is_unnamed(header[i])))
+    Ok((0..header.len()).filter(|&i| chosen[i]).collect())
 }
 
 pub(crate) fn absent(source: &Source, names: &[&str]) -> Error {
@@ -76,8 +75,8 @@ pub(crate) fn absent(source: &Source, names: &[&str]) -> Error {
     let first = letters(names[0]);
     let advice = match source.header.iter().find(|name| letters(name) == first) {
         _ if source.format == Some(Format::Libsvm) => {
-            "a libsvm file has only \"label\", and \"qid\" if its lines give one; its features \
-             cannot be chosen by name"
+            "a libsvm file has only \"label\", and \"weight\" and \"qid\" if its lines give them; its \
+             features cannot be chosen by name"
                 .into()
         }
         Some(near) if near == names[0] => "it was dropped or not read".into(),

@@ -24,16 +24,35 @@ pub struct ReadOptions {
     pub not_missing: Vec<String>,
     /// `--index-base`: the index, 0 or 1, of the first feature in a libsvm file.
     pub index_base: Option<u32>,
-    /// Whether a CSV row with all its separators and no values is a row of missing values, rather
-    /// than skipped. Results then line up with the rows of the table that the file was written from.
+    /// `--libsvm-labels`: what `1:0.5` is at the start of a libsvm line.
+    pub libsvm_labels: Option<LibsvmLabels>,
+    /// Whether a CSV row without values is a row of missing values, rather than skipped. Results
+    /// then line up with the rows of the table that the file was written from.
     pub keep_empty_rows: bool,
+    /// Columns that hold the index of a data frame, beside those that a file marks so. They are
+    /// features only on request.
+    pub index: Vec<String>,
+}
+
+impl ReadOptions {
+    /// The delimiter that a user means by `text`.
+    ///
+    /// # Errors
+    /// Unless it is one ASCII character, `tab` or `\t`.
+    pub fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
+        match text.as_bytes() {
+            b"tab" | b"\\t" => Ok(b'\t'),
+            &[byte] => Ok(byte),
+            _ => Err("expected one ASCII character, or \"tab\""),
+        }
+    }
 }
 
 /// A choice of columns. The others are not decoded, and cannot cause an error.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Columns {
-    /// Every column that has a name.
+    /// Every column.
     #[default]
     All,
     /// These columns. One that the file lacks is an error only when it is asked for.
@@ -54,7 +73,7 @@ pub struct InferOptions {
     pub numeric: Vec<String>,
 }
 
-/// A kind of input file. Any of them may be compressed with gzip.
+/// A kind of input file. Any of them may be compressed with gzip, Zstandard or Brotli.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
@@ -64,6 +83,18 @@ pub enum Format {
     Parquet,
     /// Lines of `label index:value index:value`.
     Libsvm,
+    /// An Arrow IPC file, which is also called Feather, or an IPC stream.
+    Arrow,
+}
+
+/// What the lines of a libsvm file start with, where that is not a plain label.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LibsvmLabels {
+    /// `label:weight`, as XGBoost allows.
+    Weighted,
+    /// A feature.
+    Absent,
 }
 
 /// The mark before a number's fraction. The other one may separate thousands.
@@ -101,6 +132,7 @@ macro_rules! from_str {
     };
 }
 
-from_str!(Format, "csv, parquet or libsvm", "csv" | "tsv" => Csv, "parquet" => Parquet, "libsvm" => Libsvm);
+from_str!(Format, "csv, parquet, arrow or libsvm", "csv" | "tsv" => Csv, "parquet" => Parquet, "arrow" | "feather" => Arrow, "libsvm" => Libsvm);
+from_str!(LibsvmLabels, "weighted or absent", "weighted" => Weighted, "absent" => Absent);
 from_str!(Decimal, "point or comma", "point" | "." => Point, "comma" | "," => Comma);
 from_str!(DateOrder, "dmy, mdy or ymd", "dmy" => Dmy, "mdy" => Mdy, "ymd" => Ymd);

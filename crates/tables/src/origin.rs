@@ -1,11 +1,13 @@
 //! What the columns of a table share: their file, its habits, and where each row came from.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::frame::Outline;
 use crate::parse::words::Missing;
-use crate::{Decimal, Format, Location, Position, ReadOptions};
+use crate::{Decimal, Format, Location, Position, ReadOptions, index, period};
 
-/// One file or stream. All of its batches share this.
+/// One file or stream, or a folder that was read whole. All of its batches share this.
 #[derive(Debug)]
 pub(crate) struct Source {
     pub name: String,
@@ -16,6 +18,11 @@ pub(crate) struct Source {
     pub marks: Marks,
     /// The names of all columns, also those that were not read.
     pub header: Vec<String>,
+    /// The frequency of each column of periods, by its position in the file.
+    pub periods: BTreeMap<usize, String>,
+    pub outline: Outline,
+    /// The files of a folder, each with the number that its lines or rows count on from.
+    pub files: Vec<(u64, String)>,
 }
 
 impl Source {
@@ -27,7 +34,19 @@ impl Source {
             missing: Missing::new(options),
             marks: Marks { in_point: Some(Decimal::Point), in_comma: None },
             header: Vec::new(),
+            periods: BTreeMap::new(),
+            outline: Outline::default(),
+            files: Vec::new(),
         }
+    }
+
+    /// Takes the header, the row index and the periods from a file's schema.
+    pub fn describe(&mut self, schema: &arrow_schema::Schema) {
+        self.header = schema.fields().iter().map(|field| field.name().clone()).collect();
+        self.options.index.extend(index::stored(schema));
+        let fields = schema.fields().iter().enumerate();
+        self.periods =
+            fields.filter_map(|(i, field)| Some((i, period::frequency(field)?))).collect();
     }
 
     /// Whether the file has no types of its own, so that every value is text.
@@ -43,6 +62,15 @@ pub(crate) struct Marks {
     pub in_point: Option<Decimal>,
     /// For a number like 1,234.
     pub in_comma: Option<Decimal>,
+}
+
+impl Marks {
+    /// What two files imply together, unless they contradict each other.
+    pub fn agreed(self, other: Self) -> Option<Self> {
+        let both = |a: Option<Decimal>, b| a.zip(b).is_none_or(|(a, b)| a == b).then_some(a.or(b));
+        let in_point = both(self.in_point, other.in_point)?;
+        Some(Self { in_point, in_comma: both(self.in_comma, other.in_comma)? })
+    }
 }
 
 /// The line or row number of each row, as runs of consecutive numbers.
@@ -86,9 +114,13 @@ pub(crate) struct Origin {
 impl Origin {
     pub fn locate(&self, row: Option<usize>, column: Option<&str>) -> Location {
         let unit = if self.source.is_text() { Position::Line } else { Position::Row };
+        let (number, files) = (row.and_then(|row| self.places.get(row)), &self.source.files);
+        let earlier = files.partition_point(|&(before, _)| Some(before) < number);
+        let (before, file) =
+            files[..earlier].last().map_or((0, &self.source.name), |it| (it.0, &it.1));
         Location {
-            file: self.source.name.clone(),
-            position: row.and_then(|row| self.places.get(row)).map(unit),
+            file: file.clone(),
+            position: number.map(|number| unit(number - before)),
             column: column.map(String::from),
         }
     }

@@ -7,17 +7,19 @@ use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
 use ghist::{Features, Schema};
 use rayon::prelude::*;
 
-use crate::column::{Habits, in_order};
+use crate::column::in_order;
 use crate::encode::sparse::Sparse;
 use crate::error::quote;
+use crate::frame::Frame;
 use crate::matrix::{Lent, Matrix};
 use crate::origin::{Origin, Places, Source};
 use crate::{Census, Column, Columns, Encoded, Error, Format, InferOptions, Location};
-use crate::{ReadOptions, Reader, Result, Warning, Warnings, limits, names};
+use crate::{ReadOptions, Reader, Result, Warnings, limits, names};
 
 /// The rows of a file, or one batch of them. Values are checked only when their column is used.
 ///
-/// A libsvm file has the columns [`Table::LABEL`] and [`Table::QID`] beside its sparse features.
+/// A libsvm file has the columns [`Table::LABEL`], [`Table::WEIGHT`] and [`Table::QID`] beside its
+/// sparse features.
 #[derive(Clone, Debug)]
 pub struct Table {
     pub(crate) origin: Origin,
@@ -32,8 +34,10 @@ impl Table {
     pub const LABEL: &str = "label";
     /// The column that holds a libsvm file's query ids, if it has any.
     pub const QID: &str = "qid";
+    /// The column that holds the weights of a libsvm file whose lines start with `label:weight`.
+    pub const WEIGHT: &str = "weight";
 
-    /// Reads a whole file, or standard input if `path` is `-`.
+    /// Reads a whole file or folder, or standard input if `path` is `-`.
     ///
     /// # Errors
     /// As [`Reader::open`] and [`Reader::read_all`].
@@ -58,11 +62,12 @@ impl Table {
             let message = format!("record batch {} has other columns than the first", odd + 1);
             return Err(Error::file(name, message));
         }
-        let header = expected.into_iter().map(|(name, _)| name).collect();
-        let frame = Frame::new(Source { header, ..Source::new(name, None, options) })?;
+        let mut source = Source::new(name, None, options);
+        source.describe(first.schema_ref());
+        let frame = Frame::new(source)?;
         let chunks = |&i: &usize| batches.iter().map(|batch| batch.column(i).clone()).collect();
         let places = Places::consecutive(1, batches.iter().map(RecordBatch::num_rows).sum());
-        frame.table(frame.chosen.iter().map(chunks).collect(), places, frame.unnamed_warnings())
+        frame.table(frame.chosen.iter().map(chunks).collect(), places, Warnings::default())
     }
 
     /// Takes named columns, each in Arrow chunks of its own, without copying them.
@@ -71,7 +76,8 @@ impl Table {
     /// so on. The columns then serve only as labels, weights and the like.
     ///
     /// # Errors
-    /// If the lengths differ, or a column's chunks are absent or of several types.
+    /// If the lengths differ, a column's chunks are absent or of several types, or the options call
+    /// a number missing, which a matrix cannot heed.
     pub fn from_columns(
         name: &str,
         columns: Vec<(String, Vec<ArrayRef>)>,
@@ -79,6 +85,11 @@ impl Table {
         options: &ReadOptions,
     ) -> Result<Self> {
         matrix.iter().try_for_each(|matrix| Self::check_width(name, &matrix.features()))?;
+        let source = Source::new(name, None, options);
+        if matrix.is_some() && source.missing.has_numbers() {
+            let message = "--missing does not apply to a matrix; put NaN in place of those values";
+            return Err(Error::file(name, message));
+        }
         let mut rows = matrix.as_ref().map(|matrix| matrix.features().rows());
         for (column, chunks) in &columns {
             let found = chunks.iter().map(|chunk| chunk.len()).sum();
@@ -94,10 +105,10 @@ impl Table {
             }
         }
         let (header, chunks): (_, Vec<_>) = columns.into_iter().unzip();
-        let frame = Frame::new(Source { header, ..Source::new(name, None, options) })?;
+        let frame = Frame::new(Source { header, ..source })?;
         let chunks = frame.chosen.iter().map(|&i| chunks[i].clone()).collect();
         let places = Places::consecutive(1, rows.unwrap_or(0));
-        let table = frame.table(chunks, places, frame.unnamed_warnings())?;
+        let table = frame.table(chunks, places, Warnings::default())?;
         Ok(Self { matrix: matrix.map(Lent::new), ..table })
     }
 
@@ -112,6 +123,26 @@ impl Table {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Adds the columns of a table with as many rows. They keep their own options.
+    ///
+    /// # Errors
+    /// If the numbers of rows differ.
+    #[doc(hidden)]
+    pub fn beside(mut self, other: Self) -> Result<Self> {
+        if let Some(column) = other.columns.first().filter(|_| other.rows() != self.rows()) {
+            let (column, found, rows) = (quote(column.name()), other.rows(), self.rows());
+            let message = format!("{column} has {found} values for {rows} rows");
+            return Err(Error::file(self.name(), message));
+        }
+        self.columns.extend(other.columns);
+        Ok(self)
+    }
+
+    /// What stands for the file, folder or data in messages.
+    pub fn name(&self) -> &str {
+        &self.origin.source.name
     }
 
     /// The number of rows.
@@ -170,7 +201,8 @@ impl Table {
                     .map_err(|error| column.error(error.to_string()))
             });
             let chunks = chunks.collect::<Result<_>>()?;
-            Ok(Column { chunks, origin: origin.clone(), ..column.clone() })
+            let origin = Origin { places: origin.places.clone(), ..column.origin.clone() };
+            Ok(Column { chunks, origin, ..column.clone() })
         }))?;
         let sparse = self.sparse.as_ref().map(|sparse| sparse.filter(keep));
         let matrix = self.matrix.as_ref().map(|matrix| matrix.filter(keep));
@@ -263,56 +295,5 @@ impl Table {
             return Err(names::absent(source, &absent));
         }
         Ok(found.iter().map(|found| found[0]).collect())
-    }
-}
-
-/// The chosen columns of a source, from which a reader makes each of its tables.
-pub(crate) struct Frame {
-    pub source: Arc<Source>,
-    /// Positions in the source's header, rising.
-    pub chosen: Vec<usize>,
-    /// Positions of the columns that are left out for lack of a name.
-    pub unnamed: Vec<usize>,
-    habits: Vec<Arc<Habits>>,
-}
-
-impl Frame {
-    pub fn new(source: Source) -> Result<Self> {
-        let (chosen, unnamed) = names::choose(&source)?;
-        let habits = chosen.iter().map(|_| Arc::default()).collect();
-        Ok(Self { source: Arc::new(source), chosen, unnamed, habits })
-    }
-
-    pub fn unnamed_warnings(&self) -> Warnings {
-        Warnings(self.unnamed.iter().map(|i| Warning::Unnamed { position: i + 1 }).collect())
-    }
-
-    pub fn check_rows(&self, rows: usize) -> Result<()> {
-        if rows > limits::ROWS {
-            let message = format!("there are more rows than the limit of {}", limits::ROWS);
-            return Err(Error::file(&self.source.name, message));
-        }
-        Ok(())
-    }
-
-    /// A table from the chunks of each chosen column.
-    pub fn table(
-        &self,
-        chunks: Vec<Vec<ArrayRef>>,
-        places: Places,
-        warnings: Warnings,
-    ) -> Result<Table> {
-        self.check_rows(places.rows())?;
-        let origin = Origin { source: self.source.clone(), places: Arc::new(places) };
-        let mut columns = Vec::new();
-        for ((&position, habits), chunks) in self.chosen.iter().zip(&self.habits).zip(chunks) {
-            let name = self.source.header[position].clone();
-            let column = Column { name, chunks, origin: origin.clone(), habits: habits.clone() };
-            if column.chunks.iter().map(|chunk| chunk.len()).sum::<usize>() != column.rows() {
-                return Err(column.error("the file is damaged: its row counts disagree"));
-            }
-            columns.push(column);
-        }
-        Ok(Table { origin, columns, sparse: None, matrix: None, warnings })
     }
 }

@@ -17,10 +17,10 @@ pub enum Warning {
     Dashes { line: u64 },
     /// `count` empty rows were skipped that could have been rows of missing values.
     EmptyRows { count: u64 },
-    /// `count` rows of only separators were read as missing values.
+    /// `count` rows without any value were read as missing values.
     EmptyRowsKept { count: u64 },
-    /// The column at `position`, from 1, holds values but has no name, and was left out.
-    Unnamed { position: usize },
+    /// `column` is the index of the data frame that the file was written from, and is no feature.
+    RowIndex { column: String },
     /// Nearly every row has its own value in `column`.
     LooksLikeId { column: String },
     /// `column` is categorical, though most of its values look like numbers.
@@ -52,12 +52,15 @@ impl fmt::Display for Warning {
             ),
             Self::EmptyRowsKept { count } => write!(
                 f,
-                "{count} row(s) hold only separators, and were read as missing in every column; \
-                 remove them if they are not data"
+                "{count} row(s) hold only separators or nothing, and were read as missing in every \
+                 column; remove them if they are not data"
             ),
-            Self::Unnamed { position } => {
-                write!(f, "left out column {position}, which has no name, like a row index")
-            }
+            Self::RowIndex { column } => write!(
+                f,
+                "column {} is a row index, and so not a feature; \
+                 --numeric or --categorical makes it one",
+                quote(column)
+            ),
             Self::LooksLikeId { column } => write!(
                 f,
                 "column {} looks like an ID, which does not help on new rows; \

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gbm::Roles;
-use tables::{ReadOptions, Reader, Table};
+use tables::{Folder, ReadOptions, Reader, Table};
 
 use crate::error::{ensure, file_name};
 use crate::rows::group_column;
@@ -32,46 +32,32 @@ impl Batches for Table {
     }
 }
 
-/// A file, or all files in a folder, as if they were one.
+/// A file, or the files of a [`Folder`] as if they were one.
 #[derive(Clone, Debug)]
 pub struct Files {
-    name: String,
-    paths: Vec<PathBuf>,
+    path: PathBuf,
+    /// Listed once, so that every pass sees the same version of the table.
+    folder: Option<Folder>,
     options: ReadOptions,
 }
 
 impl Files {
-    /// Lists a folder's files in the order of their names, with numbers by value: `part.2` comes before
-    /// `part.10`. Names that start with `.` or `_`, such as `_SUCCESS`, are left out.
+    /// Checks the file, or lists the folder.
     ///
     /// # Errors
-    /// If `path` cannot be read twice, or is a folder that is empty or holds another.
+    /// If `path` cannot be read twice, and as [`Folder::list`].
     pub fn new(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
         let failed = |cause| Error::Table(tables::Error::Io { file: name.clone(), cause });
-        let mut paths = vec![path.to_owned()];
-        if path.is_dir() {
-            let entries = path.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
-            let mut names: Vec<_> =
-                entries.map_err(failed)?.iter().map(|it| it.file_name()).collect();
-            names.retain(|name| !matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]));
-            names.sort_by(|a, b| {
-                alphanumeric_sort::compare_str(a.to_string_lossy(), b.to_string_lossy())
-            });
-            paths = names.iter().map(|name| path.join(name)).collect();
-            ensure(!paths.is_empty(), format_args!("{name}: the folder has no files"))?;
-        }
-        for path in &paths {
-            let shown = path.display();
-            ensure(!path.is_dir(), format_args!("{shown}: folders within a folder are not read"))?;
-            ensure(
-                path != Path::new("-") && path.metadata().map_err(failed)?.is_file(),
-                format_args!(
-                    "{shown}: the rows are read several times, so they must be in a regular file"
-                ),
-            )?;
-        }
-        Ok(Self { name, paths, options: options.clone() })
+        let folder = path.is_dir().then(|| Folder::list(path)).transpose()?;
+        ensure(
+            folder.is_some()
+                || (path != Path::new("-") && path.metadata().map_err(failed)?.is_file()),
+            format_args!(
+                "{name}: the rows are read several times, so they must be in a regular file"
+            ),
+        )?;
+        Ok(Self { path: path.into(), folder, options: options.clone() })
     }
 
     /// Up to `rows` rows of the first file, to see its columns.
@@ -79,21 +65,24 @@ impl Files {
     /// # Errors
     /// If they cannot be read.
     pub fn first(&self, rows: usize) -> Result<Table> {
-        let mut batches = Reader::open(&self.paths[0], &self.options)?.batches(rows);
-        Ok(batches.next().expect("there is always a first batch")?)
+        Ok(self.reader()?.batches(rows).next().expect("there is always a first batch")?)
+    }
+
+    fn reader(&self) -> tables::Result<Reader> {
+        match &self.folder {
+            Some(folder) => folder.reader(&self.options),
+            None => Reader::open(&self.path, &self.options),
+        }
     }
 }
 
 impl Batches for Files {
     fn name(&self) -> String {
-        self.name.clone()
+        self.path.display().to_string()
     }
 
     fn replay(&self, rows: usize, visit: &mut dyn FnMut(Table) -> Result<()>) -> Result<()> {
-        for path in &self.paths {
-            Reader::open(path, &self.options)?.batches(rows).try_for_each(|batch| visit(batch?))?;
-        }
-        Ok(())
+        self.reader()?.batches(rows).try_for_each(|batch| visit(batch?))
     }
 }
 

@@ -98,5 +98,5 @@ pub(crate) fn ensure(holds: bool, problem: impl ToString) -> Result<()> {
 }
 
 pub(crate) fn file_name(table: &tables::Table) -> String {
-    table.locate(0).file
+    table.name().into()
 }

@@ -65,7 +65,7 @@ impl Rows {
             warnings.push(Warning::Unweighted { file: file_name(table), column });
         }
         let offsets = offsets(table, roles, false)?;
-        let (encoded, remarks) = table.encode(schema)?;
+        let (encoded, remarks) = encode(table, schema, target)?;
         warnings.extend(Warning::about(table, remarks));
 
         let rows = Self {
@@ -183,6 +183,19 @@ impl Rows {
     }
 }
 
+/// A table's features. Training on a libsvm file calls the target `label`, and only then does the
+/// name `f0` tell that such files count from 0.
+pub(crate) fn encode(
+    table: &Table,
+    schema: &Schema,
+    target: &gbm::Target,
+) -> Result<(Encoded, tables::Warnings)> {
+    if !matches!(&target.columns[..], [name] if name == Table::LABEL) {
+        table.prove_base(schema)?;
+    }
+    Ok(table.encode(schema)?)
+}
+
 pub(crate) fn group_column<'t>(table: &'t Table, roles: &Roles) -> Result<Option<&'t Column>> {
     let is_libsvm = table.format() == Some(Format::Libsvm);
     let name = roles.group.as_deref().map(|name| if is_libsvm { Table::QID } else { name });
@@ -224,10 +237,11 @@ pub(crate) fn has_column(table: &Table, name: &str) -> bool {
         || table.columns().iter().any(|column| same_name(column.name(), name))
 }
 
-/// The weights, if the table has their column.
+/// The weights, if the table has their column. Those of a libsvm file need no name.
 fn weights(table: &Table, name: Option<&str>) -> Result<Option<Vec<f64>>> {
     let allowed = |weight| (0.0..f64::INFINITY).contains(&weight);
     let read = |name| numbers(table, name, "weight", "a finite number from 0 up", allowed);
+    let name = if table.format() == Some(Format::Libsvm) { Some(Table::WEIGHT) } else { name };
     name.filter(|name| has_column(table, name)).map(read).transpose()
 }
 

@@ -98,6 +98,9 @@ impl Look {
         if is_libsvm && self.may_rank && has_column(table, Table::QID) {
             recipe.group.get_or_insert(Table::QID.into());
         }
+        if is_libsvm && has_column(table, Table::WEIGHT) {
+            recipe.weight.get_or_insert(Table::WEIGHT.into());
+        }
         ensure(!recipe.target.is_empty(), "name the column to predict with --target")?;
         let (roles, labels) =
             (roles(table, &recipe)?, Labels::of(table, &recipe, self.may_classify)?);

@@ -4,7 +4,7 @@ use gbm::{Model, Quantiles, Transform, most_likely_class};
 use ghist::Categories;
 use tables::{Output, Reader, Table, Warnings, Writer};
 
-use crate::error::{ensure, file_name};
+use crate::error::ensure;
 use crate::predict::{score, width};
 use crate::recipe::parameter;
 use crate::{Predictions, Result, ScoringOptions, Warning};
@@ -34,11 +34,9 @@ impl Batching {
         reader: Reader,
         mut work: impl FnMut(&Table) -> Result<Warnings>,
     ) -> Result<Vec<Warning>> {
-        let (mut file, mut warnings) = (String::new(), Warnings::default());
+        let (file, mut warnings) = (reader.name().to_owned(), Warnings::default());
         for table in reader.batches(self.0) {
-            let table = table?;
-            warnings.extend(work(&table)?);
-            file = file_name(&table);
+            warnings.extend(work(&table?)?);
         }
         let about_file = |warning| Warning::Data { file: file.clone(), warning };
         Ok(warnings.into_iter().map(about_file).collect())

@@ -1,16 +1,16 @@
 //! Flags that settle how a file is read.
 
-use tallyboost::tables::{Columns, DateOrder, Decimal, Format};
+use tallyboost::tables::{Columns, DateOrder, Decimal, Format, LibsvmLabels};
 use tallyboost::{Model, ReadOptions};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading files")]
 pub struct ReadArgs {
-    /// The kind of file: csv, parquet or libsvm [default: from its content and extension]
+    /// The kind of file: csv, parquet, arrow or libsvm [default: from its content and extension]
     #[arg(long)]
     format: Option<Format>,
     /// The character between CSV fields, or "tab"
-    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
+    #[arg(long, value_name = "CHAR", value_parser = ReadOptions::parse_delimiter)]
     delimiter: Option<u8>,
     /// The line, from 1, that holds the column names
     #[arg(long, value_name = "N")]
@@ -30,6 +30,9 @@ pub struct ReadArgs {
     /// The index of the first feature in a libsvm file: 0 or 1
     #[arg(long, value_name = "N")]
     index_base: Option<u32>,
+    /// What 1:0.5 is at the start of a libsvm line: a weighted label, or a feature if labels are absent
+    #[arg(long, value_name = "weighted|absent")]
+    libsvm_labels: Option<LibsvmLabels>,
 }
 
 impl ReadArgs {
@@ -39,23 +42,14 @@ impl ReadArgs {
         (options.delimiter, options.header_line) = (self.delimiter, self.header_line);
         (options.decimal, options.date_order) = (self.decimal, self.date_order);
         (options.missing, options.not_missing) = (self.missing.clone(), self.not_missing.clone());
-        options.index_base = self.index_base;
+        (options.index_base, options.libsvm_labels) = (self.index_base, self.libsvm_labels);
         options
     }
 
     /// For a command that writes a row per input row, so that one without values keeps its place.
     pub fn to_score(&self, model: &Model, keep: &[String]) -> ReadOptions {
         let mut options = self.options(tallyboost::columns_to_read(model, keep));
-        // Without its offset such a row could not be scored.
-        options.keep_empty_rows = !model.roles().needs_offset;
+        options.keep_empty_rows = true;
         options
-    }
-}
-
-fn delimiter(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] => Ok(byte),
-        _ => Err("expected one ASCII character, or \"tab\""),
     }
 }

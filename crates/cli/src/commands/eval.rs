@@ -51,9 +51,9 @@ impl Args {
         model.set_default_rounds(self.rounds.or(model.default_rounds()))?;
         let named = tallyboost::metrics_named(&model, &self.metric.join(","))?;
         let metrics: Vec<_> = named.into_iter().map(|(_, metric)| metric).collect();
-        // A libsvm file has its own names for labels and queries.
+        // A libsvm file has its own names for labels, weights and queries.
         let mut labels = model.target().columns.clone();
-        labels.extend([Table::LABEL, Table::QID].map(String::from));
+        labels.extend([Table::LABEL, Table::WEIGHT, Table::QID].map(String::from));
         let columns = tallyboost::columns_to_read(&model, &labels);
         let table = Table::read(&self.data, &self.reading.options(columns))?;
         // Only weights that the user did not ask for may be absent.

@@ -13,9 +13,9 @@ use crate::{models, paths};
 pub struct Args {
     /// The model
     model: PathBuf,
-    /// The rows to explain, or - for standard input
+    /// The rows to explain: a file, a folder, or - for standard input
     data: PathBuf,
-    /// Where to write the values: .csv, .tsv, .parquet or .csv.gz [default: CSV on standard output]
+    /// Where to write the values: .csv, .tsv, .parquet, .feather, .csv.gz or .csv.zst [default: CSV on standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Write a report on a sample of the rows. The values are then written only if -o is given
@@ -44,7 +44,7 @@ impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         self.check()?;
         let model = models::load(&self.model, console)?.model;
-        let options = self.reading.options(tallyboost::columns_to_read(&model, &[]));
+        let options = self.reading.to_score(&model, &[]);
         let mut explaining = ExplainerOptions::default();
         (explaining.interactions, explaining.rounds) = (self.interactions, self.rounds);
         (explaining.no_offset, explaining.keep) = (self.no_offset, self.keep.clone());
@@ -78,6 +78,13 @@ impl Args {
         );
         let Some(html) = &self.html else { return Ok(()) };
         paths::check_distinct(html, self.inputs())?;
+        paths::check_outside(html, self.inputs())?;
+        let extension = html.extension().map(|extension| extension.to_ascii_lowercase());
+        ensure!(
+            extension.is_none_or(|extension| extension == "html" || extension == "htm"),
+            "{}: the report is HTML, so its name should end in .html",
+            html.display()
+        );
         paths::check_writable(html)?;
         match &self.output {
             Some(output) => ensure!(

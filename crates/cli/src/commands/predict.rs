@@ -13,9 +13,9 @@ use crate::{models, paths};
 pub struct Args {
     /// The model
     model: PathBuf,
-    /// The rows to score, or - for standard input
+    /// The rows to score: a file, a folder, or - for standard input
     data: PathBuf,
-    /// Where to write: .csv, .tsv, .parquet or .csv.gz [default: CSV on standard output]
+    /// Where to write: .csv, .tsv, .parquet, .feather, .csv.gz or .csv.zst [default: CSV on standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// An input column to copy in front of the predictions (repeatable)

@@ -98,7 +98,9 @@ fn a_folder_is_its_files_in_the_order_of_their_numbers() {
     folder
         .fails("train parts --target grade --group query -o m", "bring each query's rows together");
     folder.fails(&format!("train parts {flags} -o parts/m"), "is in the folder");
-    folder.fails(&format!("cv parts {flags}"), "parts: this is a folder; name one of its files");
+    assert_eq!(folder.ok(&format!("cv parts {flags}")), folder.ok(&format!("cv d.csv {flags}")));
+    assert_eq!(folder.predict("parts"), folder.predict("d.csv"));
+    folder.fails("predict m parts -o parts/p.csv", "is in the folder");
 
     folder.write(
         "parts/p.11.csv",

@@ -19,8 +19,9 @@ pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
             quote(unit)
         )));
     }
+    let is_single = *column.value_type() == DataType::Float32;
     let with = |mark| {
-        let reader = Reader { column, notation, mark };
+        let reader = Reader { column, notation, mark, is_single };
         column.convert(|piece: &mut Piece, cell| reader.number(cell.trimmed(), piece))
     };
     if let Some(mark) = source.options.decimal.or(habit.get().copied()) {
@@ -43,6 +44,7 @@ struct Reader<'a> {
     column: &'a Column,
     notation: &'a Notation,
     mark: Decimal,
+    is_single: bool,
 }
 
 #[derive(Default)]
@@ -58,6 +60,9 @@ impl Reader<'_> {
     fn number(&self, cell: Cell<'_>, piece: &mut Piece) -> Result<f64, String> {
         let missing = &self.column.source().missing;
         let value = match cell {
+            Cell::Float(value) if self.is_single && missing.is_custom_single(value) => {
+                return Ok(f64::NAN);
+            }
             Cell::Float(value) => value,
             Cell::Boolean(value) => value.into(),
             Cell::Integer(value) => value as f64,

@@ -1,13 +1,12 @@
-//! The features of a libsvm file. Each is named `f` and its index, so a schema carries the base.
+//! The features of a libsvm file. Each is named `f` and its index.
 
 use std::sync::{Arc, OnceLock};
 
-use ghist::{Categories, CsrBuf, Field, Kind, Schema};
+use ghist::{Absent, CsrBuf, Field, Kind, Schema};
 use serde::{Deserialize, Serialize};
 
-use crate::error::quote;
 use crate::origin::Origin;
-use crate::{Error, Result, Warnings};
+use crate::{Error, Result, Table, Warnings};
 
 /// Rows of entries in rising order, with indices as the file has them.
 #[derive(Clone, Debug)]
@@ -66,16 +65,12 @@ impl Sparse {
 
     pub fn encode(&self, origin: &Origin, schema: &Schema) -> Result<(CsrBuf, Warnings)> {
         let (file, width) = (&origin.source.name, schema.fields.len());
-        let by_value = |field: &&Field| {
-            matches!(field.kind.categories(), Some(Categories::Text(_) | Categories::Integer(_)))
-        };
-        if let Some(field) = schema.fields.iter().find(by_value) {
-            let name = quote(&field.name);
-            let message =
-                format!("libsvm cannot hold the categories of {name}; use CSV or Parquet");
+        if origin.source.missing.is_custom_number(0.0) && schema.absent == Absent::Zero {
+            let message = "--missing 0 does not reach the entries that the file leaves out; \
+                           train with --absent-is-missing too";
             return Err(Error::file(file, message));
         }
-        let base = self.base(origin, schema)?;
+        let base = self.base(origin, schema, true)?;
         let outside = |&index: &u32| index < base || (index - base) as usize >= width;
         if let Some(entry) = self.indices.iter().position(outside) {
             let row = self.offsets.partition_point(|&offset| offset <= entry) - 1;
@@ -91,14 +86,16 @@ impl Sparse {
         Ok((matrix, Warnings::default()))
     }
 
-    /// The index of the schema's first feature: from the user, from the names, or else from an index
-    /// that only one base allows.
-    fn base(&self, origin: &Origin, schema: &Schema) -> Result<u32> {
+    /// The index of the schema's first feature: from the user, from the file or the names, or else
+    /// from an index that only one base allows.
+    fn base(&self, origin: &Origin, schema: &Schema, trusts_f0: bool) -> Result<u32> {
         let numbered_from = |base: u32| {
-            schema.fields.iter().zip(base..).all(|(Field { name, .. }, index)| {
-                let number = name.strip_prefix('f').or_else(|| name.strip_prefix("Column_"));
-                number.is_some_and(|number| number.parse() == Ok(index))
-            })
+            let is_numbered =
+                schema.fields.iter().zip(base..).all(|(Field { name, .. }, index)| {
+                    let number = name.strip_prefix('f').or_else(|| name.strip_prefix("Column_"));
+                    number.is_some_and(|number| number.parse() == Ok(index))
+                });
+            is_numbered.then_some(base)
         };
         let proven = || {
             let last = schema.fields.len() as u32;
@@ -107,14 +104,27 @@ impl Sparse {
             Some(*self.proven_base.get_or_init(|| base))
         };
         (origin.source.options.index_base)
-            .or_else(|| (0..2).find(|&base| numbered_from(base)))
+            .or_else(|| numbered_from(1))
             .or_else(|| self.proven_base.get().copied())
+            .or_else(|| numbered_from(0).filter(|_| trusts_f0))
             .or_else(proven)
             .or(self.indices.is_empty().then_some(0))
             .ok_or_else(|| {
-                let message = "the features have names, and the file does not show whether its \
-                               indices start at 0 or 1; pass --index-base";
+                let message = "neither the model nor the file shows whether the first feature has \
+                               index 0 or 1; pass --index-base";
                 Error::file(&origin.source.name, message)
             })
+    }
+}
+
+impl Table {
+    /// Settles the base of a libsvm file, for a schema in which `f0` need not be index 0. An array's
+    /// first column has that name too, and scikit-learn loads a one-based file's index 1 into it.
+    ///
+    /// # Errors
+    /// If nothing shows the base.
+    #[doc(hidden)]
+    pub fn prove_base(&self, schema: &Schema) -> Result<()> {
+        self.sparse.iter().try_for_each(|sparse| sparse.base(&self.origin, schema, false).map(drop))
     }
 }

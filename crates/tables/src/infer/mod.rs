@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::column::in_order;
 use crate::encode::sparse::Span;
 use crate::error::list;
-use crate::{Column, Content, Error, InferOptions, Result, Table, Warning, Warnings, names};
+use crate::{Column, Content, Error, InferOptions, Result, Table, Warning, Warnings, index, names};
 use census::Counts;
 use large::Distinct;
 use levels::Tally;
@@ -41,6 +41,8 @@ pub struct Census {
     sparse: Option<Span>,
     /// The width of a matrix, of whose features only the categorical ones are listed.
     matrix: Option<usize>,
+    /// Remarks on the columns that were left out.
+    left_out: Warnings,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,16 +142,22 @@ impl Census {
     /// Counts the values of one table.
     ///
     /// # Errors
-    /// If an option names an absent column, a feature's name is repeated, or its values are nested
-    /// or not UTF-8.
+    /// If an option names an absent column, a feature's name is repeated or empty, or its values
+    /// are nested or not UTF-8.
     pub fn of(table: &Table, options: &InferOptions) -> Result<Self> {
+        let left_out = Warnings::default();
         if let Some(matrix) = &table.matrix {
             let (wish, counts) = (Some(Wish::Categorical), Counts::default());
             let named = options.categorical.iter().filter(|name| !options.exclude.contains(name));
             let feature =
                 |name: &String| Feature { name: name.clone(), wish, counts: counts.clone() };
             let matrix = Some(matrix.features().width());
-            return Ok(Self { features: named.map(feature).collect(), sparse: None, matrix });
+            return Ok(Self {
+                features: named.map(feature).collect(),
+                sparse: None,
+                matrix,
+                left_out,
+            });
         }
         let mut wishes = vec![None; table.columns.len()];
         for (names, wish) in
@@ -164,17 +172,18 @@ impl Census {
         let excluded = table.positions(&names::strs(&options.exclude))?;
         if let Some(sparse) = &table.sparse {
             let span = sparse.span(table.origin.source.options.index_base);
-            return Ok(Self { features: Vec::new(), sparse: Some(span), matrix: None });
+            return Ok(Self { features: Vec::new(), sparse: Some(span), matrix: None, left_out });
         }
         let mut is_feature = vec![true; wishes.len()];
         excluded.into_iter().for_each(|i| is_feature[i] = false);
+        let left_out = index::leave_out(table, &mut is_feature, |i| wishes[i].is_some())?;
         let features = (0..wishes.len()).filter(|&i| is_feature[i]);
         let names: Vec<_> = features.map(|i| table.columns[i].name()).collect();
         let features = in_order(table.positions(&names)?.into_par_iter().map(|i| {
             let column = &table.columns[i];
             Ok(Feature { name: column.name.clone(), wish: wishes[i], counts: Counts::of(column)? })
         }))?;
-        Ok(Self { features, sparse: None, matrix: None })
+        Ok(Self { features, sparse: None, matrix: None, left_out })
     }
 
     /// Adds the counts of other rows.
@@ -191,6 +200,7 @@ impl Census {
         }
         self.features.iter_mut().zip(other.features).for_each(|(a, b)| a.counts.merge(&b.counts));
         self.sparse = self.sparse.zip(other.sparse).map(|(a, b)| a.merge(b));
+        self.left_out.extend(other.left_out);
         Ok(())
     }
 
@@ -247,7 +257,7 @@ impl Levels {
 
     /// The schema of all the rows that were counted.
     pub fn schema(&self) -> (Schema, Warnings) {
-        let mut warnings = Vec::new();
+        let mut warnings = self.census.left_out.to_vec();
         let features = self.census.features.iter().zip(&self.values);
         let mut fields: Vec<_> =
             features.map(|(feature, values)| feature.field(values, &mut warnings)).collect();

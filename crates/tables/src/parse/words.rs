@@ -46,6 +46,12 @@ impl Missing {
         self.numbers.contains(&value)
     }
 
+    /// The same for a 32-bit float, which holds -999.9 only roughly.
+    #[inline]
+    pub fn is_custom_single(&self, value: f64) -> bool {
+        self.numbers.iter().any(|&number| f64::from(number as f32) == value)
+    }
+
     #[inline]
     pub fn has_custom(&self) -> bool {
         !self.more.is_empty()

@@ -10,8 +10,8 @@ use super::layout::Layout;
 use super::records::{Fields, Records};
 use super::{Rows, Size, Text};
 use crate::error::{NOT_UTF8, quote};
+use crate::frame::{Frame, check_rows};
 use crate::origin::{Places, Source};
-use crate::table::Frame;
 use crate::{Columns, Error, Location, Position, Result, Table, Warning, Warnings};
 
 /// A block of rows is about this large, so that it stays in cache while its columns are taken out,
@@ -32,8 +32,8 @@ struct Lines {
     source: Arc<Source>,
     header_line: u64,
     width: usize,
-    /// In a file of one column, the line that follows the last row.
-    next_line: u64,
+    /// The number of fields that the header has too. Any further ones are empty.
+    named: usize,
     empty_rows: u64,
     kept_empty_rows: u64,
 }
@@ -55,27 +55,21 @@ impl Csv {
         source.header = names.map(|name| name.trim().into()).collect();
         let width = layout.width.unwrap_or(fields.count());
         source.header.truncate(width);
+        let named = source.header.len();
         let frame = Frame::new(source)?;
 
         // A wanted name that is not found may be one of those that cannot be read.
         let is_garbled = |i: usize| str::from_utf8(fields.get(i)).is_err();
         let lacks_wanted = matches!(&frame.source.options.columns,
-            Columns::Only(names) if names.len() > frame.chosen.len());
+            Columns::Only(names) if names.len() > frame.width());
         if frame.chosen.iter().any(|&i| is_garbled(i))
             || (lacks_wanted && (0..fields.count()).any(is_garbled))
         {
             return Err(Error::line(&frame.source.name, header_line, NOT_UTF8));
         }
-        let (source, next_line) = (frame.source.clone(), header_line + 1);
-        let lines = Lines {
-            records,
-            source,
-            header_line,
-            width,
-            next_line,
-            empty_rows: 0,
-            kept_empty_rows: 0,
-        };
+        let source = frame.source.clone();
+        let lines =
+            Lines { records, source, header_line, width, named, empty_rows: 0, kept_empty_rows: 0 };
         Ok(Self { frame, lines, warnings: layout.warnings })
     }
 }
@@ -100,10 +94,7 @@ impl Rows for Csv {
                 },
             );
             filled?;
-            frame.check_rows(places.rows())?;
-            let has_values = |i| (i..block.count()).step_by(width).any(|i| !block.is_blank(i));
-            let unnamed = frame.unnamed.iter().filter(|&&i| has_values(i));
-            warnings.extend(unnamed.map(|i| Warning::Unnamed { position: i + 1 }));
+            check_rows(&frame.source.name, places.rows())?;
             if next.count() == 0 {
                 break;
             }
@@ -127,28 +118,7 @@ impl Lines {
             && bytes(block) < budget.bytes.min(crate::limits::LINE_BYTES)
             && (bytes(block) < BLOCK_BYTES || rows < BLOCK_ROWS)
         {
-            let first = block.count();
-            let Some(line) = self.records.read(&self.source.name, block)? else { break };
-            let found = block.count() - first;
-            // With one column, `""` is how a missing value is written.
-            let is_quoted_nothing = self.width == 1 && found == 1 && block.get(first).is_empty();
-            if !is_quoted_nothing && (first..block.count()).all(|i| block.is_blank(i)) {
-                if !(self.source.options.keep_empty_rows && found == self.width && found > 1) {
-                    self.empty_rows += u64::from(found > 1 && self.width > 1);
-                    block.truncate(first);
-                    continue;
-                }
-                self.kept_empty_rows += 1;
-            }
-            let named = self.source.header.len();
-            if found != self.width || (named..found).any(|i| !block.is_blank(first + i)) {
-                return Err(self.ragged(line, found, block.get(first)));
-            }
-            if self.width == 1 {
-                self.empty_rows += line.saturating_sub(self.next_line);
-                let breaks = block.get(first).iter().filter(|&&byte| byte == b'\n').count();
-                self.next_line = line + 1 + breaks as u64;
-            }
+            let Some(line) = self.next_row(block)? else { break };
             places.push(line);
             rows += 1;
         }
@@ -157,8 +127,39 @@ impl Lines {
         Ok(())
     }
 
+    /// Appends the fields of the next row and returns its line, or `None` at the end.
+    #[inline]
+    fn next_row(&mut self, block: &mut Fields) -> Result<Option<u64>> {
+        let (file, first) = (&self.source.name, block.count());
+        loop {
+            // With one column, a blank line is how most tools write a missing value.
+            let blank = if self.width == 1 { self.records.blank_line(file)? } else { None };
+            let line = match blank {
+                None => self.records.read(file, block)?,
+                blank => blank,
+            };
+            let Some(line) = line else { return Ok(None) };
+            let found = block.count() - first;
+            let is_quoted_nothing = self.width == 1 && found == 1 && block.get(first).is_empty();
+            if is_quoted_nothing || (first..block.count()).any(|i| !block.is_blank(i)) {
+                if found != self.width || (self.named..found).any(|i| !block.is_blank(first + i)) {
+                    return Err(self.ragged(line, found, block.get(first)));
+                }
+                return Ok(Some(line));
+            }
+            block.truncate(first);
+            let is_row = found > 1 || self.width == 1;
+            if is_row && self.source.options.keep_empty_rows {
+                block.push_empty(self.width);
+                self.kept_empty_rows += 1;
+                return Ok(Some(line));
+            }
+            self.empty_rows += u64::from(is_row);
+        }
+    }
+
     fn ragged(&self, line: u64, found: usize, start: &[u8]) -> Error {
-        let header = &self.source.header;
+        let header = &self.source.header[..self.named];
         let expected = if found == self.width { header.len() } else { self.width };
         let (column, problem) = if found < expected {
             (header.get(found), "the row ends before this column")

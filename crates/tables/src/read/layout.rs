@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::Head;
 use super::records::{Fields, Records};
-use crate::error::NOT_UTF8;
 use crate::origin::{Marks, Source};
 use crate::parse::number::{NumberParser, is_digits};
 use crate::parse::time;
@@ -56,11 +55,10 @@ impl Row {
 /// Finds the layout, and notes in `source` which decimal mark the file appears to use.
 pub(super) fn find(source: &mut Source, head: &Head) -> Result<Layout> {
     let (file, options, bytes) = (&source.name, &source.options, &head.bytes);
-    if bytes.starts_with(b"PK\x03\x04") {
-        return Err(Error::file(file, "this is a spreadsheet or zip file; save the table as CSV"));
-    }
     if bytes.iter().take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0) {
-        return Err(Error::line(file, 1, NOT_UTF8));
+        let message = "this is a binary file of a kind that is not read, or UTF-16 without a \
+                       byte-order mark; save the table as Parquet, or as CSV in UTF-8";
+        return Err(Error::file(file, message));
     }
     let old_mac = !bytes.contains(&b'\n');
     let sample = |delimiter| {
@@ -98,9 +96,7 @@ pub(super) fn find(source: &mut Source, head: &Head) -> Result<Layout> {
 
 /// The complete rows in `head`. Faults end the sample, and are reported when the file is read.
 fn sample(head: &Head, delimiter: u8, old_mac: bool, first_line: u64) -> Vec<Row> {
-    let last_end = head.bytes.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')).unwrap_or(0);
-    let bytes = if head.is_all { &head.bytes } else { &head.bytes[..last_end] };
-    let mut records = Records::new(bytes, delimiter, old_mac);
+    let mut records = Records::new(head.whole_lines(), delimiter, old_mac);
     let (mut rows, mut fields) = (Vec::new(), Fields::default());
     while rows.len() < SAMPLE_ROWS
         && let Ok(Some(line)) = records.read("", &mut fields)

@@ -1,4 +1,4 @@
-//! Reads lines of `label qid:7 index:value ... # comment`.
+//! Reads lines of `label:weight qid:7 index:value ... # comment`.
 
 use std::io::{BufRead, Read};
 use std::sync::{Arc, OnceLock};
@@ -7,33 +7,20 @@ use ahash::AHashMap;
 use arrow_array::ArrayRef;
 use arrow_array::builder::LargeStringBuilder;
 
+use super::libsvm_form::Form;
 use super::{Rows, Size, Text, line_too_long};
 use crate::encode::sparse::Sparse;
 use crate::error::{NOT_UTF8, quote};
+use crate::frame::Frame;
 use crate::origin::{Places, Source};
 use crate::parse::number::is_digits;
-use crate::table::Frame;
-use crate::{Error, Result, Table, Warnings, limits};
-
-/// Whether the first line that is more than a label or a comment has the form of libsvm.
-pub(super) fn starts(head: &[u8]) -> bool {
-    let is_number = |token: &str| token.parse::<f64>().is_ok();
-    let is_entry = |token: &str| {
-        token
-            .split_once(':')
-            .is_some_and(|(key, value)| key == "qid" || (is_digits(key) && is_number(value)))
-    };
-    let head = String::from_utf8_lossy(head);
-    let lines = head.trim_start_matches('\u{feff}').lines();
-    let mut tokens = lines.flat_map(|line| line.split('#').next()).flat_map(str::split_whitespace);
-    tokens.find(|token| !is_number(token)).is_some_and(is_entry)
-}
+use crate::{Error, LibsvmLabels, Result, Table, Warnings, limits};
 
 pub(super) struct Libsvm {
     frame: Frame,
     text: Text,
     line: u64,
-    has_qid: bool,
+    form: Form,
     proven_base: Arc<OnceLock<u32>>,
     /// Absent when scoring, where a model's thresholds are floats in any case.
     large: Option<LargeIntegers>,
@@ -64,30 +51,40 @@ impl LargeIntegers {
     }
 }
 
-struct Batch {
+struct Batch<'a> {
+    form: Form,
+    source: &'a Source,
     labels: LargeStringBuilder,
+    weights: LargeStringBuilder,
     qids: LargeStringBuilder,
-    has_qid: bool,
     sparse: Sparse,
     /// The entries of the current line.
     entries: Vec<(u32, f64)>,
 }
 
 impl Libsvm {
-    pub fn new(mut source: Source, text: Text) -> Result<Self> {
-        source.header = vec![Table::LABEL.into(), Table::QID.into()];
+    pub fn new(mut source: Source, form: Form, text: Text) -> Result<Self> {
+        if !source.outline.keys.is_empty() {
+            let message = "a libsvm file cannot take the keys of its folders as features";
+            return Err(Error::file(&source.name, message));
+        }
+        source.header = form.present([Table::LABEL, Table::WEIGHT, Table::QID].map(String::from));
         let large = (!source.options.keep_empty_rows).then(LargeIntegers::default);
-        let frame = Frame::new(source)?;
-        Ok(Self { frame, text, line: 0, has_qid: false, proven_base: Arc::default(), large })
+        let proven_base = Arc::new(form.base.map(OnceLock::from).unwrap_or_default());
+        Ok(Self { frame: Frame::new(source)?, text, line: 0, form, proven_base, large })
     }
 }
 
 impl Rows for Libsvm {
     fn next(&mut self, size: Size) -> Result<Table> {
-        let file = &self.frame.source.name;
-        let (labels, qids, entries) = Default::default();
+        let (source, form) = (&*self.frame.source, self.form);
+        let file = &source.name;
+        // Without a label, nothing is left of a row of zeros.
+        let keeps_blank =
+            source.options.keep_empty_rows && form.labels == Some(LibsvmLabels::Absent);
+        let (labels, weights, qids, entries) = Default::default();
         let sparse = Sparse::new(self.proven_base.clone());
-        let mut batch = Batch { labels, qids, has_qid: self.has_qid, sparse, entries };
+        let mut batch = Batch { form, source, labels, weights, qids, sparse, entries };
         let (mut places, mut bytes, mut line) = (Places::default(), 0, Vec::new());
         while places.rows() < size.rows && bytes < size.bytes {
             line.clear();
@@ -103,7 +100,7 @@ impl Rows for Libsvm {
                 return Err(Error::line(file, self.line, "lines must end in LF or CRLF, not CR"));
             }
             let content = line.split(|&byte| byte == b'#').next().unwrap_or_default().trim_ascii();
-            if !content.is_empty() {
+            if !content.is_empty() || (keeps_blank && line.trim_ascii().is_empty()) {
                 let text = str::from_utf8(content).map_err(|_| NOT_UTF8.to_owned());
                 text.and_then(|text| batch.push(text, &mut self.large))
                     .map_err(|message| Error::line(file, self.line, message))?;
@@ -111,20 +108,24 @@ impl Rows for Libsvm {
                 bytes += line.len();
             }
         }
-        self.has_qid = batch.has_qid;
-        let columns: [ArrayRef; 2] =
-            [Arc::new(batch.labels.finish()), Arc::new(batch.qids.finish())];
+        let columns = [batch.labels.finish(), batch.weights.finish(), batch.qids.finish()];
+        let columns = form.present(columns.map(|column| Arc::new(column) as ArrayRef));
         let chunks = self.frame.chosen.iter().map(|&i| vec![columns[i].clone()]).collect();
-        let mut table = self.frame.table(chunks, places, Warnings::default())?;
-        table.columns.retain(|column| self.has_qid || column.name != Table::QID);
+        let table = self.frame.table(chunks, places, Warnings::default())?;
         Ok(Table { sparse: Some(batch.sparse), ..table })
     }
 }
 
-impl Batch {
+impl Batch<'_> {
     fn push(&mut self, line: &str, large: &mut Option<LargeIntegers>) -> Result<(), String> {
         let mut tokens = line.split_ascii_whitespace().peekable();
-        let label = tokens.next_if(|token| !token.contains(':'));
+        let is_weighted = self.form.labels == Some(LibsvmLabels::Weighted);
+        let first = tokens
+            .next_if(|token| !token.contains(':') || (is_weighted && !token.starts_with("qid:")));
+        if first.is_none() && self.form.labels.is_none() && !line.starts_with("qid:") {
+            return Err(Form::unclear(tokens.next().unwrap_or_default()));
+        }
+        let (label, weight) = first.map(|it| it.split_once(':').unwrap_or((it, "1"))).unzip();
         if let Some(label) = label.filter(|label| label.contains(',')) {
             return Err(format!(
                 "{} is a list of labels, but a row can have only one",
@@ -132,9 +133,14 @@ impl Batch {
             ));
         }
         let qid = tokens.next_if(|token| token.starts_with("qid:")).map(|token| &token[4..]);
+        if qid.is_some() && !self.form.has_qid {
+            return Err("the line has a qid, but the first lines have none".into());
+        }
         self.labels.append_option(label);
+        if is_weighted {
+            self.weights.append_option(weight);
+        }
         self.qids.append_option(qid);
-        self.has_qid |= qid.is_some();
 
         self.entries.clear();
         for token in tokens {
@@ -142,7 +148,8 @@ impl Batch {
             if let Some(large) = large {
                 large.check(index, text, value)?;
             }
-            self.entries.push((index, value));
+            let is_missing = self.source.missing.is_custom_number(value);
+            self.entries.push((index, if is_missing { f64::NAN } else { value }));
         }
         self.entries.sort_unstable_by_key(|entry| entry.0);
         if let Some(pair) = self.entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {

@@ -1,18 +1,25 @@
-//! Opens a file, recognises its format, and reads it whole or in batches.
+//! Opens a file or a folder, recognises its format, and reads it whole or in batches.
 
 mod csv;
+mod folder;
+mod guard;
+mod ipc;
+mod kinds;
 mod layout;
 mod libsvm;
+mod libsvm_form;
 mod parquet;
-mod parquet_guard;
 mod records;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use flate2::read::MultiGzDecoder;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+pub use folder::Folder;
+use kinds::Packing;
 
+use crate::frame::Outline;
 use crate::origin::Source;
 use crate::{Error, Format, ReadOptions, Result, Table, limits};
 
@@ -22,9 +29,16 @@ const HEAD_BYTES: usize = 1 << 16;
 /// A batch of a text file ends after about this many bytes, so that long rows cannot fill memory.
 const BATCH_BYTES: usize = 32 << 20;
 
+type Input = Box<dyn Read + Send>;
 type Text = Box<dyn BufRead + Send>;
 
-/// An open file whose header has been read.
+/// A file that is read from its end.
+enum Data {
+    File(PathBuf),
+    Memory(bytes::Bytes),
+}
+
+/// An open file or folder whose header has been read.
 ///
 /// ```
 /// let reader = tables::Reader::new("-", &b"x\n1\n2\n3\n"[..], &Default::default())?;
@@ -32,7 +46,10 @@ type Text = Box<dyn BufRead + Send>;
 /// assert_eq!(rows, [2, 1]);
 /// # Ok::<(), tables::Error>(())
 /// ```
-pub struct Reader(Box<dyn Rows + Send>);
+pub struct Reader {
+    name: String,
+    rows: Box<dyn Rows + Send>,
+}
 
 trait Rows {
     /// The next rows, within `size`. A table of no rows marks the end.
@@ -50,22 +67,19 @@ impl Size {
 }
 
 impl Reader {
-    /// Opens a file, or standard input if `path` is `-`.
+    /// Opens a file, the files of a [`Folder`], or standard input if `path` is `-`.
     ///
     /// # Errors
-    /// If the file cannot be opened, and as [`Reader::new`].
+    /// If the file cannot be opened, and as [`Reader::new`] and [`Folder::list`].
     pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let path = path.as_ref();
         if path == Path::new("-") {
             return Self::new("standard input", io::stdin(), options);
         }
-        let name = path.display().to_string();
         if path.is_dir() {
-            return Err(Error::file(&name, "this is a folder; name one of its files"));
+            return Folder::list(path)?.reader(options);
         }
-        let file = File::open(path).map_err(|cause| Error::io(&name, cause))?;
-        // Only a regular file can be opened again, which saves holding Parquet in memory.
-        Self::start(&name, Box::new(file), path.is_file().then_some(path), options)
+        Self::file(path, Outline::default(), options)?.ok_or_else(|| empty(&path.to_string_lossy()))
     }
 
     /// Reads from any stream. `name` stands for it in messages.
@@ -77,50 +91,77 @@ impl Reader {
         input: impl Read + Send + 'static,
         options: &ReadOptions,
     ) -> Result<Self> {
-        Self::start(name, Box::new(input), None, options)
+        let source = Source::new(name, None, options);
+        Self::start(source, Box::new(input), None)?.ok_or_else(|| empty(name))
+    }
+
+    /// `None` for an empty file.
+    fn file(path: &Path, outline: Outline, options: &ReadOptions) -> Result<Option<Self>> {
+        let source = Source { outline, ..Source::new(&path.to_string_lossy(), None, options) };
+        let file = File::open(path).map_err(|cause| Error::io(&source.name, cause))?;
+        // Only a regular file can be opened again, which saves holding Parquet in memory.
+        Self::start(source, Box::new(file), path.is_file().then_some(path))
     }
 
     fn start(
-        name: &str,
-        mut input: Box<dyn Read + Send>,
+        mut source: Source,
+        mut input: Input,
         mut path: Option<&Path>,
-        options: &ReadOptions,
-    ) -> Result<Self> {
+    ) -> Result<Option<Self>> {
+        let name = &source.name.clone();
         let io = |cause| Error::io(name, cause);
-        if options.index_base.is_some_and(|base| base > 1) {
+        if source.options.index_base.is_some_and(|base| base > 1) {
             return Err(Error::file(name, "--index-base must be 0 or 1"));
         }
         let mut head = Head::read(&mut input).map_err(io)?;
-        if head.bytes.starts_with(b"\x1f\x8b") {
-            input = Box::new(MultiGzDecoder::new(Cursor::new(head.bytes).chain(input)));
+        if let Some(packing) = Packing::of(name, &head.bytes) {
+            input = packing.unpack(head, input).map_err(io)?;
             (head, path) = (Head::read(&mut input).map_err(io)?, None);
         }
-        let format = options.format.unwrap_or_else(|| recognise(name, &head.bytes));
-        let mut source = Source::new(name, Some(format), options);
-        if format == Format::Parquet {
-            let data = match path {
-                Some(path) => parquet::Data::File(path.into()),
-                None => {
-                    input.read_to_end(&mut head.bytes).map_err(io)?;
-                    parquet::Data::Memory(head.bytes.into())
-                }
-            };
-            return Ok(Self(Box::new(parquet::Parquet::new(source, data)?)));
+        let signed = kinds::binary(name, &head.bytes)?;
+        if signed.is_none() {
+            // A byte-order mark says UTF-16, or is dropped. Other text passes as it is.
+            let mut decoder = DecodeReaderBytesBuilder::new();
+            input = Box::new(decoder.utf8_passthru(true).strip_bom(true).build(head.before(input)));
+            head = Head::read(&mut input).map_err(io)?;
+            if head.is_all && head.bytes.trim_ascii().is_empty() {
+                return Ok(None);
+            }
         }
-        if head.bytes.starts_with(b"\xef\xbb\xbf") {
-            head.bytes.drain(..3);
-        }
-        if head.bytes.trim_ascii().is_empty() && head.is_all {
-            return Err(Error::file(name, "the file is empty"));
-        }
-        let layout =
-            (format == Format::Csv).then(|| layout::find(&mut source, &head)).transpose()?;
+        let format = source.options.format.or(signed);
+        let format = format.map_or_else(|| kinds::text(name, &head.bytes), Ok)?;
+        source.format = Some(format);
+        let data = |head: Head, input| match path {
+            Some(path) => Ok(Data::File(path.into())),
+            None => {
+                let mut bytes = Vec::new();
+                head.before(input).read_to_end(&mut bytes).map_err(io)?;
+                Ok::<_, Error>(Data::Memory(bytes.into()))
+            }
+        };
         let text =
-            Box::new(BufReader::with_capacity(HEAD_BYTES, Cursor::new(head.bytes).chain(input)));
-        Ok(Self(match layout {
-            Some(layout) => Box::new(csv::Csv::new(source, layout, text)?),
-            None => Box::new(libsvm::Libsvm::new(source, text)?),
-        }))
+            |head: Head, input| Box::new(BufReader::with_capacity(HEAD_BYTES, head.before(input)));
+        let rows: Box<dyn Rows + Send> = match format {
+            Format::Parquet => Box::new(parquet::Parquet::new(source, data(head, input)?)?),
+            Format::Arrow if head.bytes.starts_with(ipc::STREAM) => {
+                Box::new(ipc::Ipc::stream(source, head.before(input))?)
+            }
+            Format::Arrow => Box::new(ipc::Ipc::file(source, &data(head, input)?)?),
+            Format::Csv => {
+                let layout = layout::find(&mut source, &head)?;
+                Box::new(csv::Csv::new(source, layout, text(head, input))?)
+            }
+            Format::Libsvm => {
+                let form = libsvm_form::Form::of(&source, &head)?;
+                Box::new(libsvm::Libsvm::new(source, form, text(head, input))?)
+            }
+        };
+        Ok(Some(Self { name: name.clone(), rows }))
+    }
+
+    /// What stands for the file or folder in messages.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// Reads every row into one table.
@@ -128,7 +169,7 @@ impl Reader {
     /// # Errors
     /// If the file is malformed or past a limit.
     pub fn read_all(mut self) -> Result<Table> {
-        self.0.next(Size::ALL)
+        self.rows.next(Size::ALL)
     }
 
     /// Reads the file as tables of at most `rows` rows, and stops after an error. There is always a
@@ -137,7 +178,7 @@ impl Reader {
         let size = Size { rows: rows.clamp(1, limits::ROWS), bytes: BATCH_BYTES };
         let (mut started, mut done) = (false, false);
         std::iter::from_fn(move || {
-            let batch = (!done).then(|| self.0.next(size))?;
+            let batch = (!done).then(|| self.rows.next(size))?;
             done = !batch.as_ref().is_ok_and(|table| table.rows() > 0);
             let is_blank = done && batch.as_ref().is_ok_and(|table| table.warnings().is_empty());
             (!std::mem::replace(&mut started, true) || !is_blank).then_some(batch)
@@ -164,20 +205,21 @@ impl Head {
             }
         }
     }
+
+    /// The whole file again.
+    fn before(self, rest: Input) -> Input {
+        Box::new(Cursor::new(self.bytes).chain(rest))
+    }
+
+    /// The bytes up to the end of the last complete line.
+    fn whole_lines(&self) -> &[u8] {
+        let last_end = self.bytes.iter().rposition(|byte| matches!(byte, b'\n' | b'\r'));
+        if self.is_all { &self.bytes } else { &self.bytes[..last_end.unwrap_or(0)] }
+    }
 }
 
-fn recognise(name: &str, head: &[u8]) -> Format {
-    let name = name.to_ascii_lowercase();
-    let extension = name.trim_end_matches(".gz").rsplit_once('.').map(|(_, extension)| extension);
-    // A CSV header could start with PAR1 too, but not go on with a control character.
-    let has_magic = matches!(head, [b'P', b'A', b'R', b'1', 0..=8 | 14..=31, ..]);
-    match extension {
-        _ if has_magic => Format::Parquet,
-        Some("parquet") => Format::Parquet,
-        Some("libsvm" | "svm" | "svmlight") => Format::Libsvm,
-        _ if libsvm::starts(head) => Format::Libsvm,
-        _ => Format::Csv,
-    }
+fn empty(file: &str) -> Error {
+    Error::file(file, "the file is empty")
 }
 
 fn line_too_long(file: &str, line: u64) -> Error {

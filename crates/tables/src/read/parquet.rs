@@ -1,23 +1,25 @@
 //! Reads the chosen columns of a Parquet file.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use arrow_array::{ArrayRef, new_empty_array};
-use bytes::Bytes;
+use arrow_schema::{DataType, Field, Schema, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
+    ParquetRecordBatchReaderBuilder,
 };
+use parquet::basic::Type::INT96;
 use parquet::errors::ParquetError;
 use parquet::file::reader::ChunkReader;
 use rayon::prelude::*;
 
-use super::parquet_guard::{guard, metadata};
-use super::{BATCH_BYTES, Rows, Size};
+use super::guard::parquet_metadata;
+use super::{BATCH_BYTES, Data, Rows, Size};
 use crate::column::in_order;
+use crate::frame::{Frame, check_rows};
 use crate::origin::{Places, Source};
-use crate::table::Frame;
 use crate::{Error, Result, Table, Warnings};
 
 /// Numbers are read into one array, which encoding then shares. This bounds what a damaged row
@@ -27,11 +29,6 @@ const NUMBER_ROWS: usize = 1 << 26;
 const TEXT_ROWS: usize = 1 << 15;
 /// Each task opens the file and walks its schema, so wide files share tasks among columns.
 const TASKS: usize = 64;
-
-pub(super) enum Data {
-    File(PathBuf),
-    Memory(Bytes),
-}
 
 pub(super) struct Parquet {
     file: Opened,
@@ -52,17 +49,56 @@ impl Parquet {
     pub fn new(mut source: Source, data: Data) -> Result<Self> {
         let (metadata, rows) = guard(&source.name, || {
             let metadata = match &data {
-                Data::File(path) => metadata(&File::open(path)?),
-                Data::Memory(bytes) => metadata(bytes),
-            }?;
+                Data::File(path) => parquet_metadata(&File::open(path)?),
+                Data::Memory(bytes) => parquet_metadata(bytes),
+            };
+            let metadata = with_readable_types(metadata?)?;
             let groups = metadata.metadata().row_groups().iter();
             let rows = groups.map(|group| i128::from(group.num_rows())).sum::<i128>();
             Ok((metadata, usize::try_from(rows)?))
         })?;
-        source.header = metadata.schema().fields().iter().map(|f| f.name().clone()).collect();
+        source.describe(metadata.schema());
         let file = Opened { frame: Frame::new(source)?, data, metadata, rows };
         Ok(Self { file, streams: Vec::new(), rows_read: 0 })
     }
+}
+
+fn guard<T>(file: &str, decode: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+    super::guard::guard(file, "Parquet", decode)
+}
+
+/// Replaces the types that the decoder would get wrong.
+fn with_readable_types(metadata: ArrowReaderMetadata) -> Result<ArrowReaderMetadata, ParquetError> {
+    let (schema, stored) =
+        (metadata.schema(), metadata.parquet_schema().root_schema().get_fields());
+    let fields = schema.fields().iter().zip(stored).map(|(field, stored)| {
+        let values = match field.data_type() {
+            DataType::Dictionary(_, values) => values,
+            plain => plain,
+        };
+        let data_type = match values {
+            // Nanoseconds wrap outside the years 1677 to 2262, and warehouses often write 9999.
+            DataType::Timestamp(_, zone) if stored.get_physical_type() == INT96 => {
+                DataType::Timestamp(TimeUnit::Microsecond, zone.clone())
+            }
+            // It has no dictionaries of these.
+            DataType::Boolean
+            | DataType::Null
+            | DataType::Float16
+            | DataType::Decimal32(..)
+            | DataType::Decimal64(..)
+            | DataType::Decimal128(..)
+            | DataType::Decimal256(..) => values.clone(),
+            _ => field.data_type().clone(),
+        };
+        Field::clone(field).with_data_type(data_type)
+    });
+    let readable = Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.metadata().clone());
+    if readable == **schema {
+        return Ok(metadata);
+    }
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(readable));
+    ArrowReaderMetadata::try_new(metadata.metadata().clone(), options)
 }
 
 impl Opened {
@@ -95,7 +131,7 @@ impl Opened {
 
     fn all(&self) -> Result<Table> {
         let Frame { source, chosen, .. } = &self.frame;
-        self.frame.check_rows(self.rows)?;
+        check_rows(&source.name, self.rows)?;
         let is_number = |&i: &usize| self.metadata.schema().field(i).data_type().is_primitive();
         let (numbers, others): (Vec<_>, Vec<_>) = chosen.iter().partition(|i| is_number(i));
         let per_task = chosen.len().div_ceil(TASKS).max(1);
@@ -114,7 +150,7 @@ impl Opened {
         let mut columns = groups.concat();
         columns.sort_unstable_by_key(|&(position, _)| position);
         let chunks = columns.into_iter().map(|(_, chunks)| chunks).collect();
-        self.frame.table(chunks, Places::consecutive(1, self.rows), self.frame.unnamed_warnings())
+        self.frame.table(chunks, Places::consecutive(1, self.rows), Warnings::default())
     }
 }
 
@@ -125,15 +161,13 @@ impl Rows for Parquet {
             return file.all();
         }
         let Frame { source, chosen, .. } = &file.frame;
-        let mut warnings = Warnings::default();
         if self.streams.is_empty() {
-            let rows = size.rows.min(BATCH_BYTES / (8 * chosen.len().max(1)));
+            let rows = size.rows.min(BATCH_BYTES / (8 * file.frame.width().max(1)));
             let per_task = chosen.len().div_ceil(2 * rayon::current_num_threads()).max(1);
             let open = |columns| guard(&source.name, || file.open(columns, rows));
             // Without any column, a reader still counts the rows.
             let groups = chosen.chunks(per_task).chain(chosen.is_empty().then_some(&[][..]));
             self.streams = groups.map(open).collect::<Result<_>>()?;
-            warnings = file.frame.unnamed_warnings();
         }
         let streams = self.streams.par_iter_mut();
         let batches =
@@ -150,6 +184,6 @@ impl Rows for Parquet {
         };
         let places = Places::consecutive(self.rows_read + 1, rows);
         self.rows_read += rows as u64;
-        file.frame.table(chunks, places, warnings)
+        file.frame.table(chunks, places, Warnings::default())
     }
 }

@@ -44,6 +44,14 @@ impl Fields {
         (!bytes.is_empty() || self.quoted_nothing.binary_search(&field).is_ok()).then_some(bytes)
     }
 
+    /// Appends fields in which nothing is written.
+    pub fn push_empty(&mut self, count: usize) {
+        let end = self.size();
+        self.ends.resize(self.ends.len().max(self.count + count), 0);
+        self.ends[self.count..][..count].fill(end);
+        self.count += count;
+    }
+
     pub fn truncate(&mut self, count: usize) {
         self.count = count;
         self.quoted_nothing.truncate(self.quoted_nothing.partition_point(|&field| field < count));
@@ -62,6 +70,8 @@ pub(super) struct Records<R> {
     old_mac: bool,
     /// The line ends that the parser has not counted.
     uncounted: u64,
+    /// The line after the last record or blank line that was read.
+    next_line: u64,
     delimiter: u8,
     /// The text of the record at hand, unless it was one line that came in one piece, and its
     /// fields tell all.
@@ -71,7 +81,7 @@ pub(super) struct Records<R> {
 impl<R: BufRead> Records<R> {
     pub fn new(input: R, delimiter: u8, old_mac: bool) -> Self {
         let parser = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
-        Self { input, parser, old_mac, uncounted: 0, delimiter, raw: Vec::new() }
+        Self { input, parser, old_mac, uncounted: 0, next_line: 1, delimiter, raw: Vec::new() }
     }
 
     /// Appends the next record's fields and returns its line, or `None` at the end.
@@ -100,7 +110,9 @@ impl<R: BufRead> Records<R> {
                     input[..read].iter().filter(|&&byte| byte == b'\r').count() as u64;
             }
             let breaks = self.parser.line() + self.uncounted - line;
-            let is_one_line = breaks == u64::from(input[..read].last() == Some(&line_end));
+            let ends_line = u64::from(input[..read].last() == Some(&line_end));
+            let is_one_line = breaks == ends_line;
+            self.next_line = line + breaks + 1 - ends_line;
             let may_quote_nothing = || {
                 let ends = &fields.ends[count..count + ended];
                 read > written + ended && (ends[0] == 0 || ends.windows(2).any(|w| w[0] == w[1]))
@@ -145,6 +157,14 @@ impl<R: BufRead> Records<R> {
         fields.ends[fields.count..count].iter_mut().for_each(|end| *end += start);
         fields.count = count;
         Ok(Some(line))
+    }
+
+    /// Passes a blank line and returns its number, if one comes next. [`Records::read`] skips them.
+    pub fn blank_line(&mut self, file: &str) -> Result<Option<u64>> {
+        self.skip_line_ends().map_err(|cause| Error::io(file, cause))?;
+        let is_blank = self.next_line < self.parser.line() + self.uncounted;
+        self.next_line += u64::from(is_blank);
+        Ok(is_blank.then(|| self.next_line - 1))
     }
 
     fn line_end(&self) -> u8 {

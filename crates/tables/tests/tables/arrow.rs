@@ -148,7 +148,7 @@ fn nested_columns_matter_only_when_used() {
 #[test]
 fn empty_and_truncated_files_are_handled() {
     let file = parquet(&[one(Float64Array::from(Vec::<f64>::new()))], Compression::SNAPPY);
-    assert_eq!(see(&file).unwrap().columns, [[]]);
+    assert_eq!(see(&file).unwrap().columns, [[0.0; 0]]);
     assert_eq!(
         reader(&file, &Default::default()).unwrap().batches(9).next().unwrap().unwrap().rows(),
         0

@@ -103,7 +103,7 @@ fn columns_are_matched_by_name() {
     fails(encode(&read("a\n1"), &numbers(&["a", "A"])), &["no column \"A\""]);
     fails(encode(&read("ab\n1"), &numbers(&["Ab", "AB"])), &["\"Ab\" and \"AB\""]);
     fails(encode(&read("Ab,AB\n1,2"), &numbers(&["ab"])), &["\"Ab\", \"AB\""]);
-    fails(encode(&read("my col\n1"), &numbers(&["my_col"])), &["is \"my col\" meant"]);
+    fails(encode(&read("my-col\n1"), &numbers(&["my_col"])), &["is \"my-col\" meant"]);
     fails(encode(&read("a,a\n1,2"), &numbers(&["a"])), &["2 columns are called \"a\""]);
     fails(see("a,a\n1,2"), &["2 columns are called \"a\""]);
 

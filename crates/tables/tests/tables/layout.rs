@@ -38,14 +38,15 @@ fn saved_forms_equal_the_clean_file() {
 #[test]
 fn whatever_is_skipped_is_reported() {
     let warnings = see("Title\n,a,b\n0,1,2\n,,\n1,3,4\n").unwrap().warnings;
-    let (title, index) = (Warning::TitleSkipped { line: 2 }, Warning::Unnamed { position: 1 });
-    assert_eq!(warnings, [title, index, Warning::EmptyRows { count: 1 }]);
+    let (title, index) =
+        (Warning::TitleSkipped { line: 2 }, Warning::RowIndex { column: "Unnamed: 0".into() });
+    assert_eq!(warnings, [title, Warning::EmptyRows { count: 1 }, index]);
 
     assert_eq!(see("a,b\n-,-\n1,2\n").unwrap().warnings, [Warning::Dashes { line: 2 }]);
 
     let single = see("x\n1\n\n\"\"\n2\n\n").unwrap();
     assert_eq!(single.columns, [[1.0, MISSING, 2.0]]);
-    assert_eq!(single.warnings, [Warning::EmptyRows { count: 1 }]);
+    assert_eq!(single.warnings, [Warning::EmptyRows { count: 2 }]);
 }
 
 #[test]
@@ -117,8 +118,7 @@ fn unneeded_columns_cause_no_error() {
 #[test]
 fn other_files_get_a_clear_error() {
     fails(see(""), &["empty"]);
-    fails(see(b"\xff\xfea\0,\0b\0\n\0"), &["UTF-8"]);
-    fails(see(b"PK\x03\x04\x14\0"), &["spreadsheet"]);
+    fails(see(b"a\0,\0b\0\n\0"), &["UTF-16"]);
     fails(Table::read("no such file.csv", &Default::default()), &["no such file.csv"]);
 }
 

@@ -1,4 +1,5 @@
 use proptest::prelude::*;
+use tables::LibsvmLabels;
 
 use super::*;
 
@@ -34,12 +35,56 @@ fn base_and_width_come_from_the_schema() {
 #[test]
 fn named_features_need_a_known_base() {
     let known = schema(&["a", "b", "c"].map(|name| (name, Kind::Number)));
-    assert_eq!(encode(&read("0:5"), &known).unwrap().0.concat(), [5.0, 0.0, 0.0]);
-    assert_eq!(encode(&read("3:5"), &known).unwrap().0.concat(), [0.0, 0.0, 5.0]);
-    fails(encode(&read("1:5"), &known), &["--index-base"]);
-    let table = read_with("1:5", &options!(ReadOptions { index_base: Some(0) }));
+    assert_eq!(encode(&read("1 0:5"), &known).unwrap().0.concat(), [5.0, 0.0, 0.0]);
+    assert_eq!(encode(&read("1 3:5"), &known).unwrap().0.concat(), [0.0, 0.0, 5.0]);
+    fails(encode(&read("1 1:5"), &known), &["--index-base"]);
+    let table = read_with("1 1:5", &options!(ReadOptions { index_base: Some(0) }));
     assert_eq!(encode(&table.unwrap(), &known).unwrap().0.concat(), [0.0, 5.0, 0.0]);
-    fails(encode(&read("0:5"), &schema(&[("town", text(&["a"]))])), &["\"town\""]);
+    fails(encode(&read("1 0:5"), &schema(&[("town", text(&["a"]))])), &["\"town\""]);
+}
+
+#[test]
+fn the_features_of_an_array_need_a_known_base() {
+    let known = Schema::numeric(3);
+    let row = |text: &str| {
+        let table = read(text);
+        table.prove_base(&known)?;
+        encode(&table, &known).map(|(columns, _)| columns.concat())
+    };
+    fails(row("1 1:5 2:6"), &["index 0 or 1", "--index-base"]);
+    assert_eq!(row("1 0:5 2:6").unwrap(), [5.0, 0.0, 6.0]);
+    assert_eq!(row("1 1:5 3:6").unwrap(), [5.0, 0.0, 6.0]);
+    assert_eq!(row("# Column indices are one-based\n1 1:5 2:6").unwrap(), [5.0, 6.0, 0.0]);
+    assert_eq!(row("# Column indices are zero-based\n1 1:5 2:6").unwrap(), [0.0, 5.0, 6.0]);
+}
+
+#[test]
+fn a_first_field_with_a_colon_is_never_guessed() {
+    let numbers = |table: &Table, name| table.column(name).unwrap().numbers().unwrap();
+    for (text, label) in
+        [("-1:2 3:1\n1 2:1", -1.0), ("3:2 3:1\n1 2:1", 3.0), ("1:2 qid:1\n1 qid:1", 1.0)]
+    {
+        let table = read(text);
+        assert_eq!(numbers(&table, Table::LABEL), [label, 1.0]);
+        assert_eq!(numbers(&table, Table::WEIGHT), [2.0, 1.0]);
+    }
+    assert_eq!(see("1:-2 2:1\n2:3").unwrap().columns, [[-2.0, 0.0], [1.0, 3.0]]);
+
+    let unclear = "1:0.5 2:7\n";
+    fails(see(unclear), &["line 1", "1:0.5", "--libsvm-labels"]);
+    fails(see("1 2:7\n".repeat(20_000) + unclear), &["line 20001", "--libsvm-labels"]);
+    for (labels, first) in [(LibsvmLabels::Weighted, 0.0), (LibsvmLabels::Absent, 0.5)] {
+        let seen = see_with(unclear, &options!(ReadOptions { libsvm_labels: Some(labels) }));
+        assert_eq!(seen.unwrap().columns, [[first], [7.0]]);
+    }
+}
+
+#[test]
+fn a_number_can_stand_for_a_missing_value() {
+    let with =
+        |text| see_with("1 1:-9 2:0\n", &options!(ReadOptions { missing: strings(&[text]) }));
+    assert_eq!(with("-9").unwrap().columns, [[MISSING], [0.0]]);
+    fails(with("0"), &["--absent-is-missing"]);
 }
 
 // Edge cases 2 and 12.

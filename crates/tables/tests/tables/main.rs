@@ -11,9 +11,12 @@ macro_rules! options {
 
 mod arrow;
 mod categories;
+mod folders;
+mod kinds;
 mod layout;
 mod libsvm;
 mod roles;
+mod rows;
 mod spellings;
 mod values;
 mod write;

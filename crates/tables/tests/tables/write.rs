@@ -10,7 +10,9 @@ fn every_format_reads_back_exactly() {
     let kept = read(column(&["007", "a,b", " x\ny", "1.50"]));
     let labels = Categories::Integer(vec![-1, 7]);
     let folder = tempfile::tempdir().unwrap();
-    for name in ["out.csv", "out.tsv", "out.csv.gz", "OUT.PARQUET"] {
+    for name in
+        ["out.csv", "out.tsv", "out.csv.gz", "OUT.PARQUET", "out.tsv.zst", "out.feather", "out"]
+    {
         let path = folder.path().join(name);
         let mut writer = Writer::create(&path).unwrap();
         for _ in 0..2 {
@@ -28,6 +30,23 @@ fn every_format_reads_back_exactly() {
         );
     }
     assert!(fs::read(folder.path().join("OUT.PARQUET")).unwrap().starts_with(b"PAR1"));
+}
+
+#[test]
+fn another_extension_is_refused_before_anything_is_written() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["p.json", "p.xlsx", "p.csv.bz2", "p.parquet.gz"] {
+        fails(Writer::create(folder.path().join(name)), &[name, "extension", ".parquet"]);
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn later_batches_take_the_first_type_only_if_it_holds_them() {
+    let mut writer = Writer::new("p.parquet", std::io::sink());
+    writer.write(&[Output::labels("x", &Categories::Codes(9), [1])]).unwrap();
+    writer.write(&[Output::numbers("x", [2.0])]).unwrap();
+    fails(writer.write(&[Output::numbers("x", [2.5])]), &["\"x\"", "Int64", "Float64"]);
 }
 
 #[test]

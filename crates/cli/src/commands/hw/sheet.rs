@@ -61,7 +61,12 @@ impl Sheet {
         to: Option<&Path>,
     ) -> Result<()> {
         let replaced: Vec<_> = names.iter().filter_map(|name| self.position(name)).collect();
-        let kept = self.table.columns().iter().enumerate().filter(|(at, _)| !replaced.contains(at));
+        let kept = self
+            .table
+            .columns()
+            .iter()
+            .enumerate()
+            .filter(|(at, column)| !replaced.contains(at) && !column.is_aside());
         let mut columns =
             kept.map(|(_, column)| Output::kept(column)).collect::<Result<Vec<_>, _>>()?;
         columns.extend(columns_of(names, rows));

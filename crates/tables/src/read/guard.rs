@@ -1,6 +1,7 @@
-//! Keeps a damaged Parquet file from crashing the decoder.
+//! Keeps a damaged Parquet or Arrow file from crashing the decoder.
 
 use std::cell::Cell;
+use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
@@ -20,7 +21,11 @@ const CHILDREN: i16 = 5;
 thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
 
 /// Runs the decoder, which panics on some damaged files. Those panics print nothing.
-pub(super) fn guard<T>(file: &str, decode: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+pub(super) fn guard<T, E: Display>(
+    file: &str,
+    format: &str,
+    decode: impl FnOnce() -> Result<T, E>,
+) -> Result<T> {
     static QUIETEN: Once = Once::new();
     QUIETEN.call_once(|| {
         let report = panic::take_hook();
@@ -38,11 +43,13 @@ pub(super) fn guard<T>(file: &str, decode: impl FnOnce() -> Result<T, ParquetErr
         Ok(Err(error)) => error.to_string(),
         Err(_) => "the file is damaged".into(),
     };
-    Err(Error::file(file, format!("cannot read this as Parquet: {reason}")))
+    Err(Error::file(file, format!("cannot read this as {format}: {reason}")))
 }
 
 /// Decodes the footer, unless its schema is so deep that this would overflow the stack.
-pub(super) fn metadata(input: &impl ChunkReader) -> Result<ArrowReaderMetadata, ParquetError> {
+pub(super) fn parquet_metadata(
+    input: &impl ChunkReader,
+) -> Result<ArrowReaderMetadata, ParquetError> {
     let refuse = |reason: String| ParquetError::General(reason);
     let back = |from: u64, bytes: usize| {
         from.checked_sub(bytes as u64).ok_or_else(|| refuse("the file is cut short".into()))
