@@ -11,11 +11,12 @@ use numpy::{PyArrayDyn, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
+use pyo3::types::PyDict;
 use tallyboost::{Dataset, Files, ReadOptions};
 
 use crate::borrow::{Borrowed, buffer, stream};
 use crate::errors::{DataError, ParameterError, raise};
-use crate::worker;
+use crate::{reading, worker};
 
 /// Returns `$body` for the first of the number types that `$array` is an array of.
 macro_rules! by_type {
@@ -132,9 +133,10 @@ impl Column {
             if chunks.is_empty() {
                 chunks.push(new_empty_array(field.data_type()));
             }
-            (field.name().clone(), Self(chunks))
+            let chunks = chunks.iter().map(|chunk| tallyboost::tables::plain_values(field, chunk));
+            Ok((field.name().clone(), Self(chunks.collect::<Result<_, _>>().map_err(invalid)?)))
         });
-        Ok(columns.collect())
+        columns.collect()
     }
 }
 
@@ -176,25 +178,49 @@ pub struct Table(pub Arc<Dataset>);
 
 #[pymethods]
 impl Table {
+    /// `others` are labels, weights and the like that came apart from the features. No value of
+    /// theirs is missing because the features spell it so.
     #[new]
+    #[pyo3(signature = (name, columns, matrix, others = Vec::new(), reading = None))]
     fn new(
         name: &str,
         columns: Vec<(String, PyRef<'_, Column>)>,
         matrix: Option<PyRef<'_, Matrix>>,
+        others: Vec<(String, PyRef<'_, Column>)>,
+        reading: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        let columns = columns.into_iter().map(|(name, column)| (name, column.0.clone())).collect();
+        let options = reading.map(reading::options).transpose()?.unwrap_or_default();
+        let table = |columns: Vec<(String, PyRef<'_, Column>)>, matrix, options: &ReadOptions| {
+            let columns = columns.into_iter().map(|(name, column)| (name, column.0.clone()));
+            tallyboost::Table::from_columns(name, columns.collect(), matrix, options).map_err(raise)
+        };
         let matrix = matrix.map(|matrix| Arc::clone(&matrix.0) as _);
-        let table = tallyboost::Table::from_columns(name, columns, matrix, &Default::default());
-        Ok(Self(Arc::new(Dataset::new(table.map_err(raise)?))))
+        let table = match options.missing.is_empty() {
+            true => table(columns.into_iter().chain(others).collect(), matrix, &options)?,
+            false => {
+                let mut plain = options.clone();
+                plain.missing.clear();
+                table(columns, matrix, &options)?
+                    .beside(table(others, None, &plain)?)
+                    .map_err(raise)?
+            }
+        };
+        Ok(Self(Arc::new(Dataset::new(table))))
     }
 
-    /// Reads a file. `to_score` keeps its empty rows, so that results line up with it.
+    /// Reads a file or a folder. `to_score` keeps its empty rows, so that results line up with it.
     #[staticmethod]
-    fn read(py: Python<'_>, path: PathBuf, to_score: bool, threads: usize) -> PyResult<Self> {
+    fn read(
+        py: Python<'_>,
+        path: PathBuf,
+        reading: &Bound<'_, PyDict>,
+        to_score: bool,
+        threads: usize,
+    ) -> PyResult<Self> {
         if path.as_os_str() == "-" {
             return Err(ParameterError::new_err("only the command reads standard input"));
         }
-        let mut options = ReadOptions::default();
+        let mut options = reading::options(reading)?;
         options.keep_empty_rows = to_score;
         let table =
             worker::run(py, threads, move |_| Ok(tallyboost::Table::read(path, &options)?))?;
@@ -203,8 +229,9 @@ impl Table {
 
     /// The first rows of a file or a folder, for their columns' names.
     #[staticmethod]
-    fn head(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        let table = worker::run(py, 1, move |_| Files::new(path, &Default::default())?.first(1))?;
+    fn head(py: Python<'_>, path: PathBuf, reading: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let options = reading::options(reading)?;
+        let table = worker::run(py, 1, move |_| Files::new(path, &options)?.first(1))?;
         Ok(Self(Arc::new(Dataset::new(table))))
     }
 
@@ -219,8 +246,10 @@ impl Table {
         self.0.table().rows()
     }
 
+    /// Those of the columns that are no row index.
     #[getter]
     fn names(&self) -> Vec<&str> {
-        self.0.table().columns().iter().map(|column| column.name()).collect()
+        let columns = self.0.table().columns().iter();
+        columns.filter(|column| !column.is_aside()).map(|column| column.name()).collect()
     }
 }

@@ -8,6 +8,8 @@ use pyo3::prelude::*;
 use tallyboost::gbm::{FileError, TrainError};
 use tallyboost::{Error, tables};
 
+use crate::keywords::in_python;
+
 import_exception!(tallyboost._errors, DataError);
 import_exception!(tallyboost._errors, ModelError);
 import_exception!(tallyboost._errors, ParameterError);
@@ -15,7 +17,7 @@ import_exception!(tallyboost._errors, TrainingError);
 
 pub fn raise(error: impl Into<Error>) -> PyErr {
     let error = error.into();
-    let message = error.to_string();
+    let message = in_python(&error.to_string());
     match error {
         Error::File(FileError::Read { cause, .. } | FileError::Write { cause, .. })
         | Error::Spill { cause, .. }
@@ -46,7 +48,7 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
 
 pub fn warn(py: Python<'_>, remarks: impl IntoIterator<Item = impl ToString>) -> PyResult<()> {
     for remark in remarks {
-        py.import("tallyboost._errors")?.call_method1("warn", (remark.to_string(),))?;
+        py.import("tallyboost._errors")?.call_method1("warn", (in_python(&remark.to_string()),))?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyIterator;
 use tallyboost::shards::{self, Cluster, Reply, Request};
-use tallyboost::{Batches, Error, Files, Result};
+use tallyboost::{Batches, Error, Files, ReadOptions, Result};
 
 use crate::data::Table;
 use crate::hooks::Function;
@@ -32,11 +32,15 @@ impl Line {
     }
 }
 
-/// A path, or a name and a function that starts an iterator of tables.
+/// A path and the options to read it with, or a name and a function that starts an iterator of tables.
 #[derive(FromPyObject)]
 pub enum Source {
+    Files(PathBuf, #[pyo3(from_py_with = read_options)] ReadOptions),
     Tables(String, Py<PyAny>),
-    Files(PathBuf),
+}
+
+fn read_options(given: &Bound<'_, PyAny>) -> PyResult<ReadOptions> {
+    crate::reading::options(given.cast()?)
 }
 
 enum Streamed {
@@ -48,8 +52,8 @@ impl Source {
     pub fn open(self, line: &Line) -> Result<Arc<dyn Batches>> {
         Ok(Arc::new(match self {
             Self::Tables(name, start) => Streamed::Tables(name, Arc::new(start), line.clone()),
-            Self::Files(path) => {
-                Streamed::Files(Files::new(path, &Default::default())?, line.clone())
+            Self::Files(path, options) => {
+                Streamed::Files(Files::new(path, &options)?, line.clone())
             }
         }))
     }

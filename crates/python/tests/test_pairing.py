@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse
 
@@ -58,3 +59,26 @@ def test_large_integers_of_a_sparse_matrix_must_stay_apart():
 def test_a_matrix_past_the_limit_is_refused_before_its_features_are_named():
     with pytest.raises(tb.DataError, match="the limit is 4194305"):
         tb.train(FEW, scipy.sparse.csr_matrix((2, 2**30)), [0, 1])
+
+
+def test_indexes_that_share_some_labels_must_agree_on_them():
+    data = table(pd.date_range("2024-01-01", periods=60))
+    X, y = data[["a"]], data.y
+    for features, labels in [
+        (X.sample(50, random_state=1), y.sample(50, random_state=2)),
+        (X.drop(X.index[10]), y.drop(y.index[40])),
+    ]:
+        with pytest.raises(tb.DataError, match="in another order"):
+            tb.train(FEW, features, labels)
+    with pytest.raises(tb.DataError, match="weight has the index of target"):
+        tb.train(FEW, X.reset_index(drop=True), y, weight=y[::-1])
+    # Labels that lie a day ahead are meant so.
+    assert (
+        tb.train(FEW, X[:-1], y[1:]).to_bytes()
+        == tb.train(FEW, X[:-1], y[1:].set_axis(X.index[:-1])).to_bytes()
+    )
+
+
+def test_a_lazy_table_is_refused():
+    with pytest.raises(tb.DataError, match=r"LazyFrame; call collect\(\)"):
+        tb.train(FEW, pl.LazyFrame({"a": ROWS}), ROWS)

@@ -24,7 +24,7 @@ __version__: str
 _Request: TypeAlias = Mapping[str, object]
 _Scores: TypeAlias = list[tuple[str, float]]
 _Columns: TypeAlias = tuple[list[str], list[str | None]]
-_Source: TypeAlias = FilePath | tuple[str, Callable[[], Iterable[Table]]]
+_Source: TypeAlias = tuple[FilePath, dict[str, object]] | tuple[str, Callable[[], Iterable[Table]]]
 _Listener: TypeAlias = Callable[[int, list[float], Model | None], bool]
 
 def main(program: list[str], arguments: list[str]) -> int: ...
@@ -61,12 +61,17 @@ class Matrix:
 @final
 class Table:
     def __new__(
-        cls, name: str, columns: list[tuple[str, Column]], matrix: Matrix | None
+        cls,
+        name: str,
+        columns: list[tuple[str, Column]],
+        matrix: Matrix | None,
+        others: list[tuple[str, Column]] = ...,
+        reading: dict[str, object] | None = None,
     ) -> Table: ...
     @staticmethod
-    def read(path: FilePath, to_score: bool, threads: int) -> Table: ...
+    def read(path: FilePath, reading: dict[str, object], to_score: bool, threads: int) -> Table: ...
     @staticmethod
-    def head(path: FilePath) -> Table: ...
+    def head(path: FilePath, reading: dict[str, object]) -> Table: ...
     def classes(self, column: str) -> list[int]: ...
     @property
     def rows(self) -> int: ...

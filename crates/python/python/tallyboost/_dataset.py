@@ -3,12 +3,14 @@
 import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
 import numpy as np
 
 from ._core import Table
 from ._errors import DataError, ParameterError
 from ._frames import ROLES, Frame
+from ._reading import READING, reading_in
 from ._types import Data, Value, Values
 
 
@@ -21,7 +23,8 @@ class Dataset:
 
     Args:
         X: A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow table, a dict of
-            columns, the path of a CSV, Parquet or libsvm file or of a folder of them, or `Batches`.
+            columns, the path of a CSV, Parquet, Arrow or libsvm file or of a folder of them, or
+            `Batches`.
         y: The labels, with one column per target.
         label: Another name for `y`.
         weight: Each row's weight. A row of weight 0 is as good as left out.
@@ -34,7 +37,13 @@ class Dataset:
         numeric_feature: Names or positions of features that must not become categories.
         drop: Names or positions of a table's columns to leave out.
         reference: Accepted as in LightGBM. Validation sets need none.
+        **reading: How `X` is written, as the command's flags say it: `missing` and `not_missing`
+            (a value or a list), `decimal` and `date_order`, and for files `format`, `delimiter`,
+            `header_line`, `index_base` and `libsvm_labels`. A validation set takes those of the
+            training rows, unless it has its own.
     """
+
+    _reading: Mapping[str, Value] = MappingProxyType({})
 
     def __init__(
         self,
@@ -51,10 +60,14 @@ class Dataset:
         numeric_feature: Iterable[str | int] | str | None = None,
         drop: Iterable[str | int] | str | None = None,
         reference: "Dataset | None" = None,
+        **reading: Value,
     ) -> None:
         """Keeps the data. It is looked at by the first run."""
         if y is not None and label is not None:
             raise ParameterError("give y or label, not both")
+        if unknown := reading.keys() - READING:
+            raise TypeError(f"Dataset has no argument {min(unknown)!r}")
+        self._reading = reading_in(reading)
         self._X, self._y = X, label if y is None else y
         self._roles = dict(zip(ROLES, (weight, offset, exposure, queries(qid, group)), strict=True))
         self._types = {"categorical": categorical_feature, "numeric": numeric_feature, "drop": drop}
@@ -65,13 +78,13 @@ class Dataset:
         """The table, with `more` columns. Without any, it is kept, and so are its bins."""
         if self._prepared and not more:
             return self._prepared
-        frame = Frame(self._X, threads=threads)
+        frame = Frame(self._X, self._reading, threads=threads)
         columns: dict[str, Value] = {
             job: features_named(chosen, frame.names, job) for job, chosen in self._types.items()
         }
         columns["target"] = frame.add_labels(self._y)
         columns |= {job: frame.add(job, values) for job, values in {**self._roles, **more}.items()}
-        prepared = frame.table(), Header(columns, frame.names, frame.is_sparse)
+        prepared = frame.table(), Header(columns, frame.names, frame.is_sparse, dict(self._reading))
         if not more:
             self._prepared = prepared
         return prepared
@@ -91,6 +104,14 @@ class Dataset:
         other._X, other._y, other._roles, other._prepared = X, y, dict(roles), None
         return other
 
+    def _read_with(self, reading: Mapping[str, Value]) -> "Dataset":
+        """The same rows, with these reading options where it has none of its own."""
+        if reading.keys() <= self._reading.keys():
+            return self
+        other = self._with(self._X, self._y, self._roles)
+        other._reading = {**reading, **self._reading}
+        return other
+
     def _weighted(self) -> "Dataset":
         """The same rows with weights of 1, which gives those of a validation set a column."""
         ones = np.ones(self._for_training(0, {})[0].rows)
@@ -98,7 +119,8 @@ class Dataset:
 
     def _like(self, label: str, training: "Header", threads: int) -> Table:
         """The table, with the names that `training` has for everything."""
-        frame = Frame(self._X, label=label, threads=threads).match(training.features)
+        reading = self._read_with(training.reading)._reading
+        frame = Frame(self._X, reading, label=label, threads=threads).match(training.features)
         given = {"target": frame.add_labels(self._y, training.columns["target"])}
         for job, values in self._roles.items():
             name = training.columns[job]
@@ -123,6 +145,7 @@ class Header:
     columns: Mapping[str, Value]
     names: list[str]
     is_sparse: bool
+    reading: Mapping[str, Value]
 
     @property
     def features(self) -> list[str]:
@@ -130,6 +153,15 @@ class Header:
         columns = self.columns
         others = {*columns["target"], *columns["drop"], *(columns[job] for job in ROLES)}
         return [name for name in self.names if name not in others]
+
+
+def unpacked(data: Data, arguments: Mapping[str, Value]) -> tuple[Data, dict[str, Value]]:
+    """The features to score, and the arguments that are set. A data set supplies its own."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    if not isinstance(data, Dataset):
+        return data, given
+    own = {**data._per_row(), **data._reading}
+    return own.pop("X"), {name: value for name, value in own.items() if value is not None} | given
 
 
 def queries(qid: Values, sizes: Values) -> Values:

@@ -13,6 +13,7 @@ from ._errors import DataError, ParameterError
 from ._fitted import Fitted, two_dimensional
 from ._order import check_order
 from ._params import flag, own_names
+from ._reading import READING
 from ._run import Run
 from ._sources import Batches, Source
 from ._train import named_sets, starting_model
@@ -37,8 +38,8 @@ _PER_ROW = {
     "sample_weight": "weight",
     **{name: name for name in ("offset", "exposure", "qid", "group")},
 }
-#: Further keywords that only `train` knows.
-_SETTINGS = ("metadata", "new_rows")
+#: Further keywords that only `train` and `Dataset` know.
+_SETTINGS = ("metadata", "new_rows", *READING)
 
 
 class Estimator(Fitted):
@@ -48,6 +49,7 @@ class Estimator(Fitted):
     `random_state` for `rounds`, `threads` and `seed`. One that is `None` is left to the `preset`.
     Further keywords take XGBoost's and LightGBM's spellings, and are attributes too. With
     `warm_start`, `fit` goes on from the last model, whose rounds count towards `n_estimators`.
+    The reading options of `Dataset`, such as `missing`, hold for `fit` and for predictions.
 
     Attributes:
         model_: The `Model`, also as `booster_`.
@@ -206,7 +208,7 @@ class Estimator(Fitted):
                 given[name] = value
             elif value is not None:
                 raise ParameterError(f"{name} and {spelling} are one argument; give only one")
-        params = self.get_params(deep=False)
+        params = {k: it for k, it in self.get_params(deep=False).items() if k not in READING}
         del params["callbacks"], params["importance_type"], params["warm_start"]
         overrides = ("eval_metric", "eval_at", "early_stopping_rounds", "categorical_feature")
         params = own_names(params) | own_names({name: given.pop(name, None) for name in overrides})
@@ -235,7 +237,8 @@ class Estimator(Fitted):
         sets = [Dataset(pair[0], labels[i + 1], **values[i]) for i, pair in enumerate(pairs)]
         stem = "validation" if self.preset == "xgboost" else "valid"
         logging = [log_evaluation(int(verbose))] if verbose else []
-        data, validation = Dataset(X, labels[0], **per_row), named_sets(sets, eval_names, stem)
+        data = Dataset(X, labels[0], **per_row, **self._reading())
+        validation = named_sets(sets, eval_names, stem)
         with self._source(data, validation) as source:
             run = Run(
                 params,

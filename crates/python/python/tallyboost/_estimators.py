@@ -9,6 +9,7 @@ from ._columns import as_array, column, is_a
 from ._core import Table
 from ._errors import DataError, ModelError, ParameterError
 from ._estimator import Estimator
+from ._frames import check_computed
 from ._model import Model, scoring_options
 from ._order import check_order
 from ._params import objective_of
@@ -81,7 +82,7 @@ class TallyRanker(Estimator):
     def score(self, X: Data, y: Values, *, qid: Values = None, group: Values = None) -> float:
         """The mean NDCG of the queries' first ten rows."""
         scores = self.booster_.evaluate(
-            self._features(X), y, metrics="ndcg@10", qid=qid, group=group
+            self._features(X), y, metrics="ndcg@10", qid=qid, group=group, **self._reading()
         )
         return scores["ndcg@10"]
 
@@ -227,6 +228,7 @@ def _are_raw(options: Mapping[str, Value]) -> bool:
 
 
 def _one_dimensional(y: Values, warns: bool = True) -> Array:
+    check_computed("y", y)
     array = as_array(y)
     if array.ndim == 2 and array.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected; it is flattened"

@@ -12,10 +12,12 @@ except ImportError as error:
     raise ImportError("the estimators need scikit-learn 1.6 or later") from error
 
 from ._columns import as_array
+from ._dataset import Dataset
 from ._errors import DataError
 from ._explanation import Explanation
 from ._frames import is_sparse
 from ._model import Format, Model, load, scoring_options
+from ._reading import reading_in
 from ._types import Array, Data, FilePath, Floats, History, Value
 
 Self = TypeVar("Self", bound="Fitted")
@@ -58,7 +60,7 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
 
     def _features(self, X: Data) -> Data:
         check_is_fitted(self)
-        X = two_dimensional(X)
+        X = X if isinstance(X, Dataset) else two_dimensional(X)
         if not isinstance(X, np.ndarray) and not is_sparse(X):
             return X
         if X.shape[1] != self.n_features_in_:
@@ -77,7 +79,11 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
     def _options(self, options: Mapping[str, Value]) -> dict[str, Value]:
         check_is_fitted(self)
         differs = self.n_jobs is not None and self.n_jobs != self.model_.threads
-        return ({"threads": self.n_jobs} if differs else {}) | dict(options)
+        return ({"threads": self.n_jobs} if differs else {}) | self._reading() | dict(options)
+
+    def _reading(self) -> dict[str, Value]:
+        """The further keywords that say how `X` is written, in `fit` and ever after."""
+        return reading_in(getattr(self, "_further", {}))
 
     def _predict(self, X: Data, options: Mapping[str, Value]) -> Floats:
         values = self.booster_.predict(self._features(X), **self._options(options))

@@ -9,6 +9,7 @@ from ._columns import as_array, column, is_a, native
 from ._core import Column, Matrix, Table
 from ._errors import DataError
 from ._order import check_order
+from ._reading import missing_numbers
 from ._types import Data, Value, Values
 
 #: The jobs of columns that a model records, beside the target.
@@ -37,6 +38,25 @@ def named_columns(data: Data) -> list[tuple[str, Column]] | None:
     return None
 
 
+def check_computed(name: str, data: Value) -> None:
+    """Refuses a lazy table. Each part of it would be computed apart, perhaps in another order."""
+    if is_a(data, "polars", "LazyFrame"):
+        raise DataError(f"{name} is a LazyFrame; call collect() first, once for X and y")
+    if is_a(data, "dask.dataframe", "DataFrame", "Series"):
+        raise DataError(
+            f"{name} is a Dask collection; use the estimators of tallyboost.dask, or call "
+            "compute() first, once for X and y"
+        )
+
+
+def _stored_index(data: Data) -> list[str]:
+    """The columns of an Arrow table that were the index of a pandas data frame."""
+    if not is_a(data, "pyarrow", "Table", "RecordBatch", "RecordBatchReader"):
+        return []
+    levels = (data.schema.pandas_metadata or {}).get("index_columns", ())
+    return [level for level in levels if isinstance(level, str)]
+
+
 class Frame:
     """Features as a borrowed matrix, as columns, or as a file, ready to take on more columns.
 
@@ -46,22 +66,31 @@ class Frame:
     """
 
     def __init__(
-        self, data: Data, *, label: str = "X", to_score: bool = False, threads: int = 0
+        self,
+        data: Data,
+        reading: Mapping[str, Value],
+        *,
+        label: str = "X",
+        to_score: bool = False,
+        threads: int = 0,
     ) -> None:
-        """Takes the features. `label` stands for them in messages."""
+        """Takes the features and their reading options. `label` stands for them in messages."""
+        check_computed(label, data)
+        self._reading = {**reading, "index": _stored_index(data)}
         if to_score and is_a(data, "pandas", "Series"):
             # One row of a table, whose index holds the columns' names.
             data = data.to_frame().T.astype(object)
         self.label, self.is_named, self.is_sparse = label, True, is_sparse(data)
-        # The first argument that has an index, to which later ones must keep.
+        # The arguments that have an index, to which later ones must keep.
         self._indexed = {label: data} if check_order({label: data}) else {}
         self._file: Table | None = None
         self._matrix: Matrix | None = None
         self._features: list[Column] = []
         self._others: list[tuple[str, Column]] = []
-        if isinstance(data, str | os.PathLike | Table):
-            self._file = data if isinstance(data, Table) else Table.read(data, to_score, threads)
-            self.names = self._file.names
+        if isinstance(data, str | os.PathLike):
+            data = Table.read(data, self._reading, to_score, threads)
+        if isinstance(data, Table):
+            self._file, self.names = data, data.names
         elif (columns := named_columns(data)) is not None:
             self.names = [name for name, _ in columns]
             self._features = [values for _, values in columns]
@@ -86,16 +115,19 @@ class Frame:
                 f"{self.label} has 0 feature(s) (shape={matrix.shape}) "
                 "while a minimum of 1 is required."
             )
+        missing = missing_numbers(self._reading)
         if self.is_sparse:
             matrix = matrix.tocsr()
             if _has_large_integers(matrix.data[: matrix.nnz]):
                 if not to_score:
                     _check_integers_stay_apart(matrix, self.label)
                 matrix = matrix.astype(np.float64)
-            self._matrix = _sparse(matrix)
+            self._matrix = _sparse(_with_nan(matrix, missing) if missing else matrix)
+            self._reading.pop("missing", None)
         elif (
             matrix.dtype.kind in "biuf"
             and type(matrix) is np.ndarray
+            and not missing
             and not _has_large_integers(matrix)
         ):
             self._matrix = Matrix.dense(_numbers(matrix))
@@ -134,12 +166,16 @@ class Frame:
             return values
         if self._file:
             raise DataError(f"with a file, {job} must be the name of one of its columns")
+        check_computed(job, values)
         if check_order({**self._indexed, job: values}):
-            self._indexed = self._indexed or {job: values}
+            self._indexed[job] = values
         if name is None:
             own = getattr(values, "name", None)
             name = own if isinstance(own, str) and own else job
             taken = {other.strip().lower() for other in (*self.names, *dict(self._others))}
+            if self.is_sparse:
+                # A target of this name says that the features' numbers are a libsvm file's indices.
+                taken.add("label")
             while name.strip().lower() in taken:
                 name += "_"
         self._others.append((name, column(job, values)))
@@ -149,6 +185,7 @@ class Frame:
         """As `add`, for one target or several."""
         if y is None or isinstance(y, str):
             return list(names) if y is None else [y]
+        check_computed("y", y)
         if is_a(y, "pandas", "DataFrame"):
             targets = [values for _, values in y.items()]
         elif is_a(y, "polars", "DataFrame"):
@@ -175,7 +212,7 @@ class Frame:
         features = [] if self._matrix else zip(self.names, self._features, strict=True)
         replaced = dict(self._others)
         columns = [pair for pair in features if pair[0] not in replaced]
-        return Table(self.label, columns + self._others, self._matrix)
+        return Table(self.label, columns, self._matrix, self._others, self._reading)
 
 
 def _has_large_integers(array: Value) -> bool:
@@ -198,6 +235,19 @@ def _check_integers_stay_apart(csr: Value, label: str) -> None:
             f"{label}: feature f{features[i]} has {values[i]} and {values[i + 1]}, which are the "
             "same 64-bit float; subtract a base from the feature, or pass a dense array"
         )
+
+
+def _with_nan(csr: Value, missing: Sequence[float]) -> Value:
+    """A copy of a sparse matrix, with NaN for the entries that stand for a missing value."""
+    if 0 in missing:
+        raise DataError(
+            "missing=0 does not reach the entries that a sparse matrix leaves out; "
+            "call eliminate_zeros() on it, and train with absent_is_missing=True"
+        )
+    csr = csr.astype(np.float32 if csr.dtype == np.float32 else np.float64)
+    csr.sum_duplicates()
+    csr.data[np.isin(csr.data, np.array(missing, csr.dtype))] = np.nan
+    return csr
 
 
 def _numbers(array: Value) -> Value:

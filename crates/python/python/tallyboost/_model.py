@@ -7,12 +7,13 @@ from typing import Literal
 import numpy as np
 
 from . import _core
-from ._dataset import queries
+from ._dataset import queries, unpacked
 from ._errors import ModelError, ParameterError
 from ._explanation import Explanation, for_plots
 from ._frames import ROLES, Frame
 from ._metrics import listed
 from ._params import thread_count
+from ._reading import READING, reading_in
 from ._types import Array, Data, FilePath, Floats, History, Value, Values
 
 Format = Literal["native", "json", "xgboost", "lightgbm", "onnx", "onnx-float32", "onednn"]
@@ -25,7 +26,7 @@ _OPTIONS = {
     **dict.fromkeys(("offset", "base_margin"), "offset"),
     **dict.fromkeys(("threads", "n_jobs", "num_threads"), "threads"),
     **{name: name for name in ("exposure", "no_offset", "iteration_range", "start_iteration")},
-    "validate_features": "validate_features",
+    **{name: name for name in ("validate_features", *READING)},
 }
 
 
@@ -92,8 +93,8 @@ class Model:
                 rounds. `leaves=True` gives the leaf that a row reaches in each tree.
                 `contributions=True` gives for each output the SHAP values and then the bias.
                 `offset` and `exposure` take values or a column's name, and `no_offset=True` does
-                without them. `threads` overrides the model's. XGBoost's and LightGBM's spellings
-                work too.
+                without them. `threads` overrides the model's. The reading options are those of
+                `Dataset`. XGBoost's and LightGBM's spellings work too.
 
         Raises:
             DataError: If a column is absent, or a value does not fit its column's type.
@@ -146,7 +147,9 @@ class Model:
         """
         table, request = self._request(X, _explaining(options))
         names, rows = self.feature_names, table.rows
-        sample = None if background is None else self._frame(background, "background").table()
+        sample = (
+            None if background is None else self._frame(background, options, "background").table()
+        )
         flat = self._core.explain(table, request, sample, interactions)
         sides = [len(names) + 1] * (2 if interactions else 1)
         values = np.moveaxis(flat.reshape(rows, self.outputs, *sides), 1, -1)
@@ -177,14 +180,19 @@ class Model:
         exposure: Values = None,
         qid: Values = None,
         group: Values = None,
+        **reading: Value,
     ) -> dict[str, float]:
         """Scores rows whose labels are known, by `metrics` or by those that suit the objective.
 
         The other arguments are those of `Dataset`. What is not given is looked for in `X`, under
         the name that it had in training. A metric that is undefined is NaN, with a warning.
         """
-        frame, (targets, names) = self._frame(X), self._core.columns()
-        given = (weight, offset, exposure, queries(qid, group))
+        if unknown := reading.keys() - READING:
+            raise TypeError(f"evaluate has no argument {min(unknown)!r}")
+        per_row = {"weight": weight, "offset": offset, "exposure": exposure}
+        X, own = unpacked(X, {"y": y, **per_row, "qid": queries(qid, group), **reading})
+        frame, (targets, names) = self._frame(X, own), self._core.columns()
+        y, *given = map(own.get, ("y", *per_row, "qid"))
         roles = [
             name if values is None else frame.add(job, values)
             for job, name, values in zip(ROLES, names, given, strict=True)
@@ -317,12 +325,17 @@ class Model:
         features = len(self.feature_names)
         return f"<tallyboost.Model: {self.objective}, {features} features, {self.rounds} rounds>"
 
-    def _frame(self, X: Data, label: str = "X") -> Frame:
-        frame = Frame(X, label=label, to_score=True, threads=self.threads)
+    def _frame(self, X: Data, options: Mapping[str, Value], label: str = "X") -> Frame:
+        X, options = unpacked(X, options)
+        frame = Frame(X, reading_in(options), label=label, to_score=True, threads=self.threads)
         return frame.match(self.feature_names)
 
     def _request(self, X: Data, own: Mapping[str, Value]) -> tuple[_core.Table, dict[str, object]]:
-        frame, recorded = self._frame(X), dict(zip(ROLES, self._core.columns()[1], strict=True))
+        X, own = unpacked(X, own)
+        frame, recorded = (
+            self._frame(X, own),
+            dict(zip(ROLES, self._core.columns()[1], strict=True)),
+        )
         request: dict[str, object] = {
             job: frame.add(job, own.get(job)) or recorded[job] for job in ("offset", "exposure")
         }

@@ -10,21 +10,29 @@ from ._types import Value, Values
 
 
 def check_order(per_row: Mapping[str, Values]) -> bool:
-    """Refuses arguments whose indexes have the same labels in different orders.
+    """Refuses arguments whose indexes say that their rows are in different orders.
 
     The keys name the arguments, and the first is usually `X`. Whatever has no index passes.
     Returns whether any has one.
     """
-    indexes = [found for name, values in per_row.items() for found in _indexes(name, values)]
-    for name, index in indexes[1:]:
-        first_name, first = indexes[0]
-        if _is_reordered(first, index):
-            raise DataError(
-                f"{name} has the index of {first_name} in another order, so its rows would be "
-                f"paired wrongly; use .loc[{first_name}.index] to pair them by label, or "
-                ".to_numpy() to pair them by position"
-            )
+    indexes = indexes_of(per_row)
+    for i, (name, index) in enumerate(indexes):
+        if i and index.equals(indexes[0][1]):
+            continue
+        # Two may each pass beside the first, if its labels have nothing to do with theirs.
+        for other_name, other in indexes[:i]:
+            if _is_reordered(other, index):
+                raise DataError(
+                    f"{name} has the index of {other_name} in another order, so its rows would "
+                    f"be paired wrongly; use .loc[{other_name}.index] to pair them by label, or "
+                    ".to_numpy() to pair them by position"
+                )
     return bool(indexes)
+
+
+def indexes_of(per_row: Mapping[str, Values]) -> list[tuple[str, Value]]:
+    """Each pandas index among some arguments, with a name for it."""
+    return [found for name, values in per_row.items() for found in _indexes(name, values)]
 
 
 def _indexes(name: str, values: Values) -> Iterator[tuple[str, Value]]:
@@ -42,4 +50,13 @@ def _is_reordered(first: Value, second: Value) -> bool:
         second = second.reorder_levels(first.names)
     # Codes make equal labels of different types, such as 1 and 1.0, compare alike.
     ours, theirs = np.split(first.append(second).factorize()[0], 2)
-    return not np.array_equal(ours, theirs) and np.array_equal(np.unique(ours), np.unique(theirs))
+    shared, here, there = np.intersect1d(ours, theirs, return_indices=True)
+    if len(shared) == len(np.union1d(ours, theirs)):
+        return not np.array_equal(ours, theirs)
+    # Some labels differ. That is sound if one side was numbered afresh, or if all that they share
+    # are the same number of rows apart, as when y lies some days ahead.
+    return not (_is_fresh(first) or _is_fresh(second)) and len(np.unique(here - there)) > 1
+
+
+def _is_fresh(index: Value) -> bool:
+    return bool(index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index))))

@@ -66,9 +66,8 @@ class Run:
         limit, folder = own.pop("memory_limit", None), own.pop("temp_dir", None)
         if source and limit is not None:
             raise ParameterError("memory_limit is for one process; Dask's workers have their own")
-        if not source and (
-            limit is not None or any(map(is_streamed, (data, *validation.values())))
-        ):
+        streams = any(is_streamed(each, bool(folds)) for each in (data, *validation.values()))
+        if not source and (limit is not None or streams):
             if folds:
                 raise ParameterError("cv needs all rows in one table, and takes no memory_limit")
             source = Streamed(data, validation, limit, folder)

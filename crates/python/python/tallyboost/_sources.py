@@ -51,9 +51,10 @@ def lacks_weights(data: Dataset, validation: Mapping[str, Dataset]) -> bool:
     return data._roles["weight"] is None and any(weighted)
 
 
-def is_streamed(data: Dataset) -> bool:
-    """Whether the rows are not one table."""
-    return isinstance(data._X, Batches) or (_is_path(data) and Path(data._X).is_dir())
+def is_streamed(data: Dataset, needs_table: bool) -> bool:
+    """Whether the rows are not one table. A folder is read as one only if that is needed."""
+    is_folder = _is_path(data) and Path(data._X).is_dir()
+    return isinstance(data._X, Batches) or (is_folder and not needs_table)
 
 
 class InMemory:
@@ -102,6 +103,8 @@ class Streamed:
         return _core.Job.streaming(sources, order, start, self._limit, self._temp_dir)
 
     def _source(self, name: str, data: Dataset) -> Value:
+        data = data._read_with(self.header.reading)
+
         def tables() -> Iterator[_core.Table]:
             for number, batch in enumerate(_batches(data), 1):
                 yield batch._like(f"batch {number} of {name}", self.header, 0)
@@ -110,7 +113,7 @@ class Streamed:
             return name, tables
         # This only checks the names of its columns.
         next(tables())
-        return data._X
+        return data._X, dict(data._reading)
 
 
 def _is_path(data: Dataset) -> bool:
@@ -120,9 +123,8 @@ def _is_path(data: Dataset) -> bool:
 def _batches(data: Dataset) -> Iterator[Dataset]:
     """Each batch as a data set, or for files their first row."""
     if not isinstance(data._X, Batches):
-        yield (
-            data._with(_core.Table.head(data._X), data._y, data._roles) if _is_path(data) else data
-        )
+        X = _core.Table.head(data._X, dict(data._reading)) if _is_path(data) else None
+        yield data if X is None else data._with(X, data._y, data._roles)
         return
     named = (data._y, *data._roles.values())
     if any(each is not None and not isinstance(each, str) for each in named):
@@ -135,7 +137,7 @@ def _batches(data: Dataset) -> Iterator[Dataset]:
                 raise ParameterError("a batch is a Dataset, so give it y, drop and the like itself")
             if batch._has_sizes:
                 raise ParameterError("in a batch, give each row's query as qid, in place of group")
-            yield batch
+            yield batch._read_with(data._reading)
         elif isinstance(batch, tuple) and len(batch) != 2:
             raise DataError(f"a batch has {len(batch)} parts; give (X, y), or a Dataset for more")
         else:

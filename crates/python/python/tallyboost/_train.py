@@ -12,6 +12,7 @@ from ._callbacks import Callback
 from ._dataset import Dataset
 from ._errors import ParameterError
 from ._model import Model, load
+from ._reading import READING, reading_in
 from ._run import Run
 from ._types import Data, FilePath, Params, Value, Values
 
@@ -177,9 +178,14 @@ def starting_model(given: Value) -> Model | None:
 def _arguments(
     params: Params, X: Data, y: Values, rounds: int | None, patience: int | None, data: Params
 ) -> tuple[Dataset, Params]:
-    if unknown := sorted(data.keys() - inspect.signature(Dataset).parameters.keys()):
+    if unknown := sorted(data.keys() - {*inspect.signature(Dataset).parameters, *READING}):
         advice = "put it in params" if _core.own_name(unknown[0]) else _ELSEWHERE.get(unknown[0])
         raise ParameterError(f"there is no argument {unknown[0]}{'; ' + advice if advice else ''}")
+    if name := next((name for name, value in reading_in(params).items() if value != []), None):
+        raise ParameterError(
+            f"{name}={params[name]!r} says how the data is written, so it is no parameter; "
+            "give it as a keyword of train or Dataset, and again to predict"
+        )
     if isinstance(X, Dataset):
         if isinstance(y, int | np.integer) and rounds is None:
             rounds, y = int(y), None
