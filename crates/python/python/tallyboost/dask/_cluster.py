@@ -36,7 +36,7 @@ class Cluster:
         self._names, self._turns = ["X", *validation], itertools.count(1)
         self._threads = self._losses = 0
         delayed = {
-            (which, number): dask.delayed(_worker.dataset, pure=False)(arguments)
+            (which, number): dask.delayed(_worker.dataset, pure=False)(arguments, rows._reading)
             for which, rows in enumerate([data, *validation.values()])
             for number, arguments in enumerate(side_by_side(rows._per_row()))
         }

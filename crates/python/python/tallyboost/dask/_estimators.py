@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, closing
+from functools import partial
 from typing import ClassVar, TypeVar
 
 import dask
@@ -17,10 +18,11 @@ from .._errors import DataError, ParameterError
 from .._estimator import Estimator
 from .._estimators import TallyClassifier, TallyRanker, TallyRegressor, coded, labels_in
 from .._model import scoring_options
+from .._order import check_order
 from .._sources import Source
 from .._types import Array, Data, Value, Values
 from ._cluster import Cluster
-from ._partitions import Partitions, is_spread, partitions, side_by_side
+from ._partitions import Converted, is_spread, side_by_side
 
 Self = TypeVar("Self", bound="OnDask")
 
@@ -75,6 +77,21 @@ class OnDask(Estimator):
         """As the local `apply`."""
         return self._spread("apply", X, options)
 
+    def _gathered(self, X: Data, y: Values, weight: Values) -> list[Value]:
+        """The labels, predictions and weights of all rows."""
+        if not is_spread(X):
+            check_order({"X": X, "y": y, "sample_weight": weight})
+            return [y, self.predict(X), weight]
+        check_is_fitted(self)
+        local = self.to_local()
+        local.callbacks, local.n_jobs = None, self.n_jobs or 1
+        shared = dask.delayed(local, traverse=False)
+        parts = side_by_side({"X": X, "y": y, "weight": weight})
+        found = dask.compute(*(dask.delayed(_scored)(shared, part) for part in parts))
+        return [
+            None if each[0] is None else np.concatenate(each) for each in zip(*found, strict=True)
+        ]
+
     def _training_rows(self, X: Data) -> Data:
         if getattr(X, "ndim", 2) != 2:
             raise DataError(f"X needs rows and columns, but has {X.ndim} dimension(s)")
@@ -116,9 +133,10 @@ def _call(
     return result
 
 
-def _gathered(*collections: Values) -> list[Value]:
-    # One by one, since Dask warns when it must compute arrays and data frames together.
-    return [each.compute() if is_spread(each) else each for each in collections]
+def _scored(local: Estimator, rows: Mapping[str, Value]) -> list[Array | None]:
+    """A partition's labels, predictions and weights."""
+    weights = None if rows["weight"] is None else np.asarray(rows["weight"])
+    return [np.asarray(rows["y"]), local.predict(rows["X"]), weights]
 
 
 class DaskTallyRegressor(OnDask, TallyRegressor):
@@ -128,7 +146,7 @@ class DaskTallyRegressor(OnDask, TallyRegressor):
 
     def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
         """The R² of the predictions, which are gathered here for it."""
-        y, predictions, weights = _gathered(y, self.predict(X), sample_weight)
+        y, predictions, weights = self._gathered(X, y, sample_weight)
         return float(r2_score(y, predictions, sample_weight=weights))
 
 
@@ -155,6 +173,10 @@ def _ndcg(local: TallyRanker, rows: Mapping[str, Value]) -> tuple[float, int]:
     return (queries * local.score(**rows) if queries else 0.0), queries
 
 
+def _labels_in(rows: Mapping[str, Value]) -> tuple[Array, Array]:
+    return labels_in(rows["y"], rows["weight"])
+
+
 class DaskTallyClassifier(OnDask, TallyClassifier):
     """A `TallyClassifier` for Dask's collections. `OnDask` describes the differences."""
 
@@ -164,14 +186,13 @@ class DaskTallyClassifier(OnDask, TallyClassifier):
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
     ) -> tuple[list[Values], str]:
         parts = side_by_side({"y": ys[0], "weight": per_row["weight"]})
-        delayed = [dask.delayed(labels_in)(**part) for part in parts]
+        delayed = [dask.delayed(_labels_in)(part) for part in parts]
         found = [pair for pair in self.client.compute(delayed, sync=True) if len(pair[0])]
         if not found:
             raise DataError("there are no rows")
         labels, counted = (np.unique(np.concatenate(each)) for each in zip(*found, strict=True))
         codes, task = self._settle_classes(labels, counted, params)
-        code = dask.delayed(coded)
-        return [Partitions(code(part, codes) for part in partitions(y, "y")) for y in ys], task
+        return [Converted(y, partial(coded, codes=codes)) for y in ys], task
 
     def predict_proba(self, X: Data, **options: Value) -> Value:
         """As the local `predict_proba`."""
@@ -183,5 +204,5 @@ class DaskTallyClassifier(OnDask, TallyClassifier):
 
     def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
         """The accuracy of the predictions, which are gathered here for it."""
-        y, predictions, weights = _gathered(y, self.predict(X), sample_weight)
+        y, predictions, weights = self._gathered(X, y, sample_weight)
         return float(accuracy_score(y, predictions, sample_weight=weights))

@@ -27,9 +27,9 @@ class _State:
 _STATES: dict[tuple[str, str], _State] = {}
 
 
-def dataset(arguments: dict[str, Value]) -> Dataset:
+def dataset(arguments: dict[str, Value], reading: dict[str, Value]) -> Dataset:
     """One partition of a set."""
-    return Dataset(**arguments)
+    return Dataset(**arguments, **reading)
 
 
 def header(rows: Dataset, needs_weights: bool) -> Header:
