@@ -2,7 +2,7 @@
 
 use std::io;
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError};
 use pyo3::import_exception;
 use pyo3::prelude::*;
 use tallyboost::gbm::{FileError, TrainError};
@@ -40,6 +40,7 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         | Error::NotAModel { .. }
         | Error::Export(_)
         | Error::File(_) => ModelError::new_err(message),
+        Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
         Error::Threads(_) => PyRuntimeError::new_err(message),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         _ => DataError::new_err(message),

@@ -101,3 +101,12 @@ unsafe impl GlobalAlloc for Allocator {
         unsafe { System.realloc(block, layout, size) }
     }
 }
+
+/// Gives the system back the small blocks that were freed, which glibc would keep.
+pub(crate) fn release_freed() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes the allocator's own locks, and touches only free memory.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -6,6 +6,7 @@ use gbm::{Metric, Trainer};
 use tables::Table;
 
 use crate::error::ensure;
+use crate::memory::Growth;
 use crate::rows::Rows;
 use crate::set::Set;
 use crate::split::Split;
@@ -125,6 +126,7 @@ impl Job {
             "cross-validation takes no hold-out, calibration, validation set or model to continue",
         )?;
         self.rows.in_memory("cross-validation")?;
+        self.require_run(Some(self.folds.0.count))?;
         self.tuned()?.folded(after_round)
     }
 
@@ -155,12 +157,14 @@ impl Job {
         let followed = self.followed_metrics();
         let (mut means, mut bests) = (vec![Vec::new(); followed.len()], vec![0; followed.len()]);
         let (mut stalled, mut hurried) = (None, self.was_hurried());
+        let mut growth = Growth::default();
         for round in 0..params.rounds {
             trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
             if let Some(job) = self.rescaled(&trainers[0], (splits[0].training.len(), weight))? {
                 drop(trainers);
                 return job.folded(after_round);
             }
+            growth.check(trainers.iter().map(Trainer::tree_bytes).sum())?;
             for ((&place, curve), best) in followed.iter().zip(&mut means).zip(&mut bests) {
                 let scores = trainers.iter().map(|trainer| trainer.curves()[place].scores[round]);
                 curve.push(scores.sum::<f64>() / trainers.len() as f64);

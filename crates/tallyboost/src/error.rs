@@ -30,12 +30,18 @@ pub enum Error {
     Explain(#[from] gbm::ExplainError),
     #[error("interrupted")]
     Interrupted,
-    /// `least` bytes would do.
+    /// `least` bytes would do. `cause` is what takes most of them, if one thing does.
     #[error(
-        "--memory-limit {} is too low for this data and these settings; the least that works is {}",
-        megabytes(*limit), megabytes(*least)
+        "--memory-limit {} is too low for {}; the least that works is {}",
+        megabytes(*limit), cause.as_deref().unwrap_or("this data and these settings"), megabytes(*least)
     )]
-    MemoryLimit { limit: u64, least: u64 },
+    MemoryLimit { limit: u64, least: u64, cause: Option<String> },
+    /// `what` takes `bytes` or more, and `bound` leaves the process only `room`.
+    #[error(
+        "there is not enough memory for {what}: that takes {} or more, and {bound} leaves {}",
+        megabytes(*bytes), megabytes(*room)
+    )]
+    OutOfMemory { what: String, bytes: u64, room: u64, bound: &'static str },
     #[error(
         "cannot keep temporary data in {}: {cause}; make room there, or name another folder with --temp-dir",
         folder.display()

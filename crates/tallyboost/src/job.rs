@@ -171,6 +171,7 @@ impl Job {
     }
 
     pub(crate) fn bin(&self) -> Result<Dataset> {
+        self.require_run(None)?;
         if let Some(dataset) = self.bins.as_ref().and_then(|bins| bins.get()) {
             return Ok(dataset.clone());
         }

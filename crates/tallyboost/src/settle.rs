@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tables::{Census, Levels, Table};
 
 use crate::error::ensure;
+use crate::memory::require_features;
 use crate::sight::{Look, Sight};
 use crate::{Recipe, Result, Warning};
 
@@ -109,6 +110,7 @@ impl Plan {
         }
 
         let target = as_settings_say(labels.target(recipe, objective, table)?, &recipe.settings)?;
+        census.iter().try_for_each(|census| require_features(census.width()))?;
         let number = |name| Field::new(name, Kind::Number);
         let (mut schema, remarks) = match census {
             Some(census) => census.without_levels().map_or_else(|| levels(census), Ok)?.schema(),

@@ -156,6 +156,11 @@ impl Labels {
         Ok(Target::new(names, Kind::Category(labels)))
     }
 
+    /// The different labels that were counted.
+    pub fn counted(&self) -> usize {
+        self.columns.iter().filter_map(|column| column.facts().ok()).map(|it| it.distinct).sum()
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.columns.iter().filter_map(|column| column.location().column.as_ref())
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use gbm::{Curve, Dataset, Metric, Model, Timings, Trainer};
 
 use crate::calibrate::calibration;
+use crate::memory::Growth;
 use crate::resume::unsaved;
 use crate::set::Set;
 use crate::shards::merges_small;
@@ -116,15 +117,15 @@ impl Job {
         let mut trainer = self.ready_trainer(dataset)?;
         trainer.stop_on(Arc::clone(&interrupt.0));
         let (mut ending, weight) = (Ending::default(), dataset.weight() / self.rows() as f64);
+        let mut growth = Growth::default();
         while !ending.stopped && !ending.late {
-            let stepped = trainer.step();
+            let stepped = growth.check(trainer.tree_bytes()).and_then(|()| Ok(trainer.step()?));
             let progress = Progress { trainer: &trainer, recipe: &self.plan.recipe };
             match stepped {
                 Ok(true) => {}
                 Ok(false) => break,
                 Err(error) => {
-                    return keep(Kept::Checkpoint(unsaved(progress.checkpoint())))
-                        .and(Err(error.into()));
+                    return keep(Kept::Checkpoint(unsaved(progress.checkpoint()))).and(Err(error));
                 }
             }
             if let Some(job) = self.rescaled(&trainer, (self.rows(), weight))? {
@@ -190,9 +191,6 @@ impl Job {
         // Whoever stops a run wants its model now, not after another pass over the files.
         if self.evaluates && (!stopped || matches!(self.rows, Set::Memory(_))) {
             trained.evaluations = self.evaluate(&trained.model, &metrics, scores)?;
-        }
-        if let Set::Shards(shards) = &self.rows {
-            trained.warnings.extend(shards.over_memory());
         }
         Ok(trained)
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::error::{file_name, megabytes};
+use crate::error::file_name;
 
 /// A remark on work that still went ahead. It prints as a sentence for the user.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,8 +23,6 @@ pub enum Warning {
     NoneAside { setting: &'static str },
     /// The time limit changed the model.
     TimeLimit,
-    /// The process took `peak` bytes, which is more than its memory limit.
-    OverMemory { peak: u64 },
 }
 
 impl Warning {
@@ -65,12 +63,6 @@ impl fmt::Display for Warning {
             Self::TimeLimit => f.write_str(
                 "the time limit cut training short, so the same command may give another model; \
                  to repeat this one, train with the parameters that it records",
-            ),
-            Self::OverMemory { peak } => write!(
-                f,
-                "the process grew to {}, past --memory-limit, with no rows left to move to disk; \
-                 fewer rounds or leaves make the model smaller",
-                megabytes(*peak)
             ),
         }
     }

@@ -41,7 +41,9 @@ impl Args {
         // The folds take the place of the rows that a config file sets aside.
         (recipe.holdout, recipe.calibrate) = (None, None);
         let columns = recipe.delegate_columns(self.fold_by.as_deref().or(self.time_by.as_deref()));
-        let table = Table::read(&self.data, &self.reading.options(columns))?;
+        let options = self.reading.options(columns);
+        tallyboost::require_room_for(&self.data, &options)?;
+        let table = Table::read(&self.data, &options)?;
         let mut folds = Folds::default();
         (folds.count, folds.fold_by, folds.time_by) = (self.folds, self.fold_by, self.time_by);
         let mut job = Job::with_folds(table, &recipe, folds)?;

@@ -126,13 +126,11 @@ impl Args {
         drop(watch);
         let Some(hold) = hold.take() else { return Ok(outcome?) };
         hold.keep();
-        let (error, mut model) = match (outcome, unfinished) {
+        let (error, model) = match (outcome, unfinished) {
             (Err(error), Some(model)) if is_passing(&error) => (error, model),
             (outcome, _) => return Ok(outcome?),
         };
 
-        // A checkpoint must leave a round to add.
-        model.truncate(job.params().rounds.saturating_sub(1));
         if let Err(also) = self.save_checkpoint(&model) {
             console.warn([also]);
             return Err(error.into());
@@ -192,6 +190,7 @@ impl Args {
         {
             return self.stream(&recipe, &options, start);
         }
+        tallyboost::require_room_for(&self.data, &options)?;
         let table = Table::read(&self.data, &options)?;
         let mut job = match start {
             Some(model) => Job::continuing(table, &recipe, model)?,
@@ -254,7 +253,11 @@ impl Args {
 fn is_passing(error: &Error) -> bool {
     matches!(
         error,
-        Error::Interrupted | Error::MemoryLimit { .. } | Error::Spill { .. } | Error::File(_)
+        Error::Interrupted
+            | Error::MemoryLimit { .. }
+            | Error::OutOfMemory { .. }
+            | Error::Spill { .. }
+            | Error::File(_)
     )
 }
 

@@ -13,6 +13,8 @@ mod labels;
 mod limits;
 mod memory;
 mod output;
+#[cfg(target_os = "linux")]
+mod peaks;
 mod reference;
 mod reproducible;
 #[cfg(unix)]

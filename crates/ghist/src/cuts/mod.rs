@@ -76,7 +76,7 @@ impl Cuts {
         while let Some(probe) = survey.probe() {
             let counts = shards.iter().map(|shard| probe.count(shard)).reduce(Counts::merge);
             let answers = || vec![Vec::new(); probe.queries.len()];
-            let no_rows = || Counts { rows: 0, stored: 0, is_sample: false, answers: answers() };
+            let no_rows = || Counts { rows: 0, stored: 0, most_sampled: None, answers: answers() };
             survey.absorb(counts.unwrap_or_else(no_rows));
         }
         Ok(survey.finish().expect("no question is open"))

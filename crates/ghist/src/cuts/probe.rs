@@ -16,8 +16,8 @@ const MIN_RUN_ROWS: usize = 1 << 10;
 /// A sample takes at most this many of a shard's rows, and at most one in `ROWS_PER_SAMPLED`.
 const SAMPLE_ROWS: usize = 256;
 const ROWS_PER_SAMPLED: usize = 32;
-/// Past this, the merged samples of many shards are thinned to about half.
-const MOST_SAMPLED: usize = 3 * SAMPLE_ROWS;
+/// Past this, or past less if memory is short, the merged samples of many shards are thinned to about half.
+pub(super) const MOST_SAMPLED: usize = 3 * SAMPLE_ROWS;
 
 /// A [`Survey`](super::Survey)'s question, which every shard answers with [`Probe::count`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +25,7 @@ pub struct Probe {
     pub(super) absent: Absent,
     /// In feature order. Either all ask for a sample, or none does.
     pub(super) queries: Vec<Query>,
+    pub(super) most_sampled: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -100,7 +101,8 @@ pub struct Counts {
     pub(super) rows: u64,
     /// The values that a pass reads, which sets how much a survey asks at once.
     pub(super) stored: u64,
-    pub(super) is_sample: bool,
+    /// If it is a sample, the size past which that is thinned.
+    pub(super) most_sampled: Option<usize>,
     /// One per query.
     pub(super) answers: Vec<Answer>,
 }
@@ -111,17 +113,17 @@ impl Counts {
     pub fn merge(self, other: Self) -> Self {
         let (rows, stored) = (self.rows + other.rows, self.stored + other.stored);
         let mut answers = join_all(self.answers, other.answers);
-        if self.is_sample {
-            answers.iter_mut().filter(|sample| sample.len() > MOST_SAMPLED).for_each(thin);
+        if let Some(most) = self.most_sampled {
+            answers.iter_mut().filter(|it| it.len() > most).for_each(|sample| thin(sample, most));
         }
         Self { rows, stored, answers, ..self }
     }
 }
 
 /// Lets each light value stand for the light ones after it.
-fn thin(sample: &mut Answer) {
+fn thin(sample: &mut Answer, most: usize) {
     let total: u64 = sample.iter().map(|(_, bucket)| bucket.count).sum();
-    let share = total.div_ceil(MOST_SAMPLED as u64 / 3);
+    let share = total.div_ceil(most as u64 / 3);
     sample.dedup_by(|(_, next), (_, kept)| {
         let joins = kept.count.max(next.count) < share;
         kept.count += if joins { next.count } else { 0 };
@@ -152,7 +154,8 @@ impl Probe {
             }
             false => self.answer(features),
         };
-        Counts { rows: rows as u64, stored: features.stored_values() as u64, is_sample, answers }
+        let most_sampled = is_sample.then_some(self.most_sampled);
+        Counts { rows: rows as u64, stored: features.stored_values() as u64, most_sampled, answers }
     }
 
     fn answer(&self, features: &Features<'_>) -> Vec<Answer> {

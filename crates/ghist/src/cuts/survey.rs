@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::choose::{Choice, choose};
 use super::place::{Gap, place};
-use super::probe::{Answer, Ask, Bucket, Counts, Probe, Query, Span};
+use super::probe::{Answer, Ask, Bucket, Counts, MOST_SAMPLED, Probe, Query, Span};
 use super::{Bins, CutError, Cuts, FeatureCuts};
 use crate::key::{self, MISSING};
 use crate::ruler::{Ruler, shift_for};
@@ -17,6 +17,9 @@ const MIN_PROBE_BUCKETS: u64 = 1 << 18;
 
 /// A bucket is held by a counter, an answer, the answer that that is merged into, and the survey.
 const BYTES_PER_BUCKET: usize = 160;
+/// A sampled value, with the spare room of its list.
+const BYTES_PER_SAMPLED: usize = 64;
+const FEWEST_SAMPLED: usize = 24;
 
 /// The most slots per bin in one query. Tables that outgrow the cache cost more than another pass.
 const SLOTS_PER_BIN: u64 = 64;
@@ -74,14 +77,18 @@ impl Survey {
                 }
             });
         }
-        let probe = Some(Probe { absent: schema.absent, queries });
+        let probe = Some(Probe { absent: schema.absent, queries, most_sampled: MOST_SAMPLED });
         Ok(Self { absent: schema.absent, value_bins: max_bin - 1, columns, probe, room: None })
     }
 
     /// Asks so that the counts take about this much memory at most, whatever the number of rows. That
     /// may cost more passes, and never changes the cuts.
     #[must_use]
-    pub fn within(self, bytes: usize) -> Self {
+    pub fn within(mut self, bytes: usize) -> Self {
+        if let Some(probe) = &mut self.probe {
+            let each = bytes / probe.queries.len().max(1) / BYTES_PER_SAMPLED;
+            probe.most_sampled = each.clamp(FEWEST_SAMPLED, MOST_SAMPLED);
+        }
         Self { room: Some((bytes / BYTES_PER_BUCKET) as u64), ..self }
     }
 
@@ -118,7 +125,11 @@ impl Survey {
                 break;
             }
         }
-        self.probe = (!queries.is_empty()).then_some(Probe { absent: self.absent, queries });
+        self.probe = (!queries.is_empty()).then_some(Probe {
+            absent: self.absent,
+            queries,
+            most_sampled: 0,
+        });
     }
 
     /// The cuts, or `None` while a question is open.

@@ -30,6 +30,10 @@ impl Span {
         Self { base: self.base.min(other.base), end: self.end.max(other.end) }
     }
 
+    pub fn width(self) -> usize {
+        self.end.saturating_sub(self.base) as usize
+    }
+
     pub fn fields(self) -> impl Iterator<Item = Field> {
         (self.base..self.end).map(|index| Field::new(format!("f{index}"), Kind::Number))
     }

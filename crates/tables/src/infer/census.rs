@@ -280,6 +280,17 @@ impl Counts {
         (is_large && count == self.numbers && self.amounts.count == 0).then_some((min, max))
     }
 
+    /// The most different numbers or times that there can be.
+    pub fn most_numbers(&self) -> u64 {
+        let present = self.numbers + self.amounts.count + self.times + self.periods + self.booleans;
+        match self.integers {
+            Some(Integers { count, min, max, .. }) if count == present => {
+                (max - min + 1).min(count.into()) as u64
+            }
+            _ => present,
+        }
+    }
+
     pub fn is_one_truth_letter(&self) -> bool {
         self.boolean_spellings.is_power_of_two()
             && self.numbers + self.amounts.count + self.times + self.periods + self.texts == 0

@@ -98,6 +98,10 @@ impl Tally {
         }
     }
 
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.counts.keys().map(String::as_str)
+    }
+
     pub fn merge(&mut self, other: Self) {
         let add = |ours: &mut BTreeMap<String, u64>, theirs: BTreeMap<String, u64>| {
             theirs.into_iter().for_each(|(text, count)| *ours.entry(text).or_default() += count);

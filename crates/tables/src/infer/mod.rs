@@ -3,6 +3,7 @@
 
 pub(crate) mod census;
 mod disguised;
+mod extent;
 mod large;
 pub(crate) mod levels;
 mod profile;

@@ -9,6 +9,7 @@ use super::curve::{Curve, checkpoints};
 use super::ladder::{Axis, Ladders, Setting, rounded};
 use super::work::Work;
 use super::{Search, Trial};
+use crate::memory::Growth;
 use crate::set::Set;
 use crate::{Error, Interrupt, Job, Result};
 
@@ -213,8 +214,10 @@ impl<'a> Race<'a> {
         if let Some((name, set)) = self.job.judge() {
             set.watch(&mut trainer, name, (&[], &[]))?;
         }
+        let mut growth = Growth::default();
         for rounds in checkpoints(params.rounds) {
             while trainer.model().rounds() < rounds && trainer.step()? {
+                growth.check(trainer.tree_bytes())?;
                 if self.interrupt.is_raised() {
                     return Err(Error::Interrupted);
                 }

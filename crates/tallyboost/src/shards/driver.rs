@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use gbm::{Dataset, Metric, Model, TrainError, remote};
 use ghist::{Cuts, Survey};
+use tables::{Census, Levels};
 
 use super::protocol::{Answer, Order, Reply, Request, unfit};
 use super::task::{Binning, Task};
@@ -15,7 +16,8 @@ use crate::evaluate::Summary;
 use crate::recipe::Share;
 use crate::set::{Set, needs_memory};
 use crate::settle::Plan;
-use crate::spill::Local;
+use crate::sight::Sight;
+use crate::spill::{Budget, Local};
 use crate::{Error, Job, Recipe, Result, Warning};
 
 /// The memory for counts or histograms where no limit says otherwise.
@@ -97,20 +99,17 @@ impl Driver {
             Answer::Nothing => return Err(TrainError::NoRows.into()),
             _ => return Err(unfit()),
         };
-        let (name, total) =
-            driver.training.get_or_init(|| (sight.file.clone(), rows.values().sum()));
-        let roles = sight.roles.clone();
-        plan.settle(sight, None, |census| {
-            match driver.read(0, Task::Levels(roles, census))?.answer {
-                Answer::Levels(levels) => Ok(levels),
-                _ => Err(unfit()),
-            }
-        })?;
+        let (name, _) = driver.training.get_or_init(|| (sight.file.clone(), rows.values().sum()));
+        driver.budget(|budget| budget.see(&sight, &plan))?;
+        let levels = sight.census.as_ref().map(|census| driver.levels(&sight, census));
+        let levels = levels.transpose()?.flatten();
+        driver.budget(|budget| budget.plan_survey(&sight))?;
+        plan.settle(sight, None, |_| levels.ok_or_else(unfit))?;
 
         let (reading, params) = (plan.reading.clone(), plan.params.clone());
-        let (cuts, searches) = (driver.cuts(&plan)?, plan.asks_for_search(*total as usize));
-        let binning =
-            driver.binning.get_or_init(|| Binning { reading, cuts, params, searches, rows }.into());
+        let cuts = driver.cuts(&plan)?;
+        let binning = driver.binning.get_or_init(|| Binning { reading, cuts, params, rows }.into());
+        driver.budget(|budget| budget.plan_training(binning))?;
         let shards = driver.bin(name, 0, &mut plan)?;
         let (reading, cuts) = (plan.reading.clone(), binning.cuts.clone());
         let dataset = Dataset::remote(reading.schema, cuts, plan.params.max_bin, driver.clone())?;
@@ -118,6 +117,21 @@ impl Driver {
         job.bins =
             Some(Arc::new(dataset.with_target(reading.target).with_roles(reading.roles).into()));
         Ok(job)
+    }
+
+    /// The counts of all texts, if there are any and they fit.
+    fn levels(&self, sight: &Sight, census: &Census) -> Result<Option<Levels>> {
+        if census.without_levels().is_some() {
+            return Ok(None);
+        }
+        Ok(match self.read(0, Task::Levels(sight.roles.clone(), census.clone()))?.answer {
+            Answer::Levels(levels) => Some(levels),
+            _ => None,
+        })
+    }
+
+    fn budget(&self, plan: impl FnOnce(&mut Budget) -> Result<()>) -> Result<()> {
+        self.local.as_ref().map_or(Ok(()), |local| local.plan(plan))
     }
 
     fn cuts(&self, plan: &Plan) -> Result<Cuts> {
@@ -220,13 +234,20 @@ impl remote::Link for Driver {
     fn histogram_bytes(&self) -> usize {
         self.working_bytes()
     }
+
+    fn make_room(&self, model: remote::ModelSize) -> Result<(), TrainError> {
+        let made = self.local.as_ref().map_or(Ok(()), |local| local.make_room(model));
+        made.map_err(|error| TrainError::Link(Box::new(error)))
+    }
 }
 
 impl Sharded {
     /// Reads the rows again, and scores them with `model`.
     pub fn summaries(&self, model: &Model, metrics: &[Metric]) -> Result<Vec<Summary>> {
         let reading = self.driver.binning.get().expect("the set is binned").reading.clone();
-        let task = Task::Score { reading, model: model.to_bytes(), metrics: metrics.to_vec() };
+        let is_limited = self.driver.local.as_ref().is_some_and(|it| it.working_bytes().is_some());
+        let model = Arc::new(if is_limited { model.uncompiled() } else { model.clone() });
+        let task = Task::Score { reading, model, metrics: metrics.to_vec() };
         match self.driver.read(self.set, task)?.answer {
             Answer::Scores(summaries) => Ok(summaries),
             _ => Err(unfit()),
@@ -240,9 +261,5 @@ impl Sharded {
             Answer::Fingerprint(print) => Ok(print),
             _ => Err(unfit()),
         }
-    }
-
-    pub fn over_memory(&self) -> Option<Warning> {
-        self.driver.local.as_ref()?.over_memory()
     }
 }

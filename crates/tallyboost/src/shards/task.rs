@@ -29,7 +29,8 @@ pub(super) enum Task {
     Fingerprint(Reading),
     Score {
         reading: Reading,
-        model: Vec<u8>,
+        #[serde(with = "gbm::remote::as_file")]
+        model: Arc<Model>,
         metrics: Vec<Metric>,
     },
 }
@@ -39,8 +40,6 @@ pub(crate) struct Binning {
     pub reading: Reading,
     pub cuts: Cuts,
     pub params: Params,
-    /// Whether a search will vary the parameters.
-    pub searches: bool,
     /// The training rows of each partition.
     pub rows: BTreeMap<usize, u64>,
 }
@@ -91,7 +90,7 @@ impl Task {
             }
             Self::Score { reading, model, metrics } => {
                 let rows = Rows::read(table, reading, &mut Vec::new())?;
-                Answer::Scores(summaries(&rows, &Model::from_bytes(model)?, metrics)?)
+                Answer::Scores(summaries(&rows, model, metrics)?)
             }
         };
         Ok((answer, None))

@@ -10,6 +10,7 @@ use tables::Table;
 use super::protocol::{Answer, Order, Remarks, Reply, Request};
 use super::task::{Binning, Place, Task};
 use crate::batches::recut;
+use crate::memory::require_rows;
 use crate::rows::{Rows, weighty};
 use crate::spill::{Buffers, Spill, Stored};
 use crate::{Batches, Error, Result};
@@ -64,9 +65,6 @@ impl Worker {
 
     fn read(&mut self, set: usize, task: &Task) -> Result<Reply> {
         self.make_room()?;
-        if let (Task::Bin(binning), Some(spill)) = (task, &mut self.spill) {
-            spill.budget.plan_training(binning)?;
-        }
         let batch_rows = self.spill.as_ref().map_or(MOST_ROWS, |spill| spill.budget.batch_rows());
         let mut reply = Reply::default();
         for (&(_, number), partition) in self.partitions.range_mut((set, 0)..=(set, usize::MAX)) {
@@ -79,14 +77,24 @@ impl Worker {
             let (mut place, mut shards) =
                 (Place { set, partition: number, rows_before: 0 }, Vec::new());
             each_table(&*partition.source, batch_rows, &task.roles(), |table| {
-                let (answer, shard) = task.run(&table, place)?;
+                let (mut answer, shard) = task.run(&table, place)?;
+                match (self.spill.as_mut().map(|spill| &mut spill.budget), &answer) {
+                    (Some(budget), Answer::Sight(..)) => budget.look_at(&table),
+                    // The pass goes on, to learn what limit would do.
+                    (Some(budget), Answer::Levels(levels)) => {
+                        if !budget.count(levels) {
+                            (answer, own.answer) = Default::default();
+                        }
+                    }
+                    (Some(budget), _) => budget.check()?,
+                    (None, _) => {}
+                }
                 place.rows_before += table.rows() as u64;
                 own.merge(Reply { rows: table.rows() as u64, answer })?;
                 shards.extend(
                     shard.map(|shard| Stored::new(shard, self.spill.as_mut())).transpose()?,
                 );
-                let has_model = matches!(task, Task::Score { .. });
-                self.spill.iter_mut().try_for_each(|spill| spill.budget.check(has_model))
+                Ok(())
             })?;
             if let Task::Bin(binning) = task {
                 let (binning, rows) = (Arc::clone(binning), place.rows_before);
@@ -97,6 +105,9 @@ impl Worker {
                 partition.binned = Some(Binned { binning, shards, rows, batch_rows, remarks });
             }
             reply.merge(own)?;
+        }
+        if let (Task::Bin(binning), None) = (task, &self.spill) {
+            require_rows(reply.rows, &binning.params, &binning.reading.target, 0)?;
         }
         Ok(reply)
     }
@@ -127,7 +138,8 @@ impl Worker {
         let mut shards: Vec<_> =
             all.into_iter().flat_map(|(.., binned)| &mut binned.shards).collect();
         spill.iter_mut().for_each(|spill| spill.review(&mut shards));
-        self.buffers.resize_with(rayon::current_num_threads().min(shards.len()), Buffers::default);
+        let lanes = spill.as_ref().map_or(rayon::current_num_threads(), |it| it.budget.lanes());
+        self.buffers.resize_with(lanes.min(shards.len()), Buffers::default);
         let (waiting, spill) = (Mutex::new(shards.into_iter()), spill.as_ref());
         let next = || waiting.lock().expect("nothing panics while it is locked").next();
         let work = |buffers: &mut Buffers| {
@@ -144,7 +156,7 @@ impl Worker {
     }
 
     /// Moves all shards to disk, if there is one, so that tables can be read in their place.
-    fn make_room(&mut self) -> Result<()> {
+    pub(crate) fn make_room(&mut self) -> Result<()> {
         let Some(spill) = &mut self.spill else { return Ok(()) };
         self.buffers.clear();
         let binned = self.partitions.values_mut().filter_map(|it| it.binned.as_mut());

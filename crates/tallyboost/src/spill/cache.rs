@@ -9,6 +9,7 @@ use ghist::Features;
 
 use super::budget::Budget;
 use super::disk::{Buffers, Direction, Scratch, Slot, State, Transfer};
+use crate::allocator::release_freed;
 use crate::{Error, Result};
 
 /// A file serves one thread at a time, so neighbouring shards use different ones.
@@ -23,6 +24,7 @@ pub(crate) struct Spill {
     shards: usize,
     /// Since the cache was last empty.
     requests: u64,
+    has_shrunk: bool,
 }
 
 /// A shard, and where its buffers are.
@@ -36,7 +38,9 @@ impl Spill {
     pub(super) fn new(budget: Budget, folder: PathBuf) -> Result<Self> {
         let file = |_| Ok(Scratch(Mutex::new((tempfile::tempfile_in(&folder)?, 0))));
         match (0..FILES).map(file).collect() {
-            Ok(files) => Ok(Self { budget, folder, files, shards: 0, requests: 0 }),
+            Ok(files) => {
+                Ok(Self { budget, folder, files, shards: 0, requests: 0, has_shrunk: false })
+            }
             Err(cause) => Err(Error::Spill { folder, cause }),
         }
     }
@@ -44,6 +48,10 @@ impl Spill {
     /// Chooses the buffers that stay in memory from now on: as many as there is room for, the busiest first.
     pub fn review(&mut self, shards: &mut [&mut Stored]) {
         self.requests += 1;
+        // What the last review gave up has been freed by now.
+        if std::mem::take(&mut self.has_shrunk) {
+            release_freed();
+        }
         let spare = self.budget.spare_bytes();
         if spare >= 0 && (self.requests < FIRST_REVIEW || !self.requests.is_power_of_two()) {
             return;
@@ -55,7 +63,8 @@ impl Spill {
         slots.sort_by_key(|slot| Reverse(slot.traffic));
         for slot in slots {
             room -= slot.bytes as i64;
-            slot.is_cached = room >= 0 && slot.traffic > 0 && slot.bytes > 0;
+            let stays = room >= 0 && slot.traffic > 0 && slot.bytes > 0;
+            self.has_shrunk |= std::mem::replace(&mut slot.is_cached, stays) && !stays;
         }
     }
 
@@ -66,6 +75,7 @@ impl Spill {
             stored.slots.iter_mut().for_each(|slot| slot.is_cached = false);
             stored.transfer(Direction::Out, None, (self, &mut Buffers::default()))?;
         }
+        release_freed();
         Ok(())
     }
 }

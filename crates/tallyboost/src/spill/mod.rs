@@ -2,17 +2,20 @@
 
 mod budget;
 mod cache;
+mod demand;
 mod disk;
+mod distinct;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use gbm::Model;
+use gbm::remote::ModelSize;
 
 use crate::set::Set;
 use crate::shards::{Cluster, Driver, Reply, Request, Worker};
-use crate::{Batches, Error, Job, Recipe, Result, Warning};
-use budget::Budget;
+use crate::{Batches, Error, Job, Recipe, Result};
+pub(crate) use budget::Budget;
 pub(crate) use cache::{Spill, Stored};
 pub(crate) use disk::Buffers;
 
@@ -55,8 +58,21 @@ impl Local {
         self.worker().spill.as_ref().map(|spill| spill.budget.working_bytes())
     }
 
-    pub fn over_memory(&self) -> Option<Warning> {
-        self.worker().spill.as_ref()?.budget.excess().map(|peak| Warning::OverMemory { peak })
+    /// Lets `plan` work on the budget, if there is a limit.
+    pub fn plan(&self, plan: impl FnOnce(&mut Budget) -> Result<()>) -> Result<()> {
+        self.worker().spill.as_mut().map_or(Ok(()), |spill| plan(&mut spill.budget))
+    }
+
+    /// Sees to it that the next trees of a model fit, or refuses them.
+    pub fn make_room(&self, model: ModelSize) -> Result<()> {
+        let mut worker = self.worker();
+        let Some(spill) = &worker.spill else { return Ok(()) };
+        spill.budget.admit(model)?;
+        if spill.budget.is_full() {
+            worker.make_room()?;
+            worker.spill.iter().try_for_each(|spill| spill.budget.check())?;
+        }
+        Ok(())
     }
 }
 

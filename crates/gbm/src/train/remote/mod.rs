@@ -55,6 +55,7 @@ use super::dataset::Parts;
 use super::protocol::{Answer, Scope};
 use super::{Dataset, TrainError};
 use order::Order;
+pub use order::as_file;
 
 /// The way to all shards of a data set.
 pub trait Link: Send + Sync {

@@ -68,7 +68,9 @@ pub(super) enum Step {
     AddTree(Vec<f64>),
 }
 
-mod as_file {
+/// Sends a model in its binary form.
+#[allow(missing_docs, reason = "serde calls these")]
+pub mod as_file {
     use serde::de::Error;
 
     use super::*;

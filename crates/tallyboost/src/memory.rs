@@ -1,0 +1,166 @@
+//! Refuses work that plainly cannot fit in memory, where it would end in an abort or a kill.
+//!
+//! These figures are on the low side, so that nothing is refused that could work.
+
+use std::path::Path;
+
+use gbm::{Objective, Params, Target};
+use tables::{Columns, ReadOptions};
+
+use crate::set::Set;
+use crate::{Error, Job, Result};
+
+/// Less than this is not worth asking the system about.
+const NOTABLE: u64 = 32 << 20;
+/// Per feature, for its name, its cuts, and its counts while those are found.
+const FEATURE: u64 = 700;
+/// Per row of a run, for its rounded gradients and its node.
+const ROW: u64 = 12;
+/// The trainer refuses more outputs, whatever the memory.
+const MOST_OUTPUTS: u64 = 10_000;
+
+/// Refuses to go on if the process cannot take `bytes` more.
+pub(crate) fn require(bytes: u64, what: impl FnOnce() -> String) -> Result<()> {
+    match (bytes >= NOTABLE).then(room).flatten() {
+        Some((room, bound)) if room < bytes => {
+            Err(Error::OutOfMemory { what: what(), bytes, room, bound })
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn require_features(width: usize) -> Result<()> {
+    require(width as u64 * FEATURE, || format!("{width} features (renumber or hash them to fewer)"))
+}
+
+/// Refuses to read a whole file that is larger than memory.
+///
+/// # Errors
+/// [`Error::OutOfMemory`].
+#[doc(hidden)]
+pub fn require_room_for(path: &Path, options: &ReadOptions) -> Result<()> {
+    let reads_all = matches!(&options.columns, Columns::Except(names) if names.is_empty());
+    let bytes = path.metadata().map_or(0, |file| if reads_all { file.len() } else { 0 });
+    require(bytes, || format!("the rows of {} (--memory-limit keeps them on disk)", path.display()))
+}
+
+pub(crate) fn outputs(params: &Params, target: &Target) -> usize {
+    match params.objective {
+        Objective::Softmax => target.kind.categories().map_or(0, |classes| classes.len()),
+        Objective::Quantile => params.quantiles.0.len(),
+        _ => target.columns.len(),
+    }
+}
+
+/// Refuses to train on so many rows at once, if their state and `more` bytes cannot fit.
+pub(crate) fn require_rows(rows: u64, params: &Params, target: &Target, more: u64) -> Result<()> {
+    let outputs = outputs(params, target) as u64;
+    let per_output = if params.objective == Objective::Softmax { 8 } else { 24 };
+    let bytes = if outputs > MOST_OUTPUTS { 0 } else { more + rows * (ROW + outputs * per_output) };
+    require(bytes, || {
+        format!("{rows} rows of {outputs} outputs (--memory-limit keeps rows on disk)")
+    })
+}
+
+impl Job {
+    /// Refuses a run on the job's rows, or on all but one part of them for each of some `folds`.
+    pub(crate) fn require_run(&self, folds: Option<usize>) -> Result<()> {
+        let Set::Memory(rows) = &self.rows else { return Ok(()) };
+        let (params, target) = (&self.plan.params, self.target());
+        // Folds by time train on half of the rows on average.
+        let by_time = self.folds.0.time_by.is_some();
+        let trained =
+            rows.len() * folds.map_or(1, |count| if by_time { count / 2 } else { count - 1 });
+        let bins = if self.is_binned() { 0 } else { rows.features()?.stored_values() };
+        let validated: usize = self.validation.iter().map(|(_, set)| set.len()).sum();
+        let margins = validated * outputs(params, target) * 16;
+        require_rows(trained as u64, params, target, (bins + margins) as u64)
+    }
+}
+
+/// Watches a model grow, so that a run ends with an error while there is room to save it.
+#[derive(Default)]
+pub(crate) struct Growth {
+    /// The bytes of the trees after the last round, and when the system was last asked.
+    last: Option<[usize; 2]>,
+}
+
+impl Growth {
+    pub fn check(&mut self, bytes: usize) -> Result<()> {
+        let [before, asked] = self.last.unwrap_or([bytes; 2]);
+        let is_due = bytes - asked >= NOTABLE as usize / 4;
+        self.last = Some([bytes, if is_due { bytes } else { asked }]);
+        // The lists of all nodes double as they grow.
+        let next = NOTABLE + (2 * (bytes - before) + bytes / 2) as u64;
+        require(if is_due { next } else { 0 }, || "more trees (use fewer rounds or leaves)".into())
+    }
+}
+
+pub(crate) fn resident() -> Result<f64> {
+    let unknown = || Error::Options("--memory-limit cannot measure memory on this system".into());
+    memory_stats::memory_stats().map(|stats| stats.physical_mem as f64).ok_or_else(unknown)
+}
+
+/// How much more the process could take if it were alone, and what sets that bound. Only Linux tells:
+/// other systems swap to a file that grows.
+fn room() -> Option<(u64, &'static str)> {
+    let read = |path: &str| std::fs::read_to_string(path).unwrap_or_default();
+    let [status, limits, machine] =
+        ["/proc/self/status", "/proc/self/limits", "/proc/meminfo"].map(read);
+    let kib = |text: &str, key: &str| Some(number(text, key)? << 10);
+    let (held, swap) = (kib(&status, "RssAnon:")?, kib(&machine, "SwapTotal:")?);
+    let group = group_limit(Path::new("/sys/fs/cgroup"), &read("/proc/self/cgroup"));
+    [
+        (kib(&machine, "MemTotal:").map(|bytes| bytes + swap), held, "the machine's memory"),
+        (group.map(|bytes| bytes.saturating_add(swap)), held, "the container's limit"),
+        (number(&limits, "Max address space"), kib(&status, "VmSize:")?, "ulimit -v"),
+        (number(&limits, "Max data size"), kib(&status, "VmData:")?, "ulimit -d"),
+    ]
+    .into_iter()
+    .filter_map(|(limit, used, bound)| Some((limit?.saturating_sub(used), bound)))
+    .min()
+}
+
+/// The number that follows `key` on its line.
+fn number(text: &str, key: &str) -> Option<u64> {
+    text.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?.parse().ok()
+}
+
+/// The lowest memory limit of the control groups in `membership` and of those above them.
+fn group_limit(root: &Path, membership: &str) -> Option<u64> {
+    let limits = membership.lines().filter_map(|line| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;
+        let (folder, file) = match controllers {
+            "" => ("", "memory.max"),
+            "memory" => ("memory", "memory.limit_in_bytes"),
+            _ => return None,
+        };
+        let limit = |group| {
+            number(&std::fs::read_to_string(root.join(folder).join(group).join(file)).ok()?, "")
+        };
+        Path::new(group).ancestors().filter_map(limit).min()
+    });
+    limits.min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lowest_limit_on_the_way_to_the_root_counts() {
+        let root = tempfile::tempdir().unwrap();
+        for (file, text) in [
+            ("pod/job/memory.max", "max\n"),
+            ("pod/memory.max", "500\n"),
+            ("memory/memory.limit_in_bytes", "300\n"),
+        ] {
+            let path = root.path().join(file);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text).unwrap();
+        }
+        assert_eq!(group_limit(root.path(), "0::/pod/job\n"), Some(500));
+        assert_eq!(group_limit(root.path(), "4:memory:/docker/1\n1:cpu:/pod\n"), Some(300));
+        assert_eq!(group_limit(root.path(), "0::/\n"), None);
+    }
+}
