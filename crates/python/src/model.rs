@@ -334,6 +334,10 @@ impl Model {
         (self.0.default_rounds().unwrap_or(self.0.rounds()), self.0.trees().len(), self.0.outputs())
     }
 
+    fn intercepts(&self) -> Vec<f64> {
+        self.0.intercepts().to_vec()
+    }
+
     fn parameters(&self) -> Vec<(String, String)> {
         self.0.parameters().to_vec()
     }

@@ -139,6 +139,15 @@ def test_any_spelling_of_a_parameter_is_an_attribute():
     assert estimator.fit(X, NUMBER).model_.params["max_leaves"] == "3"
 
 
+def test_a_pickle_may_lack_newer_attributes():
+    fitted = tb.TallyRegressor(n_estimators=2).fit(X, NUMBER, eval_set=[(X, NUMBER)])
+    expected = fitted.predict(X), fitted.best_score
+    for name in "warm_start", "ungrouped_features", "_columns", "_followed":
+        delattr(fitted, name)
+    assert np.array_equal(fitted.predict(X.to_numpy()), expected[0])
+    assert fitted.best_score == expected[1] and clone(fitted).fit(X, NUMBER).best_iteration_ == 2
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it counts threads in /proc")
 def test_threads_follow_omp_num_threads():
     script = """

@@ -91,6 +91,14 @@ def test_a_loss_that_we_lack_is_never_swapped_in_silence(tmp_path):
         )
 
 
+def test_xgboosts_softmax_goes_on(tmp_path):
+    theirs = xgb.XGBClassifier(n_estimators=3, objective="multi:softmax", n_jobs=1).fit(X, CLASS)
+    theirs.save_model(tmp_path / "m.json")
+    more = tb.TallyClassifier(n_estimators=2).fit(X, CLASS, xgb_model=tmp_path / "m.json")
+    assert more.best_iteration_ == 5
+    np.testing.assert_allclose(more.predict_proba(X, rounds=3), theirs.predict_proba(X), atol=1e-5)
+
+
 def test_an_imported_model_keeps_its_quantile(tmp_path):
     params = {"objective": "quantile", "alpha": 0.9, "verbose": -1, "num_threads": 1}
     lgb.train(params, lgb.Dataset(X, NUMBER), 5).save_model(tmp_path / "m.txt")

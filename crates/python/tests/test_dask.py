@@ -192,3 +192,14 @@ def test_a_killed_worker_changes_nothing(client, rows, monkeypatch):
     found = fit(DaskTallyRegressor(**params), spread(client, rows), callbacks=[kill])
     assert sorted(before)[1] not in client.nthreads()
     assert found.model_.to_bytes() == fit(tb.TallyRegressor(**params), rows).model_.to_bytes()
+
+
+def test_a_model_that_is_continued_keeps_its_settings(client, rows):
+    settings, parts = (
+        PARAMS | {"quantiles": 0.9, "monotone_constraints": {"b": 1}},
+        spread(client, rows),
+    )
+    whole = tb.TallyRegressor(**settings | {"n_estimators": 7}).fit(rows[FEATURES], rows.y)
+    first = tb.TallyRegressor(**settings).fit(rows[FEATURES], rows.y)
+    more = DaskTallyRegressor(n_estimators=2).fit(parts[FEATURES], parts.y, init_model=first)
+    assert more.model_.to_bytes() == whole.model_.to_bytes()

@@ -34,7 +34,8 @@ def with_lightgbm(params, y, rounds=10, **data):
         ({"bagging_fraction": 0.5, "bagging_freq": "0"}, NUMBER),
         ({"interaction_constraints": [[1, 2]]}, NUMBER),
         ({"interaction_constraints": "[0],[1,2]"}, NUMBER),
-        ({"objective": "poisson"}, COUNT),
+        ({"objective": "poisson"}, COUNT * np.where(X[:, 2] > 1.8, 30, 1)),
+        ({"objective": "tweedie", "max_delta_step": 0}, COUNT * np.where(X[:, 2] > 1.8, 30, 1)),
         ({"objective": "poisson", "poisson_max_delta_step": 1.5}, COUNT),
         ({"objective": "binary", "is_unbalance": "false", "boost_from_average": "true"}, FLAG),
         ({"objective": "multiclass", "num_class": 3, "is_unbalance": True}, CLASS),
@@ -44,7 +45,7 @@ def with_lightgbm(params, y, rounds=10, **data):
 def test_lightgbms_parameters_give_its_model(params, y):
     small = {} if "num_leaf" in params else {"num_leaves": 4, "min_data_in_leaf": 0}
     ours, theirs = with_lightgbm(small | params, y)
-    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-5)
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), rtol=1e-5, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -80,6 +81,21 @@ def test_is_unbalance_counts_rows_and_not_weights():
     with pytest.warns(tb.TallyWarning, match="no tree"):
         ours = tb.train({"preset": "lightgbm"} | params, X, FLAG, weight=weight)
     assert ours.predict(X) == pytest.approx(0.75)
+
+
+def test_lightgbms_balance_counts_rows():
+    settings = {"n_estimators": 1, "class_weight": "balanced", "min_split_gain": 1e9, **QUIET}
+    theirs = lgb.LGBMClassifier(**settings).fit(X, CLASS, 1.0 + CLASS)
+    with pytest.warns(tb.TallyWarning, match="no tree"):
+        ours = tb.TallyClassifier(preset="lightgbm", **settings).fit(X, CLASS, 1.0 + CLASS)
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)
+
+
+def test_base_margin_replaces_the_intercept_of_xgboosts_model(tmp_path):
+    theirs = xgb.XGBRegressor(n_estimators=3, n_jobs=1).fit(X, NUMBER + 5, base_margin=WEIGHT)
+    theirs.save_model(tmp_path / "m.json")
+    ours = tb.load(tmp_path / "m.json").predict(X, base_margin=WEIGHT)
+    np.testing.assert_allclose(ours, theirs.predict(X, base_margin=WEIGHT), atol=1e-5)
 
 
 def test_num_class_makes_each_label_its_column():

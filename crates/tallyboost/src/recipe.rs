@@ -124,7 +124,7 @@ impl Recipe {
             recipe.categorical.extend_from_slice(&model.target().columns);
         }
         // An imported model names its objective only here, and perhaps one that we do not have.
-        if model.objective().parse::<gbm::Objective>().is_ok() {
+        if gbm::Objective::named(model.objective()).is_ok() {
             recipe.settings.set("objective", model.objective())?;
         }
         // Defaults stay unset, so that a later `max_leaves` or preset has its usual effect.

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use gbm::{Model, Params};
+use gbm::{Model, ModelError, Objective, Params, Transform};
 
 use crate::error::ensure;
 use crate::recipe::{ROWS_ASIDE, Share, parameter};
 use crate::settle::Plan;
-use crate::{Recipe, Result, Warning};
+use crate::{Error, Recipe, Result, Warning};
 
 /// The name under which a checkpoint records that it has all its rounds, and only remains to be saved.
 const UNSAVED: &str = "unsaved";
@@ -20,6 +20,28 @@ pub(crate) fn unsaved(mut model: Model) -> Model {
         model.set_parameters(parameters);
     }
     model
+}
+
+/// The model that further rounds build on.
+pub(crate) fn base(mut model: Model) -> Result<Model> {
+    // Rounds that early stopping kept but does not use are no base for more.
+    model.truncate(model.default_rounds().unwrap_or(usize::MAX));
+    match model.transform() {
+        Transform::Argmax => as_softmax(&model).map_err(|error| Error::Options(error.to_string())),
+        _ => Ok(model),
+    }
+}
+
+/// XGBoost's `multi:softmax` with the probabilities that training needs, in place of the likeliest class.
+fn as_softmax(model: &Model) -> Result<Model, ModelError> {
+    let (schema, intercepts) = (model.schema().clone(), model.intercepts().to_vec());
+    let mut other =
+        Model::new(schema, Objective::Softmax.to_string(), intercepts, Transform::Softmax)?;
+    model.trees_by_round().try_for_each(|trees| other.push_round(trees.to_vec()))?;
+    other.set_target(model.target().clone())?;
+    other.set_roles(model.roles().clone());
+    other.metadata_mut().clone_from(model.metadata());
+    Ok(other)
 }
 
 /// What a recipe has from a model, and not from the user.
@@ -53,8 +75,9 @@ impl Recipe {
                 model.objective()
             ),
         )?;
+        let features: HashSet<_> = own.features.iter().collect();
         ensure(
-            self.features.iter().all(|name| own.features.contains(name)),
+            self.features.iter().all(|name| features.contains(name)),
             "a model that is continued keeps its features and their types",
         )?;
         recipe.features = own.features;

@@ -37,11 +37,8 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// A plan that has yet to be [settled](Plan::settle).
-    pub fn new(recipe: &Recipe, mut start: Option<Model>) -> Result<Self> {
-        // Rounds that early stopping kept but does not use are no base for more.
-        start
-            .iter_mut()
-            .for_each(|model| model.truncate(model.default_rounds().unwrap_or(usize::MAX)));
+    pub fn new(recipe: &Recipe, start: Option<Model>) -> Result<Self> {
+        let start = start.map(crate::resume::base).transpose()?;
         let recipe =
             start.as_ref().map_or_else(|| Ok(recipe.clone()), |it| recipe.continuing(it))?;
         let (reading, reason, warnings, metrics) = Default::default();

@@ -32,6 +32,13 @@ impl Threads {
     }
 
     /// The `count` for [`Threads::new`] that a user means. As in joblib, -1 is all and -2 is all but one.
+    ///
+    /// ```
+    /// use tallyboost::Threads;
+    ///
+    /// assert_eq!([3, -1, -9999].map(Threads::count_for), [3, 0, 1]);
+    /// assert_eq!(Threads::count_for(-2), (Threads::available() - 1).max(1));
+    /// ```
     pub fn count_for(asked: isize) -> usize {
         match asked {
             -1 => 0,

@@ -7,6 +7,8 @@ use crate::{Metric, MetricError};
 
 /// XGBoost's `max_delta_step` with Poisson, which both bounds the leaves and scales the Hessian.
 const XGBOOST_POISSON_STEP: &str = "0.7";
+/// A `max_delta_step` that no leaf under a log link comes near.
+const UNBOUNDED: &str = "1000000";
 /// Where XGBoost's `ndcg` ends if it names no cut-off.
 const XGBOOST_CUTOFF: usize = 32;
 /// LightGBM's `eval_at`.
@@ -83,36 +85,56 @@ impl Settings {
         if is_on("extra_trees") {
             put("extra_trees", "random_thresholds", "1")?;
         }
-        let majority = ClassWeight::Majority.to_string();
         if is_on("is_unbalance") && objective == Objective::Logistic {
-            put("is_unbalance", "class_weight", &majority)?;
+            put("is_unbalance", "class_weight", &ClassWeight::Majority.to_string())?;
         }
+        self.imply(&mut meant);
+        self.bound_steps(&mut meant, objective);
+        Ok(meant)
+    }
 
+    /// Adds what follows from a switch that is off, or from whose a name is.
+    fn imply(&self, meant: &mut Texts) {
+        let is_lightgbm = self.library() == Some(Preset::Lightgbm);
         if self.get("bagging_freq") == Some("0") || self.lacks_bagging_freq() {
             meant.insert("subsample", "1".into());
         }
-        let is_xgboost = self.preset == Preset::Xgboost;
-        let step = meant.get("max_delta_step").cloned();
-        let mut imply = |holds: bool, name, text: &str| {
-            if holds {
-                meant.entry(name).or_insert_with(|| text.into());
-            }
-        };
-        imply(self.get("extra_trees").is_some(), "random_thresholds", "0");
-        let had_majority = self.inherited.get("class_weight") == Some(&majority);
-        imply(had_majority && self.get("is_unbalance").is_some(), "class_weight", "none");
-        let has_groups = self.get("interaction_constraints").is_some();
-        imply(
-            has_groups && self.library() == Some(Preset::Lightgbm),
-            "ungrouped_features",
-            "unused",
-        );
-        if is_xgboost && objective == Objective::Poisson {
-            let is_new = !self.inherited.contains_key("max_delta_step");
-            imply(is_new, "max_delta_step", XGBOOST_POISSON_STEP);
-            imply(step.is_some(), "poisson_max_delta_step", &step.unwrap_or_default());
+        if is_lightgbm && self.get("class_weight") == Some("balanced") {
+            meant.insert("class_weight", ClassWeight::BalancedRows.to_string());
         }
-        Ok(meant)
+        let majority = ClassWeight::Majority.to_string();
+        for (spelling, applies, name, text) in [
+            ("extra_trees", true, "random_thresholds", "0"),
+            (
+                "is_unbalance",
+                self.inherited.get("class_weight") == Some(&majority),
+                "class_weight",
+                "none",
+            ),
+            ("interaction_constraints", is_lightgbm, "ungrouped_features", "unused"),
+        ] {
+            if applies && self.get(spelling).is_some() {
+                meant.entry(name).or_insert(text.into());
+            }
+        }
+    }
+
+    /// Gives the leaves under a log link the bound that the preset's library has. Gamma keeps ours, since
+    /// its first steps overshoot without one.
+    fn bound_steps(&self, meant: &mut Texts, objective: Objective) {
+        use {Objective::*, Preset::*};
+        let is_inherited = self.inherited.contains_key("max_delta_step");
+        let (name, text) = match (self.preset, objective, self.get("max_delta_step")) {
+            (.., None) if is_inherited => return,
+            (Xgboost, Poisson, None) => ("max_delta_step", XGBOOST_POISSON_STEP),
+            (Xgboost, Poisson, Some(step)) if self.get("poisson_max_delta_step").is_none() => {
+                ("poisson_max_delta_step", step)
+            }
+            (Lightgbm, Poisson | Tweedie, None | Some("0"))
+            | (Xgboost, Tweedie, None | Some("0")) => ("max_delta_step", UNBOUNDED),
+            _ => return,
+        };
+        meant.insert(name, text.into());
     }
 
     /// Whether `bagging_fraction` asks for a sample that LightGBM, and so we, would not draw.

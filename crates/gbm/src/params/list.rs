@@ -31,6 +31,8 @@ pub enum ClassWeight {
     None,
     /// The factors that give all classes the same total weight, and keep the sum.
     Balanced,
+    /// As `Balanced`, but by the classes' rows, whatever they weigh: LightGBM's `balanced`.
+    BalancedRows,
     /// The rows of the largest class over those of each, whatever they weigh: LightGBM's `is_unbalance`.
     Majority,
     /// A positive factor per class label. Classes that are left out get 1.
@@ -81,13 +83,14 @@ impl Quantiles {
 
 impl ClassWeight {
     pub(super) const KIND: ParamKind = ParamKind::List(
-        "none, balanced, majority, or labels with positive factors, such as no=1,yes=5, or a JSON object",
+        "none, balanced, balanced_rows, majority, or labels with positive factors, such as no=1,yes=5, or a JSON object",
     );
 
     fn parse(text: &str) -> Option<Self> {
         match text.to_lowercase().as_str() {
             "none" | "" | "{}" => Some(Self::None),
             "balanced" => Some(Self::Balanced),
+            "balanced_rows" => Some(Self::BalancedRows),
             "majority" => Some(Self::Majority),
             _ => pairs::<f64>(text)
                 .filter(|factors| {
@@ -124,6 +127,7 @@ impl fmt::Display for ClassWeight {
         match self {
             Self::None => formatter.pad("none"),
             Self::Balanced => formatter.pad("balanced"),
+            Self::BalancedRows => formatter.pad("balanced_rows"),
             Self::Majority => formatter.pad("majority"),
             Self::ByLabel(factors) => write_json(factors, formatter),
         }

@@ -113,7 +113,8 @@ fn class_factors(
     };
     let problem = "class weights need a classifier with one class per row";
     ensure(dataset.shape.labels_per_row == 1, problem)?;
-    let weighted = params.class_weight != ClassWeight::Majority;
+    let weighted =
+        !matches!(params.class_weight, ClassWeight::BalancedRows | ClassWeight::Majority);
     let totals: Vec<Sum> = shards.ask(Question::ClassTotals { classes, weighted })?;
     let mut totals: Vec<f64> = totals.iter().map(Sum::value).collect();
     ensure(totals.pop() == Some(0.0), problem)?;
@@ -125,7 +126,7 @@ fn class_factors(
     let mut factors = vec![1.0; classes];
     match &params.class_weight {
         ClassWeight::None => {}
-        ClassWeight::Balanced => {
+        ClassWeight::Balanced | ClassWeight::BalancedRows => {
             let mean = totals.iter().sum::<f64>()
                 / totals.iter().filter(|&&total| total > 0.0).count() as f64;
             factors = totals.iter().map(|total| mean / total).collect();

@@ -124,13 +124,13 @@ class Estimator(Fitted):
         for name in given.keys() - {"self", "kwargs", "__class__"}:
             setattr(self, name, given[name])
         if kwargs:
-            self._further = kwargs
+            self._further = getattr(self, "_further", {}) | kwargs
 
     def __setattr__(self, name: str, value: Value) -> None:
         """Takes any spelling of a parameter as `set_params` does."""
         is_parameter = _core.own_name(name) or name in (*_SETTINGS, *vars(self).get("_further", ()))
         if is_parameter and name not in _DECLARED and not hasattr(type(self), name):
-            self.set_params(**{name: value})
+            self._further = vars(self).get("_further", {}) | {name: value}
         else:
             super().__setattr__(name, value)
 
@@ -151,8 +151,9 @@ class Estimator(Fitted):
 
     def set_params(self: Self, **params: Value) -> Self:
         """Sets parameters, under any of their spellings."""
-        super().set_params(**{name: params[name] for name in params if name in _DECLARED})
-        if further := {name: params[name] for name in params if name not in _DECLARED}:
+        declared = super().get_params(deep=False)
+        super().set_params(**{name: params[name] for name in params if name in declared})
+        if further := {name: params[name] for name in params if name not in declared}:
             self._further = getattr(self, "_further", {}) | further
         return self
 

@@ -172,7 +172,7 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
 
 def _model_of(earlier: Value) -> Model:
-    model: Model = getattr(earlier, "model_", earlier)
+    model: Model = earlier if isinstance(earlier, Model) else earlier.model_
     return model
 
 

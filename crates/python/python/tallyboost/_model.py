@@ -102,6 +102,8 @@ class Model:
         if not options and (few := self._core.predict_few(X)) is not None:
             return few
         own = scoring_options(options)
+        if options.get("base_margin") is not None and self.params.get("imported_from") == "xgboost":
+            own["offset"] = self._less_intercept(own["offset"])
         table, request = self._request(X, own)
         if own.get("contributions"):
             flat = self._core.explain(table, request, None, False)
@@ -324,6 +326,17 @@ class Model:
         """The objective and the size."""
         features = len(self.feature_names)
         return f"<tallyboost.Model: {self.objective}, {features} features, {self.rounds} rounds>"
+
+    def _less_intercept(self, margins: Values) -> Values:
+        """The offsets that give XGBoost's `base_margin`, which takes the intercept's place."""
+        intercept, *others = self._core.intercepts()
+        if others or isinstance(margins, str):
+            raise ParameterError(
+                "for a model from XGBoost, base_margin takes an array and one output; "
+                "offset adds to the intercept"
+            )
+        is_series = hasattr(margins, "index") and hasattr(margins, "to_numpy")
+        return (margins.astype(float) if is_series else np.asarray(margins, float)) - intercept
 
     def _frame(self, X: Data, options: Mapping[str, Value], label: str = "X") -> Frame:
         X, options = unpacked(X, options)

@@ -105,18 +105,19 @@ class OnDask(Estimator):
     def _spread(self, method: str, X: Data, options: Mapping[str, Value]) -> Value:
         """Applies a method of the local estimator to each partition."""
         check_is_fitted(self)
-        local, own = self.to_local(), scoring_options(options)
+        local, own = self.to_local(), dict(options)
         if not is_spread(X):
             return getattr(local, method)(X, **options)
         local.callbacks, is_array = None, hasattr(X, "chunks")
-        per_row = {name: own.pop(name, None) for name in ("offset", "exposure")}
+        per_row = {name: own.pop(name, None) for name in ("offset", "base_margin", "exposure")}
         no_rows = np.empty((0, *X.shape[1:]), X.dtype) if is_array else X._meta
         no_values = {name: np.empty(0) if is_spread(it) else it for name, it in per_row.items()}
         like = _call(local, method, {"X": no_rows, **no_values}, own)
 
         parts, shared = side_by_side({"X": X, **per_row}), dask.delayed(local, traverse=False)
         sizes = X.chunks[0] if is_array else [np.nan] * len(parts)
-        own.setdefault("threads", self.n_jobs or 1)
+        if "threads" not in scoring_options(own):
+            own["threads"] = self.n_jobs or 1
         blocks = [
             da.from_delayed(
                 dask.delayed(_call)(shared, method, part, own), (rows, *like.shape[1:]), meta=like
