@@ -95,6 +95,12 @@ def test_a_delta_table_has_only_its_live_rows(rows, tmp_path, keys):
             tb.train(FEW, partition, "y")
 
 
+def test_an_empty_key_is_not_a_missing_one(tmp_path):
+    rows = pd.DataFrame({"town": ["", "a", None] * 5, "y": [1.0, 2, 5] * 5})
+    rows.to_parquet(tmp_path, partition_cols=["town"])
+    assert_reads_as(tmp_path, rows)
+
+
 def stored(path, name):
     """A column as the trees see it."""
     model = tb.train(FEW, path, "y")

@@ -79,6 +79,12 @@ def test_indexes_that_share_some_labels_must_agree_on_them():
     )
 
 
+def test_features_that_were_numbered_afresh_can_still_be_split():
+    data = table(INDEXES["range"]).sample(50, random_state=0)
+    X, y = data[["a"]].reset_index(drop=True)[10:], data.y[10:]
+    assert tb.train(FEW, X, y).to_bytes() == tb.train(FEW, data[10:], "y").to_bytes()
+
+
 def test_a_lazy_table_is_refused():
     with pytest.raises(tb.DataError, match=r"LazyFrame; call collect\(\)"):
         tb.train(FEW, pl.LazyFrame({"a": ROWS}), ROWS)

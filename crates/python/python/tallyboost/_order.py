@@ -53,10 +53,11 @@ def _is_reordered(first: Value, second: Value) -> bool:
     shared, here, there = np.intersect1d(ours, theirs, return_indices=True)
     if len(shared) == len(np.union1d(ours, theirs)):
         return not np.array_equal(ours, theirs)
-    # Some labels differ. That is sound if one side was numbered afresh, or if all that they share
-    # are the same number of rows apart, as when y lies some days ahead.
-    return not (_is_fresh(first) or _is_fresh(second)) and len(np.unique(here - there)) > 1
+    # Some labels differ. That is sound if all that they share are the same number of rows apart, as
+    # when y lies some days ahead, or if one side was numbered afresh, even before a split.
+    return not (_may_count(first) or _may_count(second)) and len(np.unique(here - there)) > 1
 
 
-def _is_fresh(index: Value) -> bool:
-    return bool(index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index))))
+def _may_count(index: Value) -> bool:
+    """Whether the labels could be pandas' own row numbers."""
+    return index.dtype.kind in "iu" and index.name is None

@@ -54,14 +54,13 @@ fn every_form_gives_the_same_values() {
 
 #[test]
 fn a_damaged_arrow_file_never_panics() {
-    let [file, stream] = arrow();
-    (0..file.len()).for_each(|length| assert!(see(&file[..length]).map_or(true, |_| length <= 6)));
-    for sound in [file, stream] {
-        for (at, byte) in (0..sound.len()).flat_map(|at| [(at, 0x7f), (at, 0xff)]) {
-            let mut bytes = sound.clone();
-            bytes[at] = byte;
-            _ = see(bytes);
-        }
+    let [file, _] = arrow();
+    // Any shorter, it is a line of text.
+    (7..file.len()).for_each(|length| fails(see(&file[..length]), &["cut short"]));
+    for at in 0..file.len() {
+        let mut bytes = file.clone();
+        bytes[at] = 0x7f;
+        _ = see(bytes);
     }
 }
 

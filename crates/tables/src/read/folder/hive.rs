@@ -93,8 +93,7 @@ fn walk(
                  key=value; name this one, or move it",
             );
         };
-        let is_null = value.is_empty() || value == DEFAULT_PARTITION;
-        let (key, value) = (unescaped(key), (!is_null).then(|| unescaped(value)));
+        let (key, value) = (unescaped(key), (value != DEFAULT_PARTITION).then(|| unescaped(value)));
         if keys.iter().any(|(other, _)| *other == key) {
             return refuse(&format!("the key {} is in its path twice", quote(&key)));
         }
