@@ -105,7 +105,7 @@ class Table:
         kinds = [kind for kind in CONTAINERS[self.container] if allows(kind)]
         self.kinds = [pick(random, kinds) for _ in range(random.integers(1, 6))]
         self.signal = random.normal(scale=0.1, size=ROWS)
-        stem = pick(random, ["x", "größe"])
+        stem = pick(random, ["x", "größe", "my col "])
         columns = {f"{stem}{i}": self.column(random, kind) for i, kind in enumerate(self.kinds)}
         self.frame = pd.DataFrame(columns)
         self.declared = [i for i, kind in enumerate(self.kinds) if kind.declared]

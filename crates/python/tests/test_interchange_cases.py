@@ -34,6 +34,10 @@ def edited(model, folder, edit):
     return tb.load(path)
 
 
+def forget(document):
+    del document["required"]["notations"], document["optional"]["seen"]
+
+
 def test_many_rows_of_ordinary_floats_keep_their_branches_in_float32(tmp_path):
     random = np.random.default_rng(0)
     X = random.normal([37.7, 1000, 1.7e9], [0.05, 1, 1e6], size=(30_000, 3))
@@ -51,11 +55,13 @@ def test_many_rows_of_ordinary_floats_keep_their_branches_in_float32(tmp_path):
         ("xgboost", pd.DataFrame({"c": pd.Categorical(CODES + 1)})),
         ("lightgbm", pd.DataFrame({"c": pd.Categorical(CODES + 1)})),
         ("lightgbm", pd.DataFrame({"c": pd.Categorical((CODES + 1).astype(str))})),
+        ("lightgbm", pd.DataFrame({"c": pd.Categorical(CODES / 2)})),
+        ("lightgbm", pd.DataFrame({"c": pd.Categorical(CODES > 2)})),
     ],
 )
-def test_whole_categories_of_unrecorded_type_are_exported(format, X, tmp_path):
+def test_categories_of_unrecorded_type_are_exported(format, X, tmp_path):
     model = tb.train(FIT, X, BY_CODE, categorical_feature=[0])
-    model = edited(model, tmp_path, lambda document: document["required"].pop("notations"))
+    model = edited(model, tmp_path, forget)
     np.testing.assert_allclose(in_library(model, format, X, tmp_path), model.predict(X), atol=1e-5)
 
 

@@ -3,6 +3,8 @@
 //! XGBoost and LightGBM look the values of a categorical column up in a list, by exact type and
 //! spelling. In any other column, and in an array, they take the numbers themselves for codes.
 
+use std::collections::HashSet;
+
 use gbm::{Model, Rule, Side};
 use ghist::{Categories, Field, Notation, Originals, Scalar};
 
@@ -58,9 +60,9 @@ pub(crate) fn codings(
     trees: &[PlainTree],
     format: Format,
 ) -> Result<Vec<Coding>, Obstacle> {
-    let (fields, is_array) = (&model.schema().fields, plain::is_unnamed(model));
+    let (fields, origin) = (&model.schema().fields, Origin::of(model));
     let is_split = plain::features_split(model, trees);
-    let codings = fields.iter().zip(is_split).map(|(f, used)| coding(f, used, is_array, format));
+    let codings = fields.iter().zip(is_split).map(|(f, used)| coding(f, used, origin, format));
     let codings: Vec<_> = codings.collect::<Result<_, _>>()?;
     let splits = trees.iter().flat_map(PlainTree::splits);
     let sets = splits.filter(|(_, rule)| matches!(rule, Rule::Categorical { .. }));
@@ -69,31 +71,44 @@ pub(crate) fn codings(
     Ok(codings)
 }
 
+/// What a model as a whole tells of its training data.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    is_array: bool,
+    /// Whether a plain list of text is known to have been text.
+    is_recorded: bool,
+}
+
+impl Origin {
+    pub fn of(model: &Model) -> Self {
+        Self { is_array: plain::is_unnamed(model), is_recorded: model.seen().is_some() }
+    }
+}
+
 /// The number that stands for each category, if the training data held them as bare numbers.
-pub(crate) fn bare_numbers(field: &Field, is_array: bool) -> Option<Vec<f64>> {
+pub(crate) fn bare_numbers(field: &Field, origin: Origin) -> Option<Vec<f64>> {
     let categories = field.kind.categories()?;
-    let scalar = match (&field.notation, categories) {
-        (Notation::Originals(originals), _) if !originals.dictionary => originals.scalar,
-        (Notation::Plain, Categories::Integer(_)) if is_array => Scalar::Integer,
-        _ => return None,
+    let labels = match (&field.notation, categories) {
+        (Notation::Originals(it), _) if it.dictionary || it.scalar == Scalar::Text => None,
+        (Notation::Originals(originals), _) => labels(categories, originals.scalar),
+        _ if !origin.is_array => None,
+        (_, Categories::Integer(_)) => labels(categories, Scalar::Integer),
+        (_, Categories::Text(texts)) if !origin.is_recorded => spelled_values(texts),
+        _ => None,
     };
-    labels(categories, scalar)?
-        .iter()
-        .map(Label::number)
-        .collect::<Option<_>>()
-        .filter(|_| scalar != Scalar::Text)
+    labels?.iter().map(Label::number).collect()
 }
 
 fn coding(
     field: &Field,
     is_split: bool,
-    is_array: bool,
+    origin: Origin,
     format: Format,
 ) -> Result<Coding, Obstacle> {
     let (Some(categories), name) = (field.kind.categories(), &field.name) else {
         return Ok(Coding::default());
     };
-    if let Some(numbers) = bare_numbers(field, is_array) {
+    if let Some(numbers) = bare_numbers(field, origin) {
         return Coding::bare(&numbers).or_else(|number| match is_split {
             false => Ok(Coding::default()),
             true => Err(Obstacle(format!(
@@ -111,6 +126,13 @@ fn coding(
         }
         (Notation::Originals(originals), _) => originals,
         (_, Categories::Integer(values)) => return Ok(of_unknown_type(values, format)),
+        // LightGBM would take a value of another type for missing, where XGBoost refuses it.
+        (_, Categories::Text(texts)) if !origin.is_recorded && format == Format::Lightgbm => {
+            let values = spelled_values(texts).into_iter().flatten().zip(0..);
+            return Ok(Coding::listed(
+                texts.iter().cloned().map(Label::Text).zip(0..).chain(values),
+            ));
+        }
         _ => &plain,
     };
     let labels = labels(categories, originals.scalar).ok_or_else(|| {
@@ -140,6 +162,19 @@ fn of_unknown_type(values: &[i64], format: Format) -> Coding {
         }
         Err(_) => Coding::listed(integers),
     }
+}
+
+/// The floats or booleans for which training would list just these texts, if there are any.
+fn spelled_values(texts: &[String]) -> Option<Vec<Label>> {
+    let value = |text: &String| {
+        let float = Label::parse(text.clone(), Scalar::Float).filter(|it| it.to_string() == *text);
+        let truth = ["false", "true", "False", "True"].iter().position(|word| word == text);
+        float.filter(|_| text != "NaN").or(truth.map(|at| Label::Boolean(at % 2 == 1)))
+    };
+    let values: Vec<_> = texts.iter().map(value).collect::<Option<_>>()?;
+    // pandas refuses a list that has a value twice, and takes `True` for 1.
+    let numbers: HashSet<_> = values.iter().map(|it| it.number().map(f64::to_bits)).collect();
+    (!values.is_empty() && numbers.len() == values.len()).then_some(values)
 }
 
 fn labels(categories: &Categories, scalar: Scalar) -> Option<Vec<Label>> {

@@ -11,7 +11,7 @@ use gbm::{Model, Rule, Transform};
 use ghist::{Absent, Categories, Field, Kind, Notation};
 use prost::Message;
 
-use crate::export::coding::bare_numbers;
+use crate::export::coding::{Origin, bare_numbers};
 use crate::export::plain::{self, PlainTree};
 use crate::export::{Obstacle, notes, numbers};
 use crate::{Note, Topic};
@@ -33,12 +33,12 @@ pub(crate) fn write(
     if element == FLOAT {
         numbers::check_float32(model, &trees)?;
     }
-    let (mut schema, is_array) = (model.schema().clone(), plain::is_unnamed(model));
-    let values = schema.fields.iter_mut().map(|field| take_by_value(field, is_array, element));
+    let (mut schema, origin) = (model.schema().clone(), Origin::of(model));
+    let values = schema.fields.iter_mut().map(|field| take_by_value(field, origin, element));
     let values: Vec<_> = values.collect::<Result<_, _>>()?;
     let is_coded = |field: &Field| {
         !matches!(field.kind.categories(), None | Some(Categories::Codes(_)))
-            && bare_numbers(field, is_array).is_none()
+            && bare_numbers(field, origin).is_none()
     };
     if let Some(names) = notes::columns_where(model, is_coded) {
         let text = format!(
@@ -72,10 +72,10 @@ pub(crate) fn write(
 /// graph's user such a feature is a number, which `field` then says.
 fn take_by_value(
     field: &mut Field,
-    is_array: bool,
+    origin: Origin,
     element: i32,
 ) -> Result<Option<Vec<f64>>, Obstacle> {
-    let Some(mut values) = bare_numbers(field, is_array) else { return Ok(None) };
+    let Some(mut values) = bare_numbers(field, origin) else { return Ok(None) };
     if element == FLOAT {
         values.iter_mut().for_each(|value| *value = (*value as f32).into());
     }
