@@ -68,6 +68,7 @@ def test_floats_are_borrowed(form):
     assert peak < 4000 * 100 * 4 / 8
 
 
+@pytest.mark.filterwarnings("ignore:.*looks like an ID")
 def test_large_integers_are_exact_or_refused():
     steps = np.arange(100).reshape(-1, 1)
     y = (steps[:, 0] >= 50) * 1.0
