@@ -28,7 +28,10 @@ fn names_round_trip_and_know_their_direction() {
     assert_eq!("Log_Loss".parse(), Ok(LogLoss));
     assert!("rms".parse::<Metric>().unwrap_err().to_string().contains("rmse, mae"));
     let higher: Vec<_> = Metric::all().into_iter().filter(Metric::higher_is_better).collect();
-    assert_eq!(higher, [R2, Accuracy, Auc, WeightedAuc, AveragePrecision, Aucpr, Ndcg(10)]);
+    assert_eq!(
+        higher,
+        [R2, Accuracy, Auc, Metric::WeightedAuc, AveragePrecision, Metric::Aucpr, Ndcg(10)]
+    );
 }
 
 #[test]

@@ -94,7 +94,7 @@ impl Driver {
     ) -> Result<Job> {
         let (training, binning, binned) = Default::default();
         let driver = Arc::new(Self { cluster, local, training, binning, binned });
-        let (sight, rows) = match driver.read(0, Task::Look(plan.look(None)))?.answer {
+        let (sight, rows) = match driver.read(0, Task::Look(plan.look(None).into()))?.answer {
             Answer::Sight(sight, rows) => (*sight, rows),
             Answer::Nothing => return Err(TrainError::NoRows.into()),
             _ => return Err(unfit()),

@@ -21,7 +21,7 @@ use crate::{Result, Warning};
 /// In the order in which a job asks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Task {
-    Look(Look),
+    Look(Box<Look>),
     Levels(Roles, Census),
     Count(Reading, Probe),
     /// Makes each table a shard. A partition that has its shards keeps them.
