@@ -76,6 +76,9 @@ pub(super) fn binary(name: &str, head: &[u8]) -> Result<Option<Format>> {
         [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
             return Ok(Some(Format::Arrow));
         }
+        [0x89, b'T', b'A', b'L', b'L', b'Y', ..] => {
+            return Err(Error::file(name, "this is a Tallyboost model, not data"));
+        }
         [b'O', b'R', b'C', ..] if holds(b"\0") => Some("an ORC file"),
         [0x80, 2..=5, ..] => Some("a Python pickle"),
         _ if is_zip && (holds(b"xl/") || holds(b"[Content_Types].xml")) => {

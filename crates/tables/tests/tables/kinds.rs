@@ -81,6 +81,7 @@ fn what_is_not_read_is_named() {
     ] {
         fails(see(bytes), &[name, "not read"]);
     }
+    fails(see(b"\x89TALLY\r\n\x01\0"), &["model, not data"]);
     for name in ["ORC", "FEA1", "PAR1", "ARROW1", "BZh", "[x]", "{x}", "<x"] {
         assert_eq!(see(format!("{name},y\n1,2\n")).unwrap().schema.fields[0].name, name);
     }

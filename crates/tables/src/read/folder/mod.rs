@@ -88,7 +88,9 @@ fn refuse_managed(path: &Path) -> Result<()> {
             return Err(Error::file(&name, message));
         }
         let own = root.file_name().unwrap_or_default().to_string_lossy();
-        if !own.contains('=') && !(own == "data" && root.parent().is_some_and(is_iceberg)) {
+        let is_within =
+            own.contains('=') || (own == "data" && root.parent().is_some_and(is_iceberg));
+        if !is_within {
             break;
         }
     }
