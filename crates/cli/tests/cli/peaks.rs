@@ -87,3 +87,12 @@ fn a_model_that_outgrows_the_limit_is_saved_and_goes_on_under_a_higher_one() {
     assert!(folder.shell(resume).status.success(), "{resume}");
     assert!(folder.read("m") == folder.train(flags));
 }
+
+#[test]
+fn trees_larger_than_the_settings_suggest_get_the_room_that_there_is() {
+    let folder = Folder::new();
+    folder.write("d.csv", csv("a,b,y", 1000, smooth_row));
+    folder.ok("train d.csv --target y --rounds 5 --max-depth 0 -o deep");
+    let flags = "d.csv --continue-from deep --rounds 8 --max-depth 1";
+    assert!(folder.train(&format!("{flags} --memory-limit 1GB")) == folder.train(flags));
+}

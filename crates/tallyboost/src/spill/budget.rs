@@ -215,7 +215,9 @@ impl Budget {
         }
 
         let wanted = if model.may_end_early { model.likely.max(room / 2.0) } else { room };
-        let model = model.most.max(self.start + model.step).min(wanted).min(room);
+        let wanted = wanted.max(self.start + model.step);
+        // The reckoning of the trees is no strict bound, so they get more where there is room.
+        let model = (self.start + 1.5 * model.most).min(wanted).min(room);
         let (room, fewest) = (room - model, self.fewest_rows(&demand));
         // Each lane holds a shard, and a reply of one histogram or of a quarter of the grower's.
         let lane = fewest * demand.work_row + demand.reply;
@@ -228,6 +230,8 @@ impl Budget {
         let batch_rows = fewest.max((fewest + 0.6 * room / per_row).min(BEST_ROWS));
         let at_work = batch_rows * lanes * demand.work_row + lanes * demand.reply;
         let headroom = at_work + (2.0 + lanes / 2.0) * working + demand.growth + SLACK.0 / 2.0;
+        let taken = (batch_rows - fewest) * per_row + (2.0 + lanes / 2.0) * working;
+        let model = model + (room - taken).max(0.0);
         self.shares = Shares { batch_rows, lanes, working, model, headroom };
         Ok(())
     }
@@ -296,7 +300,7 @@ impl Budget {
             true => 2.0 * model.most.min(2.0 * bytes),
             false => model.most.min(1.25 * bytes / trees.max(1) as f64 * model.trees),
         };
-        Err(self.refusal(wanted))
+        Err(self.refusal(if bytes + model.step > model.most { 2.0 * bytes } else { wanted }))
     }
 
     /// Whether the process is so near the limit that one more tree or batch could pass it.
