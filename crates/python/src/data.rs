@@ -222,8 +222,10 @@ impl Table {
         }
         let mut options = reading::options(reading)?;
         options.keep_empty_rows = to_score;
-        let table =
-            worker::run(py, threads, move |_| Ok(tallyboost::Table::read(path, &options)?))?;
+        let table = worker::run(py, threads, move |_| {
+            tallyboost::require_room_for(&path, &options)?;
+            Ok(tallyboost::Table::read(path, &options)?)
+        })?;
         Ok(Self(Arc::new(Dataset::new(table))))
     }
 

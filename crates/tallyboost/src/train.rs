@@ -39,7 +39,7 @@ pub enum Kept<'a> {
     /// The finished model, before it is evaluated.
     Model(&'a Model),
     /// All whole rounds of a run that failed or was interrupted.
-    Checkpoint(Model),
+    Checkpoint(Box<Model>),
 }
 
 /// How the rounds of a run ended.
@@ -125,7 +125,8 @@ impl Job {
                 Ok(true) => {}
                 Ok(false) => break,
                 Err(error) => {
-                    return keep(Kept::Checkpoint(unsaved(progress.checkpoint()))).and(Err(error));
+                    return keep(Kept::Checkpoint(unsaved(progress.checkpoint()).into()))
+                        .and(Err(error));
                 }
             }
             if let Some(job) = self.rescaled(&trainer, (self.rows(), weight))? {
@@ -183,7 +184,7 @@ impl Job {
             model.set_calibration(Some(calibration(&model, &self.plan.params, rows)?));
         }
         if let Err(error) = keep(Kept::Model(&model)) {
-            return keep(Kept::Checkpoint(unsaved(model))).and(Err(error));
+            return keep(Kept::Checkpoint(unsaved(model).into())).and(Err(error));
         }
         let evaluations = Vec::new();
         let mut trained =

@@ -61,8 +61,8 @@ impl fmt::Display for Warning {
                  told among these; if it has seen none of them, pass --new-rows"
             ),
             Self::TimeLimit => f.write_str(
-                "the time limit cut training short, so the same command may give another model; \
-                 to repeat this one, train with the parameters that it records",
+                "the time limit cut training short, so this run is not reproducible; to get the same \
+                 model again, train with the parameters that it records",
             ),
         }
     }

@@ -37,8 +37,9 @@ fn files(folder: &Folder) -> Vec<String> {
 #[test]
 fn the_printed_command_gives_the_model_of_a_run_that_was_never_interrupted() {
     let folder = Folder::new();
-    let row =
-        |i: usize| format!("{},k{},{}", smooth_row(i), i % 40, if i % 9 == 0 { "-x" } else { "1" });
+    let row = |i: usize| {
+        format!("{},k{},{}", smooth_row(i), i % 40, if i.is_multiple_of(9) { "-x" } else { "1" })
+    };
     folder.write("it's $d.csv", csv("a,b,y,kind,odd", 3000, row));
     folder.write("v.csv", csv("a,b,y,kind,odd", 500, |i| row(i + 3000)));
     folder.write("run.toml", "learning_rate = 0.01\ncategory_encoding = 'statistics'");

@@ -38,7 +38,8 @@ fn stale_peaks_change_nothing_and_hide_no_nan() {
 #[test]
 fn settings_out_of_range_are_refused_by_name() {
     let data = Data::random(1, 50, 0);
-    let numbers: [(&str, fn(&mut GrowParams, f64)); 10] = [
+    type Setter = fn(&mut GrowParams, f64);
+    let numbers: [(&str, Setter); 10] = [
         ("reg_lambda", |p, x| p.reg_lambda = x),
         ("reg_alpha", |p, x| p.reg_alpha = x),
         ("min_child_weight", |p, x| p.min_child_weight = x),
