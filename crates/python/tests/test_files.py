@@ -152,9 +152,14 @@ def test_libsvm_is_never_shifted_or_stripped_of_its_weights(smooth, tmp_path):
     dump_svmlight_file(X[5:], y[5:], test, zero_based=False)
     model = tb.train(FEW, *load_svmlight_file(train))
     np.testing.assert_array_equal(model.predict(train), model.predict(X))
-    with pytest.raises(tb.DataError, match=r"pass index_base$"):
-        model.predict(test)
-    np.testing.assert_array_equal(model.predict(test, index_base=1), model.predict(X[5:]))
+    np.testing.assert_array_equal(model.predict(test), model.predict(X[5:]))
+    # Without its first feature too, neither base gives rows like those of training.
+    doubtful = X[5:] * [0, 1, 1, 1]
+    for base in (0, 1):
+        dump_svmlight_file(doubtful, y[5:], test, zero_based=base == 0)
+        with pytest.raises(tb.DataError, match=r"pass index_base$"):
+            model.predict(test)
+        np.testing.assert_array_equal(model.predict(test, index_base=base), model.predict(doubtful))
 
     weights = np.arange(len(y)) % 3
     lines = (tmp_path / "train.svm").read_text().splitlines()

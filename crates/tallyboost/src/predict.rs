@@ -137,7 +137,12 @@ pub(crate) fn row_offsets(roles: &Roles, table: &Table, waived: bool) -> Result<
 
 /// The model's features, with every remark on the table.
 pub(crate) fn encode(model: &Model, table: &Table) -> Result<(Encoded, Warnings)> {
-    let (encoded, remarks) = crate::rows::encode(table, model.schema(), model.target())?;
+    let (encoded, remarks) = crate::rows::encode(
+        table,
+        model.schema(),
+        model.target(),
+        model.seen().unwrap_or_default(),
+    )?;
     let mut warnings = table.warnings().clone();
     warnings.extend(remarks);
     Ok((encoded, warnings))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gbm::{Examples, Input, Roles, Scored, TrainError};
-use ghist::{Categories, Features, Kind, Notation, Schema};
+use ghist::{Categories, Features, Kind, Notation, Schema, Seen};
 use tables::{Column, Encoded, Format, Table};
 
 use crate::error::{ensure, file_name};
@@ -65,7 +65,7 @@ impl Rows {
             warnings.push(Warning::Unweighted { file: file_name(table), column });
         }
         let offsets = offsets(table, roles, false)?;
-        let (encoded, remarks) = encode(table, schema, target)?;
+        let (encoded, remarks) = encode(table, schema, target, &[])?;
         warnings.extend(Warning::about(table, remarks));
 
         let rows = Self {
@@ -189,9 +189,11 @@ pub(crate) fn encode(
     table: &Table,
     schema: &Schema,
     target: &gbm::Target,
+    seen: &[Seen],
 ) -> Result<(Encoded, tables::Warnings)> {
     if !matches!(&target.columns[..], [name] if name == Table::LABEL) {
-        table.prove_base(schema)?;
+        let always = seen.iter().enumerate().filter(|(_, seen)| !seen.zero && !seen.missing);
+        table.prove_base(schema, always.map(|(feature, _)| feature))?;
     }
     Ok(table.encode(schema)?)
 }

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::origin::Origin;
 use crate::{Error, Result, Table, Warnings};
 
+/// With fewer rows than this, an index can be in all of them or in none by chance.
+const TELLING_ROWS: usize = 30;
+
 /// Rows of entries in rising order, with indices as the file has them.
 #[derive(Clone, Debug)]
 pub(crate) struct Sparse {
@@ -90,6 +93,21 @@ impl Sparse {
         Ok((matrix, Warnings::default()))
     }
 
+    /// The base under which every row has the features that are `always` there, if under the other
+    /// base no row has one of them.
+    fn fitting_base(&self, width: usize, always: &[usize]) -> Option<u32> {
+        let rows = self.offsets.len() - 1;
+        let mut counts = vec![0; width + 1];
+        for &index in &self.indices {
+            *counts.get_mut(index as usize)? += 1;
+        }
+        let fits = |&base: &usize| {
+            always.iter().all(|feature| counts[feature + base] == rows)
+                && always.iter().any(|feature| counts[feature + 1 - base] == 0)
+        };
+        (0..2).find(fits).filter(|_| rows >= TELLING_ROWS).map(|base| base as u32)
+    }
+
     /// The index of the schema's first feature: from the user, from the file or the names, or else
     /// from an index that only one base allows.
     fn base(&self, origin: &Origin, schema: &Schema, trusts_f0: bool) -> Result<u32> {
@@ -124,11 +142,19 @@ impl Sparse {
 impl Table {
     /// Settles the base of a libsvm file, for a schema in which `f0` need not be index 0. An array's
     /// first column has that name too, and scikit-learn loads a one-based file's index 1 into it.
+    /// `always` gives the features that every training row had a value for, other than 0.
     ///
     /// # Errors
     /// If nothing shows the base.
     #[doc(hidden)]
-    pub fn prove_base(&self, schema: &Schema) -> Result<()> {
-        self.sparse.iter().try_for_each(|sparse| sparse.base(&self.origin, schema, false).map(drop))
+    pub fn prove_base(&self, schema: &Schema, always: impl Iterator<Item = usize>) -> Result<()> {
+        let Some(sparse) = &self.sparse else { return Ok(()) };
+        sparse.base(&self.origin, schema, false).map(drop).or_else(|error| {
+            let width = schema.fields.len();
+            let always: Vec<_> = always.filter(|&feature| feature < width).collect();
+            let base = sparse.fitting_base(width, &always).ok_or(error)?;
+            sparse.proven_base.get_or_init(|| base);
+            Ok(())
+        })
     }
 }

@@ -48,7 +48,7 @@ fn the_features_of_an_array_need_a_known_base() {
     let known = Schema::numeric(3);
     let row = |text: &str| {
         let table = read(text);
-        table.prove_base(&known)?;
+        table.prove_base(&known, [].into_iter())?;
         encode(&table, &known).map(|(columns, _)| columns.concat())
     };
     fails(row("1 1:5 2:6"), &["index 0 or 1", "--index-base"]);
