@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use tallyboost::gbm::{Importance, Monotones, PredictOptions, Roles, Transform};
 use tallyboost::ghist::{Categories, Kind, Notation};
+use tallyboost::interop::{self, Format, Topic};
 use tallyboost::{Explainer, ExplainerOptions, ModelFormat, Predictions, Recipe, ScoringOptions};
 
 use crate::data::Table;
@@ -139,11 +140,26 @@ impl Model {
         Ok(Self(Arc::new(loaded.model)))
     }
 
-    fn save(&self, py: Python<'_>, path: PathBuf, format: Option<&str>) -> PyResult<()> {
-        let notes = py.detach(|| {
-            let format = ModelFormat::for_path(&path, format.map(str::parse).transpose()?)?;
-            tallyboost::save(&self.0, format, path)
-        });
+    fn save(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        format: Option<&str>,
+        from_integers: bool,
+    ) -> PyResult<()> {
+        let asked = format.map(str::parse).transpose().map_err(raise)?;
+        let format = ModelFormat::for_path(&path, asked).map_err(raise)?;
+        if from_integers && format == ModelFormat::Foreign(Format::Lightgbm) {
+            let exported = py.detach(|| interop::export(&self.0, Format::Lightgbm));
+            let mut notes = exported.into_iter().flat_map(|exported| exported.notes);
+            if let Some(note) = notes.find(|note| note.topic == Topic::Thresholds) {
+                return Err(ModelError::new_err(format!(
+                    "the export would not score the array that the model was trained on, since \
+                     {note}, and train on that too"
+                )));
+            }
+        }
+        let notes = py.detach(|| tallyboost::save(&self.0, format, path));
         warn(py, notes.map_err(raise)?)
     }
 

@@ -92,6 +92,18 @@ def test_further_training_keeps_a_fine_cut_on_record(tmp_path):
         model.save(tmp_path / "m.json", "xgboost")
 
 
+def test_integers_that_lightgbm_would_round_are_refused_in_an_array(tmp_path):
+    X = 1_700_000_000 + CODES[:, None]
+    with pytest.raises(tb.ModelError, match="float64, and train on that too"):
+        tb.TallyRegressor(n_estimators=4).fit(X, BY_CODE).save_model(tmp_path / "m.txt")
+    assert not (tmp_path / "m.txt").exists()
+    for sound in (X.astype(float), pd.DataFrame({"t": X[:, 0]}), CODES[:, None]):
+        model = tb.train(FIT, sound, BY_CODE)
+        model.save(tmp_path / "m.txt")
+        exported = lgb.Booster(model_file=tmp_path / "m.txt")
+        np.testing.assert_allclose(exported.predict(sound), model.predict(sound), atol=1e-12)
+
+
 def test_large_integers_are_shown_and_scored_as_they_were_given():
     X = pd.DataFrame({"id": 2**60 + CODES})
     model = tb.train(FIT, X, CODES > 2)

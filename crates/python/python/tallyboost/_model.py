@@ -76,6 +76,9 @@ class Model:
         chosen: The parameters that the `auto` preset chose in that training. `params` has them too.
     """
 
+    #: Whether it was trained on an array of integers, which gives the same bytes as one of floats.
+    _from_integers = False
+
     def __init__(self, core: _core.Model, threads: int = 0, history: History | None = None) -> None:
         """Wraps a native model."""
         self._core, self.threads, self.evals_result = core, threads, history or {}
@@ -219,7 +222,7 @@ class Model:
             ModelError: If the format cannot give the model's predictions.
             ParameterError: If the extension stands for another format, or for none that is written.
         """
-        self._core.save(path, format)
+        self._core.save(path, format, self._from_integers)
 
     save_model = save
 
@@ -234,7 +237,9 @@ class Model:
 
     def first_rounds(self, rounds: int) -> "Model":
         """A model of only the first rounds."""
-        return Model(self._core.first_rounds(rounds), self.threads)
+        model = Model(self._core.first_rounds(rounds), self.threads)
+        model._from_integers = self._from_integers
+        return model
 
     def feature_importance(self, importance_type: str = "gain") -> Floats:
         """Each feature's total `gain`, `cover` or number of splits (`split`)."""

@@ -51,6 +51,7 @@ class Run:
         is_xgboosts = str(own.get("preset")).lower() == "xgboost"
         self.threads, self.callbacks = thread_count(own.pop("threads", 0)), stopping.others
         self.first_round, self.sets = start.rounds if start else 0, list(validation)
+        self._from_integers = getattr(getattr(data._X, "dtype", None), "kind", "") in ("i", "u")
         metrics = listed(own.get("metric"))
         first = metrics[-1 if is_xgboosts or stopping.follows_last else 0] if metrics else None
         self.measures = [each for each in metrics if isinstance(each, CustomMetric)]
@@ -179,7 +180,7 @@ class Run:
         ):
             history.setdefault(rows, {})[name] = curve
         model = Model(core, self.threads, history)
-        model.chosen = dict(self.job.chosen)
+        model.chosen, model._from_integers = dict(self.job.chosen), self._from_integers
         if followed := self.followed():
             self.check_direction(history[followed[0]][followed[1]], model.rounds)
         return model
