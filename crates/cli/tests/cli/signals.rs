@@ -8,6 +8,8 @@ use std::time::Duration;
 use crate::*;
 
 fn start(folder: &Folder, line: &str) -> Child {
+    // Under `nohup`, a child would inherit that SIGHUP is ignored. It does not inherit a handler.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Default::default()).unwrap();
     let line = line.replacen("tallyboost", env!("CARGO_BIN_EXE_tallyboost"), 1);
     let mut shell = Command::new("sh");
     shell.args(["-c", &line]).current_dir(folder.path(""));
