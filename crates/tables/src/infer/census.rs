@@ -1,5 +1,6 @@
 //! Decides what a column holds from counts of its sorts of values.
 
+use ahash::AHashSet;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef};
@@ -95,7 +96,11 @@ impl Amounts {
 struct Scratch {
     parser: NumberParser,
     unit: String,
+    /// Some texts that are nothing else. Finding that out again would take every parser.
+    words: AHashSet<Box<str>>,
 }
+
+const REMEMBERED_WORDS: usize = 2048;
 
 /// Enough about the integers among the numbers to recognise a row counter, and very large ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -139,6 +144,8 @@ impl Counts {
 
     fn add_text(&mut self, text: &str, source: &Source, scratch: &mut Scratch) {
         if source.missing.is_custom(text) {
+        } else if self.texts > 0 && scratch.words.contains(text) {
+            self.texts += 1;
         } else if scratch.parser.parse_either(text).is_some() {
             self.add_digits(text, source);
         } else if source.missing.among_numbers(text) {
@@ -157,6 +164,7 @@ impl Counts {
             self.amounts.add(amount, &mut scratch.unit);
         } else {
             self.texts += 1;
+            scratch.words.extend((scratch.words.len() < REMEMBERED_WORDS).then(|| text.into()));
         }
     }
 
