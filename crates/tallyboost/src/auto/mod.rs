@@ -3,20 +3,20 @@
 //! Every decision follows from scores and from a reckoning of work, never from a clock, unless the
 //! recipe has a time limit. So the same rows give the same choice everywhere.
 
+mod cost;
 mod curve;
-mod ladder;
-mod race;
-mod work;
+mod search;
+mod space;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use gbm::Preset;
 
-use crate::settle::Plan;
+use crate::prepare::plan::Plan;
 use crate::{Interrupt, Job, Result};
-pub(crate) use ladder::rounded;
-use race::Race;
+use search::Race;
+pub(crate) use space::rounded;
 
 /// With fewer rows, a held-out score says nothing, and the preset's values are those of `plain`.
 const FEWEST_ROWS: usize = 30;

@@ -11,13 +11,13 @@ use super::protocol::{Answer, Order, Reply, Request, unfit};
 use super::task::{Binning, Task};
 use super::worker::changed;
 use super::{Cluster, merges_small};
+use crate::apply::evaluate::Summary;
 use crate::error::ensure;
-use crate::evaluate::Summary;
+use crate::prepare::infer::Sight;
+use crate::prepare::plan::Plan;
 use crate::recipe::Share;
-use crate::set::{Set, needs_memory};
-use crate::settle::Plan;
-use crate::sight::Sight;
-use crate::spill::{Budget, Local};
+use crate::shards::spill::{Budget, Local};
+use crate::source::{Set, needs_memory};
 use crate::{Error, Job, Recipe, Result, Warning};
 
 /// The memory for counts or histograms where no limit says otherwise.
@@ -254,7 +254,7 @@ impl Sharded {
         }
     }
 
-    /// Reads the rows again, for their [`fingerprint`](crate::set::fingerprint).
+    /// Reads the rows again, for their [`fingerprint`](crate::source::fingerprint).
     pub fn fingerprint(&self) -> Result<u64> {
         let reading = self.driver.binning.get().expect("the set is binned").reading.clone();
         match self.driver.read(self.set, Task::Fingerprint(reading))?.answer {

@@ -39,6 +39,7 @@
 
 mod driver;
 mod protocol;
+pub(crate) mod spill;
 mod task;
 mod worker;
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use tables::{Levels, Warnings};
 
 use super::task::Task;
-use crate::evaluate::Summary;
-use crate::sight::Sight;
+use crate::apply::evaluate::Summary;
+use crate::prepare::infer::Sight;
 use crate::{Error, Result};
 
 /// Work for every worker.

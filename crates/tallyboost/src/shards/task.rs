@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use tables::{Census, Table};
 
 use super::protocol::{Answer, Remarks};
-use crate::evaluate::summaries;
-use crate::rows::{Rows, group_column};
-use crate::set::fingerprint;
-use crate::settle::Reading;
-use crate::sight::Look;
+use crate::apply::evaluate::summaries;
+use crate::input::rows::{Rows, group_column};
+use crate::prepare::infer::Look;
+use crate::prepare::plan::Reading;
+use crate::source::fingerprint;
 use crate::{Result, Warning};
 
 /// In the order in which a job asks.

@@ -9,10 +9,10 @@ use tables::Table;
 
 use super::protocol::{Answer, Order, Remarks, Reply, Request};
 use super::task::{Binning, Place, Task};
-use crate::batches::recut;
-use crate::memory::require_rows;
-use crate::rows::{Rows, weighty};
-use crate::spill::{Buffers, Spill, Stored};
+use crate::input::batches::recut;
+use crate::input::rows::{Rows, weighty};
+use crate::runtime::memory::require_rows;
+use crate::shards::spill::{Buffers, Spill, Stored};
 use crate::{Batches, Error, Result};
 
 /// Some partitions of a job's rows, with their bins and their state in the present run.

@@ -1,11 +1,13 @@
 //! Rows to train or validate on, wherever they are.
 
+pub(crate) mod split;
+
 use std::sync::Arc;
 
 use exact::Draws;
 use gbm::{Measure, Metric, Trainer};
 
-use crate::rows::Rows;
+use crate::input::rows::Rows;
 use crate::shards::Sharded;
 use crate::{Error, Result};
 

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use gbm::{Model, ModelError, Objective, Params, Transform};
 
 use crate::error::ensure;
+use crate::prepare::plan::Plan;
 use crate::recipe::{ROWS_ASIDE, Share, parameter};
-use crate::settle::Plan;
 use crate::{Error, Recipe, Result, Warning};
 
 /// The name under which a checkpoint records that it has all its rounds, and only remains to be saved.

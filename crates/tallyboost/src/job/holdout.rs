@@ -5,11 +5,12 @@ use std::sync::Arc;
 use tables::Table;
 
 use crate::error::ensure;
+use crate::input::rows::Rows;
+use crate::job::calibrate;
 use crate::recipe::Share;
-use crate::rows::Rows;
-use crate::set::fingerprint;
-use crate::split::Units;
-use crate::{Job, Result, calibrate};
+use crate::source::fingerprint;
+use crate::source::split::Units;
+use crate::{Job, Result};
 
 impl Job {
     /// Takes the rows to calibrate on, and then of the rest those to validate on.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use gbm::{Measure, Metric, Preset, Trainer};
 
 use crate::error::ensure;
-use crate::set::Set;
-use crate::settle::Plan;
+use crate::prepare::plan::Plan;
+use crate::source::Set;
 use crate::{Job, Result};
 
 impl Job {

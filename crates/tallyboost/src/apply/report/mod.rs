@@ -10,7 +10,7 @@ use gbm::{Importance, Model, Transform};
 use ghist::Kind;
 
 use crate::Result;
-use crate::stream::output_names;
+use crate::apply::stream::output_names;
 use plots::Series;
 pub(crate) use sample::Sample;
 use svg::{NAME, number, text};

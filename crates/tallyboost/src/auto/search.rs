@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use gbm::{Dataset, Fold, MetricError, Params, TrainError};
 use rayon::prelude::*;
 
+use super::cost::Work;
 use super::curve::{Curve, checkpoints};
-use super::ladder::{Axis, Ladders, Setting, rounded};
-use super::work::Work;
+use super::space::{Axis, Ladders, Setting, rounded};
 use super::{Search, Trial};
-use crate::memory::Growth;
-use crate::set::Set;
+use crate::runtime::memory::Growth;
+use crate::source::Set;
 use crate::{Error, Interrupt, Job, Result};
 
 /// The work for the race: that of this many rounds of the first setting, within bounds.

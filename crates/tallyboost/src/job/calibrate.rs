@@ -3,7 +3,7 @@
 use gbm::{Calibration, Model, Objective, Params, PredictOptions, Target};
 
 use crate::error::ensure;
-use crate::rows::Rows;
+use crate::input::rows::Rows;
 use crate::{Error, Result};
 
 pub(crate) fn check(objective: Objective, target: &Target) -> Result<()> {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use tables::{Census, Levels, Table};
 
 use crate::error::ensure;
-use crate::memory::require_features;
-use crate::sight::{Look, Sight};
+use crate::prepare::infer::{Look, Sight};
+use crate::runtime::memory::require_features;
 use crate::{Recipe, Result, Warning};
 
 /// How a table's columns become a model's inputs.
@@ -38,7 +38,7 @@ pub(crate) struct Plan {
 impl Plan {
     /// A plan that has yet to be [settled](Plan::settle).
     pub fn new(recipe: &Recipe, start: Option<Model>) -> Result<Self> {
-        let start = start.map(crate::resume::base).transpose()?;
+        let start = start.map(crate::recipe::resume::base).transpose()?;
         let recipe =
             start.as_ref().map_or_else(|| Ok(recipe.clone()), |it| recipe.continuing(it))?;
         let (reading, reason, warnings, metrics) = Default::default();

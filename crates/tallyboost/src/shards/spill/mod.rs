@@ -12,8 +12,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use gbm::Model;
 use gbm::remote::ModelSize;
 
-use crate::set::Set;
 use crate::shards::{Cluster, Driver, Reply, Request, Worker};
+use crate::source::Set;
 use crate::{Batches, Error, Job, Recipe, Result};
 pub(crate) use budget::Budget;
 pub(crate) use cache::{Spill, Stored};

@@ -9,7 +9,7 @@ use ghist::Features;
 
 use super::budget::Budget;
 use super::disk::{Buffers, Direction, Scratch, Slot, State, Transfer};
-use crate::allocator::release_freed;
+use crate::runtime::allocator::release_freed;
 use crate::{Error, Result};
 
 /// A file serves one thread at a time, so neighbouring shards use different ones.

@@ -6,11 +6,11 @@ use gbm::{Metric, Trainer};
 use tables::Table;
 
 use crate::error::ensure;
-use crate::memory::Growth;
-use crate::rows::Rows;
-use crate::set::Set;
-use crate::split::Split;
-use crate::train::no_splits;
+use crate::input::rows::Rows;
+use crate::job::train::no_splits;
+use crate::runtime::memory::Growth;
+use crate::source::Set;
+use crate::source::split::Split;
 use crate::{Evaluation, Job, Result, Warning};
 
 /// How to divide rows for cross-validation. By default: five folds at random, with classes spread

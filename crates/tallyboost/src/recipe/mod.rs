@@ -1,5 +1,8 @@
 //! Everything besides the rows that decides a model.
 
+mod config;
+pub(crate) mod resume;
+
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
@@ -9,7 +12,7 @@ use tables::Columns;
 
 use crate::Result;
 use crate::error::ensure;
-use crate::resume::Inherited;
+use crate::recipe::resume::Inherited;
 
 /// The names under which a model records these fields, after the parameters of [`Params::TABLE`].
 const HOLDOUT: &str = "holdout";
@@ -199,7 +202,7 @@ impl Recipe {
     #[doc(hidden)]
     pub fn default_objective(&mut self, objective: gbm::Objective) -> Result<()> {
         if !self.settings.is_set("objective") {
-            crate::settle::check_unnamed(&self.settings, objective)?;
+            crate::prepare::plan::check_unnamed(&self.settings, objective)?;
             self.settings.set("objective", objective)?;
         }
         Ok(())

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use gbm::{Curve, Dataset, Metric, Model, Timings, Trainer};
 
-use crate::calibrate::calibration;
-use crate::memory::Growth;
-use crate::resume::unsaved;
-use crate::set::Set;
+use crate::job::calibrate::calibration;
+use crate::recipe::resume::unsaved;
+use crate::runtime::memory::Growth;
 use crate::shards::merges_small;
+use crate::source::Set;
 use crate::{Evaluation, Interrupt, Job, Recipe, Result, Score, Warning, usual_metrics};
 
 /// A model, and how its training went.

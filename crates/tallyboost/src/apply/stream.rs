@@ -4,8 +4,8 @@ use gbm::{Model, Quantiles, Transform, most_likely_class};
 use ghist::Categories;
 use tables::{Output, Reader, Table, Warnings, Writer};
 
+use crate::apply::predict::{score, width};
 use crate::error::ensure;
-use crate::predict::{score, width};
 use crate::recipe::parameter;
 use crate::{Predictions, Result, ScoringOptions, Warning};
 

@@ -7,8 +7,8 @@ use ghist::{Categories, Features, Kind, Notation, Schema, Seen};
 use tables::{Column, Encoded, Format, Table};
 
 use crate::error::{ensure, file_name};
+use crate::prepare::plan::Reading;
 use crate::recipe::same_name;
-use crate::settle::Reading;
 use crate::{Error, Result, Warning};
 
 /// Checked rows whose weight is above 0. The rows of a query are adjacent.

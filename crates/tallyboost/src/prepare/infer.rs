@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use tables::{Census, Format, InferOptions, Table};
 
 use crate::error::{ensure, file_name};
-use crate::rows::has_column;
-use crate::target::Labels;
+use crate::input::rows::has_column;
+use crate::prepare::target::Labels;
 use crate::{Recipe, Result};
 
 /// What to look for in each table.
@@ -54,7 +54,7 @@ struct ColumnsOf {
     #[serde(skip)]
     new_rows: bool,
     #[serde(skip)]
-    inherited: Option<crate::resume::Inherited>,
+    inherited: Option<crate::recipe::resume::Inherited>,
     #[serde(skip)]
     rows_aside: Vec<u64>,
 }

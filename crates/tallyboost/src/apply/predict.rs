@@ -5,8 +5,8 @@ use ghist::Features;
 use tables::{Columns, Encoded, Table, Warnings};
 
 use crate::error::{ensure, file_name};
-use crate::interrupt::in_pieces;
-use crate::rows::{has_column, offsets};
+use crate::input::rows::{has_column, offsets};
+use crate::runtime::interrupt::in_pieces;
 use crate::{Error, Interrupt, Result, Warning};
 
 /// The most rows times trees before the first look at an interrupt: some seconds of work.
@@ -137,7 +137,7 @@ pub(crate) fn row_offsets(roles: &Roles, table: &Table, waived: bool) -> Result<
 
 /// The model's features, with every remark on the table.
 pub(crate) fn encode(model: &Model, table: &Table) -> Result<(Encoded, Warnings)> {
-    let (encoded, remarks) = crate::rows::encode(
+    let (encoded, remarks) = crate::input::rows::encode(
         table,
         model.schema(),
         model.target(),

@@ -7,7 +7,7 @@ use std::path::Path;
 use gbm::{Objective, Params, Target};
 use tables::{Columns, ReadOptions};
 
-use crate::set::Set;
+use crate::source::Set;
 use crate::{Error, Job, Result};
 
 /// Less than this is not worth asking the system about.

@@ -8,9 +8,9 @@ use ghist::Kind;
 use tables::{Format, Table};
 
 use crate::error::{ensure, file_name};
-use crate::rows::{Rows, without_weightless};
-use crate::set::Set;
-use crate::settle::Reading;
+use crate::input::rows::{Rows, without_weightless};
+use crate::prepare::plan::Reading;
+use crate::source::Set;
 use crate::{Result, Warning};
 
 /// XGBoost's name for a logistic model that predicts its margins.

@@ -1,5 +1,13 @@
 //! A recipe applied to a table: everything that is settled before the first tree.
 
+mod calibrate;
+pub(crate) mod cv;
+pub(crate) mod dataset;
+mod holdout;
+mod rescale;
+pub(crate) mod train;
+mod validation;
+
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -8,9 +16,9 @@ use ghist::Schema;
 use tables::{Columns, Table};
 
 use crate::error::file_name;
-use crate::rows::{Rows, without_weightless};
-use crate::set::Set;
-use crate::settle::Plan;
+use crate::input::rows::{Rows, without_weightless};
+use crate::prepare::plan::Plan;
+use crate::source::Set;
 use crate::{Folds, Recipe, Result, Search, Warning};
 
 /// Rows that are checked and encoded, with the objective and the column types chosen. It is ready to

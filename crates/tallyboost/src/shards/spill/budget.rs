@@ -11,11 +11,11 @@ use tables::{Format, Levels, Table};
 
 use super::demand::{Demand, MB, Run, Size};
 use super::distinct::Distinct;
-use crate::allocator::release_freed;
-use crate::memory::{outputs, resident};
-use crate::settle::Plan;
+use crate::prepare::infer::Sight;
+use crate::prepare::plan::Plan;
+use crate::runtime::allocator::release_freed;
+use crate::runtime::memory::{outputs, resident};
 use crate::shards::Binning;
-use crate::sight::Sight;
 use crate::{Batches, Error, Result};
 
 /// Code that has not run yet, and what the allocator keeps, in all and per thread.

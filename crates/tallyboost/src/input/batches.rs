@@ -6,7 +6,7 @@ use gbm::Roles;
 use tables::{Folder, ReadOptions, Reader, Table};
 
 use crate::error::{ensure, file_name};
-use crate::rows::group_column;
+use crate::input::rows::group_column;
 use crate::{Error, Result};
 
 /// A source of rows that can be replayed. Training reads it about seven times, or more if it is wide.

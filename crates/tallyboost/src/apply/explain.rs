@@ -4,11 +4,11 @@ use gbm::{ExplainOptions, Model, Roles};
 use ghist::Features;
 use tables::{Encoded, Output, Reader, Table, Writer, limits};
 
+use crate::apply::predict::{encode, row_offsets};
+use crate::apply::report::{Report, Sample};
+use crate::apply::stream::{Batching, kept, output_names};
 use crate::error::{ensure, file_name};
-use crate::interrupt::in_pieces;
-use crate::predict::{encode, row_offsets};
-use crate::report::{Report, Sample};
-use crate::stream::{Batching, kept, output_names};
+use crate::runtime::interrupt::in_pieces;
 use crate::{Interrupt, Predictions, Result, Warning};
 
 /// The most values in a batch of a stream. Their text takes three times their memory.

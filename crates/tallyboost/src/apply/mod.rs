@@ -1,0 +1,9 @@
+//! All that is done with a finished model.
+
+pub(crate) mod constraints;
+pub(crate) mod evaluate;
+pub(crate) mod explain;
+pub(crate) mod formats;
+pub(crate) mod predict;
+pub(crate) mod report;
+pub(crate) mod stream;

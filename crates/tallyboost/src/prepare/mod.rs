@@ -1,0 +1,5 @@
+//! Decides what a recipe means for some rows.
+
+pub(crate) mod infer;
+pub(crate) mod plan;
+pub(crate) mod target;
