@@ -140,7 +140,6 @@ fn one_hot_groups_are_bundled_without_loss() {
     assert_holds(&index.select(&[7, 0, 2999]), &cuts, &[rows[7], rows[0], rows[2999]]);
 }
 
-/// Edge case 3, for binning.
 #[test]
 fn values_on_and_beside_a_threshold_take_its_side() {
     let fitted: Vec<f64> = (0..5000).map(|i| (Draws::new(3).unit(i) - 0.3).powi(5)).collect();

@@ -37,13 +37,11 @@ def run(script):
 
 
 def test_any_number_of_threads_gives_the_same_results():
-    """Edge case 42."""
     digests = {run(f"{SETUP}print(digest(fit(threads={n})))")[0] for n in (1, 2, 3, 7, 16)}
     assert len(digests) == 1
 
 
 def test_a_row_scores_the_same_alone_as_in_a_batch(smooth):
-    """Edge case 42."""
     X, y = smooth
     for labels in (y, np.array(["low", "middle", "high"])[np.digitize(y, [-1, 1])]):
         model = tb.train({"rounds": 20}, X, labels)
@@ -52,7 +50,6 @@ def test_a_row_scores_the_same_alone_as_in_a_batch(smooth):
 
 @linux
 def test_a_forked_child_loads_predicts_and_trains(tmp_path):
-    """Edge case 43."""
     script = f"""{SETUP}
 model = fit(threads=3)
 model.save({str(tmp_path / "model")!r})
@@ -67,7 +64,6 @@ print(os.wait()[1])
 
 
 def test_eight_threads_share_one_model(smooth):
-    """Edge case 43."""
     X, y = smooth
     model, X = tb.train({"rounds": 30}, X, y), np.tile(X, (20, 1))
     with ThreadPoolExecutor(8) as pool:
@@ -80,7 +76,6 @@ def test_eight_threads_share_one_model(smooth):
     ("limit", "threads"), [("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])", 0), ("", 1)]
 )
 def test_one_cpu_or_one_thread_means_one_thread(penguins, limit, threads):
-    """Edge case 44."""
     script = f"""{SETUP}{limit}
 before = len(os.listdir("/proc/self/task"))
 fit(threads={threads}).explain(X[:2000])

@@ -27,7 +27,6 @@ fn finish(job: &Job) -> Model {
     job.train(|_| ControlFlow::Continue(())).unwrap().model
 }
 
-/// Edge case 36.
 #[test]
 fn a_callback_can_stop_a_run_and_its_checkpoint_goes_on() {
     let (job, mut checkpoint) = (Job::new(table(), &recipe()).unwrap(), None);
@@ -85,7 +84,6 @@ impl Measure for NotANumber {
     }
 }
 
-/// Edge case 35.
 #[test]
 fn a_metric_that_turns_nan_is_an_error() {
     let mut job = Job::new(table(), &recipe()).unwrap();

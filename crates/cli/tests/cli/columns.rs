@@ -5,7 +5,6 @@ use tallyboost::tables::Output;
 
 use crate::*;
 
-/// Edge cases 26 and 27.
 #[test]
 fn categories_are_matched_by_value_and_unknown_ones_are_missing() {
     let folder = Folder::new();
@@ -24,7 +23,6 @@ fn categories_are_matched_by_value_and_unknown_ones_are_missing() {
     assert_has(&folder.both("predict m p.csv").1, "3 value(s) that are not known");
 }
 
-/// Edge case 28.
 #[test]
 fn awkward_categories_stay_distinct() {
     let folder = Folder::new();
@@ -37,7 +35,6 @@ fn awkward_categories_stay_distinct() {
     assert_near(&folder.predict("p.csv"), &[1.0, 1.0, 2.0, 3.0]);
 }
 
-/// Edge case 29.
 #[test]
 fn a_thousand_categories_do_not_wrap_around() {
     let folder = Folder::new();
@@ -47,7 +44,6 @@ fn a_thousand_categories_do_not_wrap_around() {
     assert_near(&folder.predict("d.csv"), &(0..3000).map(effect).collect::<Vec<_>>());
 }
 
-/// Edge case 30.
 #[test]
 fn columns_may_move_but_not_vanish_or_repeat() {
     let folder = Folder::new();
@@ -67,7 +63,6 @@ fn columns_may_move_but_not_vanish_or_repeat() {
     folder.fails("train d.csv --target y --drop c -o m", "no column \"c\"");
 }
 
-/// Edge case 31.
 #[test]
 fn awkward_names_are_kept_through_model_and_config() {
     let folder = Folder::new();
@@ -103,7 +98,6 @@ fn control_characters_are_escaped_in_reports() {
     }
 }
 
-/// Edge case 27.
 #[test]
 fn a_category_that_only_the_holdout_has_is_unknown() {
     let folder = Folder::new();

@@ -11,7 +11,6 @@ fn assert_within(found: &[Vec<f64>], expected: &[Vec<f64>], tolerance: f64, what
     }
 }
 
-/// Edge case 40.
 #[test]
 #[ignore = "needs TALLYBOOST_DATA"]
 fn other_libraries_models_give_their_own_answers() {
@@ -47,7 +46,6 @@ fn other_libraries_models_give_their_own_answers() {
     assert_eq!(compared, 116);
 }
 
-/// Edge case 35.
 #[test]
 fn every_format_keeps_the_best_round() {
     let folder = Folder::new();

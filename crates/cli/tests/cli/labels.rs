@@ -38,7 +38,6 @@ fn the_objective_follows_from_the_target_and_is_reported() {
     }
 }
 
-/// Edge case 14.
 #[test]
 fn bad_labels_and_weights_name_file_line_and_column() {
     let folder = Folder::new();
@@ -61,7 +60,6 @@ fn bad_labels_and_weights_name_file_line_and_column() {
     assert!(!folder.path("m").exists());
 }
 
-/// Edge case 15.
 #[test]
 fn labels_that_the_objective_cannot_take_are_refused() {
     let folder = Folder::new();
@@ -103,7 +101,6 @@ fn an_id_is_refused_as_the_target() {
     folder.fails("train d.csv --target id --objective softmax -o m", "look like IDs");
 }
 
-/// Edge case 19.
 #[test]
 fn rows_of_weight_zero_leave_no_trace() {
     let folder = Folder::new();
@@ -120,7 +117,6 @@ fn rows_of_weight_zero_leave_no_trace() {
     }
 }
 
-/// Edge case 20.
 #[test]
 fn tiny_weights_learn() {
     let folder = Folder::new();
@@ -132,7 +128,6 @@ fn tiny_weights_learn() {
     fits.iter().for_each(|fit| assert_near(fit, &fits[0]));
 }
 
-/// Edge case 23.
 #[test]
 fn predictions_use_the_original_labels_in_sorted_order() {
     let folder = Folder::new();
@@ -152,7 +147,6 @@ fn predictions_use_the_original_labels_in_sorted_order() {
     }
 }
 
-/// Edge case 25.
 #[test]
 fn offsets_and_exposures_multiply_counts() {
     let folder = Folder::new();

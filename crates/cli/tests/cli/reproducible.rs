@@ -4,7 +4,6 @@ use tallyboost::tables::Output;
 
 use crate::*;
 
-/// Edge case 42.
 #[test]
 fn threads_vectors_row_order_and_format_change_nothing() {
     const ROWS: usize = 20_000;
@@ -52,7 +51,6 @@ fn a_written_config_repeats_the_run_and_flags_override_it() {
     assert!(changed != model && changed == folder.train(&format!("{flags} {change}")));
 }
 
-/// Edge case 36.
 #[test]
 fn a_continued_run_equals_an_uninterrupted_one() {
     let folder = Folder::new();
@@ -108,7 +106,7 @@ fn a_run_goes_on_after_a_crash_or_ctrl_c() {
     }
 }
 
-/// Edge case 44. No pool ever shrinks, so the count in training covers the phases before it.
+/// No pool ever shrinks, so the count in training covers the phases before it.
 #[cfg(target_os = "linux")]
 #[test]
 fn one_thread_means_one_worker_beside_the_waiting_main_thread() {

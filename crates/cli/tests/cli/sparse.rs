@@ -4,7 +4,6 @@ use crate::*;
 
 const SPARSE: &str = "0\n1 0:1\n2 1:2\n3 0:nan 1:2\n4 0:0 1:5\n";
 
-/// Edge cases 10 and 11.
 #[test]
 fn sparse_and_dense_files_give_the_same_model() {
     let folder = Folder::new();
@@ -22,7 +21,6 @@ fn sparse_and_dense_files_give_the_same_model() {
     assert_near(&folder.predict("d.libsvm"), &[0.0, 1.0, 2.5, 2.5, 4.0]);
 }
 
-/// Edge case 12.
 #[test]
 fn base_and_width_come_from_the_model() {
     let folder = Folder::new();

@@ -22,7 +22,6 @@ fn workers(folder: &Folder, cpus: &str, flags: &str) -> usize {
     threads - 1
 }
 
-/// Edge case 44.
 #[test]
 fn the_affinity_mask_sets_the_default() {
     let folder = Folder::new();

@@ -25,7 +25,6 @@ fn one_command_trains_and_evaluates() {
     assert_eq!(folder.both("train penguins.csv --target species --rounds 1 -o m --quiet").1, "");
 }
 
-/// Edge case 35.
 #[test]
 fn early_stopping_saves_the_best_round() {
     let folder = Folder::new();

@@ -5,7 +5,6 @@ use tallyboost::tables::Output;
 
 use crate::*;
 
-/// Edge case 1.
 #[test]
 fn timestamps_that_f32_would_merge_are_fitted_by_every_route() {
     let folder = Folder::new();
@@ -23,7 +22,6 @@ fn timestamps_that_f32_would_merge_are_fitted_by_every_route() {
     assert!(models[0] == models[1] && models[1] == models[2]);
 }
 
-/// Edge case 2.
 #[test]
 fn extreme_values_are_fitted_or_named() {
     let folder = Folder::new();
@@ -39,7 +37,6 @@ fn extreme_values_are_fitted_or_named() {
     assert!(fits[0] == fits[1] && fits[0] == fits[2]);
 }
 
-/// Edge cases 4 and 39.
 #[test]
 fn infinite_and_subnormal_values_survive_both_forms_of_model() {
     let folder = Folder::new();
@@ -51,7 +48,6 @@ fn infinite_and_subnormal_values_survive_both_forms_of_model() {
     assert!(tallyboost::load(folder.path("m.json")).unwrap().model.to_bytes() == bytes);
 }
 
-/// Edge cases 13 and 39.
 #[test]
 fn csv_dialects_agree_and_faults_name_their_place() {
     let folder = Folder::new();

@@ -74,7 +74,6 @@ mod tests {
 
     use super::*;
 
-    /// Edge case 39.
     #[test]
     fn a_write_that_fails_midway_leaves_the_old_file_and_nothing_else() {
         let folder = tempfile::tempdir().unwrap();

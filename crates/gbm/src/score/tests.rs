@@ -36,7 +36,7 @@ impl Dice {
         }
     }
 
-    /// Edge case 3: a threshold, its neighbours in both precisions, or what it rounds to.
+    /// A threshold, its neighbours in both precisions, or what it rounds to.
     fn value(&mut self, feature: usize) -> f64 {
         let exact = match feature.checked_sub(NUMERIC) {
             Some(i) if self.below(4) == 0 => (CODES[i] + self.below(3) - 1) as f64,

@@ -32,7 +32,7 @@ fn chain(features: impl Iterator<Item = u32>, share: f64) -> Tree {
     Tree::with_statistics(0, &nodes, &Statistics { covers, ..Default::default() }).unwrap()
 }
 
-/// Edge case 37. The features are interchangeable, so they share the margin less the bias equally.
+/// The features are interchangeable, so they share the margin less the bias equally.
 #[test]
 fn a_chain_of_many_features_stays_accurate() {
     for (width, share) in [(80, 0.5), (80, 0.99), (80, 0.01), (81, 0.9), (200, 0.9)] {

@@ -30,7 +30,6 @@ fn explain(model: &Model, rows: &Features) -> Vec<f64> {
     assert_adds_up(model, rows, ExplainOptions::default(), PredictOptions::default())
 }
 
-/// Edge case 37.
 #[test]
 fn every_objective_adds_up_to_its_margins() {
     let (schema, rows, labels) = table();
@@ -58,7 +57,6 @@ fn every_objective_adds_up_to_its_margins() {
     }
 }
 
-/// Edge case 3.
 #[test]
 fn values_on_and_beside_a_cut_take_the_side_that_prediction_takes() {
     let xs: Vec<f64> = (0..40).map(|i| f64::from(i) * 0.1).collect();
@@ -78,7 +76,6 @@ fn values_on_and_beside_a_cut_take_the_side_that_prediction_takes() {
     explain(&model, &Features::row_major(&singles, 1).unwrap());
 }
 
-/// Edge case 19.
 #[test]
 fn rows_of_weight_zero_change_no_explanation() {
     let (schema, rows, labels) = table();
@@ -96,7 +93,6 @@ fn rows_of_weight_zero_change_no_explanation() {
     }
 }
 
-/// Edge case 35.
 #[test]
 fn an_early_stopped_model_is_explained_at_its_best_round() {
     let rows = Features::row_major(&[0.0, 0.0, 1.0, 1.0], 1).unwrap();

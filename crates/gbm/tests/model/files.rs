@@ -102,7 +102,6 @@ fn transforms_keep_their_stored_numbers_and_names() {
     assert_eq!(json!(all), names);
 }
 
-/// Edge case 39.
 #[test]
 fn extreme_thresholds_keep_every_bit() {
     let extremes = [f64::INFINITY, f64::MAX, 5e-324, f64::MIN_POSITIVE.next_down(), 0.0, 0.1];
@@ -124,7 +123,6 @@ fn extreme_thresholds_keep_every_bit() {
     }
 }
 
-/// Edge case 38.
 #[test]
 fn a_file_cut_at_any_byte_is_refused() {
     let (binary, json) = (everything().to_bytes(), everything().to_json());
@@ -150,7 +148,6 @@ fn any_flipped_bit_is_noticed() {
     refused(&[&file[..], b"\n"].concat(), "bytes, but has");
 }
 
-/// Edge case 38.
 #[test]
 fn bad_children_cycles_and_bad_features_are_named() {
     let model = one_stump(0.5);
@@ -170,7 +167,6 @@ fn bad_children_cycles_and_bad_features_are_named() {
     refused(&orphans, "does not lead to every other node");
 }
 
-/// Edge case 38.
 #[test]
 fn a_length_of_2_to_the_60_anywhere_is_harmless() {
     let (model, huge) = (everything(), 1u64 << 60);

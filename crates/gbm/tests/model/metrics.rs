@@ -67,7 +67,6 @@ fn arguments_are_read_printed_and_checked() {
     }
 }
 
-/// Edge cases 16 and 20.
 #[test]
 fn regression_metrics_match_worked_values_at_any_scale() {
     for (unit, weight) in [(1.0, 1.0), (2f64.powi(66), 1e9), (2f64.powi(-30), 1e-9), (1e100, 1e90)]
@@ -119,7 +118,6 @@ fn deviances_match_their_definitions_at_any_scale() {
     }
 }
 
-/// Edge case 17.
 #[test]
 fn r2_is_unmoved_by_a_huge_offset() {
     let draw = |key, i| (Draws::new(3).key(key).unit(i) * 64.0).floor() / 64.0;
@@ -254,7 +252,6 @@ fn order_threads_and_shards_never_change_a_bit() {
     }
 }
 
-/// Edge case 19.
 #[test]
 fn rows_of_weight_zero_count_for_nothing() {
     for metric in Metric::all() {

@@ -179,7 +179,6 @@ fn dense_sparse_and_reloaded_scoring_equal_a_plain_walk() {
     }
 }
 
-/// Edge case 42.
 #[cfg(feature = "parallel")]
 #[test]
 fn a_row_scores_the_same_alone_and_on_any_number_of_threads() {
@@ -238,7 +237,6 @@ fn rounds_default_to_the_models_choice() {
     assert_eq!(margins(Some(4)), Err(PredictError::Rounds { rounds: 4, available: 3 }));
 }
 
-/// Edge case 30.
 #[test]
 fn the_wrong_width_names_both_widths() {
     let row = Features::row_major(&[0.0; 7], 7).unwrap();
@@ -246,7 +244,6 @@ fn the_wrong_width_names_both_widths() {
     assert_eq!(error.to_string(), "the model has 6 features, but the data has 7");
 }
 
-/// Edge case 25.
 #[test]
 fn offsets_add_to_the_intercept_before_the_trees() {
     let fields = vec![Field::new("x", Kind::Number)];

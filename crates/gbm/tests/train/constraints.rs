@@ -6,7 +6,6 @@ use gbm::{Monotonicity, Node, Objective, Rule, Side};
 
 use crate::data::*;
 
-/// Edge case 32.
 #[test]
 fn a_constrained_margin_never_turns_back_with_any_objective() {
     let mut wavy = Data::smooth();
@@ -54,7 +53,6 @@ fn constraints_must_name_features_that_can_take_them() {
     assert_says(data.refusal("interaction_constraints=f0,age"), "\"age\"");
 }
 
-/// Edge case 33.
 #[test]
 fn every_leaf_really_holds_the_fewest_rows_allowed() {
     let data = Data::wave(1000, 0.5).for_objective("logistic");
@@ -79,7 +77,6 @@ fn every_leaf_really_holds_the_fewest_rows_allowed() {
     }
 }
 
-/// Edge case 34.
 #[test]
 fn quantiles_never_cross_and_cover_their_share() {
     let data = Data::smooth();

@@ -5,7 +5,6 @@ use ghist::{Categories, Kind};
 
 use crate::data::*;
 
-/// Edge case 14.
 #[test]
 fn bad_labels_weights_and_offsets_are_refused_with_their_row() {
     let good = Data::wave(10, 0.1);
@@ -26,7 +25,7 @@ fn bad_labels_weights_and_offsets_are_refused_with_their_row() {
     }
 }
 
-/// Edge case 15. The row of weight 0 must not shift the numbers.
+/// The row of weight 0 must not shift the numbers.
 #[test]
 fn labels_that_the_objective_cannot_take_are_refused_with_their_row() {
     for (objective, label) in [
@@ -44,7 +43,6 @@ fn labels_that_the_objective_cannot_take_are_refused_with_their_row() {
     assert_says(Data::smooth().weighted(|_| 0.0).refusal(""), "no rows");
 }
 
-/// Edge case 16.
 #[test]
 fn scaling_the_labels_scales_the_predictions() {
     let data = Data::smooth();
@@ -56,14 +54,12 @@ fn scaling_the_labels_scales_the_predictions() {
     }
 }
 
-/// Edge case 17.
 #[test]
 fn shifting_the_labels_keeps_the_fit() {
     let (data, shifted) = (Data::smooth(), Data::smooth().map_labels(|y| y + 1e9));
     assert_close(&[shifted.r2(&shifted.fit(""))], &[data.r2(&data.fit(""))], 0.001);
 }
 
-/// Edge case 18.
 #[test]
 fn huge_outliers_do_not_drown_the_other_rows() {
     let mut data = Data::wave(5000, 0.0);
@@ -75,7 +71,6 @@ fn huge_outliers_do_not_drown_the_other_rows() {
     assert!(r2 >= 0.95, "{r2}");
 }
 
-/// Edge case 19.
 #[test]
 fn rows_of_weight_zero_change_nothing() {
     let mut padded = Data::wave(1500, 0.1).categorical(2, 6).weighted(|row| (row % 3) as f64);
@@ -100,7 +95,6 @@ fn rows_of_weight_zero_change_nothing() {
     }
 }
 
-/// Edge case 20.
 #[test]
 fn the_scale_of_the_weights_is_harmless_or_warned_about() {
     let data = Data::smooth();
@@ -120,7 +114,6 @@ fn the_scale_of_the_weights_is_harmless_or_warned_about() {
     }
 }
 
-/// Edge case 21.
 #[test]
 fn light_rows_count_beside_a_very_heavy_one() {
     let signs: Vec<_> = (0..1000).map(|row| f64::from(row % 2 * 2 - 1)).collect();
@@ -132,7 +125,6 @@ fn light_rows_count_beside_a_very_heavy_one() {
     }
 }
 
-/// Edge case 22.
 #[test]
 fn rare_classes_do_not_blow_up_a_leaf() {
     let noise = Data::wave(20_000, 0.0);
@@ -155,7 +147,6 @@ fn rare_classes_do_not_blow_up_a_leaf() {
     }
 }
 
-/// Edge case 23.
 #[test]
 fn class_labels_are_kept_and_one_class_is_harmless() {
     let codes = [[0.0; 20], [1.0; 20], [2.0; 20]].concat();
@@ -177,7 +168,6 @@ fn class_labels_are_kept_and_one_class_is_harmless() {
     assert_says(zeros.refusal("objective=softmax"), "two classes");
 }
 
-/// Edge case 24.
 #[test]
 fn intercepts_are_the_textbook_values() {
     let intercepts = |data: Data, objective| {
@@ -196,7 +186,6 @@ fn intercepts_are_the_textbook_values() {
     assert_close(&predict(&classes, &[0.0]), &[0.25, 0.25, 0.5], 1e-12);
 }
 
-/// Edge case 25.
 #[test]
 fn an_offset_adds_to_the_intercept() {
     let data = Data::smooth().for_objective("poisson");

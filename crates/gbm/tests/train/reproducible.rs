@@ -66,7 +66,7 @@ fn threads_shards_storage_and_row_order_never_change_a_model() {
     }
 }
 
-/// Edge case 42. The test runs itself, and each child prints a digest.
+/// The test runs itself, and each child prints a digest.
 #[test]
 fn separate_processes_agree_on_bytes_scores_and_predictions() {
     const CHILD: &str = "TALLYBOOST_TEST_CHILD";

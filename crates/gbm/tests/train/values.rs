@@ -5,7 +5,6 @@ use ghist::{Absent, Csr, CsrBuf, Features, Schema, ViewError};
 
 use crate::data::*;
 
-/// Edge case 1.
 #[test]
 fn timestamps_that_f32_would_merge_stay_apart() {
     let times: Vec<i64> = (1_700_000_000..1_700_000_100).collect();
@@ -18,7 +17,6 @@ fn timestamps_that_f32_would_merge_stay_apart() {
     assert_eq!(model.predict(&integers, PredictOptions::default()).unwrap(), y);
 }
 
-/// Edge case 2.
 #[test]
 fn features_beyond_f32_fit_as_well_and_inexact_integers_are_refused() {
     let huge: Vec<i64> = (0..100).map(|i| (1 << 60) + i).collect();
@@ -36,7 +34,6 @@ fn features_beyond_f32_fit_as_well_and_inexact_integers_are_refused() {
     }
 }
 
-/// Edge case 3.
 #[test]
 fn binning_and_scoring_agree_at_and_around_every_cut() {
     let x: Vec<_> = (0..200).map(|i| normal(0, i)).collect();
@@ -56,7 +53,6 @@ fn binning_and_scoring_agree_at_and_around_every_cut() {
     }
 }
 
-/// Edge cases 4 and 8.
 #[test]
 fn infinities_and_tiny_values_are_values_of_their_own() {
     let data = Data::new(1, [-INF, 0.0, 1.0, INF, NAN], [0.0, 1.0, 2.0, 3.0, 4.0]);
@@ -69,7 +65,6 @@ fn infinities_and_tiny_values_are_values_of_their_own() {
     assert_eq!(zeros.dataset().cuts().features()[0].thresholds().unwrap().len(), 1);
 }
 
-/// Edge case 5.
 #[test]
 fn a_split_on_presence_holds_outside_the_training_range() {
     let model = Data::new(1, [1.0, 2.0, NAN], [0.0, 0.0, 1.0]).assert_exact("");
@@ -80,7 +75,6 @@ fn a_split_on_presence_holds_outside_the_training_range() {
     );
 }
 
-/// Edge case 6.
 #[test]
 fn constant_and_missing_columns_are_never_split_on() {
     let y = [1.0, 1.0, 4.0];
@@ -90,7 +84,6 @@ fn constant_and_missing_columns_are_never_split_on() {
     assert_eq!(useless.predictions(&useless.fit("")), [2.0; 3]);
 }
 
-/// Edge case 7.
 #[test]
 fn fifty_rows_beside_a_dominant_value_are_found() {
     let x: Vec<_> =
@@ -98,7 +91,6 @@ fn fifty_rows_beside_a_dominant_value_are_found() {
     Data::new(1, x.clone(), x).map_labels(|x| f64::from(x > 0.0)).assert_exact("");
 }
 
-/// Edge case 9.
 #[test]
 fn a_missing_value_that_training_never_saw_follows_the_heavier_child() {
     for (weights, side, value) in [([1.0, 3.0], Side::Right, 20.0), ([3.0, 1.0], Side::Left, 10.0)]
@@ -114,7 +106,6 @@ fn a_missing_value_that_training_never_saw_follows_the_heavier_child() {
     }
 }
 
-/// Edge cases 10 and 11.
 #[test]
 fn dense_csr_and_csc_give_the_same_model_and_predictions() {
     for absent in [Absent::Zero, Absent::Missing] {
@@ -158,7 +149,7 @@ fn dense_csr_and_csc_give_the_same_model_and_predictions() {
     }
 }
 
-/// Edge case 27. Code 2 is declared but has no row.
+/// Code 2 is declared but has no row.
 #[test]
 fn unknown_and_unused_categories_score_as_missing() {
     let codes = [0.0, 1.0, 3.0, 4.0];
@@ -170,7 +161,6 @@ fn unknown_and_unused_categories_score_as_missing() {
     }
 }
 
-/// Edge case 27, where training also saw missing values.
 #[test]
 fn an_unused_category_follows_the_missing_values_of_training() {
     let codes = [0.0, 1.0, 3.0, 4.0];
@@ -181,7 +171,6 @@ fn an_unused_category_follows_the_missing_values_of_training() {
     }
 }
 
-/// Edge case 29.
 #[test]
 fn a_thousand_categories_do_not_wrap_around() {
     let x: Vec<_> = (0..20_000).map(|row| f64::from(row % 1000)).collect();

@@ -25,7 +25,6 @@ impl Measure for Scripted {
     }
 }
 
-/// Edge case 35.
 #[test]
 fn early_stopping_keeps_the_best_round_and_its_score() {
     // The held-out labels are what six rounds predict, but for a little noise.
@@ -60,7 +59,6 @@ fn early_stopping_keeps_the_best_round_and_its_score() {
     assert_says(data.refusal("early_stopping_rounds=10"), "needs a validation set");
 }
 
-/// Edge case 35.
 #[test]
 fn an_own_measure_can_stop_the_run_and_must_not_be_nan() {
     let data = Data::smooth();
@@ -85,7 +83,6 @@ fn a_callback_sees_every_round_and_can_end_the_run() {
     assert_eq!(model.unwrap().trees(), data.fit("rounds=3").trees());
 }
 
-/// Edge case 36.
 #[test]
 fn resumed_and_alternating_runs_equal_an_uninterrupted_one() {
     for (objective, method) in Objective::NAMES.iter().zip(["uniform", "mvs"].iter().cycle()) {

@@ -1,4 +1,4 @@
-//! Edge case 38: a damaged file is an error, and never a crash or a smaller model.
+//! A damaged file is an error, and never a crash or a smaller model.
 
 use exact::Draws;
 use interop::{Format, export, import};

@@ -84,7 +84,6 @@ fn exports_score_as_the_model_or_report_why_not() {
     assert_eq!(exceptions, expected);
 }
 
-/// Edge case 31.
 #[test]
 fn renamed_columns_stay_distinct_and_are_reported() {
     let names = ["my col", "my_col", "a,b", "x[0]<1", "größe", "my\ncol", ""];
@@ -105,7 +104,6 @@ fn renamed_columns_stay_distinct_and_are_reported() {
     }
 }
 
-/// Edge case 35.
 #[test]
 fn exports_hold_the_default_rounds() {
     let mut model = samples::trained("objective=squared", |y| y);
@@ -120,7 +118,6 @@ fn exports_hold_the_default_rounds() {
     }
 }
 
-/// Edge case 41.
 #[test]
 fn what_a_format_cannot_hold_is_reported() {
     let reported_by = |model: &Model, topic| {

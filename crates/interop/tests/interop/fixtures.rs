@@ -1,4 +1,4 @@
-//! Edge case 40: models that XGBoost and LightGBM trained give those libraries' own answers.
+//! Models that XGBoost and LightGBM trained give those libraries' own answers.
 
 use std::fs;
 use std::path::{Path, PathBuf};

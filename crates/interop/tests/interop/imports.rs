@@ -114,7 +114,6 @@ fn lightgbm_reads_tiny_values_and_nan_as_zero() {
     }
 }
 
-/// Edge case 40.
 #[test]
 fn line_ends_and_a_byte_order_mark_change_nothing() {
     for text in [XGBOOST, LIGHTGBM] {
@@ -123,7 +122,6 @@ fn line_ends_and_a_byte_order_mark_change_nothing() {
     }
 }
 
-/// Edge case 40.
 #[test]
 fn anything_unknown_is_an_error_that_names_it() {
     for (text, old, new, named) in [

@@ -59,7 +59,6 @@ fn a_file_scores_by_buckets_and_survives_every_round_trip() {
     assert_eq!(Ensemble::from_bytes(&[small(), vec![0]].concat()).unwrap().to_bytes(), small());
 }
 
-/// Edge case 38.
 #[test]
 fn damage_is_an_error() {
     let good = small();

@@ -125,7 +125,8 @@ pub fn all() -> Vec<(&'static str, Model)> {
         ("signed_square", simple(Transform::SignedSquare)),
         ("linear_leaves", built(Transform::Identity, 1, vec![linear])),
         ("zero_is_missing", built(Transform::Identity, 1, vec![stump(0, 0, zeros, LEAVES)])),
-        // Edge case 41, with the models of rows 1, 4, 5, 10 and 27. `rows` covers row 3.
+        // Splits that other formats hold badly: on values beyond `f32`, infinities, presence,
+        // absent entries and unknown categories. `rows` adds the values beside each cut.
         ("epoch_seconds", number(&seconds, &halves)),
         ("infinities", number(&[-INF, 0.0, 1.0, INF, NAN], &ramp)),
         ("present_or_missing", number(&[1.0, 2.0, NAN], &[0.0, 0.0, 1.0])),

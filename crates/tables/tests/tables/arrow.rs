@@ -30,7 +30,6 @@ fn parquet(batches: &[RecordBatch], compression: Compression) -> Vec<u8> {
     writer.into_inner().unwrap()
 }
 
-// Edge cases 1 and 2.
 #[test]
 fn parquet_arrow_and_csv_agree() {
     let decimals =
@@ -103,7 +102,6 @@ fn every_common_codec_is_read_from_a_file_whole_or_in_batches() {
     }
 }
 
-// Edge cases 26 to 28.
 #[test]
 fn dictionaries_and_numbers_are_matched_by_value() {
     let groups =

@@ -6,7 +6,6 @@ fn categorical() -> InferOptions {
     options!(InferOptions { categorical: strings(&["x"]) })
 }
 
-// Edge cases 26 and 27.
 #[test]
 fn values_are_matched_and_unknown_ones_counted() {
     let known = see(column(&["d", "b", "a", "c"])).unwrap().schema;
@@ -19,7 +18,6 @@ fn values_are_matched_and_unknown_ones_counted() {
     );
 }
 
-// Edge case 28.
 #[test]
 fn text_stays_distinct_and_integers_have_one_value() {
     let known = see(column(&["東京", "大阪", "é", "a,b", "007", "7"])).unwrap().schema;
@@ -55,7 +53,6 @@ fn the_rarest_categories_are_dropped_past_the_limit() {
     assert_eq!(ids.column("x").unwrap().groups().unwrap()[found], 65_536);
 }
 
-// Edge case 19.
 #[test]
 fn filtered_rows_leave_no_trace() {
     let table =
@@ -88,7 +85,6 @@ fn summaries_of_parts_merge_into_the_whole() {
     fails(census.merge(Census::of(&read("w\n1"), &options).unwrap()), &["\"w\""]);
 }
 
-// Edge cases 30 and 31.
 #[test]
 fn columns_are_matched_by_name() {
     let known = see("my col,my_col,\"a,b\",x[0]<1,größe\n1,2,3,4,5\n").unwrap().schema;

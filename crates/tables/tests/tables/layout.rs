@@ -7,7 +7,6 @@ use super::*;
 
 const CLEAN: &str = "size,town,n\n1.5,Oslo,1\n2.25,\"a,b\",2\n-3,Oslo,3\n";
 
-// Edge case 13.
 #[test]
 fn saved_forms_equal_the_clean_file() {
     let clean = see(CLEAN).unwrap();
@@ -76,7 +75,6 @@ fn lines_count_quoted_breaks_and_skipped_rows() {
     }
 }
 
-// Edge case 13.
 #[test]
 fn ragged_rows_are_errors() {
     fails(see("a,b,c\n1,2,3\n4,5\n"), &["line 3", "column \"c\"", "2 field"]);
@@ -87,7 +85,6 @@ fn ragged_rows_are_errors() {
     fails(see("a,b\n1,x\n2,\"y\n3,z\n"), &["line 3", "quote"]);
 }
 
-// Edge case 13.
 #[test]
 fn the_first_stray_value_is_named_on_any_number_of_threads() {
     let value =

@@ -3,7 +3,6 @@ use tables::LibsvmLabels;
 
 use super::*;
 
-// Edge case 10.
 #[test]
 fn entries_labels_and_queries_are_read() {
     let table =
@@ -21,7 +20,6 @@ fn entries_labels_and_queries_are_read() {
     assert!(read("1 1:1").column(Table::QID).is_err());
 }
 
-// Edge case 12.
 #[test]
 fn base_and_width_come_from_the_schema() {
     let known = see("1 0:1 9:1\n").unwrap().schema;
@@ -87,7 +85,6 @@ fn a_number_can_stand_for_a_missing_value() {
     fails(with("0"), &["--absent-is-missing"]);
 }
 
-// Edge cases 2 and 12.
 #[test]
 fn bad_entries_name_their_line() {
     for (entries, part) in [

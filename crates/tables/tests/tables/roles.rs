@@ -6,7 +6,6 @@ fn target(values: &[&str]) -> tables::Column {
     read(column(values)).column("x").unwrap().clone()
 }
 
-// Edge case 23.
 #[test]
 fn classes_keep_their_labels_in_sorted_order() {
     let words = |labels| Categories::Text(strings(labels));
@@ -24,7 +23,6 @@ fn classes_keep_their_labels_in_sorted_order() {
     fails(target(&["a", "c"]).codes(&words(&["a", "b"])), &["line 3", "\"c\"", "\"a\", \"b\""]);
 }
 
-// Edge case 14.
 #[test]
 fn a_missing_class_names_its_row() {
     fails(target(&["a", ""]).classes(), &["line 3", "column \"x\"", "missing"]);

@@ -10,7 +10,6 @@ fn check(values: &[&str], kind: Kind, expected: &[f64]) {
     assert_eq!(see(column(&reversed)).unwrap().schema, seen.schema);
 }
 
-// Edge cases 1, 2, 4 and 8.
 #[test]
 fn numbers_keep_full_precision() {
     let values =

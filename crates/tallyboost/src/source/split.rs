@@ -125,7 +125,6 @@ mod tests {
             .map(|class| rows.iter().filter(|&&row| classes[row as usize] == class).count())
     }
 
-    /// Edge case 23.
     #[test]
     fn classes_are_spread_evenly_and_a_lone_row_stays_in_training() {
         let units = |seed| Units::new(91, None, Some(&classes()), seed);
