@@ -35,6 +35,18 @@ const CASES: [(&str, &str); 20] = [
     ("auto", "target='flag'"),
 ];
 
+/// Runs on [`wide_rows`] that are deep and long enough for a change in any kernel to show. They
+/// have only a hash.
+const DEEP_CASES: [(&str, &str); 7] = [
+    ("deep_squared", "target='y'; rounds=40; max_depth=9"),
+    ("deep_logistic", "target='flag'; rounds=60; max_leaves=63; min_child_samples=20"),
+    ("deep_softmax", "target='class'; rounds=20; max_depth=7; colsample_bylevel=0.7"),
+    ("deep_poisson", "target='count'; objective='poisson'; rounds=30; max_depth=8; max_bin=600"),
+    ("deep_absolute", "target='y'; objective='absolute'; rounds=15; max_depth=8"),
+    ("deep_sampled", "target='flag'; rounds=40; max_depth=8; subsample=0.4; sampling_method='mvs'"),
+    ("deep_fine_grid", "target='y'; weight='uneven'; rounds=15; max_depth=8"),
+];
+
 const FEATURES: &str = "['a', 'b', 'town', 'kind', 'open', 'day']";
 
 /// Numbers, categories, truth values and dates, with missing values, and labels of every kind.
@@ -53,6 +65,29 @@ fn rows(count: u64) -> String {
     header.to_owned() + &(0..count).map(row).collect::<String>()
 }
 
+/// Dense columns, some with gaps, then sparse ones, a one-hot group and categories: every storage.
+fn wide_rows() -> Table {
+    let row = |i: u64| {
+        let unit = |column| Draws::new(i).unit(column);
+        let dense = (0..10)
+            .map(|column| (unit(column) * [9.0, 80.0, 700.0, 6e3][column as usize % 4]).floor());
+        let sparse = (10..46).map(|column| (unit(column) * 200.0 - 190.0).floor().max(0.0));
+        let one_hot = (0..12).map(|level| f64::from(i % 12 == level));
+        let x: Vec<f64> = dense.chain(sparse).chain(one_hot).collect();
+        let y =
+            unit(0) * unit(3) + unit(2) + (x[11] + x[20] + x[47] + (i % 5) as f64) / 9.0 + unit(60);
+        let cell = |(column, x): (u64, &f64)| match column < 3 && unit(70 + column) < 0.1 {
+            true => ",".into(),
+            false => format!("{x},"),
+        };
+        let (count, uneven) = ((y * y * unit(61)) as u8, if i % 997 == 0 { 1e7 } else { 1.0 });
+        let labels = format!("{y},{},c{},{count},{uneven}", y > 1.5, (2.0 * y) as u8 % 4);
+        format!("{}t{},{labels}\n", (0..).zip(&x).map(cell).collect::<String>(), i % 35)
+    };
+    let header: String = (0..58).map(|column| format!("x{column},")).collect();
+    table(header + "town,y,flag,class,count,uneven\n" + &(0..36_000).map(row).collect::<String>())
+}
+
 fn table(csv: String) -> Table {
     Reader::new("rows.csv", Cursor::new(csv), &Default::default()).unwrap().read_all().unwrap()
 }
@@ -66,6 +101,18 @@ fn train(table: &Table, name: &str, lines: &str) -> Model {
         recipe.settings.set("rounds", 3).unwrap().set("max_depth", 3).unwrap();
     }
     Job::new(table.clone(), &recipe).unwrap().train(|_| Continue(())).unwrap().model
+}
+
+fn train_deep(table: &Table, lines: &str) -> Model {
+    let mut recipe = Recipe::from_toml(&lines.replace("; ", "\n")).unwrap();
+    recipe.features = (0..58).map(|column| format!("x{column}")).chain(["town".into()]).collect();
+    Job::new(table.clone(), &recipe).unwrap().train(|_| Continue(())).unwrap().model
+}
+
+/// A model's line among the hashes. A file ends with the CRC-32 of the rest.
+fn hash_line(name: &str, model: &Model) -> String {
+    let bytes = model.to_bytes();
+    format!("{name} {} {:08x}\n", bytes.len(), u32::from_le_bytes(*bytes.last_chunk().unwrap()))
 }
 
 fn saved(name: &str) -> PathBuf {
@@ -92,15 +139,14 @@ fn training_gives_the_recorded_bytes() {
     let mut hashes = String::new();
     for (name, lines) in CASES {
         let model = train(if name == "auto" { &few } else { &many }, name, lines);
-        let bytes = model.to_bytes();
-        // A file ends with the CRC-32 of the rest.
-        let hash = u32::from_le_bytes(*bytes.last_chunk().unwrap());
-        hashes += &format!("{name} {} {hash:08x}\n", bytes.len());
+        hashes += &hash_line(name, &model);
         if is_update() && name != "auto" && !saved(&format!("{name}.tally")).exists() {
-            fs::write(saved(&format!("{name}.tally")), bytes).unwrap();
+            fs::write(saved(&format!("{name}.tally")), model.to_bytes()).unwrap();
             fs::write(saved(&format!("{name}.txt")), predictions(&model)).unwrap();
         }
     }
+    let wide = wide_rows();
+    hashes.extend(DEEP_CASES.map(|(name, lines)| hash_line(name, &train_deep(&wide, lines))));
     if is_update() {
         fs::write(saved("hashes.txt"), &hashes).unwrap();
     }
