@@ -1,7 +1,7 @@
 //! Gradient-boosted tree ensembles: the model, scoring, files and training.
 //!
 //! A [`Model`] holds everything needed to score new rows, and is checked as it is built or loaded.
-//! Without the default `train` feature the crate only loads and scores, on one thread unless
+//! Without the default `train` feature the crate only loads, scores and evaluates, on one thread unless
 //! `parallel` is on.
 //!
 //! ```
@@ -21,10 +21,9 @@
 
 mod explain;
 mod file;
-#[cfg(feature = "train")]
 mod metric;
 mod model;
-#[cfg(feature = "train")]
+#[cfg_attr(not(feature = "train"), allow(dead_code, reason = "only parameters make a loss"))]
 mod objective;
 #[cfg(feature = "train")]
 mod params;
@@ -34,18 +33,19 @@ mod train;
 
 pub use explain::{ExplainError, ExplainOptions};
 pub use file::{FileError, announce_drafts, replace_file};
-#[cfg(feature = "train")]
-pub use metric::{Measure, Metric, MetricError, MetricSummary, Scored};
+pub use metric::{Measure, Metric, MetricError, MetricSummary, Scored, Task};
 pub use model::{
     Calibration, Derived, Importance, LinearLeaf, Model, ModelError, Monotonicity, Node, Roles,
     Rule, Side, Statistics, Target, Transform, Tree, most_likely_class,
 };
-#[cfg(feature = "train")]
-pub use objective::{Batch, Loss, Start};
+pub use objective::{
+    Alias, Batch, ByOutput, Description, FirstRound, ForeignObjective, Hessians, Intercept,
+    Library, Loss, Objective, Offsets, Outputs, Rescaling,
+};
 #[cfg(feature = "train")]
 pub use params::{
-    CategoryEncoding, ClassWeight, GrowPolicy, Interactions, Monotones, Objective, ParamError,
-    ParamKind, Parameter, Params, Preset, Quantiles, Sampling, Settings, Ungrouped,
+    CategoryEncoding, ClassWeight, GrowPolicy, Interactions, Monotones, ParamError, ParamKind,
+    Parameter, Params, Preset, Quantiles, Sampling, Settings, Ungrouped,
 };
 pub use score::{PredictError, PredictOptions, Value};
 #[cfg(feature = "train")]

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 use tallyboost::gbm::{Batch, Loss, Measure, MetricError, Scored, Transform};
-use tallyboost::{Job, Metric, Objective};
+use tallyboost::{Job, Metric};
 
 use crate::errors::DataError;
 use crate::shards::Line;
@@ -17,15 +17,14 @@ pub type Function = Arc<Py<PyAny>>;
 pub struct PythonLoss {
     function: Function,
     line: Line,
-    /// It says what the labels and the predictions are.
-    objective: Objective,
-    classes: usize,
+    /// The built-in loss that says what the labels and the predictions are.
+    like: Arc<dyn Loss>,
 }
 
 impl PythonLoss {
     pub fn new(function: Function, line: Line, job: &Job) -> Self {
         let classes = job.target().kind.categories().map_or(0, |classes| classes.len());
-        Self { function, line, objective: job.params().objective, classes }
+        Self { function, line, like: job.params().loss(classes) }
     }
 }
 
@@ -59,23 +58,15 @@ impl Loss for PythonLoss {
     }
 
     fn outputs(&self, labels: usize) -> usize {
-        if self.objective == Objective::Softmax { self.classes } else { labels }
+        self.like.outputs(labels)
     }
 
     fn transform(&self) -> Transform {
-        match self.objective {
-            Objective::Logistic => Transform::LOGISTIC,
-            Objective::Softmax => Transform::Softmax,
-            _ => Transform::Identity,
-        }
+        self.like.transform()
     }
 
     fn metric(&self) -> Metric {
-        match self.objective {
-            Objective::Logistic | Objective::Softmax => Metric::LogLoss,
-            Objective::LambdaMart => Metric::Ndcg(10),
-            _ => Metric::Rmse,
-        }
+        self.like.metric()
     }
 }
 

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use tallyboost::gbm::{Importance, Monotones, PredictOptions, Roles, Transform};
+use tallyboost::gbm::{Importance, Monotones, PredictOptions, Roles, Transform, Value};
 use tallyboost::ghist::{Categories, Kind, Notation};
 use tallyboost::interop::{self, Format, Topic};
 use tallyboost::{Explainer, ExplainerOptions, ModelFormat, Predictions, Recipe, ScoringOptions};
 
 use crate::data::Table;
 use crate::errors::{ModelError, raise, warn};
-use crate::{train, worker};
+use crate::{names, train, worker};
 
 /// The most rows times trees to score on the calling thread, under the interpreter lock.
 const SMALL_WORK: usize = 1 << 14;
@@ -115,12 +115,11 @@ impl Model {
                 _ if is_converted(&field.notation) => return None,
                 None | Some(Categories::Codes(_)) => continue,
                 _ if value.is_nan() => continue,
-                Some(Categories::Integer(all)) if f64::from(value as i32) == value => {
-                    all.binary_search(&(value as i64)).ok()?
-                }
-                _ => return None,
+                // A larger float may stand for several integers.
+                _ if value.abs() > i32::MAX.into() => return None,
+                _ => self.0.category_code(i, Value::Number(value))?,
             };
-            codes.get_or_insert_with(|| row.iter().map(|&x| x.into()).collect())[i] = code as f64;
+            codes.get_or_insert_with(|| row.iter().map(|&x| x.into()).collect())[i] = code.into();
         }
         Some(codes)
     }
@@ -343,6 +342,25 @@ impl Model {
 
     fn objective(&self) -> &str {
         self.0.objective()
+    }
+
+    fn task(&self) -> &'static str {
+        names::task_name(self.0.task())
+    }
+
+    /// Whether it is a classifier whose probabilities take [`Model::probabilities`].
+    fn lacks_probabilities(&self) -> bool {
+        self.0.probability_link().is_some()
+    }
+
+    /// The probabilities for the margins of such a model.
+    fn probabilities<'py>(
+        &self,
+        margins: &Bound<'py, PyArrayDyn<f64>>,
+    ) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
+        let mut values = margins.to_vec()?;
+        self.0.probability_link().inspect(|link| link.apply(&mut values, self.0.outputs()));
+        PyArray1::from_vec(margins.py(), values).reshape(margins.shape())
     }
 
     /// The numbers of rounds in use, of trees and of outputs.

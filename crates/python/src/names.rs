@@ -1,6 +1,7 @@
 //! The names of parameters, objectives and metrics, in any library's spelling.
 
 use pyo3::prelude::*;
+use tallyboost::gbm::{Library, Task};
 use tallyboost::{Objective, Params, Settings, Threads};
 
 use crate::errors::raise;
@@ -23,10 +24,36 @@ fn check_spellings(pairs: Vec<(String, String)>) -> PyResult<()> {
     Settings::check_spellings(&pairs).map_err(raise)
 }
 
-/// Our name for an objective.
+/// What Python calls a task.
+pub fn task_name(task: Task) -> &'static str {
+    match task {
+        Task::Regression => "regression",
+        Task::Binary => "binary",
+        Task::Multiclass => "multiclass",
+        Task::Ranking => "ranking",
+    }
+}
+
+/// The task of an objective, in any library's spelling.
 #[pyfunction]
-fn objective(name: &str) -> PyResult<String> {
-    Ok(Objective::named(name).map_err(raise)?.to_string())
+fn task(objective: &str) -> PyResult<&'static str> {
+    Ok(task_name(Objective::named(objective).map_err(raise)?.task()))
+}
+
+/// The default objective for numbers.
+#[pyfunction]
+fn regression_objective(has_exposure: bool, has_quantiles: bool) -> &'static str {
+    Objective::for_regression(has_exposure, has_quantiles).name()
+}
+
+/// The default objective for so many classes, spelled as by the library whose objective `like` is.
+#[pyfunction]
+#[pyo3(signature = (classes, like = ""))]
+fn classification_objective(classes: usize, like: &str) -> &'static str {
+    let objective = Objective::for_task(if classes > 2 { Task::Multiclass } else { Task::Binary });
+    let mut libraries = [Library::Xgboost, Library::Lightgbm].into_iter();
+    let library = libraries.find(|library| library.objective(like).is_some());
+    library.and_then(|it| objective.alias(it)).map_or(objective.name(), |alias| alias.name())
 }
 
 /// The threads that a user means, or 0 for all.
@@ -37,8 +64,10 @@ fn thread_count(asked: isize) -> usize {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_spellings, module)?)?;
-    module.add_function(wrap_pyfunction!(objective, module)?)?;
+    module.add_function(wrap_pyfunction!(classification_objective, module)?)?;
     module.add_function(wrap_pyfunction!(own_name, module)?)?;
     module.add_function(wrap_pyfunction!(parameter_names, module)?)?;
+    module.add_function(wrap_pyfunction!(regression_objective, module)?)?;
+    module.add_function(wrap_pyfunction!(task, module)?)?;
     module.add_function(wrap_pyfunction!(thread_count, module)?)
 }

@@ -42,7 +42,7 @@ mod source;
 mod warning;
 
 pub use apply::constraints::{ConstraintCheck, check_constraints};
-pub use apply::evaluate::{Evaluation, Score, evaluate, metrics_named, usual_metrics};
+pub use apply::evaluate::{Evaluation, Score, evaluate, metrics_named};
 pub use apply::explain::{Explainer, ExplainerOptions};
 pub use apply::formats::{Loaded, ModelFormat, load, save};
 pub use apply::predict::{Predictions, ScoringOptions, columns_to_read, predict};

@@ -5,7 +5,7 @@ mod fit;
 mod holdout;
 mod quality;
 
-use gbm::{Objective, Params};
+use gbm::{Library, Objective, Params};
 use hwmodel::conv::Analysis;
 
 pub use quality::{Quality, Regret};
@@ -89,7 +89,7 @@ pub struct Trained {
 pub fn train(samples: &[Sample], options: &TrainOptions<'_>) -> Result<Trained, Error> {
     let TrainOptions { params, base, holdout } = options;
     ensure(
-        matches!(params.objective, Objective::Squared | Objective::RelativeSquared),
+        params.objective.alias(Library::Onednn).is_some(),
         format_args!("the objective must be squared or relative_squared, not {}", params.objective),
     )?;
     ensure((0.0..1.0).contains(holdout), "the share to hold out must be from 0 to below 1")?;

@@ -14,6 +14,7 @@ mod summary;
 
 use std::ops::Range;
 
+#[cfg(feature = "parallel")]
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -70,15 +71,24 @@ pub trait Measure: Send + Sync {
     fn measure(&self, scored: &Scored<'_>) -> Result<f64, MetricError>;
 }
 
-/// What a metric takes labels and predictions for.
-#[derive(Clone, Copy, PartialEq)]
-enum Task {
+/// What labels and predictions are taken for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
     /// Numbers.
     Regression,
-    /// Classes, with probabilities.
-    Classification,
-    /// Relevance, with scores that order each query's rows.
+    /// One of two classes for each label column, with the probability of the second.
+    Binary,
+    /// One of any number of classes, with the probability of each.
+    Multiclass,
+    /// Relevance, with scores that order the rows of each query.
     Ranking,
+}
+
+impl Task {
+    /// Whether it is a classification.
+    pub fn has_classes(self) -> bool {
+        matches!(self, Self::Binary | Self::Multiclass)
+    }
 }
 
 macro_rules! metrics {
@@ -159,22 +169,22 @@ metrics! {
     TweedieDeviance(f64 = 1.5) = "tweedie_deviance", Regression, higher: false;
     /// `logloss`: the mean of `-ln p` for the true class, with `p` at least 1e-15. Where each output has
     /// its own label, that may be any probability.
-    LogLoss = "logloss", Classification, higher: false;
+    LogLoss = "logloss", Multiclass, higher: false;
     /// `accuracy`: the share of rows whose [`most_likely_class`](crate::most_likely_class) is right.
-    Accuracy = "accuracy", Classification, higher: true;
+    Accuracy = "accuracy", Multiclass, higher: true;
     /// `error`: the share of rows where it is wrong.
-    Error = "error", Classification, higher: false;
+    Error = "error", Multiclass, higher: false;
     /// `auc`: the area under the ROC curve, where a tie counts half. With several classes, the mean of
     /// each against the rest. A class without rows leaves it undefined. Margins serve as predictions.
-    Auc = "auc", Classification, higher: true;
+    Auc = "auc", Multiclass, higher: true;
     /// `weighted_auc`: as `auc`, but each of several classes counts by its weight. It is XGBoost's `auc`.
-    WeightedAuc = "weighted_auc", Classification, higher: true;
+    WeightedAuc = "weighted_auc", Multiclass, higher: true;
     /// `average_precision`: the mean, over a class's rows, of the precision among the rows that score
     /// at least as high. Classes and margins are treated as in [`Metric::Auc`].
-    AveragePrecision = "average_precision", Classification, higher: true;
+    AveragePrecision = "average_precision", Multiclass, higher: true;
     /// `aucpr`: the area under the curve of precision against recall, along which hits and misses grow
     /// in step between two scores. It is XGBoost's. Classes are treated as in [`Metric::Auc`].
-    Aucpr = "aucpr", Classification, higher: true;
+    Aucpr = "aucpr", Multiclass, higher: true;
     /// `ndcg@10`: the gain `2^label - 1` of each query's top rows, discounted by `log2(1 + rank)`, as a
     /// share of the best possible. Tied rows each have their mean gain, and a query without a relevant
     /// row scores 1. A query weighs the mean weight of its rows, of which those of weight 0 are left
@@ -185,7 +195,7 @@ metrics! {
 impl Metric {
     /// Whether it takes classes and their probabilities, rather than numbers.
     pub fn is_for_classes(&self) -> bool {
-        self.task() == Task::Classification
+        self.task().has_classes()
     }
 
     /// Whether it takes the order of all rows' scores, so that its summary holds every one.
@@ -219,8 +229,12 @@ impl Metric {
         if scored.rows() <= CHUNK_ROWS {
             return summarise(0..scored.rows());
         }
+        #[cfg(feature = "parallel")]
+        let chunks = self.chunks(scored).into_par_iter();
+        #[cfg(not(feature = "parallel"))]
+        let chunks = self.chunks(scored).into_iter();
         // Errors are taken in order, so that the first bad row is the one reported.
-        let parts: Vec<_> = self.chunks(scored).into_par_iter().map(summarise).collect();
+        let parts: Vec<_> = chunks.map(summarise).collect();
         let mut total = summarise(0..0)?;
         parts.into_iter().try_for_each(|part| total.merge(&part?))?;
         Ok(total)

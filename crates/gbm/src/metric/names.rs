@@ -4,7 +4,25 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Metric, MetricError};
-use crate::params::foreign::{LIKELIHOODS, METRICS};
+
+/// Other libraries' spellings, between spaces, and our metric.
+const METRICS: &[(&str, &str)] = &[
+    ("l2 mean_squared_error regression regression_l2", "mse"),
+    ("l2_root root_mean_squared_error", "rmse"),
+    ("l1 mean_absolute_error regression_l1", "mae"),
+    ("mean_absolute_percentage_error", "floored_mape"),
+    ("quantile", "pinball"),
+    ("binary binary_logloss multiclass multi_logloss mlogloss cross_entropy xentropy", "logloss"),
+    ("merror binary_error multi_error", "error"),
+    ("lambdarank", "ndcg"),
+];
+
+/// Metrics that we lack, and ours that puts models in the same order.
+const LIKELIHOODS: &[(&str, &str)] = &[
+    ("poisson poisson-nloglik", "poisson_deviance"),
+    ("gamma gamma-nloglik", "gamma_deviance"),
+    ("tweedie tweedie-nloglik", "tweedie_deviance"),
+];
 
 impl Metric {
     /// Checks the range of the argument.

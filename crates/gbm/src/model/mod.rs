@@ -267,6 +267,11 @@ impl Model {
         &self.parameters
     }
 
+    /// The text of the parameter with this name, if the model records it.
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        self.parameters.iter().find(|pair| pair.0 == name).map(|pair| pair.1.as_str())
+    }
+
     /// The user's own notes.
     pub fn metadata(&self) -> &BTreeMap<String, String> {
         &self.metadata

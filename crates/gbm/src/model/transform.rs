@@ -44,7 +44,10 @@ impl Transform {
 
     /// Transforms whole rows of `outputs` margins in place. Each row's predictions are then its first
     /// [`Transform::width`] values.
-    pub(crate) fn apply(self, margins: &mut [f64], outputs: usize) {
+    ///
+    /// # Panics
+    /// If `outputs` is 0.
+    pub fn apply(self, margins: &mut [f64], outputs: usize) {
         fn each(margins: &mut [f64], function: impl Fn(f64) -> f64) {
             margins.iter_mut().for_each(|m| *m = function(*m));
         }

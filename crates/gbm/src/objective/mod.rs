@@ -1,178 +1,115 @@
-//! Losses: what boosting minimises.
+//! Objectives: each one's loss, and the [`Description`] from which all other code knows it.
+//!
+//! A new objective is a file with its description and its [`Formula`](formula::Formula), and a line in
+//! [`Objective`]. Nothing outside this folder asks which objective it has.
 
-mod pointwise;
-mod rank;
+mod counts;
+mod description;
+mod foreign;
+mod formula;
+mod lambdamart;
+mod logistic;
+mod loss;
+mod model;
+mod regression;
 mod softmax;
-#[cfg(test)]
-mod tests;
 
-use std::sync::Arc;
+use std::fmt;
 
-use crate::{Metric, Objective, Params, Transform};
-use pointwise::{
-    EachLabel, Gamma, Huber, Logistic, Pinball, Poisson, RelativeSquared, Squared, Tweedie,
-};
+pub use description::{Description, FirstRound, Hessians, Offsets, Outputs, Rescaling};
+pub use foreign::{Alias, ForeignObjective, Library};
+pub use loss::{Batch, ByOutput, Intercept, Loss};
+#[cfg(feature = "train")]
+pub(crate) use {description::LossParams, foreign::MaxDeltaStep};
 
-/// A Hessian never falls below this, so that no leaf divides by zero.
-const MIN_HESSIAN: f64 = 1e-16;
+use crate::metric::Task;
 
-/// A loss that boosting can minimise. Implement it for your own, and pass it to
-/// [`Trainer::with_loss`](crate::Trainer::with_loss).
-///
-/// The trainer applies row weights itself. For the model to be the same everywhere, a row's gradient
-/// must depend only on that row or its query, and use [`exact`]'s functions rather than the platform's.
-///
-/// ```
-/// use gbm::{Batch, Loss};
-///
-/// /// Squared error that minds predicting too little three times as much.
-/// struct Cautious;
-///
-/// impl Loss for Cautious {
-///     fn name(&self) -> String {
-///         "cautious".into()
-///     }
-///
-///     fn gradients(&self, batch: &mut Batch<'_>) {
-///         for (row, label) in batch.labels.iter().enumerate() {
-///             let residual = batch.margins[0][row] - label;
-///             let weight = if residual < 0.0 { 3.0 } else { 1.0 };
-///             (batch.grads[0][row], batch.hessians[0][row]) = (weight * residual, weight);
-///         }
-///     }
-/// }
-/// ```
-pub trait Loss: Send + Sync {
-    /// The name that the model records.
-    fn name(&self) -> String;
-
-    /// Fills in every gradient and Hessian of some rows. A negative Hessian drops its row from the
-    /// tree. Batches run on several threads at once.
-    fn gradients(&self, batch: &mut Batch<'_>);
-
-    /// Whether a shard's rows must come in one batch, as when the loss keeps data of its own per row.
-    fn needs_all_rows(&self) -> bool {
-        false
-    }
-
-    /// The number of margins per row, given the number of labels per row.
-    fn outputs(&self, labels: usize) -> usize {
-        labels
-    }
-
-    /// The function from margins to predictions.
-    fn transform(&self) -> Transform {
-        Transform::Identity
-    }
-
-    /// Refuses a finite label, with a phrase for what is needed, such as "a positive number".
-    ///
-    /// # Errors
-    /// If the loss is not defined for the label.
-    fn check_label(&self, _label: f64) -> Result<(), String> {
-        Ok(())
-    }
-
-    /// The metric that reports progress, unless the caller chooses others.
-    fn metric(&self) -> Metric {
-        Metric::Rmse
-    }
-
-    /// How an output's intercept is found.
-    fn start(&self, _output: usize) -> Start {
-        Start::Zero
-    }
-
-    /// One row's numerator and denominator for each output that has a [`Start::Ratio`].
-    fn ratio_terms(&self, _labels: &[f64], _offsets: &[f64], _terms: &mut [[f64; 2]]) {}
-
-    /// If set, each leaf takes this quantile of its residuals in place of a Newton step.
-    fn leaf_quantile(&self, _output: usize) -> Option<f64> {
-        None
-    }
-
-    /// The bound on leaf values when `max_delta_step` sets none.
-    fn max_step(&self) -> Option<f64> {
-        None
-    }
-
-    /// The same gradients one output at a time, so that they need not be kept for all.
-    #[doc(hidden)]
-    fn by_output(&self) -> Option<&dyn ByOutput> {
-        None
-    }
-}
-
-/// A loss whose outputs depend on each other only through two numbers per row. It cannot be named
-/// outside this crate.
-pub trait ByOutput: Sync {
-    /// Finds those numbers, from each output's margins.
-    fn summarise(&self, margins: &[&[f64]], shared: [&mut [f64]; 2]);
-
-    /// Fills `out` with one output's gradients and Hessians. `rows` are the labels and its margins.
-    fn derive(&self, output: usize, rows: [&[f64]; 2], shared: [&[f64]; 2], out: [&mut [f64]; 2]);
-}
-
-/// How an intercept is found. Each way gives the same bits in any row order.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Start {
-    /// It is 0.
-    Zero,
-    /// It is this function of the weighted sum of [`Loss::ratio_terms`]' numerators over that of their
-    /// denominators.
-    Ratio(fn(f64) -> f64),
-    /// It is this weighted quantile of the labels less the offsets.
-    Quantile(f64),
-}
-
-/// Consecutive rows for [`Loss::gradients`]. It holds whole queries.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Batch<'a> {
-    /// The labels, row by row.
-    pub labels: &'a [f64],
-    /// Each row's query, if the data has groups.
-    pub groups: Option<&'a [u32]>,
-    /// Per output, each row's margin.
-    pub margins: Vec<&'a [f64]>,
-    /// Per output, the place for each row's first derivative by that margin.
-    pub grads: Vec<&'a mut [f64]>,
-    /// Per output, the place for each row's second derivative, or a positive stand-in.
-    pub hessians: Vec<&'a mut [f64]>,
-}
-
-/// The loss that `params` names, for labels with this many classes.
-pub(crate) fn built_in(params: &Params, classes: usize) -> Arc<dyn Loss> {
-    let objective = params.objective;
-    match objective {
-        Objective::Squared => Arc::new(EachLabel(objective, Squared)),
-        Objective::RelativeSquared => Arc::new(EachLabel(objective, RelativeSquared)),
-        Objective::Absolute => Arc::new(EachLabel(objective, Pinball(None))),
-        Objective::Huber => Arc::new(EachLabel(objective, Huber(params.huber_delta))),
-        Objective::Quantile => {
-            Arc::new(EachLabel(objective, Pinball(Some(params.quantiles.0.clone()))))
+macro_rules! objectives {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal, $description:path;)*) => {
+        /// A built-in loss.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[non_exhaustive]
+        pub enum Objective {
+            $($(#[$doc])* $variant,)*
         }
-        Objective::Poisson => {
-            Arc::new(EachLabel(objective, Poisson(exact::exp(params.poisson_max_delta_step))))
+
+        impl Objective {
+            /// Every objective. Of those that suit some rows, the first is the default.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            /// Their names, in the same order.
+            pub const NAMES: &[&str] = &[$($name),*];
+
+            /// All that there is to know about it.
+            pub fn description(self) -> &'static Description {
+                match self { $(Self::$variant => &$description,)* }
+            }
         }
-        Objective::Gamma => Arc::new(EachLabel(objective, Gamma)),
-        Objective::Tweedie => {
-            Arc::new(EachLabel(objective, Tweedie(params.tweedie_variance_power)))
-        }
-        Objective::Logistic => Arc::new(EachLabel(objective, Logistic)),
-        Objective::Softmax => Arc::new(softmax::Softmax::new(classes, params.softmax_damping)),
-        Objective::LambdaMart => {
-            Arc::new(rank::LambdaMart { truncation: params.lambdamart_truncation })
+    };
+}
+
+objectives! {
+    /// Squared error, for the mean.
+    Squared = "squared", regression::SQUARED;
+    /// The square of the residual divided by the label, which must not be 0.
+    RelativeSquared = "relative_squared", regression::RELATIVE_SQUARED;
+    /// Absolute error, for the median.
+    Absolute = "absolute", regression::ABSOLUTE;
+    /// Squared error up to `huber_delta`, and linear beyond it.
+    Huber = "huber", regression::HUBER;
+    /// Pinball loss at each of `quantiles`. The predictions never cross.
+    Quantile = "quantile", regression::QUANTILE;
+    /// Counts, through a log link.
+    Poisson = "poisson", counts::POISSON;
+    /// Positive amounts, through a log link.
+    Gamma = "gamma", counts::GAMMA;
+    /// Amounts that may be 0, through a log link.
+    Tweedie = "tweedie", counts::TWEEDIE;
+    /// Log loss for two classes, or for probabilities.
+    Logistic = "logistic", logistic::LOGISTIC;
+    /// Log loss for any number of classes.
+    Softmax = "softmax", softmax::SOFTMAX;
+    /// LambdaMART, which ranks the rows of each query for NDCG.
+    LambdaMart = "lambdamart", lambdamart::LAMBDAMART;
+}
+
+impl Objective {
+    /// The objective that a model records under this name, unless it is imported or a user's own.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|objective| objective.name() == name)
+    }
+
+    /// The default objective for a task.
+    pub fn for_task(task: Task) -> Self {
+        Self::first(|description| description.task == task)
+    }
+
+    /// The default objective for numbers, given whether rows have an exposure and quantiles are set.
+    pub fn for_regression(has_exposure: bool, has_quantiles: bool) -> Self {
+        match (has_exposure, has_quantiles) {
+            (true, _) => Self::first(|description| description.offsets == Offsets::Exposure),
+            (_, true) => Self::first(|description| description.outputs == Outputs::PerQuantile),
+            _ => Self::for_task(Task::Regression),
         }
     }
+
+    /// The name by which it is chosen, and which a model records.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    /// What it takes the labels for.
+    pub fn task(self) -> Task {
+        self.description().task
+    }
+
+    fn first(suits: impl Fn(&Description) -> bool) -> Self {
+        let found = Self::ALL.iter().find(|objective| suits(objective.description()));
+        *found.expect("every task has an objective")
+    }
 }
 
-/// The logarithm of odds or of a share, kept finite for a class that never or always occurs.
-fn ln_of_odds(odds: f64) -> f64 {
-    exact::ln(odds.clamp(1e-15, 1e15))
-}
-
-fn require(holds: bool, needed: impl ToString) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(needed.to_string()) }
+impl fmt::Display for Objective {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
 }

@@ -2,22 +2,43 @@
 
 use exact::{exp, simd_level, vectorised};
 
-use super::{Batch, ByOutput, Loss, MIN_HESSIAN, Start, ln_of_odds, require};
-use crate::{Metric, Objective, Transform};
+use super::foreign::{LIGHTGBM, XGBOOST};
+use super::formula::{Formula, MIN_HESSIAN, at_least};
+use super::logistic::LOGISTIC;
+use super::{Batch, ByOutput, Description, Hessians, Offsets, Outputs, Rescaling};
+use crate::metric::{Metric, Task};
+use crate::model::Transform;
 
-pub(super) struct Softmax {
-    classes: usize,
+pub(super) const SOFTMAX: Description = Description {
+    task: Task::Multiclass,
+    outputs: Outputs::PerClass,
+    link: Transform::Softmax,
+    offsets: Offsets::Refused,
+    parameters: &["softmax_damping"],
+    hessians: Hessians {
+        bound: 0.5,
+        search_unit: |first| first.weight * if first.is_sparse { 0.1 } else { 0.03 },
+        rescaling: Rescaling::MeanWeight,
+    },
+    aliases: &[
+        XGBOOST.named("multi:softprob multi:softmax").watching("mlogloss"),
+        LIGHTGBM.named("multiclass").watching("multi_logloss"),
+    ],
+    metrics: |_| vec![Metric::LogLoss, Metric::Accuracy, Metric::Auc],
+    interval_power: None,
+    check_label: |_| Ok(()),
+    intercept: LOGISTIC.intercept,
+    max_step: None,
+    formula: |params, classes| {
+        let (chosen, friedman) = (params.softmax_damping, classes as f64 / (classes - 1) as f64);
+        Box::new(Softmax { damping: if chosen > 0.0 { chosen } else { friedman } })
+    },
+};
+
+struct Softmax {
     /// Every class steps at once, each by the Hessian's diagonal alone, and so they overshoot. This
     /// factor on the diagonal makes up for it.
     damping: f64,
-}
-
-impl Softmax {
-    pub fn new(classes: usize, damping: f64) -> Self {
-        let classes = classes.max(2);
-        let friedman = classes as f64 / (classes - 1) as f64;
-        Self { classes, damping: if damping > 0.0 { damping } else { friedman } }
-    }
 }
 
 /// A class's probability is `exp(margin - largest) · factor`.
@@ -54,19 +75,14 @@ impl ByOutput for Softmax {
                 grads.iter_mut().zip(hessians).zip(rows)
             {
                 let probability = exp(margin - largest) * factor;
-                let curvature = damping * probability * (1.0 - probability);
                 *grad = probability - f64::from(label == class);
-                *hess = if curvature < MIN_HESSIAN { MIN_HESSIAN } else { curvature };
+                *hess = at_least(damping * probability * (1.0 - probability), MIN_HESSIAN);
             }
         });
     }
 }
 
-impl Loss for Softmax {
-    fn name(&self) -> String {
-        Objective::Softmax.to_string()
-    }
-
+impl Formula for Softmax {
     fn gradients(&self, batch: &mut Batch<'_>) {
         let [mut largest, mut factors] = [(); 2].map(|()| vec![0.0; batch.labels.len()]);
         self.summarise(&batch.margins, [&mut largest, &mut factors]);
@@ -80,27 +96,6 @@ impl Loss for Softmax {
 
     fn by_output(&self) -> Option<&dyn ByOutput> {
         Some(self)
-    }
-
-    fn outputs(&self, _: usize) -> usize {
-        self.classes
-    }
-
-    fn transform(&self) -> Transform {
-        Transform::Softmax
-    }
-
-    fn check_label(&self, label: f64) -> Result<(), String> {
-        let is_class = label == label as usize as f64 && (label as usize) < self.classes;
-        require(is_class, format_args!("a class from 0 to {}", self.classes - 1))
-    }
-
-    fn metric(&self) -> Metric {
-        Metric::LogLoss
-    }
-
-    fn start(&self, _: usize) -> Start {
-        Start::Ratio(ln_of_odds)
     }
 
     /// How often each class occurs, against how often the offsets alone expect it.

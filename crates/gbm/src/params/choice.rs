@@ -1,6 +1,7 @@
 //! The parameters whose value is one of a few words.
 
 use super::{ParamKind, Params, Quantiles};
+use crate::objective::Library;
 
 /// Makes an enum whose variants print as, and parse from, their names.
 macro_rules! choices {
@@ -87,35 +88,6 @@ choices! {
 }
 
 choices! {
-    /// A built-in loss. Those that treat each label alone also fit several label columns at once.
-    #[non_exhaustive]
-    Objective for "objective" {
-        /// Squared error, for the mean.
-        Squared = "squared",
-        /// The square of the residual divided by the label, which must not be 0.
-        RelativeSquared = "relative_squared",
-        /// Absolute error, for the median.
-        Absolute = "absolute",
-        /// Squared error up to `huber_delta`, and linear beyond it.
-        Huber = "huber",
-        /// Pinball loss at each of `quantiles`. The predictions never cross.
-        Quantile = "quantile",
-        /// Counts, through a log link.
-        Poisson = "poisson",
-        /// Positive amounts, through a log link.
-        Gamma = "gamma",
-        /// Amounts that may be 0, through a log link.
-        Tweedie = "tweedie",
-        /// Log loss for two classes, or for probabilities.
-        Logistic = "logistic",
-        /// Log loss for any number of classes.
-        Softmax = "softmax",
-        /// LambdaMART, which ranks the rows of each query for NDCG.
-        LambdaMart = "lambdamart",
-    }
-}
-
-choices! {
     /// A set of values for whatever the user leaves unset.
     #[derive(Default)]
     #[non_exhaustive]
@@ -134,11 +106,19 @@ choices! {
 
 impl CategoryEncoding {
     /// A feature with up to this many categories is always seen as sets.
-    #[doc(hidden)]
     pub const FEW: usize = 4;
 }
 
 impl Preset {
+    /// The library whose defaults it has.
+    pub(super) fn library(self) -> Option<Library> {
+        match self {
+            Self::Auto | Self::Plain => None,
+            Self::Xgboost => Some(Library::Xgboost),
+            Self::Lightgbm => Some(Library::Lightgbm),
+        }
+    }
+
     /// The preset's value for every parameter.
     pub fn params(self) -> Params {
         match self {

@@ -1,26 +1,32 @@
 //! The spellings whose meaning depends on the library, on the objective or on each other.
 
-use super::foreign;
 use super::settings::{Texts, canonical};
-use super::{ClassWeight, Objective, ParamError, Parameter, Params, Preset, Settings};
-use crate::{Metric, MetricError};
+use super::{ClassWeight, ParamError, Parameter, Params, Preset, Settings};
+use crate::metric::{Metric, MetricError, Task};
+use crate::objective::Library::{self, Lightgbm, Xgboost};
+use crate::objective::{MaxDeltaStep, Objective};
 
-/// XGBoost's `max_delta_step` with Poisson, which both bounds the leaves and scales the Hessian.
-const XGBOOST_POISSON_STEP: &str = "0.7";
 /// A `max_delta_step` that no leaf under a log link comes near.
 const UNBOUNDED: &str = "1000000";
 /// Where XGBoost's `ndcg` ends if it names no cut-off.
 const XGBOOST_CUTOFF: usize = 32;
 /// LightGBM's `eval_at`.
 const LIGHTGBM_CUTOFFS: &str = "1,2,3,4,5";
+/// Our parameters that LightGBM calls `alpha`.
+const LIGHTGBM_ALPHAS: [&str; 2] = ["quantiles", "huber_delta"];
 
 impl Settings {
     /// The library whose meaning a shared name has.
-    fn library(&self) -> Option<Preset> {
-        match self.preset {
-            library @ (Preset::Xgboost | Preset::Lightgbm) => Some(library),
-            _ => foreign::objective(self.spelled_objective?)?.1,
-        }
+    fn library(&self) -> Option<Library> {
+        let spelled = self.spelled_objective.map(|spelling| spelling.alias.library);
+        self.preset.library().or(spelled.filter(|library| matches!(library, Xgboost | Lightgbm)))
+    }
+
+    /// Whether the objective is spelled as one of LightGBM's two for binary labels, and if so, whether
+    /// as the one for fractions. The other takes any label above 0 for 1.
+    pub fn lightgbm_fractions(&self) -> Option<bool> {
+        let spelling = self.spelled_objective.filter(|it| it.objective.task() == Task::Binary)?;
+        (spelling.alias.library == Lightgbm).then_some(spelling.alias.is_for_fractions)
     }
 
     /// The number of classes, if `num_class` asks for more than one output.
@@ -37,12 +43,12 @@ impl Settings {
 
     /// The parameter of ours that `alpha` is with this objective, if any.
     fn alpha(&self, objective: Objective) -> Option<&'static str> {
-        match (self.library(), objective) {
-            (Some(Preset::Xgboost), _) => Some("reg_alpha"),
-            (_, Objective::Quantile) => Some("quantiles"),
-            (_, Objective::Huber) => Some("huber_delta"),
-            (Some(_), _) => None,
-            (None, _) => Some("reg_alpha"),
+        let mut own = objective.description().parameters.iter().copied();
+        let own = own.find(|name| LIGHTGBM_ALPHAS.contains(name));
+        match self.library() {
+            Some(Xgboost) => Some("reg_alpha"),
+            Some(_) => own,
+            None => own.or(Some("reg_alpha")),
         }
     }
 
@@ -56,13 +62,13 @@ impl Settings {
         let is_on = |name| self.get(name) == Some("true");
         let weighs =
             is_on("is_unbalance") || self.get("scale_pos_weight").is_some_and(|x| x != "1");
-        if weighs && matches!(self.spelled_objective, Some("cross_entropy" | "xentropy")) {
+        if weighs && self.lightgbm_fractions() == Some(true) {
             return refuse(
                 "a weight on a class",
                 "LightGBM has none with cross_entropy; use binary",
             );
         }
-        if self.classes().is_some() && objective != Objective::Softmax {
+        if self.classes().is_some() && objective.task() != Task::Multiclass {
             return refuse("num_class", "above 1, it needs the objective softmax");
         }
 
@@ -74,7 +80,7 @@ impl Settings {
             }
         };
         if self.classes().is_some() {
-            put("num_class", "objective", "softmax")?;
+            put("num_class", "objective", objective.name())?;
         }
         if let Some((text, name)) = self.get("alpha").zip(self.alpha(objective)) {
             put("alpha", name, text)?;
@@ -85,7 +91,7 @@ impl Settings {
         if is_on("extra_trees") {
             put("extra_trees", "random_thresholds", "1")?;
         }
-        if is_on("is_unbalance") && objective == Objective::Logistic {
+        if is_on("is_unbalance") && objective.task() == Task::Binary {
             put("is_unbalance", "class_weight", &ClassWeight::Majority.to_string())?;
         }
         self.imply(&mut meant);
@@ -95,7 +101,7 @@ impl Settings {
 
     /// Adds what follows from a switch that is off, or from whose a name is.
     fn imply(&self, meant: &mut Texts) {
-        let is_lightgbm = self.library() == Some(Preset::Lightgbm);
+        let is_lightgbm = self.library() == Some(Lightgbm);
         if self.get("bagging_freq") == Some("0") || self.lacks_bagging_freq() {
             meant.insert("subsample", "1".into());
         }
@@ -119,19 +125,15 @@ impl Settings {
         }
     }
 
-    /// Gives the leaves under a log link the bound that the preset's library has. Gamma keeps ours, since
-    /// its first steps overshoot without one.
+    /// Gives the leaves the bound that the preset's library has.
     fn bound_steps(&self, meant: &mut Texts, objective: Objective) {
-        use {Objective::*, Preset::*};
-        let is_inherited = self.inherited.contains_key("max_delta_step");
-        let (name, text) = match (self.preset, objective, self.get("max_delta_step")) {
-            (.., None) if is_inherited => return,
-            (Xgboost, Poisson, None) => ("max_delta_step", XGBOOST_POISSON_STEP),
-            (Xgboost, Poisson, Some(step)) if self.get("poisson_max_delta_step").is_none() => {
-                ("poisson_max_delta_step", step)
-            }
-            (Lightgbm, Poisson | Tweedie, None | Some("0"))
-            | (Xgboost, Tweedie, None | Some("0")) => ("max_delta_step", UNBOUNDED),
+        use MaxDeltaStep::{Shared, Unbounded};
+        let Some(alias) = self.preset.library().and_then(|it| objective.alias(it)) else { return };
+        let (name, text) = match (alias.max_delta_step, self.get("max_delta_step")) {
+            (_, None) if self.inherited.contains_key("max_delta_step") => return,
+            (Shared { usual, .. }, None) => ("max_delta_step", usual),
+            (Shared { with, .. }, Some(step)) if self.get(with).is_none() => (with, step),
+            (Unbounded, None | Some("0")) => ("max_delta_step", UNBOUNDED),
             _ => return,
         };
         meant.insert(name, text.into());
@@ -143,30 +145,34 @@ impl Settings {
             && self.get("bagging_freq").is_none()
     }
 
-    /// Each parameter that was set to no effect, with an objective that would use it.
-    pub fn unused(&self, objective: Objective) -> Vec<(&'static str, Objective)> {
-        use Objective::{Huber, LambdaMart, Logistic, Poisson, Quantile, Softmax, Tweedie};
+    /// Each parameter that was set to no effect on this objective or these metrics, with an objective
+    /// that would use it.
+    pub fn unused(
+        &self,
+        objective: Objective,
+        metrics: &[Metric],
+    ) -> Vec<(&'static str, Objective)> {
         let usual = self.preset.params();
         let is_changed = |name| {
             let is_usual = |text| Parameter::named(name).is_ok_and(|it| it.text(&usual) == text);
             self.get(name).is_some_and(|text| !is_usual(text))
         };
-        let specific = [
-            ("quantiles", Quantile),
-            ("huber_delta", Huber),
-            ("poisson_max_delta_step", Poisson),
-            ("tweedie_variance_power", Tweedie),
-            ("softmax_damping", Softmax),
-            ("lambdamart_truncation", LambdaMart),
-        ];
-        let mut unused: Vec<_> = specific.into_iter().filter(|pair| is_changed(pair.0)).collect();
+        let mut unused = Vec::new();
+        for &user in Objective::ALL {
+            let own = user.description().parameters.iter();
+            unused.extend(own.filter(|name| is_changed(name)).map(|&name| (name, user)));
+        }
         if self.get("alpha").is_some() && self.alpha(objective).is_none() {
-            unused.push(("alpha", Quantile));
+            unused.push(("alpha", Objective::Quantile));
         }
         if self.get("is_unbalance") == Some("true") {
-            unused.push(("is_unbalance", Logistic));
+            unused.push(("is_unbalance", Objective::for_task(Task::Binary)));
         }
-        unused.retain(|&(_, user)| user != objective);
+        let is_measured = |user: Objective| {
+            let mut arguments = metrics.iter().filter_map(parameter_of);
+            arguments.any(|name| user.description().parameters.contains(&name))
+        };
+        unused.retain(|&(_, user)| user != objective && !is_measured(user));
         unused
     }
 
@@ -186,8 +192,9 @@ impl Settings {
 
     /// Those that the preset's library watches if none is set, or else the objective's own.
     pub fn usual_metrics(&self, params: &Params) -> Vec<(String, Metric)> {
-        let own = crate::objective::built_in(params, 0).metric();
-        let names = foreign::usual_metrics(self.preset, params.objective);
+        let own = params.loss(0).metric();
+        let names =
+            self.preset.library().and_then(|library| params.objective.alias(library)?.metric);
         let named = names.and_then(|names| self.metrics_named(names, params).ok());
         named.unwrap_or_else(|| vec![(own.to_string(), own)])
     }
@@ -200,7 +207,7 @@ impl Settings {
         let is_none = |name: &&str| {
             ["none", "null", "na", "custom"].iter().any(|none| none.eq_ignore_ascii_case(name))
         };
-        let is_lightgbm = self.library() == Some(Preset::Lightgbm);
+        let is_lightgbm = self.library() == Some(Lightgbm);
         let cutoffs = self.get("eval_at").or(is_lightgbm.then_some(LIGHTGBM_CUTOFFS));
         let mut metrics: Vec<(String, Metric)> = Vec::new();
         for name in items(names).filter(|name| !is_none(name)) {
@@ -219,7 +226,6 @@ impl Settings {
     }
 
     fn metric(&self, name: &str, params: &Params) -> Result<Metric, MetricError> {
-        use Preset::{Lightgbm, Xgboost};
         let (metric, library) = (name.parse::<Metric>()?, self.library());
         if name.contains('@') {
             return Ok(metric);
@@ -227,7 +233,7 @@ impl Settings {
         // LightGBM's two metrics share `alpha`, whatever the objective.
         let alpha = self.get("alpha").filter(|_| library == Some(Lightgbm));
         let alpha = alpha.and_then(|text| text.parse::<f64>().ok());
-        let ranks = params.objective == Objective::LambdaMart;
+        let task = params.objective.task();
         let metric = match (metric, library) {
             (Metric::Huber(_), _) => Metric::Huber(alpha.unwrap_or(params.huber_delta)),
             (Metric::Pinball(_), _) => {
@@ -242,16 +248,24 @@ impl Settings {
                 Metric::TotalGammaDeviance
             }
             (Metric::Ndcg(_), Some(Xgboost)) => Metric::Ndcg(XGBOOST_CUTOFF),
-            (Metric::Auc, Some(Xgboost)) | (Metric::Aucpr, _) if ranks => {
+            (Metric::Auc, Some(Xgboost)) | (Metric::Aucpr, _) if task == Task::Ranking => {
                 let advice = "XGBoost takes it within each query, which we do not; use ndcg".into();
                 return Err(MetricError::Lacking { name: name.into(), advice });
             }
-            (Metric::Auc, Some(Xgboost)) if params.objective == Objective::Softmax => {
-                Metric::WeightedAuc
-            }
+            (Metric::Auc, Some(Xgboost)) if task == Task::Multiclass => Metric::WeightedAuc,
             (other, _) => other,
         };
         metric.check().map(|()| metric)
+    }
+}
+
+/// The parameter that gives a metric its argument, if its name has none.
+fn parameter_of(metric: &Metric) -> Option<&'static str> {
+    match metric {
+        Metric::Huber(_) => Some("huber_delta"),
+        Metric::Pinball(_) => Some("quantiles"),
+        Metric::TweedieDeviance(_) => Some("tweedie_variance_power"),
+        _ => None,
     }
 }
 

@@ -1,10 +1,8 @@
-//! What other libraries call our parameters, objectives and metrics. Every front end reads these lists.
+//! What other libraries call our parameters. Every front end reads this list.
 //!
 //! A spelling is here only with the meaning that it has in its own library. The sources are LightGBM's
 //! `docs/Parameters.rst` and `config.h`, and XGBoost's `doc/parameter.rst`.
 
-use super::Objective::{self, *};
-use super::Preset::{self, Lightgbm, Xgboost};
 use super::{ParamKind, Params};
 use Meaning::{Idle, Lacking, Only, Ours, Rule, Run};
 
@@ -103,66 +101,6 @@ const PARAMETERS: &[(&str, Meaning)] = &[
     ("cat_features", Lacking("text is categorical by itself; name other columns as categorical")),
 ];
 
-/// Spellings, between spaces, with their library and our objective.
-const OBJECTIVES: &[(&str, Option<Preset>, Objective)] = &[
-    ("reg:squarederror reg:linear", Some(Xgboost), Squared),
-    ("reg:absoluteerror", Some(Xgboost), Absolute),
-    ("reg:quantileerror", Some(Xgboost), Quantile),
-    ("count:poisson", Some(Xgboost), Poisson),
-    ("reg:gamma", Some(Xgboost), Gamma),
-    ("reg:tweedie", Some(Xgboost), Tweedie),
-    ("binary:logistic reg:logistic", Some(Xgboost), Logistic),
-    ("multi:softprob multi:softmax", Some(Xgboost), Softmax),
-    ("rank:ndcg", Some(Xgboost), LambdaMart),
-    (
-        "regression regression_l2 l2 mse mean_squared_error rmse l2_root root_mean_squared_error",
-        Some(Lightgbm),
-        Squared,
-    ),
-    ("regression_l1 l1 mae mean_absolute_error", Some(Lightgbm), Absolute),
-    ("binary cross_entropy xentropy", Some(Lightgbm), Logistic),
-    ("multiclass", Some(Lightgbm), Softmax),
-    ("lambdarank", Some(Lightgbm), LambdaMart),
-    ("squared_error", None, Squared),
-    ("absolute_error", None, Absolute),
-];
-
-/// Spellings, between spaces, and our metric.
-pub(crate) const METRICS: &[(&str, &str)] = &[
-    ("l2 mean_squared_error regression regression_l2", "mse"),
-    ("l2_root root_mean_squared_error", "rmse"),
-    ("l1 mean_absolute_error regression_l1", "mae"),
-    ("mean_absolute_percentage_error", "floored_mape"),
-    ("quantile", "pinball"),
-    ("binary binary_logloss multiclass multi_logloss mlogloss cross_entropy xentropy", "logloss"),
-    ("merror binary_error multi_error", "error"),
-    ("lambdarank", "ndcg"),
-];
-
-/// Metrics that we lack, and ours that puts models in the same order.
-pub(crate) const LIKELIHOODS: &[(&str, &str)] = &[
-    ("poisson poisson-nloglik", "poisson_deviance"),
-    ("gamma gamma-nloglik", "gamma_deviance"),
-    ("tweedie tweedie-nloglik", "tweedie_deviance"),
-];
-
-/// The metrics that a library watches if none is named, where ours differ in name or in value.
-pub(super) fn usual_metrics(preset: Preset, objective: Objective) -> Option<&'static str> {
-    Some(match (preset, objective) {
-        (Lightgbm, Squared) => "l2",
-        (Lightgbm, Absolute) => "l1",
-        (Lightgbm, Huber) => "huber",
-        (Lightgbm, Quantile) | (Xgboost, Quantile) => "quantile",
-        (Lightgbm, Logistic) => "binary_logloss",
-        (Lightgbm, Softmax) => "multi_logloss",
-        (Lightgbm, LambdaMart) => "ndcg",
-        (Xgboost, Gamma) => "gamma-deviance",
-        (Xgboost, Softmax) => "mlogloss",
-        (Xgboost, LambdaMart) => "ndcg@32",
-        _ => return None,
-    })
-}
-
 /// Every spelling of a parameter, ours first, with the name that it is kept under and its meaning.
 pub(super) fn spellings() -> impl Iterator<Item = (&'static str, &'static str, Meaning)> {
     let ours = Params::TABLE.iter().map(|entry| entry.name).chain(["preset"]);
@@ -179,12 +117,4 @@ pub(super) fn spellings() -> impl Iterator<Item = (&'static str, &'static str, M
 
 pub(super) fn parameter(spelling: &str) -> Option<(&'static str, Meaning)> {
     spellings().find(|entry| entry.0 == spelling).map(|(_, name, meaning)| (name, meaning))
-}
-
-/// The spelling as the list has it, its library, and our objective.
-pub(super) fn objective(text: &str) -> Option<(&'static str, Option<Preset>, Objective)> {
-    OBJECTIVES.iter().find_map(|&(spellings, library, objective)| {
-        let spelling = spellings.split(' ').find(|it| it.eq_ignore_ascii_case(text.trim()))?;
-        Some((spelling, library, objective))
-    })
 }

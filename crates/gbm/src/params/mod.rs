@@ -2,13 +2,14 @@
 
 mod choice;
 mod dialect;
-pub(crate) mod foreign;
+mod foreign;
 mod kind;
 mod list;
+mod objective;
 mod settings;
 mod table;
 
-pub use choice::{CategoryEncoding, GrowPolicy, Objective, Preset, Sampling, Ungrouped};
+pub use choice::{CategoryEncoding, GrowPolicy, Preset, Sampling, Ungrouped};
 pub use kind::ParamKind;
 pub use list::{ClassWeight, Interactions, Monotones, Quantiles};
 pub use settings::Settings;

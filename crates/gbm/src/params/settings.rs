@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::foreign::{self, Meaning};
-use super::{GrowPolicy, Objective, ParamError, ParamKind, Parameter, Params, Preset, unknown};
+use super::objective::Spelling;
+use super::{GrowPolicy, ParamError, ParamKind, Parameter, Params, Preset, unknown};
+use crate::metric::Task;
+use crate::objective::Objective;
 
 pub(super) type Texts = BTreeMap<&'static str, String>;
 
@@ -26,7 +29,7 @@ pub struct Settings {
     /// Our parameters, and those of other libraries that take a rule to become ours.
     pub(super) chosen: Texts,
     /// Another library's spelling of the objective, if it was given so.
-    pub(super) spelled_objective: Option<&'static str>,
+    pub(super) spelled_objective: Option<Spelling>,
     /// The parameters of a model that is continued.
     pub(super) inherited: Texts,
 }
@@ -50,7 +53,7 @@ impl Settings {
             Meaning::Ours("preset") => self.preset = text.parse()?,
             Meaning::Ours("objective") => {
                 self.chosen.insert(own, Objective::named(&text)?.to_string());
-                self.spelled_objective = foreign::objective(&text).map(|found| found.0);
+                self.spelled_objective = Spelling::find(&text);
             }
             Meaning::Ours(_) => _ = self.chosen.insert(own, canonical(own, &text)?),
             Meaning::Rule(kind) => {
@@ -90,7 +93,6 @@ impl Settings {
     }
 
     /// The spellings of other libraries that change a result.
-    #[doc(hidden)]
     pub fn foreign_names() -> impl Iterator<Item = &'static str> {
         let counts = |(spelling, name, meaning)| match meaning {
             Meaning::Ours(_) => (spelling != name).then_some(spelling),
@@ -112,7 +114,7 @@ impl Settings {
     /// The value that was set under the [own name](Settings::own_name) of a spelling.
     pub fn get(&self, name: &str) -> Option<&str> {
         match (name, self.spelled_objective) {
-            ("objective", Some(spelling)) => Some(spelling),
+            ("objective", Some(spelling)) => Some(spelling.name),
             _ => self.chosen.get(name).map(String::as_str),
         }
     }
@@ -167,18 +169,8 @@ impl Settings {
     /// The objective, as far as it is known without the data.
     fn objective(&self) -> Objective {
         let named = self.chosen.get("objective").or(self.inherited.get("objective"));
-        let implied = self.classes().map(|_| Objective::Softmax);
-        named.and_then(|name| name.parse().ok()).or(implied).unwrap_or(Objective::Squared)
-    }
-}
-
-impl Objective {
-    /// The objective with this name, here or in another library.
-    ///
-    /// # Errors
-    /// If we have none that is the same.
-    pub fn named(name: &str) -> Result<Self, ParamError> {
-        foreign::objective(name).map_or_else(|| name.parse(), |found| Ok(found.2))
+        let task = if self.classes().is_some() { Task::Multiclass } else { Task::Regression };
+        named.and_then(|name| name.parse().ok()).unwrap_or(Objective::for_task(task))
     }
 }
 

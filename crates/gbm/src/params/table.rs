@@ -1,9 +1,10 @@
 //! The one list of training parameters. A new parameter is one more entry.
 
 use super::{
-    CategoryEncoding, ClassWeight, GrowPolicy, Interactions, Monotones, Objective, ParamKind,
-    Parameter, Quantiles, Sampling, Ungrouped,
+    CategoryEncoding, ClassWeight, GrowPolicy, Interactions, Monotones, ParamKind, Parameter,
+    Quantiles, Sampling, Ungrouped,
 };
+use crate::objective::Objective;
 
 /// Makes [`Params`], its defaults and [`Params::TABLE`] from entries of the form
 /// `name: type = default, kind;`, each under one line of help.

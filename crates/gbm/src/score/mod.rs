@@ -67,11 +67,11 @@ pub struct PredictOptions<'a> {
     margin: bool,
     first_round: usize,
     rounds: Option<usize>,
-    offsets: Offsets<'a>,
+    offsets: RowOffsets<'a>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-enum Offsets<'a> {
+enum RowOffsets<'a> {
     #[default]
     Unmentioned,
     Waived,
@@ -96,12 +96,12 @@ impl<'a> PredictOptions<'a> {
 
     /// Adds offsets to the intercepts: one per row, or row by row one per output.
     pub fn offsets(self, offsets: &'a [f64]) -> Self {
-        Self { offsets: Offsets::Given(offsets), ..self }
+        Self { offsets: RowOffsets::Given(offsets), ..self }
     }
 
     /// Adds no offsets, even if the model was trained with them.
     pub fn without_offsets(self) -> Self {
-        Self { offsets: Offsets::Waived, ..self }
+        Self { offsets: RowOffsets::Waived, ..self }
     }
 
     fn range(self, model: &Model) -> Range<usize> {
@@ -208,14 +208,14 @@ impl Model {
         predictions(self.transform(), self.outputs(), margins)
     }
 
-    fn add_offsets(&self, offsets: Offsets, margins: &mut [f64]) -> Result<(), PredictError> {
+    fn add_offsets(&self, offsets: RowOffsets, margins: &mut [f64]) -> Result<(), PredictError> {
         let outputs = self.outputs();
         match offsets {
-            Offsets::Unmentioned if self.roles().needs_offset => {
+            RowOffsets::Unmentioned if self.roles().needs_offset => {
                 return Err(PredictError::OffsetsNeeded);
             }
-            Offsets::Unmentioned | Offsets::Waived => {}
-            Offsets::Given(offsets) => {
+            RowOffsets::Unmentioned | RowOffsets::Waived => {}
+            RowOffsets::Given(offsets) => {
                 let rows = margins.len() / outputs;
                 let margins_per_offset = match offsets.len() {
                     len if len == rows => outputs,

@@ -14,8 +14,7 @@ use super::remote::Remote;
 use super::rows::RowState;
 use super::shards::Shards;
 use super::{Dataset, TrainError};
-use crate::objective::built_in;
-use crate::{ClassWeight, Loss, Model, Objective, Params, Start, Transform};
+use crate::{ClassWeight, Intercept, Loss, Model, Outputs, Params, Task, Transform};
 
 /// The most outputs, and the most margins in all. Each margin takes up to 24 bytes during training.
 const MAX_OUTPUTS: usize = 10_000;
@@ -23,18 +22,21 @@ const MAX_MARGINS: u64 = 1 << 34;
 
 /// The built-in loss that `params` names, if the data has what it needs.
 pub(super) fn loss_for(dataset: &Dataset, params: &Params) -> Result<Arc<dyn Loss>, TrainError> {
-    use Objective::{LambdaMart, Quantile, Softmax};
     let objective = params.objective;
+    let outputs = objective.description().outputs;
     ensure(
-        dataset.shape.labels_per_row == 1 || !matches!(objective, Quantile | Softmax | LambdaMart),
+        dataset.shape.labels_per_row == 1 || outputs == Outputs::PerLabel,
         format_args!("{objective} takes one label per row, not {}", dataset.shape.labels_per_row),
     )?;
-    ensure(dataset.shape.grouped || objective != LambdaMart, "lambdamart needs each row's group")?;
+    ensure(
+        dataset.shape.grouped || objective.task() != Task::Ranking,
+        format_args!("{objective} needs each row's group"),
+    )?;
 
     let labels = || dataset.local_parts().iter().flat_map(|part| part.answers.labels.iter());
     let classes = match dataset.target.kind.categories() {
         Some(classes) => classes.len(),
-        None if objective != Softmax => 0,
+        None if outputs != Outputs::PerClass => 0,
         None => {
             ensure(
                 labels().next().is_some(),
@@ -46,10 +48,10 @@ pub(super) fn loss_for(dataset: &Dataset, params: &Params) -> Result<Arc<dyn Los
     // A label such as -1 is no class at all, and is refused later with its row.
     let all_first = || labels().all(|&y| y == 0.0);
     ensure(
-        !(objective == Softmax && classes == 1 && all_first()),
+        !(outputs == Outputs::PerClass && classes == 1 && all_first()),
         "softmax needs two classes or more, but all rows have the same",
     )?;
-    Ok(built_in(params, classes))
+    Ok(params.loss(classes))
 }
 
 /// Checks the data against the loss, and makes each shard's state.
@@ -70,7 +72,7 @@ pub(super) fn shards(
     let outputs = loss.outputs(labels);
     ensure(outputs > 0, "a loss needs at least one output")?;
     let start_level =
-        |k| if let Start::Quantile(level) = loss.start(k) { Some(level) } else { None };
+        |k| if let Intercept::Quantile(level) = loss.intercept(k) { Some(level) } else { None };
     let mut levels =
         (0..outputs.min(MAX_OUTPUTS)).flat_map(|k| [start_level(k), loss.leaf_quantile(k)]);
     ensure(
@@ -187,22 +189,22 @@ pub(super) fn first_model(
     shards: &mut Shards,
 ) -> Result<Model, TrainError> {
     let starts: Vec<_> =
-        (0..loss.outputs(dataset.shape.labels_per_row)).map(|k| loss.start(k)).collect();
-    let any = |wanted: fn(&Start) -> bool| starts.iter().any(wanted);
+        (0..loss.outputs(dataset.shape.labels_per_row)).map(|k| loss.intercept(k)).collect();
+    let any = |wanted: fn(&Intercept) -> bool| starts.iter().any(wanted);
     let mut sums: Vec<Sum> = Vec::new();
-    if any(|start| matches!(start, Start::Ratio(_))) {
+    if any(|start| matches!(start, Intercept::Ratio(_))) {
         sums = shards.ask(Question::RatioSums)?;
     }
-    if any(|start| matches!(start, Start::Quantile(_))) {
+    if any(|start| matches!(start, Intercept::Quantile(_))) {
         shards.change(Change::StartFrom(vec![0.0; starts.len()]))?;
     }
 
     let diverged = || TrainError::Diverged { round: 0 };
-    let intercept = |(output, start): (usize, &Start)| {
+    let intercept = |(output, start): (usize, &Intercept)| {
         let intercept = match *start {
-            Start::Zero => 0.0,
-            Start::Ratio(link) => link(sums[2 * output].value() / sums[2 * output + 1].value()),
-            Start::Quantile(level) => {
+            Intercept::Zero => 0.0,
+            Intercept::Ratio(link) => link(sums[2 * output].value() / sums[2 * output + 1].value()),
+            Intercept::Quantile(level) => {
                 let peaks: Vec<Peaks> = shards.ask(Question::WeightPeaks)?;
                 let weights = peaks[0].coarse_grid().map_err(|_| diverged())?;
                 let count = |digits: &Digits| {

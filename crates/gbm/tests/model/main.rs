@@ -3,9 +3,9 @@
 mod build;
 mod files;
 #[cfg(feature = "train")]
+mod losses;
 mod metrics;
 mod monotonicity;
-#[cfg(feature = "train")]
 mod ndcg;
 #[cfg(feature = "train")]
 mod params;

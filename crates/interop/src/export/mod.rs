@@ -3,6 +3,7 @@
 pub(crate) mod coding;
 pub(crate) mod notes;
 pub(crate) mod numbers;
+pub(crate) mod objective;
 pub(crate) mod plain;
 
 use std::fmt;

@@ -127,8 +127,3 @@ pub(crate) fn feature_names(
     }
     names
 }
-
-/// A resolved training parameter.
-pub(crate) fn parameter<'a>(model: &'a Model, name: &str) -> Option<&'a str> {
-    model.parameters().iter().find(|pair| pair.0 == name).map(|pair| pair.1.as_str())
-}

@@ -1,12 +1,21 @@
 //! From a LightGBM file to a model.
 
-use gbm::{LinearLeaf, Model, Node, Rule, Side, Statistics, Transform};
+use gbm::{ForeignObjective, Library, LinearLeaf, Model, Node, Rule, Side, Statistics, Transform};
 use ghist::{Field, Schema};
 
 use super::block::{Block, File};
-use super::{CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_NONE, MISSING_ZERO, columns};
+use super::{
+    CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_NONE, MISSING_ZERO, columns, takes_sqrt,
+};
 use crate::import::{Draft, Fault, MAX_OUTPUTS, at_most, ensure, finish, numbered_classes, parse};
 use crate::{Note, Topic};
+
+/// Parameters of our objectives, and what a file calls them.
+const PARAMETERS: [(&str, &str); 3] = [
+    ("quantiles", "alpha"),
+    ("huber_delta", "alpha"),
+    ("tweedie_variance_power", "tweedie_variance_power"),
+];
 
 pub(crate) fn read(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> {
     let file = File::new(str::from_utf8(bytes).map_err(Fault::invalid)?)?;
@@ -41,14 +50,15 @@ pub(crate) fn read(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> 
     };
     let mut trees: Vec<_> = file.trees.iter().enumerate().map(tree).collect::<Result<_, _>>()?;
     let fields = columns::fields(&file, &mut trees)?;
-    let parameters = parameters(&file, objective, &fields)?;
+    let parameters = parameters(&file, &objective, &fields)?;
 
-    let mut model = Model::new(Schema::new(fields), objective, vec![0.0; outputs], transform)?;
+    let mut model =
+        Model::new(Schema::new(fields), objective.recorded_name(), vec![0.0; outputs], transform)?;
     let mut trees = finish(trees)?.into_iter();
     for _ in 0..rounds {
         model.push_round(trees.by_ref().take(outputs).collect())?;
     }
-    if let Some("binary" | "multiclass" | "multiclassova") = header.words("objective").next() {
+    if objective.has_classes(outputs) {
         model.set_target(numbered_classes(outputs))?;
     }
     model.set_parameters(parameters);
@@ -58,15 +68,11 @@ pub(crate) fn read(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> 
 /// The settings that metrics and further training need, under our names.
 fn parameters(
     file: &File<'_>,
-    objective: &str,
+    objective: &ForeignObjective,
     fields: &[Field],
 ) -> Result<Vec<(String, String)>, Fault> {
-    let setting = match objective {
-        "quantile" => Some(("quantiles", "alpha")),
-        "huber" => Some(("huber_delta", "alpha")),
-        "tweedie" => Some(("tweedie_variance_power", "tweedie_variance_power")),
-        _ => None,
-    };
+    let own = objective.ours.map_or(&[][..], |ours| ours.description().parameters);
+    let setting = PARAMETERS.into_iter().find(|(ours, _)| own.contains(ours));
     let setting = setting.and_then(|(ours, theirs)| Some((ours, file.parameter(theirs)?.into())));
     let signs = fields.iter().zip(file.header.all::<i8>("monotone_constraints")?);
     let signs = signs.filter(|(field, sign)| *sign != 0 && field.kind.categories().is_none());
@@ -78,39 +84,33 @@ fn parameters(
     Ok(all.map(|(name, text)| (name.into(), text)).collect())
 }
 
-/// Our name for the loss where we have the same one, and its transform.
-fn objective<'a>(header: &Block<'a>) -> Result<(&'a str, Transform), Fault> {
+/// The objective, and the transform that its options make of its link.
+fn objective(header: &Block<'_>) -> Result<(ForeignObjective, Transform), Fault> {
     let unsupported = || {
         let line = header.get("objective").unwrap_or_default();
         Fault::Unsupported(format!("objective {line:?} is not supported"))
     };
     let mut words = header.words("objective");
     let name = words.next().unwrap_or("custom");
-    let (mut plain, mut factor) = (Transform::Identity, None);
+    let objective = Library::Lightgbm.objective(name).ok_or_else(unsupported)?;
+    let (mut is_squared, mut factor) = (false, None);
     for word in words {
         match word.split_once(':').unwrap_or((word, "")) {
-            ("sqrt", "") => plain = Transform::SignedSquare,
+            ("sqrt", "") => is_squared = true,
             ("sigmoid", text) => factor = Some(parse("sigmoid", text)?),
             ("num_class", _) => {}
             _ => return Err(unsupported()),
         }
     }
-    let sigmoid = factor.map(|factor| Transform::Sigmoid { factor });
-    let sigmoid = sigmoid.ok_or_else(|| Fault::invalid("the objective has no sigmoid factor"));
-    Ok(match name {
-        "regression" => ("squared", plain),
-        "regression_l1" => ("absolute", plain),
-        "quantile" if plain == Transform::Identity => (name, Transform::Sorted),
-        "huber" | "quantile" | "fair" | "mape" | "custom" => (name, plain),
-        "lambdarank" | "rank_xendcg" => ("lambdamart", Transform::Identity),
-        "binary" => ("logistic", sigmoid?),
-        "multiclassova" => (name, sigmoid?),
-        "cross_entropy" => ("logistic", Transform::LOGISTIC),
-        "cross_entropy_lambda" => (name, Transform::Softplus),
-        "multiclass" => ("softmax", Transform::Softmax),
-        "poisson" | "gamma" | "tweedie" => (name, Transform::Exp),
-        _ => return Err(unsupported()),
-    })
+    let transform = match objective.link {
+        Transform::Sigmoid { .. } if !objective.alias.is_for_fractions => {
+            let lacking = || Fault::invalid("the objective has no sigmoid factor");
+            Transform::Sigmoid { factor: factor.ok_or_else(lacking)? }
+        }
+        _ if is_squared && takes_sqrt(&objective) => Transform::SignedSquare,
+        link => link,
+    };
+    Ok((objective, transform))
 }
 
 /// The tree's nodes are its splits and then its leaves.

@@ -2,11 +2,12 @@
 
 use std::fmt::Debug;
 
-use gbm::{LinearLeaf, Model, Node, Rule, Side, Transform};
+use gbm::{Library, LinearLeaf, Model, Node, Rule, Side, Task, Transform};
 use ghist::{Absent, Kind};
 
-use super::{CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_ZERO, lists};
+use super::{CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_ZERO, lists, takes_sqrt};
 use crate::export::coding::{Coding, codings};
+use crate::export::objective::{choose, links_agree};
 use crate::export::plain::{self, PlainTree};
 use crate::export::{Obstacle, notes, numbers};
 use crate::{Format, Note, Topic};
@@ -41,38 +42,32 @@ pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obs
 
 /// The `objective` line. Without one, LightGBM returns the margins.
 fn objective(model: &Model, notes: &mut Vec<Note>) -> Result<Option<String>, Obstacle> {
-    use Transform::{Argmax, Exp, Identity, Sigmoid, SignedSquare, Softmax, Softplus, Sorted};
-    let (ours, outputs) = (model.objective(), model.outputs());
-    let (line, same_as) = match (model.transform(), outputs) {
-        (Identity, 2..) => {
-            let text = "LightGBM has no loss with several outputs, so it cannot train this further";
-            notes.push(Note::new(Topic::Objective, text));
-            return Ok(None);
-        }
-        (transform @ (Identity | Sorted | SignedSquare), 1) => {
-            let (name, same_as) = match ours {
-                "absolute" => ("regression_l1", ours),
-                "lambdamart" if transform == Identity => ("lambdarank", ours),
-                "huber" if transform == Identity => (ours, ours),
-                "quantile" | "fair" | "mape" => (ours, ours),
-                _ => ("regression", "squared"),
-            };
-            (format!("{name}{}", if transform == SignedSquare { " sqrt" } else { "" }), same_as)
-        }
-        (Exp, 1) if ["gamma", "tweedie"].contains(&ours) => (ours.into(), ours),
-        (Exp, 1) => ("poisson".into(), "poisson"),
-        (Softplus, 1) => ("cross_entropy_lambda".into(), "cross_entropy_lambda"),
-        (Sigmoid { factor }, 1) => (format!("binary sigmoid:{factor}"), "logistic"),
-        (Sigmoid { factor }, _) => {
-            (format!("multiclassova num_class:{outputs} sigmoid:{factor}"), "multiclassova")
-        }
-        (Softmax | Argmax, 2..) => (format!("multiclass num_class:{outputs}"), "softmax"),
-        _ => return Err(Obstacle::transform(model)),
-    };
-    if same_as != ours {
+    use Transform::{Argmax, Identity, Sigmoid, SignedSquare, Softmax};
+    let (transform, outputs) = (model.transform(), model.outputs());
+    if transform == Identity && outputs > 1 {
+        let text = "LightGBM has no loss with several outputs, so it cannot train this further";
+        notes.push(Note::new(Topic::Objective, text));
+        return Ok(None);
+    }
+    let objective = choose(model, Library::Lightgbm, |it| match transform {
+        _ if (it.task == Task::Multiclass) != (outputs > 1) => false,
+        SignedSquare => takes_sqrt(it),
+        Argmax => it.link == Softmax,
+        _ => links_agree(transform, it.link, outputs),
+    })?;
+    let mut line = objective.alias.name().to_owned();
+    if outputs > 1 {
+        line += &format!(" num_class:{outputs}");
+    }
+    match transform {
+        Sigmoid { factor } => line += &format!(" sigmoid:{factor}"),
+        SignedSquare => line += " sqrt",
+        _ => {}
+    }
+    if objective.recorded_name() != model.objective() {
         notes.push(notes::other_loss(model, Format::Lightgbm, &line));
     }
-    if model.transform() == Argmax {
+    if transform == Argmax {
         let text = "LightGBM gives each class's probability: take the position of the largest";
         notes.push(Note::new(Topic::Outputs, text));
     }

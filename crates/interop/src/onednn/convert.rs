@@ -1,16 +1,14 @@
 //! Between buckets and thresholds.
 
-use gbm::{Model, Rule, Side, Transform};
+use gbm::{Library, Model, Objective, Rule, Side, Transform};
 use ghist::Schema;
 
 use super::{Ensemble, MAX_EDGES, MAX_FEATURES, MAX_LEAVES, Node, Tree, bytes};
 use crate::export::plain::{self, PlainTree};
-use crate::export::{Obstacle, notes, numbers};
+use crate::export::{Obstacle, notes, numbers, objective};
 use crate::import::Fault;
 use crate::{Note, Topic};
 
-const SQUARED: i32 = 1;
-const RELATIVE_SQUARED: i32 = 2;
 /// What oneDNN's own models record. Only its trainer reads it.
 const SUBSAMPLES: i32 = 1000;
 
@@ -24,8 +22,9 @@ pub fn edge_for(threshold: f64) -> f32 {
 
 pub(super) fn to_model(ensemble: &Ensemble) -> Result<Model, Fault> {
     let Ensemble { learning_rate, edges, base, trees } = ensemble;
-    let relative = trees.first().is_some_and(|tree| tree.settings[3] == RELATIVE_SQUARED);
-    let objective = if relative { "relative_squared" } else { "squared" };
+    let named =
+        trees.first().and_then(|tree| Library::Onednn.objective(&tree.settings[3].to_string()));
+    let objective = named.map_or(Objective::Squared.name(), |it| it.recorded_name());
     let schema = Schema::numeric(edges.len());
     let mut model = Model::new(schema, objective, vec![f64::from(*base)], Transform::Identity)?;
     let node = |(next, node): (u32, &Node)| match *node {
@@ -58,7 +57,8 @@ pub(super) fn from_model(model: &Model, notes: &mut Vec<Note>) -> Result<Ensembl
     let plain = plain::trees(model)?;
     numbers::check_float32(model, &plain)?;
     let edges = edges(model, &plain)?;
-    let metric = if model.objective() == "relative_squared" { RELATIVE_SQUARED } else { SQUARED };
+    let objective = objective::choose(model, Library::Onednn, |_| true)?;
+    let metric = objective.alias.name().parse().map_err(Obstacle::new)?;
     let depth = model.trees().iter().map(gbm::Tree::depth).max().unwrap_or(0);
     // oneDNN counts one level less.
     let settings = [features as i32, depth.saturating_sub(1) as i32, SUBSAMPLES, metric];

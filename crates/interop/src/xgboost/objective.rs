@@ -1,6 +1,6 @@
 //! What an XGBoost document's objective and base score mean, in the release that saved it.
 
-use gbm::Transform;
+use gbm::{Library, Task, Transform};
 
 use super::SORTS_QUANTILES;
 use super::document::Learner;
@@ -15,14 +15,20 @@ const EPSILON: f32 = 1e-6;
 /// Stands for the logarithm of 0, which XGBoost starts from when every count is 0.
 const LOG_OF_ZERO: f64 = -1000.0;
 
-pub(super) struct Objective<'a> {
-    /// Our name for the loss where we have the same one.
-    pub name: &'a str,
+/// The group and the key under which an objective keeps a parameter.
+pub(super) const QUANTILES: [&str; 2] = ["quantile_loss_param", "quantile_alpha"];
+pub(super) const TWEEDIE_POWER: [&str; 2] = ["tweedie_regression_param", "tweedie_variance_power"];
+
+/// What a document says about its margins.
+pub(super) struct Margins {
+    /// Our name for the objective where we have the same one.
+    pub objective: &'static str,
     pub transform: Transform,
     pub intercepts: Vec<f64>,
+    pub has_classes: bool,
 }
 
-pub(super) fn read(learner: &Learner, version: [u32; 3]) -> Result<Objective<'_>, Fault> {
+pub(super) fn read(learner: &Learner, version: [u32; 3]) -> Result<Margins, Fault> {
     let parameters = &learner.learner_model_param;
     let declared = parameters.count("num_class")?.max(parameters.count("num_target")?);
     let outputs = at_most(MAX_OUTPUTS, declared.unwrap_or(1).max(1), "outputs")?;
@@ -30,8 +36,15 @@ pub(super) fn read(learner: &Learner, version: [u32; 3]) -> Result<Objective<'_>
     ensure(scores.len() == 1 || scores.len() == outputs, "base_score does not fit the outputs")?;
     let scores: Vec<f32> = scores.into_iter().cycle().take(outputs).collect();
 
-    let theirs = learner.objective["name"].as_str().unwrap_or_default();
-    let (name, transform) = named(theirs, outputs, version)?;
+    let name = learner.objective["name"].as_str().unwrap_or_default();
+    let unsupported = || Fault::Unsupported(format!("objective {name:?} is not supported"));
+    let objective = Library::Xgboost.objective(name).ok_or_else(unsupported)?;
+    let transform = match objective.link {
+        Transform::Sorted if outputs > 1 && version < SORTS_QUANTILES => Transform::Identity,
+        Transform::Stacked if outputs == 1 => Transform::Identity,
+        link => link,
+    };
+    let is_binary = objective.task == Task::Binary;
     let margin = |(output, &score): (usize, &f32)| match transform {
         Transform::Sigmoid { .. } if version < BOUNDS_PROBABILITY => logit(score),
         Transform::Sigmoid { .. } => logit(score.clamp(EPSILON, 1.0 - EPSILON)),
@@ -41,10 +54,15 @@ pub(super) fn read(learner: &Learner, version: [u32; 3]) -> Result<Objective<'_>
             let step = f64::from((score - scores[output - 1] - EPSILON).max(EPSILON));
             step + exact::ln_1p(-exact::exp(-step))
         }
-        _ if theirs == "binary:logitraw" && version < RAW_BASE_SCORE => logit(score),
+        Transform::Identity if is_binary && version < RAW_BASE_SCORE => logit(score),
         _ => score.into(),
     };
-    Ok(Objective { name, transform, intercepts: scores.iter().enumerate().map(margin).collect() })
+    Ok(Margins {
+        objective: objective.recorded_name(),
+        transform,
+        intercepts: scores.iter().enumerate().map(margin).collect(),
+        has_classes: objective.has_classes(outputs),
+    })
 }
 
 /// The odds are in float32 as in XGBoost, where that loses many digits near 1.
@@ -52,40 +70,11 @@ fn logit(probability: f32) -> f64 {
     0.0 - exact::ln((1.0 / probability - 1.0).into())
 }
 
-fn named(name: &str, outputs: usize, version: [u32; 3]) -> Result<(&str, Transform), Fault> {
-    Ok(match name {
-        "reg:squarederror" | "reg:linear" => ("squared", Transform::Identity),
-        "reg:absoluteerror" => ("absolute", Transform::Identity),
-        "reg:quantileerror" if outputs > 1 && version < SORTS_QUANTILES => {
-            ("quantile", Transform::Identity)
-        }
-        "reg:quantileerror" => ("quantile", Transform::Sorted),
-        "reg:expectileerror" if outputs > 1 => (name, Transform::Stacked),
-        "rank:ndcg" | "rank:map" | "rank:pairwise" => ("lambdamart", Transform::Identity),
-        "reg:squaredlogerror"
-        | "reg:pseudohubererror"
-        | "reg:expectileerror"
-        | "binary:logitraw" => (name, Transform::Identity),
-        "binary:logistic" | "reg:logistic" => ("logistic", Transform::LOGISTIC),
-        "count:poisson" => ("poisson", Transform::Exp),
-        "reg:gamma" => ("gamma", Transform::Exp),
-        "reg:tweedie" => ("tweedie", Transform::Exp),
-        "survival:cox" | "survival:aft" => (name, Transform::Exp),
-        "multi:softprob" => ("softmax", Transform::Softmax),
-        "multi:softmax" => (name, Transform::Argmax),
-        "binary:hinge" => (name, Transform::Step),
-        _ => return Err(Fault::Unsupported(format!("objective {name:?} is not supported"))),
-    })
-}
-
 /// The settings that the loss's metric needs, under our names.
 pub(super) fn loss_parameters(learner: &Learner) -> Vec<(String, String)> {
-    let places = [
-        ("quantiles", "/quantile_loss_param/quantile_alpha"),
-        ("tweedie_variance_power", "/tweedie_regression_param/tweedie_variance_power"),
-    ];
-    let parameter = |(name, place): (&str, &str)| {
-        let values = numbers(name, learner.objective.pointer(place)?.as_str()?).ok()?;
+    let places = [("quantiles", QUANTILES), ("tweedie_variance_power", TWEEDIE_POWER)];
+    let parameter = |(name, [group, key]): (&str, [&str; 2])| {
+        let values = numbers(name, learner.objective[group][key].as_str()?).ok()?;
         let values: Vec<_> = values.iter().map(f32::to_string).collect();
         Some((name.to_owned(), values.join(",")))
     };

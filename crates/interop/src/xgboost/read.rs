@@ -7,7 +7,7 @@ use ghist::{Absent, Categories, Field, Kind, Notation, Schema, float32};
 
 use super::document::{Document, Forest, Learner, Real, TreeArrays};
 use super::estimator::Estimator;
-use super::objective::{self, Objective};
+use super::objective::{self, Margins};
 use super::{cats, syntax};
 use crate::import::{Draft, Fault, at_most, count_codes, ensure, finish, numbered_classes, parse};
 use crate::{Note, Topic, json};
@@ -28,7 +28,8 @@ pub(crate) fn read_ubjson(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, 
 fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, Fault> {
     let Document { learner, version } = serde_json::from_str(json).map_err(Fault::invalid)?;
     let (forest, weights) = forest(&learner)?;
-    let Objective { name, transform, intercepts } = objective::read(&learner, version)?;
+    let Margins { objective: name, transform, intercepts, has_classes } =
+        objective::read(&learner, version)?;
     let estimator = Estimator::of(&learner)?;
     let outputs = intercepts.len();
 
@@ -56,9 +57,7 @@ fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, Fault> {
     for round in starts.windows(2) {
         model.push_round(trees.by_ref().take(round[1] - round[0]).collect())?;
     }
-    let theirs = learner.objective["name"].as_str().unwrap_or_default();
-    let is_binary = matches!(theirs, "binary:logistic" | "binary:hinge") && outputs == 1;
-    if is_binary || theirs.starts_with("multi:") {
+    if has_classes {
         let labels = estimator.classes().filter(|labels| labels.len() == outputs.max(2));
         let labelled = labels.map(|labels| Target::new(Vec::new(), Kind::Category(labels)));
         model.set_target(labelled.unwrap_or(numbered_classes(outputs)))?;

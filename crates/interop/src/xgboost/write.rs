@@ -1,12 +1,14 @@
 //! From a model to an XGBoost document.
 
-use gbm::{Model, Node, Rule, Side, Transform};
+use gbm::{Library, Model, Node, Rule, Side, Task, Transform};
 use ghist::{Absent, Field, Kind, float32};
 use serde_json::{Value, json};
 
 use super::document::{Booster, Document, Flag, Forest, Learner, Parameters, Real, TreeArrays};
+use super::objective::{QUANTILES, TWEEDIE_POWER};
 use super::{SORTS_QUANTILES, cats};
 use crate::export::coding::{Coding, codings};
+use crate::export::objective::{choose, links_agree};
 use crate::export::plain::{self, PlainTree};
 use crate::export::{Obstacle, notes, numbers};
 use crate::note::quoted;
@@ -80,43 +82,31 @@ fn parameters<const N: usize>(pairs: [(&str, &dyn ToString); N]) -> Parameters {
 }
 
 fn objective(model: &Model, notes: &mut Vec<Note>) -> Result<Value, Obstacle> {
-    use Transform::{Argmax, Exp, Identity, Sigmoid, Softmax, Sorted, Step};
-    let levels = notes::parameter(model, "quantiles").map(|list| list.trim_matches(['[', ']']));
-    let levels = levels.filter(|levels| levels.split(',').count() == model.outputs());
-    let (name, same_as) = match (model.transform(), model.objective()) {
-        // XGBoost sorts the predictions of this objective, and of no other.
-        (Sorted, _) if levels.is_some() => ("reg:quantileerror", "quantile"),
-        (Identity, "quantile") if levels.is_some() && model.outputs() == 1 => {
-            ("reg:quantileerror", "quantile")
-        }
-        (Sorted, _) if model.outputs() > 1 => return Err(Obstacle::transform(model)),
-        (Identity, "absolute") => ("reg:absoluteerror", "absolute"),
-        (Identity, "lambdamart") => ("rank:ndcg", "lambdamart"),
-        (Identity | Sorted, _) => ("reg:squarederror", "squared"),
-        (Sigmoid { .. }, _) => ("binary:logistic", "logistic"),
-        (Exp, "gamma") => ("reg:gamma", "gamma"),
-        (Exp, "tweedie") => ("reg:tweedie", "tweedie"),
-        (Exp, _) => ("count:poisson", "poisson"),
-        (Softmax, _) if model.outputs() > 1 => ("multi:softprob", "softmax"),
-        (Argmax, _) if model.outputs() > 1 => ("multi:softmax", "multi:softmax"),
-        (Step, _) => ("binary:hinge", "binary:hinge"),
-        _ => return Err(Obstacle::transform(model)),
-    };
-    if same_as != model.objective() {
+    let outputs = model.outputs();
+    let levels = model.parameter("quantiles").map(|list| list.trim_matches(['[', ']']));
+    let levels = levels.filter(|levels| levels.split(',').count() == outputs);
+    let objective = choose(model, Library::Xgboost, |it| {
+        links_agree(model.transform(), it.link, outputs)
+            && (it.link != Transform::Sorted || levels.is_some())
+            && (it.task != Task::Multiclass || outputs > 1)
+    })?;
+    let name = objective.alias.name();
+    if objective.recorded_name() != model.objective() {
         notes.push(notes::other_loss(model, Format::Xgboost, name));
     }
-    let power = notes::parameter(model, "tweedie_variance_power").unwrap_or("1.5");
-    let (group, key, value) = match name {
-        "reg:quantileerror" => {
-            ("quantile_loss_param", "quantile_alpha", format!("[{}]", levels.unwrap_or_default()))
+    // XGBoost loads an objective only with the group of settings that it has there.
+    let parameters = objective.ours.map_or(&[][..], |ours| ours.description().parameters);
+    let ([group, key], value) = match (objective.task, parameters) {
+        (Task::Multiclass, _) => (["softmax_multiclass_param", "num_class"], outputs.to_string()),
+        (Task::Ranking, _) => (["lambdarank_param", "lambdarank_pair_method"], "topk".into()),
+        (_, ["quantiles"]) => (QUANTILES, format!("[{}]", levels.unwrap_or_default())),
+        (_, [power @ "tweedie_variance_power"]) => {
+            (TWEEDIE_POWER, model.parameter(power).unwrap_or("1.5").into())
         }
-        "reg:tweedie" => ("tweedie_regression_param", "tweedie_variance_power", power.into()),
-        "count:poisson" => ("poisson_regression_param", "max_delta_step", "0.7".into()),
-        "multi:softprob" | "multi:softmax" => {
-            ("softmax_multiclass_param", "num_class", model.outputs().to_string())
+        (_, ["poisson_max_delta_step"]) => {
+            (["poisson_regression_param", "max_delta_step"], "0.7".into())
         }
-        "rank:ndcg" => ("lambdarank_param", "lambdarank_pair_method", "topk".into()),
-        _ => ("reg_loss_param", "scale_pos_weight", "1".into()),
+        _ => (["reg_loss_param", "scale_pos_weight"], "1".into()),
     };
     Ok(json!({ "name": name, group: { key: value } }))
 }

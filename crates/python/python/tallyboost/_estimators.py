@@ -6,29 +6,23 @@ from collections.abc import Mapping
 import numpy as np
 
 from ._columns import as_array, column, is_a
-from ._core import Table
+from ._core import Table, classification_objective, regression_objective
 from ._errors import DataError, ModelError, ParameterError
 from ._estimator import Estimator
 from ._frames import check_computed
 from ._model import Model, scoring_options
 from ._order import check_order
-from ._params import objective_of
+from ._params import task_of
 from ._types import Array, Data, Floats, Value, Values
 
 # isort: split
-from scipy.special import expit, softmax  # type: ignore[import-untyped]
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
-#: The objectives of imported classifiers that predict no probabilities, and what makes those.
-_FROM_MARGINS = {
-    "multi:softmax": lambda margins: softmax(margins, axis=1),
-    "binary:logitraw": expit,
-}
-_FOR_CLASSES = ("logistic", "softmax", "multiclassova", "binary:hinge", *_FROM_MARGINS)
+_CLASSIFICATIONS = ("binary", "multiclass")
 
 
 class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
@@ -41,15 +35,13 @@ class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def _labels(
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
     ) -> tuple[list[Values], str]:
-        if objective_of(params) == "softmax" or int(params.get("num_class", 1)) > 1:
+        if task_of(params) == "multiclass" or int(params.get("num_class", 1)) > 1:
             raise ParameterError("softmax needs a TallyClassifier")
         if params["init_model"] is not None:
             self._adopt(_model_of(params["init_model"]))
         if callable(params.get("objective")):
             return ys, "squared"
-        if per_row["exposure"] is not None:
-            return ys, "poisson"
-        return ys, "quantile" if "quantiles" in params else "squared"
+        return ys, regression_objective(per_row["exposure"] is not None, "quantiles" in params)
 
     def predict_interval(self, X: Data, level: float = 0.9, **options: Value) -> Floats:
         """Each row's lower and upper end, as `Model.predict_interval` gives them."""
@@ -61,7 +53,7 @@ class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
         return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
 
     def _adopt(self, model: Model) -> None:
-        if model.objective in ("softmax", "multi:softmax", "multiclassova"):
+        if model._core.task() == "multiclass":
             raise ModelError(f"a {model.objective} model needs a TallyClassifier")
 
     def __sklearn_tags__(self) -> Tags:
@@ -100,8 +92,8 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
     ) -> tuple[list[Values], str]:
         found = labels_in(ys[0], per_row["weight"])
-        codes, task = self._settle_classes(*found, params)
-        return [coded(y, codes) for y in ys], task
+        codes, objective = self._settle_classes(*found, params)
+        return [coded(y, codes) for y in ys], objective
 
     def _settle_classes(
         self, labels: Array, counted: Array, params: dict[str, Value]
@@ -115,19 +107,19 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             classes, codes = _continued(earlier, classes, codes)
         if len(classes) == 1:
             raise DataError("y has only one class, but a classifier needs two")
-        task, objective = "logistic" if len(classes) == 2 else "softmax", objective_of(params)
-        if objective not in (None, "logistic", "softmax"):
+        task = task_of(params)
+        if task not in (None, *_CLASSIFICATIONS):
             raise ParameterError("a classifier's objective is logistic, softmax or a function")
         # As in both libraries' classifiers, the labels decide the number of classes.
         params.pop("num_class", None)
-        if (objective, task) == ("logistic", "softmax"):
-            params["objective"] = "multi:softprob" if ":" in params["objective"] else task
+        if task == "binary" and len(classes) > 2:
+            params["objective"] = classification_objective(len(classes), params["objective"])
         if codes is not None and isinstance(factors := params.get("class_weight"), Mapping):
             params["class_weight"] = {
                 codes.get(label, f"{label!r}, of no row"): it for label, it in factors.items()
             }
         self.classes_: Array = classes
-        return codes, task
+        return codes, classification_objective(len(classes))
 
     def predict(self, X: Data, **options: Value) -> Array:
         """Each row's likeliest class, unless the options of `Model.predict` ask for numbers."""
@@ -141,8 +133,8 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """Each row's probability of each of `classes_`, or of each label of a multi-label model."""
         if _are_raw(options):
             return self._predict(X, options)
-        if convert := _FROM_MARGINS.get(self.booster_.objective):
-            values: Floats = convert(self._predict(X, options | {"margin": True}))
+        if (core := self.booster_._core).lacks_probabilities():
+            values = core.probabilities(self._predict(X, options | {"margin": True}))
         else:
             values = self._predict(X, options)
         return values if values.ndim == 2 else np.column_stack([1 - values, values])
@@ -177,7 +169,7 @@ def _model_of(earlier: Value) -> Model:
 
 
 def _classes_of(model: Model) -> Array:
-    if model.classes is None and model.objective not in _FOR_CLASSES:
+    if model.classes is None and model._core.task() not in _CLASSIFICATIONS:
         raise ModelError(f"a {model.objective} model gives no probabilities of classes")
     labels = model.classes or [0, 1]
     return np.array([False, True] if labels == ["false", "true"] else labels)

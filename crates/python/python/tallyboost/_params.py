@@ -23,9 +23,9 @@ def own_names(params: Params) -> dict[str, Value]:
     return own
 
 
-def objective_of(own: Params) -> str | None:
-    """Our name for the objective, if one is named."""
-    return _core.objective(own["objective"]) if isinstance(own.get("objective"), str) else None
+def task_of(own: Params) -> str | None:
+    """The task of the objective, if one is named."""
+    return _core.task(own["objective"]) if isinstance(own.get("objective"), str) else None
 
 
 def flag(name: str, value: Value) -> bool:

@@ -127,7 +127,7 @@ class Run:
                 f"which is better when {'lower' if maximize else 'higher'}"
             )
         if self.params["early_stopping_rounds"] != "0":
-            has_classes = self.params["objective"] in ("logistic", "softmax")
+            has_classes = _core.task(self.params["objective"]) in ("binary", "multiclass")
             # Only its own loss knows what margin a number should get.
             trials = ("margins", None) if has_loss else ("classes", "numbers")
             for measure in self.measures:

@@ -1,10 +1,6 @@
 //! Scores a model on rows whose labels are known.
 
-use gbm::{
-    Metric, MetricError, MetricSummary, Model, Objective, Params, PredictOptions, Settings,
-    Transform,
-};
-use ghist::Kind;
+use gbm::{Metric, MetricError, MetricSummary, Model, Params, PredictOptions, Settings};
 use tables::{Format, Table};
 
 use crate::error::{ensure, file_name};
@@ -12,9 +8,6 @@ use crate::input::rows::{Rows, without_weightless};
 use crate::prepare::plan::Reading;
 use crate::source::Set;
 use crate::{Result, Warning};
-
-/// XGBoost's name for a logistic model that predicts its margins.
-const RAW_LOGISTIC: &str = "binary:logitraw";
 
 /// A model's scores on one set of rows.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,12 +63,10 @@ pub(crate) fn summaries(rows: &Rows, model: &Model, metrics: &[Metric]) -> Resul
     let options = PredictOptions::default();
     let options = rows.offsets.as_ref().map_or(options, |offsets| options.offsets(offsets));
     // Metrics need probabilities, which some other libraries' classifiers do not predict.
-    let in_odds = model.transform() == Transform::Argmax || model.objective() == RAW_LOGISTIC;
-    let options = options.margin(in_odds);
+    let link = model.probability_link();
+    let options = options.margin(link.is_some());
     let mut predictions = model.predict(&rows.features()?, options)?;
-    if in_odds {
-        to_probabilities(&mut predictions, model);
-    }
+    link.inspect(|link| link.apply(&mut predictions, model.outputs()));
     let scored = rows.scored(&predictions, model.prediction_width(options));
     let summary = |metric: &Metric| {
         metric.summarise(&scored).map_err(|error| match error {
@@ -91,19 +82,7 @@ pub(crate) fn summaries(rows: &Rows, model: &Model, metrics: &[Metric]) -> Resul
     Ok(metrics.iter().map(summary).collect())
 }
 
-fn to_probabilities(margins: &mut [f64], model: &Model) {
-    if model.transform() != Transform::Argmax {
-        return margins.iter_mut().for_each(|m| *m = 1.0 / (1.0 + exact::exp(-*m)));
-    }
-    for row in margins.chunks_mut(model.outputs()) {
-        let largest = row.iter().copied().fold(f64::MIN, f64::max);
-        row.iter_mut().for_each(|margin| *margin = exact::exp(*margin - largest));
-        let total: f64 = row.iter().sum();
-        row.iter_mut().for_each(|share| *share /= total);
-    }
-}
-
-/// Scores a model on a table by `metrics`, or by its [`usual_metrics`] if there are none. The table
+/// Scores a model on a table by `metrics`, or by [`Model::usual_metrics`] if there are none. The table
 /// supplies labels, weights, offsets and queries under the names that the model records.
 ///
 /// # Errors
@@ -111,7 +90,7 @@ fn to_probabilities(margins: &mut [f64], model: &Model) {
 pub fn evaluate(model: &Model, table: Table, metrics: &[Metric]) -> Result<Evaluation> {
     let mut warnings = Warning::about(&table, table.warnings().clone());
     let table = without_weightless(table, model.roles().weight.as_deref())?;
-    let metrics = if metrics.is_empty() { usual_metrics(model) } else { metrics.to_vec() };
+    let metrics = if metrics.is_empty() { model.usual_metrics() } else { metrics.to_vec() };
     let mut roles = model.roles().clone();
     ensure(
         !metrics.is_empty(),
@@ -135,47 +114,5 @@ pub fn evaluate(model: &Model, table: Table, metrics: &[Metric]) -> Result<Evalu
 /// # Errors
 /// If there is no such metric.
 pub fn metrics_named(model: &Model, names: &str) -> Result<Vec<(String, Metric)>> {
-    Ok(Settings::default().set("metric", names)?.metrics(&params_of(model))?)
-}
-
-fn params_of(model: &Model) -> Params {
-    let mut params = Params::default();
-    // A parameter of another library or release says nothing about metrics.
-    model.parameters().iter().for_each(|(name, text)| _ = params.set(name, text));
-    params
-}
-
-/// The metrics that suit a model's objective, its own loss first. None suit a survival model.
-pub fn usual_metrics(model: &Model) -> Vec<Metric> {
-    use Metric::*;
-    let params = params_of(model);
-    match (model.objective().parse(), model.transform()) {
-        (Ok(Objective::RelativeSquared), _) => vec![RelativeRmse, Mape, Rmse, R2],
-        (Ok(Objective::Absolute), _) => vec![Mae, Rmse, R2],
-        (Ok(Objective::Huber), _) => vec![Huber(params.huber_delta), Rmse, Mae, R2],
-        (Ok(Objective::Quantile), _) => vec![Pinball(params.quantiles.0)],
-        (Ok(Objective::Poisson), _) => vec![PoissonDeviance, Rmse, Mae],
-        (Ok(Objective::Gamma), _) => vec![GammaDeviance, Rmse, Mae, Mape],
-        (Ok(Objective::Tweedie), _) => {
-            vec![TweedieDeviance(params.tweedie_variance_power), Rmse, Mae]
-        }
-        (Ok(Objective::LambdaMart), _) => vec![Ndcg(10), Ndcg(5), Ndcg(1)],
-        _ if model.objective().starts_with("survival:") => Vec::new(),
-        _ if model.objective() == "mape" => vec![Mape, Rmse, Mae, R2],
-        _ if model.objective() == RAW_LOGISTIC => vec![LogLoss, Accuracy, Auc, AveragePrecision],
-        (_, Transform::Step) => vec![Accuracy],
-        // One column of fractions, which has no classes to be right about.
-        (_, Transform::Sigmoid { .. })
-            if model.target().kind == Kind::Number && model.target().columns.len() == 1 =>
-        {
-            vec![LogLoss, Rmse]
-        }
-        (_, Transform::Sigmoid { .. }) if model.objective() != "multiclassova" => {
-            vec![LogLoss, Accuracy, Auc, AveragePrecision]
-        }
-        (_, Transform::Softmax | Transform::Argmax | Transform::Sigmoid { .. }) => {
-            vec![LogLoss, Accuracy, Auc]
-        }
-        _ => vec![Rmse, Mae, Mape, R2],
-    }
+    Ok(Settings::default().set("metric", names)?.metrics(&Params::recorded_in(model))?)
 }

@@ -6,7 +6,7 @@ use tables::{Encoded, Output, Reader, Table, Writer, limits};
 
 use crate::apply::predict::{encode, row_offsets};
 use crate::apply::report::{Report, Sample};
-use crate::apply::stream::{Batching, kept, output_names};
+use crate::apply::stream::{Batching, kept};
 use crate::error::{ensure, file_name};
 use crate::runtime::interrupt::in_pieces;
 use crate::{Interrupt, Predictions, Result, Warning};
@@ -223,7 +223,7 @@ impl<'m> Explainer<'m> {
             format_args!("a row would have {width} values, but the limit is {}", limits::COLUMNS),
         )?;
         let (mut columns, per_output) = (Vec::new(), width / self.model.outputs());
-        for (name, start) in output_names(self.model).iter().zip((0..).step_by(per_output)) {
+        for (name, start) in self.model.output_names().iter().zip((0..).step_by(per_output)) {
             let (shap, bias) = match self.model.outputs() {
                 1 => ("shap_".into(), "bias".into()),
                 _ => (format!("shap_{name}:"), format!("bias_{name}")),

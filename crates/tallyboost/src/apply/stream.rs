@@ -1,12 +1,11 @@
 //! Scores a stream of any length, and names the columns of its results.
 
-use gbm::{Model, Quantiles, Transform, most_likely_class};
+use gbm::{Model, Transform, most_likely_class};
 use ghist::Categories;
 use tables::{Output, Reader, Table, Warnings, Writer};
 
 use crate::apply::predict::{score, width};
 use crate::error::ensure;
-use crate::recipe::parameter;
 use crate::{Predictions, Result, ScoringOptions, Warning};
 
 /// The most rows in a batch, and the most features or outputs in all of them.
@@ -89,7 +88,8 @@ fn outputs(model: &Model, predictions: &Predictions, scoring: &ScoringOptions) -
     let each = |stem: &str| -> Vec<Output> {
         match width {
             1 => vec![column(stem.into(), 0)],
-            _ => output_names(model)
+            _ => model
+                .output_names()
                 .iter()
                 .zip(0..width)
                 .map(|(name, i)| column(format!("{stem}_{name}"), i))
@@ -121,16 +121,4 @@ fn outputs(model: &Model, predictions: &Predictions, scoring: &ScoringOptions) -
         (None, Transform::Sigmoid { .. }) if width > 1 => each("p"),
         (None, _) => each("prediction"),
     }
-}
-
-/// What tells several outputs apart: their target column, class, quantile level or else number.
-pub(crate) fn output_names(model: &Model) -> Vec<String> {
-    let classes = model.classes().map(|all| (0..all.len()).filter_map(|i| all.label(i)).collect());
-    let levels = parameter(model, "quantiles").and_then(|text| text.parse::<Quantiles>().ok());
-    let levels = levels.map(|levels| levels.0.iter().map(f64::to_string).collect());
-    [Some(model.target().columns.clone()), classes, levels]
-        .into_iter()
-        .flatten()
-        .find(|names: &Vec<String>| names.len() == model.outputs())
-        .unwrap_or_else(|| (0..model.outputs()).map(|i| i.to_string()).collect())
 }

@@ -1,6 +1,6 @@
 //! The settings that the race can reach, and where it starts.
 
-use gbm::{CategoryEncoding, Dataset, Objective, Settings};
+use gbm::{CategoryEncoding, Dataset, FirstRound, Objective, Settings, Task};
 use ghist::FeatureCuts;
 
 const LEAVES: [u32; 7] = [3, 8, 24, 64, 192, 512, 1536];
@@ -13,8 +13,8 @@ const ENCODINGS: [CategoryEncoding; 4] = {
     use CategoryEncoding::{Codes, Crosses, Sets, Statistics};
     [Sets, Statistics, Codes, Crosses]
 };
-/// The bound on a leaf with softmax, whose many tiny Hessians would otherwise allow wild steps.
-const SOFTMAX_STEP: f64 = 2.0;
+/// The bound on a leaf with many classes, whose many tiny Hessians would otherwise allow wild steps.
+const MULTICLASS_STEP: f64 = 2.0;
 
 /// One thing that the race varies.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,17 +76,10 @@ impl Ladders {
         let varying = cuts.iter().filter(|cuts| cuts.density() > 0.0).count().max(1) as f64;
         // As with counts of words, where a node has few features to choose from, and few values.
         let is_sparse = cuts.iter().map(FeatureCuts::density).sum::<f64>() < 0.05 * varying;
-        let is_softmax = objective == Objective::Softmax;
-        // A rare class or event has tiny Hessians, but needs no less evidence for that.
+        let is_multiclass = objective.task() == Task::Multiclass;
         let weight = dataset.weight() / rows as f64;
-        let unit = match objective {
-            Objective::Softmax if is_sparse => 0.1 * weight,
-            Objective::Softmax => 0.03 * weight,
-            // Labels that sum to so little are rates, not counts of events.
-            Objective::Poisson if hessian * (rows as f64) < 4.0 * weight => hessian,
-            Objective::Logistic | Objective::Poisson => hessian.max(0.25 * weight),
-            _ => hessian,
-        };
+        let first = FirstRound { rows, weight, hessian, is_sparse };
+        let unit = (objective.description().hessians.search_unit)(&first);
 
         let levels =
             || dataset.schema().fields.iter().filter_map(|f| Some(f.kind.categories()?.len()));
@@ -122,12 +115,12 @@ impl Ladders {
         };
         let start = match () {
             () if is_sparse => {
-                Setting([0, size.saturating_sub(1) + usize::from(!is_softmax), 2, 3, 1])
+                Setting([0, size.saturating_sub(1) + usize::from(!is_multiclass), 2, 3, 1])
             }
-            () => Setting([0, 1 + size, usize::from(size > 0 && !is_softmax), columns, 1]),
+            () => Setting([0, 1 + size, usize::from(size > 0 && !is_multiclass), columns, 1]),
         };
         let mut common = vec![("min_child_weight", rounded(unit))];
-        common.extend(is_softmax.then(|| ("max_delta_step", rounded(SOFTMAX_STEP))));
+        common.extend(is_multiclass.then(|| ("max_delta_step", rounded(MULTICLASS_STEP))));
         common.retain(|(name, _)| !settings.is_set(name));
         Self { start, rungs, unit, common }
     }

@@ -17,7 +17,7 @@ impl Job {
     pub(crate) fn set_aside(&mut self, table: &Table) -> Result<()> {
         let mut all = Arc::clone(self.rows.in_memory("setting rows aside")?);
         if self.plan.recipe.calibrate.is_some() {
-            calibrate::check(self.plan.params.objective, &self.plan.reading.target)?;
+            calibrate::power(&self.plan.params, &self.plan.reading.target)?;
         }
         let (mut kept, mut aside) = (None::<Vec<u32>>, [None, None]);
         for (kind, aside) in Share::ALL.into_iter().zip(&mut aside) {

@@ -4,7 +4,7 @@
 //! about 1. With weights that sum to 1, small rates, or Huber's loss on large labels, all rows
 //! together may have less.
 
-use gbm::{Objective, Preset, Trainer};
+use gbm::{Preset, Rescaling, Trainer};
 
 use crate::auto::rounded;
 use crate::error::ensure;
@@ -31,17 +31,14 @@ impl Job {
         }
         let covers = model.trees().iter().map(|tree| tree.statistics().covers[0]);
         let cover = covers.fold(0.0, f64::max);
-        let unit = match params.objective {
-            // A rare class has tiny Hessians, but needs no less evidence for that.
-            Objective::Logistic | Objective::Softmax | Objective::LambdaMart => mean_weight,
-            _ => cover / rows as f64,
-        };
+        let rescaling = params.objective.description().hessians.rescaling;
+        let unit =
+            if rescaling == Rescaling::MeanWeight { mean_weight } else { cover / rows as f64 };
         let least = params.min_child_weight;
         if !(unit > 0.0 && unit < SMALL * least.min(1.0) && cover < LEAVES * least) {
             return Ok(None);
         }
-        // Huber's rows at the median outweigh all others, so no mean is typical. Its steps need no brake.
-        let unit = if params.objective == Objective::Huber { 0.0 } else { unit };
+        let unit = if rescaling == Rescaling::Zero { 0.0 } else { unit };
         let [weight, lambda] = [least, params.reg_lambda].map(|value| rounded(value * unit));
         ensure(
             settings.preset == Preset::Auto,

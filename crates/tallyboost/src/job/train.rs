@@ -10,7 +10,7 @@ use crate::recipe::resume::unsaved;
 use crate::runtime::memory::Growth;
 use crate::shards::merges_small;
 use crate::source::Set;
-use crate::{Evaluation, Interrupt, Job, Recipe, Result, Score, Warning, usual_metrics};
+use crate::{Evaluation, Interrupt, Job, Recipe, Result, Score, Warning};
 
 /// A model, and how its training went.
 #[derive(Clone, Debug)]
@@ -229,7 +229,7 @@ impl Job {
     /// The metrics to report at the end.
     pub(crate) fn metrics(&self, model: &Model) -> Vec<Metric> {
         if self.plan.recipe.metrics.is_empty() {
-            let mut usual = usual_metrics(model);
+            let mut usual = model.usual_metrics();
             usual.retain(|metric| matches!(self.rows, Set::Memory(_)) || merges_small(metric));
             usual
         } else {

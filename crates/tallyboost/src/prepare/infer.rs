@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use gbm::{Objective, Params, Roles};
+use gbm::{Params, Roles, Task};
 use serde::{Deserialize, Serialize};
 use tables::{Census, Format, InferOptions, Table};
 
@@ -74,12 +74,11 @@ pub(crate) struct Sight {
 
 impl Look {
     pub fn new(recipe: &Recipe, params: &Params, fold_by: Option<String>, continues: bool) -> Self {
-        let may_be =
-            |objective| !recipe.settings.is_set("objective") || params.objective == objective;
+        let task = recipe.settings.is_set("objective").then(|| params.objective.task());
         Self {
             recipe: recipe.clone(),
-            may_rank: may_be(Objective::LambdaMart),
-            may_classify: may_be(Objective::Logistic) || may_be(Objective::Softmax),
+            may_rank: task.is_none_or(|task| task == Task::Ranking),
+            may_classify: task.is_none_or(Task::has_classes),
             chooses_features: !continues,
             fold_by,
         }

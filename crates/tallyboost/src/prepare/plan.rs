@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use gbm::{Metric, Model, Objective, Params, Roles, Settings, Target};
+use gbm::{Metric, Model, Objective, Offsets, Params, Roles, Settings, Target, Task};
 use ghist::{Absent, Categories, Field, Kind, Schema};
 use serde::{Deserialize, Serialize};
 use tables::{Census, Levels, Table};
@@ -62,16 +62,8 @@ impl Plan {
         };
         *metrics = self.metrics.iter().map(|(_, metric)| metric.clone()).collect();
 
-        let is_measured = |user| {
-            metrics.iter().any(|metric| match metric {
-                Metric::Huber(_) => user == Objective::Huber,
-                Metric::Pinball(_) => user == Objective::Quantile,
-                Metric::TweedieDeviance(_) => user == Objective::Tweedie,
-                _ => false,
-            })
-        };
         warnings.retain(|it| !matches!(it, Warning::Unused { .. } | Warning::NoBagging));
-        let unused = settings.unused(objective).into_iter().filter(|&(_, user)| !is_measured(user));
+        let unused = settings.unused(objective, metrics).into_iter();
         warnings
             .extend(unused.map(|(parameter, objective)| Warning::Unused { parameter, objective }));
         warnings.extend(settings.lacks_bagging_freq().then_some(Warning::NoBagging));
@@ -123,10 +115,9 @@ impl Plan {
 
 /// Refuses a parameter that shows the user to have forgotten to name its objective.
 pub(crate) fn check_unnamed(settings: &Settings, chosen: Objective) -> Result<()> {
-    // Between these two, the number of classes decides.
-    let is_forgotten =
-        |(_, user): &(_, _)| !matches!(user, Objective::Logistic | Objective::Softmax);
-    let Some((name, user)) = settings.unused(chosen).into_iter().find(is_forgotten) else {
+    // Between classifiers, the number of classes decides.
+    let is_forgotten = |(_, user): &(_, Objective)| !user.task().has_classes();
+    let Some((name, user)) = settings.unused(chosen, &[]).into_iter().find(is_forgotten) else {
         return Ok(());
     };
     ensure(
@@ -141,7 +132,7 @@ pub(crate) fn check_unnamed(settings: &Settings, chosen: Objective) -> Result<()
 /// The target with the classes that `num_class` asks for, so that a label is its prediction's column.
 fn as_settings_say(mut target: Target, settings: &Settings) -> Result<Target> {
     ensure(
-        settings.get("objective") != Some("binary")
+        settings.lightgbm_fractions() != Some(false)
             || target.kind != Kind::Number
             || target.columns.len() > 1,
         "the labels are fractions, and LightGBM's binary would take any above 0 for 1; \
@@ -168,14 +159,20 @@ fn as_settings_say(mut target: Target, settings: &Settings) -> Result<Target> {
 }
 
 fn check_objective(objective: Objective, roles: &Roles) -> Result<()> {
-    use Objective::{Gamma, LambdaMart, Poisson, Softmax, Tweedie};
+    let offsets = objective.description().offsets;
+    let with_exposure =
+        Objective::ALL.iter().filter(|it| it.description().offsets == Offsets::Exposure);
+    let with_exposure: Vec<_> = with_exposure.map(|it| it.name()).collect();
     ensure(
-        roles.exposure.is_none() || matches!(objective, Poisson | Gamma | Tweedie),
-        format_args!("--exposure needs poisson, gamma or tweedie, not {objective}"),
+        roles.exposure.is_none() || offsets == Offsets::Exposure,
+        format_args!("--exposure needs one of {}, not {objective}", with_exposure.join(", ")),
     )?;
     ensure(
-        roles.offset.is_none() || objective != Softmax,
-        "--offset would add the same to every class of softmax, which changes nothing",
+        roles.offset.is_none() || offsets != Offsets::Refused,
+        format_args!(
+            "--offset would add the same to every output of {objective}, which is of no use"
+        ),
     )?;
-    ensure(roles.group.is_some() || objective != LambdaMart, "lambdamart needs --group")
+    let lacks_groups = roles.group.is_none() && objective.task() == Task::Ranking;
+    ensure(!lacks_groups, format_args!("{objective} needs --group"))
 }

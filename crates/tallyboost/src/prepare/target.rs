@@ -1,6 +1,6 @@
 //! Decides what the target columns are: the objective that suits them, and their classes.
 
-use gbm::{Objective, Roles, Target};
+use gbm::{Objective, Roles, Target, Task};
 use ghist::Kind;
 use serde::{Deserialize, Serialize};
 use tables::{Content, Facts, Profile, Table};
@@ -48,22 +48,23 @@ impl Labels {
 
     /// The objective for a recipe that names none, with the reason.
     pub fn choose_objective(&self, recipe: &Recipe, roles: &Roles) -> Result<(Objective, String)> {
-        use Objective::{LambdaMart, Logistic, Poisson, Quantile, Softmax, Squared};
+        use Task::{Binary, Multiclass, Ranking, Regression};
         let Facts { content, whole, distinct, consecutive, has_unit, has_one_peak, .. } =
             self.columns[0].facts()?;
         let is_amount = self.is_listed(&recipe.numeric) || (has_unit && distinct > 2);
         let may_be_classes = (whole || has_unit) && !is_amount;
-        let classifier = if distinct <= 2 { Logistic } else { Softmax };
-        Ok(if roles.exposure.is_some() {
-            (Poisson, "there is an exposure".into())
+        let classifier = if distinct <= 2 { Binary } else { Multiclass };
+        let has_quantiles = recipe.settings.is_set("quantiles");
+        let (task, reason) = if roles.exposure.is_some() {
+            (Regression, "there is an exposure".into())
         } else if roles.group.is_some() {
-            (LambdaMart, "the rows are grouped into queries".into())
-        } else if recipe.settings.is_set("quantiles") {
-            (Quantile, "quantiles are set".into())
+            (Ranking, "the rows are grouped into queries".into())
+        } else if has_quantiles {
+            (Regression, "quantiles are set".into())
         } else if self.columns.len() > 1 {
             match self.are_all_flags()? {
-                true => (Logistic, "every target is true or false".into()),
-                false => (Squared, "the targets are numbers".into()),
+                true => (Binary, "every target is true or false".into()),
+                false => (Regression, "the targets are numbers".into()),
             }
         } else if (matches!(content, Content::Text | Content::Boolean)
             && !self.is_listed(&recipe.numeric))
@@ -80,16 +81,25 @@ impl Labels {
                 )));
             }
             let advice = "if they are amounts or counts, pass --objective squared or poisson";
-            (Softmax, format!("the target has only {distinct} different whole numbers; {advice}"))
+            (
+                Multiclass,
+                format!("the target has only {distinct} different whole numbers; {advice}"),
+            )
         } else if may_be_classes && (3..=PERHAPS_CLASSES.min(self.rows / 2)).contains(&distinct) {
             let advice = "if they are classes, pass --objective softmax";
-            (Squared, format!("the target has {distinct} different whole numbers; {advice}"))
+            (Regression, format!("the target has {distinct} different whole numbers; {advice}"))
         } else if may_be_classes && consecutive && self.rows >= FEWEST_IDS {
             return Err(self.refuse(
                 "it numbers the rows, like an ID; choose another target, or pass --objective squared",
             ));
         } else {
-            (Squared, "the target is a number".into())
+            (Regression, "the target is a number".into())
+        };
+        Ok(match task {
+            Regression => {
+                (Objective::for_regression(roles.exposure.is_some(), has_quantiles), reason)
+            }
+            _ => (Objective::for_task(task), reason),
         })
     }
 
@@ -100,17 +110,17 @@ impl Labels {
         objective: Objective,
         table: Option<&Table>,
     ) -> Result<Target> {
-        let (content, whole, distinct) = match objective {
-            Objective::Logistic | Objective::Softmax => self.columns[0]
+        let task = objective.task();
+        let (content, whole, distinct) = match task.has_classes() {
+            true => self.columns[0]
                 .facts()
                 .map(|all| (all.content, all.whole || all.has_unit, all.distinct))?,
-            _ => (self.columns[0].content(), false, 0),
+            false => (self.columns[0].content(), false, 0),
         };
         let are_fractions =
             content == Content::Number && !whole && !self.is_listed(&recipe.categorical);
         let are_classes = self.columns.len() == 1
-            && (objective == Objective::Softmax
-                || (objective == Objective::Logistic && !are_fractions));
+            && (task == Task::Multiclass || (task == Task::Binary && !are_fractions));
         let names: Vec<_> = self.names().cloned().collect();
         if !are_classes {
             if content == Content::Text && !self.is_listed(&recipe.numeric) {
@@ -136,7 +146,7 @@ impl Labels {
                 label(0)
             )));
         }
-        if labels.len() > 2 && objective == Objective::Logistic {
+        if labels.len() > 2 && task == Task::Binary {
             let (mut place, mut third) = (self.columns[0].location().clone(), 2);
             if let Some(column) = table.map(|table| table.column(&names[0])).transpose()? {
                 let mut rows = column.codes(&labels)?.into_iter().enumerate();
@@ -145,7 +155,7 @@ impl Labels {
                 }
             }
             let message = format!(
-                "{:?} is a third class beside {:?} and {:?}, but logistic takes two; \
+                "{:?} is a third class beside {:?} and {:?}, but {objective} takes two; \
                  correct it, or pass --objective softmax",
                 label(third),
                 label(0),

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use gbm::{Objective, Params, Target};
+use gbm::{Params, Target};
 use tables::{Columns, ReadOptions};
 
 use crate::source::Set;
@@ -45,17 +45,20 @@ pub fn require_room_for(path: &Path, options: &ReadOptions) -> Result<()> {
 }
 
 pub(crate) fn outputs(params: &Params, target: &Target) -> usize {
-    match params.objective {
-        Objective::Softmax => target.kind.categories().map_or(0, |classes| classes.len()),
-        Objective::Quantile => params.quantiles.0.len(),
-        _ => target.columns.len(),
-    }
+    let classes = target.kind.categories().map_or(0, |classes| classes.len());
+    params.loss(classes).outputs(target.columns.len())
+}
+
+/// The numbers that training keeps per row and output: a margin, and unless the loss derives them
+/// output by output, a gradient and a Hessian.
+pub(crate) fn numbers_per_output(params: &Params) -> u32 {
+    if params.loss(0).by_output().is_some() { 1 } else { 3 }
 }
 
 /// Refuses to train on so many rows at once, if their state and `more` bytes cannot fit.
 pub(crate) fn require_rows(rows: u64, params: &Params, target: &Target, more: u64) -> Result<()> {
     let outputs = outputs(params, target) as u64;
-    let per_output = if params.objective == Objective::Softmax { 8 } else { 24 };
+    let per_output = 8 * u64::from(numbers_per_output(params));
     let bytes = if outputs > MOST_OUTPUTS { 0 } else { more + rows * (ROW + outputs * per_output) };
     require(bytes, || {
         format!("{rows} rows of {outputs} outputs (--memory-limit keeps rows on disk)")

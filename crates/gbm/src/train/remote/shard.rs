@@ -12,7 +12,6 @@ use tree::{Histograms, NodeId, Shard as _};
 use super::needs::Needs;
 use super::order::{Order, Step};
 use super::{Reply, Request};
-use crate::objective::built_in;
 use crate::train::dataset::{Part, Shape};
 use crate::train::error::ensure;
 use crate::train::output::{Bench, OutputRows};
@@ -69,7 +68,7 @@ impl Shard {
     /// # Errors
     /// If a label does not suit the objective.
     pub fn check(&self, params: &Params, classes: usize) -> Result<(), TrainError> {
-        let (answers, loss) = (&self.part().answers, built_in(params, classes));
+        let (answers, loss) = (&self.part().answers, params.loss(classes));
         answers.check_for(&*loss, answers.labels_per_row, loss.outputs(answers.labels_per_row))
     }
 
@@ -127,7 +126,7 @@ impl Shard {
             }
             (Order::Describe, _) => {}
             (Order::Start { params, outputs }, phase) => {
-                let loss = built_in(params, *outputs);
+                let loss = params.loss(*outputs);
                 part.answers.check_for(&*loss, part.answers.labels_per_row, *outputs)?;
                 *phase = None;
                 let state = RowState::new(Arc::clone(&part), loss, *outputs);

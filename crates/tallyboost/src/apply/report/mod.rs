@@ -10,7 +10,6 @@ use gbm::{Importance, Model, Transform};
 use ghist::Kind;
 
 use crate::Result;
-use crate::apply::stream::output_names;
 use plots::Series;
 pub(crate) use sample::Sample;
 use svg::{NAME, number, text};
@@ -168,7 +167,7 @@ impl Report<'_> {
             return self.plots(0, only, "");
         }
         let totals: Vec<f64> = effects.iter().map(|all| all.iter().sum()).collect();
-        let (mut chosen, names) = (largest_first(&totals, OUTPUTS), output_names(self.model));
+        let (mut chosen, names) = (largest_first(&totals, OUTPUTS), self.model.output_names());
         chosen.sort_unstable();
         let tab = |&output: &usize| {
             let name = text(&names[output], NAME);

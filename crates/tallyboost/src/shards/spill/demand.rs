@@ -2,7 +2,9 @@
 //!
 //! The constants are bytes. `benches/peers/memory.py` holds them against measured peaks.
 
-use gbm::{CategoryEncoding, Objective, Params, Tree};
+use gbm::{CategoryEncoding, Params, Task, Tree};
+
+use crate::runtime::memory::numbers_per_output;
 use ghist::Categories;
 
 pub(super) const MB: f64 = 1e6;
@@ -144,8 +146,7 @@ impl Demand {
             run.searches || params.colsample_bynode < 1.0 || params.colsample_bylevel < 1.0;
         let per_leaf = GROWING_LEAF + if picks_per_node { size.features / 2.0 } else { 0.0 };
         let cell = if params.min_child_samples > 1 { 24.0 } else { 16.0 };
-        // Softmax keeps only the margins of all classes.
-        let per_output = if params.objective == Objective::Softmax { 1.0 } else { 3.0 };
+        let per_output = f64::from(numbers_per_output(params));
 
         let bins = f64::from(params.max_bin.max(256));
         let buckets = (rows * bins).sqrt().min(rows).min(64.0 * bins) * BUCKET;
@@ -192,14 +193,11 @@ impl Run {
         }
         let by_depth = if max_depth == 0 { f64::MAX } else { f64::from(max_depth.min(64)).exp2() };
         let by_count = if max_leaves == 0 { f64::MAX } else { max_leaves.into() };
-        let hessian = match self.params.objective {
-            _ if self.has_weights => f64::MAX,
-            Objective::Logistic => 0.25,
-            Objective::Softmax => 0.5,
+        let hessian = match self.params.objective.description().hessians.bound {
+            _ if self.has_weights => f64::INFINITY,
             // The penalty keeps rows with like residuals together.
-            Objective::Squared if self.params.reg_lambda >= 1.0 => 0.6,
-            Objective::Squared => 1.0,
-            _ => f64::MAX,
+            1.0 if self.params.reg_lambda >= 1.0 => 0.6,
+            bound => bound,
         };
         let fewest_rows = (min_child_weight / hessian).max(min_child_samples as f64).max(1.0);
         // Few features have only so many combinations of bins.
@@ -223,7 +221,7 @@ impl Run {
             let (most, trees) = (f64::INFINITY, f64::INFINITY);
             return ModelDemand { least, likely, most, trees, step, may_end_early: true };
         }
-        if params.objective == Objective::Softmax && !self.has_weights {
+        if params.objective.task() == Task::Multiclass && !self.has_weights {
             // All classes together have Hessians of at most 2 a row.
             leaves = leaves.min(2.0 * size.rows / size.outputs / params.min_child_weight).max(1.0);
         }

@@ -1,22 +1,20 @@
 //! Derivatives against finite differences of losses that are written out here.
 
 use exact::Draws;
-
-use super::{Batch, built_in};
-use crate::Params;
+use gbm::{Batch, Params};
 
 /// The gradients and Hessians of one query's rows, per output.
 fn derive(settings: &[(&str, &str)], labels: &[f64], margins: &[Vec<f64>]) -> [Vec<Vec<f64>>; 2] {
     let mut params = Params::default();
     settings.iter().for_each(|(name, text)| params.set(name, text).unwrap());
     let (mut grads, mut hessians) = (margins.to_vec(), margins.to_vec());
-    built_in(&params, margins.len()).gradients(&mut Batch {
+    params.loss(margins.len()).gradients(&mut Batch::new(
         labels,
-        groups: Some(&vec![0; labels.len()]),
-        margins: margins.iter().map(Vec::as_slice).collect(),
-        grads: grads.iter_mut().map(Vec::as_mut_slice).collect(),
-        hessians: hessians.iter_mut().map(Vec::as_mut_slice).collect(),
-    });
+        Some(&vec![0; labels.len()]),
+        margins.iter().map(Vec::as_slice).collect(),
+        grads.iter_mut().map(Vec::as_mut_slice).collect(),
+        hessians.iter_mut().map(Vec::as_mut_slice).collect(),
+    ));
     [grads, hessians]
 }
 

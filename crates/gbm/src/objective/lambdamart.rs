@@ -2,25 +2,46 @@
 
 use exact::{ln, ln_1p, scale};
 
-use super::pointwise::Logistic;
-use super::{Batch, Loss, MIN_HESSIAN, require};
-use crate::{Metric, Objective};
+use super::description::require;
+use super::foreign::{LIGHTGBM, XGBOOST};
+use super::formula::{Formula, MIN_HESSIAN};
+use super::logistic::probabilities;
+use super::{Batch, Description, Hessians, Intercept, Offsets, Outputs, Rescaling};
+use crate::metric::{Metric, Task};
+use crate::model::Transform;
 
-/// The gain of a label is `2^label - 1`, so a higher one would drown all others.
-const MAX_RELEVANCE: f64 = 31.0;
+pub(super) const LAMBDAMART: Description = Description {
+    task: Task::Ranking,
+    outputs: Outputs::Named(&["score"]),
+    link: Transform::Identity,
+    offsets: Offsets::Added,
+    parameters: &["lambdamart_truncation"],
+    hessians: Hessians { rescaling: Rescaling::MeanWeight, ..Hessians::UNBOUNDED },
+    aliases: &[
+        XGBOOST.named("rank:ndcg").watching("ndcg@32"),
+        LIGHTGBM.named("lambdarank").watching("ndcg"),
+    ],
+    metrics: |_| vec![Metric::Ndcg(10), Metric::Ndcg(5), Metric::Ndcg(1)],
+    interval_power: None,
+    // The gain of a label is `2^label - 1`, so a higher one would drown all others.
+    check_label: |label| {
+        let is_grade = (0.0..=31.0).contains(&label) && label == label.trunc();
+        require(is_grade, "a whole number from 0 to 31")
+    },
+    intercept: Intercept::Zero,
+    max_step: None,
+    formula: |params, _| Box::new(LambdaMart { truncation: params.lambdamart_truncation }),
+};
+
 /// A pair's weight is divided by its distance in score plus this, which favours the pairs that a
 /// small step can swap.
 const SCORE_DISTANCE_FLOOR: f64 = 0.01;
 
-pub(super) struct LambdaMart {
-    pub truncation: usize,
+struct LambdaMart {
+    truncation: usize,
 }
 
-impl Loss for LambdaMart {
-    fn name(&self) -> String {
-        Objective::LambdaMart.to_string()
-    }
-
+impl Formula for LambdaMart {
     fn gradients(&self, batch: &mut Batch<'_>) {
         let queries = batch.groups.unwrap_or_default().chunk_by(u32::eq);
         let longest = queries.clone().map(<[u32]>::len).max().unwrap_or(0);
@@ -39,15 +60,6 @@ impl Loss for LambdaMart {
             );
             start += query.len();
         }
-    }
-
-    fn check_label(&self, label: f64) -> Result<(), String> {
-        let is_grade = (0.0..=MAX_RELEVANCE).contains(&label) && label == label.trunc();
-        require(is_grade, format_args!("a whole number from 0 to {MAX_RELEVANCE}"))
-    }
-
-    fn metric(&self) -> Metric {
-        Metric::Ndcg(10)
     }
 }
 
@@ -83,7 +95,7 @@ impl LambdaMart {
                 let swap =
                     (gains[better] - gains[worse]) * (discounts[rank] - discounts[other_rank]);
                 let distance = if all_tied { 1.0 } else { SCORE_DISTANCE_FLOOR + lead.abs() };
-                let [in_order, out_of_order] = Logistic::probabilities(lead);
+                let [in_order, out_of_order] = probabilities(lead);
                 let pull = out_of_order * swap / (best_dcg * distance);
                 grads[better] -= pull;
                 grads[worse] += pull;

@@ -1,0 +1,87 @@
+//! The objective as a parameter, and what the other parameters make of it.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use super::{ParamError, ParamKind, Params};
+use crate::metric::Metric;
+use crate::model::Model;
+use crate::objective::{Alias, Library, Loss, LossParams, Objective};
+
+impl FromStr for Objective {
+    type Err = ParamError;
+
+    fn from_str(text: &str) -> Result<Self, ParamError> {
+        let kind = ParamKind::Choice(Self::NAMES);
+        let found = kind.canonical(text).and_then(|name| Self::from_name(&name));
+        found.ok_or_else(|| kind.refuse("objective", text))
+    }
+}
+
+impl Objective {
+    /// The objective with this name, here or in another library.
+    ///
+    /// # Errors
+    /// If we have none that is the same.
+    pub fn named(name: &str) -> Result<Self, ParamError> {
+        Spelling::find(name).map_or_else(|| name.parse(), |spelling| Ok(spelling.objective))
+    }
+}
+
+/// Another library's name for an objective, which tells whose dialect the user speaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Spelling {
+    pub name: &'static str,
+    pub alias: &'static Alias,
+    pub objective: Objective,
+}
+
+impl Spelling {
+    pub(super) fn find(text: &str) -> Option<Self> {
+        Objective::ALL.iter().find_map(|&objective| {
+            let aliases = objective.description().aliases.iter();
+            aliases.filter(|alias| alias.library != Library::Onednn).find_map(|alias| {
+                let name =
+                    alias.names.split(' ').find(|it| it.eq_ignore_ascii_case(text.trim()))?;
+                (name != objective.name()).then_some(Self { name, alias, objective })
+            })
+        })
+    }
+}
+
+impl Params {
+    /// Those that a model records. One of another library or release keeps its default.
+    pub fn recorded_in(model: &Model) -> Self {
+        let mut params = Self::default();
+        model.parameters().iter().for_each(|(name, text)| _ = params.set(name, text));
+        params
+    }
+
+    /// The objective's loss, for labels with this many classes if it has an output for each.
+    pub fn loss(&self, classes: usize) -> Arc<dyn Loss> {
+        self.objective.loss(&self.of_loss(), classes)
+    }
+
+    /// The power for [`Calibration::fit`](crate::Calibration::fit), unless the objective has no intervals.
+    pub fn interval_power(&self) -> Option<f64> {
+        self.objective.description().interval_power.map(|power| power(&self.of_loss()))
+    }
+
+    fn of_loss(&self) -> LossParams {
+        LossParams {
+            quantiles: self.quantiles.0.clone(),
+            huber_delta: self.huber_delta,
+            poisson_max_delta_step: self.poisson_max_delta_step,
+            tweedie_variance_power: self.tweedie_variance_power,
+            softmax_damping: self.softmax_damping,
+            lambdamart_truncation: self.lambdamart_truncation,
+        }
+    }
+}
+
+impl Model {
+    /// The metrics that suit the model's objective, its own loss first. None suit a survival model.
+    pub fn usual_metrics(&self) -> Vec<Metric> {
+        self.metrics_with(&Params::recorded_in(self).of_loss())
+    }
+}
