@@ -1,9 +1,9 @@
 //! Exact SHAP values and interaction values. `walk` describes the method.
 
-mod job;
-mod plan;
+mod edges;
+mod ensemble;
 mod quadrature;
-mod rows;
+mod route;
 mod walk;
 
 use std::ops::Range;
@@ -11,7 +11,7 @@ use std::ops::Range;
 use ghist::Features;
 
 use crate::{Model, PredictError, PredictOptions};
-use job::Job;
+use ensemble::TreeShap;
 
 /// The most numbers in a result or a background sample (8 GiB). An allocation that succeeds does not
 /// show that the memory exists.
@@ -26,8 +26,6 @@ const MAX_TABLE_BYTES: usize = 1 << 30;
 pub enum ExplainError {
     #[error(transparent)]
     Predict(#[from] PredictError),
-    #[error("the range of rounds {start}..{end} ends before it starts")]
-    RoundRange { start: usize, end: usize },
     #[error("tree {tree} has no covers to weigh its branches by; supply a background sample")]
     NoCovers { tree: usize },
     #[error(
@@ -53,30 +51,29 @@ pub enum ExplainError {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ExplainOptions<'a> {
-    rounds: Option<Range<usize>>,
-    offsets: PredictOptions<'a>,
+    margins: PredictOptions<'a>,
     background: Option<&'a Features<'a>>,
 }
 
 impl<'a> ExplainOptions<'a> {
     /// Uses the first `rounds` rounds. `None` leaves it to the model.
     pub fn rounds(self, rounds: impl Into<Option<usize>>) -> Self {
-        Self { rounds: rounds.into().map(|end| 0..end), ..self }
+        Self { margins: self.margins.rounds(rounds), ..self }
     }
 
     /// Uses only these rounds. The bias still includes the intercept.
     pub fn round_range(self, rounds: Range<usize>) -> Self {
-        Self { rounds: Some(rounds), ..self }
+        Self { margins: self.margins.round_range(rounds), ..self }
     }
 
     /// Adds offsets to the bias: one per row, or row by row one per output.
     pub fn offsets(self, offsets: &'a [f64]) -> Self {
-        Self { offsets: self.offsets.offsets(offsets), ..self }
+        Self { margins: self.margins.offsets(offsets), ..self }
     }
 
     /// Adds no offsets, even if the model was trained with them.
     pub fn without_offsets(self) -> Self {
-        Self { offsets: self.offsets.without_offsets(), ..self }
+        Self { margins: self.margins.without_offsets(), ..self }
     }
 
     /// Gives interventional values: a feature that is left out takes its value from each of these
@@ -146,30 +143,21 @@ impl Model {
             return Err(ExplainError::TooLarge { rows, per_row });
         }
         // The margins before any tree. This also checks the width and the offsets.
-        let starts = self.predict(features, options.offsets.margin(true).rounds(0))?;
-        let job = Job::new(self, self.trees_to_explain(options.rounds)?, options.background)?;
+        let starts = self.predict(features, options.margins.margin(true).rounds(0))?;
+        let shap = TreeShap::new(
+            self,
+            self.tree_numbers(options.margins.range(self))?,
+            options.background,
+        )?;
 
         values.resize(len, 0.0);
-        job.run::<PAIRS>(features, &mut values);
-        let means = job.means();
+        shap.run::<PAIRS>(features, &mut values);
+        let means = shap.means();
         let biases = starts.iter().zip(means.iter().cycle()).map(|(start, mean)| start + mean);
         values
             .chunks_mut(per_output)
             .zip(biases)
             .for_each(|(all, bias)| all[per_output - 1] = bias);
         Ok(values)
-    }
-
-    fn trees_to_explain(&self, rounds: Option<Range<usize>>) -> Result<Range<usize>, ExplainError> {
-        let available = self.rounds();
-        let Range { start, end } = rounds.unwrap_or(0..self.default_rounds().unwrap_or(available));
-        if end > available {
-            return Err(PredictError::Rounds { rounds: end, available }.into());
-        }
-        if start > end {
-            return Err(ExplainError::RoundRange { start, end });
-        }
-        let before = |round| self.trees_by_round().take(round).map(<[_]>::len).sum();
-        Ok(before(start)..before(end))
     }
 }

@@ -14,10 +14,11 @@
 
 use exact::fearless_simd::Simd;
 
-use super::plan::{Edge, Plan};
+use super::edges::{Edge, EdgeList};
 use super::quadrature::Point;
-use super::rows::Rows;
-use crate::Side;
+use super::route::go_left;
+use crate::model::Side;
+use crate::score::RowBlock;
 
 /// Eight AVX2 vectors, enough to repay the bookkeeping at each edge.
 pub(super) const LANES: usize = 32;
@@ -27,9 +28,9 @@ pub(super) type Mask = [u64; LANES];
 
 /// One of three numbers, kept as differences of bits so that choosing takes only `and` and `xor`.
 #[derive(Clone, Copy)]
-struct Choice([u64; 3]);
+struct Selector([u64; 3]);
 
-impl Choice {
+impl Selector {
     /// For a row that follows the edge, one that `leaves` here, and one that `left` at an earlier
     /// edge of the same player.
     #[inline(always)]
@@ -48,15 +49,15 @@ impl Choice {
 
 /// An edge at a quadrature point.
 #[derive(Clone, Copy)]
-struct Term {
-    factor: Choice,
-    step: Choice,
+struct EdgeTerm {
+    factor: Selector,
+    step: Selector,
 }
 
 /// A node of the current path at a quadrature point.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Cell {
+struct PathTerm {
     /// The point's weight times the factors down to the node.
     product: Lanes,
     /// The sum over the leaves seen below the node, of value times product.
@@ -66,7 +67,7 @@ struct Cell {
 /// A node of the current path, with the edge into it.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Frame {
+struct PathNode {
     /// The rows that follow the edge and all earlier ones of its player.
     follows: Mask,
     /// The rows that follow all those earlier ones.
@@ -81,47 +82,48 @@ struct Frame {
 #[derive(Default)]
 pub(super) struct Walker {
     /// Per edge and point.
-    terms: Vec<Term>,
+    terms: Vec<EdgeTerm>,
     /// Each edge's `z`.
     reach: Vec<f64>,
     /// Per depth and point.
-    cells: Vec<Cell>,
-    frames: Vec<Frame>,
+    cells: Vec<PathTerm>,
+    path: Vec<PathNode>,
     /// Each player's Shapley values from the last walk.
     pub credits: Vec<Lanes>,
 }
 
 impl Walker {
     /// The memory that a tree's tables take.
-    pub fn bytes(plan: &Plan) -> usize {
-        let per_point = plan.edges.len() * size_of::<Term>() + plan.depth * size_of::<Cell>();
-        per_point.saturating_mul(plan.points)
+    pub fn bytes(list: &EdgeList) -> usize {
+        let per_point =
+            list.edges.len() * size_of::<EdgeTerm>() + list.tree.depth() * size_of::<PathTerm>();
+        per_point.saturating_mul(list.points)
     }
 
     /// Fills the tables for a tree whose edges have these shares.
     #[inline(always)]
-    pub fn prepare(&mut self, plan: &Plan, shares: &[f64], points: &[Point]) {
+    pub fn prepare(&mut self, list: &EdgeList, shares: &[f64], points: &[Point]) {
         self.terms.clear();
         self.reach.clear();
-        for (edge, &share) in plan.edges.iter().zip(shares) {
+        for (edge, &share) in list.edges.iter().zip(shares) {
             let before = edge.earlier.map_or(1.0, |earlier| self.reach[earlier]);
             let after = before * share;
             self.reach.push(after);
             self.terms.extend(points.iter().map(|&Point { t, .. }| {
                 let (old, new) = (1.0 / ((1.0 - t) * before + t), (1.0 - t) * after + t);
                 let old_g = (1.0 - before) * old;
-                Term {
-                    factor: Choice::new(new * old, (1.0 - t) * after * old, share),
-                    step: Choice::new((1.0 - after) / new - old_g, -1.0 / (1.0 - t) - old_g, 0.0),
+                EdgeTerm {
+                    factor: Selector::new(new * old, (1.0 - t) * after * old, share),
+                    step: Selector::new((1.0 - after) / new - old_g, -1.0 / (1.0 - t) - old_g, 0.0),
                 }
             }));
         }
-        self.cells.resize((plan.depth + 1) * points.len(), Cell::default());
+        self.cells.resize((list.tree.depth() + 1) * points.len(), PathTerm::default());
         for (cell, point) in self.cells.iter_mut().zip(points) {
-            *cell = Cell { product: [point.weight; LANES], sum: [0.0; LANES] };
+            *cell = PathTerm { product: [point.weight; LANES], sum: [0.0; LANES] };
         }
-        self.frames.resize(plan.depth + 1, Frame::default());
-        self.credits.resize(plan.players.len(), [0.0; LANES]);
+        self.path.resize(list.tree.depth() + 1, PathNode::default());
+        self.credits.resize(list.players.len(), [0.0; LANES]);
     }
 
     /// Sets `credits` for one output and the rows from `first` on. With `PAIRS`, it also passes the
@@ -130,39 +132,40 @@ impl Walker {
     pub fn walk<const PAIRS: bool>(
         &mut self,
         simd: impl Simd,
-        plan: &Plan,
+        list: &EdgeList,
         output: usize,
-        (rows, first): (&Rows, usize),
+        rows: &RowBlock,
+        first: usize,
         mut pair: impl FnMut(usize, usize, &Lanes),
     ) {
         self.credits.fill([0.0; LANES]);
         let (mut next, mut open) = (0, 0);
         loop {
-            let coming = plan.edges.get(next);
+            let coming = list.edges.get(next);
             while open >= coming.map_or(1, |edge| edge.depth) {
-                let at = self.frames[open].edge;
-                match plan.edges[at].earlier {
-                    None => self.ascend::<false>(plan, at),
-                    Some(_) => self.ascend::<true>(plan, at),
+                let at = self.path[open].edge;
+                match list.edges[at].earlier {
+                    None => self.ascend::<false>(list, at),
+                    Some(_) => self.ascend::<true>(list, at),
                 }
                 if PAIRS {
-                    self.pairs(plan, at, &mut pair);
+                    self.pairs(list, at, &mut pair);
                 }
                 open -= 1;
             }
             let Some(edge) = coming else { return };
-            self.route(simd, plan, next, rows, first);
-            if self.reach[next] == 0.0 && self.frames[edge.depth].follows == [0; LANES] {
+            self.route(simd, list, next, rows, first);
+            if self.reach[next] == 0.0 && self.path[edge.depth].follows == [0; LANES] {
                 // Every product below is 0.
                 next = edge.end;
                 continue;
             }
-            let value = plan.value(edge.child, output);
+            let value = list.value(edge.child, output);
             match (edge.to_leaf && !PAIRS, edge.earlier) {
-                (true, None) => self.leaf::<false>(plan, next, value),
-                (true, Some(_)) => self.leaf::<true>(plan, next, value),
-                (false, None) => self.descend::<false>(plan, next, value),
-                (false, Some(_)) => self.descend::<true>(plan, next, value),
+                (true, None) => self.leaf::<false>(list, next, value),
+                (true, Some(_)) => self.leaf::<true>(list, next, value),
+                (false, None) => self.descend::<false>(list, next, value),
+                (false, Some(_)) => self.descend::<true>(list, next, value),
             }
             open += usize::from(PAIRS || !edge.to_leaf);
             next += 1;
@@ -171,56 +174,63 @@ impl Walker {
 
     /// Finds the rows that follow an edge.
     #[inline(always)]
-    fn route(&mut self, simd: impl Simd, plan: &Plan, at: usize, rows: &Rows, first: usize) {
-        let Edge { test, side, depth, earlier, .. } = plan.edges[at];
+    fn route(
+        &mut self,
+        simd: impl Simd,
+        list: &EdgeList,
+        at: usize,
+        rows: &RowBlock,
+        first: usize,
+    ) {
+        let Edge { parent, side, depth, earlier, .. } = list.edges[at];
         let mut follows;
         if side == Side::Left {
-            follows = rows.go_left(simd, &plan.tests[test], first);
-            self.frames[depth - 1].go_left = follows;
+            follows = go_left(simd, list.tree, parent, rows, first);
+            self.path[depth - 1].go_left = follows;
         } else {
-            follows = self.frames[depth - 1].go_left;
+            follows = self.path[depth - 1].go_left;
             follows.iter_mut().for_each(|lane| *lane = !*lane);
         }
         if let Some(earlier) = earlier {
-            let followed = self.frames[plan.edges[earlier].depth].follows;
+            let followed = self.path[list.edges[earlier].depth].follows;
             follows.iter_mut().zip(&followed).for_each(|(lane, followed)| *lane &= followed);
-            self.frames[depth].followed = followed;
+            self.path[depth].followed = followed;
         }
-        self.frames[depth].follows = follows;
-        self.frames[depth].edge = at;
+        self.path[depth].follows = follows;
+        self.path[depth].edge = at;
     }
 
-    /// An edge's frame, and for each point its term with the cells above and below it.
+    /// An edge's node, and for each point its term with the cells above and below it.
     #[inline(always)]
     fn around(
         &mut self,
-        plan: &Plan,
+        list: &EdgeList,
         at: usize,
-    ) -> (&Frame, impl Iterator<Item = (&Term, (&mut Cell, &mut Cell))>) {
-        let (depth, points) = (plan.edges[at].depth, plan.points);
+    ) -> (&PathNode, impl Iterator<Item = (&EdgeTerm, (&mut PathTerm, &mut PathTerm))>) {
+        let (depth, points) = (list.edges[at].depth, list.points);
         let (above, below) = self.cells[(depth - 1) * points..][..2 * points].split_at_mut(points);
         let terms = &self.terms[at * points..][..points];
-        (&self.frames[depth], terms.iter().zip(above.iter_mut().zip(below)))
+        (&self.path[depth], terms.iter().zip(above.iter_mut().zip(below)))
     }
 
     /// Goes down an edge, to a node whose `value` is 0 unless it is a leaf.
     #[inline(always)]
-    fn descend<const REPEAT: bool>(&mut self, plan: &Plan, at: usize, value: f64) {
-        let (&Frame { follows, followed, .. }, points) = self.around(plan, at);
-        for (&Term { factor, .. }, (above, below)) in points {
+    fn descend<const REPEAT: bool>(&mut self, list: &EdgeList, at: usize, value: f64) {
+        let (&PathNode { follows, followed, .. }, points) = self.around(list, at);
+        for (&EdgeTerm { factor, .. }, (above, below)) in points {
             let product =
                 lanes(|i| above.product[i] * factor.pick::<REPEAT>(follows[i], followed[i]));
-            *below = Cell { product, sum: lanes(|i| product[i] * value) };
+            *below = PathTerm { product, sum: lanes(|i| product[i] * value) };
         }
     }
 
     /// Comes back up an edge, and credits its player.
     #[inline(always)]
-    fn ascend<const REPEAT: bool>(&mut self, plan: &Plan, at: usize) {
-        let player = plan.edges[at].player;
+    fn ascend<const REPEAT: bool>(&mut self, list: &EdgeList, at: usize) {
+        let player = list.edges[at].player;
         let mut credit = self.credits[player];
-        let (&Frame { follows, followed, .. }, points) = self.around(plan, at);
-        for (&Term { step, .. }, (above, below)) in points {
+        let (&PathNode { follows, followed, .. }, points) = self.around(list, at);
+        for (&EdgeTerm { step, .. }, (above, below)) in points {
             credit =
                 lanes(|i| credit[i] + below.sum[i] * step.pick::<REPEAT>(follows[i], followed[i]));
             above.sum = lanes(|i| above.sum[i] + below.sum[i]);
@@ -230,11 +240,11 @@ impl Walker {
 
     /// Descends to a leaf and ascends again, without storing its cells.
     #[inline(always)]
-    fn leaf<const REPEAT: bool>(&mut self, plan: &Plan, at: usize, value: f64) {
-        let player = plan.edges[at].player;
+    fn leaf<const REPEAT: bool>(&mut self, list: &EdgeList, at: usize, value: f64) {
+        let player = list.edges[at].player;
         let mut credit = self.credits[player];
-        let (&Frame { follows, followed, .. }, points) = self.around(plan, at);
-        for (&Term { factor, step }, (above, _)) in points {
+        let (&PathNode { follows, followed, .. }, points) = self.around(list, at);
+        for (&EdgeTerm { factor, step }, (above, _)) in points {
             let sum = lanes(|i| {
                 above.product[i] * factor.pick::<REPEAT>(follows[i], followed[i]) * value
             });
@@ -246,24 +256,24 @@ impl Walker {
 
     /// Reports the interactions of a finished edge with each edge above it.
     #[inline(always)]
-    fn pairs(&mut self, plan: &Plan, at: usize, pair: &mut impl FnMut(usize, usize, &Lanes)) {
-        let (Edge { depth, player, .. }, points) = (plan.edges[at], plan.points);
-        let steps = |frame: &Frame, term: &Term| match plan.edges[frame.edge].earlier {
-            None => lanes(|i| term.step.pick::<false>(frame.follows[i], 0)),
-            Some(_) => lanes(|i| term.step.pick::<true>(frame.follows[i], frame.followed[i])),
+    fn pairs(&mut self, list: &EdgeList, at: usize, pair: &mut impl FnMut(usize, usize, &Lanes)) {
+        let (Edge { depth, player, .. }, points) = (list.edges[at], list.points);
+        let steps = |node: &PathNode, term: &EdgeTerm| match list.edges[node.edge].earlier {
+            None => lanes(|i| term.step.pick::<false>(node.follows[i], 0)),
+            Some(_) => lanes(|i| term.step.pick::<true>(node.follows[i], node.followed[i])),
         };
         // The node's sums have been passed up, so they can be overwritten.
         let cells = &mut self.cells[depth * points..][..points];
         for (cell, term) in cells.iter_mut().zip(&self.terms[at * points..]) {
-            let step = steps(&self.frames[depth], term);
+            let step = steps(&self.path[depth], term);
             cell.sum = lanes(|i| cell.sum[i] * step[i]);
         }
-        for frame in &self.frames[1..depth] {
-            let other = plan.edges[frame.edge].player;
+        for node in &self.path[1..depth] {
+            let other = list.edges[node.edge].player;
             if other != player {
                 let mut part = [0.0; LANES];
-                for (cell, term) in cells.iter().zip(&self.terms[frame.edge * points..]) {
-                    let step = steps(frame, term);
+                for (cell, term) in cells.iter().zip(&self.terms[node.edge * points..]) {
+                    let step = steps(node, term);
                     part = lanes(|i| part[i] + cell.sum[i] * step[i]);
                 }
                 pair(player, other, &part);

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::stored::{Optional, Required, Stored};
+use super::stored::{Optional, Required, StoredModel};
 use super::{FileError, VERSION, check_version, damaged};
 
 /// The first byte marks the file as binary, and the last two expose a conversion of line ends.
@@ -39,7 +39,7 @@ pub(super) fn recognises(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn write(
-    Stored { required, optional }: &Stored<impl Serialize, impl Serialize>,
+    StoredModel { required, optional }: &StoredModel<impl Serialize, impl Serialize>,
     out: impl Write,
 ) -> io::Result<()> {
     let mut sections: Vec<(Tag, &dyn Payload)> = vec![
@@ -95,34 +95,11 @@ impl<T: Serialize> Payload for T {
     }
 
     fn write(&self, out: &mut BufWriter<&mut dyn Write>) -> io::Result<()> {
-        let mut failure = None;
-        let written = postcard::serialize_with_flavor(self, Sink { out, failure: &mut failure });
-        written.map_err(|error| failure.unwrap_or_else(|| io::Error::other(error)))
-    }
-}
-
-/// Postcard's way to a writer. Its own forgets why a write failed.
-struct Sink<'a, W> {
-    out: W,
-    failure: &'a mut Option<io::Error>,
-}
-
-impl<W: Write> postcard::ser_flavors::Flavor for Sink<'_, W> {
-    type Output = ();
-
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        self.out.write_all(bytes).map_err(|error| {
-            *self.failure = Some(error);
-            postcard::Error::SerializeBufferFull
-        })
-    }
-
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.try_extend(&[byte])
-    }
-
-    fn finalize(self) -> postcard::Result<()> {
-        Ok(())
+        match postcard::to_io(self, &mut *out) {
+            Ok(_) => Ok(()),
+            // Postcard forgets why a write failed. The bytes are still in the buffer, and fail again.
+            Err(error) => out.flush().and(Err(io::Error::other(error))),
+        }
     }
 }
 
@@ -142,7 +119,7 @@ impl<W: Write> Write for Summed<W> {
     }
 }
 
-pub(super) fn decode(file: &[u8]) -> Result<Stored, FileError> {
+pub(super) fn decode(file: &[u8]) -> Result<StoredModel, FileError> {
     let sections = Sections::split(checked_body(file)?)?;
     let required = Required {
         features: sections.required(FEATURES)?,
@@ -160,7 +137,7 @@ pub(super) fn decode(file: &[u8]) -> Result<Stored, FileError> {
         seen: sections.read(SEEN)?,
         numbers: sections.read(NUMBERS)?.unwrap_or_default(),
     };
-    Ok(Stored { required, optional })
+    Ok(StoredModel { required, optional })
 }
 
 /// The bytes between the header and the checksum, if both are right.

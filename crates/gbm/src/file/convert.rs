@@ -4,7 +4,7 @@ use ghist::{Field, Notation, Schema, Seen};
 use serde::{Serialize, Serializer};
 
 use super::real::Real;
-use super::stored::{self, Stored};
+use super::stored::{self, StoredModel};
 use super::{FileError, damaged};
 use crate::{
     Calibration, Derived, LinearLeaf, Model, ModelError, Node, Roles, Rule, Statistics, Target,
@@ -21,7 +21,7 @@ impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Lazy<F> {
 }
 
 impl Model {
-    pub(super) fn stored(&self) -> Stored<impl Serialize, impl Serialize> {
+    pub(super) fn stored(&self) -> StoredModel<impl Serialize, impl Serialize> {
         let model = self;
         let field = |f: &Field| stored::Field { name: f.name.clone(), kind: f.kind.clone() };
         let Target { columns: targets, kind: target_kind } = model.target().clone();
@@ -69,14 +69,14 @@ impl Model {
                 .filter_map(|(i, tree)| Some((i, tree.numbers()?.into())))
                 .collect(),
         };
-        Stored { required, optional }
+        StoredModel { required, optional }
     }
 }
 
-impl TryFrom<Stored> for Model {
+impl TryFrom<StoredModel> for Model {
     type Error = FileError;
 
-    fn try_from(Stored { required, optional }: Stored) -> Result<Self, FileError> {
+    fn try_from(StoredModel { required, optional }: StoredModel) -> Result<Self, FileError> {
         let stored::Required { features, columns, outputs, derived, ensemble, notations } =
             required;
         let fields = features.fields.into_iter().map(|field| Field::new(field.name, field.kind));
@@ -197,7 +197,7 @@ fn restore_tree(
         Some(numbers) => Tree::with_numbers(output, &nodes, &statistics, &numbers)?,
         None => Tree::with_statistics(output, &nodes, &statistics)?,
     };
-    match nodes.len() - tree.steps.len() {
+    match nodes.len() - tree.packed.len() {
         0 => Ok(tree),
         _ => Err(ModelError::Node { node: 0, problem: "does not lead to every other node" }),
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::stored::{Optional, Required, Stored};
+use super::stored::{Optional, Required, StoredModel};
 use super::{FileError, VERSION, check_version};
 
 /// The part that every version has. Its key tells a model from any other JSON.
@@ -19,7 +19,7 @@ struct Header {
     deny_unknown_fields,
     bound(deserialize = "R: Deserialize<'de>, S: Deserialize<'de> + Default")
 )]
-struct Document<R, S> {
+struct JsonModel<R, S> {
     tallyboost_model: u32,
     required: Required<R>,
     #[serde(default)]
@@ -31,18 +31,18 @@ pub(super) fn recognises(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn write(
-    Stored { required, optional }: Stored<impl Serialize, impl Serialize>,
+    StoredModel { required, optional }: StoredModel<impl Serialize, impl Serialize>,
     mut out: impl Write,
 ) -> io::Result<()> {
-    let document = Document { tallyboost_model: VERSION, required, optional };
+    let document = JsonModel { tallyboost_model: VERSION, required, optional };
     serde_json::to_writer_pretty(&mut out, &document)?;
     writeln!(out)
 }
 
-pub(super) fn decode(bytes: &[u8]) -> Result<Stored, FileError> {
+pub(super) fn decode(bytes: &[u8]) -> Result<StoredModel, FileError> {
     check_version(parse::<Header>(bytes)?.tallyboost_model.ok_or(FileError::NotAModel)?)?;
-    let Document { required, optional, .. } = parse(bytes)?;
-    Ok(Stored { required, optional })
+    let JsonModel { required, optional, .. } = parse(bytes)?;
+    Ok(StoredModel { required, optional })
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, FileError> {

@@ -11,7 +11,7 @@ use super::real::Real;
 use crate::{Side, Transform};
 
 /// For writing, the rounds `R` and the statistics `S` are lists that convert one tree at a time.
-pub(super) struct Stored<R = Vec<Vec<Tree>>, S = Vec<Statistics>> {
+pub(super) struct StoredModel<R = Vec<Vec<Tree>>, S = Vec<Statistics>> {
     pub(super) required: Required<R>,
     pub(super) optional: Optional<S>,
 }

@@ -3,11 +3,11 @@
 //! A metric that is a weighted mean over rows needs an entry in [`Metric`]'s table and a formula in
 //! [`row`]. Any other also needs its own kind of state in [`summary`].
 
+mod auc;
 mod error;
 mod names;
 mod ndcg;
 mod r2;
-mod ranking;
 mod row;
 mod scored;
 mod summary;

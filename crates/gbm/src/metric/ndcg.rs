@@ -4,33 +4,33 @@ use std::f64::consts::LN_2;
 
 use exact::{exp, ln, scale};
 
-use super::row::Row;
+use super::row::ScoredRow;
 
-struct Item {
+struct RankedRow {
     score: f64,
     gain: f64,
     weight: f64,
 }
 
 /// Collects the rows of one query after another.
-pub(super) struct Query {
+pub(super) struct QueryRows {
     cutoff: usize,
-    items: Vec<Item>,
+    items: Vec<RankedRow>,
     /// `1 / log2(position + 2)`, as far as a query has needed it, and never past the cut-off.
     discounts: Vec<f64>,
 }
 
-impl Query {
+impl QueryRows {
     pub(super) fn new(cutoff: usize) -> Self {
         Self { cutoff, items: Vec::new(), discounts: Vec::new() }
     }
 
-    pub(super) fn add(&mut self, row: &Row<'_>) {
+    pub(super) fn add(&mut self, row: &ScoredRow<'_>) {
         // The label's whole part is applied exactly.
         let label = row.labels[0];
         let gain = scale(exp(label.fract() * LN_2), label as i32) - 1.0;
         // Adding 0 turns -0 into 0, so that they sort as the tie that they are.
-        self.items.push(Item { score: row.predictions[0] + 0.0, gain, weight: row.weight });
+        self.items.push(RankedRow { score: row.predictions[0] + 0.0, gain, weight: row.weight });
     }
 
     /// The NDCG and the weight of the query, unless it has no rows. The next row starts another.
@@ -59,7 +59,7 @@ impl Query {
     }
 }
 
-fn mean(items: &[Item], value: impl Fn(&Item) -> f64) -> f64 {
+fn mean(items: &[RankedRow], value: impl Fn(&RankedRow) -> f64) -> f64 {
     items.iter().map(value).sum::<f64>() / items.len() as f64
 }
 

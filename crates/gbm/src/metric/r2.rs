@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// The weighted totals of one output.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Fit {
+pub(super) struct R2Totals {
     squared_errors: Sum,
     labels: Sum,
     squared_labels: Sum,
@@ -16,7 +16,7 @@ pub(super) struct Fit {
     range: Option<(f64, f64)>,
 }
 
-impl Fit {
+impl R2Totals {
     pub(super) fn add(&mut self, label: f64, prediction: f64, weight: f64) {
         self.squared_errors.add(weight * ((label - prediction) * (label - prediction)));
         for part in product(weight, label) {

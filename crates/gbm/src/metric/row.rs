@@ -11,13 +11,13 @@ const LEAST_PROBABILITY: f64 = 1e-15;
 const MAX_RELEVANCE: f64 = 512.0;
 
 /// One row whose values suit the metric, with a weight above 0.
-pub(super) struct Row<'a> {
+pub(super) struct ScoredRow<'a> {
     pub(super) labels: &'a [f64],
     pub(super) predictions: &'a [f64],
     pub(super) weight: f64,
 }
 
-impl<'a> Row<'a> {
+impl<'a> ScoredRow<'a> {
     /// Checks a row, of data whose shape has been checked. It is `None` if its weight is 0.
     #[inline]
     pub(super) fn read(

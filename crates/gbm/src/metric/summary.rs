@@ -5,10 +5,10 @@ use std::ops::Range;
 use exact::Sum;
 use serde::{Deserialize, Serialize};
 
-use super::ndcg::Query;
-use super::r2::Fit;
-use super::ranking::{Members, Ranking};
-use super::row::Row;
+use super::auc::{Members, ScoreOrder};
+use super::ndcg::QueryRows;
+use super::r2::R2Totals;
+use super::row::ScoredRow;
 use super::{Metric, MetricError, Scored};
 
 /// A metric's totals over some rows, from [`Metric::summarise`]. However the rows (for NDCG, the
@@ -22,17 +22,17 @@ pub struct MetricSummary {
     /// Without rows it is not known whether outputs are classes or have a label each.
     labels_per_row: Option<usize>,
     weight: Sum,
-    state: State,
+    totals: Totals,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-enum State {
+enum Totals {
     /// The weighted sum over rows or queries, and whether any row had a label of 0 to divide by.
     Mean { total: Box<Sum>, zero_label: bool },
     /// One per output.
-    Fits(Vec<Fit>),
+    R2(Vec<R2Totals>),
     /// One per output.
-    Rankings(Vec<Ranking>),
+    Orders(Vec<ScoreOrder>),
 }
 
 impl MetricSummary {
@@ -43,10 +43,10 @@ impl MetricSummary {
         rows: Range<usize>,
     ) -> Result<Self, MetricError> {
         let (outputs, mut weight) = (scored.outputs(), Sum::default());
-        let read = |row| Row::read(metric, scored, labels_per_row, row).transpose();
+        let read = |row| ScoredRow::read(metric, scored, labels_per_row, row).transpose();
         let labels_per_row = (!rows.is_empty()).then_some(labels_per_row);
-        let state = if let Metric::Ndcg(cutoff) = *metric {
-            let (mut query, mut total) = (Query::new(cutoff), Box::<Sum>::default());
+        let totals = if let Metric::Ndcg(cutoff) = *metric {
+            let (mut query, mut total) = (QueryRows::new(cutoff), Box::<Sum>::default());
             for rows in scored.queries(rows) {
                 for row in rows.filter_map(read) {
                     query.add(&row?);
@@ -56,17 +56,17 @@ impl MetricSummary {
                     total.add(query_weight * ndcg);
                 }
             }
-            State::Mean { total, zero_label: false }
+            Totals::Mean { total, zero_label: false }
         } else {
-            let mut state = State::new(metric, outputs);
+            let mut totals = Totals::new(metric, outputs);
             for row in rows.filter_map(read) {
                 let row = row?;
                 weight.add(row.weight);
-                state.add(metric, &row);
+                totals.add(metric, &row);
             }
-            state
+            totals
         };
-        Ok(Self { metric: metric.clone(), outputs, labels_per_row, weight, state })
+        Ok(Self { metric: metric.clone(), outputs, labels_per_row, weight, totals })
     }
 
     /// Takes in the rows of another summary.
@@ -76,16 +76,19 @@ impl MetricSummary {
     pub fn merge(&mut self, other: &Self) -> Result<(), MetricError> {
         let alike = (&self.metric, self.outputs) == (&other.metric, other.outputs)
             && self.labels_per_row.zip(other.labels_per_row).is_none_or(|(a, b)| a == b);
-        match (&mut self.state, &other.state) {
+        match (&mut self.totals, &other.totals) {
             _ if !alike => return Err(MetricError::Mismatch),
-            (State::Mean { total, zero_label }, State::Mean { total: more, zero_label: also }) => {
+            (
+                Totals::Mean { total, zero_label },
+                Totals::Mean { total: more, zero_label: also },
+            ) => {
                 total.merge(more);
                 *zero_label |= also;
             }
-            (State::Fits(ours), State::Fits(theirs)) => {
+            (Totals::R2(ours), Totals::R2(theirs)) => {
                 ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
             }
-            (State::Rankings(ours), State::Rankings(theirs)) => {
+            (Totals::Orders(ours), Totals::Orders(theirs)) => {
                 ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
             }
             _ => return Err(MetricError::Mismatch),
@@ -107,21 +110,22 @@ impl MetricSummary {
 
     fn compute(&self) -> Result<f64, String> {
         let weight = self.weight.value();
-        let value = match &self.state {
+        let value = match &self.totals {
             _ if weight == 0.0 => return Err("no row has a weight above 0".into()),
-            State::Mean { zero_label: true, .. } => return Err("a label is 0".into()),
-            State::Mean { total, .. } => match self.metric {
+            Totals::Mean { zero_label: true, .. } => return Err("a label is 0".into()),
+            Totals::Mean { total, .. } => match self.metric {
                 Metric::Rmse | Metric::RelativeRmse => (total.value() / weight).sqrt(),
                 Metric::TotalGammaDeviance => total.value(),
                 _ => total.value() / weight,
             },
-            State::Fits(fits) => mean(fits.iter().map(|fit| fit.r2(&self.weight)))?,
-            State::Rankings(rankings) if self.weighs_classes() => {
-                let share = |(i, it): (_, &Ranking)| Ok(self.area(i, it)? * it.members() / weight);
-                rankings.iter().enumerate().map(share).sum::<Result<_, String>>()?
+            Totals::R2(fits) => mean(fits.iter().map(|fit| fit.r2(&self.weight)))?,
+            Totals::Orders(orders) if self.weighs_classes() => {
+                let share =
+                    |(i, it): (_, &ScoreOrder)| Ok(self.area(i, it)? * it.members() / weight);
+                orders.iter().enumerate().map(share).sum::<Result<_, String>>()?
             }
-            State::Rankings(rankings) => {
-                mean(rankings.iter().enumerate().map(|(i, ranking)| self.area(i, ranking)))?
+            Totals::Orders(orders) => {
+                mean(orders.iter().enumerate().map(|(i, order)| self.area(i, order)))?
             }
         };
         if value.is_finite() && weight.is_finite() {
@@ -135,11 +139,11 @@ impl MetricSummary {
         self.metric == Metric::WeightedAuc && self.outputs > 1 && self.labels_per_row == Some(1)
     }
 
-    fn area(&self, output: usize, ranking: &Ranking) -> Result<f64, String> {
+    fn area(&self, output: usize, order: &ScoreOrder) -> Result<f64, String> {
         let area = match self.metric {
-            Metric::Auc | Metric::WeightedAuc => ranking.auc(),
-            Metric::Aucpr => ranking.precision_recall_area(),
-            _ => ranking.average_precision(),
+            Metric::Auc | Metric::WeightedAuc => order.auc(),
+            Metric::Aucpr => order.precision_recall_area(),
+            _ => order.average_precision(),
         };
         area.map_err(|members| {
             let rows = match members {
@@ -155,31 +159,31 @@ impl MetricSummary {
     }
 }
 
-impl State {
+impl Totals {
     fn new(metric: &Metric, outputs: usize) -> Self {
         match metric {
-            Metric::R2 => Self::Fits(vec![Fit::default(); outputs]),
-            _ if metric.sorts_scores() => Self::Rankings(vec![Ranking::default(); outputs]),
+            Metric::R2 => Self::R2(vec![R2Totals::default(); outputs]),
+            _ if metric.sorts_scores() => Self::Orders(vec![ScoreOrder::default(); outputs]),
             _ => Self::Mean { total: Box::default(), zero_label: false },
         }
     }
 
     #[inline]
-    fn add(&mut self, metric: &Metric, row: &Row<'_>) {
+    fn add(&mut self, metric: &Metric, row: &ScoredRow<'_>) {
         match self {
             Self::Mean { total, zero_label } => {
                 let divides = matches!(metric, Metric::Mape | Metric::RelativeRmse);
                 *zero_label |= divides && row.labels.contains(&0.0);
                 total.add(row.weight * row.loss(metric));
             }
-            Self::Fits(fits) => {
+            Self::R2(fits) => {
                 for ((fit, &y), &p) in fits.iter_mut().zip(row.labels).zip(row.predictions) {
                     fit.add(y, p, row.weight);
                 }
             }
-            Self::Rankings(rankings) => {
-                for (output, ranking) in rankings.iter_mut().enumerate() {
-                    ranking.add(row.predictions[output], row.is_positive(output), row.weight);
+            Self::Orders(orders) => {
+                for (output, order) in orders.iter_mut().enumerate() {
+                    order.add(row.predictions[output], row.is_positive(output), row.weight);
                 }
             }
         }

@@ -69,7 +69,7 @@ impl Calibration {
         // The slack keeps a product such as 0.9 · 20 from rounding up to the next rank.
         let rank = (level * (rows as f64 + 1.0) * (1.0 - 2.0 * f64::EPSILON)).ceil() as u64;
         if !(level > 0.0 && level < 1.0 && rank <= rows) {
-            return Err(ModelError::Level { rows });
+            return Err(ModelError::IntervalLevel { rows });
         }
         let place = (u128::from(rank) * self.scores.len() as u128).div_ceil(rows.into());
         let score = self.scores[place.max(1) as usize - 1];

@@ -47,8 +47,8 @@ pub(super) fn tree(tree: &Tree, model: &Model) -> Result<(), ModelError> {
     if let Some(&largest) = tree.features.last() {
         feature_exists(largest, model.schema.fields.len() + model.derived.len())?;
     }
-    tree.steps.iter().try_for_each(|step| match step.set(&tree.sets) {
-        Some(set) => codes_exist(model, step.feature, set.codes.last().copied()),
+    tree.packed.iter().try_for_each(|node| match node.set(&tree.sets) {
+        Some(set) => codes_exist(model, node.feature, set.codes.last().copied()),
         None => Ok(()),
     })
 }

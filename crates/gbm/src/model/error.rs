@@ -11,7 +11,7 @@ pub enum ModelError {
         "an interval's level must be a fraction above 0, such as 0.9, \
          and with {rows} calibration rows at most {rows}/{}", rows.saturating_add(1)
     )]
-    Level { rows: u64 },
+    IntervalLevel { rows: u64 },
     #[error("a tree must have from 1 to {} nodes, not {nodes}", super::Tree::MAX_NODES)]
     NodeCount { nodes: usize },
     #[error("node {node} has child {child}, but the tree has {nodes} nodes")]

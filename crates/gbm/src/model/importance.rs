@@ -22,14 +22,13 @@ impl Model {
     pub fn importance(&self, kind: Importance) -> Option<Vec<f64>> {
         let mut totals = vec![0.0; self.schema.fields.len()];
         for tree in self.trees_of(0..self.rounds_in_use()) {
-            for node in (0..tree.steps.len()).filter(|&node| tree.is_split(node)) {
+            for node in (0..tree.packed.len()).filter(|&node| tree.is_split(node)) {
                 let amount = match kind {
                     Importance::Splits => 1.0,
                     Importance::Gain => *tree.statistics().gains.get(node)?,
                     Importance::Cover => *tree.statistics().covers.get(node)?,
                 };
-                let feature = [tree.steps[node].feature];
-                let sources = self.as_derived(feature[0]).map_or(&feature[..], |d| d.inputs());
+                let sources = self.sources(&tree.packed[node].feature);
                 for &source in sources {
                     totals[source as usize] += amount / sources.len() as f64;
                 }

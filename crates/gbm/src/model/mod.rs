@@ -1,15 +1,17 @@
 //! The ensemble. Every way to make or change one checks its input, so scoring cannot fail on it.
 
+mod cache;
 mod calibration;
 mod check;
 mod columns;
 mod derived;
 mod error;
+mod flat;
 mod importance;
 mod monotonicity;
 mod node;
+mod packed;
 mod seen;
-mod step;
 mod text;
 mod transform;
 mod tree;
@@ -20,17 +22,17 @@ use std::sync::Arc;
 
 use ghist::{Categories, Kind, Schema, Seen};
 
-use crate::score::{Cache, Flat};
-
 pub use self::tree::Tree;
+use cache::Cache;
 pub use calibration::Calibration;
 pub use columns::{Roles, Target};
 pub use derived::Derived;
 pub use error::ModelError;
+pub(crate) use flat::Flat;
 pub use importance::Importance;
 pub use monotonicity::Monotonicity;
 pub use node::{LinearLeaf, Node, Rule, Side, Statistics};
-pub(crate) use step::{Step, known_code};
+pub(crate) use packed::{PackedNode, known_code};
 pub use transform::{Transform, most_likely_class};
 
 /// A boosted ensemble, with all that is needed to apply it to a table.
@@ -48,7 +50,7 @@ pub struct Model {
     transform: Transform,
     trees: Vec<Tree>,
     /// The number of trees before each round, and then the number of all.
-    round_starts: Vec<usize>,
+    pub(crate) round_starts: Vec<usize>,
     default_rounds: Option<usize>,
     parameters: Vec<(String, String)>,
     metadata: BTreeMap<String, String>,
@@ -57,10 +59,10 @@ pub struct Model {
     /// One per feature of the schema.
     seen: Option<Arc<[Seen]>>,
     /// Each feature's codes in the order of their values, if they have values.
-    codes_by_value: Vec<Box<[u32]>>,
+    pub(crate) codes_by_value: Vec<Box<[u32]>>,
     /// Emptied whenever the trees change.
-    cache: Cache,
-    flat: Arc<Flat>,
+    pub(crate) cache: Cache,
+    pub(crate) flat: Arc<Flat>,
 }
 
 /// Building a model. A call that fails leaves it as it was.
@@ -283,7 +285,6 @@ impl Model {
     }
 
     /// The same model, scored more slowly but without the memory that compiling its trees takes.
-    #[doc(hidden)]
     #[must_use]
     pub fn uncompiled(&self) -> Self {
         Self { cache: Cache::new(true), ..self.clone() }
@@ -295,14 +296,6 @@ impl Model {
 
     pub(crate) fn trees_of(&self, rounds: Range<usize>) -> &[Tree] {
         &self.trees[self.round_starts[rounds.start]..self.round_starts[rounds.end]]
-    }
-
-    pub(crate) fn trees_before(&self, round: usize) -> usize {
-        self.round_starts[round]
-    }
-
-    pub(crate) fn codes_by_value(&self, feature: usize) -> &[u32] {
-        &self.codes_by_value[feature]
     }
 
     /// The same trees, with these tables in place of the last derived features'.
@@ -318,17 +311,14 @@ impl Model {
         Arc::make_mut(&mut self.flat).follow(&self.trees);
     }
 
-    pub(crate) fn flat(&self) -> &Flat {
-        &self.flat
-    }
-
-    pub(crate) fn cache(&self) -> &Cache {
-        &self.cache
-    }
-
     /// The derived feature with this number, unless it is one of the schema's.
     pub(crate) fn as_derived(&self, feature: u32) -> Option<&Derived> {
         self.derived.get((feature as usize).checked_sub(self.schema.fields.len())?)
+    }
+
+    /// The features of the schema behind a feature: itself, unless it is derived.
+    pub(crate) fn sources<'a>(&'a self, feature: &'a u32) -> &'a [u32] {
+        self.as_derived(*feature).map_or(std::slice::from_ref(feature), Derived::inputs)
     }
 
     pub(crate) fn categories(&self, feature: u32) -> Option<&Categories> {

@@ -34,8 +34,8 @@ impl Monotonicity {
         }
     }
 
-    /// What holds for a move from any value in one span to any in the next.
-    fn of_step(from: Span, to: Span) -> Self {
+    /// What holds for a move from any value in one interval to any in the next.
+    fn of_step(from: Interval, to: Interval) -> Self {
         match (from.high <= to.low, from.low >= to.high) {
             (true, true) => Self::Constant,
             (true, false) => Self::Increasing,
@@ -90,12 +90,12 @@ impl Model {
 
 /// The numbers from `low` to `high`, both included.
 #[derive(Clone, Copy, PartialEq)]
-struct Span {
+struct Interval {
     low: f64,
     high: f64,
 }
 
-impl Span {
+impl Interval {
     const ALL: Self = Self::new(f64::NEG_INFINITY, f64::INFINITY);
     const EMPTY: Self = Self::new(f64::INFINITY, f64::NEG_INFINITY);
 
@@ -108,7 +108,7 @@ impl Span {
         if low <= high { Self::new(low, high) } else { Self::EMPTY }
     }
 
-    /// The least span that holds both.
+    /// The least interval that holds both.
     fn hull(self, other: Self) -> Self {
         Self::new(self.low.min(other.low), self.high.max(other.high))
     }
@@ -119,55 +119,55 @@ fn of_tree(tree: &Tree, feature: u32) -> Monotonicity {
     let mut found = Monotonicity::Constant;
     for output in 0..width {
         // What each node can add. Children are numbered after their parents.
-        let mut adds = vec![Span::EMPTY; reach.len()];
-        for node in (0..reach.len()).rev().filter(|&node| reach[node] != Span::EMPTY) {
+        let mut adds = vec![Interval::EMPTY; reach.len()];
+        for node in (0..reach.len()).rev().filter(|&node| reach[node] != Interval::EMPTY) {
             adds[node] = if tree.is_split(node) {
-                let left = tree.steps[node].left() as usize;
+                let left = tree.packed[node].left() as usize;
                 // Both orders occur where zero is sent away from its neighbours.
                 for (from, to) in [(left, left + 1), (left + 1, left)] {
-                    if tree.steps[node].feature == feature && reach[from].low < reach[to].high {
+                    if tree.packed[node].feature == feature && reach[from].low < reach[to].high {
                         found = found.and(Monotonicity::of_step(adds[from], adds[to]));
                     }
                 }
                 adds[left].hull(adds[left + 1])
             } else if let Some(Some(leaf)) = tree.linear.get(node) {
-                let (slope, span) = of_linear_leaf(leaf, feature, reach[node]);
+                let (slope, interval) = of_linear_leaf(leaf, feature, reach[node]);
                 found = found.and(slope);
-                span
+                interval
             } else {
                 let value = tree.values[node * width + output];
-                Span::new(value, value)
+                Interval::new(value, value)
             };
         }
     }
     found
 }
 
-/// For each node, a span that holds all the values of the feature that get there.
-fn reach(tree: &Tree, feature: u32) -> Vec<Span> {
-    let mut reach = vec![Span::ALL; tree.steps.len()];
-    for (node, step) in tree.steps.iter().enumerate().filter(|&(node, _)| tree.is_split(node)) {
-        let children = match (step.feature == feature).then(|| step.rule(&tree.sets)) {
+/// For each node, an interval that holds all the values of the feature that get there.
+fn reach(tree: &Tree, feature: u32) -> Vec<Interval> {
+    let mut reach = vec![Interval::ALL; tree.packed.len()];
+    for (node, split) in tree.packed.iter().enumerate().filter(|&(node, _)| tree.is_split(node)) {
+        let children = match (split.feature == feature).then(|| split.rule(&tree.sets)) {
             Some(Rule::Numeric { threshold, missing, zero_is_missing }) => {
                 divide(reach[node], threshold, zero_is_missing.then_some(missing))
             }
             _ => [reach[node]; 2],
         };
-        reach[step.left() as usize..][..2].copy_from_slice(&children);
+        reach[split.left() as usize..][..2].copy_from_slice(&children);
     }
     reach
 }
 
 /// The values that go left and right. `zero` is the side that zeros take whatever the threshold.
-fn divide(values: Span, threshold: f64, zero: Option<Side>) -> [Span; 2] {
-    let at_most = |bound: f64| Span::new(f64::NEG_INFINITY, bound);
+fn divide(values: Interval, threshold: f64, zero: Option<Side>) -> [Interval; 2] {
+    let at_most = |bound: f64| Interval::new(f64::NEG_INFINITY, bound);
     let above = |bound: f64| match bound {
-        f64::INFINITY => Span::EMPTY,
-        _ => Span::new(bound.next_up(), f64::INFINITY),
+        f64::INFINITY => Interval::EMPTY,
+        _ => Interval::new(bound.next_up(), f64::INFINITY),
     };
     let mut sides = [at_most(threshold), above(threshold)].map(|side| side.within(values));
     if let Some(side) = zero {
-        let band = Span::new(-Rule::ZERO_BAND, Rule::ZERO_BAND);
+        let band = Interval::new(-Rule::ZERO_BAND, Rule::ZERO_BAND);
         let (negative, positive) = (at_most(band.low.next_down()), above(band.high));
         sides = sides.map(|side| side.within(negative).hull(side.within(positive)));
         let taker = &mut sides[usize::from(side == Side::Right)];
@@ -177,17 +177,17 @@ fn divide(values: Span, threshold: f64, zero: Option<Side>) -> [Span; 2] {
 }
 
 /// The leaf's own direction, and what it can add when the feature lies in `values`.
-fn of_linear_leaf(leaf: &LinearLeaf, feature: u32, values: Span) -> (Monotonicity, Span) {
+fn of_linear_leaf(leaf: &LinearLeaf, feature: u32, values: Interval) -> (Monotonicity, Interval) {
     let own = leaf.terms.iter().filter(|term| term.0 == feature && term.1 != 0.0);
     let sign = |&(_, coefficient): &(u32, f64)| {
         if coefficient > 0.0 { Monotonicity::Increasing } else { Monotonicity::Decreasing }
     };
     let slope = own.clone().map(sign).fold(Monotonicity::Constant, Monotonicity::and);
     if slope == Monotonicity::Unproven || leaf.terms.iter().any(|term| term.0 != feature) {
-        return (slope, Span::ALL);
+        return (slope, Interval::ALL);
     }
     // The same operations as in scoring, so that the ends round as they do there.
     let at = |value: f64| own.clone().fold(leaf.constant, |sum, term| sum + term.1 * value);
     let (first, last) = (at(values.low), at(values.high));
-    (slope, Span::new(first.min(last), first.max(last)))
+    (slope, Interval::new(first.min(last), first.max(last)))
 }

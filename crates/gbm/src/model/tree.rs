@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::step::{CodeSet, FLAG_BITS, Step};
+use super::packed::{CodeSet, FLAG_BITS, PackedNode};
 use super::{LinearLeaf, ModelError, Node, Rule, Statistics};
 
 /// A decision tree. Its nodes are numbered breadth-first, left before right, from the root at 0.
@@ -11,7 +11,7 @@ use super::{LinearLeaf, ModelError, Node, Rule, Statistics};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tree {
     outputs: Range<usize>,
-    pub(crate) steps: Arc<[Step]>,
+    pub(crate) packed: Arc<[PackedNode]>,
     pub(crate) sets: Arc<[CodeSet]>,
     /// One value per node and output: 0 for a split, and the fallback for a linear leaf.
     pub(crate) values: Arc<[f64]>,
@@ -54,7 +54,7 @@ impl Tree {
         let order = breadth_first(nodes)?;
         let width = check_numbers(nodes, &order)?;
         let statistics = reorder_statistics(statistics, nodes, &order)?;
-        let (mut steps, mut values) =
+        let (mut packed, mut values) =
             (Vec::with_capacity(order.len()), vec![0.0; order.len() * width]);
         let (mut sets, mut linear, mut features) = (Vec::new(), Vec::new(), Vec::new());
         // Children are numbered in the order of their parents.
@@ -64,13 +64,13 @@ impl Tree {
                 (depth, level_end) = (depth + 1, next_child);
             }
             if let Node::Split { feature, rule, .. } = node {
-                steps.push(Step::split(*feature, rule, next_child as u32, &mut sets));
+                packed.push(PackedNode::split(*feature, rule, next_child as u32, &mut sets));
                 features.push(*feature);
                 next_child += 2;
                 continue;
             }
             // The root's feature is sure to be at hand. A lone leaf is never stepped through.
-            steps.push(Step::leaf(at as u32, steps.first().map_or(0, |root| root.feature)));
+            packed.push(PackedNode::leaf(at as u32, packed.first().map_or(0, |root| root.feature)));
             values[at * width..][..width].copy_from_slice(leaf_values(node));
             if let Node::LinearLeaf(leaf) = node {
                 features.extend(leaf.terms.iter().map(|&(feature, _)| feature));
@@ -82,8 +82,8 @@ impl Tree {
         features.dedup();
         Ok(Self {
             outputs: output as usize..(output as usize).saturating_add(width),
-            plain: steps.iter().all(|step| step.is_plain()),
-            steps: steps.into(),
+            plain: packed.iter().all(|node| node.is_plain()),
+            packed: packed.into(),
             sets: sets.into(),
             values: values.into(),
             linear,
@@ -132,9 +132,9 @@ impl Tree {
     /// The nodes in order. A vector leaf of one value reads as a plain leaf.
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node> + '_ {
         let width = self.outputs.len();
-        self.steps.iter().enumerate().map(move |(at, step)| {
+        self.packed.iter().enumerate().map(move |(at, node)| {
             if self.is_split(at) {
-                let (feature, rule, left) = (step.feature, step.rule(&self.sets), step.left());
+                let (feature, rule, left) = (node.feature, node.rule(&self.sets), node.left());
                 return Node::Split { feature, rule, left, right: left + 1 };
             }
             match (self.linear.get(at), &self.values[at * width..][..width]) {
@@ -146,7 +146,6 @@ impl Tree {
     }
 
     /// About the memory that some trees take in a model, and in two clones of it.
-    #[doc(hidden)]
     pub fn bytes_of(trees: &[Self]) -> usize {
         let of_set = |set: &CodeSet| size_of::<CodeSet>() + 16 + size_of_val(&set.codes[..]);
         let of_tree = |tree: &Self| {
@@ -156,9 +155,8 @@ impl Tree {
     }
 
     /// As [`Tree::bytes_of`], for one tree of numeric splits.
-    #[doc(hidden)]
     pub fn bytes_with(leaves: usize) -> usize {
-        // Nine blocks on the heap, and per node its step, value, statistics and flat form.
+        // Nine blocks on the heap, and per node its packed form, value, statistics and flat form.
         3 * size_of::<Self>()
             + size_of::<Statistics>()
             + 9 * 24
@@ -167,7 +165,7 @@ impl Tree {
 
     /// The number of leaves.
     pub fn leaves(&self) -> usize {
-        self.steps.len().div_ceil(2)
+        self.packed.len().div_ceil(2)
     }
 
     /// The most splits between the root and a leaf.
@@ -183,7 +181,7 @@ impl Tree {
 
     #[inline]
     pub(crate) fn is_split(&self, node: usize) -> bool {
-        self.steps[node].left() as usize != node
+        self.packed[node].left() as usize != node
     }
 }
 

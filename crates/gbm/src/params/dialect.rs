@@ -1,6 +1,6 @@
 //! The spellings whose meaning depends on the library, on the objective or on each other.
 
-use super::settings::{Texts, canonical};
+use super::settings::{ParamTexts, canonical};
 use super::{ClassWeight, ParamError, Parameter, Params, Preset, Settings};
 use crate::metric::{Metric, MetricError, Task};
 use crate::objective::Library::{self, Lightgbm, Xgboost};
@@ -53,7 +53,7 @@ impl Settings {
     }
 
     /// All that the user set, as parameters of ours.
-    pub(super) fn meant(&self, objective: Objective) -> Result<Texts, ParamError> {
+    pub(super) fn meant(&self, objective: Objective) -> Result<ParamTexts, ParamError> {
         let mut meant = self.chosen.clone();
         meant.retain(|name, _| Params::TABLE.iter().any(|entry| entry.name == *name));
         let refuse = |name: &str, advice: &str| {
@@ -100,7 +100,7 @@ impl Settings {
     }
 
     /// Adds what follows from a switch that is off, or from whose a name is.
-    fn imply(&self, meant: &mut Texts) {
+    fn imply(&self, meant: &mut ParamTexts) {
         let is_lightgbm = self.library() == Some(Lightgbm);
         if self.get("bagging_freq") == Some("0") || self.lacks_bagging_freq() {
             meant.insert("subsample", "1".into());
@@ -126,7 +126,7 @@ impl Settings {
     }
 
     /// Gives the leaves the bound that the preset's library has.
-    fn bound_steps(&self, meant: &mut Texts, objective: Objective) {
+    fn bound_steps(&self, meant: &mut ParamTexts, objective: Objective) {
         use MaxDeltaStep::{Shared, Unbounded};
         let Some(alias) = self.preset.library().and_then(|it| objective.alias(it)) else { return };
         let (name, text) = match (alias.max_delta_step, self.get("max_delta_step")) {

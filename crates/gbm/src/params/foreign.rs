@@ -4,10 +4,10 @@
 //! `docs/Parameters.rst` and `config.h`, and XGBoost's `doc/parameter.rst`.
 
 use super::{ParamKind, Params};
-use Meaning::{Idle, Lacking, Only, Ours, Rule, Run};
+use Translation::{Idle, Lacking, Only, Ours, Rule, Run};
 
 #[derive(Clone, Copy)]
-pub(super) enum Meaning {
+pub(super) enum Translation {
     /// This parameter of ours.
     Ours(&'static str),
     /// No one parameter of ours. Settings keep it under its first spelling, with a value of this kind.
@@ -26,7 +26,7 @@ const NAMES: ParamKind = ParamKind::List("names of metrics");
 const CUTOFFS: ParamKind = ParamKind::List("whole numbers from 1 up, such as 1,5,10");
 
 /// Spellings, between spaces, and what they mean.
-const PARAMETERS: &[(&str, Meaning)] = &[
+const PARAMETERS: &[(&str, Translation)] = &[
     ("loss application app objective_type", Ours("objective")),
     (
         "n_estimators num_boost_round num_iterations num_iteration num_round num_rounds nrounds \
@@ -102,7 +102,7 @@ const PARAMETERS: &[(&str, Meaning)] = &[
 ];
 
 /// Every spelling of a parameter, ours first, with the name that it is kept under and its meaning.
-pub(super) fn spellings() -> impl Iterator<Item = (&'static str, &'static str, Meaning)> {
+pub(super) fn spellings() -> impl Iterator<Item = (&'static str, &'static str, Translation)> {
     let ours = Params::TABLE.iter().map(|entry| entry.name).chain(["preset"]);
     let theirs = PARAMETERS.iter().flat_map(|&(spellings, meaning)| {
         let first = spellings.split(' ').next().unwrap_or_default();
@@ -115,6 +115,6 @@ pub(super) fn spellings() -> impl Iterator<Item = (&'static str, &'static str, M
     ours.map(|name| (name, name, Ours(name))).chain(theirs)
 }
 
-pub(super) fn parameter(spelling: &str) -> Option<(&'static str, Meaning)> {
+pub(super) fn parameter(spelling: &str) -> Option<(&'static str, Translation)> {
     spellings().find(|entry| entry.0 == spelling).map(|(_, name, meaning)| (name, meaning))
 }

@@ -88,7 +88,7 @@ impl Parameter {
 }
 
 fn unknown(name: &str) -> ParamError {
-    use foreign::Meaning::{Ours, Rule, Run};
+    use foreign::Translation::{Ours, Rule, Run};
     let typed = name.to_lowercase();
     let nearest = foreign::spellings()
         .filter(|(.., meaning)| matches!(meaning, Ours(_) | Rule(_) | Run(_)))

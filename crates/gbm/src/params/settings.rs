@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::foreign::{self, Meaning};
+use super::foreign::{self, Translation};
 use super::objective::Spelling;
 use super::{GrowPolicy, ParamError, ParamKind, Parameter, Params, Preset, unknown};
 use crate::metric::Task;
 use crate::objective::Objective;
 
-pub(super) type Texts = BTreeMap<&'static str, String>;
+pub(super) type ParamTexts = BTreeMap<&'static str, String>;
 
 /// A preset, and the parameters that the user set. The order of setting them does not matter.
 ///
@@ -27,11 +27,11 @@ pub struct Settings {
     /// The source of every value that is not set.
     pub preset: Preset,
     /// Our parameters, and those of other libraries that take a rule to become ours.
-    pub(super) chosen: Texts,
+    pub(super) chosen: ParamTexts,
     /// Another library's spelling of the objective, if it was given so.
     pub(super) spelled_objective: Option<Spelling>,
     /// The parameters of a model that is continued.
-    pub(super) inherited: Texts,
+    pub(super) inherited: ParamTexts,
 }
 
 impl Settings {
@@ -50,24 +50,26 @@ impl Settings {
             (value.to_string(), foreign::parameter(name).ok_or_else(|| unknown(name))?);
         let refuse = |advice| Err(ParamError::Refused { name: name.into(), advice });
         match meaning {
-            Meaning::Ours("preset") => self.preset = text.parse()?,
-            Meaning::Ours("objective") => {
+            Translation::Ours("preset") => self.preset = text.parse()?,
+            Translation::Ours("objective") => {
                 self.chosen.insert(own, Objective::named(&text)?.to_string());
                 self.spelled_objective = Spelling::find(&text);
             }
-            Meaning::Ours(_) => _ = self.chosen.insert(own, canonical(own, &text)?),
-            Meaning::Rule(kind) => {
+            Translation::Ours(_) => _ = self.chosen.insert(own, canonical(own, &text)?),
+            Translation::Rule(kind) => {
                 let text = kind.canonical(&text).ok_or_else(|| kind.refuse(own, &text))?;
                 self.chosen.insert(own, text);
             }
-            Meaning::Run("threads") => return Err(ParamError::RunSetting { name: name.into() }),
-            Meaning::Run(_) => return refuse("name those columns as categorical".into()),
-            Meaning::Only(values) if !values.iter().any(|value| is_same(value, &text)) => {
+            Translation::Run("threads") => {
+                return Err(ParamError::RunSetting { name: name.into() });
+            }
+            Translation::Run(_) => return refuse("name those columns as categorical".into()),
+            Translation::Only(values) if !values.iter().any(|value| is_same(value, &text)) => {
                 let given = if text.is_empty() { text } else { format!(", not {text:?}") };
                 return refuse(format!("it can only be {}{given}", values[0]));
             }
-            Meaning::Only(_) | Meaning::Idle => {}
-            Meaning::Lacking(advice) => return refuse(advice.into()),
+            Translation::Only(_) | Translation::Idle => {}
+            Translation::Lacking(advice) => return refuse(advice.into()),
         }
         Ok(self)
     }
@@ -95,8 +97,8 @@ impl Settings {
     /// The spellings of other libraries that change a result.
     pub fn foreign_names() -> impl Iterator<Item = &'static str> {
         let counts = |(spelling, name, meaning)| match meaning {
-            Meaning::Ours(_) => (spelling != name).then_some(spelling),
-            Meaning::Rule(_) => (spelling != "metric").then_some(spelling),
+            Translation::Ours(_) => (spelling != name).then_some(spelling),
+            Translation::Rule(_) => (spelling != "metric").then_some(spelling),
             _ => None,
         };
         foreign::spellings().filter_map(counts)

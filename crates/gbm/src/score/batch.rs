@@ -5,7 +5,8 @@ use std::ops::Range;
 use exact::Level;
 use ghist::Features;
 
-use super::block::{Block, Layout};
+use super::block::{BlockLayout, ROWS, RowBlock};
+use super::compile::Compiled;
 use super::sweep::Sweeper;
 use super::walk::{self, LANES};
 use crate::{Model, Tree};
@@ -13,17 +14,19 @@ use crate::{Model, Tree};
 /// Below about this many steps down a tree, waking other threads costs more than it saves.
 #[cfg(feature = "parallel")]
 const PARALLEL_WORK: usize = 1 << 16;
+/// With very many columns a block has fewer rows, to stay within this many values (2 MiB).
+const MAX_VALUES: usize = 1 << 18;
 /// A sweep takes about this fraction of a walk's time.
 const SWEEP_GAIN: usize = 4;
 
 /// Some rows, and the trees to apply to them.
-pub(super) struct Job<'a> {
+pub(super) struct Scorer<'a> {
     model: &'a Model,
     numbers: Range<usize>,
     features: &'a Features<'a>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Scorer<'a> {
     pub(super) fn new(model: &'a Model, numbers: Range<usize>, features: &'a Features<'a>) -> Self {
         Self { model, numbers, features }
     }
@@ -35,13 +38,15 @@ impl<'a> Job<'a> {
         }
         let (model, layout) = (self.model, self.layout());
         let rows = layout.rows.min(self.features.rows());
-        let pays = || model.cache().get(model).pays(self.numbers.clone(), rows, layout.columns());
-        let level = (may_compile && !model.cache().is_off && pays()).then(exact::simd_level);
+        let pays = || Compiled::of(model).pays(self.numbers.clone(), rows, layout.columns());
+        let level = (may_compile && !model.cache.is_off && pays()).then(exact::simd_level);
         self.add_by_blocks(&layout, level, margins);
     }
 
-    pub(super) fn layout(&self) -> Layout {
-        Layout::new(self.model, self.trees(), self.features.rows())
+    pub(super) fn layout(&self) -> BlockLayout {
+        let rows =
+            |columns: usize| (MAX_VALUES / (columns + 1)).min(self.features.rows()).min(ROWS);
+        BlockLayout::new(self.model, self.trees(), rows)
     }
 
     /// Row by row, several trees at a time.
@@ -58,14 +63,19 @@ impl<'a> Job<'a> {
     }
 
     /// Tree by tree: a sweep with these instructions, or else a walk.
-    pub(super) fn add_by_blocks(&self, layout: &Layout, sweep: Option<Level>, margins: &mut [f64]) {
+    pub(super) fn add_by_blocks(
+        &self,
+        layout: &BlockLayout,
+        sweep: Option<Level>,
+        margins: &mut [f64],
+    ) {
         let (model, outputs) = (self.model, self.model.outputs());
-        let sweep = sweep.map(|level| (model.cache().get(model), level));
+        let sweep = sweep.map(|level| (Compiled::of(model), level));
         for_each_chunk(
             margins,
             layout.rows * outputs,
             self.steps() / if sweep.is_some() { SWEEP_GAIN } else { 1 },
-            || (Block::new(model, layout), sweep.map(|(all, level)| Sweeper::new(all, level))),
+            || (RowBlock::new(model, layout), sweep.map(|(all, level)| Sweeper::new(all, level))),
             |(block, sweeper), number, margins| {
                 block.load(self.features, number * layout.rows, margins.len() / outputs);
                 if let Some(sweeper) = sweeper {
@@ -86,7 +96,7 @@ impl<'a> Job<'a> {
         if leaves.is_empty() {
             return Ok(leaves);
         }
-        let (chunk, block) = (layout.rows * trees.len(), || Block::new(self.model, &layout));
+        let (chunk, block) = (layout.rows * trees.len(), || RowBlock::new(self.model, &layout));
         for_each_chunk(&mut leaves, chunk, self.steps(), block, |block, number, leaves| {
             let rows = leaves.len() / trees.len();
             block.load(self.features, number * layout.rows, rows);
@@ -108,21 +118,21 @@ impl<'a> Job<'a> {
     }
 }
 
-/// Calls `job` with some scratch space, the number of a chunk and the chunk, on several threads if the
+/// Calls `visit` with some scratch space, the number of a chunk and the chunk, on several threads if the
 /// `work` is worth it.
-pub(super) fn for_each_chunk<T: Send, S>(
+pub(crate) fn for_each_chunk<T: Send, S>(
     values: &mut [T],
     chunk: usize,
     #[cfg_attr(not(feature = "parallel"), expect(unused_variables))] work: usize,
     scratch: impl Fn() -> S + Send + Sync,
-    job: impl Fn(&mut S, usize, &mut [T]) + Send + Sync,
+    visit: impl Fn(&mut S, usize, &mut [T]) + Send + Sync,
 ) {
     #[cfg(feature = "parallel")]
     if work >= PARALLEL_WORK && values.len() > chunk && rayon::current_num_threads() > 1 {
         use rayon::prelude::*;
         let chunks = values.par_chunks_mut(chunk).enumerate();
-        return chunks.for_each_init(scratch, |scratch, (i, values)| job(scratch, i, values));
+        return chunks.for_each_init(scratch, |scratch, (i, values)| visit(scratch, i, values));
     }
     let mut scratch = scratch();
-    values.chunks_mut(chunk).enumerate().for_each(|(i, values)| job(&mut scratch, i, values));
+    values.chunks_mut(chunk).enumerate().for_each(|(i, values)| visit(&mut scratch, i, values));
 }

@@ -6,8 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use super::block::{Block, ROWS};
-use super::rank::Ranker;
+use super::block::{ROWS, RowBlock};
+use super::thresholds::ThresholdIndex;
 use crate::model::known_code;
 use crate::{Model, Rule, Side};
 
@@ -31,7 +31,7 @@ impl Bytes {
 
 /// What a numeric column holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct View {
+struct ColumnKind {
     /// The rank that the lowest byte stands for.
     base: u32,
     missing_right: bool,
@@ -40,8 +40,8 @@ struct View {
 
 struct Numeric {
     thresholds: Vec<f64>,
-    ranker: Ranker,
-    columns: BTreeMap<View, u32>,
+    index: ThresholdIndex,
+    columns: BTreeMap<ColumnKind, u32>,
 }
 
 /// Which columns there are, and how to fill them.
@@ -61,8 +61,8 @@ impl Binner {
             thresholds.sort_unstable_by(f64::total_cmp);
             thresholds.dedup();
             thresholds.shrink_to_fit();
-            let ranker = Ranker::new(&thresholds);
-            (feature, Numeric { thresholds, ranker, columns: BTreeMap::new() })
+            let index = ThresholdIndex::new(&thresholds);
+            (feature, Numeric { thresholds, index, columns: BTreeMap::new() })
         });
         Self { numeric: numeric.collect(), categorical: BTreeMap::new(), columns: SPARE + 1 }
     }
@@ -78,7 +78,7 @@ impl Binner {
         let numeric = self.numeric.get_mut(&feature).expect("the binner was made for this split");
         let rank = numeric.thresholds.partition_point(|&other| other < threshold) as u32;
         let base = rank / WINDOW * WINDOW;
-        let view = View { base, missing_right: missing == Side::Right, zero_is_missing };
+        let view = ColumnKind { base, missing_right: missing == Side::Right, zero_is_missing };
         let column = numeric.columns.entry(view).or_insert_with(|| claim(&mut self.columns, 1));
         (*column, byte(rank + 1, base))
     }
@@ -90,11 +90,11 @@ impl Binner {
 
     /// Fills the columns of the features that the block holds.
     #[inline(always)]
-    pub(super) fn fill(&self, block: &Block<'_>, columns: &mut [Bytes]) {
+    pub(super) fn fill(&self, block: &RowBlock<'_>, columns: &mut [Bytes]) {
         let mut ranks = [0; ROWS];
         for (&feature, numeric) in &self.numeric {
             let Some(values) = block.column(feature) else { continue };
-            let any_missing = numeric.ranker.rank(values, &mut ranks);
+            let any_missing = numeric.index.rank(values, &mut ranks);
             for (view, &column) in &numeric.columns {
                 let bytes = &mut columns[column as usize].0;
                 for (out, &rank) in bytes.iter_mut().zip(&ranks) {

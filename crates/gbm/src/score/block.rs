@@ -1,114 +1,109 @@
 //! A few rows of just the features that some trees read, as dense columns of `f64`.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use ghist::Features;
 
 use super::walk::LANES;
 use crate::model::known_code;
 use crate::{Derived, Model, Tree};
 
-/// The most rows in a block: enough to repay bringing a large tree into the cache.
+/// The most rows that are scored at a time: enough to repay bringing a large tree into the cache.
 pub(super) const ROWS: usize = 256;
-/// With very many columns a block has fewer rows, to stay within this many values (2 MiB).
-const MAX_VALUES: usize = 1 << 18;
 
 /// Where a feature's column lies in a block.
 #[derive(Clone, Copy)]
-struct Slot {
+struct ColumnSlot {
     start: usize,
     categories: u32,
 }
 
 /// The shape that all blocks of one call share.
-pub(super) struct Layout {
+#[derive(Clone)]
+pub(crate) struct BlockLayout {
     /// The rows of a full block, a multiple of [`LANES`].
     pub(super) rows: usize,
-    /// The distance between columns. It is an odd number of cache lines, so that a row's values do
-    /// not compete for the same few cache sets.
-    stride: usize,
+    /// Where the last column starts.
+    unused: usize,
     /// The features that have a column, ascending, so that inputs come before derived features.
-    used: Vec<u32>,
+    used: Arc<[u32]>,
     /// One per feature. Those that are not used share a last column, which nothing reads.
-    slots: Vec<Slot>,
+    slots: Arc<[ColumnSlot]>,
 }
 
-impl Layout {
-    pub(super) fn new(model: &Model, trees: &[Tree], total_rows: usize) -> Self {
+impl BlockLayout {
+    /// Blocks for these trees, with at least the `rows` that are chosen for so many columns.
+    pub(crate) fn new(model: &Model, trees: &[Tree], rows: impl FnOnce(usize) -> usize) -> Self {
         let width = model.schema().fields.len();
         let mut is_used = vec![false; width + model.derived().len()];
-        trees.iter().flat_map(|tree| &*tree.features).for_each(|&f| is_used[f as usize] = true);
-        for (feature, derived) in (width..).zip(model.derived()) {
-            if is_used[feature] {
-                derived.inputs().iter().for_each(|&input| is_used[input as usize] = true);
-            }
+        for feature in trees.iter().flat_map(|tree| &*tree.features) {
+            is_used[*feature as usize] = true;
+            model.sources(feature).iter().for_each(|&source| is_used[source as usize] = true);
         }
-        let used: Vec<u32> = (0..is_used.len() as u32).filter(|&f| is_used[f as usize]).collect();
-        let rows = (MAX_VALUES / (used.len() + 1)).min(total_rows).clamp(1, ROWS);
-        let rows = rows.next_multiple_of(LANES);
+        let used: Arc<[u32]> = (0..is_used.len() as u32).filter(|&f| is_used[f as usize]).collect();
+        let rows = rows(used.len()).max(1).next_multiple_of(LANES);
+        // An odd number of cache lines, so that a row's values do not compete for a few cache sets.
         let stride = rows | LANES;
 
-        let mut slots = vec![Slot { start: used.len() * stride, categories: 0 }; is_used.len()];
+        let unused = used.len() * stride;
+        let mut slots = vec![ColumnSlot { start: unused, categories: 0 }; is_used.len()];
         for (column, &feature) in used.iter().enumerate() {
             let categories = model.categories(feature).map_or(0, |all| all.len() as u32);
-            slots[feature as usize] = Slot { start: column * stride, categories };
+            slots[feature as usize] = ColumnSlot { start: column * stride, categories };
         }
-        Self { rows, stride, used, slots }
+        Self { rows, unused, used, slots: slots.into() }
     }
 
-    pub(super) fn columns(&self) -> usize {
+    pub(crate) fn columns(&self) -> usize {
         self.used.len()
     }
 }
 
 /// One thread's copy of the rows that it is scoring. Rows past the end of the data hold stale values.
-pub(super) struct Block<'a> {
+pub(crate) struct RowBlock<'a> {
     model: &'a Model,
-    used: &'a [u32],
-    slots: &'a [Slot],
+    layout: BlockLayout,
     values: Vec<f64>,
-    rows: usize,
-    /// Where the column of the unused features starts.
-    unused: usize,
+    pub(crate) rows: usize,
     /// Where sparse entries were written, so that clearing costs no more than writing them did.
     written: Vec<usize>,
 }
 
-impl<'a> Block<'a> {
-    pub(super) fn new(model: &'a Model, Layout { stride, used, slots, .. }: &'a Layout) -> Self {
-        let values = vec![model.schema().absent.value(); (used.len() + 1) * stride];
-        Self {
-            model,
-            used,
-            slots,
-            values,
-            rows: 0,
-            unused: used.len() * stride,
-            written: Vec::new(),
-        }
+impl<'a> RowBlock<'a> {
+    pub(crate) fn new(model: &'a Model, layout: &BlockLayout) -> Self {
+        let values = vec![model.schema().absent.value(); layout.unused + layout.rows];
+        Self { model, layout: layout.clone(), values, rows: 0, written: Vec::new() }
     }
 
     /// A feature's values, if the block holds them.
     #[inline]
     pub(super) fn column(&self, feature: u32) -> Option<&[f64]> {
-        let start = self.slots[feature as usize].start;
-        (start != self.unused).then(|| &self.values[start..start + self.rows])
+        let start = self.layout.slots[feature as usize].start;
+        (start != self.layout.unused).then(|| &self.values[start..start + self.rows])
     }
 
     #[inline]
-    pub(super) fn value(&self, feature: u32, row: usize) -> f64 {
-        self.values[self.slots[feature as usize].start + row]
+    pub(crate) fn values(&self, feature: u32, rows: Range<usize>) -> &[f64] {
+        &self.values[self.layout.slots[feature as usize].start..][rows]
     }
 
     #[inline]
-    pub(super) fn categories(&self, feature: u32) -> u32 {
-        self.slots[feature as usize].categories
+    pub(crate) fn value(&self, feature: u32, row: usize) -> f64 {
+        self.values[self.layout.slots[feature as usize].start + row]
+    }
+
+    #[inline]
+    pub(crate) fn categories(&self, feature: u32) -> u32 {
+        self.layout.slots[feature as usize].categories
     }
 
     /// Replaces the contents with `rows` rows, from row `first` on.
-    pub(super) fn load(&mut self, features: &Features<'_>, first: usize, rows: usize) {
-        let (model, used) = (self.model, self.used);
+    pub(crate) fn load(&mut self, features: &Features<'_>, first: usize, rows: usize) {
+        let (model, used) = (self.model, Arc::clone(&self.layout.used));
         self.rows = rows;
         for &feature in used.iter().take_while(|&&f| (f as usize) < features.dense_width()) {
-            let start = self.slots[feature as usize].start;
+            let start = self.layout.slots[feature as usize].start;
             features.read(feature as usize, first, &mut self.values[start..start + rows]);
         }
         if features.dense_width() < features.width() {
@@ -125,7 +120,7 @@ impl<'a> Block<'a> {
         self.written.drain(..).for_each(|at| self.values[at] = absent);
         for row in 0..rows {
             for (feature, value) in features.stored(first + row) {
-                let at = self.slots[feature].start + row;
+                let at = self.layout.slots[feature].start + row;
                 self.values[at] = value;
                 self.written.push(at);
             }
@@ -137,7 +132,7 @@ impl<'a> Block<'a> {
             let code = |&input: &u32| known_code(self.value(input, row), self.categories(input));
             let key = derived.inputs().iter().map(|f| code(f).unwrap_or(Derived::MISSING));
             let value = derived.look_up(key);
-            self.values[self.slots[feature as usize].start + row] = value;
+            self.values[self.layout.slots[feature as usize].start + row] = value;
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Trees as programs for the [sweep](super::sweep).
 //!
-//! A program covers a tree's *crown*: the splits nearest the root, up to 255 of them, that bytes can
-//! decide. It yields the *exit* by which each row leaves the crown. In most trees that is its leaf.
+//! A program covers a tree's *prefix*: the splits nearest the root, up to 255 of them, that bytes can
+//! decide. It yields the *exit* by which each row leaves the prefix. In most trees that is its leaf.
 
-use std::fmt;
+use std::any::Any;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::bins::{Binner, MISSING, SPARE, UNKNOWN, fits_a_byte};
 use crate::{Model, Node, Rule, Side, Tree};
@@ -20,11 +20,11 @@ pub(super) struct Op {
     pub(super) column: u32,
     pub(super) limit: i8,
     pub(super) exit: u8,
-    pub(super) action: Action,
+    pub(super) opcode: Opcode,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Action {
+pub(super) enum Opcode {
     /// Pushes the choice between `exit - 1` and `exit`.
     Fork,
     /// A fork that is followed by another and their join. It does all three, without the stack between.
@@ -47,7 +47,7 @@ pub(super) struct Program {
     pub(super) first_exit: usize,
     /// Whether every exit is a leaf of one constant.
     pub(super) complete: bool,
-    /// The steps that the crown saves a walk, about.
+    /// The steps that the prefix saves a walk, about.
     pub(super) steps_saved: usize,
 }
 
@@ -67,10 +67,16 @@ pub(super) struct Compiled {
 }
 
 impl Compiled {
+    /// The model's programs, which it keeps once a call has needed them.
+    pub(super) fn of(model: &Model) -> &Self {
+        let kept: &dyn Any = &**model.cache.compiled.get_or_init(|| Arc::new(Self::new(model)));
+        kept.downcast_ref().expect("nothing else fills the cache")
+    }
+
     fn new(model: &Model) -> Self {
-        let crowns: Vec<_> = model.trees().iter().map(|tree| crown(model, tree)).collect();
-        let thresholds = crowns.iter().flatten().filter_map(|node| match node {
-            Some(Split { feature, rule: Rule::Numeric { threshold, .. }, .. }) => {
+        let prefixes: Vec<_> = model.trees().iter().map(|tree| prefix(model, tree)).collect();
+        let thresholds = prefixes.iter().flatten().filter_map(|node| match node {
+            Some(PrefixSplit { feature, rule: Rule::Numeric { threshold, .. }, .. }) => {
                 Some((*feature, *threshold))
             }
             _ => None,
@@ -84,13 +90,13 @@ impl Compiled {
             exit_values: Vec::new(),
             stack: 0,
         };
-        model.trees().iter().zip(&crowns).for_each(|(tree, crown)| compiled.push(tree, crown));
+        model.trees().iter().zip(&prefixes).for_each(|(tree, prefix)| compiled.push(tree, prefix));
         compiled.exit_nodes.extend([0; MAX_EXITS]);
         compiled.exit_values.extend([0.0; MAX_EXITS]);
         compiled
     }
 
-    fn push(&mut self, tree: &Tree, crown: &[Option<Split>]) {
+    fn push(&mut self, tree: &Tree, prefix: &[Option<PrefixSplit>]) {
         let mut program = Program {
             ops: self.ops.len()..self.ops.len(),
             first_set: self.sets.len(),
@@ -98,7 +104,7 @@ impl Compiled {
             complete: false,
             steps_saved: 0,
         };
-        self.emit(&program, crown, 0);
+        self.emit(&program, prefix, 0);
         let exits = &self.exit_nodes[program.first_exit..];
         self.exit_values.extend(exits.iter().map(|&node| tree.values[node as usize]));
         let whole = exits.len() == tree.leaves();
@@ -107,26 +113,26 @@ impl Compiled {
         program.steps_saved = if whole { tree.depth() } else { exits.len().ilog2() as usize };
         let mut height = 0;
         for op in &self.ops[program.ops.clone()] {
-            height += usize::from(matches!(op.action, Action::Fork | Action::TwoForks));
-            height -= usize::from(op.action == Action::Join);
+            height += usize::from(matches!(op.opcode, Opcode::Fork | Opcode::TwoForks));
+            height -= usize::from(op.opcode == Opcode::Join);
             self.stack = self.stack.max(height);
         }
         self.programs.push(program);
     }
 
     /// Appends the instructions for a subtree. If its root is an exit, returns that exit's number.
-    fn emit(&mut self, program: &Program, crown: &[Option<Split>], node: u32) -> Option<u8> {
-        let Some(Some(split)) = crown.get(node as usize) else {
+    fn emit(&mut self, program: &Program, prefix: &[Option<PrefixSplit>], node: u32) -> Option<u8> {
+        let Some(Some(split)) = prefix.get(node as usize) else {
             self.exit_nodes.push(node);
             return Some((self.exit_nodes.len() - 1 - program.first_exit) as u8);
         };
         let first = self.ops.len();
-        let left = self.emit(program, crown, split.left);
-        let (action, exit) = match (left, self.emit(program, crown, split.left + 1)) {
-            (Some(_), Some(right)) => (Action::Fork, right),
-            (Some(left), None) => (Action::ExitLeft, left),
-            (None, Some(right)) => (Action::ExitRight, right),
-            (None, None) => (Action::Join, 0),
+        let left = self.emit(program, prefix, split.left);
+        let (opcode, exit) = match (left, self.emit(program, prefix, split.left + 1)) {
+            (Some(_), Some(right)) => (Opcode::Fork, right),
+            (Some(left), None) => (Opcode::ExitLeft, left),
+            (None, Some(right)) => (Opcode::ExitRight, right),
+            (None, None) => (Opcode::Join, 0),
         };
         let (column, limit) = match split.rule {
             Rule::Numeric { threshold, missing, zero_is_missing } => {
@@ -136,29 +142,29 @@ impl Compiled {
                 let column = self.binner.categorical(split.feature);
                 let set = (self.sets.len() - program.first_set) as u8;
                 self.sets.push(going_right(codes, missing, unknown));
-                self.ops.push(Op { column, limit: 0, exit: set, action: Action::LookUp });
+                self.ops.push(Op { column, limit: 0, exit: set, opcode: Opcode::LookUp });
                 (SPARE, 0)
             }
         };
-        if let [left @ Op { action: Action::Fork, .. }, Op { action: Action::Fork, .. }] =
+        if let [left @ Op { opcode: Opcode::Fork, .. }, Op { opcode: Opcode::Fork, .. }] =
             &mut self.ops[first..]
         {
-            left.action = Action::TwoForks;
+            left.opcode = Opcode::TwoForks;
         }
-        self.ops.push(Op { column, limit, exit, action });
+        self.ops.push(Op { column, limit, exit, opcode });
         None
     }
 }
 
-struct Split {
+struct PrefixSplit {
     feature: u32,
     rule: Rule,
     left: u32,
 }
 
-/// For each of a tree's first nodes, its split if that belongs to the crown.
-fn crown(model: &Model, tree: &Tree) -> Vec<Option<Split>> {
-    let (mut crown, mut exits) = (Vec::new(), 1);
+/// For each of a tree's first nodes, its split if that belongs to the prefix.
+fn prefix(model: &Model, tree: &Tree) -> Vec<Option<PrefixSplit>> {
+    let (mut prefix, mut exits) = (Vec::new(), 1);
     let mut reached = vec![false; tree.nodes().len()];
     reached[0] = true;
     for (at, node) in tree.nodes().enumerate() {
@@ -169,11 +175,11 @@ fn crown(model: &Model, tree: &Tree) -> Vec<Option<Split>> {
         if reached[at] && (matches!(rule, Rule::Numeric { .. }) || fits_a_byte(model, feature)) {
             reached[left as usize..][..2].fill(true);
             exits += 1;
-            crown.resize_with(at, || None);
-            crown.push(Some(Split { feature, rule, left }));
+            prefix.resize_with(at, || None);
+            prefix.push(Some(PrefixSplit { feature, rule, left }));
         }
     }
-    crown
+    prefix
 }
 
 fn going_right(left: &[u32], missing: Side, unknown: Side) -> [i8; 32] {
@@ -184,39 +190,4 @@ fn going_right(left: &[u32], missing: Side, unknown: Side) -> [i8; 32] {
         set[code as usize / 8] &= !(1 << (code % 8));
     }
     set
-}
-
-/// A model's programs, once a call has needed them. They are no part of the model's value.
-#[derive(Clone, Default)]
-pub(crate) struct Cache {
-    compiled: OnceLock<Arc<Compiled>>,
-    /// Whether the model is to be scored without programs.
-    pub(crate) is_off: bool,
-}
-
-impl Cache {
-    pub(crate) fn new(is_off: bool) -> Self {
-        Self { compiled: OnceLock::new(), is_off }
-    }
-
-    pub(super) fn get(&self, model: &Model) -> &Compiled {
-        self.compiled.get_or_init(|| Arc::new(Compiled::new(model)))
-    }
-
-    #[cfg(test)]
-    pub(super) fn is_empty(&self) -> bool {
-        self.compiled.get().is_none()
-    }
-}
-
-impl PartialEq for Cache {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl fmt::Debug for Cache {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Cache")
-    }
 }

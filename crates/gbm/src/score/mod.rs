@@ -7,12 +7,11 @@ mod batch;
 mod bins;
 mod block;
 mod compile;
-mod flat;
-mod rank;
 mod row;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod thresholds;
 mod walk;
 
 use std::ops::Range;
@@ -20,9 +19,9 @@ use std::ops::Range;
 use ghist::Features;
 
 use crate::{Model, Transform};
-use batch::{Job, for_each_chunk};
-pub(crate) use compile::Cache;
-pub(crate) use flat::Flat;
+use batch::Scorer;
+pub(crate) use batch::for_each_chunk;
+pub(crate) use block::{BlockLayout, RowBlock};
 pub use row::Value;
 
 /// The rows that a thread transforms at a time.
@@ -104,7 +103,7 @@ impl<'a> PredictOptions<'a> {
         Self { offsets: RowOffsets::Waived, ..self }
     }
 
-    fn range(self, model: &Model) -> Range<usize> {
+    pub(crate) fn range(self, model: &Model) -> Range<usize> {
         self.first_round..self.rounds.unwrap_or(model.rounds_in_use())
     }
 }
@@ -130,7 +129,7 @@ impl Model {
     ) -> Result<Vec<f64>, PredictError> {
         let mut values = repeated(self.intercepts(), features.rows())?;
         self.add_offsets(options.offsets, &mut values)?;
-        self.job(options.range(self), features)?.add(true, &mut values);
+        self.scorer(options.range(self), features)?.add(true, &mut values);
         Ok(if options.margin { values } else { self.predictions_from(values) })
     }
 
@@ -145,7 +144,7 @@ impl Model {
         features: &Features<'_>,
         options: PredictOptions<'_>,
     ) -> Result<Vec<u32>, PredictError> {
-        let mut leaves = self.job(options.range(self), features)?.leaves()?;
+        let mut leaves = self.scorer(options.range(self), features)?.leaves()?;
         let trees = self.trees_of(options.range(self));
         if trees.iter().any(|tree| tree.numbers().is_some()) {
             for (leaf, tree) in leaves.iter_mut().zip(trees.iter().cycle()) {
@@ -168,23 +167,23 @@ impl Model {
         margins: &mut [f64],
     ) -> Result<(), PredictError> {
         let may_compile = rounds.start == 0 && !rounds.is_empty();
-        let job = self.job(rounds, features)?;
+        let scorer = self.scorer(rounds, features)?;
         assert_eq!(
             margins.len(),
             features.rows() * self.outputs(),
             "one margin per row and output"
         );
-        job.add(may_compile, margins);
+        scorer.add(may_compile, margins);
         Ok(())
     }
 
-    fn job<'a>(
+    fn scorer<'a>(
         &'a self,
         rounds: Range<usize>,
         features: &'a Features<'a>,
-    ) -> Result<Job<'a>, PredictError> {
+    ) -> Result<Scorer<'a>, PredictError> {
         self.check_width(features.width())?;
-        Ok(Job::new(self, self.tree_numbers(rounds)?, features))
+        Ok(Scorer::new(self, self.tree_numbers(rounds)?, features))
     }
 
     fn check_width(&self, found: usize) -> Result<(), PredictError> {
@@ -192,7 +191,7 @@ impl Model {
         if found == expected { Ok(()) } else { Err(PredictError::Width { expected, found }) }
     }
 
-    fn tree_numbers(&self, rounds: Range<usize>) -> Result<Range<usize>, PredictError> {
+    pub(crate) fn tree_numbers(&self, rounds: Range<usize>) -> Result<Range<usize>, PredictError> {
         let Range { start, end } = rounds;
         if end > self.rounds() {
             return Err(PredictError::Rounds { rounds: end, available: self.rounds() });
@@ -200,7 +199,7 @@ impl Model {
         if start > end {
             return Err(PredictError::RoundOrder { start, end });
         }
-        Ok(self.trees_before(start)..self.trees_before(end))
+        Ok(self.round_starts[start]..self.round_starts[end])
     }
 
     /// Turns row-major margins into predictions.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use ghist::{Categories, Notation};
 
 use super::walk::{LANES, add_leaf};
-use super::{Flat, PredictError, PredictOptions};
-use crate::model::{Step, known_code};
+use super::{PredictError, PredictOptions};
+use crate::model::{Flat, PackedNode, known_code};
 use crate::{Derived, Model, Tree};
 
 /// The features that are worked out once and kept on the stack. Later ones are read at each use.
@@ -93,7 +93,7 @@ impl Model {
     /// The code of the category with this value, if the feature lists its categories and has that one.
     pub fn category_code(&self, feature: usize, value: Value<'_>) -> Option<u32> {
         let categories = self.categories(feature as u32)?;
-        let sorted = self.codes_by_value(feature);
+        let sorted = &self.codes_by_value[feature];
         let search = |all: &[i64], n| sorted.binary_search_by_key(&n, |&code| all[code as usize]);
         let found = match (value, categories) {
             (Value::Text(text), Categories::Text(all)) => {
@@ -176,16 +176,16 @@ impl Model {
             None if (feature as usize) < width => input(feature as usize),
             None => derive(&self.derived()[feature as usize - width], &input),
         };
-        if self.flat().holds(&numbers) {
-            return self.flat().add_to_row(numbers, &kept[..all.min(Flat::MAX_FEATURES)], margins);
+        if self.flat.holds(&numbers) {
+            return self.flat.add_to_row(numbers, &kept[..all.min(Flat::MAX_FEATURES)], margins);
         }
 
         for group in self.trees()[numbers].chunks(LANES) {
             let leaves = if group.iter().all(|tree| tree.plain) {
-                find_leaves(group, |step, _| step.plain_goes_right(value(step.feature)))
+                find_leaves(group, |node, _| node.plain_goes_right(value(node.feature)))
             } else {
-                find_leaves(group, |step, tree| {
-                    step.goes_right(value(step.feature), categories(step.feature), &tree.sets)
+                find_leaves(group, |node, tree| {
+                    node.goes_right(value(node.feature), categories(node.feature), &tree.sets)
                 })
             };
             match margins {
@@ -204,7 +204,7 @@ impl Model {
 
 /// The row's leaf in each tree. Spare lanes repeat the first tree.
 #[inline(never)]
-fn find_leaves(group: &[Tree], goes_right: impl Fn(&Step, &Tree) -> bool) -> [usize; LANES] {
+fn find_leaves(group: &[Tree], goes_right: impl Fn(&PackedNode, &Tree) -> bool) -> [usize; LANES] {
     /// The steps between asking whether every tree has reached a leaf.
     const STRIDE: usize = 6;
     let (mut trees, mut depth) = ([&group[0]; LANES], 0);
@@ -217,8 +217,8 @@ fn find_leaves(group: &[Tree], goes_right: impl Fn(&Step, &Tree) -> bool) -> [us
             for lane in 0..LANES {
                 // The node exists. Unlike indexing, this ends each lane's work before the next
                 // one's begins, which keeps it in registers.
-                if let Some(step) = trees[lane].steps.get(nodes[lane]) {
-                    nodes[lane] = step.left() as usize + usize::from(goes_right(step, trees[lane]));
+                if let Some(node) = trees[lane].packed.get(nodes[lane]) {
+                    nodes[lane] = node.left() as usize + usize::from(goes_right(node, trees[lane]));
                 }
             }
         }

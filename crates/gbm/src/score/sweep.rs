@@ -10,8 +10,8 @@ use exact::fearless_simd::prelude::*;
 use exact::fearless_simd::{Bytes as _, f64x4, i8x32, mask8x32};
 
 use super::bins::{Bytes, SPARE};
-use super::block::{Block, ROWS};
-use super::compile::{Action, Compiled, MAX_EXITS, Op, Program};
+use super::block::{ROWS, RowBlock};
+use super::compile::{Compiled, MAX_EXITS, Op, Opcode, Program};
 use super::walk;
 use crate::Tree;
 
@@ -58,7 +58,7 @@ impl<'a> Sweeper<'a> {
         &mut self,
         all: &[Tree],
         numbers: Range<usize>,
-        block: &Block<'_>,
+        block: &RowBlock<'_>,
         margins: &mut [f64],
         outputs: usize,
     ) {
@@ -88,11 +88,11 @@ impl<'a> Sweeper<'a> {
         let (columns, stack) = (self.columns.as_mut_slice(), self.stack.as_mut_slice());
         let (mut top, mut height) = ([i8x32::splat(simd, 0); N], 0);
         let mut ops = &self.compiled.ops[program.ops.clone()];
-        while let Some(&Op { column, limit, exit, action }) = ops.split_off_first() {
+        while let Some(&Op { column, limit, exit, opcode }) = ops.split_off_first() {
             let (bytes, limit) = (&columns[column as usize], i8x32::splat(simd, limit));
             let leaf = i8x32::splat(simd, exit as i8);
-            match action {
-                Action::Fork => {
+            match opcode {
+                Opcode::Fork => {
                     let below = &mut stack[height];
                     height += 1;
                     for (i, top) in top.iter_mut().enumerate() {
@@ -100,7 +100,7 @@ impl<'a> Sweeper<'a> {
                         *top = leaf + simd.to_vector_mask8x32(goes_left(bytes, i, limit));
                     }
                 }
-                Action::TwoForks => {
+                Opcode::TwoForks => {
                     let Some(&[fork, join]) = ops.split_off(..2) else { break };
                     let (fork_bytes, join_bytes) =
                         (&columns[fork.column as usize], &columns[join.column as usize]);
@@ -117,24 +117,24 @@ impl<'a> Sweeper<'a> {
                         store(std::mem::replace(top, chosen), below, i);
                     }
                 }
-                Action::ExitLeft => {
+                Opcode::ExitLeft => {
                     for (i, top) in top.iter_mut().enumerate() {
                         *top = goes_left(bytes, i, limit).select(leaf, *top);
                     }
                 }
-                Action::ExitRight => {
+                Opcode::ExitRight => {
                     for (i, top) in top.iter_mut().enumerate() {
                         *top = goes_left(bytes, i, limit).select(*top, leaf);
                     }
                 }
-                Action::Join => {
+                Opcode::Join => {
                     height -= 1;
                     let below = &stack[height];
                     for (i, top) in top.iter_mut().enumerate() {
                         *top = goes_left(bytes, i, limit).select(load(simd, below, i), *top);
                     }
                 }
-                Action::LookUp => {
+                Opcode::LookUp => {
                     let set = &self.compiled.sets[program.first_set + usize::from(exit)];
                     let set = i8x32::load_array_ref(simd, set);
                     let [spare, places, bits] = columns

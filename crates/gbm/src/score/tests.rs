@@ -3,7 +3,8 @@
 use exact::Draws;
 use ghist::{Categories, Features, Kind, Schema};
 
-use super::batch::Job;
+use super::batch::Scorer;
+use super::compile::Compiled;
 use crate::{LinearLeaf, Model, Node, PredictOptions, Rule, Side, Transform, Tree};
 
 /// The numeric features differ in the spread of their thresholds.
@@ -138,17 +139,20 @@ fn check(model: &Model, first: usize, values: &[f64], features: &Features<'_>) {
             leaves.push(leaf as u32);
         }
     }
-    let job = Job::new(model, numbers, features);
+    let scorer = Scorer::new(model, numbers, features);
     let agrees = |engine: &dyn Fn(&mut [f64])| {
         let mut margins = vec![0.0; expected.len()];
         engine(&mut margins);
         margins.iter().zip(&expected).all(|(a, b)| a.to_bits() == b.to_bits())
     };
-    assert!(agrees(&|margins| job.add_by_rows(margins)), "row by row");
+    assert!(agrees(&|margins| scorer.add_by_rows(margins)), "row by row");
     for level in exact::simd_levels().map(Some).into_iter().chain([None]) {
-        assert!(agrees(&|margins| job.add_by_blocks(&job.layout(), level, margins)), "{level:?}");
+        assert!(
+            agrees(&|margins| scorer.add_by_blocks(&scorer.layout(), level, margins)),
+            "{level:?}"
+        );
     }
-    assert!(job.leaves() == Ok(leaves), "leaves");
+    assert!(scorer.leaves() == Ok(leaves), "leaves");
 }
 
 #[test]
@@ -174,14 +178,14 @@ fn the_compiled_form_follows_the_trees_but_is_not_rebuilt_for_each_round() {
     let values: Vec<f64> = (0..256 * WIDTH).map(|at| dice.value(at % WIDTH)).collect();
     let (features, fresh) = (Features::row_major(&values, WIDTH).unwrap(), model.clone());
     model.predict(&features, PredictOptions::default()).unwrap();
-    assert!(!model.cache().is_empty() && model == fresh);
-    assert!(model.cache().get(&model).pays(0..11, 256, NUMERIC));
+    assert!(model.cache.compiled.get().is_some() && model == fresh);
+    assert!(Compiled::of(&model).pays(0..11, 256, NUMERIC));
 
     model.truncate(3);
-    assert!(model.cache().is_empty());
+    assert!(model.cache.compiled.get().is_none());
     check(&model, 0, &values, &features);
     model.push_round(vec![dice.tree(40, 3, 1)]).unwrap();
     model.add_rounds(3..4, &features, &mut [0.0; 256]).unwrap();
-    assert!(model.cache().is_empty());
+    assert!(model.cache.compiled.get().is_none());
     check(&model, 0, &values, &features);
 }

@@ -1,6 +1,6 @@
 //! Walking a block's rows down one tree.
 
-use super::block::Block;
+use super::block::RowBlock;
 use crate::{LinearLeaf, Tree};
 
 /// The rows that walk together. Each step waits for a chain of loads, and the chains of different rows
@@ -10,7 +10,7 @@ pub(super) const LANES: usize = 8;
 /// Adds each row's leaf to its margins, of which it has `outputs`. A row sets out from its `start`.
 pub(super) fn add_tree(
     tree: &Tree,
-    block: &Block<'_>,
+    block: &RowBlock<'_>,
     start: impl Fn(usize) -> u32,
     margins: &mut [f64],
     outputs: usize,
@@ -24,7 +24,7 @@ pub(super) fn add_tree(
 #[inline]
 pub(super) fn for_each_leaf(
     tree: &Tree,
-    block: &Block<'_>,
+    block: &RowBlock<'_>,
     rows: usize,
     start: impl Fn(usize) -> u32,
     mut visit: impl FnMut(usize, u32),
@@ -58,21 +58,21 @@ pub(super) fn add_leaf(tree: &Tree, leaf: u32, value: impl Fn(u32) -> f64, margi
 #[inline]
 fn find_leaves<const PLAIN: bool>(
     tree: &Tree,
-    block: &Block<'_>,
+    block: &RowBlock<'_>,
     first: usize,
     mut nodes: [u32; LANES],
 ) -> [u32; LANES] {
     for _ in 0..tree.depth() {
         let mut moved = 0;
         for (lane, node) in nodes.iter_mut().enumerate() {
-            let step = tree.steps[*node as usize];
-            let value = block.value(step.feature, first + lane);
+            let split = tree.packed[*node as usize];
+            let value = block.value(split.feature, first + lane);
             let right = if PLAIN {
-                step.plain_goes_right(value)
+                split.plain_goes_right(value)
             } else {
-                step.goes_right(value, block.categories(step.feature), &tree.sets)
+                split.goes_right(value, block.categories(split.feature), &tree.sets)
             };
-            let next = step.left() + u32::from(right);
+            let next = split.left() + u32::from(right);
             moved |= next ^ *node;
             *node = next;
         }

@@ -141,7 +141,7 @@ fn what_cannot_be_explained_is_refused() {
     let (start, end) = (1, 0);
     assert_eq!(
         refusal(&bare, all().round_range(start..end)),
-        ExplainError::RoundRange { start, end }
+        ExplainError::Predict(gbm::PredictError::RoundOrder { start, end })
     );
     let (wide, expected, found) = (Features::row_major(&[1.0, 2.0], 2).unwrap(), 1, 2);
     assert_eq!(

@@ -12,15 +12,15 @@ pub(super) const FLAG_BITS: u32 = 3;
 /// A leaf is a test that sends every value left, to the leaf itself. Rows can therefore step down a
 /// tree together without asking which of them have arrived.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Step {
+pub(crate) struct PackedNode {
     /// For a categorical split, the position of its [`CodeSet`] in the tree.
-    threshold: f64,
+    pub(crate) threshold: f64,
     pub(crate) feature: u32,
     /// The left child, above the flags.
     link: u32,
 }
 
-impl Step {
+impl PackedNode {
     /// The leaf at position `node`. It reads `feature`, to no effect.
     pub(super) fn leaf(node: u32, feature: u32) -> Self {
         Self { threshold: f64::INFINITY, feature, link: node << FLAG_BITS }
@@ -42,7 +42,7 @@ impl Step {
     }
 
     pub(super) fn rule(self, sets: &[CodeSet]) -> Rule {
-        let missing = Side::left_if(!self.has(MISSING_RIGHT));
+        let missing = self.missing();
         match self.set(sets) {
             Some(set) => {
                 Rule::Categorical { codes: set.codes.clone(), missing, unknown: set.unknown }
@@ -55,6 +55,11 @@ impl Step {
     }
 
     #[inline]
+    pub(crate) fn missing(self) -> Side {
+        Side::left_if(!self.has(MISSING_RIGHT))
+    }
+
+    #[inline]
     pub(crate) fn left(self) -> u32 {
         self.link >> FLAG_BITS
     }
@@ -64,8 +69,9 @@ impl Step {
         self.has(CATEGORICAL).then(|| &sets[self.threshold as usize])
     }
 
-    /// Whether [`Step::plain_goes_right`] is all there is to the rule.
-    pub(super) fn is_plain(self) -> bool {
+    /// Whether [`PackedNode::plain_goes_right`] is all there is to the rule.
+    #[inline]
+    pub(crate) fn is_plain(self) -> bool {
         !self.has(ZERO_IS_MISSING | CATEGORICAL)
     }
 

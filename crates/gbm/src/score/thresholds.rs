@@ -13,7 +13,7 @@ const MAX_CELLS: usize = 1 << 16;
 const ROUNDER: f32 = (1 << 23) as f32;
 
 #[derive(Clone, Copy)]
-struct Grid {
+struct GuessGrid {
     /// Whether cells widen with distance from zero, which suits long tails.
     logarithmic: bool,
     low: f32,
@@ -21,7 +21,7 @@ struct Grid {
     last: f32,
 }
 
-impl Grid {
+impl GuessGrid {
     fn new(thresholds: &[f64], logarithmic: bool, cells: usize) -> Self {
         let finite = thresholds.iter().filter(|&&t| (t as f32).is_finite());
         let mut positions = finite.map(|&t| position(t, logarithmic));
@@ -58,8 +58,8 @@ fn position(value: f64, logarithmic: bool) -> f32 {
 }
 
 /// One feature's thresholds, ready to be searched.
-pub(super) struct Ranker {
-    grid: Grid,
+pub(super) struct ThresholdIndex {
+    grid: GuessGrid,
     /// For each cell, the number of thresholds in the cells before it.
     guesses: Vec<u32>,
     /// Enough halvings for the fullest cell.
@@ -68,17 +68,17 @@ pub(super) struct Ranker {
     thresholds: Vec<f64>,
 }
 
-impl Ranker {
+impl ThresholdIndex {
     /// `thresholds` must ascend.
     pub(super) fn new(thresholds: &[f64]) -> Self {
         let grids = CELLS_PER_THRESHOLD.into_iter().flat_map(|each| [(each, false), (each, true)]);
         let all = grids.map(|(each, logarithmic)| Self::on_grid(thresholds, logarithmic, each));
-        all.min_by_key(|ranker| ranker.steps).expect("there are grids to try")
+        all.min_by_key(|index| index.steps).expect("there are grids to try")
     }
 
     fn on_grid(thresholds: &[f64], logarithmic: bool, cells_per_threshold: usize) -> Self {
         let cells = (thresholds.len() * cells_per_threshold).clamp(2, MAX_CELLS);
-        let grid = Grid::new(thresholds, logarithmic, cells);
+        let grid = GuessGrid::new(thresholds, logarithmic, cells);
         let mut guesses = vec![0u32; cells];
         thresholds.iter().for_each(|&threshold| guesses[grid.cell(threshold) as usize] += 1);
         let steps = guesses.iter().fold(1, |most, &count| count.max(most)).ilog2() + 1;
@@ -96,9 +96,9 @@ impl Ranker {
     pub(super) fn rank(&self, values: &[f64], ranks: &mut [u32]) -> bool {
         // Constant arguments keep the choice of grid out of the loop.
         let missing = if self.grid.logarithmic {
-            Grid { logarithmic: true, ..self.grid }.cells(values, ranks)
+            GuessGrid { logarithmic: true, ..self.grid }.cells(values, ranks)
         } else {
-            Grid { logarithmic: false, ..self.grid }.cells(values, ranks)
+            GuessGrid { logarithmic: false, ..self.grid }.cells(values, ranks)
         };
         // A constant count unrolls the search.
         match self.steps {

@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
-use super::walk::LANES;
-use crate::{Node, Rule, Side, Tree};
+use super::{Node, Rule, Side, Tree};
 
+/// The trees that a row walks together, so that their chains of loads overlap.
+const LANES: usize = 8;
 /// A row has two inputs per feature: one where a missing value goes left, and one where it goes right.
 const INPUTS: usize = 512;
 /// The input that leaves read. It goes left at any value, which keeps a row in its leaf.
@@ -42,10 +43,10 @@ pub(crate) struct Flat {
 
 impl Flat {
     /// The most features in a row.
-    pub(super) const MAX_FEATURES: usize = LEAF_INPUT / 2;
+    pub(crate) const MAX_FEATURES: usize = LEAF_INPUT / 2;
 
     /// Follows a model's trees after some were appended or dropped.
-    pub(crate) fn follow(&mut self, trees: &[Tree]) {
+    pub(super) fn follow(&mut self, trees: &[Tree]) {
         if let Some(dropped) = self.trees.get(trees.len()) {
             self.nodes.truncate(dropped.root as usize);
             self.trees.truncate(trees.len());
@@ -80,12 +81,12 @@ impl Flat {
     }
 
     /// Whether it holds the trees with these numbers.
-    pub(super) fn holds(&self, numbers: &Range<usize>) -> bool {
+    pub(crate) fn holds(&self, numbers: &Range<usize>) -> bool {
         numbers.end <= self.trees.len()
     }
 
     /// Adds the trees with these numbers to a row's margins.
-    pub(super) fn add_to_row(&self, numbers: Range<usize>, row: &[f64], margins: &mut [f64]) {
+    pub(crate) fn add_to_row(&self, numbers: Range<usize>, row: &[f64], margins: &mut [f64]) {
         let mut inputs = [0.0; INPUTS];
         for (pair, &value) in inputs.as_chunks_mut().0.iter_mut().zip(row) {
             *pair = [value.max(f64::NEG_INFINITY), value];

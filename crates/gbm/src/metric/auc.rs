@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// Each row's score and weight. The weight is negated for rows outside the class.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Ranking(Vec<(f64, f64)>);
+pub(super) struct ScoreOrder(Vec<(f64, f64)>);
 
 /// Which rows belong to the class, when that leaves nothing to rank.
 pub(super) enum Members {
@@ -13,7 +13,7 @@ pub(super) enum Members {
     None,
 }
 
-impl Ranking {
+impl ScoreOrder {
     pub(super) fn add(&mut self, score: f64, in_class: bool, weight: f64) {
         // Adding 0 turns -0 into 0, so that they sort as the tie that they are.
         self.0.push((score + 0.0, if in_class { weight } else { -weight }));
