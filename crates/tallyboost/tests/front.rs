@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use approx::assert_abs_diff_eq;
 use tallyboost::gbm::{Batch, Loss, Measure, MetricError, Scored};
 use tallyboost::{
     Dataset, Explainer, ExplainerOptions, Interrupt, Job, Model, Reader, Recipe, Table,
@@ -65,7 +66,7 @@ fn a_loss_of_your_own_is_minimised() {
     let mut job = Job::new(table(), &recipe).unwrap();
     job.set_loss(Arc::new(Raised));
     let error = tallyboost::evaluate(&finish(&job), table(), &[]).unwrap().get("mae").unwrap();
-    assert!((error - 10.0).abs() < 0.1, "{error}");
+    assert_abs_diff_eq!(error, 10.0, epsilon = 0.1);
 }
 
 struct NotANumber;

@@ -70,13 +70,13 @@ fn derived_features_stay_out_of_sight() {
     assert!(folder.ok("explain m d.csv").starts_with("shap_k,shap_m,shap_x,bias\n"));
     let sums: Vec<f64> =
         folder.rows("explain m d.csv").iter().map(|row| row.iter().sum()).collect();
-    assert_near(&sums, &folder.predict("d.csv"));
+    assert_abs_diff_eq!(sums[..], folder.predict("d.csv")[..], epsilon = 1e-9);
     folder.fails("convert m --to lightgbm -o m.txt", "statistics");
 
     folder.train("d.csv --target y --rounds 20 --category-encoding statistics");
     let own = folder.predict("d.csv");
     folder.ok("convert m --to lightgbm -o m.txt");
-    assert_near(&folder.rows("predict m.txt d.csv").concat(), &own);
+    assert_abs_diff_eq!(folder.rows("predict m.txt d.csv").concat()[..], own[..], epsilon = 1e-9);
 }
 
 #[test]
@@ -114,7 +114,8 @@ fn intervals_hold_new_labels_as_often_as_their_level_says() {
             };
             let share = rows.iter().enumerate().filter(holds).count() as f64 / 6000.0;
             let deviation = (level * (1.0f64 - level) * (1.0 / 3000.0 + 1.0 / 6000.0)).sqrt();
-            assert!((share - level).abs() < 3.0 * deviation, "{flags}: {share} at {level}");
+            let covers = abs_diff_eq!(share, level, epsilon = 3.0 * deviation);
+            assert!(covers, "{flags}: {share} at {level}");
         }
     }
     folder.ok("convert m --to json -o m.json");

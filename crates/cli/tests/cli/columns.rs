@@ -16,7 +16,7 @@ fn categories_are_matched_by_value_and_unknown_ones_are_missing() {
     );
     let run = folder.json(&format!("train d.csv --valid p.parquet --target y {PLAIN_FIT} -o m"));
     assert!(run["curves"][0]["scores"][0].as_f64().unwrap() < 1e-9);
-    assert_near(&folder.predict("p.parquet"), &[3.0, 2.0, 0.0]);
+    assert_abs_diff_eq!(folder.predict("p.parquet")[..], [3.0, 2.0, 0.0][..], epsilon = 1e-9);
     folder.write("p.csv", "c\nNA\nA\nbb\nzz\n");
     let unknown = folder.predict("p.csv");
     assert_eq!(unknown, [unknown[0]; 4]);
@@ -28,11 +28,15 @@ fn awkward_categories_stay_distinct() {
     let folder = Folder::new();
     folder.write("d.csv", "c,y\n東京,0\n大阪,1\né,2\n\"a,b\",3\n007,4\n7,5\n");
     folder.train(&format!("d.csv --target y {PLAIN_FIT}"));
-    assert_near(&folder.predict("d.csv"), &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
+    assert_abs_diff_eq!(
+        folder.predict("d.csv")[..],
+        [0.0, 1.0, 2.0, 3.0, 4.0, 5.0][..],
+        epsilon = 1e-9
+    );
     folder.write("d.csv", "c,y\n-5,0\n30,1\n16777217,2\n16777216,3\n");
     folder.train(&format!("d.csv --target y --categorical c {PLAIN_FIT}"));
     folder.write("p.csv", "c\n30.0\n\"30\"\n16777217\n16777216\n");
-    assert_near(&folder.predict("p.csv"), &[1.0, 1.0, 2.0, 3.0]);
+    assert_abs_diff_eq!(folder.predict("p.csv")[..], [1.0, 1.0, 2.0, 3.0][..], epsilon = 1e-9);
 }
 
 #[test]
@@ -41,7 +45,11 @@ fn a_thousand_categories_do_not_wrap_around() {
     let effect = |i: usize| f64::from([31, 32, 63, 64, 255, 256, 999].contains(&(i % 1000)));
     folder.write("d.csv", csv("c,y", 3000, |i| format!("k{:03},{}", i % 1000, effect(i))));
     folder.train(&format!("d.csv --target y {PLAIN_FIT}"));
-    assert_near(&folder.predict("d.csv"), &(0..3000).map(effect).collect::<Vec<_>>());
+    assert_abs_diff_eq!(
+        folder.predict("d.csv")[..],
+        (0..3000).map(effect).collect::<Vec<_>>()[..],
+        epsilon = 1e-9
+    );
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn values_add_up_to_the_margin_of_each_output() {
     for rounds in ["", "--rounds 2"] {
         let margins = folder.rows(&format!("predict m penguins.csv --margin {rounds}")).concat();
         let values = folder.rows(&format!("explain m penguins.csv {rounds}"));
-        assert_near(&sums(&values, 8), &margins);
+        assert_abs_diff_eq!(sums(&values, 8)[..], margins[..], epsilon = 1e-9);
     }
     let text = folder.ok("explain m penguins.csv --keep island");
     assert!(text.starts_with("island,shap_Adelie:island,"), "{text}");
@@ -35,7 +35,7 @@ fn interactions_add_up_to_the_values() {
     let pairs = folder.rows("explain m d.csv --interactions");
     assert!(pairs.iter().any(|row| row[1].abs() > 1e-3));
     let totals: Vec<f64> = pairs.iter().flat_map(|p| [p[0] + p[1], p[2] + p[3], p[4]]).collect();
-    assert_near(&totals, &folder.rows("explain m d.csv").concat());
+    assert_abs_diff_eq!(totals[..], folder.rows("explain m d.csv").concat()[..], epsilon = 1e-9);
 }
 
 #[test]
@@ -43,8 +43,8 @@ fn a_background_sets_the_bias() {
     let folder = smooth_model();
     folder.write("b.csv", csv("a,b,y", 1, smooth_row));
     let values = folder.rows("explain m d.csv --background b.csv");
-    assert_near(&values[0], &[0.0, 0.0, folder.predict("b.csv")[0]]);
-    assert_near(&sums(&values, 3), &folder.predict("d.csv"));
+    assert_abs_diff_eq!(values[0][..], [0.0, 0.0, folder.predict("b.csv")[0]][..], epsilon = 1e-9);
+    assert_abs_diff_eq!(sums(&values, 3)[..], folder.predict("d.csv")[..], epsilon = 1e-9);
     folder.write("b.csv", "a,b\n");
     folder.fails("explain m d.csv --background b.csv", "b.csv");
 }
@@ -56,7 +56,11 @@ fn an_exposure_goes_into_the_bias() {
     folder.train("d.csv --target y --exposure e --rounds 3");
     for flags in ["d.csv", "d.csv --no-offset"] {
         let values = folder.rows(&format!("explain m {flags}"));
-        assert_near(&sums(&values, 2), &folder.predict(&format!("{flags} --margin")));
+        assert_abs_diff_eq!(
+            sums(&values, 2)[..],
+            folder.predict(&format!("{flags} --margin"))[..],
+            epsilon = 1e-9
+        );
     }
 }
 

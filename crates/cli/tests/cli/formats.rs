@@ -2,15 +2,6 @@
 
 use crate::*;
 
-#[track_caller]
-fn assert_within(found: &[Vec<f64>], expected: &[Vec<f64>], tolerance: f64, what: &str) {
-    assert_eq!((found.len(), found[0].len()), (expected.len(), expected[0].len()), "{what}");
-    for (found, expected) in found.concat().into_iter().zip(expected.concat()) {
-        let is_near = (found - expected).abs() <= tolerance * expected.abs().max(1.0);
-        assert!(is_near, "{what}: {found} is not {expected}");
-    }
-}
-
 #[test]
 #[ignore = "needs TALLYBOOST_DATA"]
 fn other_libraries_models_give_their_own_answers() {
@@ -38,7 +29,16 @@ fn other_libraries_models_give_their_own_answers() {
                     found.iter_mut().for_each(|row| _ = row.drain(..extra));
                 }
                 let tolerance = if name == "model.txt" { 1e-8 } else { 1e-5 };
-                assert_within(&found, &expected, tolerance, &format!("{source:?} {name} {file}"));
+                println!("{source:?} {name} {file}");
+                assert_eq!(found.len(), expected.len());
+                for (found, expected) in found.iter().zip(&expected) {
+                    assert_relative_eq!(
+                        found[..],
+                        expected[..],
+                        epsilon = tolerance,
+                        max_relative = tolerance
+                    );
+                }
                 compared += 1;
             }
         }
@@ -57,14 +57,15 @@ fn every_format_keeps_the_best_round() {
     assert_ne!(run["rounds"], run["rounds_run"]);
     let values = folder.rows("explain m v.csv");
     let sums: Vec<f64> = values.iter().map(|row| row.iter().sum()).collect();
-    assert_near(&sums, &folder.predict("v.csv"));
+    assert_abs_diff_eq!(sums[..], folder.predict("v.csv")[..], epsilon = 1e-9);
     for format in ["native", "json", "xgboost", "LightGBM"] {
         folder.ok(&format!("convert m --to {format} -o x"));
         assert_eq!(folder.json("inspect x")["rounds"], run["rounds"]);
         let scores = folder.json("eval x v.csv --target y");
         let [found, best] = [&scores, &run["sets"][1]].map(|set| set["metrics"]["rmse"].as_f64());
-        assert!((found.unwrap() - best.unwrap()).abs() < 1e-6, "{format}");
-        assert_within(&folder.rows("explain x v.csv"), &values, 1e-5, format);
+        assert!(abs_diff_eq!(found.unwrap(), best.unwrap(), epsilon = 1e-6), "{format}");
+        let (found, expected) = (folder.rows("explain x v.csv").concat(), values.concat());
+        assert_relative_eq!(found[..], expected[..], epsilon = 1e-5, max_relative = 1e-5);
     }
 }
 
@@ -126,7 +127,7 @@ fn an_imported_classifier_is_scored_whatever_it_predicts() {
             let scores = folder.json("eval x d.csv --target y");
             for metric in ["logloss", "accuracy"] {
                 let [a, b] = [&scores, &own].map(|set| set["metrics"][metric].as_f64().unwrap());
-                assert!((a - b).abs() < 1e-6, "{objective} {metric}");
+                assert!(abs_diff_eq!(a, b, epsilon = 1e-6), "{objective} {metric}");
             }
         }
     }
@@ -153,7 +154,8 @@ fn absent_entries_follow_the_models_library() {
     folder.train(&format!("d.csv --target y {PLAIN_FIT}"));
     for (format, expected) in [("xgboost", [3.0, 1.0]), ("lightgbm", [1.0, 1.0])] {
         folder.ok(&format!("convert m --to {format} -o x"));
-        assert_within(&[folder.rows("predict x d.svm").concat()], &[expected.into()], 1e-6, format);
+        let found = folder.rows("predict x d.svm").concat();
+        assert_abs_diff_eq!(found[..], expected[..], epsilon = 1e-6);
     }
 }
 
@@ -172,7 +174,12 @@ fn an_imported_model_is_continued_from_its_best_round() {
     folder.ok("train d.csv --target y --continue-from x --rounds 3 -o more");
     let [found, expected] =
         ["more d.csv", "m d.csv --rounds 3"].map(|flags| folder.rows(&format!("predict {flags}")));
-    assert_within(&found, &expected, 1e-5, "continued");
+    assert_relative_eq!(
+        found.concat()[..],
+        expected.concat()[..],
+        epsilon = 1e-5,
+        max_relative = 1e-5
+    );
 }
 
 #[test]

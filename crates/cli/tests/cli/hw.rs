@@ -62,7 +62,7 @@ fn check_golden(command: &str, file: &str, inputs: &str, others: &[&str], count:
     for (golden, found) in golden.iter().zip(&found) {
         for (name, wanted) in golden.iter().filter(|(name, _)| !others.contains(&name.as_str())) {
             let agree = match (wanted.parse::<f32>(), found[name].parse::<f32>()) {
-                (Ok(a), Ok(b)) if name == "prediction" => (a - b).abs() < 1e-5,
+                (Ok(a), Ok(b)) if name == "prediction" => abs_diff_eq!(a, b, epsilon = 1e-5),
                 (Ok(a), Ok(b)) => a.to_bits() == b.to_bits(),
                 _ => *wanted == found[name],
             };
@@ -104,7 +104,7 @@ fn training_recovers_times_derived_from_the_shipped_models() {
     assert_eq!(on_top["trees"], 260);
 
     let score = |model| folder.json(&format!("hw conv {LAYER} --model {model}"))["score"].as_f64();
-    assert!((score(".").unwrap() / score("top").unwrap() - 1.5).abs() < 0.15);
+    assert_abs_diff_eq!(score(".").unwrap() / score("top").unwrap(), 1.5, epsilon = 0.15);
     for (flags, phrase) in
         [("--types f64", "not know 64-bit"), ("--device b580", "scored as xehpc")]
     {
@@ -131,9 +131,9 @@ fn ranked_rows_train_a_model_that_ranks_and_explains() {
         ["m", "o"].map(|m| folder.json(&format!("hw rank net --model {m} --explain")));
     assert_eq!(native["scored_by"], "model");
     let score = |all: &Value, at: usize| all["layers"][5]["best"][at]["score"].as_f64().unwrap();
-    assert!((score(&native, 0) - score(&onednn, 0)).abs() < 1e-6);
+    assert_abs_diff_eq!(score(&native, 0), score(&onednn, 0), epsilon = 1e-6);
     let gap = native["layers"][5]["explanation"]["gap"].as_f64().unwrap();
-    assert_near(&[gap], &[score(&native, 0) - score(&native, 1)]);
+    assert_abs_diff_eq!(gap, score(&native, 0) - score(&native, 1), epsilon = 1e-9);
 
     let mut named = folder.command("hw rank net --types s8");
     let done = named.env("TALLYBOOST_HW_MODELS", "m").output().unwrap();

@@ -125,7 +125,7 @@ fn tiny_weights_learn() {
         folder.train(&format!("d.csv --target y --weight w {PLAIN_FIT} --max-depth 3"));
         folder.predict("d.csv")
     });
-    fits.iter().for_each(|fit| assert_near(fit, &fits[0]));
+    fits.iter().for_each(|fit| assert_abs_diff_eq!(fit[..], fits[0][..], epsilon = 1e-9));
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn offsets_and_exposures_multiply_counts() {
     for flags in ["--exposure e --drop o", "--offset o --drop e --objective poisson"] {
         folder.train(&format!("d.csv --target y --rounds 5 {flags}"));
         let rate = folder.predict("bare.csv --no-offset")[0];
-        assert_near(&folder.predict("p.csv"), &[rate, 2.0 * rate]);
+        assert_abs_diff_eq!(folder.predict("p.csv")[..], [rate, 2.0 * rate][..], epsilon = 1e-9);
         folder.fails("predict m bare.csv", "--no-offset");
     }
 }
@@ -182,7 +182,7 @@ fn a_target_of_counts_or_prices_is_not_taken_for_classes() {
     folder.fails("train d.csv --target y -o m", "spread like counts or ratings");
     folder.write("d.csv", csv("x,y", 90, |i| format!("{},${}", i % 3, 5 * (i % 3))));
     folder.train(&format!("d.csv --target y {PLAIN_FIT}"));
-    assert_near(&folder.predict("d.csv")[..3], &[0.0, 5.0, 10.0]);
+    assert_abs_diff_eq!(folder.predict("d.csv")[..3], [0.0, 5.0, 10.0][..], epsilon = 1e-9);
 }
 
 #[test]

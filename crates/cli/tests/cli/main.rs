@@ -29,6 +29,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
+use approx::{abs_diff_eq, assert_abs_diff_eq, assert_relative_eq};
 use serde_json::Value;
 use tallyboost::{Writer, tables};
 
@@ -122,12 +123,6 @@ impl Folder {
 #[track_caller]
 fn assert_has(text: &str, phrase: &str) {
     assert!(text.contains(phrase), "{phrase:?} is not in:\n{text}");
-}
-
-#[track_caller]
-fn assert_near(found: &[f64], expected: &[f64]) {
-    let near = found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9);
-    assert!(near && found.len() == expected.len(), "{found:?} is not {expected:?}");
 }
 
 /// The rows under a header.

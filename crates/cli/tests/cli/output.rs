@@ -46,7 +46,11 @@ fn margins_and_first_rounds() {
     folder.train("d.csv --target y --rounds 6");
     assert_eq!(folder.predict("d.csv --rounds 2"), short);
     let margins = folder.predict("d.csv --rounds 2 --margin");
-    assert_near(&margins.iter().map(|m| 1.0 / (1.0 + (-m).exp())).collect::<Vec<_>>(), &short);
+    assert_abs_diff_eq!(
+        margins.iter().map(|m| 1.0 / (1.0 + (-m).exp())).collect::<Vec<_>>()[..],
+        short[..],
+        epsilon = 1e-9
+    );
     folder.fails("predict m d.csv --rounds 7", "the model has 6");
 }
 

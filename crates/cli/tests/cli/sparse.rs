@@ -18,7 +18,11 @@ fn sparse_and_dense_files_give_the_same_model() {
         assert!(folder.train("d.libsvm --config c.toml") == model);
         folder.fails("train d.libsvm --config c.toml --drop f0 -o m", "cannot be dropped");
     }
-    assert_near(&folder.predict("d.libsvm"), &[0.0, 1.0, 2.5, 2.5, 4.0]);
+    assert_abs_diff_eq!(
+        folder.predict("d.libsvm")[..],
+        [0.0, 1.0, 2.5, 2.5, 4.0][..],
+        epsilon = 1e-9
+    );
 }
 
 #[test]
@@ -27,7 +31,7 @@ fn base_and_width_come_from_the_model() {
     folder.write("d.libsvm", (0..10).map(|i| format!("{i} {i}:1\n")).collect::<String>());
     folder.train(&format!("d.libsvm {PLAIN_FIT}"));
     folder.write("p.libsvm", "0 1:1\n0 7:1 2:0\n");
-    assert_near(&folder.predict("p.libsvm"), &[1.0, 7.0]);
+    assert_abs_diff_eq!(folder.predict("p.libsvm")[..], [1.0, 7.0][..], epsilon = 1e-9);
     for bad in ["0 10:1", "0 3:1 3:1"] {
         folder.write("p.libsvm", format!("0 1:1\n{bad}\n"));
         folder.fails("predict m p.libsvm", "p.libsvm, line 2");

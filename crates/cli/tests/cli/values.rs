@@ -42,7 +42,11 @@ fn infinite_and_subnormal_values_survive_both_forms_of_model() {
     let folder = Folder::new();
     folder.write("d.csv", "x,y\n-inf,0\n0,1\n5e-324,2\n1,3\ninf,4\nNaN,5\n");
     let bytes = folder.train(&format!("d.csv --target y {PLAIN_FIT}"));
-    assert_near(&folder.predict("d.csv"), &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
+    assert_abs_diff_eq!(
+        folder.predict("d.csv")[..],
+        [0.0, 1.0, 2.0, 3.0, 4.0, 5.0][..],
+        epsilon = 1e-9
+    );
     folder.ok(&format!("train d.csv --target y {PLAIN_FIT} -o m.json"));
     assert!(folder.read("m.json").starts_with(b"{"));
     assert!(tallyboost::load(folder.path("m.json")).unwrap().model.to_bytes() == bytes);

@@ -1,5 +1,6 @@
 //! Fitting, and explaining what was fitted.
 
+use approx::assert_abs_diff_eq;
 use costmodel::{TrainOptions, train};
 use gbm::Objective;
 use interop::onednn::Ensemble;
@@ -54,7 +55,7 @@ fn trees_on_top_of_a_base_correct_it_and_still_fit_onednn() {
     let kernels: Vec<_> = slower.iter().map(|sample| *sample.analysis()).collect();
     let theirs = costmodel::CostModel::new(exported).unwrap().predict(&kernels).unwrap();
     let ours = trained.model.predict(&kernels).unwrap();
-    assert!(ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() < 1e-6));
+    assert_abs_diff_eq!(ours[..], theirs[..], epsilon = 1e-6);
 }
 
 #[test]
@@ -69,6 +70,6 @@ fn contributions_add_up_to_the_gap() {
     for other in others {
         let explanation = ranking.explain(best, other).unwrap();
         let sum: f64 = explanation.contributions.iter().map(|part| part.effect).sum();
-        assert!((sum - f64::from(best.score - other.score)).abs() < 1e-6, "{explanation:?}");
+        assert_abs_diff_eq!(sum, f64::from(best.score - other.score), epsilon = 1e-6);
     }
 }

@@ -1,10 +1,11 @@
 //! Shapley values by their definition, as sums over all sets of features.
 
+use approx::assert_abs_diff_eq;
 use gbm::{Derived, ExplainOptions, Model, Node, PredictOptions, Rule, Side};
 use ghist::Features;
 
-use crate::assert_close;
 use crate::random::{CATEGORIES, OUTPUTS, Random, WIDTH};
+use crate::tolerance;
 
 /// A game's worth for each set of features, as a bit mask, and each output.
 type Game = Vec<[f64; OUTPUTS]>;
@@ -107,8 +108,10 @@ fn compare(model: &Model, rows: &[f64], options: ExplainOptions, game: impl Fn(&
         }
     }
     let rows = Features::row_major(rows, WIDTH).unwrap();
-    assert_close(&model.shap_values(&rows, options.clone()).unwrap(), &values);
-    assert_close(&model.shap_interactions(&rows, options).unwrap(), &interactions);
+    let found = model.shap_values(&rows, options.clone()).unwrap();
+    assert_abs_diff_eq!(found[..], values[..], epsilon = tolerance(&values));
+    let found = model.shap_interactions(&rows, options).unwrap();
+    assert_abs_diff_eq!(found[..], interactions[..], epsilon = tolerance(&interactions));
 }
 
 #[test]

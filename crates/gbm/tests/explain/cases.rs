@@ -1,5 +1,6 @@
 //! Hand-built models, options, errors and reproducibility.
 
+use approx::assert_abs_diff_eq;
 use gbm::{
     Derived, ExplainError, ExplainOptions, LinearLeaf, Model, Node, PredictError, PredictOptions,
     Roles, Rule, Side, Statistics, Transform, Tree,
@@ -7,7 +8,7 @@ use gbm::{
 use ghist::{Absent, Categories, Csr, Features, Field, Kind, Schema};
 
 use crate::random::{OUTPUTS, Random, WIDTH};
-use crate::{assert_adds_up, assert_close, sums};
+use crate::{assert_adds_up, sums, tolerance};
 
 fn all<'a>() -> ExplainOptions<'a> {
     ExplainOptions::default()
@@ -42,7 +43,7 @@ fn a_chain_of_many_features_stays_accurate() {
         let rows = Features::row_major(&rows, width).unwrap();
         let values = assert_adds_up(&model, &rows, all(), PredictOptions::default());
         let each = (1.0 - f64::powi(share, width as i32)) / width as f64;
-        assert_close(&values[..width], &vec![each; width]);
+        assert_abs_diff_eq!(values[..width], vec![each; width][..], epsilon = 1e-11 * each);
     }
 }
 
@@ -50,8 +51,8 @@ fn a_chain_of_many_features_stays_accurate() {
 fn a_very_deep_tree_needs_no_deep_stack() {
     let model = model_of(Schema::numeric(2), vec![chain((0..20_000).map(|i| i % 2), 1.0 - 1e-4)]);
     let values = model.shap_values(&Features::row_major(&[1.0, 1.0], 2).unwrap(), all()).unwrap();
-    assert_close(&sums(&values, 3), &[1.0]);
-    assert_close(&values[..1], &values[1..2]);
+    assert_abs_diff_eq!(sums(&values, 3)[..], [1.0][..], epsilon = 1e-11);
+    assert_abs_diff_eq!(values[0], values[1], epsilon = 1e-11 * values[1]);
 }
 
 #[test]
@@ -64,8 +65,9 @@ fn a_feature_derived_from_several_columns_credits_them_equally() {
     model.push_round(vec![chain(features.into_iter(), 0.5)]).unwrap();
     let row = Features::row_major(&[0, 1, 1], 3).unwrap();
     let values = assert_adds_up(&model, &row, all(), PredictOptions::default());
-    assert_close(&values, &[0.1875, 0.375, 0.1875, 0.25]);
-    assert_close(&model.shap_interactions(&row, all()).unwrap()[..4], &[0.125, 0.0625, 0.0, 0.0]);
+    assert_abs_diff_eq!(values[..], [0.1875, 0.375, 0.1875, 0.25][..], epsilon = 1e-12);
+    let interactions = model.shap_interactions(&row, all()).unwrap();
+    assert_abs_diff_eq!(interactions[..4], [0.125, 0.0625, 0.0, 0.0][..], epsilon = 1e-12);
 }
 
 #[test]
@@ -78,7 +80,7 @@ fn rounds_and_offsets_follow_prediction() {
         [0, 1].map(|n| assert_adds_up(&model, &rows, all().rounds(n), predict.rounds(n)));
     let rest = model.shap_values(&rows, all().round_range(1..3)).unwrap();
     let joined: Vec<f64> = (0..whole.len()).map(|i| first[i] + rest[i] - none[i]).collect();
-    assert_close(&joined, &whole);
+    assert_abs_diff_eq!(joined[..], whole[..], epsilon = tolerance(&whole));
 
     let mut roles = Roles::default();
     roles.needs_offset = true;

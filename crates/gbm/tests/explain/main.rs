@@ -6,16 +6,13 @@ mod random;
 #[cfg(feature = "train")]
 mod trained;
 
+use approx::assert_abs_diff_eq;
 use gbm::{ExplainOptions, Model, PredictOptions};
 use ghist::Features;
 
-#[track_caller]
-fn assert_close(found: &[f64], expected: &[f64]) {
-    assert_eq!(found.len(), expected.len());
-    let scale = expected.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
-    for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
-        assert!((found - expected).abs() <= 1e-11 * scale, "at {at}: {found} is not {expected}");
-    }
+/// The rounding error to allow, which grows with the largest of the values.
+fn tolerance(expected: &[f64]) -> f64 {
+    1e-11 * expected.iter().fold(0.0, |most: f64, value| most.max(value.abs()))
 }
 
 fn sums(values: &[f64], each: usize) -> Vec<f64> {
@@ -32,7 +29,9 @@ fn assert_adds_up(
 ) -> Vec<f64> {
     let values = model.shap_values(rows, explain.clone()).unwrap();
     let side = rows.width() + 1;
-    assert_close(&sums(&values, side), &model.predict(rows, predict.margin(true)).unwrap());
-    assert_close(&sums(&model.shap_interactions(rows, explain).unwrap(), side), &values);
+    let margins = model.predict(rows, predict.margin(true)).unwrap();
+    assert_abs_diff_eq!(sums(&values, side)[..], margins[..], epsilon = tolerance(&margins));
+    let interactions = model.shap_interactions(rows, explain).unwrap();
+    assert_abs_diff_eq!(sums(&interactions, side)[..], values[..], epsilon = tolerance(&values));
     values
 }

@@ -2,11 +2,12 @@
 
 use std::ops::ControlFlow;
 
+use approx::assert_abs_diff_eq;
 use gbm::{Dataset, Examples, ExplainOptions, Model, Node, Params, PredictOptions, Rule, Trainer};
 use ghist::{Features, Schema};
 
 use crate::random::{Random, WIDTH};
-use crate::{assert_adds_up, assert_close, sums};
+use crate::{assert_adds_up, sums, tolerance};
 
 const ROWS: usize = 200;
 
@@ -103,7 +104,11 @@ fn an_early_stopped_model_is_explained_at_its_best_round() {
     let mut trainer = Trainer::new(&dataset, &params).unwrap();
     trainer.validate_on("valid", Examples::new(rows.clone(), &after_six), &[]).unwrap();
     let model = trainer.run(|_| ControlFlow::Continue(())).unwrap();
-    assert_close(&sums(&explain(&model, &rows), 2), &after_six);
+    assert_abs_diff_eq!(
+        sums(&explain(&model, &rows), 2)[..],
+        after_six[..],
+        epsilon = tolerance(&after_six)
+    );
 
     let mut longer = gbm::train(
         Schema::numeric(1),

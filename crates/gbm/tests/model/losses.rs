@@ -1,5 +1,6 @@
 //! Derivatives against finite differences of losses that are written out here.
 
+use approx::assert_relative_eq;
 use exact::Draws;
 use gbm::{Batch, Params};
 
@@ -25,14 +26,6 @@ fn differences(loss: impl Fn(f64) -> f64, at: f64) -> [f64; 2] {
     [(above - below) / (2.0 * step), (above - 2.0 * here + below) / (step * step)]
 }
 
-#[track_caller]
-fn assert_near(found: f64, expected: f64, what: &str) {
-    assert!(
-        (found - expected).abs() < 1e-5 * (1.0 + expected.abs()),
-        "{what}: {found}, not {expected}"
-    );
-}
-
 #[test]
 fn pointwise_derivatives_match_finite_differences() {
     type Formula = fn(f64, f64) -> f64;
@@ -51,6 +44,7 @@ fn pointwise_derivatives_match_finite_differences() {
     ];
     let margins: Vec<_> = (-9..10).map(|i| f64::from(i) * 0.37).collect();
     for (objective, loss) in cases {
+        println!("{objective}");
         let settings = [
             ("objective", objective),
             ("huber_delta", "0.7"),
@@ -66,8 +60,8 @@ fn pointwise_derivatives_match_finite_differences() {
                     "huber" => grad / (margin - label),
                     _ => true_hess,
                 };
-                assert_near(grads[0][row], grad, objective);
-                assert_near(hessians[0][row], hess, objective);
+                assert_relative_eq!(grads[0][row], grad, epsilon = 1e-5, max_relative = 1e-5);
+                assert_relative_eq!(hessians[0][row], hess, epsilon = 1e-5, max_relative = 1e-5);
             }
         }
     }
@@ -86,8 +80,13 @@ fn softmax_has_the_true_gradient_and_a_damped_diagonal() {
                 margins.iter().map(|m| m.exp()).sum::<f64>().ln() - margins[label]
             };
             let [grad, hess] = differences(loss, margins[class]);
-            assert_near(grads[class][label], grad, "gradient");
-            assert_near(hessians[class][label], factor * hess, "Hessian");
+            assert_relative_eq!(grads[class][label], grad, epsilon = 1e-5, max_relative = 1e-5);
+            assert_relative_eq!(
+                hessians[class][label],
+                factor * hess,
+                epsilon = 1e-5,
+                max_relative = 1e-5
+            );
         }
     }
 }
@@ -136,8 +135,8 @@ fn lambdamart_matches_a_weighted_logistic_loss_over_all_pairs() {
                     .sum()
             };
             let [grad, hess] = differences(loss, scores[row]);
-            assert_near(grads[0][row], grad, "gradient");
-            assert_near(hessians[0][row], hess, "Hessian");
+            assert_relative_eq!(grads[0][row], grad, epsilon = 1e-5, max_relative = 1e-5);
+            assert_relative_eq!(hessians[0][row], hess, epsilon = 1e-5, max_relative = 1e-5);
         }
     }
 }

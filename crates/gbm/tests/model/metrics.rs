@@ -1,5 +1,6 @@
 //! Metrics, against worked values and naive twins.
 
+use approx::assert_relative_eq;
 use exact::Draws;
 use gbm::Metric::{
     Accuracy, Auc, AveragePrecision, GammaDeviance, Huber, LogLoss, Mae, Mape, Ndcg, Pinball,
@@ -8,12 +9,9 @@ use gbm::Metric::{
 use gbm::{Metric, MetricError, MetricSummary, Scored};
 
 #[track_caller]
-pub fn close(metric: Metric, scored: Scored, expected: f64) {
+pub fn assert_score(metric: Metric, scored: Scored, expected: f64) {
     let found = metric.evaluate(&scored).unwrap();
-    assert!(
-        (found - expected).abs() <= 1e-12 * expected.abs(),
-        "{metric}: {found}, not {expected}"
-    );
+    assert_relative_eq!(found, expected, epsilon = 0.0, max_relative = 1e-12);
 }
 
 #[track_caller]
@@ -74,23 +72,23 @@ fn regression_metrics_match_worked_values_at_any_scale() {
         let [labels, predictions] = [[1.0, 2.0, 6.0], [2.0, 2.0, 4.0]].map(|a| a.map(|x| x * unit));
         let weights = [weight, weight, 2.0 * weight];
         let scored = Scored::new(&labels, &predictions, 1).weights(Some(&weights));
-        close(Rmse, scored, 1.5 * unit);
-        close(Mae, scored, 1.25 * unit);
-        close(Mape, scored, (1.0 + 2.0 / 3.0) / 4.0);
-        close(R2, scored, 1.0 - 9.0 / 20.75);
-        close(RelativeRmse, scored, ((1.0 + 2.0 / 9.0) / 4.0f64).sqrt());
-        close(Huber(1.5 * unit), scored, (0.5 + 2.0 * 1.5 * 1.25) / 4.0 * unit * unit);
-        close(Pinball(vec![0.9]), scored, (0.1 + 2.0 * 1.8) / 4.0 * unit);
+        assert_score(Rmse, scored, 1.5 * unit);
+        assert_score(Mae, scored, 1.25 * unit);
+        assert_score(Mape, scored, (1.0 + 2.0 / 3.0) / 4.0);
+        assert_score(R2, scored, 1.0 - 9.0 / 20.75);
+        assert_score(RelativeRmse, scored, ((1.0 + 2.0 / 9.0) / 4.0f64).sqrt());
+        assert_score(Huber(1.5 * unit), scored, (0.5 + 2.0 * 1.5 * 1.25) / 4.0 * unit * unit);
+        assert_score(Pinball(vec![0.9]), scored, (0.1 + 2.0 * 1.8) / 4.0 * unit);
     }
     let two_targets = Scored::new(&[0.0, 0.0, 2.0, 4.0], &[1.0, 0.0, 2.0, 1.0], 2);
-    close(Rmse, two_targets, 2.5f64.sqrt());
-    close(R2, two_targets, ((1.0 - 1.0 / 2.0) + (1.0 - 9.0 / 8.0)) / 2.0);
+    assert_score(Rmse, two_targets, 2.5f64.sqrt());
+    assert_score(R2, two_targets, ((1.0 - 1.0 / 2.0) + (1.0 - 9.0 / 8.0)) / 2.0);
 }
 
 #[test]
 fn pinball_scores_each_level_against_the_one_label() {
     let scored = Scored::new(&[2.0, 10.0], &[1.0, 4.0, 3.0, 6.0], 2);
-    close(Pinball(vec![0.1, 0.8]), scored, (0.1 + 0.2 * 2.0 + 0.1 * 7.0 + 0.8 * 4.0) / 4.0);
+    assert_score(Pinball(vec![0.1, 0.8]), scored, (0.1 + 0.2 * 2.0 + 0.1 * 7.0 + 0.8 * 4.0) / 4.0);
     refused(Pinball(vec![0.5]), scored, "rows of 1, but these are in rows of 2");
     refused(Pinball(vec![0.1, 0.8]), Scored::new(&[1.0; 2], &[1.0; 2], 2), "cannot pair 2 labels");
 }
@@ -101,19 +99,19 @@ fn deviances_match_their_definitions_at_any_scale() {
         let [labels, means] = [[0.0, 1.0, 6.0], [0.5, 2.0, 4.0]].map(|a| a.map(|x| x * unit));
         let scored = Scored::new(&labels, &means, 1).weights(Some(&[1.0, 1.0, 2.0]));
         let poisson = 0.5 + (0.5f64.ln() + 1.0) + 2.0 * (6.0 * 1.5f64.ln() - 2.0);
-        close(PoissonDeviance, scored, 2.0 * poisson / 4.0 * unit);
+        assert_score(PoissonDeviance, scored, 2.0 * poisson / 4.0 * unit);
         let gamma = (2f64.ln() - 0.5) + (0.5 - 1.5f64.ln());
-        close(GammaDeviance, Scored::new(&labels[1..], &means[1..], 1), gamma);
+        assert_score(GammaDeviance, Scored::new(&labels[1..], &means[1..], 1), gamma);
         for p in [1.1, 1.5, 1.9] {
             let of = |row: usize| {
                 let (y, mean): (f64, f64) = (labels[row], means[row]);
                 y.powf(2.0 - p) / ((1.0 - p) * (2.0 - p)) - y * mean.powf(1.0 - p) / (1.0 - p)
                     + mean.powf(2.0 - p) / (2.0 - p)
             };
-            close(TweedieDeviance(p), scored, 2.0 * (of(0) + of(1) + 2.0 * of(2)) / 4.0);
+            assert_score(TweedieDeviance(p), scored, 2.0 * (of(0) + of(1) + 2.0 * of(2)) / 4.0);
         }
         for metric in [PoissonDeviance, GammaDeviance, TweedieDeviance(1.3)] {
-            close(metric, Scored::new(&means, &means, 1), 0.0);
+            assert_score(metric, Scored::new(&means, &means, 1), 0.0);
         }
     }
 }
@@ -131,7 +129,7 @@ fn r2_is_unmoved_by_a_huge_offset() {
     for offset in [0.0, 1e9, -1e13] {
         let shift = |values: &[f64]| values.iter().map(|x| x + offset).collect::<Vec<_>>();
         let (labels, predictions) = (shift(&labels), shift(&predictions));
-        close(R2, Scored::new(&labels, &predictions, 1).weights(Some(&weights)), expected);
+        assert_score(R2, Scored::new(&labels, &predictions, 1).weights(Some(&weights)), expected);
     }
 }
 
@@ -140,20 +138,20 @@ fn classification_metrics_match_worked_values() {
     let ln = f64::ln;
     let binary = Scored::new(&[0.0, 1.0, 0.0, 1.0], &[0.2, 0.5, 0.5, 0.9], 1);
     let binary = binary.weights(Some(&[1.0, 2.0, 3.0, 4.0]));
-    close(LogLoss, binary, -(ln(0.8) + 5.0 * ln(0.5) + 4.0 * ln(0.9)) / 10.0);
-    close(Accuracy, binary, 0.8);
-    close(Auc, binary, (2.0 * (1.0 + 1.5) + 4.0 * 4.0) / 24.0);
-    close(AveragePrecision, binary, (4.0 + 2.0 * 6.0 / 9.0) / 6.0);
-    close(AveragePrecision, Scored::new(&[1.0, 1.0], &[-3.0, 7.0], 1), 1.0);
-    close(LogLoss, Scored::new(&[0.25], &[0.4], 1), -(0.25 * ln(0.4) + 0.75 * ln(0.6)));
-    close(LogLoss, Scored::new(&[1.0, 0.0], &[0.0, 0.0], 1), -ln(1e-15) / 2.0);
-    close(Auc, Scored::new(&[1.0, 0.0], &[0.0, -0.0], 1), 0.5);
+    assert_score(LogLoss, binary, -(ln(0.8) + 5.0 * ln(0.5) + 4.0 * ln(0.9)) / 10.0);
+    assert_score(Accuracy, binary, 0.8);
+    assert_score(Auc, binary, (2.0 * (1.0 + 1.5) + 4.0 * 4.0) / 24.0);
+    assert_score(AveragePrecision, binary, (4.0 + 2.0 * 6.0 / 9.0) / 6.0);
+    assert_score(AveragePrecision, Scored::new(&[1.0, 1.0], &[-3.0, 7.0], 1), 1.0);
+    assert_score(LogLoss, Scored::new(&[0.25], &[0.4], 1), -(0.25 * ln(0.4) + 0.75 * ln(0.6)));
+    assert_score(LogLoss, Scored::new(&[1.0, 0.0], &[0.0, 0.0], 1), -ln(1e-15) / 2.0);
+    assert_score(Auc, Scored::new(&[1.0, 0.0], &[0.0, -0.0], 1), 0.5);
 
     let three = Scored::new(&[0.0, 1.0, 2.0], &[0.5, 0.3, 0.2, 0.4, 0.4, 0.2, 0.6, 0.2, 0.2], 3);
-    close(LogLoss, three, -ln(0.5 * 0.4 * 0.2) / 3.0);
-    close(Accuracy, three, 1.0 / 3.0);
-    close(Auc, three, (0.5 + 1.0 + 0.5) / 3.0);
-    close(AveragePrecision, three, (0.5 + 1.0 + 1.0 / 3.0) / 3.0);
+    assert_score(LogLoss, three, -ln(0.5 * 0.4 * 0.2) / 3.0);
+    assert_score(Accuracy, three, 1.0 / 3.0);
+    assert_score(Auc, three, (0.5 + 1.0 + 0.5) / 3.0);
+    assert_score(AveragePrecision, three, (0.5 + 1.0 + 1.0 / 3.0) / 3.0);
 }
 
 #[test]
@@ -168,7 +166,11 @@ fn several_labels_give_the_mean_of_each_alone() {
             metric.evaluate(&Scored::new(&labels, &predictions, 1).weights(Some(&weights))).unwrap()
         };
         let expected = (alone(0) + alone(1) + alone(2)) / 3.0;
-        close(metric, Scored::new(&labels, &predictions, 3).weights(Some(&weights)), expected);
+        assert_score(
+            metric,
+            Scored::new(&labels, &predictions, 3).weights(Some(&weights)),
+            expected,
+        );
     }
     let of = |labels| Scored::new(labels, &[0.5; 4], 2);
     refused(Auc, of(&[0.0, 1.0, 1.0, 1.0]), "every row has the label 1 for output 1");
@@ -204,7 +206,7 @@ fn auc_is_the_share_of_pairs_in_order() {
             all += weights[i] * weights[j];
         }
     }
-    close(Auc, Scored::new(&labels, &scores, 1).weights(Some(&weights)), right / all);
+    assert_score(Auc, Scored::new(&labels, &scores, 1).weights(Some(&weights)), right / all);
 }
 
 #[test]
@@ -216,7 +218,11 @@ fn average_precision_is_the_mean_precision_at_each_positive() {
         sum(&|j| chosen(j) * labels[j]) / sum(&chosen).max(f64::MIN_POSITIVE)
     };
     let expected = sum(&|i| labels[i] * precision(i)) / sum(&|i| labels[i]);
-    close(AveragePrecision, Scored::new(&labels, &scores, 1).weights(Some(&weights)), expected);
+    assert_score(
+        AveragePrecision,
+        Scored::new(&labels, &scores, 1).weights(Some(&weights)),
+        expected,
+    );
 }
 
 #[test]

@@ -4,27 +4,31 @@ use exact::Draws;
 use gbm::Metric::Ndcg;
 use gbm::{MetricSummary, Scored};
 
-use crate::metrics::{close, refused};
+use crate::metrics::{assert_score, refused};
 
 #[test]
 fn it_matches_worked_values() {
     let second = 1.0 / 3f64.log2();
     let of = |labels, scores| Scored::new(labels, scores, 1).groups(Some(&[4; 3]));
     let query = of(&[1.0, 0.0, 2.0], &[9.0, 5.0, -1.0]);
-    close(Ndcg(1), query, 1.0 / 3.0);
-    close(Ndcg(2), query, 1.0 / (3.0 + second));
-    close(Ndcg(usize::MAX), query, 2.5 / (3.0 + second));
-    close(Ndcg(1), of(&[0.5, 0.0, 1.0], &[3.0, 2.0, 1.0]), 2f64.sqrt() - 1.0);
-    close(Ndcg(3), of(&[0.0; 3], &[1.0, 2.0, 3.0]), 1.0);
+    assert_score(Ndcg(1), query, 1.0 / 3.0);
+    assert_score(Ndcg(2), query, 1.0 / (3.0 + second));
+    assert_score(Ndcg(usize::MAX), query, 2.5 / (3.0 + second));
+    assert_score(Ndcg(1), of(&[0.5, 0.0, 1.0], &[3.0, 2.0, 1.0]), 2f64.sqrt() - 1.0);
+    assert_score(Ndcg(3), of(&[0.0; 3], &[1.0, 2.0, 3.0]), 1.0);
     // The cut-off falls inside a tie.
-    close(Ndcg(2), of(&[1.0, 0.0, 2.0], &[1.0, 0.0, -0.0]), (1.0 + 1.5 * second) / (3.0 + second));
+    assert_score(
+        Ndcg(2),
+        of(&[1.0, 0.0, 2.0], &[1.0, 0.0, -0.0]),
+        (1.0 + 1.5 * second) / (3.0 + second),
+    );
 }
 
 #[test]
 fn a_query_weighs_the_mean_of_its_rows_that_count() {
     let (labels, scores) = ([0.0, 1.0, 9.0, 1.0, 0.0, 1.0], [2.0, 1.0, 3.0, 2.0, 1.0, 0.0]);
     let scored = Scored::new(&labels, &scores, 1).groups(Some(&[7, 7, 7, 2, 2, 5]));
-    close(Ndcg(1), scored.weights(Some(&[1.0, 5.0, 0.0, 1.0, 1.0, 0.0])), 1.0 / 4.0);
+    assert_score(Ndcg(1), scored.weights(Some(&[1.0, 5.0, 0.0, 1.0, 1.0, 0.0])), 1.0 / 4.0);
 }
 
 /// Labels, scores with many ties, and weights of which a fifth are 0, for rows of a query and a number.

@@ -1,5 +1,6 @@
 //! Scoring, against worked values and against a plain recursive walk.
 
+use approx::assert_relative_eq;
 use exact::Draws;
 use gbm::Side::{Left, Right};
 use gbm::{
@@ -288,8 +289,6 @@ fn transforms_match_their_formulas() {
             (model.prediction_width(options), found.len()),
             (expected.len(), 2 * expected.len())
         );
-        for (found, expected) in found.iter().zip(expected.repeat(2)) {
-            assert!((found - expected).abs() <= 1e-14 * expected.abs(), "{transform:?}: {found}");
-        }
+        assert_relative_eq!(found[..], expected.repeat(2)[..], epsilon = 0.0, max_relative = 1e-14);
     }
 }

@@ -86,7 +86,7 @@ fn quantiles_never_cross_and_cover_their_share() {
         data.y.iter().zip(predictions.chunks(3)).filter(|(y, row)| **y <= row[k]).count() as f64
             / 1000.0
     };
-    assert_close(&[0, 1, 2].map(share), &[0.1, 0.5, 0.9], 0.05);
+    assert_abs_diff_eq!([0, 1, 2].map(share)[..], [0.1, 0.5, 0.9][..], epsilon = 0.05);
 }
 
 #[test]

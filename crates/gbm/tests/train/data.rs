@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+pub use approx::assert_abs_diff_eq;
 use exact::Draws;
 use gbm::{Dataset, Examples, Model, Node, Params, PredictOptions, TrainError, Trainer};
 use ghist::{Categories, Features, Kind, Schema};
@@ -185,7 +186,11 @@ impl Data {
     #[track_caller]
     pub fn assert_exact(&self, text: &str) -> Model {
         let model = self.fit_plain(text);
-        assert_close(&self.predictions(&model), &self.y, 1e-9 * spread(&self.y));
+        assert_abs_diff_eq!(
+            self.predictions(&model)[..],
+            self.y[..],
+            epsilon = 1e-9 * spread(&self.y)
+        );
         model
     }
 }
@@ -210,14 +215,6 @@ pub fn split_features(model: &Model) -> Vec<u32> {
 
 pub fn spread(values: &[f64]) -> f64 {
     values.iter().copied().fold(-INF, f64::max) - values.iter().copied().fold(INF, f64::min)
-}
-
-#[track_caller]
-pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
-    assert_eq!(found.len(), expected.len());
-    for (i, (found, expected)) in found.iter().zip(expected).enumerate() {
-        assert!((found - expected).abs() <= tolerance, "at {i}: {found}, not {expected}");
-    }
 }
 
 #[track_caller]

@@ -63,7 +63,8 @@ fn an_effect_is_a_rate_and_not_a_count() {
     let model = data.fit("objective=poisson category_encoding=statistics rounds=1");
     let effect = model.derived().iter().find(|it| it.name() == "effect(f0)").unwrap();
     let of = |code| effect.entries().find(|(key, _)| key == &[code]).unwrap().1;
-    assert!(of(1) > 0.7 && (of(0) - of(2)).abs() < 0.01, "{} {} {}", of(0), of(1), of(2));
+    assert!(of(1) > 0.7, "{}", of(1));
+    assert_abs_diff_eq!(of(0), of(2), epsilon = 0.01);
 }
 
 #[test]

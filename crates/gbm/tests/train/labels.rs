@@ -50,14 +50,14 @@ fn scaling_the_labels_scales_the_predictions() {
     for factor in [-30, 40, 66].map(|power| 2f64.powi(power)) {
         let model = data.clone().map_labels(|y| y * factor).fit("");
         let found: Vec<_> = data.predictions(&model).iter().map(|p| p / factor).collect();
-        assert_close(&found, &expected, 1e-6 * spread(&data.y));
+        assert_abs_diff_eq!(found[..], expected[..], epsilon = 1e-6 * spread(&data.y));
     }
 }
 
 #[test]
 fn shifting_the_labels_keeps_the_fit() {
     let (data, shifted) = (Data::smooth(), Data::smooth().map_labels(|y| y + 1e9));
-    assert_close(&[shifted.r2(&shifted.fit(""))], &[data.r2(&data.fit(""))], 0.001);
+    assert_abs_diff_eq!(shifted.r2(&shifted.fit("")), data.r2(&data.fit("")), epsilon = 0.001);
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn the_scale_of_the_weights_is_harmless_or_warned_about() {
         let weighted = data.clone().weighted(|_| weight);
         let [found, expected] =
             [&weighted, &data].map(|data| data.predictions(&data.fit_plain("max_depth=6")));
-        assert_close(&found, &expected, 1e-6);
+        assert_abs_diff_eq!(found[..], expected[..], epsilon = 1e-6);
 
         let mut trainer = weighted.trainer("");
         while trainer.step().unwrap() {}
@@ -175,15 +175,19 @@ fn intercepts_are_the_textbook_values() {
     };
     let weighted = Data::new(1, [0.0; 3], [1.0, 2.0, 6.0]).weighted(|row| [1.0, 1.0, 2.0][row]);
     assert_eq!(intercepts(weighted, "squared"), [3.75]);
-    assert_close(
-        &intercepts(Data::new(1, [0.0; 4], [0.0, 1.0, 0.0, 0.0]), "logistic"),
-        &[-1.098612],
-        1e-6,
+    assert_abs_diff_eq!(
+        intercepts(Data::new(1, [0.0; 4], [0.0, 1.0, 0.0, 0.0]), "logistic")[..],
+        [-1.098612][..],
+        epsilon = 1e-6
     );
-    assert_close(&intercepts(Data::new(1, [0.0; 2], [5.0, 15.0]), "poisson"), &[10f64.ln()], 1e-12);
+    assert_abs_diff_eq!(
+        intercepts(Data::new(1, [0.0; 2], [5.0, 15.0]), "poisson")[..],
+        [10f64.ln()][..],
+        epsilon = 1e-12
+    );
     assert_eq!(intercepts(Data::new(1, [0.0; 2], [1.0, 10.0, 3.0, 30.0]), "squared"), [2.0, 20.0]);
     let classes = Data::new(1, [0.0; 4], [0.0, 1.0, 2.0, 2.0]).fit("rounds=0 objective=softmax");
-    assert_close(&predict(&classes, &[0.0]), &[0.25, 0.25, 0.5], 1e-12);
+    assert_abs_diff_eq!(predict(&classes, &[0.0])[..], [0.25, 0.25, 0.5][..], epsilon = 1e-12);
 }
 
 #[test]
@@ -192,7 +196,11 @@ fn an_offset_adds_to_the_intercept() {
     let model = data.fit("objective=poisson rounds=5");
     let with = |offset| data.clone().offset(|_| offset).predictions(&model);
     assert_eq!(with(0.0), data.predictions(&model));
-    assert_close(&with(2f64.ln()), &with(0.0).iter().map(|p| 2.0 * p).collect::<Vec<_>>(), 1e-12);
+    assert_abs_diff_eq!(
+        with(2f64.ln())[..],
+        with(0.0).iter().map(|p| 2.0 * p).collect::<Vec<_>>()[..],
+        epsilon = 1e-12
+    );
 
     let exposed = data.clone().offset(|_| 0.0).fit("objective=poisson rounds=5");
     assert_eq!(exposed.trees(), model.trees());

@@ -67,7 +67,11 @@ fn a_logistic_intercept_allows_for_offsets() {
     let label = |row| f64::from(uniform(8, row) < 1.0 / (1.0 + (1.5 - offset(row)).exp()));
     let data =
         Data::new(1, vec![0.0; 20_000], (0..20_000).map(label).collect::<Vec<_>>()).offset(offset);
-    assert_close(data.fit("objective=logistic rounds=0").intercepts(), &[-1.5], 0.08);
+    assert_abs_diff_eq!(
+        data.fit("objective=logistic rounds=0").intercepts()[..],
+        [-1.5][..],
+        epsilon = 0.08
+    );
 }
 
 #[test]
@@ -152,7 +156,11 @@ fn class_weights_go_by_label_and_need_classes() {
     let dataset = data.dataset().with_target(Target::new(vec![], labels));
     let start =
         |text| Trainer::new(&dataset, &params(&format!("objective=logistic class_weight={text}")));
-    assert_close(start("yes=4").unwrap().model().intercepts(), &[4f64.ln()], 1e-12);
+    assert_abs_diff_eq!(
+        start("yes=4").unwrap().model().intercepts()[..],
+        [4f64.ln()][..],
+        epsilon = 1e-12
+    );
     assert_says(start("1=4").err().unwrap(), "not a class");
     assert_says(data.refusal("class_weight=balanced"), "need a classifier");
 }

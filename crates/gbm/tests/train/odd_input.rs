@@ -42,7 +42,7 @@ fn labels_near_the_largest_number_fit_or_are_refused() {
         let text = format!("rounds=5 objective={objective}");
         let model = reloaded(&data.clone().map_labels(|y| y * factor).fit(&text));
         let found: Vec<_> = data.predictions(&model).iter().map(|p| p / factor).collect();
-        assert_close(&found, &data.predictions(&data.fit(&text)), 1e-9);
+        assert_abs_diff_eq!(found[..], data.predictions(&data.fit(&text))[..], epsilon = 1e-9);
     }
     for objective in Objective::NAMES {
         for (labels, weight) in [
@@ -86,7 +86,7 @@ fn the_fewest_and_most_bins_work_at_any_depth() {
     let x: Vec<_> = (0..5000).map(|row| normal(0, row)).collect();
     Data::new(1, x.clone(), x).map_labels(|x| (x * 100.0).round()).assert_exact("max_bin=65536");
     let model = Data::new(1, [1.0, 2.0, NAN], [0.0, 2.0, 4.0]).fit_plain("max_bin=2");
-    assert_close(&predict(&model, &[1.0, 2.0, NAN]), &[1.0, 1.0, 4.0], 1e-9);
+    assert_abs_diff_eq!(predict(&model, &[1.0, 2.0, NAN])[..], [1.0, 1.0, 4.0][..], epsilon = 1e-9);
 }
 
 #[test]

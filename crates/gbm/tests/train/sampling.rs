@@ -18,7 +18,7 @@ fn a_sample_has_about_the_share_asked_for() {
                 .iter()
                 .map(|tree| tree.statistics().rows[0] as f64 / 20_000.0)
                 .collect();
-            assert_close(&drawn, &[share; 4], 0.012);
+            assert_abs_diff_eq!(drawn[..], [share; 4][..], epsilon = 0.012);
             assert!(spread(&drawn) > 0.0);
         }
     }
@@ -40,7 +40,7 @@ fn sampling_by_size_keeps_sums_unbiased_and_varies_less() {
         (errors.clone().sum::<f64>() / 400.0, (errors.map(|e| e * e).sum::<f64>() / 400.0).sqrt())
     };
     for (bias, deviation) in [0, 1].map(|k| errors(&by_size, k, 1.0)) {
-        assert!(bias.abs() < 4.0 * deviation / 20.0, "{bias} {deviation}");
+        assert_abs_diff_eq!(bias, 0.0, epsilon = 4.0 * deviation / 20.0);
     }
     assert!(errors(&by_size, 0, 1.0).1 < 0.5 * errors(&sums("subsample=0.2"), 0, 5.0).1);
 }
@@ -53,7 +53,11 @@ fn a_forest_shares_the_rate_among_its_trees() {
             data.fit(&format!("objective={objective} rounds=1 num_parallel_tree={trees}"))
         });
         assert_eq!((four.rounds(), four.trees().len()), (1, 4));
-        assert_close(&data.predictions(&four), &data.predictions(&one), 1e-12);
+        assert_abs_diff_eq!(
+            data.predictions(&four)[..],
+            data.predictions(&one)[..],
+            epsilon = 1e-12
+        );
     }
     let sampled = data.fit("rounds=1 num_parallel_tree=2 subsample=0.5");
     assert_ne!(sampled.trees()[0], sampled.trees()[1]);

@@ -68,10 +68,10 @@ fn infinities_and_tiny_values_are_values_of_their_own() {
 #[test]
 fn a_split_on_presence_holds_outside_the_training_range() {
     let model = Data::new(1, [1.0, 2.0, NAN], [0.0, 0.0, 1.0]).assert_exact("");
-    assert_close(
-        &predict(&model, &[100.0, -100.0, INF, -INF, NAN]),
-        &[0.0, 0.0, 0.0, 0.0, 1.0],
-        1e-9,
+    assert_abs_diff_eq!(
+        predict(&model, &[100.0, -100.0, INF, -INF, NAN])[..],
+        [0.0, 0.0, 0.0, 0.0, 1.0][..],
+        epsilon = 1e-9
     );
 }
 
@@ -101,7 +101,7 @@ fn a_missing_value_that_training_never_saw_follows_the_heavier_child() {
             assert!(
                 matches!(root, Node::Split { rule: Rule::Numeric { missing, .. }, .. } if missing == side)
             );
-            assert_close(&predict(&model, &[NAN]), &[value], 1e-8);
+            assert_abs_diff_eq!(predict(&model, &[NAN])[..], [value][..], epsilon = 1e-8);
         }
     }
 }
@@ -167,7 +167,11 @@ fn an_unused_category_follows_the_missing_values_of_training() {
     for missing_label in [-5.0, 1.5, 9.0] {
         let data = Data::new(1, [&codes[..], &[NAN]].concat(), [0.0, 1.0, 2.0, 3.0, missing_label]);
         let model = data.categorical(0, 5).assert_exact("");
-        assert_close(&predict(&model, &[2.0, -1.0, 5.0]), &[missing_label; 3], 1e-8);
+        assert_abs_diff_eq!(
+            predict(&model, &[2.0, -1.0, 5.0])[..],
+            [missing_label; 3][..],
+            epsilon = 1e-8
+        );
     }
 }
 
@@ -177,5 +181,9 @@ fn a_thousand_categories_do_not_wrap_around() {
     let marked = [31.0, 32.0, 63.0, 64.0, 255.0, 256.0, 999.0];
     let effect = |code| marked.iter().position(|&c| c == code).map_or(0.0, |i| i as f64 + 1.0);
     let data = Data::new(1, x.clone(), x).map_labels(effect).categorical(0, 1000);
-    assert_close(&data.predictions(&reloaded(&data.assert_exact(""))), &data.y, 1e-8);
+    assert_abs_diff_eq!(
+        data.predictions(&reloaded(&data.assert_exact("")))[..],
+        data.y[..],
+        epsilon = 1e-8
+    );
 }

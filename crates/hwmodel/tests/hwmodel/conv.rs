@@ -1,5 +1,6 @@
 //! Convolutions, worked by hand.
 
+use approx::assert_abs_diff_eq;
 use hwmodel::conv::{Analysis, Dim, Fma, Illegal, Kernel, Registers, Space, TunedBlocking};
 
 const LAYER: &str = "mb32ic64ih56oc64kh3ph1";
@@ -26,8 +27,8 @@ fn features_of_a_forward_pass() {
     assert!(!found.atomic);
 
     let twice_the_least = 2.0 * f64::from(ops) / (2.05e9 * 512.0 * 256.0);
-    assert!((found.efficiency(twice_the_least).unwrap() - 0.5).abs() < 1e-6);
-    assert!((found.seconds(0.5).unwrap() / twice_the_least - 1.0).abs() < 1e-6);
+    assert_abs_diff_eq!(found.efficiency(twice_the_least).unwrap(), 0.5, epsilon = 1e-6);
+    assert_abs_diff_eq!(found.seconds(0.5).unwrap() / twice_the_least, 1.0, epsilon = 1e-6);
     assert_eq!([0.0, -1.0, f64::NAN].map(|seconds| found.efficiency(seconds)), [None; 3]);
 }
 

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use approx::relative_ne;
 use gbm::{Derived, Model, Roles, Rule, Side, Target, Transform};
 use ghist::{Categories, Field, Kind, Schema};
 use interop::{Exported, Format, Topic, export, import};
@@ -59,9 +60,7 @@ fn exports_score_as_the_model_or_report_why_not() {
                 continue;
             }
             let got = score(&import(&exported.bytes).unwrap().model, &rows, false);
-            let close =
-                |(got, want): (&f64, &f64)| (got - want).abs() <= tolerance * want.abs().max(1.0);
-            if got.len() != want.len() || !got.iter().zip(&want).all(close) {
+            if relative_ne!(got[..], want[..], epsilon = tolerance, max_relative = tolerance) {
                 exceptions.push(format!("{name} differs in {format}"));
             }
         }

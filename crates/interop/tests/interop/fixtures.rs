@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use approx::relative_eq;
 use gbm::{ExplainOptions, Model, PredictOptions};
 use ghist::{Categories, Features};
 
@@ -50,7 +51,8 @@ fn every_recorded_answer_is_reproduced() {
             assert_eq!(got.len(), want.len(), "{path:?} {name}");
             for (i, (got, want)) in got.iter().zip(want).enumerate() {
                 let want: f64 = want.parse().unwrap();
-                let is_close = (got - want).abs() <= tolerance * want.abs().max(1.0);
+                let is_close =
+                    relative_eq!(*got, want, epsilon = tolerance, max_relative = tolerance);
                 assert!(is_close, "{path:?} {name} value {i}: {got} is not {want}");
             }
         };

@@ -1,5 +1,6 @@
 //! Each source's rules, on small models written by hand.
 
+use approx::assert_abs_diff_eq;
 use ghist::{Absent, Categories};
 use interop::{ImportError, Source, import};
 use serde_json::Value;
@@ -79,7 +80,7 @@ fn xgboost_rounds_to_float32_and_sends_unknown_codes_left() {
     let binary = XGBOOST.replace("1E2", "[2.5E-1]");
     let binary = changed(&binary, "reg:squarederror", "binary:logistic").unwrap();
     assert_eq!((binary.objective(), binary.classes()), ("logistic", Some(Categories::Codes(2))));
-    assert!((binary.intercepts()[0] + 3.0_f64.ln()).abs() < 1e-15);
+    assert_abs_diff_eq!(binary.intercepts()[0], -3.0_f64.ln(), epsilon = 1e-15);
 }
 
 #[test]

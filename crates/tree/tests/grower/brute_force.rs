@@ -1,5 +1,6 @@
 //! A splitter that tries every threshold and subset on the rows themselves.
 
+use approx::assert_relative_eq;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tree::{GrowParams, NodeId, Policy, Rule, Test, Tree};
@@ -9,10 +10,6 @@ use crate::{CATEGORICAL, Data, params};
 struct Twin<'a> {
     data: &'a Data,
     params: &'a GrowParams,
-}
-
-fn close(a: f64, b: f64) -> bool {
-    (a - b).abs() <= 1e-9 * a.abs().max(1.0)
 }
 
 impl Twin<'_> {
@@ -85,7 +82,7 @@ impl Twin<'_> {
     ) {
         let node = &tree.nodes()[id.index()];
         assert_eq!((node.rows, node.cover), (rows.len() as u64, self.sums(rows).1));
-        assert!(close(node.weight, self.leaf(rows).0), "{node:?}");
+        assert_relative_eq!(node.weight, self.leaf(rows).0, epsilon = 1e-9, max_relative = 1e-9);
         let deep = self.params.max_depth.is_some_and(|most| depth >= most);
         let best = if deep { None } else { self.best_gain(rows) };
         let Some(split) = &node.split else {
@@ -93,10 +90,8 @@ impl Twin<'_> {
         };
 
         let gain = self.gain(rows, &split.rule).expect("the limits allow the split");
-        assert!(
-            !deep && close(gain, split.gain) && gain >= best.unwrap_or(0.0) - 1e-9,
-            "{split:?} {best:?}"
-        );
+        assert_relative_eq!(gain, split.gain, epsilon = 1e-9, max_relative = 1e-9);
+        assert!(!deep && gain >= best.unwrap_or(0.0) - 1e-9, "{split:?} {best:?}");
         assert_ne!(split.rule.feature, 5, "a tie goes to the first of two equal features");
         for (child, rows) in split.left.pair().into_iter().zip(self.divide(rows, &split.rule)) {
             self.check(tree, child, &rows, depth + 1, unsplit);
@@ -152,7 +147,7 @@ fn each_further_leaf_comes_from_the_best_split_that_the_policy_allows() {
             Twin { data: &data, params: &params }.check(&tree, NodeId::ROOT, &all, 0, &mut unsplit);
             let gain: f64 = tree.nodes().iter().flat_map(|node| &node.split).map(|s| s.gain).sum();
             assert_eq!(tree.nodes().len(), 2 * leaves - 1);
-            assert!(close(gain - gain_before, expected), "{policy:?}, {leaves} leaves");
+            assert_relative_eq!(gain - gain_before, expected, epsilon = 1e-9, max_relative = 1e-9);
 
             let top = unsplit.iter().map(|leaf| leaf.0).min().unwrap();
             unsplit.retain(|leaf| policy == Policy::Lossguide || leaf.0 == top);
