@@ -15,7 +15,7 @@ from pathlib import Path
 import training_report
 from engines import OURS, PEERS, TALLYBOOST, install
 from plan import Plan, select
-from results import Results
+from results import Results, setting
 from runs import Command, Failure, Outcome, interleave, launch, run_once
 from standings import Contest
 from worker import Job
@@ -86,7 +86,9 @@ def main(plan: Plan) -> None:
                 measure(plan, name, threads, versions, results)
 
     results.keep_only(names, plan.threads)
-    print(results.setting(), training_report.markdown(results), sep="\n\n", flush=True)
+    print(
+        setting(results.records.values()), training_report.markdown(results), sep="\n\n", flush=True
+    )
     print(f"saved results: {results.path}", file=sys.stderr)
     if not plan.report and (failed := results.failures(engines)):
         sys.exit(f"no result for {', '.join(failed)}")

@@ -5,7 +5,6 @@
 
 import csv
 import json
-import math
 import os
 import sys
 import time
@@ -19,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from engines import install
+from training_report import number, table
 
 THREADS = 2
 #: Each task's objective and metric.
@@ -29,8 +29,6 @@ TASKS = {
     "poisson": ("poisson", "poisson_deviance"),
     "ranking": ("lambdamart", "ndcg@10"),
 }
-#: The most that each figure may be.
-TARGETS = {"mean": 1.0, "worst": 1.03, "ranking gap": 0.01, "time": 0.5}
 
 
 @dataclass(frozen=True)
@@ -38,20 +36,10 @@ class Result:
     """One data set. `recorded` has the peers' losses, by library and settings."""
 
     name: str
-    is_ranking: bool
     loss: float
     seconds: float
     catboost_seconds: float | None
     recorded: Mapping[tuple[str, str], float]
-
-    def over_best(self) -> float:
-        """Our loss over the lowest that any peer has at any settings."""
-        return self.loss / min(self.recorded.values())
-
-    def beats_defaults(self) -> bool:
-        """Whether our loss is below that of XGBoost's and LightGBM's defaults."""
-        slack = TARGETS["ranking gap"] if self.is_ranking else 0.0
-        return all(self.loss < self.recorded[p, "default"] + slack for p in ("xgboost", "lightgbm"))
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -99,42 +87,23 @@ def measure(folder: Path, entry: Mapping[str, Any]) -> Result:
     loss, seconds = fit_ours(entry["task"], read(paths[0]), read(paths[1]))
     theirs = time_catboost(entry, paths[0]) if ("catboost", "default") in recorded else None
     print(f"{name}: {loss:.5g} in {seconds:.1f} s; CatBoost takes {theirs} s", file=sys.stderr)
-    return Result(name, entry["task"] == "ranking", loss, seconds, theirs, recorded)
+    return Result(name, loss, seconds, theirs, recorded)
 
 
 def report(results: list[Result]) -> str:
-    """The table in Markdown, and each target with what was measured."""
-    lines = [
-        "| Data set | Tallyboost | XGBoost | LightGBM | CatBoost | Best recorded | Over the best "
-        "| Seconds | CatBoost's |",
-        "|---" + "|--:" * 8 + "|",
-    ]
+    """The table in Markdown, and the total times on the sets that both libraries ran."""
+    rows = []
     for it in results:
         peers = (it.recorded.get((peer, "default")) for peer in ("xgboost", "lightgbm", "catboost"))
-        losses = [f"{x:.5g}" if x else "" for x in (it.loss, *peers, min(it.recorded.values()))]
-        times = [f"{x:.1f}" if x else "" for x in (it.seconds, it.catboost_seconds)]
-        lines.append(
-            " | ".join(["", it.name, *losses, f"{it.over_best():.3f}", *times, ""]).strip()
-        )
-
-    def verdict(what: str, value: float, target: str) -> None:
-        outcome = "met" if value <= TARGETS[target] else "missed"
-        lines.append(f"| {what} | {value:.3f} | at most {TARGETS[target]:.2f}: {outcome} |")
-
-    won, count = sum(it.beats_defaults() for it in results), len(results)
-    lines += ["", "| Measure | Result | Target |", "|---|--:|---|"]
-    outcome = "met" if won == count else "missed"
-    lines.append(
-        f"| Wins over XGBoost's and LightGBM's defaults | {won} of {count} | all: {outcome} |"
-    )
-    if ratios := [it.over_best() for it in results if not it.is_ranking]:
-        mean = math.exp(np.mean(np.log(ratios)))
-        verdict("Over the best, geometric mean without ranking", mean, "mean")
-        verdict("Over the best, highest without ranking", max(ratios), "worst")
+        losses = [it.loss, *peers, min(it.recorded.values())]
+        lowest = min(loss for loss in losses if loss)
+        cells = [f"**{x:.5g}**" if x == lowest else number(x, ".5g") for x in losses]
+        rows.append([it.name, *cells, f"{it.seconds:.1f}", number(it.catboost_seconds, ".1f")])
     if both := [(it.seconds, it.catboost_seconds) for it in results if it.catboost_seconds]:
-        ours, theirs = np.sum(both, axis=0)
-        verdict(f"Time over CatBoost's, {ours:.0f} s against {theirs:.0f} s", ours / theirs, "time")
-    return "\n".join(lines)
+        totals = (f"{total:.0f}" for total in np.sum(both, axis=0))
+        rows.append(["Total where both ran", *[""] * 5, *totals])
+    libraries = ["Tallyboost", "XGBoost", "LightGBM", "CatBoost"]
+    return table(["Data set", *libraries, "Best recorded", "Seconds", "CatBoost's"], rows)
 
 
 def main(names: list[str]) -> None:

@@ -75,10 +75,10 @@ def train(folder: str, line: str) -> tuple[float, str, bool]:
 
 
 def main() -> None:
-    """Prints a row for each shape."""
+    """Prints a row for each shape, and the range of the peaks over the advice."""
     print("| Shape | Advised MB | Peak at that | Peak when refused | Peak in memory |")
     print("|---|--:|--:|--:|--:|")
-    all_hold = True
+    all_hold, shares = True, []
     for name in sys.argv[2:] or SHAPES:
         write, flags = SHAPES[name]
         with tempfile.TemporaryDirectory() as folder:
@@ -91,9 +91,11 @@ def main() -> None:
             peak, message, works = train(folder, f"{flags} --memory-limit {least}MB")
             free = train(folder, flags)[0]
         print(f"| {name} | {least} | {peak:.0f} | {refused:.0f} | {free:.0f} |", flush=True)
+        shares.append(peak / least)
         if not works or peak > least:
             all_hold = False
             print(message, file=sys.stderr)
+    print(f"\nThe peak is {min(shares):.0%} to {max(shares):.0%} of the advice.")
     sys.exit(not all_hold)
 
 

@@ -4,14 +4,13 @@ import json
 import sys
 from pathlib import Path
 
-import chart
 import scaling
 import training_report
 from plan import Plan
+from results import setting
 from workloads import WORKLOADS
 
 DOCS = Path(__file__).parents[2] / "docs"
-CHART = "training-speed.svg"
 START = "<!-- Generated from here: cargo xtask bench --report --publish -->"
 END = "<!-- Generated up to here -->"
 
@@ -29,17 +28,13 @@ def main(plan: Plan) -> None:
     training, stress = plan.saved("training", WORKLOADS), plan.saved("scaling", scaling.STRESSED)
     if not training.records:
         sys.exit("there are no results to publish: run `cargo xtask bench --only training`")
-    sections = [
-        training.setting(),
-        f"![Tallyboost's speed-up on each workload]({CHART})",
-        training_report.markdown(training),
-        *([scaling.markdown(stress), stress.setting()] if stress.records else []),
-    ]
+    sections = [training_report.summary(training)]
+    sections += [scaling.summary(stress)] if stress.records else []
+    sections.append(setting([*training.records.values(), *stress.records.values()]))
     page = DOCS / "performance.md"
     text = replace_generated(page.read_text("utf-8"), "\n\n".join(sections))
-    (DOCS / CHART).write_text(chart.svg(training_report.contests(training)), "utf-8")
     page.write_text(text, "utf-8")
-    print(f"wrote {page} and {DOCS / CHART}", file=sys.stderr)
+    print(f"wrote {page}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import os
 import platform
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import median
 
 from engines import OURS
 from runs import Failure, Scored
@@ -79,31 +79,30 @@ def scoring_table(
     return timings(f"{name}: {rows:,} rows", outcomes, columns)
 
 
-def summary(results: Mapping[str, Outcomes]) -> str:
-    """Tallyboost's speed-ups. A mean is given only when every workload has its ratio."""
-    lines = ["## Speed-up", "", "| workload | over the fastest peer | over XGBoost |"]
-    lines.append("|---|--:|--:|")
-    over_fastest, over_xgboost = [], []
-    for name, outcomes in results.items():
-        peers = median_seconds(outcomes)
-        ours = peers.pop(OURS, None)
-        cells = [name, "no result", "no result"]
-        if ours is not None and peers:
-            fastest = min(peers, key=peers.__getitem__)
-            over_fastest.append(peers[fastest] / ours)
-            cells[1] = f"{over_fastest[-1]:.2f}x ({fastest})"
-            if "xgboost" in peers:
-                over_xgboost.append(peers["xgboost"] / ours)
-                cells[2] = f"{over_xgboost[-1]:.2f}x"
-        lines.append(f"| {' | '.join(cells)} |")
-    means = [
-        f"**{geometric_mean(ratios):.2f}x**" if len(ratios) == len(results) else "no result"
-        for ratios in (over_fastest, over_xgboost)
-    ]
-    lines.append(f"| geometric mean | {' | '.join(means)} |")
+def summary(results: Mapping[str, Outcomes], rows: Mapping[str, int]) -> str:
+    """Microseconds per row, by engine and task, and Tallyboost's speed-up over the fastest peer."""
+    medians = {task: median_seconds(outcomes) for task, outcomes in results.items()}
+    lines = [f"| µs per row | {' | '.join(results)} |", "|---|" + "--:|" * len(results)]
+    for engine in dict.fromkeys(engine for outcomes in results.values() for engine in outcomes):
+        cells = [
+            figure(seconds[engine] * 1e6 / rows[task]) if engine in seconds else ""
+            for task, seconds in medians.items()
+        ]
+        lines.append(f"| {engine} | {' | '.join(cells)} |")
+
+    def speed_up(seconds: Mapping[str, float]) -> str:
+        peers = [value for engine, value in seconds.items() if engine != OURS]
+        return f"{min(peers) / seconds[OURS]:.2f}x" if peers and OURS in seconds else "no result"
+
+    lines.append(f"| Speed-up over the fastest | {' | '.join(map(speed_up, medians.values()))} |")
     if failed := failures(results):
         lines += ["", f"Incomplete: no result for {', '.join(failed)}."]
     return "\n".join(lines)
+
+
+def figure(value: float) -> str:
+    """At least three digits, and no exponent."""
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
 def failures(results: Mapping[str, Outcomes]) -> list[str]:

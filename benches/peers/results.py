@@ -65,10 +65,11 @@ class Results:
             and not record.outcome.expected
         ]
 
-    def setting(self) -> str:
-        """Every machine and version behind the records, as a Markdown list."""
-        machines = dict.fromkeys(record.hardware for record in self.records.values())
-        versions = dict.fromkeys(record.version for record in self.records.values())
-        if not self.records:
-            return "Nothing has been measured."
-        return f"- Hardware: {'; '.join(machines)}\n- Versions: {', '.join(versions)}"
+
+def setting(records: Collection[Record]) -> str:
+    """Every machine and version behind the records."""
+    if not records:
+        return "Nothing has been measured."
+    machines = dict.fromkeys(record.hardware for record in records)
+    versions = dict.fromkeys(record.version for record in records)
+    return f"Measured on {'; '.join(machines)},\nwith {', '.join(versions)}."

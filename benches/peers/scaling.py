@@ -7,18 +7,19 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from engines import OURS, TALLYBOOST, install
 from plan import Plan
-from results import Results
+from results import Results, setting
 from runs import Failure, Outcome, Run, interleave, run_once
-from standings import Contest
-from training_report import table, times
+from standings import Contest, Measure
+from training_report import times
 from workloads import TALL, WORKLOADS, Workload, materialize
 
 CORES = 2
@@ -63,43 +64,51 @@ def measure(plan: Plan, name: str, results: Results) -> None:
     interleave({condition: {"": condition} for condition in conditions}, plan.repeats, run, record)
 
 
-def contention(results: Results) -> str:
-    """Too many threads, and too little of the processor."""
-    rows = []
-    for name in CONTENDED:
-        seconds = Contest.of(results.outcomes(name, CORES)).seconds
-        if seconds.keys() == CONDITIONS.keys():
-            alone, crowded, busy = (seconds[condition] for condition in CONDITIONS)
-            over_expected = times(busy / (alone * BUSY_SLOWDOWN))
-            cells = [f"{crowded:.3f}", times(crowded / alone), f"{busy:.3f}", over_expected]
-            rows.append([name, f"{alone:.3f}", *cells])
-    headings = ["Workload", "2 threads, s", "16 threads, s", "Over 2 threads"]
-    headings += ["Beside a busy process, s", f"Over the expected {BUSY_SLOWDOWN}x"]
-    return f"### Contention on two cores\n\n{table(headings, rows)}"
+def contention(results: Results) -> list[str]:
+    """Too many threads, and too little of the processor, over the time alone."""
+    held = [Contest.of(results.outcomes(name, CORES)) for name in CONTENDED]
+    crowded, busy = (
+        span(it.ratio("seconds", condition, "alone") for it in held)
+        for condition in ("crowded", "busy")
+    )
+    if not crowded or not busy:
+        return []
+    return [
+        f"- On {CORES} cores, {CONDITIONS['crowded']} threads take {crowded} the time of {CORES}"
+        f" ({', '.join(CONTENDED)}).",
+        f"- Beside a busy process, {CORES} threads take {busy} the usual time;"
+        f" a fair share gives {BUSY_SLOWDOWN}x.",
+    ]
 
 
-def growth(results: Results) -> str:
-    """Time and memory at each size, and over those at a tenth of it."""
-    rows: list[list[str]] = []
-    before: list[float | None] = [None, None]
-    for name in GROWING:
-        contest = Contest.of(results.outcomes(name, CORES))
-        now = [contest.seconds.get("alone"), contest.megabytes.get("alone")]
-        cells = [f"{results.workloads[name].rows:,}"]
-        for value, last, form in zip(now, before, (".3f", ".1f"), strict=True):
-            cells += (
-                [f"{value:{form}}", times(value / last if last else None)] if value else [""] * 2
-            )
-        rows += [cells] if any(now) else []
-        before = now
-    headings = ["Rows", "Seconds", "Over a tenth of the rows", "Added MB", "Over a tenth"]
-    return f"### Ten times the rows\n\n{table(headings, rows)}"
+def growth(results: Results) -> list[str]:
+    """Time and memory at each size, over those at a tenth of it."""
+    held = [Contest.of(results.outcomes(name, CORES)) for name in GROWING]
+
+    def steps(measure: Measure) -> str:
+        values = [contest.values(measure).get("alone") for contest in held]
+        return span(more / less if more and less else None for less, more in pairwise(values))
+
+    if not steps("seconds"):
+        return []
+    least, *_, most = (results.workloads[name].rows for name in GROWING)
+    return [
+        f"- From {least:,} to {most:,} rows, ten times the rows take {steps('seconds')} the time"
+        f" and {steps('megabytes') or 'an unknown multiple of'} the memory."
+    ]
 
 
-def markdown(results: Results) -> str:
-    """Both tables, and any failures."""
-    missing = [f"No result for {failure}." for failure in results.failures(CONDITIONS)]
-    return "\n\n".join([contention(results), growth(results), *missing])
+def span(ratios: Iterable[float | None]) -> str:
+    """The least and the greatest ratio. A gap leaves them out, as it could hide the worst."""
+    every = list(ratios)
+    known = [ratio for ratio in every if ratio]
+    return f"{times(min(known))} to {times(max(known))}" if len(known) == len(every) else ""
+
+
+def summary(results: Results) -> str:
+    """A line for each kind of stress, and any failures."""
+    missing = [f"- No result for {failure}." for failure in results.failures(CONDITIONS)]
+    return "\n".join(contention(results) + growth(results) + missing)
 
 
 def main(plan: Plan) -> None:
@@ -115,7 +124,7 @@ def main(plan: Plan) -> None:
             install("pyarrow")
         for name in names:
             measure(plan, name, results)
-    print(results.setting(), markdown(results), sep="\n\n", flush=True)
+    print(setting(results.records.values()), summary(results), sep="\n\n", flush=True)
     if not plan.report and results.failures(CONDITIONS):
         sys.exit("a run failed")
 

@@ -141,6 +141,7 @@ def main(plan: Plan) -> None:
 
     referee, sections, x = Referee(), [METHOD], str(data / "x_test")
     results: dict[str, dict[str, list[Scored] | Failure]] = {}
+    sizes: dict[str, int] = {}
     for name, model in models.items():
         folder = train(plan.worker, model, data)
         trees = read_trees(folder)
@@ -163,12 +164,12 @@ def main(plan: Plan) -> None:
             outcomes = interleave(commands, plan.repeats, partial(referee.run, job))
             outcomes |= {peer: Failure("not installed") for peer in able if peer not in present}
             if outcomes:
-                results[title] = outcomes
+                results[title], sizes[title] = outcomes, rows
                 sections.append(report.scoring_table(title, rows, len(trees), outcomes))
 
     if OURS in engines and peers:
         contests = {title: found for title, found in results.items() if found.keys() & peers}
-        sections.append(report.summary(contests))
+        sections.append(report.summary(contests, sizes))
     publish(plan, "Scoring", versions, sections + referee.faults, models, results)
     if referee.faults:
         sys.exit("\n".join(referee.faults))

@@ -1,6 +1,6 @@
 """Who won: the peer to compare with, the peers worth repeating, and where Tallyboost loses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import median
 from typing import Literal
@@ -77,8 +77,8 @@ class Contest:
             if self.seconds[peer] <= CLOSE * self.seconds[field[0]]
         }
 
-    def winners(self, measure: Measure) -> list[str]:
-        """The peers that beat us by any margin, best first."""
+    def over_best(self, measure: Measure, peers: Iterable[str]) -> float | None:
+        """Our value over the lowest that these peers have."""
         values = self.values(measure)
-        better = [peer for peer, value in values.items() if value < values.get(OURS, 0)]
-        return sorted(better, key=values.__getitem__)
+        best = min(filter(values.__contains__, peers), key=values.__getitem__, default=None)
+        return self.ratio(measure, OURS, best)

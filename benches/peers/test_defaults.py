@@ -2,17 +2,16 @@ import unittest
 
 from defaults import Result, report
 
-
-def result(loss, is_ranking=False, seconds=1.0):
-    recorded = {("xgboost", "default"): 1.0, ("lightgbm", "default"): 0.9, ("lightgbm", "x"): 0.8}
-    return Result("set", is_ranking, loss, seconds, 4.0, recorded)
+RECORDED = {("xgboost", "default"): 1.0, ("lightgbm", "default"): 0.9, ("lightgbm", "x"): 0.8}
 
 
-class Verdicts(unittest.TestCase):
-    def test_targets_that_are_met(self):
-        text = report([result(0.4), result(0.82), result(0.905, is_ranking=True)])
-        self.assertNotIn("missed", text)
-        self.assertIn("| 0.716 |", text)
+class Report(unittest.TestCase):
+    def test_the_lowest_loss_is_bold_whoever_has_it(self):
+        text = report([Result("won", 0.4, 1, 4, RECORDED), Result("lost", 0.85, 2, 4, RECORDED)])
+        self.assertIn("| won | **0.4** | 1 | 0.9 |  | 0.8 | 1.0 | 4.0 |", text)
+        self.assertIn("| lost | 0.85 | 1 | 0.9 |  | **0.8** | 2.0 | 4.0 |", text)
 
-    def test_each_target_can_be_missed(self):
-        self.assertEqual(report([result(0.95, seconds=2.1)]).count("missed"), 4)
+    def test_the_totals_leave_out_sets_without_a_time_for_catboost(self):
+        times = (1, 4), (2, 5), (30, None)
+        text = report([Result("set", 0.4, *pair, RECORDED) for pair in times])
+        self.assertTrue(text.endswith("| 3 | 9 |"), text)

@@ -54,3 +54,11 @@ class Scoring(unittest.TestCase):
         row = "| xgboost (`r`) | 5.000 | 4.000 to 9.000 | 2.50x | 5,000 | 50.00 | 1e-06 |"
         self.assertIn(row, table)
         self.assertIn("hessboost has no result: not installed", table)
+
+    def test_the_summary_has_microseconds_per_row_and_names_what_failed(self):
+        batch = {"tallyboost": [Scored(0.002, 0)], "a": [Scored(0.005, 0)], "b": [Scored(2, 0)]}
+        shap = {"tallyboost": [Scored(0.002, 0)], "a": Failure("crashed")}
+        text = report.summary({"batch": batch, "shap": shap}, {"batch": 1000, "shap": 10})
+        for part in "| tallyboost | 2.00 | 200 |", "| b | 2,000 |  |", "| 2.50x | no result |":
+            self.assertIn(part, text)
+        self.assertIn("no result for a on shap", text)

@@ -4,15 +4,13 @@ import tempfile
 import unittest
 from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
 
-import chart
 import scaling
 from page import DOCS, END, START, replace_generated
-from results import Results
+from results import Results, setting
 from runs import Failure, Run
 from standings import Contest
-from training_report import contests, defeats, markdown
+from training_report import markdown, summary
 from workloads import WORKLOADS
 
 
@@ -55,7 +53,7 @@ class Saved(unittest.TestCase):
         results = self.save("tall", 2, version="v2", tallyboost=ran(3, 4))
         outcomes = {"tallyboost": ran(3, 4), "xgboost": ran(9), "bonsai": unable}
         self.assertEqual(results.outcomes("tall", 2), outcomes)
-        self.assertIn("Versions: v2, v1", results.setting())
+        self.assertIn("with v2, v1.", setting(results.records.values()))
         self.assertEqual(results.failures(outcomes), [])
         row = "| tall | 2 | **3.500** | 9.000† |  |  |  |  | no sparse input |"
         self.assertIn(row, markdown(results))
@@ -65,45 +63,36 @@ class Saved(unittest.TestCase):
         self.assertFalse(Results(self.path, {"tall": replace(WORKLOADS["tall"], rows=5)}).records)
 
     def test_ratios_and_their_means(self):
-        self.save("tall", 1, tallyboost=ran(1.8))
-        self.save("wide", 1, tallyboost=ran(3.6))
+        self.save("tall", 1, tallyboost=ran(2), xgboost=ran(8), bonsai=ran(1))
+        self.save("wide", 1, tallyboost=ran(1), xgboost=ran(9), bonsai=ran(8))
         self.save("tall", 2, tallyboost=ran(1), xgboost=ran(2, megabytes=40), bonsai=ran(3))
-        peers = {"xgboost": ran(36), "bonsai": ran(16, loss=0.8), "hessboost": ran(4, loss=2)}
-        results = self.save("wide", 2, tallyboost=ran(2), **peers)
-        for row in (
-            "| tall | xgboost | 2.00x | the same | 2.00x | 1.80x | 1.000 |",
-            "| wide | bonsai | 8.00x | 2.00x (hessboost) | 18.00x | 1.80x | 1.250 |",
-            "| Geometric mean |  | **4.00x** | **2.00x** | **6.00x** | **1.80x** | **1.118** |",
-            "| tall | 2 | **10.0** | 40.0 |  |  |  |  | **10.0** | 0.25x |  |",
+        rough = ran(4, loss=2, megabytes=5)
+        peers = {"xgboost": ran(36), "bonsai": ran(16, loss=0.8), "hessboost": rough}
+        text = summary(self.save("wide", 2, tallyboost=ran(2), **peers))
+        for part in (
+            "| 1.00 | 2.00x xgboost | 2.00x | 1.000 | 1.000 | 10 | 1.00 |",
+            "| 2.00 | 8.00x bonsai (2.00x hessboost) | 18.00x | 1.000 | 1.250 | 10 | 2.00 |",
+            "| **4.00x** | **6.00x** | **1.000** | **1.118** |  | **1.41** |",
+            "is 2.00x (6.00x over XGBoost), and the least is 0.50x, on tall.",
         ):
-            self.assertIn(row, markdown(results))
-        labels = [node.text for node in ElementTree.fromstring(chart.svg(contests(results)))]
-        ratios = [label for label in labels if label and label[-1] == "x" and "." in label]
-        self.assertEqual(ratios, ["2.00x", "8.00x", "4.00x", "2.00x", "18.00x", "6.00x"])
+            self.assertIn(part, text)
 
-        text = markdown(self.save("wide", 2, xgboost=Failure("crashed")))
-        self.assertIn("| **4.00x** | **2.00x** |  | **1.80x** |", text)
+        text = summary(self.save("wide", 2, xgboost=Failure("crashed")))
+        self.assertIn("| **4.00x** |  |  | **1.118** |", text)
         self.assertIn("No result for xgboost on wide with threads=2 (crashed)", text)
 
-    def test_every_loss_is_listed_and_a_tie_is_not(self):
-        self.save("tall", 1, tallyboost=ran(4), xgboost=ran(4, loss=0.999), bonsai=ran(9))
-        peers = {"xgboost": ran(1.5, loss=0.999), "bonsai": ran(1, megabytes=9)}
-        self.assertEqual(
-            defeats(contests(self.save("tall", 2, tallyboost=ran(2), **peers))),
-            [
-                "- Seconds: tall on 2 threads, 2.000, against bonsai -50.00%, xgboost -25.00%",
-                "- Test loss: tall on 2 threads and 1 thread, 1.00000, against xgboost -0.10%",
-                "- Added memory, MB: tall on 2 threads, 10.0, against bonsai -10.00%",
-            ],
-        )
+    def test_stress_shows_its_best_and_worst_case_or_nothing(self):
+        def save(name, **outcomes):
+            return scaling.summary(self.save(name, 2, scaling.STRESSED, **outcomes))
 
-    def test_stress_is_set_against_the_expected_time(self):
-        self.save("tall", 2, scaling.STRESSED, alone=ran(2), crowded=ran(2.2), busy=ran(3.6))
-        self.save("rows-1e5", 2, scaling.STRESSED, alone=ran(1))
-        results = self.save("rows-1e6", 2, scaling.STRESSED, alone=ran(11, megabytes=90))
-        text = scaling.markdown(results)
-        self.assertIn("| tall | 2.000 | 2.200 | 1.10x | 3.600 | 1.20x |", text)
-        self.assertIn("| 1,000,000 | 11.000 | 11.00x | 90.0 | 9.00x |", text)
+        save("tall", alone=ran(2), crowded=ran(2.2), busy=ran(3.6))
+        save("small", alone=ran(1), crowded=ran(1), busy=ran(1.5))
+        save("rows-1e5", alone=ran(1))
+        self.assertEqual(save("rows-1e6", alone=ran(11, megabytes=90)), "")
+        save("letter", alone=ran(1), crowded=ran(1.3), busy=ran(1.6))
+        text = save("rows-1e7", alone=ran(88, megabytes=900))
+        for part in "1.00x to 1.30x", "1.50x to 1.80x", "8.00x to 11.00x the time and 9.00x to 10":
+            self.assertIn(part, text)
 
 
 class Page(unittest.TestCase):

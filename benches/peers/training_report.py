@@ -1,6 +1,6 @@
-"""The comparison of training as Markdown."""
+"""The comparison of training as Markdown: a summary for the docs, and every engine's figures."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import geometric_mean
 
 from engines import OURS, PEERS
@@ -9,6 +9,8 @@ from runs import Failure
 from standings import Contest, Measure
 
 ENGINES = [OURS, *PEERS]
+# The peers that most users know, which like `plain` follow the textbook algorithm.
+USUAL = ["xgboost", "lightgbm"]
 # Each measure's heading, and the format of its values.
 MEASURES: dict[Measure, tuple[str, str]] = {
     "seconds": ("Seconds", ".3f"),
@@ -57,40 +59,84 @@ def thread_count(threads: int) -> str:
     return f"{threads} thread{'s' * (threads != 1)}"
 
 
-def speed_ups(threads: int, field: Mapping[str, Contest], alone: Mapping[str, Contest]) -> str:
-    """The ratios at one thread count. `alone` has the contests on one thread."""
+def mean_times(ratios: Iterable[float | None]) -> str:
+    """The geometric mean as a ratio, or nothing."""
+    return times(mean(list(ratios)))
 
-    def over_one_thread(name: str, contest: Contest) -> float | None:
-        one = alone[name].seconds.get(OURS) if name in alone else None
-        return one / contest.seconds[OURS] if one and OURS in contest.seconds else None
 
-    columns: dict[str, Callable[[str, Contest], float | None]] = {
-        "Over that peer": lambda _, c: c.speed_up(c.rival()),
-        "Over the fastest at any loss": lambda _, c: c.speed_up(c.fastest()),
-        "Over XGBoost": lambda _, c: c.speed_up("xgboost"),
-        **({"Over 1 thread": over_one_thread} if threads > 1 and alone else {}),
-    }
-    rows, losses = [], [c.ratio("loss", OURS, c.rival()) for c in field.values()]
-    for (name, contest), loss in zip(field.items(), losses, strict=True):
-        rival, fastest = contest.rival(), contest.fastest()
-        first, any_loss, *rest = (times(column(name, contest)) for column in columns.values())
-        any_loss = "the same" if any_loss and fastest == rival else any_loss
-        any_loss += f" ({fastest})" if fastest != rival else ""
-        peer = f"none, so {rival}" if loss and not contest.comparable() else rival or ""
-        rows.append([name, peer, first, any_loss, *rest, f"{loss:.3f}" if loss else ""])
-    means = (times(mean([column(*pair) for pair in field.items()])) for column in columns.values())
-    loss = mean(losses)
-    cells = [*means, f"{loss:.3f}" if loss else ""]
-    rows.append(["Geometric mean", "", *(f"**{cell}**" if cell else "" for cell in cells)])
-    headings = ["Workload", "Fastest at a comparable loss", *columns, "Loss over that peer's"]
-    return f"### Speed-up on {thread_count(threads)}\n\n{table(headings, rows, 2)}"
+def lead(contest: Contest) -> str:
+    """The speed-up over the rival, and in brackets that over a faster peer with a higher loss."""
+    rival, fastest = contest.rival(), contest.fastest()
+    if contest.speed_up(rival) is None:
+        return ""
+    rougher = "" if fastest == rival else f" ({times(contest.speed_up(fastest))} {fastest})"
+    return f"{times(contest.speed_up(rival))} {rival}{rougher}"
+
+
+def number(value: float | None, form: str) -> str:
+    """A value in this format, or nothing."""
+    return "" if value is None else f"{value:{form}}"
+
+
+def standings(results: Results, field: Mapping[str, Contest]) -> str:
+    """Tallyboost's figures at one thread count, each beside its ratio to the peers'."""
+    rows = []
+    for name, contest in field.items():
+        workload = results.workloads[name]
+        rows.append(
+            [
+                name,
+                f"{workload.rows:,} x {workload.features:,}",
+                number(contest.seconds.get(OURS), ".2f"),
+                lead(contest),
+                times(contest.speed_up("xgboost")),
+                number(contest.over_best("loss", USUAL), ".3f"),
+                number(contest.over_best("loss", PEERS), ".3f"),
+                number(contest.megabytes.get(OURS), ".0f"),
+                number(contest.over_best("megabytes", PEERS), ".2f"),
+            ]
+        )
+    held = field.values()
+    means = [
+        mean_times(contest.speed_up(contest.rival()) for contest in held),
+        mean_times(contest.speed_up("xgboost") for contest in held),
+        number(mean([contest.over_best("loss", USUAL) for contest in held]), ".3f"),
+        number(mean([contest.over_best("loss", PEERS) for contest in held]), ".3f"),
+        "",
+        number(mean([contest.over_best("megabytes", PEERS) for contest in held]), ".2f"),
+    ]
+    rows.append(["Geometric mean", "", "", *(f"**{cell}**" if cell else "" for cell in means)])
+    headings = ["Workload", "Rows x features", "Seconds", "Speed-up", "Over XGBoost", "Loss ratio"]
+    return table([*headings, "To the lowest", "Added MB", "To the least"], rows)
+
+
+def in_brief(threads: int, field: Mapping[str, Contest]) -> str:
+    """The mean speed-ups at a further thread count, and the narrowest one."""
+    leads = {name: contest.speed_up(contest.rival()) for name, contest in field.items()}
+    over_xgboost = mean_times(contest.speed_up("xgboost") for contest in field.values())
+    narrowest = min(leads, key=lambda name: leads[name] or 0)
+    return (
+        f"On {thread_count(threads)} the mean speed-up is {mean_times(leads.values()) or 'unknown'}"
+        f" ({over_xgboost or 'unknown'} over XGBoost), and the least is"
+        f" {times(leads[narrowest]) or 'unknown'}, on {narrowest}."
+    )
+
+
+def summary(results: Results) -> str:
+    """A table for the most threads, a sentence for each other count, and any failures."""
+    sections = [
+        in_brief(threads, field)
+        if place
+        else f"On {thread_count(threads)}:\n\n{standings(results, field)}"
+        for place, (threads, field) in enumerate(by_threads(contests(results)).items())
+    ]
+    missing = [f"No result for {failure}." for failure in results.failures(ENGINES)]
+    return "\n\n".join(sections + missing)
 
 
 def values(results: Results, held: Contests, measure: Measure) -> str:
     """One measure of every engine, with the best in bold."""
     heading, form = MEASURES[measure]
-    against = {"Over XGBoost's": "xgboost", "Over LightGBM's": "lightgbm"}
-    against = against if measure == "megabytes" else {}
     rows = []
     for (name, threads), contest in held.items():
         known, outcomes = contest.values(measure), results.outcomes(name, threads)
@@ -101,37 +147,12 @@ def values(results: Results, held: Contests, measure: Measure) -> str:
                 cells[engine] = outcome.reason if outcome.expected else "failed"
             elif measure == "seconds" and len(outcome) == 1:
                 cells[engine] += "†"
-        ratios = (times(contest.ratio(measure, OURS, peer)) for peer in against.values())
-        rows.append([name, str(threads), *(cells.get(e, "") for e in ENGINES), *ratios])
+        rows.append([name, str(threads), *(cells.get(e, "") for e in ENGINES)])
     note = "\n\n† One run. The other times are medians." if measure == "seconds" else ""
-    return f"### {heading}\n\n{table(['Workload', 'Threads', *ENGINES, *against], rows)}{note}"
-
-
-def defeats(held: Contests) -> list[str]:
-    """A line for each measure and workload on which a peer is better, by any margin."""
-    found: dict[tuple[str, str, str], list[str]] = {}
-    for measure, (heading, form) in MEASURES.items():
-        for (name, threads), contest in held.items():
-            known = contest.values(measure)
-            peers = [f"{p} {known[p] / known[OURS] - 1:.2%}" for p in contest.winners(measure)]
-            if peers:
-                detail = f"{known[OURS]:{form}}, against {', '.join(peers)}"
-                found.setdefault((heading, name, detail), []).append(thread_count(threads))
-    return [
-        f"- {heading}: {name} on {' and '.join(counts)}, {detail}"
-        for (heading, name, detail), counts in found.items()
-    ]
+    return f"### {heading}\n\n{table(['Workload', 'Threads', *ENGINES], rows)}{note}"
 
 
 def markdown(results: Results) -> str:
-    """Speed-ups, losses to peers, and then every figure."""
+    """The summary, and then every engine's figures."""
     held = contests(results)
-    fields = by_threads(held)
-    missing = [f"- No result for {failure}" for failure in results.failures(ENGINES)]
-    sections = [
-        *(speed_ups(threads, field, fields.get(1, {})) for threads, field in fields.items()),
-        "### Losses to a peer",
-        "\n".join(defeats(held) + missing) or "None among these results.",
-        *(values(results, held, measure) for measure in MEASURES),
-    ]
-    return "\n\n".join(sections)
+    return "\n\n".join([summary(results), *(values(results, held, it) for it in MEASURES)])
