@@ -9,16 +9,23 @@ use serde::Deserialize;
 const LAYERS: &[(&str, &str)] = &[
     ("hwmodel", ""),
     ("exact", ""),
+    ("messages", ""),
     ("ghist", "exact"),
     ("hist-kernels", "exact ghist"),
     ("tree", "exact ghist hist-kernels"),
     ("gbm", "exact ghist hist-kernels tree"),
-    ("tables", "exact ghist"),
+    ("tables", "exact messages ghist"),
     ("interop", "exact ghist gbm"),
     ("costmodel", "exact ghist gbm interop hwmodel"),
-    ("tallyboost", "exact ghist hist-kernels tree gbm tables interop"),
-    ("cli", "exact ghist hist-kernels tree gbm tables interop tallyboost hwmodel costmodel"),
-    ("python", "exact ghist hist-kernels tree gbm tables interop tallyboost hwmodel costmodel cli"),
+    ("tallyboost", "exact messages ghist hist-kernels tree gbm tables interop"),
+    (
+        "cli",
+        "exact messages ghist hist-kernels tree gbm tables interop tallyboost hwmodel costmodel",
+    ),
+    (
+        "python",
+        "exact messages ghist hist-kernels tree gbm tables interop tallyboost hwmodel costmodel cli",
+    ),
 ];
 
 /// Families of outside crates, by the start of their names, and the only crates that may use them.

@@ -8,6 +8,7 @@ mod paths;
 mod progress;
 mod report;
 mod signals;
+mod spelling;
 mod terminal;
 
 use std::ffi::OsString;
@@ -70,7 +71,7 @@ pub fn run_as(program: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
         Err(error) if error.is::<Interrupted>() => Interrupted::status(),
         Err(error) if error.is::<terminal::Reported>() => 1,
         Err(error) => {
-            console.error(format_args!("{error:#}"));
+            console.error(spelling::failure(&error));
             1
         }
     }

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 use tallyboost::ghist::{Categories, Kind};
 use tallyboost::{Evaluation, Job, Score, Search, Trial};
 
+use crate::spelling::sentence;
 use crate::terminal::{Console, plain};
 
 /// The most names in a list for people to read.
@@ -101,10 +102,7 @@ pub fn describe(console: Console, job: &Job) {
     if let Some(classes) = target.kind.categories() {
         console.note(format_args!("{:<10} {}", "classes", list(&labels(classes))));
     }
-    let reason = job.objective_reason().map(|reason| match reason.contains("--objective") {
-        true => format!(", because {reason}"),
-        false => format!(", because {reason}; --objective chooses another"),
-    });
+    let reason = job.objective_reason().map(|reason| format!(", because {}", sentence(reason)));
     console.note(format_args!(
         "{:<10} {}{}",
         "objective",

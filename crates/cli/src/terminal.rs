@@ -3,6 +3,10 @@
 use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Write};
 
+use messages::ToMessage;
+
+use crate::spelling::sentence;
+
 /// Messages on standard error. One that cannot be written is no reason to stop working.
 #[derive(Clone, Copy)]
 pub struct Console {
@@ -16,12 +20,12 @@ impl Console {
         }
     }
 
-    pub fn warn(self, warnings: impl IntoIterator<Item = impl Display>) {
-        warnings.into_iter().for_each(|warning| say("warning: ", warning));
+    pub fn warn(self, warnings: impl IntoIterator<Item = impl ToMessage>) {
+        warnings.into_iter().for_each(|warning| say("warning: ", sentence(warning)));
     }
 
-    pub fn error(self, message: impl Display) {
-        say("error: ", message);
+    pub fn error(self, message: impl ToMessage) {
+        say("error: ", sentence(message));
     }
 }
 

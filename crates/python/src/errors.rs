@@ -1,14 +1,14 @@
 //! The front door's errors and warnings as Python's.
 
+use std::collections::HashMap;
 use std::io;
 
+use messages::{OptValue, ToMessage};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError};
 use pyo3::import_exception;
 use pyo3::prelude::*;
-use tallyboost::gbm::{FileError, TrainError};
+use tallyboost::gbm::{ExplainError, FileError, PredictError, TrainError};
 use tallyboost::{Error, tables};
-
-use crate::keywords::in_python;
 
 import_exception!(tallyboost._errors, DataError);
 import_exception!(tallyboost._errors, ModelError);
@@ -17,7 +17,10 @@ import_exception!(tallyboost._errors, TrainingError);
 
 pub fn raise(error: impl Into<Error>) -> PyErr {
     let error = error.into();
-    let message = in_python(&error.to_string());
+    let message = match Python::attach(|py| sentence(py, &error)) {
+        Ok(message) => message,
+        Err(failure) => return failure,
+    };
     match error {
         Error::File(FileError::Read { cause, .. } | FileError::Write { cause, .. })
         | Error::Spill { cause, .. }
@@ -25,9 +28,16 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
             io::Error::new(cause.kind(), message).into()
         }
         Error::Options(_)
+        | Error::InvalidOption(_)
+        | Error::MissingOption(_)
+        | Error::Conflict(_)
+        | Error::Unsupported(_)
         | Error::MemoryLimit { .. }
         | Error::Param(_)
         | Error::Metric(_)
+        | Error::Predict(PredictError::Rounds { .. })
+        | Error::Explain(ExplainError::Predict(PredictError::Rounds { .. }))
+        | Error::Table(tables::Error::InvalidOption(_))
         | Error::Train(TrainError::Param(_) | TrainError::Name { .. } | TrainError::Mismatch(_)) => {
             ParameterError::new_err(message)
         }
@@ -40,16 +50,35 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         | Error::NotAModel { .. }
         | Error::Export(_)
         | Error::File(_) => ModelError::new_err(message),
-        Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
+        Error::OutOfMemory { .. }
+        | Error::Predict(PredictError::TooLarge { .. })
+        | Error::Explain(ExplainError::TooLarge { .. }) => PyMemoryError::new_err(message),
         Error::Threads(_) => PyRuntimeError::new_err(message),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         _ => DataError::new_err(message),
     }
 }
 
-pub fn warn(py: Python<'_>, remarks: impl IntoIterator<Item = impl ToString>) -> PyResult<()> {
-    for remark in remarks {
-        py.import("tallyboost._errors")?.call_method1("warn", (in_python(&remark.to_string()),))?;
+pub fn warn(py: Python<'_>, warnings: impl IntoIterator<Item = impl ToMessage>) -> PyResult<()> {
+    for warning in warnings {
+        py.import("tallyboost._errors")?.call_method1("warn", (sentence(py, warning)?,))?;
     }
     Ok(())
+}
+
+/// The sentence, with each option as `keyword=value`. The Python half knows what the function at
+/// hand calls it.
+fn sentence(py: Python<'_>, message: impl ToMessage) -> PyResult<String> {
+    let renamed = py.import("tallyboost._keywords")?.call_method0("current")?;
+    let renamed: HashMap<String, String> = renamed.extract()?;
+    Ok(message.to_message().spell(|option, value| {
+        let keyword = renamed.get(option.name()).map_or(option.name(), String::as_str);
+        match value {
+            None if option.is_switch() => format!("{keyword}=True"),
+            None => keyword.into(),
+            Some(OptValue::Number(number)) => format!("{keyword}={number}"),
+            // A JSON string is a Python string too.
+            Some(OptValue::Text(text)) => format!("{keyword}={}", serde_json::json!(text)),
+        }
+    }))
 }

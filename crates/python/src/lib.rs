@@ -5,7 +5,6 @@ mod borrow;
 mod data;
 mod errors;
 mod hooks;
-mod keywords;
 mod model;
 mod names;
 mod reading;

@@ -135,7 +135,7 @@ impl Model {
     #[staticmethod]
     fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
         let loaded = worker::run(py, 1, move |_| tallyboost::load(path))?;
-        warn(py, loaded.notes)?;
+        warn(py, loaded.notes.iter().map(ToString::to_string))?;
         Ok(Self(Arc::new(loaded.model)))
     }
 
@@ -159,7 +159,7 @@ impl Model {
             }
         }
         let notes = py.detach(|| tallyboost::save(&self.0, format, path));
-        warn(py, notes.map_err(raise)?)
+        warn(py, notes.map_err(raise)?.iter().map(ToString::to_string))
     }
 
     /// Refuses a name whose extension chooses a format that training cannot go on from.

@@ -5,8 +5,11 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use messages::message;
 use pyo3::prelude::*;
-use tallyboost::{Evaluation, Folds, Metric, Progress, Recipe, Score, StorageOptions};
+use tallyboost::{
+    Evaluation, Folds, Metric, ObjectiveReason, Progress, Recipe, Score, StorageOptions,
+};
 
 use crate::data::Table;
 use crate::errors::{raise, warn};
@@ -137,6 +140,10 @@ impl Job {
             Ok((job, line, was_binned))
         })?;
         warn(py, job.warnings())?;
+        // The command always shows the reason. Here only a guess is worth a word.
+        if let Some(guess @ ObjectiveReason::FewWholeNumbers(_)) = job.objective_reason() {
+            warn(py, [message!("the objective is {}, because {}", job.params().objective, guess)])?;
+        }
         Ok(Self { job, threads, line, was_binned })
     }
 
@@ -220,11 +227,6 @@ impl Job {
     #[getter]
     fn params(&self) -> BTreeMap<String, String> {
         self.job.params().pairs().into_iter().collect()
-    }
-
-    #[getter]
-    fn objective_reason(&self) -> Option<&str> {
-        self.job.objective_reason()
     }
 
     /// The built-in metrics that are scored after every round: each one's name, and whether higher is better.

@@ -6,6 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, TimeUnit};
+use messages::{Message, Opt, message};
 
 use crate::error::NOT_UTF8;
 use crate::parse::number::whole;
@@ -61,12 +62,12 @@ impl<'a> Cell<'a> {
 }
 
 /// What went wrong, and in which row of the array if it concerns one.
-pub(crate) type Fault = (Option<usize>, String);
+pub(crate) type Fault = (Option<usize>, Message);
 
 /// Calls `each` with every row's position and value, padding and all, until it fails.
 pub(crate) fn visit(
     array: &dyn Array,
-    each: &mut impl FnMut(usize, Cell<'_>) -> Result<(), String>,
+    each: &mut impl FnMut(usize, Cell<'_>) -> Result<(), Message>,
 ) -> Result<(), Fault> {
     use DataType::*;
     macro_rules! cells {
@@ -98,7 +99,7 @@ pub(crate) fn visit(
         Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) => {
             cells!(cast(array, &Utf8)?.as_string::<i32>(), |text| match whole(text) {
                 Some(value) => Ok(Cell::Integer(value)),
-                None => text.parse().map(float).map_err(|error| format!("{error}")),
+                None => text.parse().map(float).map_err(|error| message!("{error}")),
             })
         }
         Duration(unit) => cells!(ticks(array)?.as_primitive::<Int64Type>(), |ticks| {
@@ -115,12 +116,12 @@ pub(crate) fn visit(
                 Ok(Cell::Time(Moment::from_ticks(ticks * scale, per_second, is_zoned)))
             })
         }
-        other => Err((None, format!("values of type {other} cannot be used; pass --drop"))),
+        other => Err((None, message!("values of type {other} cannot be used; pass {}", Opt::Drop))),
     }
 }
 
 fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, Fault> {
-    arrow_cast::cast(array, to).map_err(|error| (None, error.to_string()))
+    arrow_cast::cast(array, to).map_err(|error| (None, message!("{error}")))
 }
 
 /// The integers behind a temporal array.

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 use ghist::{Categories, IntegerType, Notation, Scalar};
+use messages::{Message, Opt, message};
 use rayon::prelude::*;
 
 use crate::cells::{self, Cell, Fault};
@@ -24,12 +25,12 @@ pub struct Column {
     /// At least one array, all of one type, except that text which is not UTF-8 is binary.
     pub(crate) chunks: Vec<ArrayRef>,
     pub(crate) origin: Origin,
-    pub(crate) habits: Arc<Habits>,
+    pub(crate) conventions: Arc<Conventions>,
 }
 
 /// What a column's values have settled. The batches of a stream share it, so they cannot disagree.
 #[derive(Debug, Default)]
-pub(crate) struct Habits {
+pub(crate) struct Conventions {
     pub decimal: OnceLock<Decimal>,
     pub date_order: OnceLock<DateOrder>,
     /// Outside a schema, which would say.
@@ -71,13 +72,13 @@ impl Column {
         self.origin.locate(Some(row), Some(&self.name))
     }
 
-    /// The choices that reading the column has made so far, each as a flag and its value.
-    #[doc(hidden)]
-    pub fn conventions(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let decimal = self.habits.decimal.get().map(|mark| ("--decimal", format!("{mark:?}")));
-        let order =
-            self.habits.date_order.get().map(|order| ("--date-order", format!("{order:?}")));
-        decimal.into_iter().chain(order).map(|(flag, value)| (flag, value.to_lowercase()))
+    /// The options that reading the column has settled by itself so far, each with its value. Parts
+    /// of one table that are read apart must agree on them.
+    pub fn conventions(&self) -> impl Iterator<Item = (Opt, String)> {
+        let Conventions { decimal, date_order, .. } = &*self.conventions;
+        let decimal = decimal.get().map(|mark| (Opt::Decimal, mark.to_string()));
+        let date_order = date_order.get().map(|order| (Opt::DateOrder, order.to_string()));
+        decimal.into_iter().chain(date_order)
     }
 
     /// The sort of values.
@@ -95,8 +96,8 @@ impl Column {
     pub fn numbers(&self) -> Result<Vec<f64>> {
         let counts = Counts::of(self)?;
         let notation = match counts.notation() {
-            Notation::Plain => self.habits.notation.get().unwrap_or(&Notation::Plain),
-            shown => self.habits.notation.get_or_init(|| shown),
+            Notation::Plain => self.conventions.notation.get().unwrap_or(&Notation::Plain),
+            shown => self.conventions.notation.get_or_init(|| shown),
         };
         match counts.content() {
             Content::Boolean => booleans::read(self),
@@ -141,15 +142,16 @@ impl Column {
     pub fn codes(&self, labels: &Categories) -> Result<Vec<u32>> {
         let lookup = Lookup::new(self, labels, &Notation::Plain);
         let refuse = |cell: Cell<'_>, miss: Miss| match (cell.trimmed(), miss) {
-            (cell @ Cell::Text(_), Miss::Missing) => format!(
+            (cell @ Cell::Text(_), Miss::Missing) => message!(
                 "{} is a missing value, but every row needs one here; \
-                 if it is a real value, pass --not-missing",
-                cell.quoted()
+                 if it is a real value, pass {}",
+                cell.quoted(),
+                Opt::NotMissing
             ),
             (_, Miss::Missing) => "the value is missing, but every row needs one here".into(),
             _ => {
                 let known: Vec<_> = (0..labels.len()).filter_map(|i| labels.label(i)).collect();
-                format!("{} is not among the known labels, {}", cell.quoted(), list(&known))
+                message!("{} is not among the known labels, {}", cell.quoted(), list(&known))
             }
         };
         let (codes, _) = self.convert(|buffer: &mut String, cell| {
@@ -230,7 +232,7 @@ impl Column {
         }
     }
 
-    pub(crate) fn error(&self, message: impl Into<String>) -> Error {
+    pub(crate) fn error(&self, message: impl Into<Message>) -> Error {
         self.origin.locate(None, Some(&self.name)).error(message)
     }
 
@@ -238,7 +240,7 @@ impl Column {
     /// Pieces run in parallel, but the error is always that of the earliest row.
     pub(crate) fn fold<S: Default + Send>(
         &self,
-        each: impl Fn(&mut S, usize, Cell<'_>) -> Result<(), String> + Sync,
+        each: impl Fn(&mut S, usize, Cell<'_>) -> Result<(), Message> + Sync,
     ) -> Result<Vec<S>> {
         in_order(self.pieces().into_par_iter().map(|(first, piece)| {
             let mut state = S::default();
@@ -251,7 +253,7 @@ impl Column {
     /// Like [`Column::fold`], and collects one value per row.
     pub(crate) fn convert<T: Copy + Default + Send, S: Default + Send>(
         &self,
-        each: impl Fn(&mut S, Cell<'_>) -> Result<T, String> + Sync,
+        each: impl Fn(&mut S, Cell<'_>) -> Result<T, Message> + Sync,
     ) -> Result<(Vec<T>, Vec<S>)> {
         let mut values = vec![T::default(); self.rows()];
         let mut rest = values.as_mut_slice();

@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use messages::{Message, Opt, ToMessage, message};
 use serde::{Deserialize, Serialize};
 
 /// The result of reading, encoding or writing a table.
@@ -25,8 +26,21 @@ pub enum Error {
         /// Where the fault is.
         location: Location,
         /// What is wrong and what to do.
-        message: String,
+        message: Message,
     },
+    /// An option has a value that it cannot take, or contradicts another.
+    #[error("{0}")]
+    InvalidOption(Message),
+}
+
+impl ToMessage for Error {
+    fn to_message(&self) -> Message {
+        match self {
+            Self::Io { .. } => self.to_string().into(),
+            Self::Data { location, message } => message!("{location}: {}", message),
+            Self::InvalidOption(message) => message.clone(),
+        }
+    }
 }
 
 impl Error {
@@ -34,11 +48,15 @@ impl Error {
         Self::Io { file: file.into(), cause }
     }
 
-    pub(crate) fn file(file: &str, message: impl Into<String>) -> Self {
+    pub(crate) fn must_be(option: Opt, expected: &str) -> Self {
+        Self::InvalidOption(message!("{} must be {expected}", option))
+    }
+
+    pub(crate) fn file(file: &str, message: impl Into<Message>) -> Self {
         Location { file: file.into(), position: None, column: None }.error(message)
     }
 
-    pub(crate) fn line(file: &str, line: u64, message: impl Into<String>) -> Self {
+    pub(crate) fn line(file: &str, line: u64, message: impl Into<Message>) -> Self {
         let position = Some(Position::Line(line));
         Location { file: file.into(), position, column: None }.error(message)
     }
@@ -58,7 +76,7 @@ pub struct Location {
 
 impl Location {
     /// An error at this place.
-    pub fn error(self, message: impl Into<String>) -> Error {
+    pub fn error(self, message: impl Into<Message>) -> Error {
         Error::Data { location: self, message: message.into() }
     }
 }

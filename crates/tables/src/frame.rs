@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, UInt32Array, new_null_array};
 use arrow_cast::CastOptions;
 use arrow_schema::{ArrowError, DataType};
 
-use crate::column::Habits;
+use crate::column::Conventions;
 use crate::origin::{Origin, Places, Source};
 use crate::{Column, Error, Result, Table, Warnings, index, limits, names, period};
 
@@ -69,7 +69,7 @@ pub(crate) struct Frame {
     /// The positions in the file's own header of the columns to decode, rising.
     pub chosen: Vec<usize>,
     /// Each column of the tables, by its position in the source's header.
-    columns: Vec<(usize, Values, Arc<Habits>)>,
+    columns: Vec<(usize, Values, Arc<Conventions>)>,
 }
 
 impl Frame {
@@ -109,7 +109,7 @@ impl Frame {
         check_rows(&self.source.name, rows)?;
         let origin = Origin { source: self.source.clone(), places: Arc::new(places) };
         let mut columns = Vec::new();
-        for (position, values, habits) in &self.columns {
+        for (position, values, conventions) in &self.columns {
             let name = self.source.header[*position].clone();
             let fail = |message| origin.locate(None, Some(&name)).error(message);
             let chunks = match values {
@@ -130,7 +130,12 @@ impl Frame {
             if chunks.iter().map(|chunk| chunk.len()).sum::<usize>() != rows {
                 return Err(fail("the file is damaged: its row counts disagree".into()));
             }
-            columns.push(Column { name, chunks, origin: origin.clone(), habits: habits.clone() });
+            columns.push(Column {
+                name,
+                chunks,
+                origin: origin.clone(),
+                conventions: conventions.clone(),
+            });
         }
         Ok(Table { origin, columns, sparse: None, matrix: None, warnings })
     }

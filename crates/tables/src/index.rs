@@ -1,9 +1,9 @@
 //! Row indexes and columns without a name. They can be used by name, but are no features.
 
 use arrow_schema::Schema;
+use messages::{Opt, message};
 
 use crate::cells::Cell;
-use crate::error::quote;
 use crate::{Column, Columns, Result, Table, Warning, Warnings};
 
 /// What pandas calls a column with an empty name, before its position from 0.
@@ -89,9 +89,9 @@ pub(crate) fn leave_out(
             continue;
         }
         if unnamed_position(&column.name).is_some_and(|position| position >= leading) {
-            let name = quote(&column.name);
-            return Err(column.error(format!(
-                "it holds values, but has no name in the header; give it one, or pass --drop {name}"
+            return Err(column.error(message!(
+                "it holds values, but has no name in the header; give it one, or pass {}",
+                Opt::Drop.with(&column.name)
             )));
         }
         warnings.extend([Warning::RowIndex { column: column.name.clone() }]);

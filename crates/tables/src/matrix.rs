@@ -104,6 +104,11 @@ impl Lent {
         let mut values = vec![0.0; features.rows()];
         features.read(feature, 0, &mut values);
         let chunks = vec![Arc::new(Float64Array::from(values)) as _];
-        Ok(Column { name: name.into(), chunks, origin: origin.clone(), habits: Arc::default() })
+        Ok(Column {
+            name: name.into(),
+            chunks,
+            origin: origin.clone(),
+            conventions: Arc::default(),
+        })
     }
 }

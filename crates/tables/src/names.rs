@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use ahash::{AHashMap, AHashSet};
+use messages::{Opt, message};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{list, quote};
@@ -80,14 +81,14 @@ pub(crate) fn absent(source: &Source, names: &[&str]) -> Error {
                 .into()
         }
         Some(near) if near == names[0] => "it was dropped or not read".into(),
-        Some(near) => format!("is {} meant? Rename one to match", quote(near)),
-        None if source.format == Some(Format::Csv) => format!(
-            "the header has {} (if that is misread, pass --delimiter or --header-line)",
-            list(&source.header)
+        Some(near) => message!("is {} meant? Rename one to match", quote(near)),
+        None if source.format == Some(Format::Csv) => message!(
+            "the header has {} (if that is misread, pass {} or {})",
+            list(&source.header), Opt::Delimiter, Opt::HeaderLine
         ),
-        None => format!("the columns are {}", list(&source.header)),
+        None => message!("the columns are {}", list(&source.header)),
     };
-    Error::file(&source.name, format!("there is no column {}; {advice}", list(names)))
+    Error::file(&source.name, message!("there is no column {}; {}", list(names), advice))
 }
 
 pub(crate) fn ambiguous(source: &Source, name: &str, found: Vec<&str>) -> Error {

@@ -1,5 +1,6 @@
-//! What the user can settle about a file. Messages name each option by its command-line flag.
+//! What the user can settle about a file.
 
+use std::fmt;
 use std::str::FromStr;
 
 /// How to read a file. The default works everything out from the file itself.
@@ -8,23 +9,23 @@ use std::str::FromStr;
 pub struct ReadOptions {
     /// Which columns to read.
     pub columns: Columns,
-    /// `--format`: the kind of file.
+    /// The kind of file.
     pub format: Option<Format>,
-    /// `--delimiter`: the ASCII character between the fields of a CSV file.
+    /// The ASCII character between the fields of a CSV file.
     pub delimiter: Option<u8>,
-    /// `--header-line`: the line of a CSV file, from 1, that holds the column names.
+    /// The line of a CSV file, from 1, that holds the column names.
     pub header_line: Option<u64>,
-    /// `--decimal`: the mark before a number's fraction.
+    /// The mark before a number's fraction.
     pub decimal: Option<Decimal>,
-    /// `--date-order`: the order of the parts of a date like 01/02/2024.
+    /// The order of the parts of a date like 01/02/2024.
     pub date_order: Option<DateOrder>,
-    /// `--missing`: more values that mean missing. A number also matches its other spellings.
+    /// More values that mean missing. A number also matches its other spellings.
     pub missing: Vec<String>,
-    /// `--not-missing`: usual spellings of a missing value, such as `NA`, that are real values here.
+    /// Usual spellings of a missing value, such as `NA`, that are real values here.
     pub not_missing: Vec<String>,
-    /// `--index-base`: the index, 0 or 1, of the first feature in a libsvm file.
+    /// The index, 0 or 1, of the first feature in a libsvm file.
     pub index_base: Option<u32>,
-    /// `--libsvm-labels`: what `1:0.5` is at the start of a libsvm line.
+    /// What `1:0.5` is at the start of a libsvm line.
     pub libsvm_labels: Option<LibsvmLabels>,
     /// Whether a CSV row without values is a row of missing values, rather than skipped. Results
     /// then line up with the rows of the table that the file was written from.
@@ -57,7 +58,7 @@ pub enum Columns {
     All,
     /// These columns. One that the file lacks is an error only when it is asked for.
     Only(Vec<String>),
-    /// `--drop`: all but these columns, which must exist.
+    /// All but these columns, which must exist.
     Except(Vec<String>),
 }
 
@@ -67,9 +68,9 @@ pub enum Columns {
 pub struct InferOptions {
     /// Columns that are not features, such as the target and the weights.
     pub exclude: Vec<String>,
-    /// `--categorical`: columns whose values are categories, whatever they look like.
+    /// Columns whose values are categories, whatever they look like.
     pub categorical: Vec<String>,
-    /// `--numeric`: columns that must not become categories.
+    /// Columns that must not become categories.
     pub numeric: Vec<String>,
 }
 
@@ -115,6 +116,25 @@ pub enum DateOrder {
     Mdy,
     /// 24/01/31
     Ymd,
+}
+
+impl fmt::Display for Decimal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Point => "point",
+            Self::Comma => "comma",
+        })
+    }
+}
+
+impl fmt::Display for DateOrder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Dmy => "dmy",
+            Self::Mdy => "mdy",
+            Self::Ymd => "ymd",
+        })
+    }
 }
 
 macro_rules! from_str {

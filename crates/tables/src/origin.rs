@@ -1,4 +1,4 @@
-//! What the columns of a table share: their file, its habits, and where each row came from.
+//! What the columns of a table share: their file, its conventions, and where each row came from.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

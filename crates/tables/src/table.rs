@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
 use ghist::{Features, Schema};
+use messages::{Opt, message};
 use rayon::prelude::*;
 
 use crate::column::in_order;
@@ -87,8 +88,10 @@ impl Table {
         matrix.iter().try_for_each(|matrix| Self::check_width(name, &matrix.features()))?;
         let source = Source::new(name, None, options);
         if matrix.is_some() && source.missing.has_numbers() {
-            let message = "--missing does not apply to a matrix; put NaN in place of those values";
-            return Err(Error::file(name, message));
+            return Err(Error::InvalidOption(message!(
+                "{name}: {} does not apply to a matrix; put NaN in place of those values",
+                Opt::Missing
+            )));
         }
         let mut rows = matrix.as_ref().map(|matrix| matrix.features().rows());
         for (column, chunks) in &columns {

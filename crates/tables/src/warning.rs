@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use messages::{Message, Opt, ToMessage, message};
 use serde::{Deserialize, Serialize};
 
 use crate::error::quote;
 
-/// One remark about the data. It prints as a sentence for the user.
+/// A doubt about data that was still read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's comment covers its fields")]
@@ -33,68 +34,67 @@ pub enum Warning {
     UnknownCategories { column: String, count: u64, example: String },
 }
 
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl ToMessage for Warning {
+    fn to_message(&self) -> Message {
         match self {
-            Self::TitleSkipped { line } => write!(
-                f,
-                "took line {line} as the header and skipped the text above it; \
-                 --header-line chooses another"
+            Self::TitleSkipped { line } => message!(
+                "took line {line} as the header and skipped the text above it; {} chooses another",
+                Opt::HeaderLine
             ),
-            Self::Dashes { line } => write!(
-                f,
+            Self::Dashes { line } => message!(
                 "line {line} holds only dashes and is read as a row of data; \
                  remove it if it gives units or underlines the header"
             ),
-            Self::EmptyRows { count } => write!(
-                f,
+            Self::EmptyRows { count } => message!(
                 "skipped {count} empty row(s); write NA in a row to keep it as missing values"
             ),
-            Self::EmptyRowsKept { count } => write!(
-                f,
+            Self::EmptyRowsKept { count } => message!(
                 "{count} row(s) hold only separators or nothing, and were read as missing in every \
                  column; remove them if they are not data"
             ),
-            Self::RowIndex { column } => write!(
-                f,
-                "column {} is a row index, and so not a feature; \
-                 --numeric or --categorical makes it one",
-                quote(column)
-            ),
-            Self::LooksLikeId { column } => write!(
-                f,
-                "column {} looks like an ID, which does not help on new rows; \
-                 --drop leaves it out",
-                quote(column)
-            ),
-            Self::NumbersAsText { column, example } => write!(
-                f,
-                "column {} is read as categories, since its numbers, such as {}, are written as \
-                 codes; confirm with --categorical, or pass --numeric if they are amounts",
+            Self::RowIndex { column } => message!(
+                "column {} is a row index, and so not a feature; {} or {} makes it one",
                 quote(column),
-                quote(example)
+                Opt::Numeric,
+                Opt::Categorical
             ),
-            Self::SimilarCategories { column, first, second } => write!(
-                f,
+            Self::LooksLikeId { column } => message!(
+                "column {} looks like an ID, which does not help on new rows; {} leaves it out",
+                quote(column),
+                Opt::Drop
+            ),
+            Self::NumbersAsText { column, example } => message!(
+                "column {} is read as categories, since its numbers, such as {}, are written as \
+                 codes; confirm with {}, or pass {} if they are amounts",
+                quote(column),
+                quote(example),
+                Opt::Categorical,
+                Opt::Numeric
+            ),
+            Self::SimilarCategories { column, first, second } => message!(
                 "column {} has both {} and {}, which are different categories",
                 quote(column),
                 quote(first),
                 quote(second)
             ),
-            Self::TooManyCategories { column, found } => write!(
-                f,
+            Self::TooManyCategories { column, found } => message!(
                 "column {} has {found} categories; the {} most frequent are kept, \
                  and the rest are treated as missing",
                 quote(column),
                 ghist::Categories::MAX
             ),
-            Self::UnknownCategories { column, count, example } => write!(
-                f,
+            Self::UnknownCategories { column, count, example } => message!(
                 "column {} has {count} value(s) that are not known categories, such as {}",
                 quote(column),
                 quote(example)
             ),
         }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_message().fmt(f)
     }
 }
 

@@ -2,18 +2,34 @@
 
 use std::path::PathBuf;
 
+use messages::{Message, Opt, ToMessage, message};
+
 /// The result of anything in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a table cannot become a model, or a model cannot be applied. Messages name each option by its
-/// command-line flag.
+/// Why a table cannot become a model, or a model cannot be applied. A front end spells the options in
+/// [`to_message`](ToMessage::to_message) its own way.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
 pub enum Error {
-    /// The options contradict each other or the data.
     #[error("{0}")]
     Options(String),
+    /// An option's value is out of range, or cannot be read.
+    #[error("{0}")]
+    InvalidOption(Message),
+    /// The work needs an option that was not given.
+    #[error("{0}")]
+    MissingOption(Message),
+    /// An option contradicts another, the data or the model.
+    #[error("{0}")]
+    Conflict(Message),
+    /// What was asked for cannot be done with this kind of input, or on this system.
+    #[error("{0}")]
+    Unsupported(Message),
+    /// The rows are at fault as a whole. [`Error::Table`] has the faults that have a place in a file.
+    #[error("{0}")]
+    Data(Message),
     #[error("{}: {cause}", path.display())]
     Load { path: PathBuf, cause: gbm::FileError },
     #[error("{}: {cause}", path.display())]
@@ -31,21 +47,12 @@ pub enum Error {
     #[error("interrupted")]
     Interrupted,
     /// `least` bytes would do. `cause` is what takes most of them, if one thing does.
-    #[error(
-        "--memory-limit {} is too low for {}; the least that works is {}",
-        megabytes(*limit), cause.as_deref().unwrap_or("this data and these settings"), megabytes(*least)
-    )]
-    MemoryLimit { limit: u64, least: u64, cause: Option<String> },
+    #[error("{}", self.to_message())]
+    MemoryLimit { limit: u64, least: u64, cause: Option<Message> },
     /// `what` takes `bytes` or more, and `bound` leaves the process only `room`.
-    #[error(
-        "there is not enough memory for {what}: that takes {} or more, and {bound} leaves {}",
-        megabytes(*bytes), megabytes(*room)
-    )]
-    OutOfMemory { what: String, bytes: u64, room: u64, bound: &'static str },
-    #[error(
-        "cannot keep temporary data in {}: {cause}; make room there, or name another folder with --temp-dir",
-        folder.display()
-    )]
+    #[error("{}", self.to_message())]
+    OutOfMemory { what: Message, bytes: u64, room: u64, bound: &'static str },
+    #[error("{}", self.to_message())]
     Spill { folder: PathBuf, cause: std::io::Error },
     /// What a [`Cluster`](crate::shards::Cluster) reports after it has replaced a worker.
     #[error("a worker was lost")]
@@ -79,6 +86,37 @@ impl Error {
     }
 }
 
+impl ToMessage for Error {
+    fn to_message(&self) -> Message {
+        match self {
+            Self::InvalidOption(message)
+            | Self::MissingOption(message)
+            | Self::Conflict(message)
+            | Self::Unsupported(message)
+            | Self::Data(message) => message.clone(),
+            Self::MemoryLimit { limit, least, cause } => message!(
+                "{} is too low for {}; the least that works is {}",
+                Opt::MemoryLimit.with(megabytes(*limit)),
+                cause.clone().unwrap_or("this data and these settings".into()),
+                megabytes(*least)
+            ),
+            Self::OutOfMemory { what, bytes, room, bound } => message!(
+                "there is not enough memory for {}: that takes {} or more, and {bound} leaves {}",
+                what,
+                megabytes(*bytes),
+                megabytes(*room)
+            ),
+            Self::Spill { folder, cause } => message!(
+                "cannot keep temporary data in {}: {cause}; make room there, or name another folder with {}",
+                folder.display(),
+                Opt::TempDir
+            ),
+            Self::Table(error) => error.to_message(),
+            without_options => without_options.to_string().into(),
+        }
+    }
+}
+
 impl From<gbm::TrainError> for Error {
     fn from(error: gbm::TrainError) -> Self {
         match error {
@@ -102,6 +140,17 @@ pub(crate) fn megabytes(bytes: u64) -> String {
 pub(crate) fn ensure(holds: bool, problem: impl ToString) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Options(problem.to_string())) }
 }
+
+/// Returns an [`Error`] of the named kind unless the condition holds. The rest is as in [`message!`].
+macro_rules! ensure_or_return {
+    ($holds:expr, $kind:ident, $($message:tt)+) => {{
+        let holds: bool = $holds;
+        if !holds {
+            return Err($crate::Error::$kind(messages::message!($($message)+)));
+        }
+    }};
+}
+pub(crate) use ensure_or_return as ensure;
 
 pub(crate) fn file_name(table: &tables::Table) -> String {
     table.name().into()

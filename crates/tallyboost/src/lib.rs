@@ -56,6 +56,7 @@ pub use job::Job;
 pub use job::cv::{CrossValidation, FoldScores, Folds};
 pub use job::dataset::Dataset;
 pub use job::train::{Kept, Progress, Trained};
+pub use prepare::reason::ObjectiveReason;
 pub use recipe::Recipe;
 pub use runtime::allocator::Allocator;
 pub use runtime::interrupt::Interrupt;
@@ -64,7 +65,7 @@ pub use runtime::threads::Threads;
 pub use shards::spill::StorageOptions;
 pub use tables::{ReadOptions, Reader, Table, Writer};
 pub use warning::Warning;
-pub use {exact, gbm, ghist, interop, tables};
+pub use {exact, gbm, ghist, interop, messages, tables};
 
 /// The manual's examples.
 #[cfg(doctest)]

@@ -2,14 +2,16 @@
 
 use std::fmt;
 
+use messages::{Message, Opt, ToMessage, message};
+
 use crate::error::file_name;
 
-/// A remark on work that still went ahead. It prints as a sentence for the user.
+/// A doubt about work that still went ahead.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Warning {
-    /// A remark on the data in `file`.
+    /// About the data in `file`.
     Data { file: String, warning: tables::Warning },
     /// `file` lacks the `column` that weighted the training rows.
     Unweighted { file: String, column: String },
@@ -41,29 +43,35 @@ impl Warning {
     }
 }
 
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl ToMessage for Warning {
+    fn to_message(&self) -> Message {
         match self {
-            Self::Data { file, warning } => write!(f, "{file}: {warning}"),
+            Self::Data { file, warning } => message!("{file}: {}", warning),
             Self::Unweighted { file, column } => {
-                write!(f, "{file}: there is no weight column {column:?}, so all rows count equally")
+                message!("{file}: there is no weight column {column:?}, so all rows count equally")
             }
             Self::Unused { parameter, objective } => {
-                write!(f, "{parameter} has no effect unless the objective is {objective}")
+                message!("{parameter} has no effect unless the objective is {objective}")
             }
-            Self::NoSplits { explanation } => f.write_str(explanation),
-            Self::NoBagging => f.write_str(
-                "as in LightGBM, bagging_fraction has no effect unless bagging_freq is above 0",
+            Self::NoSplits { explanation } => explanation.to_message(),
+            Self::NoBagging => message!(
+                "as in LightGBM, bagging_fraction has no effect unless bagging_freq is above 0"
             ),
-            Self::NoneAside { setting } => write!(
-                f,
+            Self::NoneAside { setting } => message!(
                 "the model's {setting} is not kept, because the rows that it set aside cannot be \
-                 told among these; if it has seen none of them, pass --new-rows"
+                 told among these; if it has seen none of them, pass {}",
+                Opt::NewRows
             ),
-            Self::TimeLimit => f.write_str(
+            Self::TimeLimit => message!(
                 "the time limit cut training short, so this run is not reproducible; to get the same \
-                 model again, train with the parameters that it records",
+                 model again, train with the parameters that it records"
             ),
         }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_message().fmt(f)
     }
 }

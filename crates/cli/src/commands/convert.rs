@@ -41,7 +41,8 @@ impl Args {
             model.truncate(rounds);
             model.set_default_rounds(None)?;
         }
-        console.warn(tallyboost::save(&model, format, &self.output)?);
+        let notes = tallyboost::save(&model, format, &self.output)?;
+        console.warn(notes.iter().map(ToString::to_string));
         console.note(format_args!("saved {}", self.output.display()));
         Ok(())
     }

@@ -11,6 +11,7 @@ from ._callbacks import Callback, log_evaluation
 from ._dataset import Dataset
 from ._errors import DataError, ParameterError
 from ._fitted import Fitted, two_dimensional
+from ._keywords import FIT, keywords
 from ._order import check_order
 from ._params import flag, own_names
 from ._reading import READING
@@ -38,8 +39,10 @@ _PER_ROW = {
     "sample_weight": "weight",
     **{name: name for name in ("offset", "exposure", "qid", "group")},
 }
+#: Further keywords that say what becomes of the columns of `X`.
+_COLUMNS = ("numeric_feature", "drop")
 #: Further keywords that only `train` and `Dataset` know.
-_SETTINGS = ("metadata", "new_rows", *READING)
+_SETTINGS = ("metadata", "new_rows", *_COLUMNS, *READING)
 
 
 class Estimator(Fitted):
@@ -49,7 +52,8 @@ class Estimator(Fitted):
     `random_state` for `rounds`, `threads` and `seed`. One that is `None` is left to the `preset`.
     Further keywords take XGBoost's and LightGBM's spellings, and are attributes too. With
     `warm_start`, `fit` goes on from the last model, whose rounds count towards `n_estimators`.
-    The reading options of `Dataset`, such as `missing`, hold for `fit` and for predictions.
+    The reading options of `Dataset`, such as `missing`, hold for `fit` and for predictions,
+    and its `numeric_feature` and `drop` for `fit`.
 
     Attributes:
         model_: The `Model`, also as `booster_`.
@@ -157,6 +161,7 @@ class Estimator(Fitted):
             self._further = getattr(self, "_further", {}) | further
         return self
 
+    @keywords(FIT)
     def fit(
         self: Self,
         X: Data,
@@ -211,6 +216,7 @@ class Estimator(Fitted):
                 raise ParameterError(f"{name} and {spelling} are one argument; give only one")
         params = {k: it for k, it in self.get_params(deep=False).items() if k not in READING}
         del params["callbacks"], params["importance_type"], params["warm_start"]
+        columns = {name: params.pop(name, None) for name in _COLUMNS}
         overrides = ("eval_metric", "eval_at", "early_stopping_rounds", "categorical_feature")
         params = own_names(params) | own_names({name: given.pop(name, None) for name in overrides})
 
@@ -238,7 +244,7 @@ class Estimator(Fitted):
         sets = [Dataset(pair[0], labels[i + 1], **values[i]) for i, pair in enumerate(pairs)]
         stem = "validation" if self.preset == "xgboost" else "valid"
         logging = [log_evaluation(int(verbose))] if verbose else []
-        data = Dataset(X, labels[0], **per_row, **self._reading())
+        data = Dataset(X, labels[0], **per_row, **columns, **self._reading())
         validation = named_sets(sets, eval_names, stem)
         with self._source(data, validation) as source:
             run = Run(

@@ -11,6 +11,7 @@ from ._dataset import queries, unpacked
 from ._errors import ModelError, ParameterError
 from ._explanation import Explanation, for_plots
 from ._frames import ROLES, Frame
+from ._keywords import EVALUATE, keywords
 from ._metrics import listed
 from ._params import thread_count
 from ._reading import READING, reading_in
@@ -174,6 +175,7 @@ class Model:
         """Gives a self-contained HTML page on the SHAP values of a sample of the rows."""
         return self._core.report(*self._request(X, _explaining(options)), title)
 
+    @keywords(EVALUATE)
     def evaluate(
         self,
         X: Data,

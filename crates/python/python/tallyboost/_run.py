@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._callbacks import Callback, Round, Score
 from ._dataset import Dataset, Header, features_named
-from ._errors import ParameterError, warn
+from ._errors import ParameterError
 from ._frames import ROLES
 from ._metrics import CustomMetric, custom_loss, listed
 from ._model import Model
@@ -107,8 +107,6 @@ class Run:
         }
         self.job = source.job(order, start._core if start else None)
         self.params = self.job.params
-        if self.params["objective"] == "softmax" and "whole" in (self.job.objective_reason or ""):
-            warn(f"the objective is softmax, because {self.job.objective_reason}")
         if self.job.has_holdout:
             self.sets = _distinct(["holdout", *self.sets])
         self._named: list[tuple[str, bool]] = self.job.metrics

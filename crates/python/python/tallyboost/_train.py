@@ -11,6 +11,7 @@ from . import _core
 from ._callbacks import Callback
 from ._dataset import Dataset
 from ._errors import ParameterError
+from ._keywords import TRAIN, keywords
 from ._model import Model, load
 from ._reading import READING, reading_in
 from ._run import Run
@@ -33,6 +34,7 @@ _ELSEWHERE = {
 }
 
 
+@keywords(TRAIN)
 def train(
     params: Params,
     X: Dataset | Data,
@@ -108,6 +110,7 @@ class CrossValidation:
         return {name: float(np.std(values, ddof=1)) for name, values in self.scores.items()}
 
 
+@keywords(TRAIN)
 def cv(
     params: Params,
     X: Dataset | Data,
@@ -191,6 +194,6 @@ def _arguments(
             rounds, y = int(y), None
         if y is not None or data:
             raise ParameterError(f"give {next(iter(data), 'y')} to the Dataset itself")
-    keywords = {"num_boost_round": rounds, "early_stopping_rounds": patience}
-    params = {**params, **{name: value for name, value in keywords.items() if value is not None}}
+    given = {"num_boost_round": rounds, "early_stopping_rounds": patience}
+    params = {**params, **{name: value for name, value in given.items() if value is not None}}
     return X if isinstance(X, Dataset) else Dataset(X, y, **data), params

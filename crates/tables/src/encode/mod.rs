@@ -11,6 +11,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, Float32Array, Float64Array, Int32Array};
 use arrow_schema::DataType;
 use ghist::{Categories, CsrBuf, Features, Field, Kind, Notation, Schema};
+use messages::{Message, Opt, message};
 use rayon::prelude::*;
 
 use crate::cells::Cell;
@@ -148,17 +149,18 @@ pub(crate) fn encode(column: &Column, field: &Field) -> Result<(Values, Option<W
 }
 
 /// NaN for a missing value, or else the message that a trimmed `cell` is not what the column holds.
-fn missing_or(column: &Column, cell: Cell<'_>, expected: &str) -> Result<f64, String> {
+fn missing_or(column: &Column, cell: Cell<'_>, expected: &str) -> Result<f64, Message> {
     match cell {
         Cell::Null => Ok(f64::NAN),
         Cell::Text(text) if column.source().missing.among_numbers(text) => Ok(f64::NAN),
-        Cell::Text(_) => Err(format!(
-            "{value} is not {expected}; correct it, pass --missing {value} to read it as missing, \
-             or train with --categorical {} if the values are categories",
-            quote(&column.name),
-            value = cell.quoted(),
+        Cell::Text(text) => Err(message!(
+            "{} is not {expected}; correct it, pass {} to read it as missing, \
+             or train with {} if the values are categories",
+            quote(text),
+            Opt::Missing.with(text),
+            Opt::Categorical.with(&column.name)
         )),
-        _ => Err(format!("{} is not {expected}; convert the column", cell.quoted())),
+        _ => Err(message!("{} is not {expected}; convert the column", cell.quoted())),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use arrow_schema::DataType;
 use ghist::{Anchors, Notation};
+use messages::{Message, Opt, message};
 
 use super::missing_or;
 use crate::cells::Cell;
@@ -12,7 +13,7 @@ use crate::parse::time;
 use crate::{Column, Decimal, Result};
 
 pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
-    let (source, habit) = (column.source(), &column.habits.decimal);
+    let (source, settled) = (column.source(), &column.conventions.decimal);
     if let (DataType::Duration(_), Notation::Unit(unit)) = (column.value_type(), notation) {
         return Err(column.error(format!(
             "it holds lengths of time, but in training it held amounts in {}; give numbers in that unit",
@@ -24,7 +25,7 @@ pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
         let reader = Reader { column, notation, mark, is_single };
         column.convert(|piece: &mut Piece, cell| reader.number(cell.trimmed(), piece))
     };
-    if let Some(mark) = source.options.decimal.or(habit.get().copied()) {
+    if let Some(mark) = source.options.decimal.or(settled.get().copied()) {
         return Ok(with(mark)?.0);
     }
     // Most columns have points and no commas, and then one pass is enough.
@@ -35,7 +36,7 @@ pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
     let mark = if plain.is_some() { Decimal::Point } else { decimal_mark(column)? };
     let (values, pieces) = plain.map_or_else(|| with(mark), Ok)?;
     if pieces.iter().any(|piece| piece.has_point || piece.has_comma) {
-        habit.get_or_init(|| mark);
+        settled.get_or_init(|| mark);
     }
     Ok(values)
 }
@@ -57,7 +58,7 @@ struct Piece {
 
 impl Reader<'_> {
     #[inline]
-    fn number(&self, cell: Cell<'_>, piece: &mut Piece) -> Result<f64, String> {
+    fn number(&self, cell: Cell<'_>, piece: &mut Piece) -> Result<f64, Message> {
         let missing = &self.column.source().missing;
         let value = match cell {
             Cell::Float(value) if self.is_single && missing.is_custom_single(value) => {
@@ -76,7 +77,7 @@ impl Reader<'_> {
             _ if missing.is_custom_number(value) => Ok(f64::NAN),
             &Notation::Sentinel(sentinel) if value as f32 == sentinel as f32 => Ok(f64::NAN),
             Notation::Anchored(anchors) => anchored(anchors, cell, value),
-            Notation::Unit(unit) if is_share(unit) && value != 0.0 => Err(format!(
+            Notation::Unit(unit) if is_share(unit) && value != 0.0 => Err(message!(
                 "{} could be a fraction or a number of {unit}, but the values in training have \
                  the sign; write it as text with {unit}",
                 cell.quoted()
@@ -87,27 +88,28 @@ impl Reader<'_> {
 
     /// The value, unless the text is not a bare number.
     #[inline]
-    fn digits(&self, text: &str, piece: &mut Piece) -> Result<Option<f64>, String> {
+    fn digits(&self, text: &str, piece: &mut Piece) -> Result<Option<f64>, Message> {
         match piece.parser.parse(text, self.mark) {
             Some(value) if value.is_infinite() && !text.contains(['i', 'I']) => {
-                Err(format!("{} is beyond the range of a 64-bit float", quote(text)))
+                Err(message!("{} is beyond the range of a 64-bit float", quote(text)))
             }
             Some(value) => {
                 piece.has_point = piece.has_point || text.contains('.');
                 piece.has_comma = piece.has_comma || text.as_bytes().contains(&b',');
                 Ok(Some(value))
             }
-            None if piece.parser.parse_either(text).is_some() => Err(format!(
+            None if piece.parser.parse_either(text).is_some() => Err(message!(
                 "{} does not fit the decimal {} that this column is read with; \
-                 correct it, or pass --decimal",
+                 correct it, or pass {}",
                 quote(text),
-                if self.mark == Decimal::Point { "point" } else { "comma" }
+                self.mark,
+                Opt::Decimal
             )),
             None => Ok(None),
         }
     }
 
-    fn amount(&self, text: &str, piece: &mut Piece) -> Result<f64, String> {
+    fn amount(&self, text: &str, piece: &mut Piece) -> Result<f64, Message> {
         let not_a_number = || missing_or(self.column, Cell::Text(text), "a number");
         let Some(amount) = piece.parser.amount(text) else {
             let seconds = time::duration(text).filter(|_| *self.notation == Notation::Plain);
@@ -118,12 +120,12 @@ impl Reader<'_> {
             ("", _) => {}
             (own, Notation::Unit(unit)) if own == unit => {}
             (_, Notation::Unit(unit)) => {
-                return Err(format!(
+                return Err(message!(
                     "{} is not in {}, the unit of this column in training; convert it, \
-                     or train with --categorical {} if the values are categories",
+                     or train with {} if the values are categories",
                     quote(text),
                     quote(unit),
-                    quote(&self.column.name)
+                    Opt::Categorical.with(&self.column.name)
                 ));
             }
             _ => return not_a_number(),
@@ -134,7 +136,7 @@ impl Reader<'_> {
 }
 
 /// The number for a cell whose nearest float is `value`.
-fn anchored(anchors: &Anchors, cell: Cell<'_>, value: f64) -> Result<f64, String> {
+fn anchored(anchors: &Anchors, cell: Cell<'_>, value: f64) -> Result<f64, Message> {
     let exact = match cell {
         Cell::Integer(exact) => Some(exact),
         // A float that is printed whole has a fraction or an exponent.
@@ -145,7 +147,7 @@ fn anchored(anchors: &Anchors, cell: Cell<'_>, value: f64) -> Result<f64, String
         Some(exact) => Ok(anchors.number(exact)),
         None if value.is_infinite() => Ok(value),
         None if value.abs() < EXACT => Ok(anchors.number(value.round() as i128)),
-        None => Err(format!(
+        None => Err(message!(
             "{} is a float, which has lost digits that tell this column's values apart; \
              keep them as integers, in pandas with the type Int64 or UInt64",
             cell.quoted()
@@ -207,9 +209,10 @@ fn decimal_mark(column: &Column) -> Result<Decimal> {
     let (own, implied): (Vec<_>, Vec<_>) = pieces.into_iter().map(|(a, b, _)| (a, b)).unzip();
     let own = Votes::total(own);
     match if own.point + own.comma > 0 { own } else { Votes::total(implied) } {
-        Votes { doubt: Some((row, text)), .. } => Err(column.locate(row).error(format!(
-            "{text} could have a decimal mark or a thousands separator; \
-             pass --decimal point or --decimal comma"
+        Votes { doubt: Some((row, text)), .. } => Err(column.locate(row).error(message!(
+            "{text} could have a decimal mark or a thousands separator; pass {} or {}",
+            Opt::Decimal.with("point"),
+            Opt::Decimal.with("comma")
         ))),
         votes => Ok(if votes.point >= votes.comma { Decimal::Point } else { Decimal::Comma }),
     }

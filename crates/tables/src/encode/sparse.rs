@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use ghist::{Absent, CsrBuf, Field, Kind, Schema};
+use messages::{Opt, message};
 use serde::{Deserialize, Serialize};
 
 use crate::origin::Origin;
@@ -73,18 +74,22 @@ impl Sparse {
     pub fn encode(&self, origin: &Origin, schema: &Schema) -> Result<(CsrBuf, Warnings)> {
         let (file, width) = (&origin.source.name, schema.fields.len());
         if origin.source.missing.is_custom_number(0.0) && schema.absent == Absent::Zero {
-            let message = "--missing 0 does not reach the entries that the file leaves out; \
-                           train with --absent-is-missing too";
+            let message = message!(
+                "{} does not reach the entries that the file leaves out; train with {} too",
+                Opt::Missing.with(0),
+                Opt::AbsentIsMissing
+            );
             return Err(Error::file(file, message));
         }
         let base = self.base(origin, schema, true)?;
         let outside = |&index: &u32| index < base || (index - base) as usize >= width;
         if let Some(entry) = self.indices.iter().position(outside) {
             let row = self.offsets.partition_point(|&offset| offset <= entry) - 1;
-            return Err(origin.locate(Some(row), None).error(format!(
+            return Err(origin.locate(Some(row), None).error(message!(
                 "index {} is outside the {width} features, whose indices start at {base}; \
-                 if the file counts from another base, pass --index-base",
-                self.indices[entry]
+                 if the file counts from another base, pass {}",
+                self.indices[entry],
+                Opt::IndexBase
             )));
         }
         let indices: Vec<_> = self.indices.iter().map(|index| index - base).collect();
@@ -132,8 +137,11 @@ impl Sparse {
             .or_else(proven)
             .or(self.indices.is_empty().then_some(0))
             .ok_or_else(|| {
-                let message = "neither the model nor the file shows whether the first feature has \
-                               index 0 or 1; pass --index-base";
+                let message = message!(
+                    "neither the model nor the file shows whether the first feature has index 0 \
+                     or 1; pass {}",
+                    Opt::IndexBase
+                );
                 Error::file(&origin.source.name, message)
             })
     }

@@ -1,6 +1,7 @@
 //! Reads a column as seconds since 1970, first settling its date order.
 
 use ghist::Notation;
+use messages::{Message, Opt, message};
 
 use super::missing_or;
 use crate::cells::Cell;
@@ -8,7 +9,7 @@ use crate::parse::time::{self, Moment, Reading};
 use crate::{Column, DateOrder, Result};
 
 pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
-    let (source, habit) = (column.source(), &column.habits.date_order);
+    let (source, settled) = (column.source(), &column.conventions.date_order);
     let given = source.options.date_order;
     let convert = |order: Option<DateOrder>| {
         let converted = column.convert(|(): &mut (), cell| {
@@ -27,17 +28,17 @@ pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
         });
         converted.map(|(values, _)| values)
     };
-    match given.or(habit.get().copied()) {
+    match given.or(settled.get().copied()) {
         Some(order) => convert(Some(order)),
         None => convert(None).or_else(|error| match date_order(column)? {
-            Some(order) => convert(Some(*habit.get_or_init(|| order))),
+            Some(order) => convert(Some(*settled.get_or_init(|| order))),
             None => Err(error),
         }),
     }
 }
 
 /// A time without a zone could be in any, so it cannot be compared with one that has a zone.
-fn check_zone(cell: Cell<'_>, moment: Moment, notation: &Notation) -> Result<(), String> {
+fn check_zone(cell: Cell<'_>, moment: Moment, notation: &Notation) -> Result<(), Message> {
     let (fault, remedy) = match (notation, moment.is_zoned) {
         (Notation::Zoned, false) => (
             "has no time zone, but most times in the training data have one",
@@ -49,25 +50,27 @@ fn check_zone(cell: Cell<'_>, moment: Moment, notation: &Notation) -> Result<(),
         ),
         _ => return Ok(()),
     };
-    Err(format!("{} {fault}; {remedy}", cell.quoted()))
+    Err(message!("{} {fault}; {remedy}", cell.quoted()))
 }
 
 /// Why a time has no one meaning.
-fn unclear(cell: Cell<'_>, reading: Reading, order: Option<DateOrder>) -> String {
+fn unclear(cell: Cell<'_>, reading: Reading, order: Option<DateOrder>) -> Message {
     let text = cell.quoted();
     match (reading, order) {
-        (Reading::UnknownZone, _) => format!(
+        (Reading::UnknownZone, _) => message!(
             "the time zone of {text} is unknown, or has several meanings; \
              write its offset instead, as in +01:00"
         ),
-        (_, None) => format!(
-            "the order of day, month and year in {text} is ambiguous; pass --date-order dmy, mdy \
-             or ymd, or train with --categorical if these are not dates"
+        (_, None) => message!(
+            "the order of day, month and year in {text} is ambiguous; pass {}, mdy or ymd, or \
+             train with {} if these are not dates",
+            Opt::DateOrder.with("dmy"),
+            Opt::Categorical
         ),
-        (_, Some(order)) => format!(
-            "{text} does not fit the date order {} that this column is read with; \
-             correct it, or pass --date-order",
-            format!("{order:?}").to_lowercase()
+        (_, Some(order)) => message!(
+            "{text} does not fit the date order {order} that this column is read with; \
+             correct it, or pass {}",
+            Opt::DateOrder
         ),
     }
 }

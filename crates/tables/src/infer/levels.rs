@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::AHashMap;
 use ghist::{Categories, IntegerType, Notation, Originals, Scalar};
+use messages::{Message, Opt, message};
 use serde::{Deserialize, Serialize};
 
 use super::disguised;
@@ -192,19 +193,20 @@ impl Tally {
     }
 
     /// Why the values cannot be classes, if they cannot.
-    pub fn fault_as_classes(&self, labels: &Categories) -> Option<String> {
+    pub fn fault_as_classes(&self, labels: &Categories) -> Option<Message> {
         let Categories::Text(labels) = labels else { return None };
         let is_sign = |text: &str| text == "-" && self.counts.contains_key("+");
         let is_mark = |text: &&String| !text.contains(char::is_alphabetic) && !is_sign(text);
         if let Some(mark) = self.placeholders.iter().find(is_mark) {
-            return Some(format!(
+            return Some(message!(
                 "{} stands for a missing label, but every row needs one; remove those rows, \
-                 or if it is a real class, rename it or pass --not-missing",
-                quote(mark)
+                 or if it is a real class, rename it or pass {}",
+                quote(mark),
+                Opt::NotMissing
             ));
         }
         let (first, second) = alike(labels, str::to_lowercase)?;
-        Some(format!(
+        Some(message!(
             "the classes {} and {} differ only in letter case; spell them alike, \
              or rename one if they are different classes",
             quote(first),

@@ -9,6 +9,7 @@ pub(crate) mod levels;
 mod profile;
 
 use ghist::{Field, Kind, Notation, Schema};
+use messages::{Opt, message};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -166,7 +167,12 @@ impl Census {
         {
             for i in table.positions(&names::strs(names))? {
                 if wishes[i].replace(wish).is_some_and(|other| other != wish) {
-                    return Err(table.columns[i].error("it is both --categorical and --numeric"));
+                    let column = crate::error::quote(&table.columns[i].name);
+                    return Err(Error::InvalidOption(message!(
+                        "column {column} is in both {} and {}",
+                        Opt::Categorical,
+                        Opt::Numeric
+                    )));
                 }
             }
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::builder::BinaryBuilder;
 use arrow_array::{ArrayRef, StringArray};
+use messages::{Opt, message};
 use rayon::prelude::*;
 
 use super::layout::Layout;
@@ -167,12 +168,12 @@ impl Lines {
             (header.last(), "the row goes on after this column")
         };
         let (file, position) = (self.source.name.clone(), Some(Position::Line(line)));
-        Location { file, position, column: column.cloned() }.error(format!(
+        Location { file, position, column: column.cloned() }.error(message!(
             "{problem}: it starts with {} and has {found} field(s), but the header on line {} calls \
              for {expected}; correct or remove the row, quote values that hold the delimiter, or \
-             pass --delimiter or --header-line",
+             pass {} or {}",
             quote(&String::from_utf8_lossy(start)),
-            self.header_line
+            self.header_line, Opt::Delimiter, Opt::HeaderLine
         ))
     }
 }

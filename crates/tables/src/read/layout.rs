@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use messages::Opt;
+
 use super::Head;
 use super::records::{Fields, Records};
 use crate::origin::{Marks, Source};
@@ -67,8 +69,8 @@ pub(super) fn find(source: &mut Source, head: &Head) -> Result<Layout> {
     };
     let (delimiter, rows) = match options.delimiter {
         Some(b'"' | b'\r' | b'\n' | 128..) => {
-            let message = "--delimiter must be an ASCII character, and not a quote or line end";
-            return Err(Error::file(file, message));
+            let expected = "an ASCII character, and not a quote or line end";
+            return Err(Error::must_be(Opt::Delimiter, expected));
         }
         Some(delimiter) => sample(delimiter),
         // The last wins a tie: commas are the likeliest to be part of the values.

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use ahash::AHashMap;
 use arrow_array::ArrayRef;
 use arrow_array::builder::LargeStringBuilder;
+use messages::{Message, message};
 
 use super::libsvm_form::Form;
 use super::{Rows, Size, Text, line_too_long};
@@ -34,11 +35,11 @@ impl LargeIntegers {
     /// The most that are remembered. With so many, neighbours share a bin whatever their type.
     const MOST: usize = 1 << 18;
 
-    fn check(&mut self, index: u32, text: &str, value: f64) -> Result<(), String> {
+    fn check(&mut self, index: u32, text: &str, value: f64) -> Result<(), Message> {
         let is_large = value.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64;
         let Some(Ok(integer)) = is_large.then(|| text.parse::<i128>()) else { return Ok(()) };
         match self.0.get(&(index, value.to_bits())) {
-            Some(&other) if other != integer => Err(format!(
+            Some(&other) if other != integer => Err(message!(
                 "index {index} has {other} and {integer}, which are the same 64-bit float; \
                  subtract a base from the feature, or use CSV or Parquet"
             )),
@@ -117,7 +118,7 @@ impl Rows for Libsvm {
 }
 
 impl Batch<'_> {
-    fn push(&mut self, line: &str, large: &mut Option<LargeIntegers>) -> Result<(), String> {
+    fn push(&mut self, line: &str, large: &mut Option<LargeIntegers>) -> Result<(), Message> {
         let mut tokens = line.split_ascii_whitespace().peekable();
         let is_weighted = self.form.labels == Some(LibsvmLabels::Weighted);
         let first = tokens
@@ -127,7 +128,7 @@ impl Batch<'_> {
         }
         let (label, weight) = first.map(|it| it.split_once(':').unwrap_or((it, "1"))).unzip();
         if let Some(label) = label.filter(|label| label.contains(',')) {
-            return Err(format!(
+            return Err(message!(
                 "{} is a list of labels, but a row can have only one",
                 quote(label)
             ));
@@ -153,7 +154,7 @@ impl Batch<'_> {
         }
         self.entries.sort_unstable_by_key(|entry| entry.0);
         if let Some(pair) = self.entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            return Err(format!("index {} is repeated", pair[0].0));
+            return Err(message!("index {} is repeated", pair[0].0));
         }
         let sparse = &mut self.sparse;
         for &(index, value) in &self.entries {
@@ -165,20 +166,20 @@ impl Batch<'_> {
     }
 }
 
-fn entry(token: &str) -> Result<(u32, &str, f64), String> {
+fn entry(token: &str) -> Result<(u32, &str, f64), Message> {
     let Some((index, text)) = token.split_once(':').filter(|(index, _)| is_digits(index)) else {
-        return Err(format!("{} is not of the form index:value", quote(token)));
+        return Err(message!("{} is not of the form index:value", quote(token)));
     };
     let Some(index) = index.parse().ok().filter(|&index| index <= limits::SPARSE_INDEX) else {
         let (token, limit) = (quote(token), limits::SPARSE_INDEX);
-        return Err(format!(
+        return Err(message!(
             "the index in {token} is above the limit of {limit}; renumber the features"
         ));
     };
     match text.parse::<f64>() {
         Ok(value) if !value.is_infinite() || text.contains(['i', 'I']) => Ok((index, text, value)),
         _ => {
-            Err(format!("the value in {} is not a number that a 64-bit float holds", quote(token)))
+            Err(message!("the value in {} is not a number that a 64-bit float holds", quote(token)))
         }
     }
 }

@@ -1,5 +1,7 @@
 //! What the first lines of a libsvm file show about all of them.
 
+use messages::{Message, Opt, message};
+
 use super::Head;
 use crate::error::quote;
 use crate::origin::Source;
@@ -60,11 +62,13 @@ impl Form {
         all.into_iter().zip(has).filter_map(|(item, has)| has.then_some(item)).collect()
     }
 
-    pub fn unclear(token: &str) -> String {
-        format!(
+    pub fn unclear(token: &str) -> Message {
+        message!(
             "the line starts with {}, which may be a label with its weight or a feature; \
-             pass --libsvm-labels weighted or --libsvm-labels absent",
-            quote(token)
+             pass {} or {}",
+            quote(token),
+            Opt::LibsvmLabels.with("weighted"),
+            Opt::LibsvmLabels.with("absent")
         )
     }
 }

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use folder::Folder;
 use kinds::Packing;
+use messages::Opt;
 
 use crate::frame::Outline;
 use crate::origin::Source;
@@ -111,7 +112,7 @@ impl Reader {
         let name = &source.name.clone();
         let io = |cause| Error::io(name, cause);
         if source.options.index_base.is_some_and(|base| base > 1) {
-            return Err(Error::file(name, "--index-base must be 0 or 1"));
+            return Err(Error::must_be(Opt::IndexBase, "0 or 1"));
         }
         let mut head = Head::read(&mut input).map_err(io)?;
         if let Some(packing) = Packing::of(name, &head.bytes) {

@@ -132,7 +132,7 @@ fn nested_columns_matter_only_when_used() {
     let (lists, x): (ArrayRef, ArrayRef) = (Arc::new(lists), Arc::new(Int32Array::from(vec![4])));
     let rows = batch(&[("tags", &lists), ("x", &x), ("__index_level_0__", &x)]);
     let file = parquet(&[rows], Compression::SNAPPY);
-    fails(see(&file), &["\"tags\"", "--drop"]);
+    fails(see(&file), &["\"tags\"", "`drop"]);
     let options = options!(ReadOptions { columns: Columns::Except(strings(&["tags"])) });
     assert_eq!(see_with(&file, &options).unwrap().columns, [[4.0]]);
 

@@ -112,5 +112,5 @@ fn columns_are_matched_by_name() {
 fn settings_must_name_columns_and_agree() {
     fails(read("y\n1").infer(&categorical()), &["no column \"x\""]);
     let both = options!(InferOptions { numeric: strings(&["X"]), categorical: strings(&["x"]) });
-    fails(read("x\n1").infer(&both), &["--categorical and --numeric"]);
+    fails(read("x\n1").infer(&both), &["`categorical` and `numeric`"]);
 }

@@ -93,7 +93,7 @@ fn the_first_stray_value_is_named_on_any_number_of_threads() {
     for threads in [1, 3] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let result = pool.install(|| see(format!("x,y\n{csv}")));
-        fails(result, &["data, line 50000, column \"x\"", "12abc", "--categorical", "--missing"]);
+        fails(result, &["data, line 50000, column \"x\"", "12abc", "`categorical", "`missing"]);
     }
 }
 

@@ -35,7 +35,7 @@ fn named_features_need_a_known_base() {
     let known = schema(&["a", "b", "c"].map(|name| (name, Kind::Number)));
     assert_eq!(encode(&read("1 0:5"), &known).unwrap().0.concat(), [5.0, 0.0, 0.0]);
     assert_eq!(encode(&read("1 3:5"), &known).unwrap().0.concat(), [0.0, 0.0, 5.0]);
-    fails(encode(&read("1 1:5"), &known), &["--index-base"]);
+    fails(encode(&read("1 1:5"), &known), &["`index_base"]);
     let table = read_with("1 1:5", &options!(ReadOptions { index_base: Some(0) }));
     assert_eq!(encode(&table.unwrap(), &known).unwrap().0.concat(), [0.0, 5.0, 0.0]);
     fails(encode(&read("1 0:5"), &schema(&[("town", text(&["a"]))])), &["\"town\""]);
@@ -49,7 +49,7 @@ fn the_features_of_an_array_need_a_known_base() {
         table.prove_base(&known, [].into_iter())?;
         encode(&table, &known).map(|(columns, _)| columns.concat())
     };
-    fails(row("1 1:5 2:6"), &["index 0 or 1", "--index-base"]);
+    fails(row("1 1:5 2:6"), &["index 0 or 1", "`index_base"]);
     assert_eq!(row("1 0:5 2:6").unwrap(), [5.0, 0.0, 6.0]);
     assert_eq!(row("1 1:5 3:6").unwrap(), [5.0, 0.0, 6.0]);
     assert_eq!(row("# Column indices are one-based\n1 1:5 2:6").unwrap(), [5.0, 6.0, 0.0]);
@@ -69,8 +69,8 @@ fn a_first_field_with_a_colon_is_never_guessed() {
     assert_eq!(see("1:-2 2:1\n2:3").unwrap().columns, [[-2.0, 0.0], [1.0, 3.0]]);
 
     let unclear = "1:0.5 2:7\n";
-    fails(see(unclear), &["line 1", "1:0.5", "--libsvm-labels"]);
-    fails(see("1 2:7\n".repeat(20_000) + unclear), &["line 20001", "--libsvm-labels"]);
+    fails(see(unclear), &["line 1", "1:0.5", "`libsvm_labels"]);
+    fails(see("1 2:7\n".repeat(20_000) + unclear), &["line 20001", "`libsvm_labels"]);
     for (labels, first) in [(LibsvmLabels::Weighted, 0.0), (LibsvmLabels::Absent, 0.5)] {
         let seen = see_with(unclear, &options!(ReadOptions { libsvm_labels: Some(labels) }));
         assert_eq!(seen.unwrap().columns, [[first], [7.0]]);
@@ -82,7 +82,7 @@ fn a_number_can_stand_for_a_missing_value() {
     let with =
         |text| see_with("1 1:-9 2:0\n", &options!(ReadOptions { missing: strings(&[text]) }));
     assert_eq!(with("-9").unwrap().columns, [[MISSING], [0.0]]);
-    fails(with("0"), &["--absent-is-missing"]);
+    fails(with("0"), &["`absent_is_missing"]);
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn classes_keep_their_labels_in_sorted_order() {
 #[test]
 fn a_missing_class_names_its_row() {
     fails(target(&["a", ""]).classes(), &["line 3", "column \"x\"", "missing"]);
-    fails(target(&["a", "NA"]).classes(), &["line 3", "--not-missing"]);
+    fails(target(&["a", "NA"]).classes(), &["line 3", "`not_missing"]);
     assert!(target(&["1", "NA"]).numbers().unwrap()[1].is_nan());
 }
 

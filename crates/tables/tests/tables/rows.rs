@@ -56,7 +56,7 @@ fn a_row_index_is_a_feature_only_on_request() {
 #[test]
 fn values_without_a_name_are_not_lost() {
     for csv in ["a,,b\n1,2,3\n", "a,Unnamed: 1,b\n1,2,3\n"] {
-        fails(see(csv), &["no name", "--drop \"Unnamed: 1\""]);
+        fails(see(csv), &["no name", "`drop = \"Unnamed: 1\"`"]);
         let dropped = options!(ReadOptions { columns: Columns::Except(strings(&["Unnamed: 1"])) });
         assert_eq!(see_with(csv, &dropped).unwrap().columns, [[1.0], [3.0]]);
     }

@@ -66,10 +66,10 @@ fn decimal_marks_are_settled_or_refused() {
     check(&["1,234", "1,234.5"], Kind::Number, &[1234.0, 1234.5]);
     check(&["1,234", "0,5", "1\u{a0}000,5"], Kind::Number, &[1.234, 0.5, 1000.5]);
     check(&["1.234", "5"], Kind::Number, &[1.234, 5.0]);
-    fails(see(column(&["1.234", "2.345", "1,5"])), &["line 4", "--decimal"]);
-    fails(see(column(&["5", "1,234"])), &["line 3", "--decimal"]);
-    fails(see("a;b\n1.234;1\n"), &["line 2", "--decimal"]);
-    fails(see("a\tb\n1.234\t1,5\n"), &["line 2", "--decimal"]);
+    fails(see(column(&["1.234", "2.345", "1,5"])), &["line 4", "`decimal"]);
+    fails(see(column(&["5", "1,234"])), &["line 3", "`decimal"]);
+    fails(see("a;b\n1.234;1\n"), &["line 2", "`decimal"]);
+    fails(see("a\tb\n1.234\t1,5\n"), &["line 2", "`decimal"]);
     assert_eq!(see("a;b\n1.234;0,5\n").unwrap().columns, [[1234.0], [0.5]]);
     assert_eq!(see("a;b\n1.234;0.5\n").unwrap().columns, [[1.234], [0.5]]);
     for (mark, value) in [(Decimal::Point, 1.234), (Decimal::Comma, 1234.0)] {
@@ -112,9 +112,9 @@ fn dates_have_many_spellings() {
 fn date_order_is_settled_or_refused() {
     const FEBRUARY_1: f64 = 1_706_745_600.0;
     check(&["01/02/2024", "31/01/2024"], Kind::Time, &[FEBRUARY_1, FEBRUARY_1 - 86_400.0]);
-    fails(see(column(&["01/01/2024", "01/02/2024"])), &["line 3", "01/02/2024", "--date-order"]);
-    fails(see(column(&["31/01/2024", "30/01/2024", "01/31/2024"])), &["line 4", "--date-order"]);
-    fails(see(column(&["24/01/31"])), &["line 2", "--date-order"]);
+    fails(see(column(&["01/01/2024", "01/02/2024"])), &["line 3", "01/02/2024", "`date_order"]);
+    fails(see(column(&["31/01/2024", "30/01/2024", "01/31/2024"])), &["line 4", "`date_order"]);
+    fails(see(column(&["24/01/31"])), &["line 2", "`date_order"]);
     for (order, date) in [("dmy", "01/02/2024"), ("MDY", "2/1/24"), ("ymd", "24.02.01")] {
         let date_order = Some(order.parse::<DateOrder>().unwrap());
         let seen = see_with(column(&[date]), &options!(ReadOptions { date_order: date_order }));

@@ -1,6 +1,7 @@
 //! Checks a model against what was asked of it.
 
 use gbm::{Model, Monotones, Monotonicity};
+use messages::message;
 
 use crate::recipe::parameter;
 use crate::{Error, Result};
@@ -35,7 +36,7 @@ pub fn check_constraints(model: &Model, further: &Monotones) -> Result<Vec<Const
     let check = |(feature, sign): (String, i8)| {
         let found = model.schema().position(&feature).and_then(|i| model.monotonicity(i));
         let found = found.ok_or_else(|| {
-            Error::Options(format!("{feature:?} is not a numeric feature of the model"))
+            Error::InvalidOption(message!("{feature:?} is not a numeric feature of the model"))
         })?;
         let asked = if sign > 0 { Monotonicity::Increasing } else { Monotonicity::Decreasing };
         Ok(ConstraintCheck { feature, asked, found })

@@ -1,6 +1,7 @@
 //! Scores a model on rows whose labels are known.
 
 use gbm::{Metric, MetricError, MetricSummary, Model, Params, PredictOptions, Settings};
+use messages::Opt;
 use tables::{Format, Table};
 
 use crate::error::{ensure, file_name};
@@ -92,16 +93,24 @@ pub fn evaluate(model: &Model, table: Table, metrics: &[Metric]) -> Result<Evalu
     let table = without_weightless(table, model.roles().weight.as_deref())?;
     let metrics = if metrics.is_empty() { model.usual_metrics() } else { metrics.to_vec() };
     let mut roles = model.roles().clone();
-    ensure(
+    ensure!(
         !metrics.is_empty(),
-        format_args!("no usual metric suits {:?}; choose one with --metric", model.objective()),
-    )?;
+        MissingOption,
+        "no usual metric suits {:?}; choose one with {}",
+        model.objective(),
+        Opt::Metric
+    );
     if !metrics.iter().any(Metric::is_for_queries) {
         roles.group = None;
     } else if table.format() == Some(Format::Libsvm) {
         roles.group = Some(Table::QID.into());
     } else {
-        ensure(roles.group.is_some(), "the model does not name its queries; pass --group")?;
+        ensure!(
+            roles.group.is_some(),
+            MissingOption,
+            "the model does not name its queries; pass {}",
+            Opt::Group
+        );
     }
     let reading = Reading { schema: model.schema().clone(), target: model.target().clone(), roles };
     let rows = Rows::read(&table, &reading, &mut warnings)?.into();

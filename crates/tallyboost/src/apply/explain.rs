@@ -2,12 +2,13 @@
 
 use gbm::{ExplainOptions, Model, Roles};
 use ghist::Features;
+use messages::Opt;
 use tables::{Encoded, Output, Reader, Table, Writer, limits};
 
 use crate::apply::predict::{encode, row_offsets};
 use crate::apply::report::{Report, Sample};
 use crate::apply::stream::{Batching, kept};
-use crate::error::{ensure, file_name};
+use crate::error::ensure;
 use crate::runtime::interrupt::in_pieces;
 use crate::{Interrupt, Predictions, Result, Warning};
 
@@ -69,15 +70,14 @@ impl<'m> Explainer<'m> {
     pub fn new(model: &'m Model, mut explaining: ExplainerOptions) -> Result<Self> {
         let (mut background, mut warnings) = (None, Vec::new());
         if let Some(table) = explaining.background.take() {
-            ensure(
+            ensure!(
                 (1..=Self::MAX_BACKGROUND).contains(&table.rows()),
-                format_args!(
-                    "{}: a background sample needs 1 to {} rows, not {}; about 100 are usual",
-                    file_name(&table),
-                    Self::MAX_BACKGROUND,
-                    table.rows()
-                ),
-            )?;
+                InvalidOption,
+                "{}: a background sample needs 1 to {} rows, not {}; about 100 are usual",
+                table.name(),
+                Self::MAX_BACKGROUND,
+                table.rows()
+            );
             let (encoded, remarks) = encode(model, &table)?;
             (background, warnings) = (Some(encoded), Warning::about(&table, remarks));
         }
@@ -135,7 +135,7 @@ impl<'m> Explainer<'m> {
     }
 
     fn report_of(&self, sample: Sample) -> Result<Report<'m>> {
-        ensure(sample.seen > 0, "there are no rows to report on")?;
+        ensure!(sample.seen > 0, Data, "there are no rows to report on");
         let (rows, inputs) = (sample.seen, sample.into_values());
         let features = Features::row_major(&inputs, self.model.schema().fields.len())?;
         Ok(Report {
@@ -179,10 +179,12 @@ impl<'m> Explainer<'m> {
     fn table_values(&self, table: &Table, features: &Features<'_>) -> Result<Vec<f64>> {
         let roles = self.explaining.roles.as_ref().unwrap_or(self.model.roles());
         let offsets = row_offsets(roles, table, self.explaining.no_offset)?;
-        ensure(
+        ensure!(
             offsets.is_some() || self.explaining.no_offset || !self.model.roles().needs_offset,
-            "the model was trained with offsets, but names no column for them; pass --no-offset",
-        )?;
+            MissingOption,
+            "the model was trained with offsets, but names no column for them; pass {}",
+            Opt::NoOffset
+        );
         let ExplainerOptions { interrupt, interactions, .. } = &self.explaining;
         in_pieces(
             interrupt.as_ref(),
@@ -218,10 +220,12 @@ impl<'m> Explainer<'m> {
     /// The name of each column to write, and its place among a row's values.
     fn columns(&self) -> Result<Vec<(String, usize)>> {
         let (fields, width) = (&self.model.schema().fields, self.width());
-        ensure(
-            width <= limits::COLUMNS,
-            format_args!("a row would have {width} values, but the limit is {}", limits::COLUMNS),
-        )?;
+        let most = limits::COLUMNS;
+        ensure!(
+            width <= most,
+            Unsupported,
+            "a row would have {width} values, but the limit is {most}"
+        );
         let (mut columns, per_output) = (Vec::new(), width / self.model.outputs());
         for (name, start) in self.model.output_names().iter().zip((0..).step_by(per_output)) {
             let (shap, bias) = match self.model.outputs() {

@@ -8,6 +8,7 @@ use std::str::FromStr;
 
 use gbm::{FileError, Model};
 use interop::{Format, ImportError, Note, Source};
+use messages::message;
 
 use crate::{Error, Result};
 
@@ -125,7 +126,7 @@ impl ModelFormat {
             (None, Some(asked)) if !Self::NEVER_WRITTEN.contains(&&*extension) => return Ok(asked),
             (None, _) => format!("a model cannot be written as a .{extension} file"),
         };
-        Err(Error::Options(format!(
+        Err(Error::InvalidOption(message!(
             "{}: {problem}; end the name in .tally, .json (Tallyboost's, unless xgboost is asked \
              for), .txt (LightGBM's) or .onnx",
             path.display()
@@ -140,7 +141,7 @@ impl ModelFormat {
     pub fn for_training(path: impl AsRef<Path>) -> Result<Self> {
         match Self::for_path(&path, None) {
             Ok(own @ (Self::Native | Self::Json)) => Ok(own),
-            _ => Err(Error::Options(format!(
+            _ => Err(Error::InvalidOption(message!(
                 "{}: training saves Tallyboost's own formats, so end the name in .tally or .json; \
                  that file can then be converted",
                 path.as_ref().display()
@@ -163,7 +164,7 @@ impl FromStr for ModelFormat {
         let found = Self::NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
         found.map(|&(_, format)| format).ok_or_else(|| {
             let names: Vec<_> = Self::NAMED.iter().map(|&(name, _)| name).collect();
-            Error::Options(format!("{text:?} is not among the formats {}", names.join(", ")))
+            Error::InvalidOption(message!("{text:?} is not among the formats {}", names.join(", ")))
         })
     }
 }

@@ -2,9 +2,10 @@
 
 use gbm::{Model, PredictOptions, Roles};
 use ghist::Features;
+use messages::{Opt, message};
 use tables::{Columns, Encoded, Table, Warnings};
 
-use crate::error::{ensure, file_name};
+use crate::error::ensure;
 use crate::input::rows::{has_column, offsets};
 use crate::runtime::interrupt::in_pieces;
 use crate::{Error, Interrupt, Result, Warning};
@@ -92,18 +93,19 @@ fn intervals(
     scoring: &ScoringOptions,
     level: f64,
 ) -> Result<impl Fn(&[f64]) -> [f64; 2] + use<>> {
-    let has_offset = model.roles().needs_offset;
-    ensure(
-        !(scoring.margin
-            || scoring.leaves
-            || scoring.rounds.is_some()
-            || (scoring.no_offset && has_offset)),
-        "--interval holds only for the model's own predictions, \
-         so it cannot go with --margin, --leaves, --rounds or --no-offset",
-    )?;
-    let absent = "the model has no intervals; train it with --calibrate 0.2";
-    let calibration = model.calibration().ok_or_else(|| Error::Options(absent.into()))?;
-    calibration.intervals(level).map_err(|error| Error::Options(error.to_string()))
+    let alterations = [
+        (Opt::Margin, scoring.margin),
+        (Opt::Leaves, scoring.leaves),
+        (Opt::Rounds, scoring.rounds.is_some()),
+        (Opt::NoOffset, scoring.no_offset && model.roles().needs_offset),
+    ];
+    for (option, is_set) in alterations {
+        let reason = "holds only for the model's own predictions";
+        ensure!(!is_set, Conflict, "{} {reason}, so it cannot go with {}", Opt::Interval, option);
+    }
+    let absent = message!("the model has no intervals; train it with {}", Opt::Calibrate.with(0.2));
+    let calibration = model.calibration().ok_or(Error::Conflict(absent))?;
+    calibration.intervals(level).map_err(|error| Error::InvalidOption(message!("{error}")))
 }
 
 pub(crate) fn width(model: &Model, scoring: &ScoringOptions) -> usize {
@@ -123,14 +125,14 @@ pub(crate) fn row_offsets(roles: &Roles, table: &Table, waived: bool) -> Result<
         return Ok(None);
     }
     for name in [&roles.offset, &roles.exposure].into_iter().flatten() {
-        ensure(
+        ensure!(
             has_column(table, name),
-            format_args!(
-                "{}: there is no column {name:?}, which the model adds as an offset; \
-                 supply it, or pass --no-offset to predict without it",
-                file_name(table)
-            ),
-        )?;
+            Data,
+            "{}: there is no column {name:?}, which the model adds as an offset; \
+             supply it, or pass {} to predict without it",
+            table.name(),
+            Opt::NoOffset
+        );
     }
     offsets(table, roles, true)
 }

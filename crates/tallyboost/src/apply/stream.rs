@@ -54,7 +54,7 @@ pub fn predict_stream(
     scoring: &ScoringOptions,
 ) -> Result<Vec<Warning>> {
     let width = width(model, scoring);
-    ensure(width > 0, "there are no trees in those rounds, and so no leaves")?;
+    ensure!(width > 0, Conflict, "there are no trees in those rounds, and so no leaves");
     let labels = model.classes().unwrap_or(Categories::Codes(0));
     let label_bytes = (0..labels.len()).filter_map(|i| Some(labels.label(i)?.len())).max();
     let widest = width.max(model.outputs()).max(label_bytes.unwrap_or(0) / size_of::<f64>());

@@ -154,8 +154,8 @@ impl Job {
     }
 
     /// Why the objective was chosen, if the recipe named none.
-    pub fn objective_reason(&self) -> Option<&str> {
-        self.plan.reason.as_deref()
+    pub fn objective_reason(&self) -> Option<crate::ObjectiveReason> {
+        self.plan.reason
     }
 
     /// The features and their types.

@@ -2,4 +2,5 @@
 
 pub(crate) mod infer;
 pub(crate) mod plan;
+pub(crate) mod reason;
 pub(crate) mod target;

@@ -30,7 +30,7 @@ pub(crate) struct Plan {
     pub start: Option<Model>,
     pub reading: Reading,
     /// Why the objective was chosen, if the recipe named none.
-    pub reason: Option<String>,
+    pub reason: Option<crate::ObjectiveReason>,
     pub warnings: Vec<Warning>,
     pub made: Instant,
 }

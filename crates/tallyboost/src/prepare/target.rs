@@ -7,7 +7,7 @@ use tables::{Content, Facts, Profile, Table};
 
 use crate::error::ensure;
 use crate::recipe::same_name;
-use crate::{Recipe, Result};
+use crate::{ObjectiveReason, Recipe, Result};
 
 /// Whole numbers with at most this many values, such as digits or grades, are taken for classes.
 const FEW_VALUES: usize = 10;
@@ -47,7 +47,11 @@ impl Labels {
     }
 
     /// The objective for a recipe that names none, with the reason.
-    pub fn choose_objective(&self, recipe: &Recipe, roles: &Roles) -> Result<(Objective, String)> {
+    pub fn choose_objective(
+        &self,
+        recipe: &Recipe,
+        roles: &Roles,
+    ) -> Result<(Objective, ObjectiveReason)> {
         use Task::{Binary, Multiclass, Ranking, Regression};
         let Facts { content, whole, distinct, consecutive, has_unit, has_one_peak, .. } =
             self.columns[0].facts()?;
@@ -56,22 +60,22 @@ impl Labels {
         let classifier = if distinct <= 2 { Binary } else { Multiclass };
         let has_quantiles = recipe.settings.is_set("quantiles");
         let (task, reason) = if roles.exposure.is_some() {
-            (Regression, "there is an exposure".into())
+            (Regression, ObjectiveReason::Exposure)
         } else if roles.group.is_some() {
-            (Ranking, "the rows are grouped into queries".into())
+            (Ranking, ObjectiveReason::Queries)
         } else if has_quantiles {
-            (Regression, "quantiles are set".into())
+            (Regression, ObjectiveReason::Quantiles)
         } else if self.columns.len() > 1 {
             match self.are_all_flags()? {
-                true => (Binary, "every target is true or false".into()),
-                false => (Regression, "the targets are numbers".into()),
+                true => (Binary, ObjectiveReason::Flags),
+                false => (Regression, ObjectiveReason::Numbers),
             }
         } else if (matches!(content, Content::Text | Content::Boolean)
             && !self.is_listed(&recipe.numeric))
             || self.is_listed(&recipe.categorical)
             || (may_be_classes && distinct == 2)
         {
-            (classifier, format!("the target has {distinct} classes"))
+            (classifier, ObjectiveReason::Classes(distinct))
         } else if may_be_classes && (3..=FEW_VALUES.min(self.rows / 2)).contains(&distinct) {
             if has_one_peak {
                 return Err(self.refuse(format!(
@@ -80,20 +84,15 @@ impl Labels {
                      for each one's probability"
                 )));
             }
-            let advice = "if they are amounts or counts, pass --objective squared or poisson";
-            (
-                Multiclass,
-                format!("the target has only {distinct} different whole numbers; {advice}"),
-            )
+            (Multiclass, ObjectiveReason::FewWholeNumbers(distinct))
         } else if may_be_classes && (3..=PERHAPS_CLASSES.min(self.rows / 2)).contains(&distinct) {
-            let advice = "if they are classes, pass --objective softmax";
-            (Regression, format!("the target has {distinct} different whole numbers; {advice}"))
+            (Regression, ObjectiveReason::WholeNumbers(distinct))
         } else if may_be_classes && consecutive && self.rows >= FEWEST_IDS {
             return Err(self.refuse(
                 "it numbers the rows, like an ID; choose another target, or pass --objective squared",
             ));
         } else {
-            (Regression, "the target is a number".into())
+            (Regression, ObjectiveReason::Numbers)
         };
         Ok(match task {
             Regression => {
@@ -183,7 +182,7 @@ impl Labels {
         self.columns.iter().try_fold(true, |all, column| Ok(all && column.facts()?.flags))
     }
 
-    fn refuse(&self, message: impl Into<String>) -> crate::Error {
+    fn refuse(&self, message: impl Into<messages::Message>) -> crate::Error {
         self.columns[0].location().clone().error(message).into()
     }
 }

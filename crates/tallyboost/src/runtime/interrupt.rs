@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use gbm::PredictError;
 use ghist::Features;
 
 use crate::{Error, Result};
@@ -55,9 +56,8 @@ pub(crate) fn in_pieces(
         let piece = features.select(&(start as u32..end as u32).collect::<Vec<_>>())?;
         let values = work(&piece, offsets.map(|all| &all[start..end]))?;
         let per_row = values.len() / (end - start);
-        all.try_reserve_exact(per_row.saturating_mul(rows - start)).map_err(|_| {
-            Error::Options(format!("{rows} rows of {per_row} values each do not fit in memory"))
-        })?;
+        let reserved = all.try_reserve_exact(per_row.saturating_mul(rows - start));
+        reserved.map_err(|_| PredictError::TooLarge { rows, per_row })?;
         all.extend(values);
         start = end;
         size *= if began.elapsed() < PIECE { 4 } else { 1 };

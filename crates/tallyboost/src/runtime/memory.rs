@@ -23,7 +23,7 @@ const MOST_OUTPUTS: u64 = 10_000;
 pub(crate) fn require(bytes: u64, what: impl FnOnce() -> String) -> Result<()> {
     match (bytes >= NOTABLE).then(room).flatten() {
         Some((room, bound)) if room < bytes => {
-            Err(Error::OutOfMemory { what: what(), bytes, room, bound })
+            Err(Error::OutOfMemory { what: what().into(), bytes, room, bound })
         }
         _ => Ok(()),
     }

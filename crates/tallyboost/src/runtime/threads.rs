@@ -1,5 +1,7 @@
 //! The pool in which reading, training and scoring run.
 
+use messages::Opt;
+
 use crate::error::ensure;
 use crate::{Error, Result};
 
@@ -52,7 +54,13 @@ impl Threads {
     /// # Errors
     /// If that is more than [`Threads::MAX`], or the system refuses.
     pub fn new(count: usize) -> Result<Self> {
-        ensure(count <= Self::MAX, format_args!("--threads must be at most {}", Self::MAX))?;
+        ensure!(
+            count <= Self::MAX,
+            InvalidOption,
+            "{} must be at most {}",
+            Opt::Threads,
+            Self::MAX
+        );
         let count = if count == 0 { Self::available() } else { count };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build();
         pool.map(Self).map_err(|error| Error::Threads(error.to_string()))

@@ -158,15 +158,16 @@ impl Driver {
                  file; bring each query's rows together",
             )?;
             for (one, other) in remarks.conventions.iter().zip(remarks.conventions.iter().skip(1)) {
-                let [column, flag, value] = one;
-                ensure(
-                    one[..2] != other[..2],
-                    format_args!(
-                        "{name}: column {column:?} reads as {flag} {value} in one part and as {} in \
-                         another; pass {flag}, or write all parts alike",
-                        other[2]
-                    ),
-                )?;
+                let (column, option, value) = one;
+                ensure!(
+                    (column, option) != (&other.0, &other.1),
+                    Data,
+                    "{name}: column {column:?} reads as {} in one part and as {} in another; \
+                     pass {}, or write all parts alike",
+                    option.with(value),
+                    other.2,
+                    option
+                );
             }
             plan.warnings.extend(Warning::in_file(name, remarks.warnings));
             let column = plan.reading.roles.weight.clone().filter(|_| remarks.lack_weights);

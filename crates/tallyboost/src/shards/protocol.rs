@@ -53,8 +53,8 @@ pub(super) struct Remarks {
     pub lack_weights: bool,
     /// A hash of each shard's queries. One that is there twice is cut.
     pub queries: Vec<u64>,
-    /// How each column was read: its name, a flag, and that flag's value.
-    pub conventions: BTreeSet<[String; 3]>,
+    /// How each column was read: its name, an option, and its value.
+    pub conventions: BTreeSet<(String, messages::Opt, String)>,
 }
 
 impl Request {

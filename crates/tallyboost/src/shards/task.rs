@@ -122,7 +122,7 @@ impl Binning {
             }
         }
         for column in table.columns() {
-            let named = |(flag, value): (&str, String)| [column.name().into(), flag.into(), value];
+            let named = |(option, value)| (column.name().into(), option, value);
             remarks.conventions.extend(column.conventions().map(named));
         }
         if let Some(column) = group_column(table, &self.reading.roles)? {

@@ -281,7 +281,8 @@ impl Budget {
             ),
         ];
         let largest = causes.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
-        let cause = largest.filter(|(bytes, _)| *bytes > least / 3.0).map(|(_, cause)| cause);
+        let cause =
+            largest.filter(|(bytes, _)| *bytes > least / 3.0).map(|(_, cause)| cause.into());
         // The measured part differs a little from run to run, and another attempt in this process
         // starts with what this one has left behind.
         let left_behind = (resident().unwrap_or(0.0) - self.held).clamp(0.0, SLACK.0);
