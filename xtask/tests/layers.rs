@@ -9,18 +9,19 @@ use serde::Deserialize;
 const LAYERS: &[(&str, &str)] = &[
     ("hwmodel", ""),
     ("exact", ""),
+    ("atomic-file", ""),
     ("messages", ""),
     ("ghist", "exact"),
     ("hist-kernels", "exact ghist"),
     ("tree", "exact ghist hist-kernels"),
-    ("gbm", "exact ghist hist-kernels tree"),
-    ("tables", "exact messages ghist"),
+    ("gbm", "atomic-file exact ghist hist-kernels tree"),
+    ("tables", "atomic-file exact messages ghist"),
     ("interop", "exact ghist gbm"),
     ("costmodel", "exact ghist gbm interop hwmodel"),
     ("tallyboost", "exact messages ghist hist-kernels tree gbm tables interop"),
     (
         "cli",
-        "exact messages ghist hist-kernels tree gbm tables interop tallyboost hwmodel costmodel",
+        "atomic-file exact messages ghist hist-kernels tree gbm tables interop tallyboost hwmodel costmodel",
     ),
     (
         "python",

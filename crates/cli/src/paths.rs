@@ -1,13 +1,13 @@
 //! Checks on an output path, made before any work that a failure would waste.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use atomic_file::AtomicFile;
 use same_file::Handle;
 use tallyboost::Writer;
 
-use crate::signals::{self, Hold};
+use crate::signals::Hold;
 use crate::terminal::Stdout;
 
 /// Refuses an output that is one of the inputs under any name.
@@ -73,32 +73,18 @@ pub fn writer<'a>(
     let inputs: Vec<_> = inputs.into_iter().collect();
     check_distinct(path, inputs.iter().copied())?;
     check_outside(path, inputs)?;
-    // Opening a pipe may wait for good, and makes no draft.
+    // A signal must not come between the naming of a draft and its creation. Opening a pipe may wait
+    // for good, but makes no draft.
     let _hold = (path.is_file() || !path.exists()).then(Hold::saving);
-    let writer = Writer::create(path)?;
-    writer.draft().into_iter().for_each(signals::remove_at_end);
-    Ok(writer)
+    Ok(Writer::create(path)?)
 }
 
 /// Refuses a path that a model or report could not be saved to. Nothing is left behind.
 pub fn check_writable(output: &Path) -> Result<()> {
     let check = || {
         ensure!(output != Path::new("-"), "this needs a file, not standard output");
-        let path = match fs::metadata(output) {
-            Ok(old) => {
-                ensure!(old.is_file(), "it is not a regular file");
-                ensure!(!old.permissions().readonly(), "it is read-only");
-                fs::canonicalize(output)?
-            }
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                std::path::absolute(output)?
-            }
-            Err(error) => return Err(error.into()),
-        };
-        let names_folder = output.to_string_lossy().ends_with(std::path::is_separator);
-        let folder = path.parent().filter(|_| !names_folder).context("it names a folder")?;
-        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
-        tempfile::tempfile_in(folder)?;
+        let _hold = Hold::saving();
+        drop(AtomicFile::create(output)?);
         Ok(())
     };
     check().with_context(|| format!("cannot write {}", output.display()))

@@ -60,7 +60,7 @@ impl std::error::Error for Interrupted {}
 /// Takes over the signals for good.
 pub fn install() -> io::Result<()> {
     let interrupt = interrupt();
-    tallyboost::gbm::announce_drafts(remove_at_end);
+    atomic_file::announce_drafts(remove_at_end);
     for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up()) {
         // SAFETY: the handler only uses atomics and calls that are safe in one. It never allocates,
         // waits or panics.
@@ -124,7 +124,7 @@ fn store(place: &AtomicPtr<c_char>, text: &[u8]) {
 }
 
 /// Has a signal remove this file. A command writes one at a time.
-pub fn remove_at_end(draft: &Path) {
+fn remove_at_end(draft: &Path) {
     store(&DRAFT, draft.as_os_str().as_encoded_bytes());
 }
 

@@ -32,7 +32,7 @@ mod score;
 mod train;
 
 pub use explain::{ExplainError, ExplainOptions};
-pub use file::{FileError, announce_drafts, replace_file};
+pub use file::{FileError, replace_file};
 pub use metric::{Measure, Metric, MetricError, MetricSummary, Scored, Task};
 pub use model::{
     Calibration, Derived, Importance, LinearLeaf, Model, ModelError, Monotonicity, Node, Roles,

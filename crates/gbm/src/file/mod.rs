@@ -3,7 +3,6 @@
 //! Both decode to the structs of [`stored`], from which a model is built by the same checked calls as
 //! any other. `docs/model-format.md` describes the bytes.
 
-mod atomic;
 mod binary;
 mod convert;
 mod json;
@@ -14,7 +13,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-pub use atomic::announce_drafts;
+use atomic_file::AtomicFile;
 
 use crate::{Model, ModelError};
 
@@ -136,11 +135,14 @@ impl Model {
 ///
 /// # Errors
 /// As [`Model::save`].
-#[doc(hidden)]
 pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
-    replace(path, |file| file.write_all(bytes))
+    replace(path, |mut file| file.write_all(bytes))
 }
 
-fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), FileError> {
-    atomic::replace(path, fill).map_err(|cause| FileError::Write { path: path.into(), cause })
+fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> Result<(), FileError> {
+    let written = AtomicFile::create(path).and_then(|draft| {
+        fill(draft.file())?;
+        draft.commit()
+    });
+    written.map_err(|cause| FileError::Write { path: path.into(), cause })
 }

@@ -3,16 +3,16 @@
 mod sink;
 mod text;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray, new_null_array};
 use arrow_schema::{DataType, SchemaRef};
+use atomic_file::AtomicFile;
 use ghist::Categories;
 use sink::{Encoding, Sink};
-use tempfile::TempPath;
 pub(crate) use text::printable;
 
 use crate::error::quote;
@@ -72,8 +72,8 @@ pub struct Writer {
     sink: Sink,
     /// That of the first batch.
     schema: Option<SchemaRef>,
-    /// The file being written, and the path that it will take.
-    pending: Option<(TempPath, PathBuf)>,
+    /// What `sink` writes to, unless that is a stream.
+    draft: Option<AtomicFile>,
 }
 
 impl Writer {
@@ -95,22 +95,15 @@ impl Writer {
                            .feather, and for text perhaps a further .gz or .zst";
             Error::file(&name, message)
         })?;
-        let (file, pending) = stage(path).map_err(|cause| Error::io(&name, cause))?;
-        Ok(Self { name, sink: Sink::new(encoding, Box::new(file)), schema: None, pending })
+        let (file, draft) = open(path).map_err(|cause| Error::io(&name, cause))?;
+        Ok(Self { name, sink: Sink::new(encoding, Box::new(file)), schema: None, draft })
     }
 
     /// Writes to any stream, in the format that [`Writer::create`] would choose for `name`, or
     /// else as CSV.
     pub fn new(name: &str, out: impl Write + Send + 'static) -> Self {
         let sink = Sink::new(Encoding::of(name).unwrap_or(Encoding::CSV), Box::new(out));
-        Self { name: name.into(), sink, schema: None, pending: None }
-    }
-
-    /// The file that holds the output until [`Writer::finish`], for a program to remove if a signal
-    /// ends it.
-    #[doc(hidden)]
-    pub fn draft(&self) -> Option<&Path> {
-        self.pending.as_ref().map(|(draft, _)| &**draft)
+        Self { name: name.into(), sink, schema: None, draft: None }
     }
 
     /// Appends rows. The first batch, which may have none, fixes the columns.
@@ -151,25 +144,10 @@ impl Writer {
     /// # Errors
     /// If writing fails, or a Parquet or Arrow file was given no batch.
     pub fn finish(self) -> Result<()> {
-        let Self { name, sink, pending, .. } = self;
-        let finished = sink.finish().and_then(|()| {
-            let Some((temporary, path)) = pending else { return Ok(()) };
-            sync(&File::options().write(true).open(&temporary)?)?;
-            Ok(temporary.persist(path)?)
-        });
+        let Self { name, sink, draft, .. } = self;
+        let finished = sink.finish().and_then(|()| draft.map_or(Ok(()), AtomicFile::commit));
         finished.map_err(|cause| Error::io(&name, cause))
     }
-}
-
-/// Some file systems cannot sync, as with network shares on macOS.
-fn sync(file: &File) -> io::Result<()> {
-    const APPLE_ENOTSUP: i32 = 45;
-    file.sync_all().or_else(|error| {
-        let cannot =
-            matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput)
-                || (cfg!(target_vendor = "apple") && error.raw_os_error() == Some(APPLE_ENOTSUP));
-        if cannot { Ok(()) } else { Err(error) }
-    })
 }
 
 /// The same values in another type, if it holds them. The files of a folder may differ in types.
@@ -185,22 +163,11 @@ fn exactly(values: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
     (*cast(&converted, plain.data_type()).ok()? == *plain).then_some(converted)
 }
 
-/// Opens a temporary file beside `path`, or `path` itself if it is a device or a pipe.
-fn stage(path: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
+/// Opens a draft for `path`, or `path` itself if it is a device or a pipe.
+fn open(path: &Path) -> io::Result<(File, Option<AtomicFile>)> {
+    if path.exists() && !path.is_file() {
         return Ok((File::create(path)?, None));
     }
-    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
-    }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    // Creating the file here gives it the usual permissions, not those of a private temporary file.
-    let (file, temporary) = tempfile::Builder::new()
-        .prefix(".tallyboost-")
-        .make_in(folder, |path| File::create_new(path))?
-        .into_parts();
-    old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
-    Ok((file, Some((temporary, path))))
+    let draft = AtomicFile::create(path)?;
+    Ok((draft.file().try_clone()?, Some(draft)))
 }
