@@ -13,6 +13,7 @@ mod train;
 mod worker;
 
 use std::ffi::OsString;
+use std::panic;
 
 use pyo3::prelude::*;
 
@@ -27,6 +28,9 @@ fn main(py: Python<'_>, program: Vec<OsString>, arguments: Vec<OsString>) -> u8 
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    // This module links a Rust runtime of its own, so the hook is its alone, like the allocator. The
+    // interpreter and other extensions never see it.
+    panic::set_hook(tallyboost::tables::without_decoder_panics(panic::take_hook()));
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<data::Column>()?;
     module.add_class::<data::Matrix>()?;

@@ -53,7 +53,7 @@ pub use infer::{Census, Facts, Levels, Profile};
 pub use matrix::Matrix;
 pub use options::{Columns, DateOrder, Decimal, Format, InferOptions, LibsvmLabels, ReadOptions};
 pub use period::plain_values;
-pub use read::{Folder, Reader};
+pub use read::{Folder, Reader, without_decoder_panics};
 pub use table::Table;
 pub use warning::{Warning, Warnings};
 pub use write::{Output, Writer};

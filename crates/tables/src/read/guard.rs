@@ -2,8 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt::Display;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::errors::ParquetError;
@@ -20,21 +19,30 @@ const CHILDREN: i16 = 5;
 
 thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
 
-/// Runs the decoder, which panics on some damaged files. Those panics print nothing.
+type PanicHook = Box<dyn Fn(&PanicHookInfo<'_>) + Send + Sync>;
+
+/// A panic hook that does what `hook` does, but not for the panics that reading turns into errors.
+///
+/// The Parquet and Arrow decoders panic on some damaged files. That is an [`Error`] here, provided
+/// that panics unwind, but the hook has seen it by then. A program's `main` can keep it quiet:
+///
+/// ```
+/// std::panic::set_hook(tables::without_decoder_panics(std::panic::take_hook()));
+/// ```
+pub fn without_decoder_panics(hook: PanicHook) -> PanicHook {
+    Box::new(move |panic| {
+        if !DECODING.get() {
+            hook(panic);
+        }
+    })
+}
+
+/// Runs a decoder, and makes an error of its failure or its panic.
 pub(super) fn guard<T, E: Display>(
     file: &str,
     format: &str,
     decode: impl FnOnce() -> Result<T, E>,
 ) -> Result<T> {
-    static QUIETEN: Once = Once::new();
-    QUIETEN.call_once(|| {
-        let report = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if !DECODING.get() {
-                report(panic);
-            }
-        }));
-    });
     DECODING.set(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(decode));
     DECODING.set(false);

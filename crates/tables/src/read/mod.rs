@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use folder::Folder;
+pub use guard::without_decoder_panics;
 use kinds::Packing;
 use messages::Opt;
 
