@@ -1,8 +1,9 @@
 //! Scores and columns as text and as JSON.
 
 use serde_json::{Map, Value, json};
-use tallyboost::ghist::{Categories, Kind};
+use tallyboost::ghist::Categories;
 use tallyboost::{Evaluation, Job, Score, Search, Trial};
+use unicode_width::UnicodeWidthStr;
 
 use crate::spelling::sentence;
 use crate::terminal::{Console, plain};
@@ -16,12 +17,13 @@ pub fn table(rows: impl IntoIterator<Item = Vec<String>>, words: usize) -> Strin
         rows.into_iter().map(|row| row.iter().map(|cell| plain(cell)).collect()).collect();
     let width = |i: usize| {
         // One very long cell should not push every line out.
-        rows.iter().filter_map(|row| row.get(i)).map(|cell| cell.chars().count().min(60)).max()
+        rows.iter().filter_map(|row| row.get(i)).map(|cell| cell.width().min(60)).max()
     };
     let widths: Vec<usize> = (0..).map_while(width).collect();
     let line = |row: &Vec<String>| {
         let pad = |(i, (cell, &width)): (usize, (&String, &usize))| {
-            if i < words { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+            let gap = " ".repeat(width.saturating_sub(cell.width()));
+            if i < words { format!("{cell}{gap}") } else { format!("{gap}{cell}") }
         };
         let cells: Vec<_> = row.iter().zip(&widths).enumerate().map(pad).collect();
         format!("{}\n", cells.join("  ").trim_end())
@@ -74,15 +76,6 @@ pub fn scores_json(set: &Evaluation) -> Value {
     json!({ "name": set.name, "rows": set.rows, "metrics": metrics, "undefined": undefined })
 }
 
-pub fn kind_name(kind: &Kind) -> &'static str {
-    match kind {
-        Kind::Boolean => "boolean",
-        Kind::Time => "time",
-        Kind::Category(_) => "category",
-        _ => "number",
-    }
-}
-
 pub fn labels(categories: &Categories) -> Vec<String> {
     (0..categories.len()).filter_map(|code| categories.label(code)).collect()
 }
@@ -110,7 +103,7 @@ pub fn describe(console: Console, job: &Job) {
         reason.unwrap_or_default()
     ));
     for kind in ["number", "boolean", "time", "category"] {
-        let of_kind = fields.iter().filter(|field| kind_name(&field.kind) == kind);
+        let of_kind = fields.iter().filter(|field| field.kind.name() == kind);
         let names: Vec<_> = of_kind
             .map(|field| match field.kind.categories() {
                 Some(all) => format!("{} ({})", field.name, all.len()),
@@ -154,4 +147,13 @@ pub fn search_json(search: &Search) -> Value {
         "trials": search.trials.iter().map(trial).collect::<Vec<_>>(),
         "chosen": map(&search.chosen),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn columns_line_up_beside_wide_and_combining_characters() {
+        let rows = ["年齢", "e\u{301}", "age"].map(|name| vec![name.into(), "1".into()]);
+        assert_eq!(super::table(rows, 1), "年齢  1\ne\u{301}     1\nage   1\n");
+    }
 }

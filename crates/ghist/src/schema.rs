@@ -67,6 +67,16 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// What users call it: `number`, `boolean`, `time` or `category`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Number => "number",
+            Self::Boolean => "boolean",
+            Self::Time => "time",
+            Self::Category(_) => "category",
+        }
+    }
+
     /// The list of values, for a categorical feature.
     pub fn categories(&self) -> Option<&Categories> {
         match self {

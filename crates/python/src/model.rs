@@ -7,8 +7,8 @@ use std::sync::Arc;
 use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use tallyboost::gbm::{Importance, Monotones, PredictOptions, Roles, Transform, Value};
-use tallyboost::ghist::{Categories, Kind, Notation};
+use tallyboost::gbm::{Importance, Monotones, PredictOptions, Roles, Transform};
+use tallyboost::ghist::{Categories, Notation};
 use tallyboost::interop::{self, Format, Topic};
 use tallyboost::{Explainer, ExplainerOptions, ModelFormat, Predictions, Recipe, ScoringOptions};
 
@@ -313,13 +313,7 @@ impl Model {
 
     /// Each feature's name and type.
     fn features(&self) -> Vec<(&str, &'static str)> {
-        let kind = |kind: &Kind| match kind {
-            Kind::Boolean => "boolean",
-            Kind::Time => "time",
-            Kind::Category(_) => "category",
-            _ => "number",
-        };
-        self.0.schema().fields.iter().map(|field| (&*field.name, kind(&field.kind))).collect()
+        self.0.schema().fields.iter().map(|field| (&*field.name, field.kind.name())).collect()
     }
 
     fn categories<'py>(&self, py: Python<'py>) -> PyResult<BTreeMap<&str, Bound<'py, PyAny>>> {

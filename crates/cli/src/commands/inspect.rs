@@ -10,7 +10,7 @@ use tallyboost::{ConstraintCheck, Loaded, Model, Params, Recipe};
 
 use crate::args::monotones;
 use crate::models;
-use crate::report::{kind_name, labels, list, number, table};
+use crate::report::{labels, list, number, table};
 use crate::terminal::{Console, print, print_json};
 
 /// The most features in the readable table. The JSON has them all.
@@ -186,7 +186,7 @@ impl Summary<'_> {
             let [splits, gain, cover] = self.importance(feature);
             let cells =
                 [splits.map(|count| count.to_string()), gain.map(number), cover.map(number)];
-            [name.clone(), format!("{}{size}{}", kind_name(kind), remark(notation))]
+            [name.clone(), format!("{}{size}{}", kind.name(), remark(notation))]
                 .into_iter()
                 .chain(cells.map(|cell| cell.unwrap_or("-".into())))
                 .collect()
@@ -208,7 +208,7 @@ impl Summary<'_> {
         };
         let feature = |(i, field): (usize, &Field)| {
             let [splits, gain, cover] = self.importance(i);
-            let (kind, categories) = (kind_name(&field.kind), field.kind.categories().map(values));
+            let (kind, categories) = (field.kind.name(), field.kind.categories().map(values));
             json!({ "name": field.name, "type": kind, "categories": categories, "notation": field.notation, "splits": splits, "gain": gain, "cover": cover })
         };
         let check = |check: &ConstraintCheck| json!({ "feature": check.feature, "asked": check.asked, "found": check.found, "holds": check.holds() });

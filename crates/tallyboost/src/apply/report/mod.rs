@@ -7,7 +7,6 @@ mod svg;
 use std::path::Path;
 
 use gbm::{Importance, Model, Transform};
-use ghist::Kind;
 
 use crate::Result;
 use plots::Series;
@@ -136,12 +135,7 @@ impl Report<'_> {
         let gain = gains.iter().flatten().sum::<f64>();
         let row = |feature: usize| {
             let field = &model.schema().fields[feature];
-            let kind = match field.kind {
-                Kind::Boolean => "boolean",
-                Kind::Time => "time",
-                Kind::Category(_) => "category",
-                _ => "number",
-            };
+            let kind = field.kind.name();
             let share = gains.as_ref().filter(|_| gain > 0.0).map(|all| all[feature] / gain);
             format!(
                 r#"<tr><th scope="row"><bdi title="{name}">{name}</bdi></th><td class="kind">{kind}</td><td class="bar"><i style="width:{:.1}%"></i></td><td>{}</td><td>{}</td><td>{}</td></tr>"#,
