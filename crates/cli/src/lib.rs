@@ -47,14 +47,13 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
 }
 
 /// As [`run`], for a program that several words start, such as `python -m tallyboost`.
-#[doc(hidden)]
 pub fn run_as(program: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
-    let matches =
-        Cli::command().try_get_matches_from(["tallyboost".into()].into_iter().chain(arguments));
+    let words = Vec::from_iter(["tallyboost".into()].into_iter().chain(arguments));
+    let matches = Cli::command().try_get_matches_from(&words);
     let (cli, matches) = match matches.and_then(|all| Ok((Cli::from_arg_matches(&all)?, all))) {
         Ok(parsed) => parsed,
         Err(error) => {
-            let error = args::suggest_parameter(error);
+            let error = args::suggest_parameter(error, &words);
             _ = error.print();
             return error.exit_code() as u8;
         }

@@ -1,9 +1,13 @@
 //! One flag per entry of the parameter table, and a hidden one for each name that it has elsewhere.
 
+use std::ffi::OsString;
+
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use clap::{Arg, ArgMatches, Args, Command, CommandFactory, FromArgMatches};
 use tallyboost::gbm::{ParamError, ParamKind, Parameter};
 use tallyboost::{Params, Settings};
+
+use crate::Cli;
 
 /// The parameters that were given, as text.
 pub struct ParamArgs(Vec<(&'static str, String)>);
@@ -68,19 +72,17 @@ impl FromArgMatches for ParamArgs {
 }
 
 /// Makes the error for an unknown flag say what to do about another library's parameter, or a slip.
-pub fn suggest_parameter(mut error: clap::Error) -> clap::Error {
+pub fn suggest_parameter(mut error: clap::Error, words: &[OsString]) -> clap::Error {
     let Some(ContextValue::String(typed)) = error.get(ContextKind::InvalidArg) else {
         return error;
     };
-    let takes_parameters = error.get(ContextKind::Usage).is_some_and(|usage| {
-        matches!(usage.to_string().split_whitespace().nth(2), Some("train" | "cv"))
-    });
     let Some(name) =
         typed.strip_prefix("--").filter(|_| error.kind() == ErrorKind::UnknownArgument)
     else {
         return error;
     };
     let name = name.to_lowercase().replace('-', "_");
+    let takes_parameters = takes_parameters(words);
     let needs_one = takes_parameters && error.get(ContextKind::SuggestedArg).is_none();
     let nearest = match Settings::default().set(&name, "") {
         Err(ParamError::RunSetting { .. }) => "threads",
@@ -99,4 +101,14 @@ pub fn suggest_parameter(mut error: clap::Error) -> clap::Error {
     error.remove(ContextKind::Suggested);
     error.insert(ContextKind::SuggestedArg, ContextValue::String(flag));
     error
+}
+
+/// Whether the command in a line that did not parse has a flag for every parameter.
+fn takes_parameters(words: &[OsString]) -> bool {
+    let mut cli = Cli::command().ignore_errors(true);
+    let matches = cli.try_get_matches_from_mut(words).unwrap_or_default();
+    let Some(command) = matches.subcommand_name().and_then(|name| cli.find_subcommand(name)) else {
+        return false;
+    };
+    Params::TABLE.iter().all(|entry| command.get_arguments().any(|arg| arg.get_id() == entry.name))
 }
