@@ -7,7 +7,7 @@ use std::sync::Arc;
 use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use tallyboost::gbm::{Importance, Monotones, PredictOptions, Roles, Transform};
+use tallyboost::gbm::{Importance, Monotones, Node, PredictOptions, Roles, Transform};
 use tallyboost::ghist::{Categories, Notation};
 use tallyboost::interop::{self, Format, Topic};
 use tallyboost::{Explainer, ExplainerOptions, ModelFormat, Predictions, Recipe, ScoringOptions};
@@ -64,6 +64,15 @@ fn values<'py>(py: Python<'py>, categories: &Categories) -> PyResult<Bound<'py, 
         // A file may declare billions.
         codes => py.get_type::<pyo3::types::PyRange>().call1((codes.len(),)),
     }
+}
+
+/// Six significant digits, or for a large number all of its whole part.
+fn short(number: f64) -> String {
+    let rounded = match number.abs() < 1e5 {
+        true => format!("{number:.5e}"),
+        false => format!("{number:.1}"),
+    };
+    format!("{:?}", rounded.parse().unwrap_or(number))
 }
 
 /// Whether a number may need more than to be passed on, which is left to the full path.
@@ -309,6 +318,16 @@ impl Model {
 
     fn tree_text(&self, tree: usize) -> Option<String> {
         self.0.tree_text(tree)
+    }
+
+    /// Each node's text for a plot, and a split's children.
+    fn tree_nodes(&self, tree: usize) -> Option<Vec<(String, Vec<u32>)>> {
+        let children = |node| match node {
+            Node::Split { left, right, .. } => vec![left, right],
+            _ => Vec::new(),
+        };
+        let texts = self.0.node_texts(tree, short)?;
+        Some(texts.into_iter().zip(self.0.trees()[tree].nodes().map(children)).collect())
     }
 
     /// Each feature's name and type.

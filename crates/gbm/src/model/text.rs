@@ -21,28 +21,35 @@ impl Model {
     ///     no 4: leaf 0.125  [rows 35]
     /// ```
     pub fn tree_text(&self, tree: usize) -> Option<String> {
-        let tree = self.trees.get(tree)?;
+        let bodies = self.node_texts(tree, |number| format!("{number:?}"))?;
+        let tree = &self.trees[tree];
         let nodes: Vec<Node> = tree.nodes().collect();
         let (mut text, mut pending) = (String::new(), vec![(0, 0, "")]);
         while let Some((at, depth, answer)) = pending.pop() {
-            let body = match &nodes[at] {
-                Node::Split { feature, rule, left, right } => {
-                    pending.push((*right as usize, depth + 1, "no "));
-                    pending.push((*left as usize, depth + 1, "yes "));
-                    self.question(*feature, rule)
-                }
-                Node::Leaf(value) => format!("leaf {value:?}"),
-                Node::VectorLeaf(values) => format!("leaf {values:?}"),
-                Node::LinearLeaf(leaf) => self.formula(leaf),
-            };
+            if let Node::Split { left, right, .. } = nodes[at] {
+                pending.push((right as usize, depth + 1, "no "));
+                pending.push((left as usize, depth + 1, "yes "));
+            }
             let indent = "  ".repeat(depth.min(MAX_INDENT));
-            let notes = notes(tree, at);
-            text += &format!("{indent}{answer}{at}: {body}{notes}\n");
+            text += &format!("{indent}{answer}{at}: {}{}\n", bodies[at], notes(tree, at));
         }
         Some(text)
     }
 
-    fn question(&self, feature: u32, rule: &Rule) -> String {
+    /// Each node's question or value in [`Model::tree_text`], with numbers as `number` writes them.
+    pub fn node_texts(&self, tree: usize, number: fn(f64) -> String) -> Option<Vec<String>> {
+        let text = |node| match node {
+            Node::Split { feature, rule, .. } => self.question(feature, &rule, number),
+            Node::Leaf(value) => format!("leaf {}", number(value)),
+            Node::VectorLeaf(values) => {
+                format!("leaf [{}]", Vec::from_iter(values.into_iter().map(number)).join(", "))
+            }
+            Node::LinearLeaf(leaf) => self.formula(&leaf, number),
+        };
+        Some(self.trees.get(tree)?.nodes().map(text).collect())
+    }
+
+    fn question(&self, feature: u32, rule: &Rule, number: fn(f64) -> String) -> String {
         let name = self.feature_name(feature).escape_debug();
         let answer = |side: &Side| if *side == Side::Left { "yes" } else { "no" };
         match rule {
@@ -53,7 +60,7 @@ impl Model {
                     Some(Notation::Anchored(anchors)) if threshold.is_finite() => {
                         anchors.integer(*threshold).to_string()
                     }
-                    _ => format!("{threshold:?}"),
+                    _ => number(*threshold),
                 };
                 format!("{name} <= {threshold} (missing{zero}: {})", answer(missing))
             }
@@ -69,12 +76,12 @@ impl Model {
         }
     }
 
-    fn formula(&self, LinearLeaf { constant, terms, fallback }: &LinearLeaf) -> String {
+    fn formula(&self, leaf: &LinearLeaf, number: fn(f64) -> String) -> String {
         let term = |&(feature, coefficient): &(u32, f64)| {
-            format!(" + {coefficient:?} * {}", self.feature_name(feature).escape_debug())
+            format!(" + {} * {}", number(coefficient), self.feature_name(feature).escape_debug())
         };
-        let terms: String = terms.iter().map(term).collect();
-        format!("leaf {constant:?}{terms} (missing: {fallback:?})")
+        let terms: String = leaf.terms.iter().map(term).collect();
+        format!("leaf {}{terms} (missing: {})", number(leaf.constant), number(leaf.fallback))
     }
 }
 

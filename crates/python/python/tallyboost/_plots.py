@@ -1,7 +1,6 @@
 """Matplotlib plots. Each takes a `Model` or a fitted estimator, and returns its axes."""
 
 import importlib
-import re
 import textwrap
 from typing import TYPE_CHECKING
 
@@ -13,9 +12,6 @@ from ._types import Value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-# The answer that leads to a node, and what it holds, in a line of `Model.tree_text`.
-_NODE = re.compile(r"( *)(yes |no |)\d+: (.*?)(?:  \[[^\[]*\])?")
 
 
 def plot_importance(
@@ -56,35 +52,35 @@ def plot_tree(
     model: Value, tree_index: int = 0, *, max_depth: int = 3, ax: "Axes | None" = None
 ) -> "Axes":
     """Draws one tree down to `max_depth`. Rows for which a question holds go left."""
-    lines = _model(model).tree_text(tree_index).splitlines()
-    parsed = [found for line in lines if (found := _NODE.fullmatch(line))]
-    nodes = [(len(node[1]) // 2, node[2].strip(), node[3]) for node in parsed]
-    nodes = [node for node in nodes if node[0] <= max_depth]
-    ends = [i + 1 == len(nodes) or nodes[i + 1][0] <= nodes[i][0] for i in range(len(nodes))]
-    ax, place = _axes(ax, figsize=(max(6, 1.7 * sum(ends)), 2 + 1.2 * max(nodes)[0])), sum(ends)
-    # Going backwards, a split's children are the last two nodes that have no parent yet.
-    orphans: list[tuple[float, str]] = []
-    for (depth, answer, text), is_end in zip(reversed(nodes), reversed(ends), strict=True):
-        place -= is_end
-        children = [] if is_end else [orphans.pop(), orphans.pop()]
-        x = place if is_end else (children[0][0] + children[1][0]) / 2
-        for child, label in children:
-            ax.plot([x, child], [-depth, -depth - 1], color="0.6", zorder=0)
-            ax.text((x + child) / 2, -depth - 0.5, label, ha="center", fontsize=8)
-        box = {"boxstyle": "round", "facecolor": "0.93" if text.startswith("leaf ") else "white"}
-        text = textwrap.fill(re.sub(r"(?<= )-?\d+\.\d{5,}\S*", _short, text), 22, max_lines=4)
+    model = _model(model)
+    nodes = model._core.tree_nodes(tree_index) if tree_index >= 0 else None
+    if nodes is None:
+        raise IndexError(f"there is no tree {tree_index}; the model has {model.num_trees}")
+    # The nodes to show, each before its children, with their depths.
+    depths, pending = {}, [(0, 0)]
+    while pending:
+        node, depth = pending.pop()
+        depths[node] = depth
+        if depth < max_depth:
+            pending += [(child, depth + 1) for child in reversed(nodes[node][1])]
+    children = {node: [child for child in nodes[node][1] if child in depths] for node in depths}
+    ends, deepest = [node for node in depths if not children[node]], max(depths.values())
+
+    ax = _axes(ax, figsize=(max(6, 1.7 * len(ends)), 2 + 1.2 * deepest))
+    places: dict[int, float] = {node: place for place, node in enumerate(ends)}
+    for node, depth in reversed(depths.items()):
+        if children[node]:
+            places[node] = sum(places[child] for child in children[node]) / 2
+        x, (text, is_split) = places[node], nodes[node]
+        for child, answer in zip(children[node], ("yes", "no"), strict=False):
+            ax.plot([x, places[child]], [-depth, -depth - 1], color="0.6", zorder=0)
+            ax.text((x + places[child]) / 2, -depth - 0.5, answer, ha="center", fontsize=8)
+        box = {"boxstyle": "round", "facecolor": "white" if is_split else "0.93"}
+        text = textwrap.fill(text, 22, max_lines=4)
         ax.text(x, -depth, text, ha="center", va="center", bbox=box, fontsize=8, parse_math=False)
-        orphans.append((x, answer))
-    ax.set(xlim=(-0.6, sum(ends) - 0.4), ylim=(-max(nodes)[0] - 0.5, 0.5))
+    ax.set(xlim=(-0.6, len(ends) - 0.4), ylim=(-deepest - 0.5, 0.5))
     ax.set_axis_off()
     return ax
-
-
-def _short(number: re.Match[str]) -> str:
-    try:
-        return f"{float(number[0]):.6g}"
-    except ValueError:
-        return number[0]
 
 
 def _model(given: Value) -> Model:
