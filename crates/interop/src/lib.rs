@@ -31,6 +31,6 @@ pub mod onednn;
 mod onnx;
 mod xgboost;
 
-pub use export::{ExportError, Exported, Format, export};
+pub use export::{ExportError, Exported, Format, ScoringInput, export, export_for};
 pub use import::{ImportError, Imported, Source, import};
 pub use note::{Note, Topic};

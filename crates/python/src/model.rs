@@ -8,8 +8,9 @@ use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use tallyboost::gbm::{Importance, Monotones, Node, PredictOptions, Roles, Transform};
-use tallyboost::ghist::{Categories, Notation};
-use tallyboost::interop::{self, Format, Topic};
+use tallyboost::ghist::Categories;
+use tallyboost::interop::ScoringInput;
+use tallyboost::tables::Encoded;
 use tallyboost::{Explainer, ExplainerOptions, ModelFormat, Predictions, Recipe, ScoringOptions};
 
 use crate::data::Table;
@@ -75,11 +76,6 @@ fn short(number: f64) -> String {
     format!("{:?}", rounded.parse().unwrap_or(number))
 }
 
-/// Whether a number may need more than to be passed on, which is left to the full path.
-fn is_converted(notation: &Notation) -> bool {
-    matches!(notation, Notation::Anchored(_) | Notation::Unit(_) | Notation::Sentinel(_))
-}
-
 impl Model {
     fn few_rows<'py, T: Element + Copy + Into<f64>>(
         &self,
@@ -101,8 +97,8 @@ impl Model {
         }
         let (mut buffer, mut all) = (vec![0.0; model.outputs()], Vec::new());
         for row in array.try_readonly().ok()?.as_slice().ok()?.chunks(width) {
-            let scores = match self.codes(row)? {
-                Some(codes) => model.predict_row(&codes, options, &mut buffer),
+            let scores = match self.encoded(row)? {
+                Some(encoded) => model.predict_row(&encoded, options, &mut buffer),
                 None => model.predict_row(row, options, &mut buffer),
             };
             all.extend_from_slice(scores.ok()?);
@@ -114,23 +110,17 @@ impl Model {
         }
     }
 
-    /// The row with codes for its categories, if it has any. It gives up on a value that it does not
-    /// find, which the full path warns of.
-    fn codes<T: Copy + Into<f64>>(&self, row: &[T]) -> Option<Option<Vec<f64>>> {
-        let mut codes: Option<Vec<f64>> = None;
+    /// The row as the model takes it, if that differs. `None` leaves the row to the full path.
+    fn encoded<T: Copy + Into<f64>>(&self, row: &[T]) -> Option<Option<Vec<f64>>> {
+        let mut encoded: Option<Vec<f64>> = None;
         for (i, field) in self.0.schema().fields.iter().enumerate() {
             let value: f64 = row[i].into();
-            let code = match field.kind.categories() {
-                _ if is_converted(&field.notation) => return None,
-                None | Some(Categories::Codes(_)) => continue,
-                _ if value.is_nan() => continue,
-                // A larger float may stand for several integers.
-                _ if value.abs() > i32::MAX.into() => return None,
-                _ => self.0.category_code(i, Value::Number(value))?,
-            };
-            codes.get_or_insert_with(|| row.iter().map(|&x| x.into()).collect())[i] = code.into();
+            let number = Encoded::number(field, value)?;
+            if number.to_bits() != value.to_bits() {
+                encoded.get_or_insert_with(|| row.iter().map(|&x| x.into()).collect())[i] = number;
+            }
         }
-        Some(codes)
+        Some(encoded)
     }
 }
 
@@ -157,17 +147,8 @@ impl Model {
     ) -> PyResult<()> {
         let asked = format.map(str::parse).transpose().map_err(raise)?;
         let format = ModelFormat::for_path(&path, asked).map_err(raise)?;
-        if from_integers && format == ModelFormat::Foreign(Format::Lightgbm) {
-            let exported = py.detach(|| interop::export(&self.0, Format::Lightgbm));
-            let mut notes = exported.into_iter().flat_map(|exported| exported.notes);
-            if let Some(note) = notes.find(|note| note.topic == Topic::Thresholds) {
-                return Err(ModelError::new_err(format!(
-                    "the export would not score the array that the model was trained on, since \
-                     {note}, and train on that too"
-                )));
-            }
-        }
-        let notes = py.detach(|| tallyboost::save(&self.0, format, path));
+        let input = if from_integers { ScoringInput::IntegerArray } else { ScoringInput::AsNoted };
+        let notes = py.detach(|| tallyboost::save_for(&self.0, format, &path, input));
         warn(py, notes.map_err(raise)?.iter().map(ToString::to_string))
     }
 
@@ -251,19 +232,7 @@ impl Model {
         let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
         let columns = worker::run(py, threads, move |_| {
             let (encoded, _) = data.table().encode(model.schema())?;
-            let (features, rows) = (encoded.features(), data.table().rows());
-            let mut all = vec![model.schema().absent.value(); rows * features.width()];
-            (0..features.dense_width())
-                .for_each(|i| features.read(i, 0, &mut all[i * rows..][..rows]));
-            for row in 0..rows {
-                features.stored(row).for_each(|(i, value)| all[i * rows + row] = value);
-            }
-            for (field, column) in model.schema().fields.iter().zip(all.chunks_mut(rows.max(1))) {
-                let Notation::Anchored(anchors) = &field.notation else { continue };
-                let finite = column.iter_mut().filter(|number| number.is_finite());
-                finite.for_each(|number| *number = anchors.integer(*number) as f64);
-            }
-            Ok(all)
+            Ok(encoded.to_columns(model.schema()))
         })?;
         Ok(PyArray1::from_vec(py, columns).into_any())
     }

@@ -10,7 +10,7 @@ use std::fmt;
 
 use gbm::{Model, Transform};
 
-use crate::{Note, lightgbm, onednn, xgboost};
+use crate::{Note, Topic, lightgbm, onednn, xgboost};
 
 /// A format that can be exported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +40,17 @@ impl fmt::Display for Format {
             Self::Onnx | Self::OnnxFloat32 => "ONNX",
         })
     }
+}
+
+/// What the other library is to score with an export.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ScoringInput {
+    /// Whatever the export's notes ask for.
+    #[default]
+    AsNoted,
+    /// An array of integers, like the one that the model was trained on. The model cannot tell.
+    IntegerArray,
 }
 
 /// The result of [`export`].
@@ -88,6 +99,18 @@ impl Obstacle {
 /// # Errors
 /// If the other library would score the training data differently.
 pub fn export(model: &Model, format: Format) -> Result<Exported, ExportError> {
+    export_for(model, format, ScoringInput::AsNoted)
+}
+
+/// As [`export`], for a known kind of input.
+///
+/// # Errors
+/// As [`export`], and if the other library would misread that input.
+pub fn export_for(
+    model: &Model,
+    format: Format,
+    input: ScoringInput,
+) -> Result<Exported, ExportError> {
     let mut notes = Vec::new();
     let bytes = match format {
         Format::Xgboost => xgboost::write(model, &mut notes),
@@ -99,6 +122,12 @@ pub fn export(model: &Model, format: Format) -> Result<Exported, ExportError> {
         Format::OnnxFloat32 => crate::onnx::write(model, crate::onnx::FLOAT, &mut notes),
     };
     let bytes = bytes.map_err(|Obstacle(obstacle)| ExportError { format, obstacle })?;
+    if (format, input) == (Format::Lightgbm, ScoringInput::IntegerArray)
+        && let Some(note) = notes.iter().find(|note| note.topic == Topic::Thresholds)
+    {
+        let obstacle = format!("the array that it was trained on: {note}, and train on that too");
+        return Err(ExportError { format, obstacle });
+    }
     notes.extend(notes::for_any_format(model));
     Ok(Exported { bytes, notes })
 }

@@ -118,9 +118,42 @@ impl Encoded {
         Features::new(self.rows, dense.collect(), self.sparse.as_ref().map(CsrBuf::view))
             .expect("a table's columns are equally long, and within the limit on rows")
     }
+
+    /// The features one after the other, as users know them, but with codes for categories. `schema`
+    /// is the one that they were encoded with.
+    pub fn to_columns(&self, schema: &Schema) -> Vec<f64> {
+        let (features, rows) = (self.features(), self.rows);
+        let mut all = vec![schema.absent.value(); rows * features.width()];
+        (0..features.dense_width()).for_each(|i| features.read(i, 0, &mut all[i * rows..][..rows]));
+        for row in 0..rows {
+            features.stored(row).for_each(|(i, value)| all[i * rows + row] = value);
+        }
+        for (field, column) in schema.fields.iter().zip(all.chunks_mut(rows.max(1))) {
+            let Notation::Anchored(anchors) = &field.notation else { continue };
+            let finite = column.iter_mut().filter(|number| number.is_finite());
+            finite.for_each(|number| *number = anchors.integer(*number) as f64);
+        }
+        all
+    }
+
+    /// What one number of a matrix is encoded as, where that is quick to tell and calls for no
+    /// warning. Otherwise it takes a [`Table`].
+    #[inline]
+    pub fn number(field: &Field, value: f64) -> Option<f64> {
+        match (&field.kind, &field.notation) {
+            _ if !is_converted(field) => Some(value),
+            (_, Notation::Sentinel(_) | Notation::Anchored(_) | Notation::Unit(_)) => None,
+            _ if value.is_nan() => Some(value),
+            (Kind::Category(Categories::Integer(all)), _) if f64::from(value as i32) == value => {
+                all.binary_search(&(value as i64)).ok().map(|code| code as f64)
+            }
+            _ => None,
+        }
+    }
 }
 
 /// Whether the numbers of a matrix cannot be taken as they are for this feature.
+#[inline]
 pub(crate) fn is_converted(field: &Field) -> bool {
     match (&field.kind, &field.notation) {
         (_, Notation::Sentinel(_)) => true,

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use gbm::{FileError, Model};
-use interop::{Format, ImportError, Note, Source};
+use interop::{Format, ImportError, Note, ScoringInput, Source};
 use messages::message;
 
 use crate::{Error, Result};
@@ -176,12 +176,22 @@ impl FromStr for ModelFormat {
 /// If the format cannot give the model's predictions or [belies the name](ModelFormat::for_path), or
 /// the file cannot be written.
 pub fn save(model: &Model, format: ModelFormat, path: impl AsRef<Path>) -> Result<Vec<Note>> {
-    match ModelFormat::for_path(&path, Some(format))? {
+    save_for(model, format, path.as_ref(), ScoringInput::AsNoted)
+}
+
+/// As [`save`], and it refuses an export with which the other library would misread `input`.
+pub fn save_for(
+    model: &Model,
+    format: ModelFormat,
+    path: &Path,
+    input: ScoringInput,
+) -> Result<Vec<Note>> {
+    match ModelFormat::for_path(path, Some(format))? {
         ModelFormat::Native => model.save(path)?,
         ModelFormat::Json => model.save_json(path)?,
         ModelFormat::Foreign(format) => {
-            let exported = interop::export(model, format)?;
-            gbm::replace_file(path.as_ref(), &exported.bytes)?;
+            let exported = interop::export_for(model, format, input)?;
+            gbm::replace_file(path, &exported.bytes)?;
             return Ok(exported.notes);
         }
     }
