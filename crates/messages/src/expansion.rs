@@ -38,19 +38,26 @@ impl fmt::Display for Insertion<'_> {
     }
 }
 
-/// Method resolution tries this before [`AsText`], whose receiver needs one more reference.
-pub trait AsMessage: ToMessage {
-    fn argument_of<'b>(&self, builder: &'b Builder) -> Insertion<'b> {
-        Insertion(self.to_message(), builder)
+/// A positional argument. Method resolution tries [`AsMessage`] on it first, since the receiver of
+/// [`AsText`] needs one more reference.
+pub struct Argument<'a, T: ?Sized>(pub &'a T);
+
+pub trait AsMessage {
+    fn place<'b>(&self, builder: &'b Builder) -> Insertion<'b>;
+}
+
+impl<T: ToMessage + ?Sized> AsMessage for Argument<'_, T> {
+    fn place<'b>(&self, builder: &'b Builder) -> Insertion<'b> {
+        Insertion(self.0.to_message(), builder)
     }
 }
 
-impl<T: ToMessage + ?Sized> AsMessage for T {}
-
-pub trait AsText: Copy {
-    fn argument_of(&self, _: &Builder) -> Self {
-        *self
-    }
+pub trait AsText<'a, T: ?Sized> {
+    fn place(&self, _: &Builder) -> &'a T;
 }
 
-impl<T: ?Sized> AsText for &T {}
+impl<'a, T: ?Sized> AsText<'a, T> for &Argument<'a, T> {
+    fn place(&self, _: &Builder) -> &'a T {
+        self.0
+    }
+}

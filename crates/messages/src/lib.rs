@@ -127,7 +127,7 @@ macro_rules! message {
         #[allow(unused_imports)]
         use $crate::expansion::{AsMessage as _, AsText as _};
         let builder = $crate::expansion::Builder::default();
-        builder.write(format_args!($format $(, (&$argument).argument_of(&builder))*));
+        builder.write(format_args!($format $(, (&$crate::expansion::Argument(&$argument)).place(&builder))*));
         builder.finish()
     }};
 }

@@ -1,7 +1,7 @@
 //! Row indexes and columns without a name. They can be used by name, but are no features.
 
 use arrow_schema::Schema;
-use messages::{Opt, message};
+use messages::{Message, Opt, message};
 
 use crate::cells::Cell;
 use crate::{Column, Columns, Result, Table, Warning, Warnings};
@@ -56,7 +56,7 @@ impl Column {
     fn has_values(&self) -> bool {
         let stop_at_value = |(): &mut (), _, cell: Cell<'_>| match cell.trimmed() {
             Cell::Null => Ok(()),
-            _ => Err(String::new()),
+            _ => Err(Message::default()),
         };
         self.fold(stop_at_value).is_err()
     }

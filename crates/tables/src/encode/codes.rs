@@ -2,6 +2,7 @@
 
 use arrow_array::cast::AsArray;
 use ghist::{Categories, Notation};
+use messages::message;
 
 use super::lookup::{Lookup, Miss};
 use crate::cells::{Cell, visit};
@@ -32,7 +33,7 @@ pub(super) fn read(
                 piece.example.get_or_insert_with(|| cell.spell(&mut piece.buffer).into());
                 Ok(Encoded::UNKNOWN as f32)
             }
-            Err(Miss::Ambiguous) => Err(format!(
+            Err(Miss::Ambiguous) => Err(message!(
                 "the number {} could be more than one category, since it has lost the zeros or \
                  digits that tell them apart; give the column the type that it had in training",
                 cell.quoted()
@@ -66,7 +67,7 @@ pub(super) fn check_positions(column: &Column) -> Result<()> {
         Cell::Integer(value) if value == position as i128 => Ok(()),
         Cell::Boolean(value) if usize::from(value) == position => Ok(()),
         Cell::Float(value) if value == position as f64 => Ok(()),
-        _ => Err(format!(
+        _ => Err(message!(
             "it has a categorical type, but the model does not know which code {} had in \
              training; give the codes, as from pandas' .cat.codes, or plain numbers if training had \
              those, or name a LightGBM file's categorical columns in a line pandas_columns:[0,3] \

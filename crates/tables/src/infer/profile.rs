@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use ghist::{Categories, Notation};
+use messages::Message;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +51,7 @@ pub struct Profile {
     place: Location,
     counts: Counts,
     /// The values as numbers, or the first that is none. Whether that is a fault shows only at the end.
-    numbers: Result<Numbers, (Location, String)>,
+    numbers: Result<Numbers, (Location, Message)>,
     /// The values as labels, or at least how many there are if that is too many.
     labels: Result<Tally, usize>,
 }
@@ -187,7 +188,8 @@ impl Profile {
                 has_one_peak,
             });
         }
-        let numbers = self.numbers.as_ref().map_err(|(place, fault)| place.clone().error(fault))?;
+        let numbers =
+            self.numbers.as_ref().map_err(|(place, fault)| place.clone().error(fault.clone()))?;
         let whole = content == Content::Number && numbers.whole;
         let integers = self.labels.as_ref().ok().filter(|_| whole).and_then(Tally::integers);
         Ok(Facts {

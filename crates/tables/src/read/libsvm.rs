@@ -102,7 +102,7 @@ impl Rows for Libsvm {
             }
             let content = line.split(|&byte| byte == b'#').next().unwrap_or_default().trim_ascii();
             if !content.is_empty() || (keeps_blank && line.trim_ascii().is_empty()) {
-                let text = str::from_utf8(content).map_err(|_| NOT_UTF8.to_owned());
+                let text = str::from_utf8(content).map_err(|_| NOT_UTF8.into());
                 text.and_then(|text| batch.push(text, &mut self.large))
                     .map_err(|message| Error::line(file, self.line, message))?;
                 places.push(self.line);
