@@ -10,6 +10,8 @@
 #![forbid(unsafe_code)]
 
 #[cfg(feature = "index")]
+mod bucketiser;
+#[cfg(feature = "index")]
 mod cuts;
 #[doc(hidden)]
 pub mod float32;
@@ -20,8 +22,6 @@ mod key;
 #[cfg(feature = "index")]
 mod layout;
 mod notation;
-#[cfg(feature = "index")]
-mod ruler;
 mod schema;
 mod seen;
 #[cfg(feature = "index")]

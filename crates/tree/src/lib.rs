@@ -24,7 +24,7 @@ mod grow;
 mod node;
 mod params;
 mod partition;
-mod shard;
+mod rows;
 mod split;
 
 pub use error::GrowError;
@@ -32,4 +32,4 @@ pub use exact::Draws;
 pub use grow::Grower;
 pub use node::{Node, NodeId, Rule, Split, Test, Tree};
 pub use params::{GrowParams, Monotone, Policy};
-pub use shard::{Histograms, MemoryShard, Route, Shard, Workspace};
+pub use rows::{Histograms, MemoryShard, Route, Shard, Workspace};

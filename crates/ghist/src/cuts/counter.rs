@@ -1,8 +1,8 @@
 //! The tables in which a shard answers one query.
 
 use super::probe::{Answer, Ask, Bucket, Span};
+use crate::bucketiser::Ruler;
 use crate::key::{self, key};
-use crate::ruler::Ruler;
 
 /// The values in one slot of a ruler. Floats compare in fewer instructions than their keys.
 #[derive(Clone, Copy)]

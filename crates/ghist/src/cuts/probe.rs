@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::counter::Counter;
-use crate::ruler::Ruler;
+use crate::bucketiser::Ruler;
 use crate::tile::{TILE_FEATURES, for_each_run};
 use crate::{Absent, Features, key};
 

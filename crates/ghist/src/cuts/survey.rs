@@ -6,8 +6,8 @@ use super::choose::{Choice, choose};
 use super::place::{Gap, place};
 use super::probe::{Answer, Ask, Bucket, Counts, MOST_SAMPLED, Probe, Query, Span};
 use super::{Bins, CutError, Cuts, FeatureCuts};
+use crate::bucketiser::{Ruler, shift_for};
 use crate::key::{self, MISSING};
-use crate::ruler::{Ruler, shift_for};
 use crate::{Absent, Categories, Schema, Seen};
 
 /// A probe asks for one bucket per this many stored values, which bounds the survey's memory...

@@ -1,7 +1,7 @@
 //! Finds a feature's bins with one table look-up in place of a binary search.
 
 use crate::FeatureCuts;
-use crate::ruler::Ruler;
+use crate::bucketiser::Ruler;
 
 /// Slots per threshold: enough that few slots hold two, while the table stays in the first-level cache.
 const SLOTS_PER_THRESHOLD: usize = 16;

@@ -1,18 +1,18 @@
 //! The grower: from a shard's gradients to a finished tree.
 
-mod evaluate;
 mod features;
 mod finish;
-mod growth;
+mod growing;
+mod host;
 mod schedule;
 
 use exact::{Draws, Level, simd_level};
 use ghist::{BinIndex, Layout};
 use hist_kernels::{Census, Counted, Grid, NotFinite, Peaks, Scratch, Sums, Wide};
 
-use evaluate::Pool;
 use features::FeaturePicker;
-use growth::{Growth, Shape};
+use growing::{Growth, Shape};
+use host::Pool;
 
 use crate::split::{Criterion, Typical};
 use crate::{GrowError, GrowParams, MemoryShard, Shard, Tree, Workspace};

@@ -5,7 +5,7 @@
 //! tasks that need nothing from each other, and each works in place and in cache.
 
 mod compress;
-mod sieve;
+mod predicate;
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ use ghist::{Access, Pager};
 use hist_kernels::{Rows, Scratch};
 use rayon::prelude::*;
 
-pub(crate) use sieve::Sieve;
+pub(crate) use predicate::Sieve;
 
 use crate::NodeId;
 
@@ -134,7 +134,7 @@ impl Partition {
     pub fn drop_rows(&mut self, level: Level, hessians: &[f64]) {
         let blocks = std::mem::take(&mut self.segments[0]).into_iter().map(|s| ((), s)).collect();
         let keep = |(), rows: Rows<'_>, flags: &mut [u8]| {
-            sieve::flag_dense(level, hessians, rows, flags, |hess| hess >= 0.0);
+            predicate::flag_dense(level, hessians, rows, flags, |hess| hess >= 0.0);
         };
         for ((), block, kept) in self.divide(level, blocks, keep) {
             let parts = block.cut(kept, [Role::Listed, Role::Passengers]);

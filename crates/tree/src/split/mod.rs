@@ -1,10 +1,10 @@
 //! Finds a node's best split in its histogram.
 
 mod categorical;
-mod ceiling;
 mod criterion;
-mod drawn;
 mod numeric;
+mod random;
+mod upper_bound;
 
 use std::ops::Range;
 

@@ -8,7 +8,7 @@ use hist_kernels::{
 };
 use rayon::prelude::*;
 
-use super::settle::Settlement;
+use super::leaves::Settlement;
 use super::{Histograms, Route, Shard};
 use crate::partition::{Partition, Sieve};
 use crate::{GrowError, NodeId};

@@ -2,8 +2,8 @@
 
 use hist_kernels::{Counted, NodeHistogram, Sums};
 
-use super::evaluate::{Job, Pool, evaluate};
 use super::features::{FeaturePicker, Path};
+use super::host::{Job, Pool, evaluate};
 use super::schedule::{Schedule, Trial};
 use super::{Context, Start};
 use crate::split::{Bounds, Candidate, Criterion, Found, Search, Typical};

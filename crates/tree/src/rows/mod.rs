@@ -3,8 +3,8 @@
 //! The grower never sees a row. It sends requests that are plain data, and gets summaries that merge
 //! exactly, so one tree results wherever and however the rows are divided.
 
+mod leaves;
 mod memory;
-mod settle;
 
 use ghist::Layout;
 use hist_kernels::{
