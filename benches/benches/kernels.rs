@@ -6,10 +6,10 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use exact::Draws;
 use ghist::{BinIndex, Cuts, Features, Schema};
 use hist_kernels::{
-    Counted, Narrow, NodeHistogram, Peaks, RowValue, Rows, Scratch, Sums, Sweep, Wide, simd_level,
-    subtract,
+    Counted, MaxAbs, Narrow, NodeHistogram, RowSet, RowValue, Scratch, Sums, Sweep, Wide,
+    simd_level, subtract,
 };
-use tree::{GrowParams, Grower, MemoryShard, Workspace};
+use tree::{GrowParams, Grower, MemoryRows, Workspace};
 
 const ROWS: usize = 1 << 18;
 const WIDTH: usize = 32;
@@ -50,7 +50,7 @@ fn sweeps<V: RowValue, S: Sums>(
     let eighth: Vec<u32> =
         (0..ROWS as u32).filter(|&row| Draws::new(2).unit(row.into()) < 0.125).collect();
     let scratch = Scratch::default();
-    for (kind, rows) in [("all rows", Rows::all(ROWS)), ("an eighth", Rows::List(&eighth))] {
+    for (kind, rows) in [("all rows", RowSet::all(ROWS)), ("an eighth", RowSet::List(&eighth))] {
         let pieces = [rows];
         let sweep = Sweep::new(simd_level(), index, &pieces, values);
         let updates = (density * (rows.len() * WIDTH) as f64) as usize;
@@ -71,8 +71,8 @@ fn kernels(criterion: &mut Criterion) {
         |(x, row): (&[f32], u64)| f64::from(x[0] * x[1] + x[2]) + Draws::new(1).unit(row) - 0.5;
     let grads: Vec<f64> = values.chunks(WIDTH).zip(0..).map(signal).collect();
     let hessians = vec![0.25; ROWS];
-    let peaks = Peaks::of(level, &grads, &hessians);
-    let coarse = peaks.coarse_grid().unwrap();
+    let max_abs = MaxAbs::of(level, &grads, &hessians);
+    let coarse = max_abs.coarse_grid().unwrap();
     let (mut narrow, mut wide) = (vec![Narrow::default(); ROWS], vec![Wide::default(); ROWS]);
     let fine = coarse.round_narrow(level, &grads, &hessians, &mut narrow).fine_grid(coarse);
     fine.round_wide(level, &grads, &hessians, &mut wide);
@@ -93,8 +93,8 @@ fn kernels(criterion: &mut Criterion) {
     let (mut grower, mut work) =
         (Grower::new(dense.layout(), GrowParams::default()), Workspace::default());
     measure(criterion, "tree/depth 6", values.len(), || {
-        let mut shard = MemoryShard::new(&dense, &grads, &hessians, &mut work);
-        grower.grow(&mut shard, peaks, Draws::new(0)).unwrap();
+        let mut rows = MemoryRows::new(&dense, &grads, &hessians, &mut work);
+        grower.grow(&mut rows, Draws::new(0)).unwrap();
     });
 }
 

@@ -26,12 +26,14 @@ fn mix(x: u64) -> u64 {
 
 impl Draws {
     /// The table for a seed.
+    #[inline]
     pub fn new(seed: u64) -> Self {
         Self(mix(seed.wrapping_add(STEP)))
     }
 
     /// An unrelated table for a purpose, a tree or a node.
     #[must_use]
+    #[inline]
     pub fn key(self, key: u64) -> Self {
         Self(mix(!self.bits(key)))
     }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 /// An instruction set. Holding the AVX2 level proves that the processor has it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub enum Level {
+pub enum SimdLevel {
     /// Plain Rust, which the compiler vectorises for the target's baseline, such as SSE2 or NEON.
     Portable,
     /// AVX2, with the rest of x86-64-v3.
@@ -14,7 +14,7 @@ pub enum Level {
     Avx2(fearless_simd::Avx2),
 }
 
-impl Level {
+impl SimdLevel {
     fn best() -> Self {
         #[cfg(target_arch = "x86_64")]
         if let Some(avx2) = fearless_simd::Level::new().as_avx2() {
@@ -26,21 +26,20 @@ impl Level {
 
 /// The best level of this processor, or the portable one if the environment variable
 /// `TALLYBOOST_SIMD` is `scalar` or `portable` when this is first called.
-pub fn simd_level() -> Level {
-    static LEVEL: OnceLock<Level> = OnceLock::new();
+pub fn simd_level() -> SimdLevel {
+    static LEVEL: OnceLock<SimdLevel> = OnceLock::new();
     *LEVEL.get_or_init(|| match std::env::var("TALLYBOOST_SIMD") {
-        Ok(name) if matches!(&*name.to_lowercase(), "scalar" | "portable") => Level::Portable,
-        _ => Level::best(),
+        Ok(name) if matches!(&*name.to_lowercase(), "scalar" | "portable") => SimdLevel::Portable,
+        _ => SimdLevel::best(),
     })
 }
 
 /// The portable level and this processor's best, for tests that compare them.
-#[doc(hidden)]
-pub fn simd_levels() -> [Level; 2] {
-    [Level::Portable, Level::best()]
+pub fn simd_levels() -> [SimdLevel; 2] {
+    [SimdLevel::Portable, SimdLevel::best()]
 }
 
-/// Evaluates an expression compiled for a [`Level`], optionally with its `fearless_simd` token.
+/// Evaluates an expression compiled for a [`SimdLevel`], optionally with its `fearless_simd` token.
 ///
 /// Only inlined code is recompiled, so mark what the expression calls `#[inline(always)]`.
 ///
@@ -50,12 +49,11 @@ pub fn simd_levels() -> [Level; 2] {
 /// assert_eq!(values, [1.0; 64]);
 /// ```
 #[macro_export]
-#[doc(hidden)]
 macro_rules! vectorised {
     ($level:expr, $simd:ident => $body:expr) => {
         match $level {
             #[cfg(target_arch = "x86_64")]
-            $crate::Level::Avx2($simd) => $crate::fearless_simd::Simd::vectorize(
+            $crate::SimdLevel::Avx2($simd) => $crate::fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
                 || $body,

@@ -19,6 +19,6 @@ pub use draws::Draws;
 /// The vector types that [`vectorised!`] gives a token for. Its `mul_add` is not portable: avoid it.
 #[doc(hidden)]
 pub use fearless_simd;
-pub use level::{Level, simd_level, simd_levels};
+pub use level::{SimdLevel, simd_level, simd_levels};
 pub use math::{ROUNDER, exp, exponent, from_ordered_bits, ln, ln_1p, ordered_bits, scale};
 pub use sum::Sum;

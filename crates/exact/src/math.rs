@@ -7,7 +7,6 @@ const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() & !((1 <<
 const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
 
 /// Adding 1.5 · 2^52 rounds a number below 2^51 to an integer, which then sits in the sum's low bits.
-#[doc(hidden)]
 pub const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
 /// `1 / (i + 2)!`, the Taylor series of `(e^r - 1 - r) / r²`.
@@ -99,7 +98,6 @@ pub fn scale(x: f64, power: i32) -> f64 {
 
 /// An integer that orders as `x` does, which must not be NaN. Both zeros have the same.
 #[inline(always)]
-#[doc(hidden)]
 pub const fn ordered_bits(x: f64) -> u64 {
     let bits = (x + 0.0).to_bits();
     bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
@@ -107,7 +105,6 @@ pub const fn ordered_bits(x: f64) -> u64 {
 
 /// The inverse of [`ordered_bits`].
 #[inline]
-#[doc(hidden)]
 pub const fn from_ordered_bits(ordered: u64) -> f64 {
     f64::from_bits(if ordered >> 63 == 1 { ordered ^ 1 << 63 } else { !ordered })
 }

@@ -1,21 +1,23 @@
 //! Maps numbers to slots by arithmetic alone, which a loop does for several at once.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
-/// The marks by which a ruler's fit is judged.
+/// The marks by which a bucketiser's fit is judged.
 const JUDGED_MARKS: usize = 32;
-/// The knees that are tried, as powers of two below the ruler's reach.
+/// The knees that are tried, as powers of two below the bucketiser's reach.
 const KNEES: [i32; 5] = [1, 4, 9, 18, 40];
-/// How far a ruler reaches beyond its marks, which may be only a sample.
+/// How far a bucketiser reaches beyond its marks, which may be only a sample.
 const REACH: f64 = 1.5;
 
 /// Slots that never fall as the number rises. Slot 0 holds missing values, and `origin` has one to
 /// itself. Others are evenly spaced within `knee` of it and widen with the distance beyond, so one
-/// ruler suits bell curves, long tails and narrow ranges far from zero.
+/// bucketiser suits bell curves, long tails and narrow ranges far from zero.
 ///
-/// A ruler that fits badly only costs time: its users also compare the numbers within a slot.
+/// A bucketiser that fits badly only costs time: its users also compare the numbers within a slot.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Ruler {
+pub(crate) struct Bucketiser {
     origin: f64,
     knee: f64,
     /// Differences from the origin are clamped to these, which are not zero.
@@ -24,30 +26,33 @@ pub(crate) struct Ruler {
     shift: u32,
 }
 
-impl Ruler {
-    /// A ruler that spreads ascending `marks` well. Its slots are `slots` within a factor of about two.
+impl Bucketiser {
+    /// One that spreads ascending `marks` well. It has `slots` slots, within a factor of about two.
     pub fn fit(marks: &[f64], slots: usize) -> Self {
         let finite: Vec<f64> = marks.iter().copied().filter(|mark| mark.is_finite()).collect();
         let (Some(&first), Some(&last)) = (finite.first(), finite.last()) else {
-            return Self::new(0.0, [0.0; 2], KNEES[0], slots);
+            return Self::new(0.0, 0.0..=0.0, KNEES[0], slots);
         };
         let judged: Vec<f64> =
             finite.iter().copied().step_by(finite.len().div_ceil(JUDGED_MARKS)).collect();
-        let crowding = |ruler: &Self| {
+        let crowding = |bucketiser: &Self| {
             let gaps = judged.windows(2).filter(|pair| pair[0] < pair[1]);
-            gaps.map(|pair| 1.0 / (0.1 + (ruler.slot(pair[1]) - ruler.slot(pair[0])) as f64)).sum()
+            gaps.map(|pair| {
+                1.0 / (0.1 + (bucketiser.slot(pair[1]) - bucketiser.slot(pair[0])) as f64)
+            })
+            .sum()
         };
         let origins = [finite[finite.len() / 2], first, 0.0];
-        let rulers = origins
+        let bucketisers = origins
             .into_iter()
-            .flat_map(|origin| KNEES.map(|knee| Self::new(origin, [first, last], knee, slots)));
-        let best = rulers.map(|ruler| (crowding(&ruler), ruler));
-        best.min_by(|a, b| f64::total_cmp(&a.0, &b.0)).expect("there are rulers to try").1
+            .flat_map(|origin| KNEES.map(|knee| Self::new(origin, first..=last, knee, slots)));
+        let best = bucketisers.map(|bucketiser| (crowding(&bucketiser), bucketiser));
+        best.min_by(|a, b| f64::total_cmp(&a.0, &b.0)).expect("there are bucketisers to try").1
     }
 
-    fn new(origin: f64, [first, last]: [f64; 2], knee: i32, slots: usize) -> Self {
+    fn new(origin: f64, marks: RangeInclusive<f64>, knee: i32, slots: usize) -> Self {
         let reach = |distance: f64| (REACH * distance).clamp(f64::MIN_POSITIVE, f64::MAX / 4.0);
-        let (low, high) = (-reach(origin - first), reach(last - origin));
+        let (low, high) = (-reach(origin - marks.start()), reach(marks.end() - origin));
         let knee = exact::scale(high.max(-low), -knee);
         let finest = Self { origin, knee, low, high, shift: 0 };
         Self { shift: shift_for(finest.steps(low) + finest.steps(high), slots), ..finest }

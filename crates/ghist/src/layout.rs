@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use crate::{CutError, Cuts, FeatureCuts, Records};
+use crate::{BinRecords, CutError, Cuts, FeatureCuts};
 
 /// A feature may be stored sparsely up to this density: a sparse entry costs about three dense ones.
 const MAX_SPARSE_DENSITY: f32 = 0.125;
@@ -16,7 +16,6 @@ const MIN_SPARSE_FEATURES: usize = 32;
 
 /// How a slab's bins are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[doc(hidden)]
 pub enum Storage {
     /// For each row, a 64-bit word per panel, with up to eight 8-bit bins.
     Bytes,
@@ -52,7 +51,6 @@ pub struct Lane {
 /// Features side by side: bin `b` of lane `l` is cell `b * stride + l` of the panel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Panel {
     /// The panel's cells within its slab.
     pub cells: Range<usize>,
@@ -70,12 +68,13 @@ pub struct Slab {
     pub storage: Storage,
     /// The slab's cells within the histogram.
     pub cells: Range<usize>,
-    /// Up to [`Records::MAX_WIDTH`] panels, or any number for sparse rows.
+    /// Up to [`BinRecords::MAX_WIDTH`] panels, or any number for sparse rows.
     pub panels: Vec<Panel>,
 }
 
 impl Slab {
     /// The panels that lie within the slab's first `cells` cells.
+    #[inline]
     pub fn panels_within(&self, cells: usize) -> &[Panel] {
         &self.panels[..self.panels.partition_point(|panel| panel.cells.end <= cells)]
     }
@@ -83,7 +82,7 @@ impl Slab {
 
 /// The address of a feature in a [`Layout`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct LanePosition {
     pub slab: usize,
     pub panel: usize,
     pub lane: usize,
@@ -95,7 +94,7 @@ pub(crate) struct Place {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     slabs: Vec<Slab>,
-    places: Vec<Option<Place>>,
+    places: Vec<Option<LanePosition>>,
     bins: usize,
 }
 
@@ -110,7 +109,7 @@ impl Layout {
         for group in sorted_lanes(cuts).chunk_by(|a, b| a.0 == b.0) {
             let storage = group[0].0;
             for (i, lanes) in group.chunks(storage.lanes()).enumerate() {
-                if i == 0 || (storage != Storage::Sparse && i % Records::MAX_WIDTH == 0) {
+                if i == 0 || (storage != Storage::Sparse && i % BinRecords::MAX_WIDTH == 0) {
                     let end = layout.cells();
                     layout.slabs.push(Slab { storage, cells: end..end, panels: Vec::new() });
                 }
@@ -128,7 +127,7 @@ impl Layout {
         let slab = &mut self.slabs[index];
         for (i, lane) in lanes.iter().enumerate() {
             self.places[lane.feature] =
-                Some(Place { slab: index, panel: slab.panels.len(), lane: i });
+                Some(LanePosition { slab: index, panel: slab.panels.len(), lane: i });
         }
         self.bins += lanes.iter().map(|lane| lane.bins).sum::<usize>();
         let stride = lanes.len().next_multiple_of(4);
@@ -173,7 +172,7 @@ impl Layout {
         Some((first..).step_by(panel.stride).take(panel.lanes[place.lane].bins))
     }
 
-    pub(crate) fn place(&self, feature: usize) -> Option<Place> {
+    pub(crate) fn place(&self, feature: usize) -> Option<LanePosition> {
         *self.places.get(feature)?
     }
 }

@@ -1,6 +1,7 @@
 //! Column views, exact cuts and the bin index for histogram tree learners.
 //!
 //! 1. [`Features`] borrows the caller's numbers, dense or sparse, and a [`Schema`] says what they mean.
+//!    A [`Column`] may be strided and have nulls, so ndarray, Arrow and polars data is not copied.
 //! 2. `Cuts` map each feature's values to bins. They are exact order statistics, so neither the order
 //!    of the rows nor their division into shards changes them.
 //! 3. A `BinIndex` stores every row's bins in the `Layout` that the cuts imply.
@@ -13,7 +14,6 @@
 mod bucketiser;
 #[cfg(feature = "index")]
 mod cuts;
-#[doc(hidden)]
 pub mod float32;
 #[cfg(feature = "index")]
 mod index;
@@ -34,7 +34,7 @@ pub use seen::Seen;
 pub use view::{Column, Csr, CsrBuf, Element, Features, ViewError};
 #[cfg(feature = "index")]
 pub use {
-    cuts::{Counts, CutError, Cuts, FeatureCuts, MISSING_BIN, Probe, Survey},
-    index::{Access, BinIndex, BundlePlane, ColumnBins, Pager, Records, SlabBins, SparseRows},
+    cuts::{CutError, Cuts, FeatureCuts, MISSING_BIN, Probe, ProbeCounts, Survey},
+    index::{Access, BinIndex, BinRecords, BundlePlane, ColumnBins, Pager, SlabBins, SparseRows},
     layout::{Lane, Layout, Panel, Slab, Storage},
 };

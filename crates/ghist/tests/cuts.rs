@@ -88,6 +88,16 @@ fn assert_follows_rule(cuts: &Cuts, feature: usize, column: &[f64], max_bin: usi
     }
 }
 
+/// A matrix of one column, which stores the values that are not 0.
+fn sparse_column(values: &[f64]) -> CsrBuf {
+    let (mut offsets, mut stored) = (vec![0], Vec::new());
+    for &value in values {
+        stored.extend((value != 0.0).then_some(value));
+        offsets.push(stored.len());
+    }
+    CsrBuf::new(offsets, vec![0; stored.len()], stored, 1).unwrap()
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 300, ..Default::default() })]
 
@@ -106,8 +116,7 @@ proptest! {
         let (front, back) = values.split_at(split.index(rows + 1));
         prop_assert_eq!(&fit(&[back, &[], front], max_bin), &cuts);
 
-        let (at, stored): (Vec<u32>, Vec<f64>) = (0..).zip(values).filter(|(_, v)| *v != 0.0).unzip();
-        let matrix = CsrBuf::from_csc(&[0, at.len()], &at, &stored, rows).unwrap();
+        let matrix = sparse_column(&values);
         let sparse = Features::sparse(matrix.view()).unwrap();
         prop_assert_eq!(Cuts::fit(&Schema::numeric(1), &[sparse], max_bin).unwrap(), cuts);
     }
@@ -163,7 +172,7 @@ fn a_dominant_value_leaves_the_other_bins_to_the_rest() {
 
 #[test]
 fn absent_entries_can_be_missing() {
-    let matrix = CsrBuf::from_csc(&[0, 2], &[3, 1], &[2.0, 4.0], 5).unwrap();
+    let matrix = sparse_column(&[0.0, 4.0, 0.0, 2.0, 0.0]);
     let features = [Features::sparse(matrix.view()).unwrap()];
     let mut schema = Schema::numeric(1);
     for (absent, expected) in [(Absent::Zero, &[1.0, 3.0][..]), (Absent::Missing, &[3.0])] {
@@ -194,7 +203,7 @@ fn the_sample_of_many_shards_stays_small() {
     let shards: Vec<_> = values.chunks(1000).map(view).collect();
     let survey = ghist::Survey::new(&schema, 256).unwrap();
     let samples = shards.iter().map(|shard| survey.probe().unwrap().count(shard));
-    let merged = samples.reduce(ghist::Counts::merge).unwrap();
+    let merged = samples.reduce(ghist::ProbeCounts::merge).unwrap();
     assert!(postcard::to_stdvec(&merged).unwrap().len() < 30_000);
     assert_eq!(Cuts::fit(&schema, &shards, 256), Cuts::fit(&schema, &[view(&values)], 256));
 }

@@ -36,7 +36,7 @@ fn to_csr(values: &[f64], width: usize) -> CsrBuf {
 
 /// The cells that a row adds to in a slab, absent bins of sparse rows aside.
 fn stored_cells(index: &BinIndex, slab: usize, row: usize) -> Vec<usize> {
-    let lanes = |records: ghist::Records<'_>, bits: usize| {
+    let lanes = |records: ghist::BinRecords<'_>, bits: usize| {
         let panels = index.layout().slabs()[slab].panels.iter();
         let cells = panels.zip(&records.words[row * records.width..]).flat_map(|(panel, word)| {
             let bin = move |lane| (word >> (lane * bits)) as usize & ((1 << bits) - 1);
@@ -183,5 +183,4 @@ fn malformed_views_are_errors() {
     assert_eq!(csr(&[0, 2], &[1, 1]), Some(ViewError::IndexOrder { row: 0, index: 1 }));
     assert_eq!(csr(&[0, 2], &[1, 3]), Some(ViewError::IndexRange { index: 3, limit: 3 }));
     assert_eq!(csr(&[0, 3, 2], &[0, 1]), Some(ViewError::Offsets { indices: 2, values: 2 }));
-    assert!(CsrBuf::from_csc(&[0, 2], &[1, 1], &[1.0; 2], 2).is_err());
 }

@@ -8,13 +8,13 @@ use bytemuck::{Pod, Zeroable};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::rows::Stretch;
-use crate::sweep::Table;
+use crate::rows::RowSpan;
+use crate::sweep::RecordTable;
 
 /// The sums that a finished histogram holds per bin: [`Wide`] or [`Counted`], or at half the size
-/// [`Narrow`] or [`NarrowCounted`] if [`Census::fits_narrow`](crate::Census::fits_narrow).
+/// [`Narrow`] or [`NarrowCounted`] if [`RoundingStats::fits_narrow`](crate::RoundingStats::fits_narrow).
 pub trait Sums:
-    Cell<Wide, Self>
+    WidensTo<Wide, Self>
     + Debug
     + Default
     + PartialEq
@@ -30,7 +30,7 @@ pub trait Sums:
     /// Whether each sum has only 32 bits.
     const NARROW: bool;
     /// The narrow form of these sums.
-    type Packed: Sums + Cell<Narrow, Self>;
+    type Packed: Sums + WidensTo<Narrow, Self>;
 
     /// These sums, dropping the count if there is no room for it.
     fn new(sums: Wide, count: f64) -> Self;
@@ -44,7 +44,7 @@ pub trait Sums:
 pub trait RowValue: Pod + Send + Sync {
     /// The cell that gathers these values towards sums `S`.
     #[doc(hidden)]
-    type Cell<S: Sums>: Cell<Self, S>;
+    type Cell<S: Sums>: WidensTo<Self, S>;
 }
 
 /// What a sweep adds row values `V` to. It cannot be named outside this crate, which seals [`Sums`]
@@ -52,14 +52,14 @@ pub trait RowValue: Pod + Send + Sync {
 pub trait Accumulator<V>: Pod + Send + Sync {
     fn add_row(&mut self, value: V);
 
-    /// [`Table::add_at_once`], for the cells that gain from it. Its many loops are so compiled once, here.
-    fn add_at_once(_table: Table<'_, V>, _rows: Stretch<'_>, _out: &mut [Self]) -> bool {
+    /// [`RecordTable::add_at_once`], for the cells that gain from it. Its many loops are so compiled once, here.
+    fn add_at_once(_table: RecordTable<'_, V>, _rows: RowSpan<'_>, _out: &mut [Self]) -> bool {
         false
     }
 }
 
 /// An accumulator that turns into sums `S`.
-pub trait Cell<V, S>: Accumulator<V> {
+pub trait WidensTo<V, S>: Accumulator<V> {
     /// The most rows that one cell can take.
     const CAPACITY: usize;
     fn widen(self) -> S;
@@ -128,7 +128,7 @@ impl Accumulator<Narrow> for Narrow {
         *self += value;
     }
 
-    fn add_at_once(table: Table<'_, Narrow>, rows: Stretch<'_>, out: &mut [Self]) -> bool {
+    fn add_at_once(table: RecordTable<'_, Narrow>, rows: RowSpan<'_>, out: &mut [Self]) -> bool {
         table.add_at_once(rows, out)
     }
 }
@@ -139,7 +139,7 @@ impl Accumulator<Narrow> for NarrowCounted {
         *self += Self { sums: value, count: Narrow(1) };
     }
 
-    fn add_at_once(table: Table<'_, Narrow>, rows: Stretch<'_>, out: &mut [Self]) -> bool {
+    fn add_at_once(table: RecordTable<'_, Narrow>, rows: RowSpan<'_>, out: &mut [Self]) -> bool {
         table.add_at_once(rows, out)
     }
 }
@@ -151,7 +151,7 @@ impl<S: Sums> Accumulator<Wide> for S {
     }
 }
 
-impl<S: Sums<Packed = Self>> Cell<Narrow, S> for Narrow {
+impl<S: Sums<Packed = Self>> WidensTo<Narrow, S> for Narrow {
     const CAPACITY: usize = if S::NARROW { usize::MAX } else { Self::ROWS };
 
     #[inline(always)]
@@ -160,7 +160,7 @@ impl<S: Sums<Packed = Self>> Cell<Narrow, S> for Narrow {
     }
 }
 
-impl<S: Sums<Packed = Self>> Cell<Narrow, S> for NarrowCounted {
+impl<S: Sums<Packed = Self>> WidensTo<Narrow, S> for NarrowCounted {
     const CAPACITY: usize = if S::NARROW { usize::MAX } else { Narrow::ROWS };
 
     #[inline(always)]
@@ -174,7 +174,7 @@ impl<S: Sums<Packed = Self>> Cell<Narrow, S> for NarrowCounted {
     }
 }
 
-impl<S: Sums> Cell<Wide, S> for S {
+impl<S: Sums> WidensTo<Wide, S> for S {
     const CAPACITY: usize = usize::MAX;
 
     #[inline(always)]

@@ -1,12 +1,12 @@
 //! Rounding gradients and Hessians to whole numbers.
 //!
-//! A tree's grids follow from two summaries that merge exactly, so all shards agree on them. The
-//! [`Peaks`] give the *coarse* grid, whose values fit a [`Narrow`]. Rounding to it takes a [`Census`],
-//! which tells whether it kept enough bits, and bounds the sums for the *fine* grid.
+//! A tree's grids follow from two summaries that merge exactly, so all shards agree on them.
+//! [`MaxAbs`] gives the *coarse* grid, whose values fit a [`Narrow`]. Rounding to it yields
+//! [`RoundingStats`], which tell whether it kept enough bits, and bound the sums for the *fine* grid.
 //!
 //! A negative Hessian *drops* its row: it rounds to nothing, and neither summary sees it.
 
-use exact::{Level, ROUNDER, scale, vectorised};
+use exact::{ROUNDER, SimdLevel, scale, vectorised};
 use serde::{Deserialize, Serialize};
 
 use crate::{Counted, Narrow, Sums, Wide};
@@ -14,7 +14,7 @@ use crate::{Counted, Narrow, Sums, Wide};
 /// Fine sums stay below `2^FINE_BITS` before rounding, which adds at most a unit per row.
 const FINE_BITS: i32 = 51;
 /// A value of fewer coarse units than this has kept less than four bits.
-const FAINT_UNITS: f64 = 16.0;
+const MIN_PRECISE_UNITS: f64 = 16.0;
 /// The smallest unit whose reciprocal is finite with room to spare.
 const LOWEST_POWER: i32 = -1022;
 
@@ -23,20 +23,20 @@ const LOWEST_POWER: i32 = -1022;
 #[error("a gradient or Hessian is not finite")]
 pub struct NotFinite;
 
-/// The binary exponents of the largest gradient and Hessian.
+/// The largest absolute gradient and Hessian, by their binary exponents.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Peaks {
+pub struct MaxAbs {
     /// Biased, as `f64` stores them.
     grad: u32,
     hess: u32,
 }
 
-impl Peaks {
-    /// The peaks of some rows.
+impl MaxAbs {
+    /// The largest among some rows.
     ///
     /// # Panics
     /// If the lengths differ.
-    pub fn of(level: Level, grads: &[f64], hessians: &[f64]) -> Self {
+    pub fn of(level: SimdLevel, grads: &[f64], hessians: &[f64]) -> Self {
         assert_eq!(grads.len(), hessians.len(), "one value per row");
         const EXPONENT: u64 = 0x7ff << 52;
         vectorised!(level, {
@@ -65,7 +65,7 @@ impl Peaks {
         })
     }
 
-    /// The peaks of both sets of rows.
+    /// The largest among both sets of rows.
     #[must_use]
     pub fn merge(self, other: Self) -> Self {
         Self { grad: self.grad.max(other.grad), hess: self.hess.max(other.hess) }
@@ -86,44 +86,44 @@ impl Peaks {
 
 /// What rounding to the coarse grid found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Census {
+pub struct RoundingStats {
     rows: u64,
-    grad: Tally,
-    hess: Tally,
+    grad: Magnitudes,
+    hess: Magnitudes,
     grad_total: i64,
     /// The sum of the Hessians of the rows that kept too few bits of either value.
-    faint_hess: u64,
+    imprecise_hess: u64,
     /// A quarter of each squared gradient, so that 2^32 rows fit 64 bits.
     quarter_squares: u128,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Tally {
+struct Magnitudes {
     /// The sum of the rounded magnitudes.
     units: u64,
     /// The rows that kept enough bits, less the nonzero ones that did not.
-    clear_margin: i64,
+    precise_majority: i64,
 }
 
-impl Tally {
+impl Magnitudes {
     /// Counts a magnitude in units, before and after rounding.
     #[inline(always)]
     fn count(&mut self, scaled: f64, rounded: u64) {
         self.units = self.units.wrapping_add(rounded);
-        let vote = 2 * i64::from(scaled >= FAINT_UNITS) - i64::from(scaled > 0.0);
-        self.clear_margin = self.clear_margin.wrapping_add(vote);
+        let vote = 2 * i64::from(scaled >= MIN_PRECISE_UNITS) - i64::from(scaled > 0.0);
+        self.precise_majority = self.precise_majority.wrapping_add(vote);
     }
 
     fn merge(self, other: Self) -> Self {
         Self {
             units: self.units + other.units,
-            clear_margin: self.clear_margin + other.clear_margin,
+            precise_majority: self.precise_majority + other.precise_majority,
         }
     }
 }
 
-impl Census {
-    /// The census of both sets of rows.
+impl RoundingStats {
+    /// The statistics of both sets of rows.
     #[must_use]
     pub fn merge(self, other: Self) -> Self {
         Self {
@@ -131,7 +131,7 @@ impl Census {
             grad: self.grad.merge(other.grad),
             hess: self.hess.merge(other.hess),
             grad_total: self.grad_total + other.grad_total,
-            faint_hess: self.faint_hess + other.faint_hess,
+            imprecise_hess: self.imprecise_hess + other.imprecise_hess,
             quarter_squares: self.quarter_squares + other.quarter_squares,
         }
     }
@@ -145,22 +145,19 @@ impl Census {
     }
 
     /// The sum of the squared gradients on the coarse grid, each less by under four units.
-    #[doc(hidden)]
     pub fn grad_squares(&self) -> f64 {
         4.0 * self.quarter_squares as f64
     }
 
     /// Whether the median nonzero gradient and Hessian both kept at least four bits. Outliers and
     /// extreme weights make it false.
-    #[doc(hidden)]
     pub fn coarse_suffices(&self) -> bool {
-        self.grad.clear_margin >= 0 && self.hess.clear_margin >= 0
+        self.grad.precise_majority >= 0 && self.hess.precise_majority >= 0
     }
 
     /// The sum of the Hessians of the rows that kept fewer than four bits of either value.
-    #[doc(hidden)]
-    pub fn faint_hess(&self) -> f64 {
-        self.faint_hess as f64
+    pub fn imprecise_hess(&self) -> f64 {
+        self.imprecise_hess as f64
     }
 
     /// Whether every sum of these rows fits a [`Narrow`], which may then hold whole histograms.
@@ -171,7 +168,7 @@ impl Census {
     /// A grid on which any sum of these rows stays below 2^52.
     pub fn fine_grid(&self, coarse: Grid) -> Grid {
         // Rounding took less than one unit from each row.
-        let spare = |tally: Tally| FINE_BITS - 1 - (tally.units + self.rows).max(1).ilog2() as i32;
+        let spare = |of: Magnitudes| FINE_BITS - 1 - (of.units + self.rows).max(1).ilog2() as i32;
         Grid::new(coarse.grad_power - spare(self.grad), coarse.hess_power - spare(self.hess))
     }
 }
@@ -214,28 +211,27 @@ impl Grid {
         Self { grad_power: grad_power.max(LOWEST_POWER), hess_power: hess_power.max(LOWEST_POWER) }
     }
 
-    /// The fine grid for these rows alone. For rows in several places, merge their [`Peaks`] and
-    /// [`Census`].
+    /// The fine grid for these rows alone. For rows in several places, merge their [`MaxAbs`] and
+    /// [`RoundingStats`].
     ///
     /// # Errors
     /// If a value is NaN or infinite.
     ///
     /// # Panics
     /// If the lengths differ.
-    pub fn fine(level: Level, grads: &[f64], hessians: &[f64]) -> Result<Self, NotFinite> {
-        let coarse = Peaks::of(level, grads, hessians).coarse_grid()?;
+    pub fn fine(level: SimdLevel, grads: &[f64], hessians: &[f64]) -> Result<Self, NotFinite> {
+        let coarse = MaxAbs::of(level, grads, hessians).coarse_grid()?;
         let mut rounded = vec![Narrow::default(); grads.len()];
         Ok(coarse.round_narrow(level, grads, hessians, &mut rounded).fine_grid(coarse))
     }
 
-    /// This grid with larger units, so that the sums of the rows in `census`, which was taken on it,
-    /// fit a [`Narrow`]. Rounding anew could still undo that, so ask the new census.
+    /// This grid with larger units, so that the sums of the rows in `stats`, which were taken on it,
+    /// fit a [`Narrow`]. Rounding anew could still undo that, so ask the new statistics.
     #[must_use]
-    #[doc(hidden)]
-    pub fn narrowed(self, census: &Census) -> Self {
+    pub fn narrowed(self, stats: &RoundingStats) -> Self {
         let excess =
-            |tally: Tally| ((tally.units + 8 * census.rows).max(1).ilog2() as i32 - 30).max(0);
-        Self::new(self.grad_power + excess(census.grad), self.hess_power + excess(census.hess))
+            |of: Magnitudes| ((of.units + 8 * stats.rows).max(1).ilog2() as i32 - 30).max(0);
+        Self::new(self.grad_power + excess(stats.grad), self.hess_power + excess(stats.hess))
     }
 
     /// One unit of gradient is two to this power.
@@ -254,7 +250,7 @@ impl Grid {
     }
 
     /// Refuses rows whose sums on this grid would not be exact in `S`.
-    pub(crate) fn assert_holds<S: Sums>(self, level: Level, grads: &[f64], hessians: &[f64]) {
+    pub(crate) fn assert_holds<S: Sums>(self, level: SimdLevel, grads: &[f64], hessians: &[f64]) {
         assert_eq!(grads.len(), hessians.len(), "one value per row");
         let Scaler { grad: per_grad, hess: per_hess, limit } =
             self.scaler(if S::NARROW { 31 } else { FINE_BITS });
@@ -287,31 +283,32 @@ impl Grid {
     /// If the lengths differ.
     pub fn round_narrow(
         self,
-        level: Level,
+        level: SimdLevel,
         grads: &[f64],
         hessians: &[f64],
         out: &mut [Narrow],
-    ) -> Census {
+    ) -> RoundingStats {
         assert!(grads.len() == out.len() && hessians.len() == out.len(), "one value per row");
         let scaler = self.scaler(Narrow::BITS);
         let integer = |x: f64| (x + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits());
         vectorised!(level, {
-            let (mut census, mut quarter_squares) = (Census::default(), 0u64);
+            let (mut stats, mut quarter_squares) = (RoundingStats::default(), 0u64);
             for ((out, &grad), &hess) in out.iter_mut().zip(grads).zip(hessians) {
                 let scaled = scaler.apply(grad, hess);
                 let (grad_units, hess_units) = (integer(scaled.grad), integer(scaled.hess));
                 *out = Narrow(grad_units << 32 | hess_units);
-                census.grad_total = census.grad_total.wrapping_add(grad_units as i64);
-                census.rows = census.rows.wrapping_add(u64::from(hess >= 0.0));
+                stats.grad_total = stats.grad_total.wrapping_add(grad_units as i64);
+                stats.rows = stats.rows.wrapping_add(u64::from(hess >= 0.0));
                 let size = integer(scaled.grad.abs()) & u64::from(u32::MAX);
                 quarter_squares = quarter_squares.wrapping_add((size * size) >> 2);
-                census.grad.count(scaled.grad.abs(), size);
-                census.hess.count(scaled.hess, hess_units);
-                let faint = (scaled.grad.abs() < FAINT_UNITS) | (scaled.hess < FAINT_UNITS);
-                census.faint_hess =
-                    census.faint_hess.wrapping_add(if faint { hess_units } else { 0 });
+                stats.grad.count(scaled.grad.abs(), size);
+                stats.hess.count(scaled.hess, hess_units);
+                let imprecise =
+                    (scaled.grad.abs() < MIN_PRECISE_UNITS) | (scaled.hess < MIN_PRECISE_UNITS);
+                stats.imprecise_hess =
+                    stats.imprecise_hess.wrapping_add(if imprecise { hess_units } else { 0 });
             }
-            Census { quarter_squares: quarter_squares.into(), ..census }
+            RoundingStats { quarter_squares: quarter_squares.into(), ..stats }
         })
     }
 
@@ -319,7 +316,7 @@ impl Grid {
     ///
     /// # Panics
     /// If the lengths differ.
-    pub fn round_wide(self, level: Level, grads: &[f64], hessians: &[f64], out: &mut [Wide]) {
+    pub fn round_wide(self, level: SimdLevel, grads: &[f64], hessians: &[f64], out: &mut [Wide]) {
         assert!(grads.len() == out.len() && hessians.len() == out.len(), "one value per row");
         let scaler = self.scaler(FINE_BITS);
         let round = |x: f64| (x + ROUNDER) - ROUNDER;

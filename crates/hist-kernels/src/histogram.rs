@@ -3,20 +3,18 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use bytemuck::Zeroable;
-use exact::{Level, vectorised};
+use exact::{SimdLevel, vectorised};
 use ghist::{BinIndex, Layout};
 use serde::{Deserialize, Serialize};
 
 use crate::rows::read_ahead;
-use crate::scratch::{Line, lines_for};
-use crate::{Grid, Rows, Scratch, Sums, Sweep, Wide};
+use crate::{AlignedBuffer, Grid, RowSet, Scratch, Sums, Sweep, Wide};
 
 /// Adds `other` to `cells`, cell by cell.
 ///
 /// # Panics
 /// If the lengths differ.
-pub fn merge<S: Sums>(level: Level, cells: &mut [S], other: &[S]) {
+pub fn merge<S: Sums>(level: SimdLevel, cells: &mut [S], other: &[S]) {
     assert_eq!(cells.len(), other.len(), "histograms of one shape");
     vectorised!(level, cells.iter_mut().zip(other).for_each(|(cell, &other)| *cell += other));
 }
@@ -25,13 +23,13 @@ pub fn merge<S: Sums>(level: Level, cells: &mut [S], other: &[S]) {
 ///
 /// # Panics
 /// If the lengths differ.
-pub fn subtract<S: Sums>(level: Level, cells: &mut [S], other: &[S]) {
+pub fn subtract<S: Sums>(level: SimdLevel, cells: &mut [S], other: &[S]) {
     assert_eq!(cells.len(), other.len(), "histograms of one shape");
     vectorised!(level, cells.iter_mut().zip(other).for_each(|(cell, &other)| *cell -= other));
 }
 
 /// The sum of `cells`.
-pub fn total<S: Sums>(level: Level, cells: &[S]) -> S {
+pub fn total<S: Sums>(level: SimdLevel, cells: &[S]) -> S {
     let (groups, rest) = cells.as_chunks::<8>();
     let mut partial = [S::default(); 8];
     vectorised!(level, {
@@ -70,7 +68,7 @@ impl<S: Sums> FeatureHistogram<S> {
     /// If a bin is out of range, the lengths differ, or the values are not finite or too large for `grid`.
     pub fn add_rows<B: Copy + Into<u32>>(
         &mut self,
-        level: Level,
+        level: SimdLevel,
         grid: Grid,
         bins: &[B],
         grads: &[f64],
@@ -106,7 +104,7 @@ impl<S: Sums> FeatureHistogram<S> {
 /// a slice of them, for [`merge`] and [`subtract`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodeHistogram<S> {
-    lines: Vec<Line>,
+    buffer: AlignedBuffer,
     len: usize,
     cell: PhantomData<S>,
 }
@@ -115,7 +113,7 @@ impl<S: Sums> NodeHistogram<S> {
     /// An empty histogram.
     pub fn new(layout: &Layout) -> Self {
         let len = layout.cells();
-        Self { lines: vec![Line::zeroed(); lines_for::<S>(len)], len, cell: PhantomData }
+        Self { buffer: AlignedBuffer::zeroed(len * size_of::<S>()), len, cell: PhantomData }
     }
 
     /// The histogram of all rows of `index`, rounded to `grid`. [`Sweep`] offers more control.
@@ -123,7 +121,7 @@ impl<S: Sums> NodeHistogram<S> {
     /// # Panics
     /// If there is not one finite gradient and Hessian per row, or they are too large for `grid`.
     pub fn of_rows(
-        level: Level,
+        level: SimdLevel,
         grid: Grid,
         index: &BinIndex,
         grads: &[f64],
@@ -132,7 +130,8 @@ impl<S: Sums> NodeHistogram<S> {
         grid.assert_holds::<S>(level, grads, hessians);
         let mut values = vec![Wide::default(); index.rows()];
         grid.round_wide(level, grads, hessians, &mut values);
-        Sweep::new(level, index, &[Rows::all(index.rows())], &values).histogram(&Scratch::default())
+        Sweep::new(level, index, &[RowSet::all(index.rows())], &values)
+            .histogram(&Scratch::default())
     }
 
     /// One feature's bins, if it has a place in the layout.
@@ -169,12 +168,12 @@ impl<S: Sums> Deref for NodeHistogram<S> {
     type Target = [S];
 
     fn deref(&self) -> &[S] {
-        &bytemuck::cast_slice(&self.lines)[..self.len]
+        self.buffer.values(self.len)
     }
 }
 
 impl<S: Sums> DerefMut for NodeHistogram<S> {
     fn deref_mut(&mut self) -> &mut [S] {
-        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+        self.buffer.values_mut(self.len)
     }
 }

@@ -22,9 +22,9 @@ mod scratch;
 mod sweep;
 
 pub use cell::{Counted, Narrow, NarrowCounted, RowValue, Sums, Wide};
-pub use exact::{Level, simd_level};
-pub use grid::{Census, Grid, NotFinite, Peaks};
+pub use exact::{SimdLevel, simd_level};
+pub use grid::{Grid, MaxAbs, NotFinite, RoundingStats};
 pub use histogram::{FeatureHistogram, NodeHistogram, merge, subtract, total};
-pub use rows::Rows;
-pub use scratch::Scratch;
+pub use rows::RowSet;
+pub use scratch::{AlignedBuffer, Scratch};
 pub use sweep::Sweep;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// Some rows of a bin index.
 #[derive(Clone, Copy, Debug)]
-pub enum Rows<'a> {
+pub enum RowSet<'a> {
     /// Consecutive rows, which are read as a stream.
     Run {
         /// The first row.
@@ -16,7 +16,7 @@ pub enum Rows<'a> {
     List(&'a [u32]),
 }
 
-impl Rows<'_> {
+impl RowSet<'_> {
     /// The first `len` rows.
     pub fn all(len: usize) -> Self {
         Self::Run { first: 0, len }
@@ -32,6 +32,7 @@ impl Rows<'_> {
     }
 
     /// Whether there are none.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -47,6 +48,7 @@ impl Rows<'_> {
 
     /// The rows at some positions, cut short at the end.
     #[must_use]
+    #[inline]
     pub fn part(&self, positions: Range<usize>) -> Self {
         let end = positions.end.min(self.len());
         let start = positions.start.min(end);
@@ -68,18 +70,18 @@ impl Rows<'_> {
     }
 }
 
-/// Some positions within several [`Rows`] that follow each other.
+/// Some positions within several [`RowSet`]s that follow each other.
 #[derive(Clone, Copy, Debug)]
-pub struct Stretch<'a> {
-    pieces: &'a [Rows<'a>],
-    /// The rows of the first piece that lie before the stretch.
+pub struct RowSpan<'a> {
+    pieces: &'a [RowSet<'a>],
+    /// The rows of the first piece that lie before the span.
     skipped: usize,
     len: usize,
 }
 
-impl<'a> Stretch<'a> {
-    pub fn new(pieces: &'a [Rows<'a>]) -> Self {
-        Self { pieces, skipped: 0, len: pieces.iter().map(Rows::len).sum() }
+impl<'a> RowSpan<'a> {
+    pub fn new(pieces: &'a [RowSet<'a>]) -> Self {
+        Self { pieces, skipped: 0, len: pieces.iter().map(RowSet::len).sum() }
     }
 
     pub fn len(&self) -> usize {
@@ -87,6 +89,7 @@ impl<'a> Stretch<'a> {
     }
 
     /// Removes and returns the first `len` rows, or as many as there are.
+    #[inline]
     pub fn split_off(&mut self, len: usize) -> Self {
         let front = Self { len: len.min(self.len), ..*self };
         (self.skipped, self.len) = (self.skipped + front.len, self.len - front.len);
@@ -98,7 +101,8 @@ impl<'a> Stretch<'a> {
         front
     }
 
-    pub fn pieces(self) -> impl Iterator<Item = Rows<'a>> {
+    #[inline]
+    pub fn pieces(self) -> impl Iterator<Item = RowSet<'a>> {
         let (mut skipped, mut left) = (self.skipped, self.len);
         self.pieces.iter().map_while(move |piece| {
             let first = std::mem::take(&mut skipped);

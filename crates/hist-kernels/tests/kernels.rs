@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use exact::{Draws, scale, simd_levels};
 use ghist::{BinIndex, Cuts, Features, Schema, SlabBins};
 use hist_kernels::{
-    Counted, FeatureHistogram, Grid, Level, Narrow, NarrowCounted, NodeHistogram, NotFinite, Peaks,
-    RowValue, Rows, Scratch, Sums, Sweep, Wide, merge, simd_level, subtract, total,
+    Counted, FeatureHistogram, Grid, MaxAbs, Narrow, NarrowCounted, NodeHistogram, NotFinite,
+    RowSet, RowValue, Scratch, SimdLevel, Sums, Sweep, Wide, merge, simd_level, subtract, total,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -89,7 +89,7 @@ fn naive_histogram<S: Sums>(index: &BinIndex, rows: &[u32], values: &[Wide]) -> 
 
 fn check_sweeps<V: RowValue, S: Sums>(
     index: &BinIndex,
-    rows: Rows<'_>,
+    rows: RowSet<'_>,
     values: &[V],
     as_wide: &[Wide],
 ) {
@@ -104,9 +104,9 @@ fn check_sweeps<V: RowValue, S: Sums>(
     }
 }
 
-fn check_every_cell(index: &BinIndex, rows: Rows<'_>, grads: &[f64], hessians: &[f64]) {
+fn check_every_cell(index: &BinIndex, rows: RowSet<'_>, grads: &[f64], hessians: &[f64]) {
     let level = simd_level();
-    let coarse = Peaks::of(level, grads, hessians).coarse_grid().unwrap();
+    let coarse = MaxAbs::of(level, grads, hessians).coarse_grid().unwrap();
     let mut narrow = vec![Narrow::default(); grads.len()];
     let fine = coarse.round_narrow(level, grads, hessians, &mut narrow).fine_grid(coarse);
     let unpacked: Vec<Wide> = narrow.iter().map(|&value| value.into()).collect();
@@ -145,8 +145,8 @@ proptest! {
             let (grads, hessians) = gradients(seed, index.rows(), 0);
             let kept = |row: &u32| Draws::new(seed).key(9).unit((*row).into()) < share;
             let list: Vec<u32> = (0..index.rows() as u32).filter(kept).collect();
-            check_every_cell(index, Rows::List(&list), &grads, &hessians);
-            check_every_cell(index, Rows::Run { first, len: index.rows() - first }, &grads, &hessians);
+            check_every_cell(index, RowSet::List(&list), &grads, &hessians);
+            check_every_cell(index, RowSet::Run { first, len: index.rows() - first }, &grads, &hessians);
         }
     }
 }
@@ -164,25 +164,25 @@ proptest! {
         let (grads, hessians) = gradients(seed, rows, power);
         let ((g0, g1), (h0, h1)) = (grads.split_at(split.index(rows + 1)), hessians.split_at(split.index(rows + 1)));
         for level in simd_levels() {
-            let peaks = Peaks::of(level, g1, h1).merge(Peaks::of(level, g0, h0));
-            prop_assert_eq!(peaks, Peaks::of(Level::Portable, &grads, &hessians));
-            let coarse = peaks.coarse_grid().unwrap();
+            let max_abs = MaxAbs::of(level, g1, h1).merge(MaxAbs::of(level, g0, h0));
+            prop_assert_eq!(max_abs, MaxAbs::of(SimdLevel::Portable, &grads, &hessians));
+            let coarse = max_abs.coarse_grid().unwrap();
             let mut narrow = vec![Narrow::default(); rows];
             let (n0, n1) = narrow.split_at_mut(g0.len());
-            let census = coarse.round_narrow(level, g1, h1, n1).merge(coarse.round_narrow(level, g0, h0, n0));
+            let stats = coarse.round_narrow(level, g1, h1, n1).merge(coarse.round_narrow(level, g0, h0, n0));
             let expected = naive_round(coarse, &grads, &hessians, 131_071.0);
             prop_assert_eq!(&narrow.iter().map(|&value| Wide::from(value)).collect::<Vec<_>>(), &expected);
             let kept = hessians.iter().filter(|&&hess| hess >= 0.0).count();
-            prop_assert_eq!(census.total(), Counted::new(sum(&expected), kept as f64));
+            prop_assert_eq!(stats.total(), Counted::new(sum(&expected), kept as f64));
             let squares = expected.iter().map(|value| (value.grad * value.grad / 4.0).floor() * 4.0);
-            prop_assert_eq!(census.grad_squares(), squares.sum::<f64>());
-            let is_faint = |&row: &usize| {
+            prop_assert_eq!(stats.grad_squares(), squares.sum::<f64>());
+            let is_imprecise = |&row: &usize| {
                 scale(grads[row].abs(), -coarse.grad_power()).min(scale(hessians[row], -coarse.hess_power())) < 16.0
             };
-            prop_assert_eq!(census.faint_hess(), (0..rows).filter(is_faint).map(|row| expected[row].hess).sum::<f64>());
+            prop_assert_eq!(stats.imprecise_hess(), (0..rows).filter(is_imprecise).map(|row| expected[row].hess).sum::<f64>());
 
-            let fine = census.fine_grid(coarse);
-            prop_assert_eq!(Ok(fine), Grid::fine(Level::Portable, &grads, &hessians));
+            let fine = stats.fine_grid(coarse);
+            prop_assert_eq!(Ok(fine), Grid::fine(SimdLevel::Portable, &grads, &hessians));
             let mut wide = vec![Wide::default(); rows];
             fine.round_wide(level, &grads, &hessians, &mut wide);
             prop_assert_eq!(&wide, &naive_round(fine, &grads, &hessians, f64::MAX));
@@ -219,7 +219,7 @@ proptest! {
 #[test]
 fn any_choice_of_features_gets_its_sums() {
     for (index, seed) in INDEXES.iter().flat_map(|index| (0..12).map(move |seed| (index, seed))) {
-        let (layout, rows) = (index.layout(), [Rows::all(700)]);
+        let (layout, rows) = (index.layout(), [RowSet::all(700)]);
         let values: Vec<_> =
             (0..index.rows()).map(|row| Wide { grad: row as f64, hess: 1.0 }).collect();
         let share = (1 + seed % 4) as f64 / 5.0;
@@ -242,8 +242,8 @@ fn awkward_lengths_equal_the_twin() {
     let (grads, hessians) = gradients(1, index.rows(), 0);
     let list: Vec<u32> = (0..index.rows() as u32).step_by(2).collect();
     for len in [0, 1, 7, 8, 9, 31, 32, 33, 16_383, 16_384, 16_385, 32_769] {
-        check_every_cell(index, Rows::all(len), &grads, &hessians);
-        check_every_cell(index, Rows::List(&list[..len]), &grads, &hessians);
+        check_every_cell(index, RowSet::all(len), &grads, &hessians);
+        check_every_cell(index, RowSet::List(&list[..len]), &grads, &hessians);
     }
 }
 
@@ -251,8 +251,8 @@ fn awkward_lengths_equal_the_twin() {
 fn narrow_cells_hold_a_full_block_of_the_largest_values() {
     let index = index(40_000, &[(2, 0.001)], 256);
     let largest = vec![1f64.next_down(); 40_000];
-    check_every_cell(&index, Rows::all(40_000), &largest, &largest);
-    check_every_cell(&index, Rows::all(40_000), &vec![-largest[0]; 40_000], &largest);
+    check_every_cell(&index, RowSet::all(40_000), &largest, &largest);
+    check_every_cell(&index, RowSet::all(40_000), &vec![-largest[0]; 40_000], &largest);
 }
 
 #[test]
@@ -272,7 +272,7 @@ fn node_histograms_survive_transport_and_yield_their_features() {
 #[test]
 fn outliers_and_extreme_weights_reject_the_coarse_grid() {
     let suffices = |grads: &[f64], hessians: &[f64]| {
-        let coarse = Peaks::of(simd_level(), grads, hessians).coarse_grid().unwrap();
+        let coarse = MaxAbs::of(simd_level(), grads, hessians).coarse_grid().unwrap();
         let mut out = [Narrow::default(); 4];
         coarse.round_narrow(simd_level(), grads, hessians, &mut out).coarse_suffices()
     };

@@ -1,31 +1,49 @@
-//! Fits one regression tree, with no boosting, and prints it.
+//! Fits one regression tree to raw columns, prints it, saves it, and applies the saved one.
 
-use ghist::{BinIndex, Cuts, Features, Schema};
-use tree::{Draws, GrowParams, Grower};
+use tree::{
+    Categories, Column, Condition, DecisionTree, Features, Field, FitOptions, Kind, NodeId, Schema,
+};
+
+const TOWNS: [&str; 3] = ["Bodø", "Oslo", "Tromsø"];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let xs: Vec<f64> = (0..220).map(|i| if i < 200 { f64::from(i) } else { f64::NAN }).collect();
-    let labels = xs.iter().map(|x| if x.is_nan() { 10.0 } else { (x / 50.0).floor() });
-    let features = [Features::row_major(&xs, 1)?];
-    let cuts = Cuts::fit(&Schema::numeric(1), &features, 256)?;
-    let index = BinIndex::new(&features[0], &cuts)?;
+    let towns = Categories::Text(TOWNS.map(String::from).to_vec());
+    let fields = vec![Field::new("area", Kind::Number), Field::new("town", Kind::Category(towns))];
 
-    // Squared error from a prediction of zero: the gradient is minus the label.
-    let grads: Vec<f64> = labels.map(|label| -label).collect();
-    let hessians = vec![1.0; xs.len()];
-    let mut params = GrowParams::default();
-    params.reg_lambda = 0.0;
-    let tree = Grower::new(index.layout(), params).fit(&index, &grads, &hessians, Draws::new(0))?;
+    // NaN is missing, and a category is its position in the list.
+    let area = [45.0, 50.0, 85.0, f32::NAN, 40.0, 55.0, 90.0, 95.0];
+    let town = [1u8, 1, 1, 1, 0, 2, 0, 2];
+    let prices = [390.0, 410.0, 640.0, 660.0, 190.0, 210.0, 320.0, 340.0];
+    let features = Features::new(8, vec![Column::new(&area), Column::new(&town)], None)?;
 
-    for (id, node) in tree.nodes().iter().enumerate() {
-        let Some(split) = &node.split else {
-            println!("{id}: {} ({} rows)", node.weight, node.rows);
-            continue;
-        };
-        let threshold = split.rule.threshold(&cuts).ok_or("x is numeric")?;
-        let or_missing = if split.rule.missing_goes_left() { " or missing" } else { "" };
-        let [left, right] = split.left.pair().map(|child| child.0);
-        println!("{id}: x <= {threshold}{or_missing} ? {left} : {right}");
-    }
+    let mut options = FitOptions::default();
+    options.params.max_depth = Some(2);
+    let tree = DecisionTree::fit(&Schema::new(fields), &features, &prices, &options)?;
+    print(&tree, NodeId::ROOT, 0);
+
+    let saved = serde_json::to_string(&tree)?;
+    let tree: DecisionTree = serde_json::from_str(&saved)?;
+    println!("70 m² in Oslo: {}", tree.predict_row(&[70.0, 1.0])?);
+    println!("unknown area in Tromsø: {}", tree.predict_row(&[f64::NAN, 2.0])?);
     Ok(())
+}
+
+fn print(tree: &DecisionTree, id: NodeId, indent: usize) {
+    let node = &tree.nodes()[id.index()];
+    let Some(split) = &node.split else {
+        return println!("{:indent$}{} ({} rows)", "", node.weight, node.rows);
+    };
+    let name = &tree.schema().fields[split.rule.feature].name;
+    let condition = match &split.rule.condition {
+        Condition::AtMost(threshold) => format!("<= {threshold}"),
+        Condition::Among(codes) => {
+            format!("in {:?}", codes.iter().map(|&code| TOWNS[code as usize]).collect::<Vec<_>>())
+        }
+    };
+    let or_missing = if split.rule.missing_left { " or missing" } else { "" };
+    let [left, right] = split.left.pair();
+    println!("{:indent$}if {name} {condition}{or_missing}", "");
+    print(tree, left, indent + 2);
+    println!("{:indent$}else", "");
+    print(tree, right, indent + 2);
 }

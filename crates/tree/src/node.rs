@@ -4,7 +4,7 @@ use ghist::{Cuts, MISSING_BIN};
 use serde::{Deserialize, Serialize};
 
 /// A node's number. A child's is larger than its parent's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct NodeId(pub u32);
 
 impl NodeId {
@@ -24,7 +24,7 @@ impl NodeId {
 
 /// The bins of a feature that go to the left child.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Test {
+pub enum LeftBins {
     /// A numeric split.
     UpTo {
         /// The last bin of present values that goes left.
@@ -37,22 +37,22 @@ pub enum Test {
     Among(Vec<u16>),
 }
 
-/// The question that a node asks of a row.
+/// Which rows go to the left child, by their bins.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rule {
     /// The feature's position in the schema.
     pub feature: usize,
     /// Which of its bins go left.
-    pub test: Test,
+    pub left_bins: LeftBins,
 }
 
 impl Rule {
     /// Whether a row in this bin of the feature goes left.
     pub fn goes_left(&self, of_row: u16) -> bool {
-        match &self.test {
-            Test::UpTo { missing_left, .. } if of_row == MISSING_BIN => *missing_left,
-            Test::UpTo { bin, .. } => of_row <= *bin,
-            Test::Among(bins) => bins.binary_search(&of_row).is_ok(),
+        match &self.left_bins {
+            LeftBins::UpTo { missing_left, .. } if of_row == MISSING_BIN => *missing_left,
+            LeftBins::UpTo { bin, .. } => of_row <= *bin,
+            LeftBins::Among(bins) => bins.binary_search(&of_row).is_ok(),
         }
     }
 
@@ -64,7 +64,7 @@ impl Rule {
     /// The largest value that goes left, given the cuts that the rows were binned with. It is infinite
     /// if the split only parts missing from present values, and `None` unless the split is numeric.
     pub fn threshold(&self, cuts: &Cuts) -> Option<f64> {
-        let Test::UpTo { bin, .. } = self.test else { return None };
+        let LeftBins::UpTo { bin, .. } = self.left_bins else { return None };
         let thresholds = cuts.features().get(self.feature)?.thresholds()?;
         let position = usize::from(bin).checked_sub(1).filter(|&at| at <= thresholds.len())?;
         Some(thresholds.get(position).copied().unwrap_or(f64::INFINITY))
@@ -72,9 +72,9 @@ impl Rule {
 
     /// The codes of the categories that go left, ascending. A numeric split has none.
     pub fn codes(&self) -> Vec<u32> {
-        match &self.test {
-            Test::UpTo { .. } => Vec::new(),
-            Test::Among(bins) => {
+        match &self.left_bins {
+            LeftBins::UpTo { .. } => Vec::new(),
+            LeftBins::Among(bins) => {
                 bins.iter().filter_map(|&bin| u32::from(bin).checked_sub(1)).collect()
             }
         }
@@ -82,23 +82,23 @@ impl Rule {
 }
 
 /// What makes a node an inner one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Split {
-    /// The question.
-    pub rule: Rule,
+pub struct Split<R = Rule> {
+    /// Which rows go left.
+    pub rule: R,
     /// The left child. The right one has the next number.
     pub left: NodeId,
     /// The children's scores less the node's, where a score is `G² / (H + λ)` without other penalties.
     pub gain: f64,
 }
 
-/// One node, with statistics from the fine grid.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// One node. Its rule speaks of bins in a [`Tree`], and of values in a [`DecisionTree`](crate::DecisionTree).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Node {
+pub struct Node<R = Rule> {
     /// `None` for a leaf.
-    pub split: Option<Split>,
+    pub split: Option<Split<R>>,
     /// The value that the node has, or would have, as a leaf. No learning rate is applied.
     pub weight: f64,
     /// The sum of its rows' Hessians.
@@ -107,11 +107,19 @@ pub struct Node {
     pub rows: u64,
 }
 
-/// A tree, with its nodes in breadth-first order.
+impl<R> Default for Node<R> {
+    /// A leaf without rows.
+    fn default() -> Self {
+        Self { split: None, weight: 0.0, cover: 0.0, rows: 0 }
+    }
+}
+
+/// A grown tree, with its nodes in breadth-first order. [`DecisionTree::new`](crate::DecisionTree::new)
+/// makes it one for raw values.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tree {
     pub(crate) nodes: Vec<Node>,
-    pub(crate) landings: Vec<NodeId>,
+    pub(crate) node_map: Vec<NodeId>,
 }
 
 impl Tree {
@@ -120,9 +128,9 @@ impl Tree {
         &self.nodes
     }
 
-    /// For each number that shards knew a node by during growth, what it became after ordering and
+    /// For each number that the rows knew a node by during growth, what it became after ordering and
     /// pruning. It turns [`Workspace::row_nodes`](crate::Workspace::row_nodes) into leaves.
-    pub fn landings(&self) -> &[NodeId] {
-        &self.landings
+    pub fn node_map(&self) -> &[NodeId] {
+        &self.node_map
     }
 }

@@ -143,6 +143,10 @@ impl GrowParams {
         })
     }
 
+    pub(crate) fn counts_rows(&self) -> bool {
+        self.min_child_samples > 1
+    }
+
     pub(crate) fn monotone(&self, feature: usize) -> Monotone {
         self.monotone.get(feature).copied().unwrap_or_default()
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use exact::Level;
+use exact::SimdLevel;
 use ghist::Features;
 
 use super::block::{BlockLayout, ROWS, RowBlock};
@@ -66,7 +66,7 @@ impl<'a> Scorer<'a> {
     pub(super) fn add_by_blocks(
         &self,
         layout: &BlockLayout,
-        sweep: Option<Level>,
+        sweep: Option<SimdLevel>,
         margins: &mut [f64],
     ) {
         let (model, outputs) = (self.model, self.model.outputs());

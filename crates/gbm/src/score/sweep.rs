@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use exact::Level;
+use exact::SimdLevel;
 use exact::fearless_simd::prelude::*;
 use exact::fearless_simd::{Bytes as _, f64x4, i8x32, mask8x32};
 
@@ -32,7 +32,7 @@ const OP_COST: usize = 8;
 /// One thread's scratch space.
 pub(super) struct Sweeper<'a> {
     compiled: &'a Compiled,
-    level: Level,
+    level: SimdLevel,
     columns: Vec<Bytes>,
     stack: Vec<Bytes>,
 }
@@ -48,7 +48,7 @@ impl Compiled {
 }
 
 impl<'a> Sweeper<'a> {
-    pub(super) fn new(compiled: &'a Compiled, level: Level) -> Self {
+    pub(super) fn new(compiled: &'a Compiled, level: SimdLevel) -> Self {
         let columns = vec![Bytes::ZERO; compiled.binner.columns as usize];
         Self { compiled, level, columns, stack: vec![Bytes::ZERO; compiled.stack] }
     }

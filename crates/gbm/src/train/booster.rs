@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use ghist::Layout;
-use hist_kernels::Peaks;
+use hist_kernels::MaxAbs;
 use rayon::prelude::*;
 use tree::{GrowParams, Grower};
 
@@ -112,10 +112,10 @@ fn side_by_side(
         let plant = |(output, shards): (usize, Vec<Output<'_>>)| {
             let watch = Stopwatch::start();
             let peaks = shards.iter().zip(&mut *benches).map(|(rows, bench)| rows.derive(bench));
-            let peaks = peaks.fold(Peaks::default(), Peaks::merge);
+            let peaks = peaks.fold(MaxAbs::default(), MaxAbs::merge);
             let mut plot: Vec<_> =
                 shards.into_iter().zip(&mut *benches).map(|(rows, bench)| rows.on(bench)).collect();
-            if peaks == Peaks::default() && plot.iter().all(OutputRows::are_all_dropped) {
+            if peaks == MaxAbs::default() && plot.iter().all(OutputRows::are_all_dropped) {
                 return (output, Err(TrainError::NegativeHessians));
             }
             (output, planter.plant(round, output, (&mut plot, peaks), watch))
@@ -139,7 +139,7 @@ fn in_turn(
         let trees = round.trees_before + output * round.params.num_parallel_tree;
         remote.make_room(ModelSize { trees, bytes })?;
         let watch = Stopwatch::start();
-        let (mut plot, peaks) = remote.plot(output, planter.grower.layout())?;
+        let (mut plot, peaks) = remote.plot(output)?;
         let trees = planter.plant(round, output, (&mut plot, peaks), watch)?;
         bytes += Tree::bytes_of(&trees);
         Ok(trees)

@@ -87,6 +87,12 @@ pub enum TrainError {
     Predict(#[from] PredictError),
 }
 
+impl From<tree::GrowError> for TrainError {
+    fn from(error: tree::GrowError) -> Self {
+        Self::Mismatch(error.to_string())
+    }
+}
+
 pub(super) fn ensure(holds: bool, problem: impl ToString) -> Result<(), TrainError> {
     if holds { Ok(()) } else { Err(TrainError::Mismatch(problem.to_string())) }
 }

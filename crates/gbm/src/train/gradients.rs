@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use exact::{simd_level, vectorised};
-use hist_kernels::Peaks;
+use hist_kernels::MaxAbs;
 use rayon::prelude::*;
 
 use super::answers::Answers;
@@ -27,12 +27,12 @@ pub(super) struct Gradients {
     /// Two numbers per row: for each output, or for all of them together if the loss goes by output.
     pub pairs: Vec<[Vec<f64>; 2]>,
     /// Per output, unless the loss goes by output.
-    peaks: Vec<Peaks>,
+    peaks: Vec<MaxAbs>,
 }
 
 /// One output's gradients and Hessians.
 pub(super) enum Slopes<'a> {
-    Ready([&'a mut [f64]; 2], Peaks),
+    Ready([&'a mut [f64]; 2], MaxAbs),
     /// They are derived when their turn comes, so that many classes need little memory.
     Pending(&'a dyn ByOutput, Rows<'a>, [&'a [f64]; 2]),
 }
@@ -80,9 +80,10 @@ impl Gradients {
                 .map(|(g, h)| rows.weigh(first, [g, h]))
                 .collect()
         };
-        let merge =
-            |a: Vec<Peaks>, b: Vec<Peaks>| a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect();
-        self.peaks = batches.map(derive).reduce(|| vec![Peaks::default(); outputs], merge);
+        let merge = |a: Vec<MaxAbs>, b: Vec<MaxAbs>| {
+            a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect()
+        };
+        self.peaks = batches.map(derive).reduce(|| vec![MaxAbs::default(); outputs], merge);
     }
 
     /// The slopes of each output, as of the last update.
@@ -110,7 +111,7 @@ impl<'a> Slopes<'a> {
     }
 
     /// Puts pending values into `spare`, and returns the peaks.
-    pub fn derive(&self, output: usize, margins: &[f64], spare: &mut [Vec<f64>; 2]) -> Peaks {
+    pub fn derive(&self, output: usize, margins: &[f64], spare: &mut [Vec<f64>; 2]) -> MaxAbs {
         let (loss, rows, shared) = match *self {
             Self::Ready(_, peaks) => return peaks,
             Self::Pending(loss, rows, shared) => (loss, rows, shared),
@@ -125,13 +126,13 @@ impl<'a> Slopes<'a> {
             rows.weigh(range.start, [grads, hessians])
         };
         let tasks = grads.par_chunks_mut(DERIVE_ROWS).zip(hessians.par_chunks_mut(DERIVE_ROWS));
-        tasks.enumerate().map(derive).reduce(Peaks::default, Peaks::merge)
+        tasks.enumerate().map(derive).reduce(MaxAbs::default, MaxAbs::merge)
     }
 }
 
 impl Rows<'_> {
     /// Applies the weights of the rows from `first` on, and returns the peaks.
-    fn weigh(self, first: usize, [grads, hessians]: [&mut [f64]; 2]) -> Peaks {
+    fn weigh(self, first: usize, [grads, hessians]: [&mut [f64]; 2]) -> MaxAbs {
         if let Some(weights) = self.weights {
             let rows = grads.iter_mut().zip(&mut *hessians).zip(&weights[first..]);
             vectorised!(simd_level(), {
@@ -141,6 +142,6 @@ impl Rows<'_> {
                 }
             });
         }
-        Peaks::of(simd_level(), grads, hessians)
+        MaxAbs::of(simd_level(), grads, hessians)
     }
 }

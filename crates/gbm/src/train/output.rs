@@ -2,9 +2,9 @@
 
 use exact::{Draws, simd_level};
 use ghist::BinIndex;
-use hist_kernels::{Grid, Peaks};
+use hist_kernels::{Grid, MaxAbs};
 use rayon::prelude::*;
-use tree::{MemoryShard, NodeId, Workspace};
+use tree::{MemoryRows, NodeId, Workspace};
 
 use super::dataset::Part;
 use super::gradients::Slopes;
@@ -45,7 +45,7 @@ pub(super) struct OutputRows<'a> {
 
 impl<'a> Output<'a> {
     /// Starts its turn, and returns the peaks of its gradients.
-    pub fn derive(&self, bench: &mut Bench) -> Peaks {
+    pub fn derive(&self, bench: &mut Bench) -> MaxAbs {
         bench.start = None;
         self.slopes.derive(self.output, self.margins, &mut bench.spare)
     }
@@ -77,7 +77,7 @@ impl OutputRows<'_> {
     }
 
     /// Draws the rows for the next tree, and returns their peaks.
-    pub fn sample(&mut self, sampler: Sampler, draws: Draws) -> Peaks {
+    pub fn sample(&mut self, sampler: Sampler, draws: Draws) -> MaxAbs {
         let sample = |(task, (grads, hessians)): (usize, (&mut [f64], &mut [f64]))| {
             let rows = task * TASK_ROWS..task * TASK_ROWS + grads.len();
             if let Some([_, all_grads, all_hessians]) = &self.start {
@@ -85,16 +85,16 @@ impl OutputRows<'_> {
                 hessians.copy_from_slice(&all_hessians[rows.clone()]);
             }
             sampler.apply(draws, self.part.rows_before + rows.start as u64, grads, hessians);
-            Peaks::of(simd_level(), grads, hessians)
+            MaxAbs::of(simd_level(), grads, hessians)
         };
         let parts =
             self.grads.par_chunks_mut(TASK_ROWS).zip(self.hessians.par_chunks_mut(TASK_ROWS));
-        parts.enumerate().map(sample).reduce(Peaks::default, Peaks::merge)
+        parts.enumerate().map(sample).reduce(MaxAbs::default, MaxAbs::merge)
     }
 
     /// The rows as the next tree sees them.
-    pub fn shard(&mut self) -> MemoryShard<'_> {
-        MemoryShard::new(self.index, self.grads, self.hessians, self.work)
+    pub fn shard(&mut self) -> MemoryRows<'_> {
+        MemoryRows::new(self.index, self.grads, self.hessians, self.work)
     }
 
     /// The labels less the margins of the last tree's rows, by leaf and weighted by their Hessians.

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hist_kernels::{NotFinite, Peaks};
-use tree::{GrowError, Grower};
+use hist_kernels::{MaxAbs, NotFinite};
+use tree::Grower;
 
 use super::TrainError;
 use super::bridge::Bridge;
@@ -44,7 +44,7 @@ impl Planter {
         &mut self,
         round: &Round<'_>,
         output: usize,
-        (plot, mut peaks): (&mut impl Plot, Peaks),
+        (plot, mut peaks): (&mut impl Plot, MaxAbs),
         mut watch: Stopwatch,
     ) -> Result<Vec<Tree>, TrainError> {
         let (params, forest) = (round.params, round.params.num_parallel_tree);
@@ -71,26 +71,20 @@ impl Planter {
             }
             watch.lap(&mut self.timings.gradients);
 
+            let coarse = peaks.coarse_grid().map_err(diverged)?;
             let (shards, timings) = (plot.shards(), &mut self.timings);
-            let mut timed = Timed { shards, watch: &mut watch, timings, stop: round.stop };
-            let grown = self.grower.grow(&mut timed, peaks, draws(Purpose::Columns));
+            let mut timed = Timed { shards, peaks, watch: &mut watch, timings, stop: round.stop };
+            let mut grown = self.grower.grow(&mut timed, draws(Purpose::Columns))?;
             drop(timed);
-            plot.check()?;
-            round.check_stop()?;
-            let mut grown = grown.map_err(|error| match error {
-                GrowError::NotFinite(error) => diverged(error),
-                other => TrainError::Mismatch(other.to_string()),
-            })?;
             if let Some(level) = level {
-                let coarse = peaks.coarse_grid().map_err(diverged)?;
-                let count = plot.leaf_digits(grown.landings(), coarse);
+                let count = plot.leaf_digits(grown.node_map(), coarse);
                 let by_leaf = quantiles(count, grown.nodes().len(), level)?;
                 grown.refit(self.grower.params(), |leaf| by_leaf[leaf.index()]);
             }
 
             let values: Vec<_> =
                 grown.nodes().iter().map(|node| rate * node.weight + 0.0).collect();
-            plot.add_tree(grown.landings().iter().map(|leaf| values[leaf.index()]).collect());
+            plot.add_tree(grown.node_map().iter().map(|leaf| values[leaf.index()]).collect());
             trees.push(round.bridge.tree(&grown, values, output).map_err(|_| diverged(NotFinite))?);
             watch.lap(&mut self.timings.leaves);
         }

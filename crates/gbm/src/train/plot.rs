@@ -1,8 +1,8 @@
 //! The seam between a planter and the rows of one output.
 
 use exact::Draws;
-use hist_kernels::{Grid, Peaks};
-use tree::{NodeId, Shard};
+use hist_kernels::{Grid, MaxAbs};
+use tree::{NodeId, TreeRows};
 
 use super::TrainError;
 use super::output::OutputRows;
@@ -15,14 +15,9 @@ pub(super) trait Plot {
 
     fn sizes(&mut self, coarse: Grid) -> Result<Sizes, TrainError>;
 
-    fn sample(&mut self, sampler: Sampler, draws: Draws) -> Result<Peaks, TrainError>;
+    fn sample(&mut self, sampler: Sampler, draws: Draws) -> Result<MaxAbs, TrainError>;
 
-    fn shards(&mut self) -> Vec<impl Shard>;
-
-    /// Why the shards failed the grower, if they did.
-    fn check(&mut self) -> Result<(), TrainError> {
-        Ok(())
-    }
+    fn shards(&mut self) -> Vec<impl TreeRows<Error: Into<TrainError> + Send> + Send>;
 
     /// A function that makes each pass of the search for the quantiles of the last tree's leaves.
     fn leaf_digits(
@@ -43,12 +38,12 @@ impl Plot for Vec<OutputRows<'_>> {
         Ok(self.iter().map(|rows| rows.sizes(coarse)).fold(Sizes::default(), Sizes::merge))
     }
 
-    fn sample(&mut self, sampler: Sampler, draws: Draws) -> Result<Peaks, TrainError> {
+    fn sample(&mut self, sampler: Sampler, draws: Draws) -> Result<MaxAbs, TrainError> {
         let peaks = self.iter_mut().map(|rows| rows.sample(sampler, draws));
-        Ok(peaks.fold(Peaks::default(), Peaks::merge))
+        Ok(peaks.fold(MaxAbs::default(), MaxAbs::merge))
     }
 
-    fn shards(&mut self) -> Vec<impl Shard> {
+    fn shards(&mut self) -> Vec<impl TreeRows<Error: Into<TrainError> + Send> + Send> {
         self.iter_mut().map(OutputRows::shard).collect()
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use exact::Sum;
-use hist_kernels::{Census, Grid, Peaks};
+use hist_kernels::{Grid, MaxAbs, RoundingStats};
 use serde::{Deserialize, Serialize};
 
 use super::dataset::Shape;
@@ -87,12 +87,13 @@ macro_rules! answers {
 answers! {
     Shape(Shape),
     Sums(Vec<Sum>),
-    /// Counts, or narrow cells.
+    /// Counts.
     Integers(Vec<u64>),
     /// Whole numbers that stay below 2^53.
     Floats(Vec<f64>),
-    Peaks(Vec<Peaks>),
-    Census(Census),
+    MaxAbs(Vec<MaxAbs>),
+    RoundingStats(RoundingStats),
+    Histograms(tree::SummedHistograms),
     Tallies(Tallies),
     Scores(Vec<MetricSummary>),
 }
@@ -109,8 +110,9 @@ impl Answer {
                 pairs(a, b)?.for_each(|(a, b)| *a = a.wrapping_add(b));
             }
             (Self::Floats(a), Self::Floats(b)) => pairs(a, b)?.for_each(|(a, b)| *a += b),
-            (Self::Peaks(a), Self::Peaks(b)) => pairs(a, b)?.for_each(|(a, b)| *a = a.merge(b)),
-            (Self::Census(a), Self::Census(b)) => *a = a.merge(b),
+            (Self::MaxAbs(a), Self::MaxAbs(b)) => pairs(a, b)?.for_each(|(a, b)| *a = a.merge(b)),
+            (Self::RoundingStats(a), Self::RoundingStats(b)) => *a = a.merge(b),
+            (Self::Histograms(a), Self::Histograms(b)) => a.merge(&b)?,
             (Self::Tallies(a), Self::Tallies(b)) => a.merge(b),
             (Self::Scores(a), Self::Scores(b)) => {
                 pairs(a, b)?.try_for_each(|(a, b)| a.merge(&b))?

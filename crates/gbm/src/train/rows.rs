@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use exact::{Sum, simd_level};
 use ghist::{BinIndex, Features};
-use hist_kernels::Peaks;
+use hist_kernels::MaxAbs;
 use rayon::prelude::*;
 
 use super::TrainError;
@@ -103,7 +103,7 @@ impl RowState {
             Question::RatioSums => Answer::Sums(self.ratio_sums()),
             Question::WeightPeaks => {
                 let weights = self.row_weights().unwrap_or(&[1.0]);
-                Answer::Peaks(vec![Peaks::of(simd_level(), weights, weights)])
+                Answer::MaxAbs(vec![MaxAbs::of(simd_level(), weights, weights)])
             }
             &Question::StartDigits { output, weights, ref digits } => {
                 let residual =
@@ -111,7 +111,7 @@ impl RowState {
                 let row = |row| (0, residual(row), self.weight(row));
                 Answer::Integers(Residuals::new(self.rows(), weights, row).count(digits))
             }
-            Question::GradientPeaks => Answer::Peaks(self.each_output(|_, _, peaks| peaks)),
+            Question::GradientPeaks => Answer::MaxAbs(self.each_output(|_, _, peaks| peaks)),
             Question::Tally(inquiry) => Answer::Tallies(inquiry.tally(self)),
             Question::Score { rows, metrics } => self.score(*rows, metrics)?,
         })
@@ -240,7 +240,7 @@ impl RowState {
     }
 
     /// What `visit` makes of each output's gradients, Hessians and peaks at the present margins.
-    pub fn each_output<T>(&self, mut visit: impl FnMut(usize, [&[f64]; 2], Peaks) -> T) -> Vec<T> {
+    pub fn each_output<T>(&self, mut visit: impl FnMut(usize, [&[f64]; 2], MaxAbs) -> T) -> Vec<T> {
         let mut gradients = Gradients::new(&*self.loss, self.margins.len());
         let mut spare = Default::default();
         gradients.update(self.inputs(), &self.batches, &self.margins);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use exact::Sum;
-use hist_kernels::Peaks;
+use hist_kernels::MaxAbs;
 
 use super::dataset::{Part, Parts};
 use super::error::ensure;
@@ -205,7 +205,7 @@ pub(super) fn first_model(
             Intercept::Zero => 0.0,
             Intercept::Ratio(link) => link(sums[2 * output].value() / sums[2 * output + 1].value()),
             Intercept::Quantile(level) => {
-                let peaks: Vec<Peaks> = shards.ask(Question::WeightPeaks)?;
+                let peaks: Vec<MaxAbs> = shards.ask(Question::WeightPeaks)?;
                 let weights = peaks[0].coarse_grid().map_err(|_| diverged())?;
                 let count = |digits: &Digits| {
                     shards.ask(Question::StartDigits { output, weights, digits: digits.clone() })

@@ -3,8 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use hist_kernels::{Census, Counted, FeatureHistogram, Grid, Sums, Wide};
-use tree::{Histograms, NodeId, Route, Shard};
+use hist_kernels::{Counted, Grid, MaxAbs, RoundingStats, Wide};
+use tree::{CellType, Histograms, NodeId, NodeSplit, TreeRows};
+
+use super::TrainError;
 
 /// Wall-clock time per phase. It is never part of a model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -72,6 +74,7 @@ impl Stopwatch {
 /// checks and peaks to the trainer, which has them without a pass.
 pub(super) struct Timed<'a, T> {
     pub shards: Vec<T>,
+    pub peaks: MaxAbs,
     pub watch: &'a mut Stopwatch,
     pub timings: &'a mut Timings,
     /// Once it is raised, the tree is cut short.
@@ -79,44 +82,54 @@ pub(super) struct Timed<'a, T> {
 }
 
 impl<T> Timed<'_, T> {
-    fn time<R>(
-        &mut self,
+    fn time<'s, R, E: Into<TrainError>>(
+        &'s mut self,
         phase: fn(&mut Timings) -> &mut Duration,
-        request: impl FnOnce(&mut [T]) -> R,
-    ) -> R {
+        request: impl FnOnce(&'s mut [T]) -> Result<R, E>,
+    ) -> Result<R, TrainError> {
+        if self.stop.load(Ordering::Relaxed) {
+            return Err(TrainError::Stopped);
+        }
         self.watch.lap(&mut self.timings.histograms);
         let reply = request(&mut self.shards);
         self.watch.lap(phase(self.timings));
-        reply
+        reply.map_err(Into::into)
     }
 }
 
-impl<T: Shard> Shard for Timed<'_, T> {
-    fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census {
-        self.time(|t| &mut t.rounding, |shards| shards.begin(coarse, features))
+impl<T: TreeRows<Error: Into<TrainError> + Send> + Send> TreeRows for Timed<'_, T> {
+    type Error = TrainError;
+
+    fn max_abs(&mut self) -> Result<MaxAbs, TrainError> {
+        Ok(self.peaks)
     }
 
-    fn refine(&mut self, fine: Grid) -> Wide {
+    fn begin(&mut self, coarse: Grid, only: Option<&[bool]>) -> Result<RoundingStats, TrainError> {
+        self.time(|t| &mut t.rounding, |shards| shards.begin(coarse, only))
+    }
+
+    fn refine(&mut self, fine: Grid) -> Result<Wide, TrainError> {
         self.time(|t| &mut t.rounding, |shards| shards.refine(fine))
     }
 
-    fn histograms<S: Sums>(&mut self, nodes: &[NodeId]) -> impl Histograms<S> {
-        self.shards.histograms(nodes)
+    fn histograms(&mut self, nodes: &[NodeId], of: CellType) -> Result<Histograms<'_>, TrainError> {
+        self.time(|t| &mut t.histograms, |shards| shards.histograms(nodes, of))
     }
 
-    fn split(&mut self, routes: &[Route]) -> Option<Vec<[u64; 2]>> {
-        self.time(|t| &mut t.partitioning, |shards| shards.split(routes))
+    fn partition(&mut self, splits: &[NodeSplit]) -> Result<Option<Vec<[u64; 2]>>, TrainError> {
+        self.time(|t| &mut t.partitioning, |shards| shards.partition(splits))
     }
 
-    fn settle(&mut self, routes: &[Route], nodes: usize, fine: Grid) -> FeatureHistogram<Counted> {
-        self.time(|t| &mut t.leaves, |shards| shards.settle(routes, nodes, fine))
+    fn sum_leaves(
+        &mut self,
+        splits: &[NodeSplit],
+        nodes: usize,
+        fine: Grid,
+    ) -> Result<Vec<Counted>, TrainError> {
+        self.time(|t| &mut t.leaves, |shards| shards.sum_leaves(splits, nodes, fine))
     }
 
     fn batch_bytes(&self) -> usize {
         self.shards.batch_bytes()
-    }
-
-    fn has_failed(&self) -> bool {
-        self.stop.load(Ordering::Relaxed) || self.shards.has_failed()
     }
 }

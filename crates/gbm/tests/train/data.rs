@@ -222,18 +222,15 @@ pub fn assert_says(message: impl ToString, part: &str) {
     assert!(message.to_string().contains(part), "{:?} lacks {part:?}", message.to_string());
 }
 
-/// The offsets, indices and values of a dense matrix's rows, or columns, with the cells that `keep` takes.
+/// The offsets, indices and values of a dense matrix's rows, with the cells that `keep` takes.
 pub fn compress(
     data: &Data,
-    by_row: bool,
     keep: impl Fn(usize, f64) -> bool,
 ) -> (Vec<usize>, Vec<u32>, Vec<f64>) {
-    let (lines, length) =
-        if by_row { (data.rows(), data.width()) } else { (data.width(), data.rows()) };
     let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
-    for line in 0..lines {
-        for index in 0..length {
-            let cell = if by_row { line * length + index } else { index * lines + line };
+    for row in 0..data.rows() {
+        for index in 0..data.width() {
+            let cell = row * data.width() + index;
             if keep(cell, data.x[cell]) {
                 indices.push(index as u32);
                 values.push(data.x[cell]);

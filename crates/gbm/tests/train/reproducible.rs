@@ -32,7 +32,7 @@ fn threads_shards_storage_and_row_order_never_change_a_model() {
     let data = mixed();
     let mut order: Vec<_> = (0..ROWS).collect();
     order.sort_by(|&a, &b| uniform(3, a).total_cmp(&uniform(3, b)));
-    let (offsets, indices, values) = compress(&data, true, |_, value| value != 0.0);
+    let (offsets, indices, values) = compress(&data, |_, value| value != 0.0);
     let sparse = Features::sparse(Csr::new(&offsets, &indices, &values, 5).unwrap()).unwrap();
 
     for objective in Objective::NAMES {

@@ -1,7 +1,7 @@
 //! Awkward feature values, sparse input and categories.
 
 use gbm::{Examples, Node, PredictOptions, Rule, Side};
-use ghist::{Absent, Csr, CsrBuf, Features, Schema, ViewError};
+use ghist::{Absent, Csr, Features, Schema, ViewError};
 
 use crate::data::*;
 
@@ -132,19 +132,16 @@ fn dense_csr_and_csc_give_the_same_model_and_predictions() {
 
         for store_all in [false, true] {
             let keep = |cell, _| store_all || is_stored(cell);
-            let (by_row, by_column) = (compress(&data, true, keep), compress(&data, false, keep));
-            let csc = CsrBuf::from_csc(&by_column.0, &by_column.1, &by_column.2, rows).unwrap();
-            for matrix in [Csr::new(&by_row.0, &by_row.1, &by_row.2, width).unwrap(), csc.view()] {
-                let features = Features::sparse(matrix).unwrap();
-                let examples = data.examples_of(features.clone());
-                let model =
-                    gbm::train(data.schema.clone(), examples, &params("rounds=10")).unwrap();
-                assert!(model.to_bytes() == dense.to_bytes(), "{absent:?} {store_all}");
-                assert_eq!(
-                    model.predict(&features, PredictOptions::default()).unwrap(),
-                    data.predictions(&dense)
-                );
-            }
+            let (offsets, indices, values) = compress(&data, keep);
+            let matrix = Csr::new(&offsets, &indices, &values, width).unwrap();
+            let features = Features::sparse(matrix).unwrap();
+            let examples = data.examples_of(features.clone());
+            let model = gbm::train(data.schema.clone(), examples, &params("rounds=10")).unwrap();
+            assert!(model.to_bytes() == dense.to_bytes(), "{absent:?} {store_all}");
+            assert_eq!(
+                model.predict(&features, PredictOptions::default()).unwrap(),
+                data.predictions(&dense)
+            );
         }
     }
 }

@@ -16,14 +16,14 @@ use super::place::Gap;
 use super::probe::Bucket;
 use crate::key;
 
-pub(super) enum Choice {
+pub(super) enum CutChoice {
     Gaps(Vec<Gap>),
     /// The positions of the buckets to look into.
     Refine(Vec<usize>),
 }
 
 /// Applies the rule to the ascending buckets of a column's present values.
-pub(super) fn choose(buckets: &[Bucket], bins: usize) -> Choice {
+pub(super) fn choose(buckets: &[Bucket], bins: usize) -> CutChoice {
     // `cut[i]` separates bucket i from the next; `needed` ones must each hold one value.
     let few = buckets.len() <= bins;
     let (mut cut, mut needed) = (vec![few; buckets.len()], vec![few; buckets.len()]);
@@ -48,13 +48,13 @@ pub(super) fn choose(buckets: &[Bucket], bins: usize) -> Choice {
     let coarse: Vec<_> =
         (0..buckets.len()).filter(|&i| needed[i] && !buckets[i].is_single()).collect();
     if !coarse.is_empty() {
-        return Choice::Refine(coarse);
+        return CutChoice::Refine(coarse);
     }
     let gap = |i: usize| {
         let (low, high) = (key::value(buckets[i].max), key::value(buckets[i + 1].min));
         Gap { low, high, is_movable: movable[i] }
     };
-    Choice::Gaps((0..buckets.len().saturating_sub(1)).filter(|&i| cut[i]).map(gap).collect())
+    CutChoice::Gaps((0..buckets.len().saturating_sub(1)).filter(|&i| cut[i]).map(gap).collect())
 }
 
 /// Marks the heavy values, and the buckets that may hide one. Returns the rows and bins left over.

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-pub use probe::{Counts, Probe};
+pub use probe::{Probe, ProbeCounts};
 pub use survey::Survey;
 
 use crate::{Absent, Categories, Features, Layout, Schema, Seen};
@@ -74,9 +74,10 @@ impl Cuts {
         shards.iter().try_for_each(|shard| check_width(shard, schema.fields.len()))?;
         let mut survey = Survey::new(schema, max_bin)?;
         while let Some(probe) = survey.probe() {
-            let counts = shards.iter().map(|shard| probe.count(shard)).reduce(Counts::merge);
+            let counts = shards.iter().map(|shard| probe.count(shard)).reduce(ProbeCounts::merge);
             let answers = || vec![Vec::new(); probe.queries.len()];
-            let no_rows = || Counts { rows: 0, stored: 0, most_sampled: None, answers: answers() };
+            let no_rows =
+                || ProbeCounts { rows: 0, stored: 0, most_sampled: None, answers: answers() };
             survey.absorb(counts.unwrap_or_else(no_rows));
         }
         Ok(survey.finish().expect("no question is open"))
@@ -93,7 +94,6 @@ impl Cuts {
     /// # Panics
     /// If a retired feature does not exist.
     #[must_use]
-    #[doc(hidden)]
     pub fn widened(&self, more: Self, retired: &[usize]) -> Self {
         let mut all = Self { layout: OnceLock::new(), ..self.clone() };
         retired.iter().for_each(|&feature| all.features[feature].varies = false);
@@ -119,7 +119,7 @@ pub(crate) fn check_width(features: &Features<'_>, expected: usize) -> Result<()
 /// The bins of one feature: [`MISSING_BIN`], then one per category or per range of numbers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FeatureCuts {
-    bins: Bins,
+    bins: BinKind,
     /// Whether the fitted rows can fall in more than one bin.
     pub(crate) varies: bool,
     /// The share of the fitted rows that sparse storage would have to hold.
@@ -128,7 +128,7 @@ pub struct FeatureCuts {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Bins {
+enum BinKind {
     Thresholds(#[serde(deserialize_with = "checked_thresholds")] Vec<f64>),
     Categories(u16),
 }
@@ -147,7 +147,7 @@ fn checked_thresholds<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<
 impl FeatureCuts {
     fn categorical(count: u16) -> Self {
         Self {
-            bins: Bins::Categories(count),
+            bins: BinKind::Categories(count),
             varies: count > 0,
             density: 1.0,
             seen: Seen::default(),
@@ -162,8 +162,8 @@ impl FeatureCuts {
     /// The number of bins, the missing bin included.
     pub fn bins(&self) -> usize {
         match &self.bins {
-            Bins::Thresholds(thresholds) => thresholds.len() + 2,
-            Bins::Categories(count) => usize::from(*count) + 1,
+            BinKind::Thresholds(thresholds) => thresholds.len() + 2,
+            BinKind::Categories(count) => usize::from(*count) + 1,
         }
     }
 
@@ -171,8 +171,8 @@ impl FeatureCuts {
     /// at most `thresholds[i]`. `None` for a categorical feature, whose code `c` has bin `c + 1`.
     pub fn thresholds(&self) -> Option<&[f64]> {
         match &self.bins {
-            Bins::Thresholds(thresholds) => Some(thresholds),
-            Bins::Categories(_) => None,
+            BinKind::Thresholds(thresholds) => Some(thresholds),
+            BinKind::Categories(_) => None,
         }
     }
 
@@ -185,10 +185,12 @@ impl FeatureCuts {
     #[inline]
     pub fn bin(&self, value: f64) -> u16 {
         match &self.bins {
-            Bins::Thresholds(all) if !value.is_nan() => {
+            BinKind::Thresholds(all) if !value.is_nan() => {
                 all.partition_point(|&threshold| threshold < value) as u16 + 1
             }
-            Bins::Categories(count) if value >= 0.0 && (value as u16) < *count => value as u16 + 1,
+            BinKind::Categories(count) if value >= 0.0 && (value as u16) < *count => {
+                value as u16 + 1
+            }
             _ => MISSING_BIN,
         }
     }

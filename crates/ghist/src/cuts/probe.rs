@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::counter::Counter;
-use crate::bucketiser::Ruler;
+use crate::bucketiser::Bucketiser;
 use crate::tile::{TILE_FEATURES, for_each_run};
 use crate::{Absent, Features, key};
 
@@ -24,39 +24,39 @@ pub(super) const MOST_SAMPLED: usize = 3 * SAMPLE_ROWS;
 pub struct Probe {
     pub(super) absent: Absent,
     /// In feature order. Either all ask for a sample, or none does.
-    pub(super) queries: Vec<Query>,
+    pub(super) queries: Vec<FeatureQuery>,
     pub(super) most_sampled: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Query {
+pub(super) struct FeatureQuery {
     pub feature: usize,
-    pub ruler: Ruler,
-    pub ask: Ask,
+    pub bucketiser: Bucketiser,
+    pub kind: QueryKind,
 }
 
 /// Spans are disjoint and ascending.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Ask {
+pub(super) enum QueryKind {
     /// The values of a few rows. They only guide the search, so it does not matter which.
     Sample,
-    /// Every value, counted in the ruler's slots.
+    /// Every value, counted in the bucketiser's slots.
     Slots,
     /// The values in these spans, counted in the spans' slots.
-    Count(Vec<Span>),
+    Count(Vec<KeySpan>),
     /// The distinct values in these spans.
-    List(Vec<Span>),
+    List(Vec<KeySpan>),
 }
 
 /// The keys `min..=max`, divided into slots of `2^shift` keys.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Span {
+pub(super) struct KeySpan {
     pub min: u64,
     pub max: u64,
     pub shift: u32,
 }
 
-impl Span {
+impl KeySpan {
     pub const ALL: Self = Self { min: key::MISSING, max: key::INFINITY, shift: 0 };
 
     pub fn slots(&self) -> usize {
@@ -80,10 +80,10 @@ impl Bucket {
 }
 
 /// The occupied slots of one query in order, each with a number that all shards agree on.
-pub(super) type Answer = Vec<(u64, Bucket)>;
+pub(super) type SlotCounts = Vec<(u64, Bucket)>;
 
 /// Adds the answer for other rows.
-pub(super) fn join(answer: &mut Answer, other: Answer) {
+pub(super) fn join(answer: &mut SlotCounts, other: SlotCounts) {
     answer.extend(other);
     answer.sort_by_key(|&(slot, _)| slot);
     answer.dedup_by(|(slot, next), (kept_slot, kept)| {
@@ -97,17 +97,17 @@ pub(super) fn join(answer: &mut Answer, other: Answer) {
 
 /// A shard's answer to a [`Probe`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
+pub struct ProbeCounts {
     pub(super) rows: u64,
     /// The values that a pass reads, which sets how much a survey asks at once.
     pub(super) stored: u64,
     /// If it is a sample, the size past which that is thinned.
     pub(super) most_sampled: Option<usize>,
     /// One per query.
-    pub(super) answers: Vec<Answer>,
+    pub(super) answers: Vec<SlotCounts>,
 }
 
-impl Counts {
+impl ProbeCounts {
     /// The answer for the rows of both shards. The order of merging never changes the cuts.
     #[must_use]
     pub fn merge(self, other: Self) -> Self {
@@ -121,7 +121,7 @@ impl Counts {
 }
 
 /// Lets each light value stand for the light ones after it.
-fn thin(sample: &mut Answer, most: usize) {
+fn thin(sample: &mut SlotCounts, most: usize) {
     let total: u64 = sample.iter().map(|(_, bucket)| bucket.count).sum();
     let share = total.div_ceil(most as u64 / 3);
     sample.dedup_by(|(_, next), (_, kept)| {
@@ -132,7 +132,7 @@ fn thin(sample: &mut Answer, most: usize) {
     sample.shrink_to_fit();
 }
 
-fn join_all(mut answers: Vec<Answer>, others: Vec<Answer>) -> Vec<Answer> {
+fn join_all(mut answers: Vec<SlotCounts>, others: Vec<SlotCounts>) -> Vec<SlotCounts> {
     answers.par_iter_mut().zip(others).for_each(|(answer, other)| join(answer, other));
     answers
 }
@@ -142,10 +142,11 @@ impl Probe {
     ///
     /// # Panics
     /// If `features` is narrower than the survey's schema.
-    pub fn count(&self, features: &Features<'_>) -> Counts {
+    pub fn count(&self, features: &Features<'_>) -> ProbeCounts {
         assert!(self.queries.last().is_none_or(|query| query.feature < features.width()));
         let rows = features.rows();
-        let is_sample = matches!(self.queries.first(), Some(Query { ask: Ask::Sample, .. }));
+        let is_sample =
+            matches!(self.queries.first(), Some(FeatureQuery { kind: QueryKind::Sample, .. }));
         let answers = match is_sample {
             true => {
                 let step = rows.div_ceil(SAMPLE_ROWS).max(ROWS_PER_SAMPLED);
@@ -155,10 +156,15 @@ impl Probe {
             false => self.answer(features),
         };
         let most_sampled = is_sample.then_some(self.most_sampled);
-        Counts { rows: rows as u64, stored: features.stored_values() as u64, most_sampled, answers }
+        ProbeCounts {
+            rows: rows as u64,
+            stored: features.stored_values() as u64,
+            most_sampled,
+            answers,
+        }
     }
 
-    fn answer(&self, features: &Features<'_>) -> Vec<Answer> {
+    fn answer(&self, features: &Features<'_>) -> Vec<SlotCounts> {
         let dense = self.queries.partition_point(|query| query.feature < features.dense_width());
         let (dense, sparse) = self.queries.split_at(dense);
 
@@ -180,21 +186,21 @@ impl Probe {
     }
 }
 
-fn counters(queries: &[Query]) -> Vec<Counter<'_>> {
-    queries.iter().map(|query| Counter::new(query.ruler, &query.ask)).collect()
+fn counters(queries: &[FeatureQuery]) -> Vec<Counter<'_>> {
+    queries.iter().map(|query| Counter::new(query.bucketiser, &query.kind)).collect()
 }
 
 fn count_dense(
-    queries: &[Query],
+    queries: &[FeatureQuery],
     features: &Features<'_>,
     start: usize,
     end: usize,
-) -> Vec<Answer> {
+) -> Vec<SlotCounts> {
     let wanted: Vec<_> = queries.iter().map(|query| query.feature).collect();
     let mut counters = counters(queries);
-    let slots = queries.iter().map(|query| query.ruler.slots()).max().unwrap_or(0);
-    let run_rows = match queries[0].ask {
-        Ask::Slots => slots.clamp(MIN_RUN_ROWS, 16 * MIN_RUN_ROWS),
+    let slots = queries.iter().map(|query| query.bucketiser.slots()).max().unwrap_or(0);
+    let run_rows = match queries[0].kind {
+        QueryKind::Slots => slots.clamp(MIN_RUN_ROWS, 16 * MIN_RUN_ROWS),
         _ => MIN_RUN_ROWS,
     };
     for_each_run(features, &wanted, start..end.min(features.rows()), run_rows, |i, _, values| {
@@ -203,7 +209,11 @@ fn count_dense(
     counters.into_par_iter().map(Counter::finish).collect()
 }
 
-fn count_sparse(queries: &[Query], features: &Features<'_>, absent: Absent) -> Vec<Answer> {
+fn count_sparse(
+    queries: &[FeatureQuery],
+    features: &Features<'_>,
+    absent: Absent,
+) -> Vec<SlotCounts> {
     let mut counters: Vec<_> =
         counters(queries).into_iter().map(|c| (c, features.rows())).collect();
     let mut counter_of = vec![u32::MAX; features.width()];

@@ -2,11 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::choose::{Choice, choose};
+use super::choose::{CutChoice, choose};
 use super::place::{Gap, place};
-use super::probe::{Answer, Ask, Bucket, Counts, MOST_SAMPLED, Probe, Query, Span};
-use super::{Bins, CutError, Cuts, FeatureCuts};
-use crate::bucketiser::{Ruler, shift_for};
+use super::probe::{
+    Bucket, FeatureQuery, KeySpan, MOST_SAMPLED, Probe, ProbeCounts, QueryKind, SlotCounts,
+};
+use super::{BinKind, CutError, Cuts, FeatureCuts};
+use crate::bucketiser::{Bucketiser, shift_for};
 use crate::key::{self, MISSING};
 use crate::{Absent, Categories, Schema, Seen};
 
@@ -29,7 +31,7 @@ const SLOTS_PER_SAMPLED_VALUE: u64 = 64;
 const LISTED_PER_SLOT: u64 = 8;
 
 /// The search for [`Cuts`] over rows that need not be in one place: send each [`Probe`] to every
-/// shard, merge their [`Counts`], and absorb them. Most columns take a sample and one or two
+/// shard, merge their [`ProbeCounts`], and absorb them. Most columns take a sample and one or two
 /// passes: counts in some thousand slots, then a list of the values in the slots that hold a cut.
 ///
 /// [`Cuts::fit`] is this loop over views in memory.
@@ -37,19 +39,27 @@ const LISTED_PER_SLOT: u64 = 8;
 pub struct Survey {
     absent: Absent,
     value_bins: usize,
-    columns: Vec<Column>,
+    columns: Vec<FeatureState>,
     probe: Option<Probe>,
     /// The most buckets in an answer, unless they are all one feature's.
     room: Option<u64>,
 }
 
+#[derive(Clone, Copy)]
+struct SurveyLimits {
+    /// The bins for a feature's present values.
+    bins: usize,
+    /// The most values that one query may list.
+    most_listed: u64,
+}
+
 /// What is known of one feature.
 #[derive(Debug)]
-enum Column {
+enum FeatureState {
     /// The next query comes with the number of buckets that its answer may have.
     Open {
         buckets: Vec<Bucket>,
-        next: Option<(Query, u64)>,
+        next: Option<(FeatureQuery, u64)>,
     },
     Done(FeatureCuts),
 }
@@ -63,17 +73,17 @@ impl Survey {
         if !(2..=1 << 16).contains(&max_bin) {
             return Err(CutError::MaxBin(max_bin));
         }
-        let ruler = Ruler::fit(&[], 0);
+        let bucketiser = Bucketiser::fit(&[], 0);
         let (mut columns, mut queries) = (Vec::new(), Vec::new());
         for (feature, field) in schema.fields.iter().enumerate() {
             columns.push(match field.kind.categories().map(Categories::len) {
                 Some(count) if count > Categories::MAX => {
                     return Err(CutError::Categories { name: field.name.clone(), count });
                 }
-                Some(count) => Column::Done(FeatureCuts::categorical(count as u16)),
+                Some(count) => FeatureState::Done(FeatureCuts::categorical(count as u16)),
                 None => {
-                    queries.push(Query { feature, ruler, ask: Ask::Sample });
-                    Column::Open { buckets: Vec::new(), next: None }
+                    queries.push(FeatureQuery { feature, bucketiser, kind: QueryKind::Sample });
+                    FeatureState::Open { buckets: Vec::new(), next: None }
                 }
             });
         }
@@ -101,23 +111,24 @@ impl Survey {
     ///
     /// # Panics
     /// If `counts` does not answer that question.
-    pub fn absorb(&mut self, counts: Counts) {
+    pub fn absorb(&mut self, counts: ProbeCounts) {
         let asked = self.probe.take().expect("a question is open").queries;
         assert_eq!(asked.len(), counts.answers.len(), "the counts answer another probe");
         let mut answers = asked.iter().zip(counts.answers).peekable();
         let answered: Vec<_> = (self.columns.iter_mut().enumerate())
             .filter_map(|(i, column)| Some((column, answers.next_if(|(q, _)| q.feature == i)?)))
             .collect();
+        let most_listed = self.room.map_or(u64::MAX, |_| most_slots(self.value_bins));
+        let limits = SurveyLimits { bins: self.value_bins, most_listed };
         answered.into_par_iter().for_each(|(column, (query, answer))| {
-            let most_listed = self.room.map_or(u64::MAX, |_| most_slots(self.value_bins));
-            column.refine(query, answer, counts.rows, (self.value_bins, most_listed), self.absent);
+            column.refine(query, answer, counts.rows, limits, self.absent);
         });
 
         let usual = (counts.stored / VALUES_PER_BUCKET).max(MIN_PROBE_BUCKETS);
         let mut room = self.room.unwrap_or(usual);
         let mut queries = Vec::new();
         for column in &mut self.columns {
-            let Column::Open { next, .. } = column else { continue };
+            let FeatureState::Open { next, .. } = column else { continue };
             let Some((query, buckets)) = next.take() else { continue };
             room = room.saturating_sub(buckets);
             queries.push(query);
@@ -134,32 +145,35 @@ impl Survey {
 
     /// The cuts, or `None` while a question is open.
     pub fn finish(self) -> Option<Cuts> {
-        let done = |column: &Column| match column {
+        let done = |column: &FeatureState| match column {
             // A copy, or these small blocks would keep other threads' heaps from shrinking.
-            Column::Done(cuts) => Some(cuts.clone()),
-            Column::Open { .. } => None,
+            FeatureState::Done(cuts) => Some(cuts.clone()),
+            FeatureState::Open { .. } => None,
         };
         let features = self.columns.iter().map(done).collect::<Option<_>>()?;
         Some(Cuts { features, absent: self.absent, layout: Default::default() })
     }
 }
 
-impl Column {
+impl FeatureState {
     /// Replaces the buckets that `query` looked into by their parts, and applies the rule again.
     fn refine(
         &mut self,
-        query: &Query,
-        parts: Answer,
+        query: &FeatureQuery,
+        parts: SlotCounts,
         rows: u64,
-        (bins, most_listed): (usize, u64),
+        limits: SurveyLimits,
         absent: Absent,
     ) {
         let Self::Open { buckets, next } = self else { return };
+        let bins = limits.bins;
         let parts = parts.into_iter().map(|(_, bucket)| bucket);
-        let mut spans = match &query.ask {
-            Ask::Sample => return *next = Some(first_query(query.feature, parts, rows, bins)),
-            Ask::Slots => [].iter().peekable(),
-            Ask::Count(spans) | Ask::List(spans) => spans.iter().peekable(),
+        let mut spans = match &query.kind {
+            QueryKind::Sample => {
+                return *next = Some(first_query(query.feature, parts, rows, bins));
+            }
+            QueryKind::Slots => [].iter().peekable(),
+            QueryKind::Count(spans) | QueryKind::List(spans) => spans.iter().peekable(),
         };
         buckets.retain(|bucket| spans.next_if(|span| span.min == bucket.min).is_none());
         buckets.extend(parts);
@@ -168,10 +182,8 @@ impl Column {
         let missing = usize::from(buckets.first().is_some_and(|bucket| bucket.min == MISSING));
         let present = &buckets[missing..];
         match choose(present, bins) {
-            Choice::Refine(coarse) => {
-                *next = Some(look_into(query, present, coarse, (bins, most_listed)))
-            }
-            Choice::Gaps(gaps) => *self = Self::Done(describe(&gaps, buckets, absent)),
+            CutChoice::Refine(coarse) => *next = Some(look_into(query, present, coarse, limits)),
+            CutChoice::Gaps(gaps) => *self = Self::Done(describe(&gaps, buckets, absent)),
         }
     }
 }
@@ -186,38 +198,40 @@ fn most_slots(bins: usize) -> u64 {
     SLOTS_PER_BIN * bins.max(256) as u64
 }
 
-/// The query that counts all values, by a ruler that suits the sample.
+/// The query that counts all values, by a bucketiser that suits the sample.
 fn first_query(
     feature: usize,
     sample: impl ExactSizeIterator<Item = Bucket>,
     rows: u64,
     bins: usize,
-) -> (Query, u64) {
+) -> (FeatureQuery, u64) {
     let for_sample = SLOTS_PER_SAMPLED_VALUE * sample.len() as u64 * bins.div_ceil(256) as u64;
     let slots = slot_budget(rows, bins).min(most_slots(bins)).min(for_sample);
     let marks = sample.flat_map(|b| std::iter::repeat_n(key::value(b.min), b.count as usize));
-    let ruler = Ruler::fit(&marks.collect::<Vec<_>>(), slots as usize);
-    (Query { feature, ruler, ask: Ask::Slots }, ruler.slots() as u64)
+    let bucketiser = Bucketiser::fit(&marks.collect::<Vec<_>>(), slots as usize);
+    (FeatureQuery { feature, bucketiser, kind: QueryKind::Slots }, bucketiser.slots() as u64)
 }
 
 /// The query that looks into the `coarse` buckets, sharing the slots by their counts.
 fn look_into(
-    last: &Query,
+    last: &FeatureQuery,
     buckets: &[Bucket],
     coarse: Vec<usize>,
-    (bins, most_listed): (usize, u64),
-) -> (Query, u64) {
+    limits: SurveyLimits,
+) -> (FeatureQuery, u64) {
+    let SurveyLimits { bins, most_listed } = limits;
     let unknown = buckets.iter().filter(|b| !b.is_single()).map(|b| b.count).sum();
     let values: u64 = coarse.iter().map(|&i| buckets[i].count).sum();
     let list = values <= most_listed.min(LISTED_PER_SLOT * slot_budget(unknown, bins));
     let budget = slot_budget(unknown, bins).min(most_slots(bins));
     let span = |Bucket { min, max, count }| {
         let slots = (budget as f64 * count as f64 / values as f64) as usize;
-        Span { min, max, shift: if list { 0 } else { shift_for(max - min, slots) } }
+        KeySpan { min, max, shift: if list { 0 } else { shift_for(max - min, slots) } }
     };
     let spans = coarse.into_iter().map(|i| span(buckets[i])).collect();
-    let (ask, answer) = if list { (Ask::List(spans), values) } else { (Ask::Count(spans), budget) };
-    (Query { ask, ..*last }, answer)
+    let (kind, answer) =
+        if list { (QueryKind::List(spans), values) } else { (QueryKind::Count(spans), budget) };
+    (FeatureQuery { kind, ..*last }, answer)
 }
 
 fn describe(gaps: &[Gap], buckets: &[Bucket], absent: Absent) -> FeatureCuts {
@@ -241,6 +255,6 @@ fn describe(gaps: &[Gap], buckets: &[Bucket], absent: Absent) -> FeatureCuts {
         varies: (missing && !present.is_empty()) || !thresholds.is_empty(),
         seen: Seen { zero, missing, fine_cuts },
         density: stored.map(|bucket| bucket.count).sum::<u64>() as f32 / rows.max(1) as f32,
-        bins: Bins::Thresholds(thresholds),
+        bins: BinKind::Thresholds(thresholds),
     }
 }

@@ -76,7 +76,7 @@ fn bin_dense(features: &Features<'_>, cuts: &Cuts, first_feature: usize, out: &m
 
 /// Where the bins of a feature go that [`bin_dense`] has not seen to.
 #[derive(Clone, Copy)]
-enum Target {
+enum Destination {
     Nowhere,
     /// The column at this position among those of the sparse input.
     Column(u32),
@@ -91,7 +91,7 @@ enum Target {
 struct RowBinner<'a> {
     features: &'a Features<'a>,
     cuts: &'a Cuts,
-    targets: Vec<Target>,
+    destinations: Vec<Destination>,
     /// The dense input columns that are stored as entries.
     thinned: Vec<usize>,
 }
@@ -99,24 +99,25 @@ struct RowBinner<'a> {
 impl<'a> RowBinner<'a> {
     fn new(features: &'a Features<'a>, cuts: &'a Cuts, layout: &Layout) -> Self {
         let mut columns = 0..;
-        let target = |feature| {
-            let Some(place) = layout.place(feature) else { return Target::Nowhere };
+        let destination = |feature| {
+            let Some(place) = layout.place(feature) else { return Destination::Nowhere };
             let slab = &layout.slabs()[place.slab];
             let panel = &slab.panels[place.panel];
             match slab.storage {
-                Storage::Sparse => Target::Entry {
+                Storage::Sparse => Destination::Entry {
                     first_cell: (panel.cells.start + place.lane) as u32,
                     stride: panel.stride as u8,
                     absent_bin: panel.lanes[place.lane].absent_bin,
                 },
-                _ if feature < features.dense_width() => Target::Nowhere,
-                _ => columns.next().map_or(Target::Nowhere, Target::Column),
+                _ if feature < features.dense_width() => Destination::Nowhere,
+                _ => columns.next().map_or(Destination::Nowhere, Destination::Column),
             }
         };
-        let targets: Vec<_> = (0..layout.features()).map(target).collect();
-        let is_entry = |&feature: &usize| matches!(targets[feature], Target::Entry { .. });
+        let destinations: Vec<_> = (0..layout.features()).map(destination).collect();
+        let is_entry =
+            |&feature: &usize| matches!(destinations[feature], Destination::Entry { .. });
         let thinned = (0..features.dense_width()).filter(is_entry).collect();
-        Self { features, cuts, targets, thinned }
+        Self { features, cuts, destinations, thinned }
     }
 
     fn bin(&self, start: usize, mut columns: Vec<BinsMut<'_>>) -> Entries {
@@ -124,12 +125,12 @@ impl<'a> RowBinner<'a> {
         let mut cells_by_row = vec![Vec::new(); rows.len()];
         let mut store = |row: usize, feature: usize, value: f64| {
             let bin = self.cuts.features()[feature].bin(value);
-            match self.targets[feature] {
-                Target::Column(column) => match &mut columns[column as usize] {
+            match self.destinations[feature] {
+                Destination::Column(column) => match &mut columns[column as usize] {
                     Bins::Bytes(bins) => bins[row - start] = bin as u8,
                     Bins::Words(bins) => bins[row - start] = bin,
                 },
-                Target::Entry { first_cell, stride, absent_bin } if bin != absent_bin => {
+                Destination::Entry { first_cell, stride, absent_bin } if bin != absent_bin => {
                     cells_by_row[row - start].push(first_cell + u32::from(bin) * u32::from(stride));
                 }
                 _ => {}

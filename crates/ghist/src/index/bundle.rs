@@ -12,7 +12,6 @@ const LANES: usize = 8;
 /// Up to eight bundles, a byte each.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct BundlePlane {
     /// One word per row, with bundle `l` in bits `8l..8l + 8`. Byte 0 means that the row has none of the
     /// bundle's features.
@@ -41,7 +40,7 @@ pub(super) struct Member<'a> {
 }
 
 /// A bundle that is still taking members.
-struct Draft<'a> {
+struct BundleDraft<'a> {
     members: Vec<&'a Member<'a>>,
     /// One bit per row that a member has.
     taken: Vec<u64>,
@@ -49,7 +48,7 @@ struct Draft<'a> {
     bytes: usize,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> BundleDraft<'a> {
     fn admits(&self, member: &Member<'_>, bytes: usize) -> bool {
         let is_free = |&row: &u32| self.taken[row as usize / 64] >> (row % 64) & 1 == 0;
         self.bytes + bytes <= usize::from(u8::MAX) && member.rows.iter().all(is_free)
@@ -72,8 +71,8 @@ fn used_bins(member: &Member<'_>) -> Vec<u16> {
 
 /// Bundles what is worth it. `members` come in feature order, where one-hot groups are adjacent.
 pub(super) fn bundle(members: &[Member<'_>], rows: usize) -> Vec<BundlePlane> {
-    let (mut open, mut kept) = (Vec::<Draft<'_>>::new(), Vec::new());
-    let worthy = |draft: &Draft<'_>| draft.entries * MIN_FILL_RATIO >= rows;
+    let (mut open, mut kept) = (Vec::<BundleDraft<'_>>::new(), Vec::new());
+    let worthy = |draft: &BundleDraft<'_>| draft.entries * MIN_FILL_RATIO >= rows;
     for member in members.iter().filter(|member| !member.rows.is_empty()) {
         let bytes = used_bins(member).len();
         if let Some(draft) = open.iter_mut().rev().find(|draft| draft.admits(member, bytes)) {
@@ -82,7 +81,7 @@ pub(super) fn bundle(members: &[Member<'_>], rows: usize) -> Vec<BundlePlane> {
             if open.len() == OPEN_BUNDLES {
                 kept.extend(Some(open.remove(0)).filter(worthy).map(|draft| draft.members));
             }
-            let mut draft = Draft {
+            let mut draft = BundleDraft {
                 members: Vec::new(),
                 taken: vec![0; rows.div_ceil(64)],
                 entries: 0,

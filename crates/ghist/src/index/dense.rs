@@ -12,15 +12,14 @@ const WORDS_PER_LINE: usize = 8;
 /// A dense slab's bins by row: one word per panel, with lane 0 in its lowest bits.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-#[doc(hidden)]
-pub struct Records<'a> {
+pub struct BinRecords<'a> {
     /// Row `r` has the word `r * width + p` for panel `p`.
     pub words: &'a [u64],
-    /// The words per row, at most [`Records::MAX_WIDTH`].
+    /// The words per row, at most [`BinRecords::MAX_WIDTH`].
     pub width: usize,
 }
 
-impl Records<'_> {
+impl BinRecords<'_> {
     /// Four words are half a cache line. A node's scattered rows then cost one miss per 32 features.
     pub const MAX_WIDTH: usize = 4;
 }
@@ -132,8 +131,8 @@ impl DenseStore {
         }
     }
 
-    pub fn records(&self) -> Records<'_> {
-        Records { words: &self.words[self.used.clone()], width: self.columns.len() }
+    pub fn records(&self) -> BinRecords<'_> {
+        BinRecords { words: &self.words[self.used.clone()], width: self.columns.len() }
     }
 
     pub fn column(&self, panel: usize, lane: usize) -> ColumnBins<'_> {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 pub use bundle::BundlePlane;
-pub use dense::Records;
+pub use dense::BinRecords;
 use dense::{Bins, DenseStore};
 pub use paging::{Access, Pager};
 pub use sparse::SparseRows;
@@ -23,12 +23,11 @@ use crate::{CutError, Cuts, Features, Layout, Slab, Storage};
 
 /// The bins that fill one slab of a histogram.
 #[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
 pub enum SlabBins<'a> {
     /// Words with lane `l` in bits `8l..8l + 8`.
-    Bytes(Records<'a>),
+    Bytes(BinRecords<'a>),
     /// Words with lane `l` in bits `16l..16l + 16`.
-    Words(Records<'a>),
+    Words(BinRecords<'a>),
     /// Sparse rows of a slab with at most 65,536 cells.
     Sparse16(SparseRows<'a, u16>),
     /// Sparse rows of a larger slab.
@@ -58,6 +57,7 @@ impl ColumnBins<'_> {
     ///
     /// # Panics
     /// If the row is out of range of a dense column.
+    #[inline]
     pub fn bin(&self, row: u32) -> u16 {
         match *self {
             Self::Bytes(bins) => bins[row as usize].into(),
@@ -125,7 +125,6 @@ impl BinIndex {
     /// # Panics
     /// If the cuts were not widened from this index's, a sparse feature is retired, or a column does
     /// not hold a byte for each row.
-    #[doc(hidden)]
     pub fn widened(&self, cuts: &Cuts, mut added: Vec<Vec<u8>>) -> Result<Self, CutError> {
         let (layout, width) = (cuts.layout()?, self.layout.features());
         assert!(added.iter().all(|bins| bins.len() == self.rows), "one bin per row");
@@ -151,7 +150,6 @@ impl BinIndex {
 
     /// Shows `pager` every buffer, as read if it holds the bins by row and those are `by_row`, or if it
     /// holds the column of a feature that is `wanted`.
-    #[doc(hidden)]
     pub fn page(&mut self, by_row: bool, wanted: impl Fn(usize) -> bool, pager: &mut impl Pager) {
         let read_if = |needed: bool| if needed { Access::Read } else { Access::Unused };
         for (slab, store) in self.layout.slabs().iter().zip(&mut self.stores) {
@@ -180,7 +178,6 @@ impl BinIndex {
     ///
     /// # Panics
     /// If there is no such slab.
-    #[doc(hidden)]
     pub fn slab(&self, slab: usize) -> SlabBins<'_> {
         match &self.stores[slab] {
             Store::Dense(store) => match self.layout.slabs()[slab].storage {

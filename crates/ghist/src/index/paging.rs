@@ -4,7 +4,6 @@ use bytemuck::Pod;
 
 /// What the work at hand does with a buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[doc(hidden)]
 pub enum Access {
     /// Nothing, so it may be empty.
     #[default]
@@ -31,7 +30,6 @@ impl Access {
 
 /// Visits buffers, always in the same order, to take their values away or to bring them back.
 /// Work on a buffer that is away panics.
-#[doc(hidden)]
 pub trait Pager {
     /// Visits the next buffer.
     fn page<T: Pod + Send>(&mut self, buffer: &mut Vec<T>, access: Access);

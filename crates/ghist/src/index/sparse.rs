@@ -10,7 +10,6 @@ const STRIDE: usize = 4;
 /// For each row, the cells that it adds to, numbered within the slab.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct SparseRows<'a, T> {
     /// Row `r` has the entries `offsets[r]..offsets[r + 1]`.
     pub offsets: &'a [usize],
@@ -43,13 +42,13 @@ enum Cells {
 
 /// Every entry by column. Lane `l` of panel `p` is column `4p + l`.
 #[derive(Clone, Debug)]
-struct Columns {
+struct EntriesByColumn {
     offsets: Vec<usize>,
     rows: Vec<u32>,
     bins: Vec<u16>,
 }
 
-impl Columns {
+impl EntriesByColumn {
     fn transpose(slab: &Slab, parts: &[Entries]) -> Self {
         let mut owners = Vec::with_capacity(slab.cells.len());
         for (p, panel) in slab.panels.iter().enumerate() {
@@ -102,13 +101,13 @@ pub(super) struct SparseStore {
     offsets: Vec<usize>,
     cells: Cells,
     bundles: Vec<BundlePlane>,
-    columns: Columns,
+    columns: EntriesByColumn,
 }
 
 impl SparseStore {
     /// Stores the entries of consecutive row ranges.
     pub(super) fn new(slab: &Slab, parts: &[Entries]) -> Self {
-        let columns = Columns::transpose(slab, parts);
+        let columns = EntriesByColumn::transpose(slab, parts);
         let bundles =
             bundle(&columns.members(slab), parts.iter().map(|part| part.ends.len()).sum());
         let mut bundled = vec![false; slab.cells.len()];

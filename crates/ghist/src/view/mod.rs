@@ -15,6 +15,10 @@ pub use sparse::{Csr, CsrBuf};
 pub enum ViewError {
     #[error("{values} values do not divide into rows of {width}")]
     Shape { values: usize, width: usize },
+    #[error("{values} values are too few for {rows} rows that lie {stride} apart")]
+    Stride { values: usize, stride: usize, rows: usize },
+    #[error("a validity bitmap of {bytes} bytes is too short for {rows} rows from bit {offset} on")]
+    Validity { bytes: usize, offset: usize, rows: usize },
     #[error("feature {feature} has {found} rows, but the features before it have {expected}")]
     Length { feature: usize, found: usize, expected: usize },
     #[error("{rows} rows are more than the limit of {} in one view", u32::MAX)]
@@ -59,8 +63,8 @@ impl<'a> Features<'a> {
     /// If the values do not form whole rows, and as [`Features::new`].
     pub fn row_major<T: Element>(values: &'a [T], width: usize) -> Result<Self, ViewError> {
         let rows = whole_rows(values.len(), width)?;
-        let column = |i| Column::strided(values.get(i..).unwrap_or_default(), width);
-        Self::new(rows, (0..width).map(column).collect(), None)
+        let column = |i| Column::strided(values.get(i..).unwrap_or_default(), width, rows);
+        Self::new(rows, (0..width).map(column).collect::<Result<_, _>>()?, None)
     }
 
     /// A view of `width` columns that follow each other.
@@ -147,9 +151,25 @@ impl<'a> Features<'a> {
     /// If the feature is not dense or the rows are out of range.
     pub fn read(&self, feature: usize, first: usize, out: &mut [f64]) {
         let (column, rows) = (&self.dense[feature], first..first + out.len());
+        assert!(rows.end <= self.rows, "the rows are in range");
         match &self.selection {
             None => column.gather(rows, out),
             Some(source) => column.gather(source[rows].iter().map(|&row| row as usize), out),
+        }
+    }
+
+    /// One value, or `None` where a sparse row stores none. [`Features::read`] is faster for many.
+    ///
+    /// # Panics
+    /// If the row or the feature is out of range.
+    #[inline]
+    pub fn get(&self, row: usize, feature: usize) -> Option<f64> {
+        assert!(row < self.rows && feature < self.width(), "the row and the feature are in range");
+        let row = self.source_row(row);
+        match self.dense.get(feature) {
+            Some(column) if column.is_null(row) => Some(f64::NAN),
+            Some(column) => Some(column.value(row)),
+            None => self.sparse.as_ref()?.get(row, feature - self.dense.len()),
         }
     }
 
@@ -157,10 +177,12 @@ impl<'a> Features<'a> {
     ///
     /// # Panics
     /// If the row is out of range.
+    #[inline]
     pub fn stored(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + '_ {
         let (row, first) = (self.source_row(row), self.dense.len());
         self.sparse.iter().flat_map(move |sparse| {
-            let entry = move |i: usize| (first + sparse.indices[i] as usize, sparse.values.get(i));
+            let entry =
+                move |i: usize| (first + sparse.indices[i] as usize, sparse.values.value(i));
             sparse.entries(row).map(entry)
         })
     }
@@ -170,6 +192,7 @@ impl<'a> Features<'a> {
         self.rows * self.dense.len() + self.sparse.map_or(0, |sparse| sparse.indices.len())
     }
 
+    #[inline]
     fn source_row(&self, row: usize) -> usize {
         self.selection.as_ref().map_or(row, |source| source[row] as usize)
     }

@@ -47,12 +47,19 @@ impl<'a> Csr<'a> {
         self.offsets.len() - 1
     }
 
+    pub(super) fn get(&self, row: usize, column: usize) -> Option<f64> {
+        let entries = self.entries(row);
+        let found = self.indices[entries.clone()].binary_search(&column.try_into().ok()?).ok()?;
+        Some(self.values.value(entries.start + found))
+    }
+
+    #[inline]
     pub(super) fn entries(&self, row: usize) -> Range<usize> {
         self.offsets[row]..self.offsets[row + 1]
     }
 }
 
-/// An owned sparse matrix, for data that does not arrive as CSR.
+/// An owned sparse matrix, for data that is assembled row by row.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CsrBuf {
     offsets: Vec<usize>,
@@ -74,43 +81,6 @@ impl CsrBuf {
     ) -> Result<Self, ViewError> {
         Csr::new(&offsets, &indices, &values, width)?;
         Ok(Self { offsets, indices, values, width })
-    }
-
-    /// Transposes compressed sparse columns (CSC): column `c` holds the entries
-    /// `offsets[c]..offsets[c + 1]`, whose row numbers may come in any order.
-    ///
-    /// # Errors
-    /// If the offsets do not cover the entries in order, or a row number repeats within a column or
-    /// is not below `rows`.
-    pub fn from_csc<T: Element>(
-        offsets: &[usize],
-        row_numbers: &[u32],
-        values: &[T],
-        rows: usize,
-    ) -> Result<Self, ViewError> {
-        check_offsets(offsets, row_numbers.len(), values.len())?;
-        if let Some(&index) = row_numbers.iter().find(|&&row| row as usize >= rows) {
-            return Err(ViewError::IndexRange { index, limit: rows });
-        }
-        let source = Column::new(values);
-        if let Some(entry) = source.first_inexact() {
-            let feature = offsets.partition_point(|&offset| offset <= entry) - 1;
-            return Err(ViewError::Inexact { row: row_numbers[entry] as usize, feature });
-        }
-        let mut starts = vec![0; rows + 1];
-        row_numbers.iter().for_each(|&row| starts[row as usize + 1] += 1);
-        (0..rows).for_each(|row| starts[row + 1] += starts[row]);
-
-        let mut next = starts.clone();
-        let (mut indices, mut by_row) = (vec![0; values.len()], vec![0.0; values.len()]);
-        for (column, bounds) in offsets.windows(2).enumerate() {
-            for entry in bounds[0]..bounds[1] {
-                let slot = &mut next[row_numbers[entry] as usize];
-                (indices[*slot], by_row[*slot]) = (column as u32, source.get(entry));
-                *slot += 1;
-            }
-        }
-        Self::new(starts, indices, by_row, offsets.len() - 1)
     }
 
     /// Borrows the matrix.

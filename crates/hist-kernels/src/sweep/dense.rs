@@ -1,19 +1,31 @@
-//! The traversal of records.
+//! The traversal of records. Every loop in this file computes
 //!
-//! One panel's cells fill the first-level cache, so over consecutive rows the panels take turns, a
-//! chunk at a time. Scattered rows wait for memory more than for that cache, and do all panels at once.
-//! With wide values, or if only some lanes are wanted, they are copied together and then go as
-//! consecutive rows do.
+//! ```text
+//! for row in rows:
+//!     for panel, word in the row's record:        one to four words
+//!         for lane, bin in word:                  up to eight bins
+//!             cells[panel][bin][lane] += values[row]
+//! ```
+//!
+//! They differ in the order, which follows what the work waits for:
+//!
+//! | Rows | They wait for | So |
+//! |---|---|---|
+//! | consecutive | the first-level cache, which one panel's cells fill | `add_run` lets the panels take turns on a chunk of rows |
+//! | listed | memory | `add_at_once` keeps the order above, and fetches rows ahead |
+//! | listed, with wide values or only some lanes wanted | both | `add_gathered` copies a chunk of them together, for `add_run` |
+//!
+//! The macros turn the numbers of words and lanes into constants, so that the two inner loops unroll.
 
 use std::cell::Cell;
 
-use exact::Level;
+use exact::SimdLevel;
 
-use super::plane::{Lanes, Plane, add_word, panel_cells, unrolled};
+use super::plane::{LaneSet, Plane, add_word, panel_cells, unrolled};
 use crate::cell::Accumulator;
 use crate::prefetch::prefetch;
-use crate::rows::Stretch;
-use crate::{Rows, Scratch};
+use crate::rows::RowSpan;
+use crate::{RowSet, Scratch};
 
 /// Enough rows to repay fetching each panel's cells, while they stay in the second-level cache.
 const CHUNK_ROWS: usize = 1024;
@@ -22,12 +34,19 @@ const ROWS_AHEAD: usize = 16;
 
 /// Records, their rows' values, and what to sum from them.
 #[derive(Clone, Copy)]
-pub struct Table<'a, V> {
-    pub level: Level,
+pub struct RecordTable<'a, V> {
+    pub level: SimdLevel,
     pub words: &'a [u64],
     pub values: &'a [V],
-    /// For each word of a record, its lanes and its first cell.
-    pub(super) panels: &'a [(Lanes, usize)],
+    /// One per word of a record.
+    pub(super) panels: &'a [PanelLanes],
+}
+
+/// The lanes to sum from one word of each record, and where their panel starts.
+#[derive(Clone, Copy)]
+pub(super) struct PanelLanes {
+    pub lanes: LaneSet,
+    pub first_cell: usize,
 }
 
 /// Evaluates `$body` with the constant `$name` set to the words in a table's records.
@@ -46,10 +65,11 @@ macro_rules! by_width {
     };
 }
 
-impl<V: bytemuck::Pod> Table<'_, V> {
+impl<V: bytemuck::Pod> RecordTable<'_, V> {
+    /// Sums the listed rows, and then the consecutive ones.
     pub(super) fn add_rows<C: Accumulator<V>>(
         self,
-        rows: Stretch<'_>,
+        rows: RowSpan<'_>,
         scratch: &Scratch,
         out: &mut [C],
     ) {
@@ -57,7 +77,7 @@ impl<V: bytemuck::Pod> Table<'_, V> {
             by_width!(self, W => self.add_gathered::<W, C>(rows, scratch, out));
         }
         for piece in rows.pieces() {
-            if let Rows::Run { first, len } = piece {
+            if let RowSet::Run { first, len } = piece {
                 let words = &self.words[first * self.panels.len()..];
                 self.add_run(words, &self.values[first..first + len], out);
             }
@@ -65,15 +85,17 @@ impl<V: bytemuck::Pod> Table<'_, V> {
     }
 
     /// Sums the listed rows among `rows` a whole record at a time, if there is a loop for these lanes.
-    pub(crate) fn add_at_once<C: Accumulator<V>>(self, rows: Stretch<'_>, out: &mut [C]) -> bool {
-        let (&(last, _), others) = self.panels.split_last().expect("a slab has a panel");
-        match last {
-            Lanes::Bytes(last @ 1..) if others.iter().all(|other| other.0 == Lanes::Bytes(8)) => {
+    pub(crate) fn add_at_once<C: Accumulator<V>>(self, rows: RowSpan<'_>, out: &mut [C]) -> bool {
+        let (last, others) = self.panels.split_last().expect("a slab has a panel");
+        match last.lanes {
+            LaneSet::Bytes(last @ 1..)
+                if others.iter().all(|other| other.lanes == LaneSet::Bytes(8)) =>
+            {
                 by_width!(self, W => unrolled!(self.level, last, [1 2 3 4 5 6 7 8], N => {
                     self.add_records::<8, W, N, C>(rows, out)
                 }));
             }
-            Lanes::Words(last) if others.is_empty() => {
+            LaneSet::Words(last) if others.is_empty() => {
                 unrolled!(self.level, last, [1 2 3 4], N => self.add_records::<16, 1, N, C>(rows, out));
             }
             _ => return false,
@@ -83,10 +105,10 @@ impl<V: bytemuck::Pod> Table<'_, V> {
 
     /// Calls `visit` with each listed row's record and value.
     #[inline(always)]
-    fn for_each<const W: usize>(self, rows: Stretch<'_>, mut visit: impl FnMut([u64; W], V)) {
+    fn for_each<const W: usize>(self, rows: RowSpan<'_>, mut visit: impl FnMut([u64; W], V)) {
         let records = self.words.as_chunks::<W>().0;
         let values = &self.values[..records.len()];
-        let list = |piece| if let Rows::List(rows) = piece { Some(rows) } else { None };
+        let list = |piece| if let RowSet::List(rows) = piece { Some(rows) } else { None };
         let mut lists = rows.pieces().filter_map(list).peekable();
         while let Some(rows) = lists.next() {
             // The last rows look ahead into the next list, as far as that reaches.
@@ -107,13 +129,13 @@ impl<V: bytemuck::Pod> Table<'_, V> {
     #[inline(always)]
     fn add_records<const BITS: usize, const W: usize, const LAST: usize, C: Accumulator<V>>(
         self,
-        rows: Stretch<'_>,
+        rows: RowSpan<'_>,
         out: &mut [C],
     ) {
         let out = Cell::from_mut(out).as_slice_of_cells();
         let mut panels = [out; W];
-        for (cells, &(_, first)) in panels.iter_mut().zip(&self.panels[..W]) {
-            *cells = panel_cells::<BITS, C>(out, first);
+        for (cells, panel) in panels.iter_mut().zip(&self.panels[..W]) {
+            *cells = panel_cells::<BITS, C>(out, panel.first_cell);
         }
         self.for_each::<W>(
             rows,
@@ -130,9 +152,10 @@ impl<V: bytemuck::Pod> Table<'_, V> {
         );
     }
 
+    /// Sums the listed rows among `rows` by copying them together, a chunk at a time.
     fn add_gathered<const W: usize, C: Accumulator<V>>(
         self,
-        rows: Stretch<'_>,
+        rows: RowSpan<'_>,
         scratch: &Scratch,
         out: &mut [C],
     ) {
@@ -156,7 +179,7 @@ impl<V: bytemuck::Pod> Table<'_, V> {
     fn add_run<C: Accumulator<V>>(self, words: &[u64], values: &[V], out: &mut [C]) {
         let (width, is_long) = (self.panels.len(), values.len() > CHUNK_ROWS);
         for (chunk, values) in values.chunks(CHUNK_ROWS).enumerate() {
-            for (panel, &(lanes, first_cell)) in self.panels.iter().enumerate() {
+            for (panel, &PanelLanes { lanes, first_cell }) in self.panels.iter().enumerate() {
                 let words = &words[chunk * CHUNK_ROWS * width + panel..];
                 // Each panel fetches its share of the next chunk.
                 let ahead = if is_long { (width + panel) * CHUNK_ROWS } else { 0 };

@@ -4,15 +4,16 @@ mod dense;
 mod plane;
 mod sparse;
 
-use exact::{Level, vectorised};
-use ghist::{BinIndex, Panel, Records, Slab, SlabBins, Storage};
+use exact::{SimdLevel, vectorised};
+use ghist::{BinIndex, BinRecords, Panel, Slab, SlabBins, Storage};
 use rayon::prelude::*;
 
-use crate::cell::Cell;
-use crate::rows::Stretch;
-use crate::{NodeHistogram, RowValue, Rows, Scratch, Sums, merge};
-pub(crate) use dense::Table;
-use plane::Lanes;
+use crate::cell::WidensTo;
+use crate::rows::RowSpan;
+use crate::{NodeHistogram, RowSet, RowValue, Scratch, Sums, merge};
+use dense::PanelLanes;
+pub(crate) use dense::RecordTable;
+use plane::LaneSet;
 
 /// A thread that would be idle gets a part of a node's rows if it has this many, and half as many as
 /// there are cells to merge.
@@ -23,12 +24,12 @@ const TASKS_PER_THREAD: usize = 8;
 
 /// One node's rows, ready to be summed into histograms.
 ///
-/// All work runs in the current rayon pool, and no thread count or [`Level`] changes the sums.
+/// All work runs in the current rayon pool, and no thread count or [`SimdLevel`] changes the sums.
 #[derive(Clone, Copy, Debug)]
 pub struct Sweep<'a, V> {
-    level: Level,
+    level: SimdLevel,
     index: &'a BinIndex,
-    rows: Stretch<'a>,
+    rows: RowSpan<'a>,
     values: &'a [V],
     wanted: Option<&'a [bool]>,
     batch_rows: usize,
@@ -39,15 +40,19 @@ impl<'a, V: RowValue> Sweep<'a, V> {
     ///
     /// # Panics
     /// If there is not one value for each row of `index`.
-    pub fn new(level: Level, index: &'a BinIndex, rows: &'a [Rows<'a>], values: &'a [V]) -> Self {
+    pub fn new(
+        level: SimdLevel,
+        index: &'a BinIndex,
+        rows: &'a [RowSet<'a>],
+        values: &'a [V],
+    ) -> Self {
         assert_eq!(values.len(), index.rows(), "one value per row");
-        Self { level, index, rows: Stretch::new(rows), values, wanted: None, batch_rows: 0 }
+        Self { level, index, rows: RowSpan::new(rows), values, wanted: None, batch_rows: 0 }
     }
 
     /// Saves time on the features whose flag is false. Each gets either its sums or zeros, in the
     /// same way for any rows.
     #[must_use]
-    #[doc(hidden)]
     pub fn only(self, wanted: Option<&'a [bool]>) -> Self {
         Self { wanted, ..self }
     }
@@ -55,7 +60,6 @@ impl<'a, V: RowValue> Sweep<'a, V> {
     /// Says that sweeps over this many rows in all run at once, so that it takes only its share of the
     /// threads.
     #[must_use]
-    #[doc(hidden)]
     pub fn among(self, batch_rows: usize) -> Self {
         Self { batch_rows, ..self }
     }
@@ -140,7 +144,7 @@ impl<'a, V: RowValue> Sweep<'a, V> {
     fn add_rows<S: Sums>(
         &self,
         slab: usize,
-        rows: Stretch<'_>,
+        rows: RowSpan<'_>,
         scratch: &Scratch,
         cells: &mut [V::Cell<S>],
     ) -> S {
@@ -148,7 +152,7 @@ impl<'a, V: RowValue> Sweep<'a, V> {
         match self.index.slab(slab) {
             SlabBins::Bytes(records) | SlabBins::Words(records) => {
                 let panels = &self.plan(&self.index.layout().slabs()[slab])[..records.width];
-                Table { level, words: records.words, values, panels }
+                RecordTable { level, words: records.words, values, panels }
                     .add_rows(rows, scratch, cells);
                 S::default()
             }
@@ -162,18 +166,18 @@ impl<'a, V: RowValue> Sweep<'a, V> {
     }
 
     /// The lanes to sum and the first cell of each of a dense slab's panels.
-    fn plan(&self, slab: &Slab) -> [(Lanes, usize); Records::MAX_WIDTH] {
+    fn plan(&self, slab: &Slab) -> [PanelLanes; BinRecords::MAX_WIDTH] {
         let lanes = |panel: &Panel| {
             let wanted = |lane: usize| self.wanted.is_none_or(|all| all[panel.lanes[lane].feature]);
             let count = panel.lanes.len();
             match slab.storage {
-                Storage::Bytes => Lanes::of_bytes(count, wanted),
-                _ => Lanes::Words((0..count).rposition(wanted).map_or(0, |last| last + 1)),
+                Storage::Bytes => LaneSet::of_bytes(count, wanted),
+                _ => LaneSet::Words((0..count).rposition(wanted).map_or(0, |last| last + 1)),
             }
         };
         std::array::from_fn(|i| match slab.panels.get(i) {
-            Some(panel) => (lanes(panel), panel.cells.start),
-            None => (Lanes::Bytes(0), 0),
+            Some(panel) => PanelLanes { lanes: lanes(panel), first_cell: panel.cells.start },
+            None => PanelLanes { lanes: LaneSet::Bytes(0), first_cell: 0 },
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use exact::Level;
+use exact::SimdLevel;
 
 use crate::cell::Accumulator;
 use crate::prefetch::prefetch;
@@ -23,7 +23,7 @@ pub(super) struct Plane<'a, V> {
 
 /// The lanes of a plane that are summed.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Lanes {
+pub(super) enum LaneSet {
     /// The first so many, of 8 or of 16 bits.
     Bytes(usize),
     Words(usize),
@@ -34,7 +34,7 @@ pub(super) enum Lanes {
     },
 }
 
-/// Evaluates `$body` for a [`Level`], with the constant `$name` set to `$count`, unless that is 0.
+/// Evaluates `$body` for a [`SimdLevel`], with the constant `$name` set to `$count`, unless that is 0.
 macro_rules! unrolled {
     ($level:expr, $count:expr, [$($n:literal)*], $name:ident => $body:expr) => {
         match $count {
@@ -75,15 +75,15 @@ pub(super) fn panel_cells<const BITS: usize, C>(cells: &[Cell<C>], first: usize)
 
 impl<V: Copy> Plane<'_, V> {
     /// Adds each row's value to its cell in each lane.
-    pub fn add_to<C: Accumulator<V>>(self, level: Level, lanes: Lanes, cells: &mut [C]) {
+    pub fn add_to<C: Accumulator<V>>(self, level: SimdLevel, lanes: LaneSet, cells: &mut [C]) {
         match lanes {
-            Lanes::Bytes(count) => {
+            LaneSet::Bytes(count) => {
                 unrolled!(level, count, [1 2 3 4 5 6 7 8], N => self.add_first::<8, N, C>(cells));
             }
-            Lanes::Words(count) => {
+            LaneSet::Words(count) => {
                 unrolled!(level, count, [1 2 3 4], N => self.add_first::<16, N, C>(cells));
             }
-            Lanes::Some { lanes, count } => {
+            LaneSet::Some { lanes, count } => {
                 unrolled!(level, count, [1 2 3 4 5], N => self.add_some::<N, C>(lanes, cells));
             }
         }
@@ -133,7 +133,7 @@ impl<V: Copy> Plane<'_, V> {
     }
 }
 
-impl Lanes {
+impl LaneSet {
     /// Above this many lanes, fixed shifts for all eight are as fast as variable ones for some.
     const MOST_PICKED: usize = 5;
 

@@ -1,14 +1,14 @@
 //! The traversal of sparse rows, whose time follows the stored entries.
 
-use exact::{Level, vectorised};
+use exact::{SimdLevel, vectorised};
 use ghist::{Slab, SparseRows};
 
-use super::dense::Table;
-use super::plane::{self, Lanes};
+use super::dense::{PanelLanes, RecordTable};
+use super::plane::{self, LaneSet};
 use crate::cell::Accumulator;
 use crate::prefetch::prefetch;
-use crate::rows::{Stretch, read_ahead};
-use crate::{Rows, Scratch, Sums};
+use crate::rows::{RowSpan, read_ahead};
+use crate::{RowSet, Scratch, Sums};
 
 /// How many rows ahead to fetch: about the latency of memory.
 const ROWS_AHEAD: usize = 16;
@@ -19,9 +19,9 @@ const SPARE_CELLS: usize = 64;
 /// Adds each row's value to the cells that it stores, and returns the sum of the values. `cells` are
 /// the slab's first, zeroed, and then room for a plane's.
 pub(super) fn add_rows<T: Copy + Into<u32>, V: bytemuck::Pod, C: Accumulator<V>>(
-    level: Level,
+    level: SimdLevel,
     stored: SparseRows<'_, T>,
-    rows: Stretch<'_>,
+    rows: RowSpan<'_>,
     values: &[V],
     scratch: &Scratch,
     cells: &mut [C],
@@ -39,8 +39,9 @@ pub(super) fn add_rows<T: Copy + Into<u32>, V: bytemuck::Pod, C: Accumulator<V>>
     for bundles in stored.bundles {
         let lanes = bundles.cells.len();
         bytemuck::fill_zeroes(by_byte);
-        let panels = &[(Lanes::Bytes(lanes), 0)];
-        Table { level, words: &bundles.words, values, panels }.add_rows(rows, scratch, by_byte);
+        let panels = &[PanelLanes { lanes: LaneSet::Bytes(lanes), first_cell: 0 }];
+        RecordTable { level, words: &bundles.words, values, panels }
+            .add_rows(rows, scratch, by_byte);
         for (lane, targets) in bundles.cells.iter().enumerate() {
             let sums = by_byte[lane..].iter().step_by(lanes.next_multiple_of(4)).skip(1);
             for (&cell, &sum) in
@@ -56,7 +57,7 @@ pub(super) fn add_rows<T: Copy + Into<u32>, V: bytemuck::Pod, C: Accumulator<V>>
 #[inline(always)]
 fn add_entries<T: Copy + Into<u32>, V: Copy, C: Accumulator<V>>(
     stored: SparseRows<'_, T>,
-    rows: Rows<'_>,
+    rows: RowSet<'_>,
     values: &[V],
     cells: &mut [C],
 ) {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ghist::Counts;
+use ghist::ProbeCounts;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tables::{Levels, Warnings};
@@ -39,7 +39,7 @@ pub(super) enum Answer {
     /// With the rows of each partition.
     Sight(Box<Sight>, BTreeMap<usize, u64>),
     Levels(Levels),
-    Counts(Counts),
+    Counts(ProbeCounts),
     Binned(Remarks),
     Fingerprint(u64),
     Scores(Vec<Summary>),

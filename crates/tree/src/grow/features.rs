@@ -7,7 +7,7 @@ use crate::GrowParams;
 
 /// Where a node stands in the tree, as far as its features depend on that.
 #[derive(Clone, Debug)]
-pub(super) struct Path {
+pub(super) struct NodePath {
     pub depth: usize,
     /// Keyed by the turns from the root, so the order of growth never changes a node's draw.
     draws: Draws,
@@ -15,7 +15,7 @@ pub(super) struct Path {
     used: Vec<usize>,
 }
 
-pub(super) struct FeaturePicker<'a> {
+pub(super) struct FeatureSampler<'a> {
     params: &'a GrowParams,
     width: usize,
     /// The tree's sample. `None` if nothing limits any node.
@@ -29,13 +29,13 @@ const LEVEL: u64 = 1;
 const NODE: u64 = 2;
 const THRESHOLDS: u64 = 3;
 
-impl Path {
+impl NodePath {
     pub fn threshold_draws(&self) -> Draws {
         self.draws.key(THRESHOLDS)
     }
 }
 
-impl<'a> FeaturePicker<'a> {
+impl<'a> FeatureSampler<'a> {
     pub fn new(params: &'a GrowParams, layout: &Layout, draws: Draws) -> Self {
         let shares = [params.colsample_bytree, params.colsample_bylevel, params.colsample_bynode];
         let limited = shares.iter().any(|&share| share < 1.0) || !params.interactions.is_empty();
@@ -51,20 +51,20 @@ impl<'a> FeaturePicker<'a> {
         self.of_tree.as_ref().map(|features| self.flags(features))
     }
 
-    pub fn root(&self) -> Path {
-        Path { depth: 0, draws: self.draws.key(NODE), used: Vec::new() }
+    pub fn root(&self) -> NodePath {
+        NodePath { depth: 0, draws: self.draws.key(NODE), used: Vec::new() }
     }
 
-    pub fn child(&self, parent: &Path, feature: usize, side: usize) -> Path {
+    pub fn child(&self, parent: &NodePath, feature: usize, side: usize) -> NodePath {
         let mut used = parent.used.clone();
         if !self.params.interactions.is_empty() && !used.contains(&feature) {
             used.push(feature);
         }
-        Path { depth: parent.depth + 1, draws: parent.draws.key(side as u64), used }
+        NodePath { depth: parent.depth + 1, draws: parent.draws.key(side as u64), used }
     }
 
     /// Per feature, whether the node may use it. `None` allows all.
-    pub fn allowed(&self, path: &Path) -> Option<Vec<bool>> {
+    pub fn of_node(&self, path: &NodePath) -> Option<Vec<bool>> {
         let level_draws = self.draws.key(LEVEL).key(path.depth as u64);
         let mut features =
             sample(self.of_tree.clone()?, self.params.colsample_bylevel, level_draws);

@@ -1,25 +1,23 @@
-//! Gives a grown shape its numbers, from the leaves' sums on the fine grid, and prunes it.
+//! Gives a grown tree its numbers, from the leaves' sums on the fine grid, and prunes it.
 
 use hist_kernels::{Counted, Grid, Sums};
 
-use crate::split::{Bounds, Criterion};
-use crate::{GrowParams, Node, NodeId, Tree};
+use crate::{Bounds, Criterion, GrowParams, Node, NodeId, Tree};
 
-/// `sums` holds the leaves' sums, and is zero for inner nodes. Splits that are not `kept` are undone.
-pub(super) fn finish(
-    mut nodes: Vec<Node>,
-    kept: Vec<bool>,
-    sums: &mut [Counted],
+/// Sets every weight, cover, count and gain. `sums` holds the leaves' sums, and is zero for inner nodes.
+pub(super) fn set_statistics(
+    nodes: &mut [Node],
+    mut sums: Vec<Counted>,
     params: &GrowParams,
     fine: Grid,
-) -> Tree {
+) {
     let criterion = Criterion::new(params, fine);
     for (id, node) in nodes.iter().enumerate().rev() {
         if let Some(split) = &node.split {
             sums[id] = sums[split.left.index()] + sums[split.left.index() + 1];
         }
     }
-    for (node, sums) in nodes.iter_mut().zip(&*sums) {
+    for (node, sums) in nodes.iter_mut().zip(&sums) {
         node.weight = criterion.weight(sums.wide());
         node.cover = fine.real(sums.wide()).hess.min(f64::MAX);
         node.rows = sums.count() as u64;
@@ -29,7 +27,7 @@ pub(super) fn finish(
         nodes[0].weight = 0.0;
     }
 
-    let bounds = bound_weights(&mut nodes, params, criterion.root_bounds(params));
+    let bounds = bound_weights(nodes, params, criterion.root_bounds(params));
     for (id, node) in nodes.iter_mut().enumerate() {
         node.weight = criterion.real_weight(node.weight);
         if let Some(split) = &mut node.split {
@@ -38,7 +36,6 @@ pub(super) fn finish(
             split.gain = criterion.real_gain(children - score(id));
         }
     }
-    prune(nodes, kept, params.prune_gain)
 }
 
 /// Clamps the weights from the root down, so that they obey the constraints. Returns each node's bounds.
@@ -55,8 +52,9 @@ fn bound_weights(nodes: &mut [Node], params: &GrowParams, root: Bounds) -> Vec<B
     bounds
 }
 
-/// Drops the splits with nothing at or below them that gains `least`, and numbers the rest breadth first.
-fn prune(nodes: Vec<Node>, mut stays: Vec<bool>, least: f64) -> Tree {
+/// Undoes the splits that were only tried, whose flag in `stays` is false, and those with nothing at or
+/// below them that gains `least`. The other nodes are numbered breadth first.
+pub(super) fn prune(nodes: Vec<Node>, mut stays: Vec<bool>, least: f64) -> Tree {
     for (id, node) in nodes.iter().enumerate().rev() {
         if let Some(split) = &node.split {
             let below = split.left.pair().iter().any(|child| stays[child.index()]);
@@ -65,9 +63,9 @@ fn prune(nodes: Vec<Node>, mut stays: Vec<bool>, least: f64) -> Tree {
     }
 
     let (mut order, mut kept) = (vec![NodeId::ROOT], Vec::new());
-    let mut landings = vec![NodeId::ROOT; nodes.len()];
+    let mut node_map = vec![NodeId::ROOT; nodes.len()];
     while let Some(&id) = order.get(kept.len()) {
-        landings[id.index()] = NodeId(kept.len() as u32);
+        node_map[id.index()] = NodeId(kept.len() as u32);
         let mut node = nodes[id.index()].clone();
         node.split.take_if(|_| !stays[id.index()]);
         if let Some(split) = &mut node.split {
@@ -78,10 +76,10 @@ fn prune(nodes: Vec<Node>, mut stays: Vec<bool>, least: f64) -> Tree {
     }
     for (id, node) in nodes.iter().enumerate().filter(|&(id, _)| !stays[id]) {
         for child in node.split.iter().flat_map(|split| split.left.pair()) {
-            landings[child.index()] = landings[id];
+            node_map[child.index()] = node_map[id];
         }
     }
-    Tree { nodes: kept, landings }
+    Tree { nodes: kept, node_map }
 }
 
 impl Tree {

@@ -1,13 +1,13 @@
 //! Moves flagged rows to the front, in order and without branching on each.
 
-use exact::Level;
+use exact::SimdLevel;
 
 /// Puts the rows whose flag is 1 before those whose flag is 0, and returns their number. `spare` has
 /// room for the rows.
-pub(super) fn divide(level: Level, rows: &mut [u32], flags: &[u8], spare: &mut [u32]) -> usize {
+pub(super) fn divide(level: SimdLevel, rows: &mut [u32], flags: &[u8], spare: &mut [u32]) -> usize {
     let (done, mut flagged) = match level {
         #[cfg(target_arch = "x86_64")]
-        Level::Avx2(avx2) => avx2::divide_groups(avx2, rows, flags, spare),
+        SimdLevel::Avx2(avx2) => avx2::divide_groups(avx2, rows, flags, spare),
         _ => (0, 0),
     };
     for (position, &flag) in flags.iter().enumerate().skip(done) {

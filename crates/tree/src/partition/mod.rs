@@ -9,14 +9,14 @@ mod predicate;
 
 use std::ops::Range;
 
-use exact::Level;
-use ghist::{Access, Pager};
-use hist_kernels::{Rows, Scratch};
+use exact::SimdLevel;
+use ghist::{Access, BinIndex, Pager};
+use hist_kernels::{RowSet, Scratch};
 use rayon::prelude::*;
 
-pub(crate) use predicate::Sieve;
+use predicate::Predicate;
 
-use crate::NodeId;
+use crate::{NodeId, NodeSplit};
 
 /// A block's row numbers, and its share of a column, fit the second-level cache.
 const MAX_BLOCK_ROWS: usize = 1 << 16;
@@ -27,16 +27,16 @@ const MIN_TASK_ROWS: usize = 1 << 13;
 #[derive(Clone, Debug)]
 pub(crate) struct Segment {
     pub positions: Range<u32>,
-    pub role: Role,
+    pub kind: SegmentKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum SegmentKind {
     /// A whole block that nothing has divided, whose positions are its rows.
     Whole,
     Listed,
     /// Rows that were dropped from the tree. They follow the splits, but count for nothing.
-    Passengers,
+    Dropped,
 }
 
 impl Segment {
@@ -45,44 +45,59 @@ impl Segment {
     }
 
     /// The segments before and after `len` positions, unless they are empty.
-    fn cut(&self, len: usize, roles: [Role; 2]) -> [Option<Self>; 2] {
+    fn cut(&self, len: usize, kinds: [SegmentKind; 2]) -> [Option<Self>; 2] {
         let Range { start, end } = self.positions;
-        let parts = [(start..start + len as u32, roles[0]), (start + len as u32..end, roles[1])];
-        parts.map(|(positions, role)| (!positions.is_empty()).then_some(Self { positions, role }))
+        let parts = [(start..start + len as u32, kinds[0]), (start + len as u32..end, kinds[1])];
+        parts.map(|(positions, kind)| (!positions.is_empty()).then_some(Self { positions, kind }))
     }
 
-    fn rows<'a>(&self, at_positions: &'a [u32]) -> Rows<'a> {
-        match self.role {
-            Role::Whole => Rows::Run { first: self.range().start, len: self.range().len() },
-            _ => Rows::List(at_positions),
+    fn rows<'a>(&self, at_positions: &'a [u32]) -> RowSet<'a> {
+        match self.kind {
+            SegmentKind::Whole => {
+                RowSet::Run { first: self.range().start, len: self.range().len() }
+            }
+            _ => RowSet::List(at_positions),
         }
     }
 }
 
+/// A [`NodeSplit`] whose rule is bound to its column.
+pub(crate) struct ColumnSplit<'a> {
+    pub node: NodeId,
+    pub left: NodeId,
+    pub predicate: Predicate<'a>,
+}
+
+impl<'a> ColumnSplit<'a> {
+    pub fn new(index: &'a BinIndex, split: &NodeSplit) -> Self {
+        Self { node: split.node, left: split.left, predicate: Predicate::new(index, &split.rule) }
+    }
+}
+
 /// One block, with the segments of the nodes that have rows in it.
-pub(crate) struct Block<'a> {
+pub(crate) struct PartitionBlock<'a> {
     pub first_row: usize,
     pub places: &'a mut [u32],
     pub segments: Vec<(NodeId, Segment)>,
 }
 
-impl Block<'_> {
-    pub fn rows(&self, segment: &Segment) -> Rows<'_> {
+impl PartitionBlock<'_> {
+    pub fn rows(&self, segment: &Segment) -> RowSet<'_> {
         segment
             .rows(&self.places[segment.range().start - self.first_row..][..segment.range().len()])
     }
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Partition {
+pub(crate) struct RowPartition {
     rows: Vec<u32>,
     block_rows: usize,
     /// Per node, in ascending order. A node that was split has none.
     segments: Vec<Vec<Segment>>,
-    pub scratch: Scratch,
+    scratch: Scratch,
 }
 
-impl Partition {
+impl RowPartition {
     /// Starts again with all of `rows` rows in the root.
     pub fn reset(&mut self, rows: usize) {
         if self.rows.len() != rows {
@@ -93,7 +108,7 @@ impl Partition {
         self.block_rows = rows.div_ceil(even.min(rows / MIN_TASK_ROWS).max(fewest)).max(1);
         let block = |first: usize| Segment {
             positions: first as u32..rows.min(first + self.block_rows) as u32,
-            role: Role::Whole,
+            kind: SegmentKind::Whole,
         };
         self.segments = vec![(0..rows).step_by(self.block_rows).map(block).collect()];
     }
@@ -104,8 +119,9 @@ impl Partition {
     }
 
     /// Ends the tree, by handing out the blocks for their rows' nodes to be written over them.
-    pub fn blocks(&mut self) -> (Vec<Block<'_>>, &Scratch) {
-        let block = |(places, first_row)| Block { first_row, places, segments: Vec::new() };
+    pub fn blocks(&mut self) -> (Vec<PartitionBlock<'_>>, &Scratch) {
+        let block =
+            |(places, first_row)| PartitionBlock { first_row, places, segments: Vec::new() };
         let first_rows = (0..).step_by(self.block_rows);
         let mut blocks: Vec<_> =
             self.rows.chunks_mut(self.block_rows).zip(first_rows).map(block).collect();
@@ -122,41 +138,42 @@ impl Partition {
         &self.rows
     }
 
-    /// A node's rows, passengers aside.
-    pub fn pieces(&self, node: NodeId) -> impl Iterator<Item = Rows<'_>> {
+    /// A node's rows, but for the dropped ones.
+    pub fn pieces(&self, node: NodeId) -> impl Iterator<Item = RowSet<'_>> {
         let segments = self.segments[node.index()].iter();
         segments
-            .filter(|segment| segment.role != Role::Passengers)
+            .filter(|segment| segment.kind != SegmentKind::Dropped)
             .map(|segment| segment.rows(&self.rows[segment.range()]))
     }
 
-    /// Makes passengers of the root's rows whose Hessian is negative.
-    pub fn drop_rows(&mut self, level: Level, hessians: &[f64]) {
+    /// Drops the root's rows whose Hessian is negative.
+    pub fn drop_rows(&mut self, level: SimdLevel, hessians: &[f64]) {
         let blocks = std::mem::take(&mut self.segments[0]).into_iter().map(|s| ((), s)).collect();
-        let keep = |(), rows: Rows<'_>, flags: &mut [u8]| {
+        let keep = |(), rows: RowSet<'_>, flags: &mut [u8]| {
             predicate::flag_dense(level, hessians, rows, flags, |hess| hess >= 0.0);
         };
         for ((), block, kept) in self.divide(level, blocks, keep) {
-            let parts = block.cut(kept, [Role::Listed, Role::Passengers]);
+            let parts = block.cut(kept, [SegmentKind::Listed, SegmentKind::Dropped]);
             self.segments[0].extend(parts.into_iter().flatten());
         }
     }
 
-    /// Hands each node's rows to its left child and the node after that, as its sieve says.
-    pub fn split(&mut self, level: Level, splits: &[(NodeId, NodeId, Sieve<'_>)]) {
+    /// Hands each node's rows to its left child and the node after that, as its predicate says.
+    pub fn split(&mut self, level: SimdLevel, splits: &[ColumnSplit<'_>]) {
         let mut segments = Vec::new();
-        for split @ (node, left, _) in splits {
-            self.segments.resize(self.segments.len().max(left.index() + 2), Vec::new());
-            let of_node = std::mem::take(&mut self.segments[node.index()]);
+        for split in splits {
+            self.segments.resize(self.segments.len().max(split.left.index() + 2), Vec::new());
+            let of_node = std::mem::take(&mut self.segments[split.node.index()]);
             segments.extend(of_node.into_iter().map(|segment| (split, segment)));
         }
         segments.sort_unstable_by_key(|(_, segment)| segment.positions.start);
-        let sift = |split: &(_, _, Sieve<'_>), rows: Rows<'_>, flags: &mut [u8]| {
-            split.2.flag(level, rows, flags);
+        let goes_left = |split: &ColumnSplit<'_>, rows: RowSet<'_>, flags: &mut [u8]| {
+            split.predicate.flag(level, rows, flags);
         };
-        for ((_, left, _), segment, lefts) in self.divide(level, segments, sift) {
-            let role = if segment.role == Role::Whole { Role::Listed } else { segment.role };
-            for (child, part) in left.pair().into_iter().zip(segment.cut(lefts, [role; 2])) {
+        for (split, segment, lefts) in self.divide(level, segments, goes_left) {
+            let kind =
+                if segment.kind == SegmentKind::Whole { SegmentKind::Listed } else { segment.kind };
+            for (child, part) in split.left.pair().into_iter().zip(segment.cut(lefts, [kind; 2])) {
                 self.segments[child.index()].extend(part);
             }
         }
@@ -166,9 +183,9 @@ impl Partition {
     /// many they are.
     fn divide<T: Copy + Send>(
         &mut self,
-        level: Level,
+        level: SimdLevel,
         segments: Vec<(T, Segment)>,
-        flag: impl Fn(T, Rows<'_>, &mut [u8]) + Sync,
+        flag: impl Fn(T, RowSet<'_>, &mut [u8]) + Sync,
     ) -> Vec<(T, Segment, usize)> {
         let (mut rest, mut passed, mut total) = (&mut self.rows[..], 0, 0);
         let lend = |(tag, segment): (T, Segment)| {
@@ -181,21 +198,29 @@ impl Partition {
         let tasks: Vec<_> = segments.into_iter().map(lend).collect();
         let scratch = &self.scratch;
         let run = |(tag, segment, rows): (T, Segment, &mut [u32])| {
-            let room = rows.len();
-            let flagged =
-                scratch.with(room + room.div_ceil(size_of::<u32>()), |buffer: &mut [u32]| {
-                    let (spare, flags) = buffer.split_at_mut(room);
-                    let flags = &mut bytemuck::cast_slice_mut(flags)[..rows.len()];
-                    flag(tag, segment.rows(rows), flags);
-                    if segment.role == Role::Whole {
-                        let numbered = rows.iter_mut().zip(segment.positions.clone());
-                        exact::vectorised!(level, numbered.for_each(|(place, row)| *place = row));
-                    }
-                    compress::divide(level, rows, flags, spare)
-                });
+            let flagged = with_flags(scratch, rows.len(), |spare, flags| {
+                flag(tag, segment.rows(rows), flags);
+                if segment.kind == SegmentKind::Whole {
+                    let numbered = rows.iter_mut().zip(segment.positions.clone());
+                    exact::vectorised!(level, numbered.for_each(|(place, row)| *place = row));
+                }
+                compress::divide(level, rows, flags, spare)
+            });
             (tag, segment, flagged)
         };
         let together = (tasks.len() * MIN_TASK_ROWS).div_ceil(total.max(1)).max(1);
         tasks.into_par_iter().with_min_len(together).map(run).collect()
     }
+}
+
+/// Lends a number and a flag for each of `rows` rows, with arbitrary contents.
+pub(crate) fn with_flags<R>(
+    scratch: &Scratch,
+    rows: usize,
+    work: impl FnOnce(&mut [u32], &mut [u8]) -> R,
+) -> R {
+    scratch.with(rows + rows.div_ceil(size_of::<u32>()), |buffer: &mut [u32]| {
+        let (numbers, flags) = buffer.split_at_mut(rows);
+        work(numbers, &mut bytemuck::cast_slice_mut(flags)[..rows])
+    })
 }

@@ -1,64 +1,70 @@
 //! Applies a rule to rows without branching, giving one flag per row.
 
-use exact::{Level, vectorised};
+use exact::{SimdLevel, vectorised};
 use ghist::{BinIndex, ColumnBins};
-use hist_kernels::Rows;
+use hist_kernels::RowSet;
 
-use crate::{Rule, Test};
+use crate::{LeftBins, Rule};
 
 /// A rule, bound to its column and ready to be asked of many rows.
-pub(crate) struct Sieve<'a> {
+pub(crate) struct Predicate<'a> {
     column: ColumnBins<'a>,
-    left: LeftBins,
+    left: BinTest,
 }
 
-enum LeftBins {
+enum BinTest {
     /// The bins `first..=first + span`. The missing bin is 0, so it joins by `first` alone.
     Run { first: u16, span: u16 },
     /// Per bin, whether it goes left.
     Table(Vec<bool>),
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> Predicate<'a> {
     /// # Panics
     /// If the rule's feature has no place in the index.
     pub fn new(index: &'a BinIndex, rule: &Rule) -> Self {
         let column = index.column(rule.feature).expect("a split feature has a column");
-        let left = match &rule.test {
-            &Test::UpTo { bin, missing_left } => {
+        let left = match &rule.left_bins {
+            &LeftBins::UpTo { bin, missing_left } => {
                 let first = u16::from(!missing_left);
-                LeftBins::Run { first, span: bin - first }
+                BinTest::Run { first, span: bin - first }
             }
-            Test::Among(bins) => {
+            LeftBins::Among(bins) => {
                 let mut table =
                     vec![false; index.layout().lane(rule.feature).map_or(0, |l| l.bins)];
                 bins.iter().for_each(|&bin| table[usize::from(bin)] = true);
-                LeftBins::Table(table)
+                BinTest::Table(table)
             }
         };
         Self { column, left }
     }
 
     /// Sets a row's flag to 1 if it goes left, and else to 0. The rows must ascend.
-    pub fn flag(&self, level: Level, rows: Rows<'_>, flags: &mut [u8]) {
+    pub fn flag(&self, level: SimdLevel, rows: RowSet<'_>, flags: &mut [u8]) {
         match (&self.left, self.column, rows) {
             // Fetching the bins first leaves a comparison that vectorises.
-            (&LeftBins::Run { first, span }, ColumnBins::Bytes(bins), Rows::List(rows)) => {
+            (&BinTest::Run { first, span }, ColumnBins::Bytes(bins), RowSet::List(rows)) => {
                 look_up(rows, flags, |row| bins[row]);
                 let left = move |bin: u8| u8::from(bin.wrapping_sub(first as u8) <= span as u8);
                 vectorised!(level, flags.iter_mut().for_each(move |bin| *bin = left(*bin)));
             }
-            (&LeftBins::Run { first, span }, ..) => {
+            (&BinTest::Run { first, span }, ..) => {
                 self.flag_by(level, rows, flags, move |bin| bin.wrapping_sub(first) <= span);
             }
-            (LeftBins::Table(table), ..) => {
+            (BinTest::Table(table), ..) => {
                 let table = &table[..];
                 self.flag_by(level, rows, flags, move |bin| table[usize::from(bin)]);
             }
         }
     }
 
-    fn flag_by(&self, level: Level, rows: Rows<'_>, flags: &mut [u8], left: impl Fn(u16) -> bool) {
+    fn flag_by(
+        &self,
+        level: SimdLevel,
+        rows: RowSet<'_>,
+        flags: &mut [u8],
+        left: impl Fn(u16) -> bool,
+    ) {
         match self.column {
             ColumnBins::Bytes(bins) => {
                 flag_dense(level, bins, rows, flags, move |b| left(b.into()))
@@ -74,18 +80,18 @@ impl<'a> Sieve<'a> {
 
 /// Flags the rows whose entry in `column` passes `test`.
 pub(super) fn flag_dense<T: Copy>(
-    level: Level,
+    level: SimdLevel,
     column: &[T],
-    rows: Rows<'_>,
+    rows: RowSet<'_>,
     flags: &mut [u8],
     test: impl Fn(T) -> bool,
 ) {
     match rows {
-        Rows::Run { first, len } => {
+        RowSet::Run { first, len } => {
             let pairs = flags.iter_mut().zip(&column[first..first + len]);
             vectorised!(level, pairs.for_each(move |(flag, &entry)| *flag = test(entry).into()));
         }
-        Rows::List(rows) => look_up(rows, flags, |row| test(column[row]).into()),
+        RowSet::List(rows) => look_up(rows, flags, |row| test(column[row]).into()),
     }
 }
 
@@ -101,7 +107,7 @@ fn look_up(rows: &[u32], out: &mut [u8], byte: impl Fn(usize) -> u8) {
 
 /// Calls `visit` with both positions of every row that two ascending lists share, in time that
 /// follows the shorter list.
-fn for_each_common(rows: Rows<'_>, stored: &[u32], mut visit: impl FnMut(usize, usize)) {
+fn for_each_common(rows: RowSet<'_>, stored: &[u32], mut visit: impl FnMut(usize, usize)) {
     if rows.is_empty() {
         return;
     }
@@ -109,8 +115,10 @@ fn for_each_common(rows: Rows<'_>, stored: &[u32], mut visit: impl FnMut(usize, 
     let entries = stored.partition_point(|&row| (row as usize) < first)
         ..stored.partition_point(|&row| row as usize <= last);
     match rows {
-        Rows::Run { .. } => entries.for_each(|entry| visit(stored[entry] as usize - first, entry)),
-        Rows::List(rows) => {
+        RowSet::Run { .. } => {
+            entries.for_each(|entry| visit(stored[entry] as usize - first, entry))
+        }
+        RowSet::List(rows) => {
             let (offset, stored) = (entries.start, &stored[entries]);
             if rows.len() < stored.len() {
                 gallop(rows, stored, |position, entry| visit(position, offset + entry));

@@ -1,148 +1,104 @@
 //! The seam between the grower and the rows.
 //!
 //! The grower never sees a row. It sends requests that are plain data, and gets summaries that merge
-//! exactly, so one tree results wherever and however the rows are divided.
+//! exactly, so one tree results wherever the rows are and however they are divided.
 
+mod histograms;
 mod leaves;
 mod memory;
+mod merged;
 
 use ghist::Layout;
-use hist_kernels::{
-    Census, Counted, FeatureHistogram, Grid, Peaks, Scratch, Sums, Wide, merge, simd_level,
-};
-use rayon::prelude::*;
+use hist_kernels::{Counted, Grid, MaxAbs, RoundingStats, Wide};
 use serde::{Deserialize, Serialize};
 
-pub use memory::{MemoryShard, Workspace};
+pub(crate) use histograms::with_cell_type;
+pub use histograms::{CellType, Histograms, SummedHistograms};
+pub use memory::{MemoryRows, Workspace, WorkspaceAccess};
 
-use crate::{GrowError, NodeId, Rule};
+use crate::{Candidate, GrowError, HostSearch, NodeId, Rule, SplitRequest};
 
-/// An order to hand a node's rows to its children.
+/// A node whose rows are to go to its children.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Route {
+pub struct NodeSplit {
     /// The node.
     pub node: NodeId,
-    /// Its question.
+    /// Which of its rows go left.
     pub rule: Rule,
     /// Its left child. The right one has the next number.
     pub left: NodeId,
 }
 
-/// Some rows with their bins, gradients and Hessians. For each tree, the grower calls
-/// [`begin`](Shard::begin), perhaps [`refine`](Shard::refine), then the next two in turn, and finally
-/// [`settle`](Shard::settle).
+/// The rows that a tree grows on, with their bins, gradients and Hessians.
 ///
-/// A slice of shards is a shard.
-pub trait Shard: Send {
+/// For each tree, [`Grower::grow`](crate::Grower::grow) calls
+///
+/// 1. `check` and `max_abs`,
+/// 2. `begin`, once or twice, and perhaps `refine`,
+/// 3. `best_splits` and `partition` in turn, once for each level or batch of nodes, and
+/// 4. `sum_leaves`.
+///
+/// An error from any of them ends the tree and reaches the grower's caller, which is also the way to
+/// stop a tree midway. A slice of implementors is one too, and merges their answers.
+pub trait TreeRows {
+    /// Why a request fails. The grower's own errors are converted to it.
+    type Error: From<GrowError>;
+
     /// Refuses rows that do not suit a grower with this layout.
-    ///
-    /// # Errors
-    /// If they have another, or lack gradients or Hessians.
-    fn check(&self, _layout: &Layout) -> Result<(), GrowError> {
+    fn check(&self, _layout: &Layout) -> Result<(), Self::Error> {
         Ok(())
     }
 
-    /// The peaks of the gradients and Hessians, or `None` if the grower's caller vouches for them. That
-    /// saves a pass where they were taken along with the gradients.
-    fn peaks(&self) -> Option<Peaks> {
-        None
-    }
+    /// The largest absolute gradient and Hessian, which set the coarse grid.
+    fn max_abs(&mut self) -> Result<MaxAbs, Self::Error>;
 
-    /// Puts the rows in the root and rounds them to the coarse grid. It may be called again, with
-    /// another grid. The histograms need only hold the `features` that are flagged, if there are flags.
-    fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census;
+    /// Puts all rows in the root and rounds them to the coarse grid. If `features` has flags, the
+    /// tree's histograms need only hold the flagged ones.
+    fn begin(
+        &mut self,
+        coarse: Grid,
+        features: Option<&[bool]>,
+    ) -> Result<RoundingStats, Self::Error>;
 
     /// Rounds the rows to the fine grid instead, and returns their sums.
-    fn refine(&mut self, fine: Grid) -> Wide;
+    fn refine(&mut self, fine: Grid) -> Result<Wide, Self::Error>;
 
-    /// The histograms of some nodes that have not been split. After `refine`, `S` is never narrow.
-    fn histograms<S: Sums>(&mut self, nodes: &[NodeId]) -> impl Histograms<S>;
+    /// The histograms of some nodes that have not been split. After `refine`, the cells are never
+    /// narrow. The grower itself does not call this: [`HostSearch`] and slices do.
+    fn histograms(
+        &mut self,
+        nodes: &[NodeId],
+        cell_type: CellType,
+    ) -> Result<Histograms<'_>, Self::Error>;
 
-    /// Carries out routes, and returns how many rows each child got. The counts only save time, so a
-    /// shard that is slow to reach may give none, and do the work along with its next request.
-    fn split(&mut self, routes: &[Route]) -> Option<Vec<[u64; 2]>>;
+    /// The best split of each node of `request`, or `None` where the limits allow none.
+    ///
+    /// By default the host subtracts and searches the [`histograms`](Self::histograms). Rows on a
+    /// device override this, and keep the histograms to themselves. A wrapper must forward it.
+    fn best_splits(
+        &mut self,
+        request: &SplitRequest<'_>,
+        host: &mut HostSearch,
+    ) -> Result<Vec<Option<Candidate>>, Self::Error> {
+        host.best_splits(request, self)
+    }
 
-    /// Carries out the last routes of a tree of `nodes` nodes, whose children are leaves, and returns
-    /// each leaf's sums on the fine grid.
-    fn settle(&mut self, routes: &[Route], nodes: usize, fine: Grid) -> FeatureHistogram<Counted>;
+    /// Hands the rows of some nodes to their children, and returns how many each child got. The counts
+    /// only save time, so rows that are slow to reach may give none, and do the work along with their
+    /// next request.
+    fn partition(&mut self, splits: &[NodeSplit]) -> Result<Option<Vec<[u64; 2]>>, Self::Error>;
+
+    /// Applies the splits whose children are leaves, and returns sums on the fine grid for each of the
+    /// tree's `nodes` nodes: those of its rows for a leaf, and zero for any other.
+    fn sum_leaves(
+        &mut self,
+        last_splits: &[NodeSplit],
+        nodes: usize,
+        fine: Grid,
+    ) -> Result<Vec<Counted>, Self::Error>;
 
     /// The most bytes of histograms to ask for at once, unless a single one has more.
     fn batch_bytes(&self) -> usize {
         usize::MAX
     }
-
-    /// Whether a request has failed, and was answered with zeros. The grower then cuts the tree short,
-    /// and its caller must throw it away.
-    fn has_failed(&self) -> bool {
-        false
-    }
-}
-
-/// Histograms that are fetched slab by slab, from any thread. Rows in memory are summed only then, so
-/// the grower subtracts and searches each slab while it is in cache.
-pub trait Histograms<S>: Sync {
-    /// Overwrites `out` with one slab of the node at `position` in the request. For a sparse slab, `out`
-    /// may end after any panel.
-    fn fill(&self, position: usize, slab: usize, scratch: &Scratch, out: &mut [S]);
-}
-
-impl<S: Sums, H: Histograms<S>> Histograms<S> for Vec<H> {
-    fn fill(&self, position: usize, slab: usize, scratch: &Scratch, out: &mut [S]) {
-        let Some((first, others)) = self.split_first() else { return out.fill(S::default()) };
-        first.fill(position, slab, scratch, out);
-        for other in others {
-            scratch.with(out.len(), |part| {
-                other.fill(position, slab, scratch, part);
-                merge(simd_level(), out, part);
-            });
-        }
-    }
-}
-
-impl<T: Shard> Shard for [T] {
-    fn check(&self, layout: &Layout) -> Result<(), GrowError> {
-        self.iter().try_for_each(|shard| shard.check(layout))
-    }
-
-    fn peaks(&self) -> Option<Peaks> {
-        self.iter().try_fold(Peaks::default(), |all, shard| Some(all.merge(shard.peaks()?)))
-    }
-
-    fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census {
-        let censuses = self.par_iter_mut().map(|shard| shard.begin(coarse, features));
-        censuses.reduce(Census::default, Census::merge)
-    }
-
-    fn refine(&mut self, fine: Grid) -> Wide {
-        self.par_iter_mut().map(|shard| shard.refine(fine)).reduce(Wide::default, |a, b| a + b)
-    }
-
-    fn histograms<S: Sums>(&mut self, nodes: &[NodeId]) -> impl Histograms<S> {
-        self.iter_mut().map(|shard| shard.histograms(nodes)).collect::<Vec<_>>()
-    }
-
-    fn split(&mut self, routes: &[Route]) -> Option<Vec<[u64; 2]>> {
-        let add = |a: Option<Vec<[u64; 2]>>, b: Option<Vec<[u64; 2]>>| {
-            Some(a?.into_iter().zip(b?).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]).collect())
-        };
-        self.par_iter_mut().map(|shard| shard.split(routes)).reduce_with(add)?
-    }
-
-    fn batch_bytes(&self) -> usize {
-        self.iter().map(T::batch_bytes).min().unwrap_or(usize::MAX)
-    }
-
-    fn has_failed(&self) -> bool {
-        self.iter().any(T::has_failed)
-    }
-
-    fn settle(&mut self, routes: &[Route], nodes: usize, fine: Grid) -> FeatureHistogram<Counted> {
-        let sums = self.par_iter_mut().map(|shard| shard.settle(routes, nodes, fine));
-        sums.reduce_with(merged).unwrap_or_else(|| FeatureHistogram::new(nodes))
-    }
-}
-
-fn merged<S: Sums>(mut a: FeatureHistogram<S>, b: FeatureHistogram<S>) -> FeatureHistogram<S> {
-    merge(simd_level(), &mut a, &b);
-    a
 }

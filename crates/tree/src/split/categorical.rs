@@ -7,10 +7,10 @@
 use std::ops::Range;
 
 use ghist::MISSING_BIN;
-use hist_kernels::{Census, Counted, Grid, Sums, Wide};
+use hist_kernels::{Counted, Grid, RoundingStats, Sums, Wide};
 
-use super::{Candidate, Criterion, LaneCells, Search, counted};
-use crate::{Rule, Test};
+use super::{Candidate, Criterion, LaneCells, NodeSearch, counted};
+use crate::{LeftBins, Rule};
 
 /// Up to this many categories have so few subsets that the search needs no holding back.
 const FEW_CATEGORIES: usize = 4;
@@ -22,24 +22,25 @@ const COMMON_ROWS: usize = 200;
 
 /// What a tree's rows are like, in the units of its grid.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Typical {
+#[non_exhaustive]
+pub struct RowStats {
     /// The mean Hessian.
-    hess: f64,
+    pub mean_hess: f64,
     /// The variance of a sum of gradients per unit of Hessian, if the rows were alike but for chance.
-    dispersion: f64,
+    pub dispersion: f64,
 }
 
-impl Typical {
-    pub fn new(census: &Census, coarse: Grid, grid: Grid, total: Counted) -> Self {
+impl RowStats {
+    pub(crate) fn new(stats: &RoundingStats, coarse: Grid, grid: Grid, total: Counted) -> Self {
         let squares =
-            exact::scale(census.grad_squares(), 2 * (coarse.grad_power() - grid.grad_power()));
+            exact::scale(stats.grad_squares(), 2 * (coarse.grad_power() - grid.grad_power()));
         let hess = total.wide().hess;
-        Self { hess: hess / total.count().max(1.0), dispersion: squares / hess.max(1.0) }
+        Self { mean_hess: hess / total.count().max(1.0), dispersion: squares / hess.max(1.0) }
     }
 
     /// About how many rows are behind some sums.
-    pub fn rows(self, sums: Counted) -> u64 {
-        (sums.wide().hess / self.hess) as u64
+    pub(crate) fn rows(self, sums: Counted) -> u64 {
+        (sums.wide().hess / self.mean_hess) as u64
     }
 }
 
@@ -51,7 +52,15 @@ struct Category {
     rank: f64,
 }
 
-impl Search<'_> {
+/// Some neighbours in the order of the categories.
+struct CategoryRun {
+    ranks: Range<usize>,
+    sums: Counted,
+    /// The score of splitting them off.
+    score: f64,
+}
+
+impl NodeSearch<'_> {
     /// The best split of one categorical feature. Missing values are a category like any other.
     pub(super) fn categorical_candidate<S: Sums>(
         &self,
@@ -76,11 +85,11 @@ impl Search<'_> {
         };
         ranked.sort_unstable_by(|a, b| a.rank.total_cmp(&b.rank).then(a.bin.cmp(&b.bin)));
         let criterion = self.criterion.with_lambda(self.criterion.lambda + prior);
-        let (score, set, sums) = self.best_end(&ranked, &criterion)?;
+        let CategoryRun { score, ranks, sums } = self.best_end(&ranked, &criterion)?;
 
         // Whatever the node lacks goes right, so that side must hold the missing values. If there are
         // none, it is the side of the rare categories, and failing those the heavier side.
-        let mut bins: Vec<u16> = ranked[set].iter().map(|category| category.bin).collect();
+        let mut bins: Vec<u16> = ranked[ranks].iter().map(|category| category.bin).collect();
         bins.sort_unstable();
         let flip = match cells.bin(MISSING_BIN.into()) == S::default() {
             true => {
@@ -98,43 +107,39 @@ impl Search<'_> {
         let left = if flip { self.total - sums } else { sums };
         Some(Candidate {
             score,
-            rule: Rule { feature: cells.lane.feature, test: Test::Among(bins) },
+            rule: Rule { feature: cells.lane.feature, left_bins: LeftBins::Among(bins) },
             left,
         })
     }
 
     /// Whether a category is common enough to be judged, or else differs from the node by more than the
-    /// largest of `levels` standard normal draws is likely to. Rows are reckoned from Hessians.
-    fn evidence_test(&self, levels: usize) -> impl Fn(Wide) -> bool {
-        let Typical { hess: row_hess, dispersion } = self.typical;
+    /// largest of `bins` standard normal draws is likely to. Rows are reckoned from Hessians.
+    fn evidence_test(&self, bins: usize) -> impl Fn(Wide) -> bool {
+        let RowStats { mean_hess, dispersion } = self.row_stats;
         let [rare, common] =
-            [RARE_ROWS, COMMON_ROWS].map(|rows| rows.min(levels - 1) as f64 * row_hess);
-        let bar = 2.0 * exact::ln(levels as f64) * dispersion;
+            [RARE_ROWS, COMMON_ROWS].map(|rows| rows.min(bins - 1) as f64 * mean_hess);
+        let threshold = 2.0 * exact::ln(bins as f64) * dispersion;
         let mean = self.total.wide().grad / self.total.wide().hess;
         move |Wide { grad, hess }| {
             let excess = grad - mean * hess;
             // Without short cuts there is one branch, and among rare categories it is predictable.
-            (hess >= common) | ((hess >= rare) & (excess * excess > bar * hess))
+            (hess >= common) | ((hess >= rare) & (excess * excess > threshold * hess))
         }
     }
 
-    /// The best run of categories at either end of the order, with its score and sums.
-    fn best_end(
-        &self,
-        ranked: &[Category],
-        criterion: &Criterion,
-    ) -> Option<(f64, Range<usize>, Counted)> {
-        let mut best: Option<(f64, Range<usize>, Counted)> = None;
+    /// The best run of categories at either end of the order.
+    fn best_end(&self, ranked: &[Category], criterion: &Criterion) -> Option<CategoryRun> {
+        let mut best: Option<CategoryRun> = None;
         for from_end in [false, true] {
             let mut sums = Counted::default();
             for taken in 1..=ranked.len().min(self.params.max_cat_threshold) {
-                let set = if from_end { ranked.len() - taken..ranked.len() } else { 0..taken };
-                sums += ranked[if from_end { set.start } else { set.end - 1 }].sums;
+                let ranks = if from_end { ranked.len() - taken..ranked.len() } else { 0..taken };
+                sums += ranked[if from_end { ranks.start } else { ranks.end - 1 }].sums;
                 let sides = [sums, self.total - sums];
                 let [left, right] = sides.map(|side| criterion.score(side.wide(), self.bounds));
-                let allowed = sides.iter().all(|&side| criterion.holds(side, 1.0));
-                if allowed && best.as_ref().is_none_or(|best| left + right > best.0) {
-                    best = Some((left + right, set, sums));
+                let allowed = sides.iter().all(|&side| criterion.is_enough_for(side, 1.0));
+                if allowed && best.as_ref().is_none_or(|best| left + right > best.score) {
+                    best = Some(CategoryRun { ranks, sums, score: left + right });
                 }
             }
         }

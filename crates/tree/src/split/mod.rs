@@ -4,126 +4,125 @@ mod categorical;
 mod criterion;
 mod numeric;
 mod random;
+mod request;
 mod upper_bound;
 
 use std::ops::Range;
 
-use exact::{Draws, Level};
+use exact::{Draws, SimdLevel};
 use ghist::{Lane, Panel, Slab, Storage};
 use hist_kernels::{Counted, Sums};
 
-pub(crate) use categorical::Typical;
-pub(crate) use criterion::{Bounds, Criterion};
+pub use categorical::RowStats;
+pub use criterion::{Bounds, Criterion};
 use numeric::Threshold;
+pub use request::{Candidate, SearchNode, SplitRequest};
 
-use crate::{GrowParams, Monotone, Rule};
+use crate::{GrowParams, Monotone};
 
-/// A possible split.
-#[derive(Clone, Debug)]
-pub(crate) struct Candidate {
-    /// The sum of the children's scores.
-    pub score: f64,
-    pub rule: Rule,
-    pub left: Counted,
+/// What decides between two splits. Ties go to the lower feature, so the layout never does.
+#[derive(Clone, Copy)]
+struct Merit {
+    score: f64,
+    feature: usize,
 }
 
-impl Candidate {
-    /// The better of two. Ties go to the lower feature, so the layout never decides.
-    fn better(a: Option<Self>, b: Option<Self>) -> Option<Self> {
-        match (a, b) {
-            (Some(a), Some(b)) => {
-                Some(if beats((b.score, b.rule.feature), (a.score, a.rule.feature)) {
-                    b
-                } else {
-                    a
-                })
-            }
-            (a, b) => a.or(b),
-        }
+impl Merit {
+    fn beats(self, other: Self) -> bool {
+        self.score > other.score || (self.score == other.score && self.feature < other.feature)
+    }
+}
+
+fn better(a: Option<Candidate>, b: Option<Candidate>) -> Option<Candidate> {
+    let merit = |of: &Candidate| Merit { score: of.score, feature: of.rule.feature };
+    match (a, b) {
+        (Some(a), Some(b)) => Some(if merit(&b).beats(merit(&a)) { b } else { a }),
+        (a, b) => a.or(b),
     }
 }
 
 /// What the search of some slabs found.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Found {
+pub(crate) struct SearchResult {
     pub best: Option<Candidate>,
     /// Beyond this many cells of the sparse slab, no node below this one can split.
     pub sparse_cells: usize,
 }
 
-impl Found {
+impl SearchResult {
     pub fn merge(&mut self, other: Self) {
-        self.best = Candidate::better(self.best.take(), other.best);
+        self.best = better(self.best.take(), other.best);
         self.sparse_cells = self.sparse_cells.max(other.sparse_cells);
     }
 }
 
-fn beats((score, feature): (f64, usize), other: (f64, usize)) -> bool {
-    score > other.0 || (score == other.0 && feature < other.1)
-}
-
 /// Everything about a node that its search needs, besides the histogram.
 #[derive(Clone, Copy)]
-pub(crate) struct Search<'a> {
-    pub level: Level,
-    pub params: &'a GrowParams,
-    pub criterion: &'a Criterion,
-    pub total: Counted,
-    pub typical: Typical,
-    pub bounds: Bounds,
-    /// Per feature, whether the node may use it. `None` allows all.
-    pub allowed: Option<&'a [bool]>,
-    /// For the node's random thresholds, by feature.
-    pub draws: Draws,
+pub(crate) struct NodeSearch<'a> {
+    level: SimdLevel,
+    params: &'a GrowParams,
+    criterion: &'a Criterion,
+    row_stats: RowStats,
+    total: Counted,
+    bounds: Bounds,
+    features: Option<&'a [bool]>,
+    draws: Draws,
 }
 
-impl Search<'_> {
+impl<'a> NodeSearch<'a> {
+    pub fn new(level: SimdLevel, request: &'a SplitRequest<'_>, node: &'a SearchNode) -> Self {
+        Self {
+            level,
+            params: request.params,
+            criterion: &request.criterion,
+            row_stats: request.row_stats,
+            total: node.sums,
+            bounds: node.bounds,
+            features: node.features.as_deref(),
+            draws: node.draws,
+        }
+    }
+
     /// The best split among the features of a slab, or of the first panels that `cells` holds.
-    pub fn best_in<S: Sums>(&self, slab: &Slab, cells: &[S]) -> Found {
-        let (mut best, mut sparse_cells, mut quads) = (None, 0, Vec::new());
-        let mut drawn = None;
+    ///
+    /// Categories and random thresholds are searched as they come. Other features first get only an
+    /// upper bound, so that few of them need the exact search.
+    pub fn best_in<S: Sums>(&self, slab: &Slab, cells: &[S]) -> SearchResult {
+        let (mut best, mut sparse_cells) = (None, 0);
+        let (mut best_random, mut quads) = (BestThreshold::NONE, Vec::new());
         for panel in slab.panels_within(cells.len()) {
             let cells = &cells[panel.cells.clone()];
             if slab.storage == Storage::Sparse {
-                if !self.is_alive(panel, cells) {
+                if !self.has_stored_rows(panel, cells) {
                     continue;
                 }
                 sparse_cells = panel.cells.end;
             }
-            let mut ceilings = None;
+            let mut of_panel = None;
             for (quad, lanes) in panel.lanes.chunks(4).enumerate() {
-                let mut ceiling = None;
+                let mut upper_bound = None;
                 for (lane, i) in lanes.iter().zip(4 * quad..).filter(|(lane, _)| self.allows(lane))
                 {
                     if lane.categorical {
                         let cells = LaneCells::of(panel, i, cells);
-                        best = Candidate::better(best, self.categorical_candidate(cells));
+                        best = better(best, self.categorical_candidate(cells));
                     } else if self.params.random_thresholds > 0 {
                         let cells = LaneCells::of(panel, i, cells);
-                        let rank = |(cells, found): &(LaneCells<'_, S>, Threshold)| {
-                            (found.score, cells.lane.feature)
-                        };
-                        if let Some(new) = self.drawn_threshold(cells).map(|found| (cells, found))
-                            && drawn.as_ref().is_none_or(|old| beats(rank(&new), rank(old)))
-                        {
-                            drawn = Some(new);
+                        if let Some(threshold) = self.random_threshold(cells) {
+                            best_random.offer(cells, threshold);
                         }
                     } else {
                         let all =
-                            ceilings.get_or_insert_with(|| self.ceilings(cells, panel.stride));
-                        ceiling = Some(all[i].max(ceiling.unwrap_or(0.0)));
+                            of_panel.get_or_insert_with(|| self.upper_bounds(cells, panel.stride));
+                        upper_bound = Some(all[i].max(upper_bound.unwrap_or(0.0)));
                     }
                 }
-                quads.extend(ceiling.map(|ceiling| Quad { ceiling, panel, quad }));
+                quads.extend(upper_bound.map(|upper_bound| Quad { upper_bound, panel, quad }));
             }
         }
-        let drawn = drawn.map(|(cells, threshold)| self.numeric_candidate(cells, threshold));
-        let best = Candidate::better(best, drawn);
+        let best = better(best, best_random.candidate(self));
         let floor = best.as_ref().map_or(f64::NEG_INFINITY, |best| best.score);
-        Found {
-            best: Candidate::better(self.best_threshold(quads, cells, floor), best),
-            sparse_cells,
-        }
+        SearchResult { best: better(self.best_threshold(quads, cells, floor), best), sparse_cells }
     }
 
     /// The best numeric split. It searches the most promising quads first, until no other can reach
@@ -134,39 +133,33 @@ impl Search<'_> {
         cells: &[S],
         floor: f64,
     ) -> Option<Candidate> {
-        quads.sort_unstable_by(|a, b| b.ceiling.total_cmp(&a.ceiling));
-        let (mut best, mut to_beat) = (None, (f64::NEG_INFINITY, 0));
-        for Quad { ceiling, panel, quad } in quads {
-            if ceiling < to_beat.0.max(floor) {
+        quads.sort_unstable_by(|a, b| b.upper_bound.total_cmp(&a.upper_bound));
+        let mut best = BestThreshold::NONE;
+        for Quad { upper_bound, panel, quad } in quads {
+            if upper_bound < best.merit.score.max(floor) {
                 break;
             }
             let cells = &cells[panel.cells.clone()];
             let lanes = panel.lanes.iter().enumerate().skip(4 * quad);
-            for ((i, lane), found) in lanes.zip(self.quad(panel, quad, cells)) {
-                if !lane.categorical
-                    && self.allows(lane)
-                    && beats((found.score, lane.feature), to_beat)
-                {
-                    (best, to_beat) = (
-                        Some((LaneCells::of(panel, i, cells), found)),
-                        (found.score, lane.feature),
-                    );
+            for ((i, lane), threshold) in lanes.zip(self.quad(panel, quad, cells)) {
+                if !lane.categorical && self.allows(lane) {
+                    best.offer(LaneCells::of(panel, i, cells), threshold);
                 }
             }
         }
-        best.map(|(cells, threshold)| self.numeric_candidate(cells, threshold))
+        best.candidate(self)
     }
 
     /// Whether some lane has a leaf's worth of rows outside its absent bin, as any split needs.
-    fn is_alive<S: Sums>(&self, panel: &Panel, cells: &[S]) -> bool {
+    fn has_stored_rows<S: Sums>(&self, panel: &Panel, cells: &[S]) -> bool {
         panel.lanes.iter().enumerate().any(|(i, lane)| {
             let absent = counted(cells[usize::from(lane.absent_bin) * panel.stride + i]);
-            self.criterion.holds(self.total - absent, 1.0)
+            self.criterion.is_enough_for(self.total - absent, 1.0)
         })
     }
 
     fn allows(&self, lane: &Lane) -> bool {
-        self.allowed.is_none_or(|allowed| allowed[lane.feature])
+        self.features.is_none_or(|allowed| allowed[lane.feature])
     }
 
     /// The best thresholds of a panel's lanes `4 * quad..4 * quad + 4`.
@@ -185,9 +178,30 @@ impl Search<'_> {
 
 /// A panel's lanes `4 * quad..4 * quad + 4`, and a score that none of their thresholds exceeds.
 struct Quad<'a> {
-    ceiling: f64,
+    upper_bound: f64,
     panel: &'a Panel,
     quad: usize,
+}
+
+/// The best threshold so far. Only the winner is made into a [`Candidate`], which takes another pass.
+struct BestThreshold<'a, S> {
+    merit: Merit,
+    found: Option<(LaneCells<'a, S>, Threshold)>,
+}
+
+impl<'a, S: Sums> BestThreshold<'a, S> {
+    const NONE: Self = Self { merit: Merit { score: f64::NEG_INFINITY, feature: 0 }, found: None };
+
+    fn offer(&mut self, cells: LaneCells<'a, S>, threshold: Threshold) {
+        let merit = Merit { score: threshold.score, feature: cells.lane.feature };
+        if merit.beats(self.merit) {
+            *self = Self { merit, found: Some((cells, threshold)) };
+        }
+    }
+
+    fn candidate(self, search: &NodeSearch<'_>) -> Option<Candidate> {
+        self.found.map(|(cells, threshold)| search.numeric_candidate(cells, threshold))
+    }
 }
 
 /// One feature's cells within a panel.
@@ -213,6 +227,6 @@ impl<'a, S: Sums> LaneCells<'a, S> {
 }
 
 /// Any sums in the widest form, which the grower works in.
-pub(crate) fn counted<S: Sums>(sums: S) -> Counted {
+fn counted<S: Sums>(sums: S) -> Counted {
     Counted::new(sums.wide(), sums.count())
 }

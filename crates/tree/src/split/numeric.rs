@@ -5,8 +5,8 @@ use exact::fearless_simd::{f64x4, mask64x4};
 use exact::vectorised;
 use hist_kernels::{Counted, Sums, Wide};
 
-use super::{Bounds, Candidate, LaneCells, Search, counted};
-use crate::{Monotone, Rule, Test};
+use super::{Bounds, Candidate, LaneCells, NodeSearch, counted};
+use crate::{LeftBins, Monotone, Rule};
 
 /// The panel lane in each vector lane. AVX2 separates gradients from Hessians in this order with two
 /// cheap shuffles.
@@ -23,13 +23,13 @@ pub(super) struct Threshold {
 
 /// Four lanes' sums.
 #[derive(Clone, Copy)]
-struct Lanes<V: Simd> {
+struct LaneSums<V: Simd> {
     grad: f64x4<V>,
     hess: f64x4<V>,
     count: f64x4<V>,
 }
 
-impl<V: Simd> Lanes<V> {
+impl<V: Simd> LaneSums<V> {
     #[inline(always)]
     fn load<S: Sums>(simd: V, cells: &[S; 4]) -> Self {
         let [a, b, c, d] = [cells[ORDER[0]], cells[ORDER[1]], cells[ORDER[2]], cells[ORDER[3]]];
@@ -53,7 +53,7 @@ impl<V: Simd> Lanes<V> {
     }
 }
 
-impl Search<'_> {
+impl NodeSearch<'_> {
     /// The best threshold of each of four lanes, whose bin `b` is `bins[b * step]`. Ties go to the
     /// lower bin, then to sending missing values right.
     pub(super) fn thresholds<S: Sums>(
@@ -103,14 +103,15 @@ impl Search<'_> {
         let splat = |value: f64| f64x4::splat(simd, value);
         let (min_hess, min_count) =
             (splat(self.criterion.min_hess), splat(self.criterion.min_count));
-        let total = Lanes::load(simd, &[self.total; 4]);
-        let mut left = Lanes::load(simd, &if missing_left { bins[0] } else { [S::default(); 4] });
+        let total = LaneSums::load(simd, &[self.total; 4]);
+        let mut left =
+            LaneSums::load(simd, &if missing_left { bins[0] } else { [S::default(); 4] });
         let (mut best, mut best_bin, mut bin) = (splat(f64::NEG_INFINITY), splat(0.0), splat(0.0));
         let mut at = step;
         while let Some(cells) = bins.get(at) {
             at += step;
             bin += 1.0;
-            left = left.plus(Lanes::load(simd, cells));
+            left = left.plus(LaneSums::load(simd, cells));
             let right = total.minus(left);
             let mut allowed = left.hess.min(right.hess).simd_ge(min_hess);
             if S::COUNTED {
@@ -139,8 +140,8 @@ impl Search<'_> {
     #[inline(always)]
     fn bounded_score<V: Simd>(
         &self,
-        left: Lanes<V>,
-        right: Lanes<V>,
+        left: LaneSums<V>,
+        right: LaneSums<V>,
         signs: f64x4<V>,
     ) -> (f64x4<V>, mask64x4<V>) {
         let (left_weight, left_loss) = self.bounded_side(left);
@@ -149,7 +150,7 @@ impl Search<'_> {
     }
 
     #[inline(always)]
-    fn bounded_side<V: Simd>(&self, side: Lanes<V>) -> (f64x4<V>, f64x4<V>) {
+    fn bounded_side<V: Simd>(&self, side: LaneSums<V>) -> (f64x4<V>, f64x4<V>) {
         let (alpha, hess) = (self.criterion.alpha, side.hess + self.criterion.lambda);
         let free = (side.grad.max(-alpha).min(alpha) - side.grad) / hess;
         let weight = free.max(self.bounds.low).min(self.bounds.high);
@@ -160,8 +161,9 @@ impl Search<'_> {
     pub(super) fn numeric_candidate<S: Sums>(
         &self,
         cells: LaneCells<'_, S>,
-        Threshold { score, mut bin, mut missing_left }: Threshold,
+        threshold: Threshold,
     ) -> Candidate {
+        let Threshold { score, mut bin, mut missing_left } = threshold;
         let missing = counted(cells.bin(0));
         let mut left = counted(cells.sum(1..usize::from(bin) + 1));
         if missing == Counted::default() {
@@ -172,7 +174,8 @@ impl Search<'_> {
             // Present against missing: that must also hold for values above the node's own.
             bin = (cells.lane.bins - 1) as u16;
         }
-        let rule = Rule { feature: cells.lane.feature, test: Test::UpTo { bin, missing_left } };
+        let rule =
+            Rule { feature: cells.lane.feature, left_bins: LeftBins::UpTo { bin, missing_left } };
         Candidate { score, rule, left }
     }
 }

@@ -1,18 +1,18 @@
 //! Tries only a few thresholds per feature, from a random start.
 //!
-//! The best of all thresholds clings to the training rows. Drawn ones differ from tree to tree, so
+//! The best of all thresholds clings to the training rows. Random ones differ from tree to tree, so
 //! their sum changes smoothly across the gaps between rows.
 
 use hist_kernels::{Counted, Sums};
 
 use super::numeric::Threshold;
-use super::{LaneCells, Search, counted};
+use super::{LaneCells, NodeSearch, counted};
 use crate::Monotone;
 
-impl Search<'_> {
+impl NodeSearch<'_> {
     /// The best of `random_thresholds` thresholds, evenly spaced over the bins that the node has rows
     /// in. Ties go to the lower bin, then to sending missing values right.
-    pub(super) fn drawn_threshold<S: Sums>(&self, cells: LaneCells<'_, S>) -> Option<Threshold> {
+    pub(super) fn random_threshold<S: Sums>(&self, cells: LaneCells<'_, S>) -> Option<Threshold> {
         let occupied = |&bin: &usize| cells.bin(bin) != S::default();
         let first = (1..cells.lane.bins).find(occupied)?;
         let last = (first..cells.lane.bins).rfind(occupied)?;
@@ -43,7 +43,7 @@ impl Search<'_> {
     fn score_of(&self, feature: usize, left: Counted) -> Option<f64> {
         let sides = [left, self.total - left];
         let weights = || sides.map(|side| self.bounds.clamp(self.criterion.weight(side.wide())));
-        let allowed = sides.iter().all(|&side| self.criterion.holds(side, 1.0))
+        let allowed = sides.iter().all(|&side| self.criterion.is_enough_for(side, 1.0))
             && match self.params.monotone(feature) {
                 Monotone::Free => true,
                 Monotone::Increasing => weights().is_sorted(),

@@ -9,7 +9,7 @@ use exact::fearless_simd::{f32x8, i32x8, u64x4};
 use exact::vectorised;
 use hist_kernels::Sums;
 
-use super::Search;
+use super::NodeSearch;
 
 /// Far more than the relative error of the few `f32` operations behind a quotient.
 const SLACK: f64 = 1.0 / (1 << 19) as f64;
@@ -18,9 +18,9 @@ const MAX_LAMBDA: f64 = (1u64 << 40) as f64;
 /// With fewer bins, the exact search is as quick.
 const MIN_BINS: usize = 12;
 
-impl Search<'_> {
+impl NodeSearch<'_> {
     /// For each lane of a panel, a score that none of its thresholds exceeds.
-    pub(super) fn ceilings<S: Sums>(&self, cells: &[S], stride: usize) -> [f64; 8] {
+    pub(super) fn upper_bounds<S: Sums>(&self, cells: &[S], stride: usize) -> [f64; 8] {
         let lambda = self.criterion.lambda;
         if !S::NARROW || S::COUNTED || cells.len() < MIN_BINS * stride || lambda > MAX_LAMBDA {
             return [f64::INFINITY; 8];
@@ -56,7 +56,7 @@ impl Search<'_> {
         stride: usize,
     ) -> [f32; 8] {
         let (total, lambda) = (self.total.wide(), self.criterion.lambda);
-        let judge = Judge {
+        let terms = QuotientTerms {
             mean: f32x8::splat(simd, (total.grad / (total.hess + 2.0 * lambda)) as f32),
             lambda: f32x8::splat(simd, lambda as f32),
             total_hess: i32x8::splat(simd, total.hess as i32),
@@ -69,16 +69,16 @@ impl Search<'_> {
         if stride == 8 {
             for &[front, back] in pairs {
                 (even, odd) = (even + load(front), odd + load(back));
-                best = best.max(judge.quotients(even, odd));
+                best = best.max(terms.quotients(even, odd));
             }
         } else {
             for &[first, second] in pairs {
                 even = odd + load(first);
                 odd = even + load(second);
-                best = best.max(judge.quotients(even, odd));
+                best = best.max(terms.quotients(even, odd));
             }
             for &last in rest {
-                best = best.max(judge.quotients(odd + load(last), odd));
+                best = best.max(terms.quotients(odd + load(last), odd));
             }
         }
         best.into()
@@ -87,14 +87,14 @@ impl Search<'_> {
 
 /// What a node's quotients depend on, in every lane.
 #[derive(Clone, Copy)]
-struct Judge<V: Simd> {
+struct QuotientTerms<V: Simd> {
     mean: f32x8<V>,
     lambda: f32x8<V>,
     total_hess: i32x8<V>,
     too_light: i32x8<V>,
 }
 
-impl<V: Simd> Judge<V> {
+impl<V: Simd> QuotientTerms<V> {
     /// The quotients for these narrow sums on the left, or 0 where a side is too light.
     #[inline(always)]
     fn quotients(self, even: u64x4<V>, odd: u64x4<V>) -> f32x8<V> {
@@ -112,9 +112,9 @@ impl<V: Simd> Judge<V> {
 #[cfg(test)]
 mod tests {
     use exact::{Draws, simd_levels};
-    use hist_kernels::{Census, Counted, Narrow, Peaks, Sums, Wide};
+    use hist_kernels::{Counted, MaxAbs, Narrow, RoundingStats, Sums, Wide};
 
-    use crate::split::{Bounds, Criterion, Search, Typical};
+    use crate::split::{Bounds, Criterion, NodeSearch, RowStats};
     use crate::{GrowParams, Monotone};
 
     /// A panel whose lanes each bin the same rows in their own way, and the rows' sums.
@@ -136,7 +136,7 @@ mod tests {
     }
 
     #[test]
-    fn ceilings_are_never_below_the_best_score_and_close_to_it() {
+    fn upper_bounds_are_never_below_the_best_score_and_close_to_it() {
         for (seed, level) in (0..600).zip(simd_levels().into_iter().cycle()) {
             let (draws, stride) = (Draws::new(seed), [4, 8][seed as usize / 2 % 2]);
             let mean = [0.0, 0.01, -2.0][seed as usize % 3];
@@ -147,27 +147,27 @@ mod tests {
                 min_child_weight: limit(4),
                 ..GrowParams::default()
             };
-            let grid = Peaks::of(level, &[1.0], &[1.0]).coarse_grid().unwrap();
+            let grid = MaxAbs::of(level, &[1.0], &[1.0]).coarse_grid().unwrap();
             let total = Counted::new(total, 0.0);
-            let search = Search {
+            let search = NodeSearch {
                 level,
                 params: &params,
                 criterion: &Criterion::new(&params, grid),
                 total,
-                typical: Typical::new(&Census::default(), grid, grid, total),
+                row_stats: RowStats::new(&RoundingStats::default(), grid, grid, total),
                 bounds: Bounds::NONE,
-                allowed: None,
+                features: None,
                 draws: exact::Draws::new(0),
             };
-            let ceilings = search.ceilings(&cells, stride);
-            for (quad, ceilings) in ceilings[..stride].chunks(4).enumerate() {
+            let upper_bounds = search.upper_bounds(&cells, stride);
+            for (quad, upper_bounds) in upper_bounds[..stride].chunks(4).enumerate() {
                 let bins = &cells.as_chunks().0[quad..];
                 let found = search.thresholds(bins, stride / 4, [Monotone::Free; 4]);
-                for (&ceiling, found) in ceilings.iter().zip(found) {
-                    assert!(ceiling >= found.score, "seed {seed}");
+                for (&upper_bound, found) in upper_bounds.iter().zip(found) {
+                    assert!(upper_bound >= found.score, "seed {seed}");
                     let is_hard = params.min_child_weight + params.reg_lambda == 0.0;
                     assert!(
-                        is_hard || found.score < 0.0 || ceiling <= found.score * 1.001,
+                        is_hard || found.score < 0.0 || upper_bound <= found.score * 1.001,
                         "seed {seed}"
                     );
                 }

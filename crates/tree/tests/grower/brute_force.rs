@@ -3,7 +3,7 @@
 use approx::assert_relative_eq;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tree::{GrowParams, NodeId, Policy, Rule, Test, Tree};
+use tree::{GrowParams, LeftBins, NodeId, Policy, Rule, Tree};
 
 use crate::{CATEGORICAL, Data, params};
 
@@ -48,23 +48,26 @@ impl Twin<'_> {
 
     fn best_gain(&self, rows: &[u32]) -> Option<f64> {
         let layout = self.data.index.layout();
-        let tests = |feature| -> Vec<Test> {
+        let tests = |feature| -> Vec<LeftBins> {
             let bins = 1..layout.lane(feature).map_or(0, |lane| lane.bins as u16);
             match feature {
                 CATEGORICAL => (1..15)
                     .map(|set| {
-                        Test::Among(bins.clone().filter(|bin| set >> (bin - 1) & 1 == 1).collect())
+                        LeftBins::Among(
+                            bins.clone().filter(|bin| set >> (bin - 1) & 1 == 1).collect(),
+                        )
                     })
                     .collect(),
                 _ => bins
                     .flat_map(|bin| {
-                        [false, true].map(|missing_left| Test::UpTo { bin, missing_left })
+                        [false, true].map(|missing_left| LeftBins::UpTo { bin, missing_left })
                     })
                     .collect(),
             }
         };
-        let rules = (0..layout.features())
-            .flat_map(|feature| tests(feature).into_iter().map(move |test| Rule { feature, test }));
+        let rules = (0..layout.features()).flat_map(|feature| {
+            tests(feature).into_iter().map(move |left_bins| Rule { feature, left_bins })
+        });
         // Sorting finds the best subset only when nothing limits or penalises the sides.
         let exact_subsets = self.params.reg_lambda == 0.0;
         let rules = rules.filter(|rule| exact_subsets || rule.feature != CATEGORICAL);

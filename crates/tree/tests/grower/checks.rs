@@ -4,7 +4,6 @@ use tree::{GrowError, Monotone};
 
 use crate::*;
 
-/// Rows whose right leaves are 10 and 50.
 fn two_steps() -> (Data, Grower) {
     let grads = vec![-10.0, -10.0, -50.0, -50.0];
     let data = Data::new(&Schema::numeric(1), &[1.0, 1.0, 2.0, 2.0], grads, vec![1.0; 4]);
@@ -18,21 +17,13 @@ fn fit(data: &Data, params: GrowParams) -> Result<Tree, GrowError> {
 }
 
 #[test]
-fn stale_peaks_change_nothing_and_hide_no_nan() {
-    let (mut data, mut grower) = two_steps();
-    let mut grow = |data: &Data, peaks| {
-        let mut work = Workspace::default();
-        let mut shards = [MemoryShard::new(&data.index, &data.grads, &data.hessians, &mut work)];
-        grower.grow(&mut shards[..], peaks, Draws::new(0))
-    };
-    let of = |value: f64| Peaks::of(simd_level(), &[value], &[value]);
-    for peaks in [Peaks::default(), of(0.01), of(1e200)] {
-        let tree = grow(&data, peaks).unwrap();
-        assert_eq!([tree.nodes()[1].weight, tree.nodes()[2].weight], [10.0, 50.0]);
-    }
-    let earlier = data.peaks();
-    data.grads[0] = f64::NAN;
-    assert!(matches!(grow(&data, earlier), Err(GrowError::NotFinite(_))));
+fn a_gradient_that_is_not_finite_is_refused_in_any_shard() {
+    let ((good, mut grower), (mut bad, _)) = (two_steps(), two_steps());
+    bad.grads[0] = f64::NAN;
+    let [mut first, mut second] = [Workspace::default(), Workspace::default()];
+    let mut shards = [(&good, &mut first), (&bad, &mut second)]
+        .map(|(data, work)| MemoryRows::new(&data.index, &data.grads, &data.hessians, work));
+    assert!(matches!(grower.grow(&mut shards[..], Draws::new(0)), Err(GrowError::NotFinite(_))));
 }
 
 #[test]

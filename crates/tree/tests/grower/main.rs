@@ -2,13 +2,14 @@
 
 mod brute_force;
 mod checks;
+mod device;
+mod raw_values;
 mod reproducible;
 mod shape;
 
-use exact::{Level, simd_level};
+use exact::{SimdLevel, simd_level};
 use ghist::{BinIndex, Categories, Cuts, Features, Kind, Schema};
-use hist_kernels::Peaks;
-use tree::{Draws, GrowParams, Grower, MemoryShard, NodeId, Tree, Workspace};
+use tree::{Draws, GrowParams, Grower, MemoryRows, NodeId, Tree, Workspace};
 
 /// Binned rows whose gradients and Hessians are multiples of 1/64, so that no grid rounds them.
 struct Data {
@@ -68,10 +69,6 @@ impl Data {
         }
     }
 
-    fn peaks(&self) -> Peaks {
-        Peaks::of(simd_level(), &self.grads, &self.hessians)
-    }
-
     fn bin(&self, row: u32, feature: usize) -> u16 {
         self.index.column(feature).unwrap().bin(row)
     }
@@ -81,15 +78,15 @@ impl Data {
     }
 
     /// Grows a tree, and checks that every row was noted in the leaf that its bins lead to.
-    fn grow_at(&self, level: Level, params: &GrowParams) -> Tree {
+    fn grow_at(&self, level: SimdLevel, params: &GrowParams) -> Tree {
         let mut work = Workspace::default();
-        let mut shard =
-            MemoryShard::new(&self.index, &self.grads, &self.hessians, &mut work).with_level(level);
-        let mut grower = Grower::new(self.index.layout(), params.clone()).with_level(level);
-        let tree = grower.grow(&mut shard, self.peaks(), Draws::new(8)).unwrap();
+        let mut rows = MemoryRows::new(&self.index, &self.grads, &self.hessians, &mut work)
+            .with_simd_level(level);
+        let mut grower = Grower::new(self.index.layout(), params.clone()).with_simd_level(level);
+        let tree = grower.grow(&mut rows, Draws::new(8)).unwrap();
         for (row, &node) in (0..).zip(work.row_nodes()) {
             assert_eq!(
-                tree.landings()[node as usize],
+                tree.node_map()[node as usize],
                 walk(&tree, |feature| self.bin(row, feature))
             );
         }

@@ -1,68 +1,68 @@
 //! Threads, instruction sets, row order, shards and the memory cap never change a tree.
 
-use exact::{Level, simd_level};
-use ghist::Layout;
-use hist_kernels::{Census, Counted, FeatureHistogram, Grid, NodeHistogram, Scratch, Sums, Wide};
+use exact::{SimdLevel, simd_level};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tree::{
-    Draws, GrowParams, Grower, Histograms, MemoryShard, Monotone, NodeId, Policy, Route, Shard,
+    CellType, Counted, Draws, Grid, GrowError, GrowParams, Grower, Histograms, MaxAbs, MemoryRows,
+    Monotone, NodeId, NodeSplit, Policy, RoundingStats, Scratch, SummedHistograms, TreeRows, Wide,
     Workspace,
 };
 
 use crate::{Data, params};
 
 /// A shard that is reached only through bytes, as one on another machine would be.
-struct Remote<'a>(MemoryShard<'a>, &'a Layout);
-
-struct Received<'a, S>(Vec<NodeHistogram<S>>, &'a Layout);
+struct Remote<'a>(MemoryRows<'a>);
 
 fn send<T: Serialize + DeserializeOwned>(message: T) -> T {
     postcard::from_bytes(&postcard::to_stdvec(&message).unwrap()).unwrap()
 }
 
-impl Shard for Remote<'_> {
-    fn begin(&mut self, coarse: Grid, features: Option<&[bool]>) -> Census {
-        send(self.0.begin(send(coarse), features))
+impl TreeRows for Remote<'_> {
+    type Error = GrowError;
+
+    fn max_abs(&mut self) -> Result<MaxAbs, GrowError> {
+        self.0.max_abs().map(send)
     }
 
-    fn refine(&mut self, fine: Grid) -> Wide {
-        send(self.0.refine(send(fine)))
+    fn begin(&mut self, coarse: Grid, only: Option<&[bool]>) -> Result<RoundingStats, GrowError> {
+        self.0.begin(send(coarse), only).map(send)
     }
 
-    fn histograms<S: Sums>(&mut self, nodes: &[NodeId]) -> impl Histograms<S> {
-        let (layout, source) = (self.1, self.0.histograms::<S>(nodes));
-        let build = |position| {
-            let mut histogram = NodeHistogram::new(layout);
-            for (slab, out) in histogram.slabs_mut(layout).enumerate() {
-                source.fill(position, slab, &Scratch::default(), out);
-            }
-            send(histogram)
-        };
-        Received((0..nodes.len()).map(build).collect(), layout)
+    fn refine(&mut self, fine: Grid) -> Result<Wide, GrowError> {
+        self.0.refine(send(fine)).map(send)
     }
 
-    fn split(&mut self, routes: &[Route]) -> Option<Vec<[u64; 2]>> {
-        // Without the counts, the grower chooses the child to sum by its Hessians.
-        self.0.split(&send(routes.to_vec()));
-        None
+    fn histograms(&mut self, nodes: &[NodeId], of: CellType) -> Result<Histograms<'_>, GrowError> {
+        let (mut reply, mut merged) = (SummedHistograms::default(), SummedHistograms::default());
+        reply.add(&self.0.histograms(nodes, send(of))?, &Scratch::default())?;
+        merged.merge(&send(reply))?;
+        Ok(merged.into())
     }
 
-    fn settle(&mut self, routes: &[Route], nodes: usize, fine: Grid) -> FeatureHistogram<Counted> {
-        send(self.0.settle(&send(routes.to_vec()), nodes, send(fine)))
+    fn partition(&mut self, splits: &[NodeSplit]) -> Result<Option<Vec<[u64; 2]>>, GrowError> {
+        // Without the counts, the child to sum is chosen by its Hessians.
+        self.0.partition(&send(splits.to_vec())).map(|_| None)
     }
-}
 
-impl<S: Sums> Histograms<S> for Received<'_, S> {
-    fn fill(&self, position: usize, slab: usize, _: &Scratch, out: &mut [S]) {
-        out.copy_from_slice(&self.0[position][self.1.slabs()[slab].cells.clone()][..out.len()]);
+    fn sum_leaves(
+        &mut self,
+        last_splits: &[NodeSplit],
+        nodes: usize,
+        fine: Grid,
+    ) -> Result<Vec<Counted>, GrowError> {
+        self.0.sum_leaves(&send(last_splits.to_vec()), nodes, send(fine)).map(send)
+    }
+
+    fn batch_bytes(&self) -> usize {
+        1 << 17
     }
 }
 
 fn assert_reproducible(data: &Data, params: &GrowParams) {
     let expected = data.grow(params);
     assert!(expected.nodes().len() > 20);
-    for (threads, level) in [(1, Level::Portable), (7, simd_level())] {
+    for (threads, level) in [(1, SimdLevel::Portable), (7, simd_level())] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         assert_eq!(pool.install(|| data.grow_at(level, params)), expected);
     }
@@ -77,16 +77,13 @@ fn assert_reproducible(data: &Data, params: &GrowParams) {
     let parts = [&order[..1001], &[], &order[1001..]].map(|rows| data.select(rows));
     let mut work: [Workspace; 3] = Default::default();
     let shards = parts.iter().zip(&mut work).map(|(part, work)| {
-        Remote(
-            MemoryShard::new(&part.index, &part.grads, &part.hessians, work),
-            part.index.layout(),
-        )
+        Remote(MemoryRows::new(&part.index, &part.grads, &part.hessians, work))
     });
     let (mut shards, mut grower): (Vec<_>, _) =
         (shards.collect(), Grower::new(data.index.layout(), params.clone()));
     // Twice, since the second tree starts from the first one's buffers.
     for _ in 0..2 {
-        assert_eq!(grower.grow(&mut shards[..], data.peaks(), Draws::new(8)).unwrap(), expected);
+        assert_eq!(grower.grow(&mut shards[..], Draws::new(8)).unwrap(), expected);
     }
 }
 

@@ -10,7 +10,7 @@ mod tally;
 use std::sync::Arc;
 
 use ghist::{BinIndex, Cuts, Features, Schema};
-use hist_kernels::Peaks;
+use hist_kernels::MaxAbs;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -83,8 +83,8 @@ impl Encoding {
 
         let mut grids = Vec::new();
         if mode != CategoryEncoding::Codes && outputs <= MAX_OUTPUTS && !singles.is_empty() {
-            let peaks: Vec<Peaks> = shards.ask(Question::GradientPeaks)?;
-            let all = peaks.into_iter().map(Peaks::coarse_grid).collect::<Result<_, _>>();
+            let peaks: Vec<MaxAbs> = shards.ask(Question::GradientPeaks)?;
+            let all = peaks.into_iter().map(MaxAbs::coarse_grid).collect::<Result<_, _>>();
             grids = all.map_err(|_| TrainError::Diverged { round: 0 })?;
         }
         let tally = |inputs: Vec<Inputs>, most_keys| -> Result<Vec<Tally>, TrainError> {

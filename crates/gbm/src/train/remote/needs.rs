@@ -108,7 +108,14 @@ impl Needs {
         for i in 0..3 {
             page_optional(bench.start.as_mut().map(|all| &mut all[i]), self.start, pager);
         }
-        bench.work.page([self.coarse, self.fine, self.partition], pager);
+        bench.work.page(
+            tree::WorkspaceAccess {
+                coarse: self.coarse,
+                fine: self.fine,
+                partition: self.partition,
+            },
+            pager,
+        );
         match &mut state.encoded {
             Some((_, index)) if self.encodes => index.page(false, |_| false, &mut Replacing(pager)),
             Some((_, index)) => index.page(self.records, |f| self.columns.contains(&f), pager),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use exact::Draws;
 use hist_kernels::Grid;
 use serde::{Deserialize, Serialize};
-use tree::{NodeId, Route};
+use tree::{CellType, NodeId, NodeSplit};
 
 use crate::train::protocol::{Change, Question, Scope};
 use crate::train::quantile::Digits;
@@ -38,7 +38,7 @@ pub(super) enum Order {
     Grow(usize, Step),
 }
 
-/// The methods of a [`Plot`](crate::train::plot::Plot) and of a [`tree::Shard`].
+/// The methods of a [`Plot`](crate::train::plot::Plot) and of a [`tree::TreeRows`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Step {
     /// Begins an output's turn, and with the first a round. It asks for the peaks.
@@ -48,15 +48,14 @@ pub(super) enum Step {
     Sample(Sampler, Draws),
     Begin(Grid, Option<Vec<bool>>),
     Refine(Grid),
-    Split(Vec<Route>),
+    Split(Vec<NodeSplit>),
     Histograms {
         nodes: Vec<NodeId>,
-        narrow: bool,
-        counted: bool,
+        cell_type: CellType,
         refined: bool,
     },
     Settle {
-        routes: Vec<Route>,
+        routes: Vec<NodeSplit>,
         nodes: usize,
         fine: Grid,
     },

@@ -2,19 +2,16 @@
 
 use std::sync::Arc;
 
-use exact::simd_level;
-use ghist::{BinIndex, Cuts, Features, Layout, Pager};
-use hist_kernels::{Counted, Narrow, NarrowCounted, Scratch, Sums, Wide, merge};
-use rayon::prelude::*;
+use ghist::{BinIndex, Cuts, Features, Pager};
 use serde::{Deserialize, Serialize};
-use tree::{Histograms, NodeId, Shard as _};
+use tree::TreeRows;
 
 use super::needs::Needs;
 use super::order::{Order, Step};
 use super::{Reply, Request};
 use crate::train::dataset::{Part, Shape};
 use crate::train::error::ensure;
-use crate::train::output::{Bench, OutputRows};
+use crate::train::output::Bench;
 use crate::train::protocol::{Answer, Scope, unfit};
 use crate::train::rows::RowState;
 use crate::{Examples, Params, TrainError};
@@ -163,9 +160,9 @@ fn grow(
     }
     let waiting = state.outputs().nth(output).ok_or_else(unfit)?;
     if matches!(step, Step::Derive) {
-        return Ok(Answer::Peaks(vec![waiting.derive(bench)]));
+        return Ok(Answer::MaxAbs(vec![waiting.derive(bench)]));
     }
-    let (layout, trains) = (waiting.index.layout(), waiting.part.scope == Scope::Training);
+    let trains = waiting.part.scope == Scope::Training;
     let mut rows = waiting.on(bench);
     let floats = |sums: &[u8]| Answer::Floats(bytemuck::cast_slice(sums).to_vec());
     match step {
@@ -173,22 +170,25 @@ fn grow(
         Step::KeepStart => rows.keep_start(),
         Step::Sizes(coarse) => return Ok(Answer::Integers(rows.sizes(*coarse).0)),
         Step::Sample(sampler, draws) => {
-            return Ok(Answer::Peaks(vec![rows.sample(*sampler, *draws)]));
+            return Ok(Answer::MaxAbs(vec![rows.sample(*sampler, *draws)]));
         }
         Step::Begin(coarse, features) => {
-            return Ok(Answer::Census(rows.shard().begin(*coarse, features.as_deref())));
+            return Ok(Answer::RoundingStats(rows.shard().begin(*coarse, features.as_deref())?));
         }
-        Step::Refine(fine) => return Ok(floats(bytemuck::bytes_of(&rows.shard().refine(*fine)))),
-        Step::Split(routes) => drop(rows.shard().split(routes)),
+        Step::Refine(fine) => return Ok(floats(bytemuck::bytes_of(&rows.shard().refine(*fine)?))),
+        Step::Split(routes) => drop(rows.shard().partition(routes)?),
         Step::Histograms { .. } if !trains => {}
-        Step::Histograms { nodes, narrow, counted, .. } => match (narrow, counted) {
-            (true, false) => add_histograms::<Narrow>(rows, layout, nodes, reply)?,
-            (true, true) => add_histograms::<NarrowCounted>(rows, layout, nodes, reply)?,
-            (false, false) => add_histograms::<Wide>(rows, layout, nodes, reply)?,
-            (false, true) => add_histograms::<Counted>(rows, layout, nodes, reply)?,
-        },
+        Step::Histograms { nodes, cell_type, .. } => {
+            if matches!(reply.answer, Answer::Nothing) {
+                reply.answer = Answer::Histograms(Default::default());
+            }
+            let Answer::Histograms(summed) = &mut reply.answer else { return Err(unfit()) };
+            summed.add(&rows.shard().histograms(nodes, *cell_type)?, &reply.scratch)?;
+        }
         Step::Settle { routes, nodes, fine } => {
-            return Ok(floats(bytemuck::cast_slice(&rows.shard().settle(routes, *nodes, *fine))));
+            return Ok(floats(bytemuck::cast_slice(
+                &rows.shard().sum_leaves(routes, *nodes, *fine)?,
+            )));
         }
         Step::LeafDigits { landings, coarse, digits } => {
             return Ok(Answer::Integers(rows.leaf_residuals(landings, *coarse).count(digits)));
@@ -196,42 +196,4 @@ fn grow(
         Step::AddTree(values) => rows.add_tree(values),
     }
     Ok(Answer::Nothing)
-}
-
-/// Adds each slab to the reply while it is in cache. A reply of its own would be far larger.
-fn add_histograms<S: Sums>(
-    mut rows: OutputRows<'_>,
-    layout: &Layout,
-    nodes: &[NodeId],
-    Reply { answer, scratch }: &mut Reply,
-) -> Result<(), TrainError> {
-    let len = nodes.len() * layout.cells();
-    if matches!(answer, Answer::Nothing) {
-        let words = len * size_of::<S>() / size_of::<u64>();
-        *answer = if S::NARROW {
-            Answer::Integers(vec![0; words])
-        } else {
-            Answer::Floats(vec![0.0; words])
-        };
-    }
-    let mut rest: &mut [S] = match answer {
-        Answer::Integers(words) if S::NARROW => bytemuck::cast_slice_mut(words),
-        Answer::Floats(words) if !S::NARROW => bytemuck::cast_slice_mut(words),
-        _ => return Err(unfit()),
-    };
-    let mut tasks = Vec::new();
-    for position in 0..nodes.len() {
-        for (slab, of) in layout.slabs().iter().enumerate() {
-            tasks.push((position, slab, rest.split_off_mut(..of.cells.len()).ok_or_else(unfit)?));
-        }
-    }
-    let (mut shard, scratch): (_, &Scratch) = (rows.shard(), scratch);
-    let source = shard.histograms::<S>(nodes);
-    tasks.into_par_iter().for_each(|(position, slab, totals)| {
-        scratch.with(totals.len(), |cells| {
-            source.fill(position, slab, scratch, cells);
-            merge(simd_level(), totals, cells);
-        });
-    });
-    Ok(())
 }
