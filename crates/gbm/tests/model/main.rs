@@ -8,6 +8,8 @@ mod metrics;
 mod monotonicity;
 mod ndcg;
 #[cfg(feature = "train")]
+mod objectives;
+#[cfg(feature = "train")]
 mod params;
 mod row;
 mod samples;
