@@ -1,7 +1,8 @@
 //! Objectives: each one's loss, and the [`Description`] from which all other code knows it.
 //!
 //! A new objective is a file with its description and its [`Formula`](formula::Formula), and a line in
-//! [`Objective`]. Nothing outside this folder asks which objective it has.
+//! [`Objective`]. Write the description out in full, so that the compiler asks for every field; only
+//! close relatives inherit from each other. Nothing outside this folder asks which objective it has.
 
 mod counts;
 mod description;

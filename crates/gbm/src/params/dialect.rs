@@ -4,7 +4,7 @@ use super::settings::{ParamTexts, canonical};
 use super::{ClassWeight, ParamError, Parameter, Params, Preset, Settings};
 use crate::metric::{Metric, MetricError, Task};
 use crate::objective::Library::{self, Lightgbm, Xgboost};
-use crate::objective::{MaxDeltaStep, Objective};
+use crate::objective::{Alias, MaxDeltaStep, Objective};
 
 /// A `max_delta_step` that no leaf under a log link comes near.
 const UNBOUNDED: &str = "1000000";
@@ -22,11 +22,15 @@ impl Settings {
         self.preset.library().or(spelled.filter(|library| matches!(library, Xgboost | Lightgbm)))
     }
 
-    /// Whether the objective is spelled as one of LightGBM's two for binary labels, and if so, whether
-    /// as the one for fractions. The other takes any label above 0 for 1.
-    pub fn lightgbm_fractions(&self) -> Option<bool> {
+    /// Whether the objective is spelled as LightGBM's `binary`, which takes any label above 0 for 1.
+    pub fn refuses_fractions(&self) -> bool {
+        self.lightgbm_binary().is_some_and(|alias| !alias.is_for_fractions)
+    }
+
+    /// The objective's alias, if it is spelled as one of LightGBM's for two classes.
+    fn lightgbm_binary(&self) -> Option<&Alias> {
         let spelling = self.spelled_objective.filter(|it| it.objective.task() == Task::Binary)?;
-        (spelling.alias.library == Lightgbm).then_some(spelling.alias.is_for_fractions)
+        Some(spelling.alias).filter(|alias| alias.library == Lightgbm)
     }
 
     /// The number of classes, if `num_class` asks for more than one output.
@@ -62,7 +66,7 @@ impl Settings {
         let is_on = |name| self.get(name) == Some("true");
         let weighs =
             is_on("is_unbalance") || self.get("scale_pos_weight").is_some_and(|x| x != "1");
-        if weighs && self.lightgbm_fractions() == Some(true) {
+        if weighs && self.lightgbm_binary().is_some_and(|alias| alias.is_for_fractions) {
             return refuse(
                 "a weight on a class",
                 "LightGBM has none with cross_entropy; use binary",

@@ -132,9 +132,7 @@ pub(crate) fn check_unnamed(settings: &Settings, chosen: Objective) -> Result<()
 /// The target with the classes that `num_class` asks for, so that a label is its prediction's column.
 fn as_settings_say(mut target: Target, settings: &Settings) -> Result<Target> {
     ensure(
-        settings.lightgbm_fractions() != Some(false)
-            || target.kind != Kind::Number
-            || target.columns.len() > 1,
+        !settings.refuses_fractions() || target.kind != Kind::Number || target.columns.len() > 1,
         "the labels are fractions, and LightGBM's binary would take any above 0 for 1; \
          to fit them as probabilities, pass --objective logistic",
     )?;
