@@ -1,13 +1,16 @@
-//! One view of the values of every Arrow type, so that each rule is written once.
+//! What the values of every Arrow type mean to a learner, so that each rule is written once.
 
 use std::fmt::Write;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
-use arrow_array::{Array, ArrayRef};
+use arrow_array::types::{
+    Float32Type, Int8Type, Int16Type, Int32Type, UInt8Type, UInt16Type, UInt32Type,
+};
+use arrow_array::{Array, Float64Array, Int64Array};
 use arrow_schema::{DataType, TimeUnit};
 use messages::{Message, Opt, message};
 
+use crate::arrays::{Value, Values, per_second};
 use crate::error::NOT_UTF8;
 use crate::parse::number::whole;
 use crate::parse::time::Moment;
@@ -69,74 +72,96 @@ pub(crate) fn visit(
     array: &dyn Array,
     each: &mut impl FnMut(usize, Cell<'_>) -> Result<(), Message>,
 ) -> Result<(), Fault> {
-    use DataType::*;
     macro_rules! cells {
         ($values:expr, $cell:expr) => {
             $values.iter().enumerate().try_for_each(|(row, value)| {
-                let cell = value.map_or(Ok(Cell::Null), $cell);
-                cell.and_then(|cell| each(row, cell)).map_err(|message| (Some(row), message))
+                each(row, value.map_or(Cell::Null, $cell)).map_err(|message| (Some(row), message))
             })
         };
     }
-    let float = |value: f64| if value.is_nan() { Cell::Null } else { Cell::Float(value) };
-    match array.data_type() {
-        Utf8 => cells!(array.as_string::<i32>(), |text| Ok(Cell::Text(text))),
-        Binary => cells!(array.as_binary::<i32>(), |bytes| {
-            str::from_utf8(bytes).map(Cell::Text).map_err(|_| NOT_UTF8.into())
-        }),
-        Boolean => cells!(array.as_boolean(), |value| Ok(Cell::Boolean(value))),
-        Int64 => cells!(array.as_primitive::<Int64Type>(), |v| Ok(Cell::Integer(v.into()))),
-        UInt64 => cells!(array.as_primitive::<UInt64Type>(), |v| Ok(Cell::Integer(v.into()))),
-        Float64 => cells!(array.as_primitive::<Float64Type>(), |value| Ok(float(value))),
+    // Every caller compiles these loops anew, so only the commonest types have their own.
+    if let Some(texts) = array.as_string_opt::<i32>() {
+        cells!(texts, Cell::Text)
+    } else if let Some(floats) = floats(array) {
+        cells!(floats, float)
+    } else if let Some(integers) = integers(array) {
+        cells!(integers, |value| Cell::Integer(value.into()))
+    } else {
+        visit_values(array, each)
+    }
+}
 
-        LargeUtf8 | Utf8View | Null => visit(&cast(array, &Utf8)?, each),
-        LargeBinary | BinaryView => visit(&cast(array, &Binary)?, each),
-        Float16 | Float32 => visit(&cast(array, &Float64)?, each),
-        integer if integer.is_integer() => visit(&cast(array, &Int64)?, each),
-        Dictionary(_, values) => visit(&cast(array, values)?, each),
+fn visit_values(
+    array: &dyn Array,
+    each: &mut dyn FnMut(usize, Cell<'_>) -> Result<(), Message>,
+) -> Result<(), Fault> {
+    check_type(array.data_type())?;
+    let mut buffer = String::new();
+    Values::of(array).iter().enumerate().try_for_each(|(row, value)| {
+        let cell = cell(value, &mut buffer);
+        cell.and_then(|cell| each(row, cell)).map_err(|message| (Some(row), message))
+    })
+}
 
-        // Going through text rounds once, and so gives what the same digits give in a CSV file.
-        Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) => {
-            cells!(cast(array, &Utf8)?.as_string::<i32>(), |text| match whole(text) {
-                Some(value) => Ok(Cell::Integer(value)),
-                None => text.parse().map(float).map_err(|error| message!("{error}")),
-            })
-        }
-        Duration(unit) => cells!(ticks(array)?.as_primitive::<Int64Type>(), |ticks| {
-            Ok(Cell::Float(Moment::from_ticks(ticks, per_second(unit), false).seconds()))
-        }),
-        time @ (Date32 | Date64 | Timestamp(..) | Time32(_) | Time64(_)) => {
-            let (scale, per_second) = match time {
-                Timestamp(unit, _) | Time32(unit) | Time64(unit) => (1, per_second(unit)),
-                Date32 => (86_400, 1),
-                _ => (1, 1000),
-            };
-            let is_zoned = matches!(time, Timestamp(_, Some(_)));
-            cells!(ticks(array)?.as_primitive::<Int64Type>(), |ticks| {
-                Ok(Cell::Time(Moment::from_ticks(ticks * scale, per_second, is_zoned)))
-            })
-        }
+fn check_type(data_type: &DataType) -> Result<(), Fault> {
+    use DataType::*;
+    match data_type {
+        Dictionary(_, values) => check_type(values),
+        Null | Boolean | Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => Ok(()),
+        plain if plain.is_primitive() && !matches!(plain, Interval(_)) => Ok(()),
         other => Err((None, message!("values of type {other} cannot be used; pass {}", Opt::Drop))),
     }
 }
 
-fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, Fault> {
-    arrow_cast::cast(array, to).map_err(|error| (None, message!("{error}")))
+#[inline]
+fn cell<'a>(value: Value<'a>, buffer: &mut String) -> Result<Cell<'a>, Message> {
+    let moment = |ticks, unit, is_zoned| Moment::from_ticks(ticks, per_second(unit), is_zoned);
+    Ok(match value {
+        Value::Null => Cell::Null,
+        Value::Text(text) => Cell::Text(text),
+        Value::Bytes(bytes) => Cell::Text(str::from_utf8(bytes).map_err(|_| NOT_UTF8)?),
+        Value::Boolean(value) => Cell::Boolean(value),
+        Value::Integer(value) => Cell::Integer(value),
+        Value::Single(value) => float(value.into()),
+        Value::Double(value) => float(value),
+        // Going through text rounds once, and so gives what the same digits give in a CSV file.
+        Value::Decimal { .. } => {
+            value.print(buffer)?;
+            match whole(buffer) {
+                Some(value) => Cell::Integer(value),
+                None => float(buffer.parse().map_err(|error| message!("{error}"))?),
+            }
+        }
+        Value::Date(days) => Cell::Time(moment(i64::from(days) * 86_400, TimeUnit::Second, false)),
+        Value::Timestamp { ticks, unit, is_zoned } => Cell::Time(moment(ticks, unit, is_zoned)),
+        Value::TimeOfDay(ticks, unit) => Cell::Time(moment(ticks, unit, false)),
+        Value::Duration(ticks, unit) => Cell::Float(moment(ticks, unit, false).seconds()),
+        Value::Other(..) => unreachable!("check_type refuses these"),
+    })
 }
 
-/// The integers behind a temporal array.
-fn ticks(array: &dyn Array) -> Result<ArrayRef, Fault> {
-    match array.data_type().primitive_width() {
-        Some(4) => cast(&cast(array, &DataType::Int32)?, &DataType::Int64),
-        _ => cast(array, &DataType::Int64),
-    }
+#[inline]
+fn float(value: f64) -> Cell<'static> {
+    if value.is_nan() { Cell::Null } else { Cell::Float(value) }
 }
 
-fn per_second(unit: &TimeUnit) -> i64 {
-    match unit {
-        TimeUnit::Second => 1,
-        TimeUnit::Millisecond => 1_000,
-        TimeUnit::Microsecond => 1_000_000,
-        TimeUnit::Nanosecond => 1_000_000_000,
-    }
+fn floats(array: &dyn Array) -> Option<Float64Array> {
+    Some(match array.data_type() {
+        DataType::Float32 => array.as_primitive::<Float32Type>().unary(f64::from),
+        DataType::Float64 => array.as_primitive().clone(),
+        _ => return None,
+    })
+}
+
+fn integers(array: &dyn Array) -> Option<Int64Array> {
+    Some(match array.data_type() {
+        DataType::Int8 => array.as_primitive::<Int8Type>().unary(i64::from),
+        DataType::Int16 => array.as_primitive::<Int16Type>().unary(i64::from),
+        DataType::Int32 => array.as_primitive::<Int32Type>().unary(i64::from),
+        DataType::Int64 => array.as_primitive().clone(),
+        DataType::UInt8 => array.as_primitive::<UInt8Type>().unary(i64::from),
+        DataType::UInt16 => array.as_primitive::<UInt16Type>().unary(i64::from),
+        DataType::UInt32 => array.as_primitive::<UInt32Type>().unary(i64::from),
+        _ => return None,
+    })
 }

@@ -8,6 +8,7 @@ use ghist::{Categories, IntegerType, Notation, Scalar};
 use messages::{Message, Opt, message};
 use rayon::prelude::*;
 
+use crate::arrays::{Values, cast};
 use crate::cells::{self, Cell, Fault};
 use crate::encode::{booleans, lookup::Lookup, lookup::Miss, numbers, times};
 use crate::error::list;
@@ -165,12 +166,15 @@ impl Column {
     /// # Errors
     /// If the text is not UTF-8.
     pub fn text(&self) -> Result<Vec<String>> {
-        let array = crate::write::printable(&self.array()?);
-        let texts = array.and_then(|array| {
-            let format = arrow_cast::display::ArrayFormatter::try_new(&array, &Default::default())?;
-            (0..array.len()).map(|row| format.value(row).try_to_string()).collect()
-        });
-        texts.map_err(|error| self.error(error.to_string()))
+        let mut texts = Vec::with_capacity(self.rows());
+        for chunk in self.decoded_chunks()? {
+            for value in Values::of(&chunk).iter() {
+                let mut text = String::new();
+                value.print(&mut text).map_err(|why| self.error(why))?;
+                texts.push(text);
+            }
+        }
+        Ok(texts)
     }
 
     /// The values as one Arrow array: of the file's own type, or strings from a text file.
@@ -178,17 +182,23 @@ impl Column {
     /// # Errors
     /// If the text is not UTF-8, or too long for one array.
     pub fn array(&self) -> Result<ArrayRef> {
+        let chunks = self.decoded_chunks()?;
+        let chunks: Vec<&dyn Array> = chunks.iter().map(AsRef::as_ref).collect();
+        arrow_select::concat::concat(&chunks).map_err(|error| self.error(error.to_string()))
+    }
+
+    /// The chunks, with all those of a text file as strings.
+    fn decoded_chunks(&self) -> Result<Vec<ArrayRef>> {
         let mut chunks = self.chunks.clone();
         if self.source().is_text() {
             for chunk in chunks.iter_mut().filter(|chunk| chunk.data_type() == &DataType::Binary) {
                 // This finds the bad row, unless it has been filtered out.
                 self.fold(|(): &mut (), _, _| Ok(()))?;
-                let text = arrow_cast::cast(chunk, &DataType::Utf8);
+                let text = cast(chunk, &DataType::Utf8);
                 *chunk = text.map_err(|error| self.error(error.to_string()))?;
             }
         }
-        let chunks: Vec<&dyn Array> = chunks.iter().map(AsRef::as_ref).collect();
-        arrow_select::concat::concat(&chunks).map_err(|error| self.error(error.to_string()))
+        Ok(chunks)
     }
 
     pub(crate) fn source(&self) -> &Source {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, UInt32Array, new_null_array};
-use arrow_cast::CastOptions;
+use arrow_array::{ArrayRef, new_null_array};
 use arrow_schema::{ArrowError, DataType};
 
+use crate::arrays::{cast, select};
 use crate::column::Conventions;
 use crate::origin::{Origin, Places, Source};
 use crate::{Column, Error, Result, Table, Warnings, index, limits, names, period};
@@ -149,19 +149,11 @@ pub(crate) fn check_rows(file: &str, rows: usize) -> Result<()> {
     Ok(())
 }
 
-/// Converts an array. A value that does not fit is an error, where Arrow's default is a null.
-pub(crate) fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    if array.data_type() == to {
-        return Ok(array.clone());
-    }
-    arrow_cast::cast_with_options(array, to, &CastOptions { safe: false, ..Default::default() })
-}
-
 /// Chunks that repeat one value, and share their memory.
 fn repeated(value: &ArrayRef, rows: usize) -> Result<Vec<ArrayRef>, ArrowError> {
     const CHUNK_ROWS: usize = 1 << 15;
-    let zeros = UInt32Array::from_value(0, rows.min(CHUNK_ROWS));
-    let chunk = arrow_select::take::take(value, &zeros, None)?;
+    let chunk_rows = rows.min(CHUNK_ROWS);
+    let chunk = select(value, std::iter::repeat_n(0..1, chunk_rows), chunk_rows)?;
     let starts = (0..rows.max(1)).step_by(CHUNK_ROWS);
     Ok(starts.map(|start| chunk.slice(0, CHUNK_ROWS.min(rows - start))).collect())
 }

@@ -25,6 +25,7 @@
 
 #![forbid(unsafe_code)]
 
+mod arrays;
 mod cells;
 mod column;
 mod encode;

@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_buffer::BooleanBuffer;
 use ghist::{Features, Schema};
 use messages::{Opt, message};
 use rayon::prelude::*;
 
+use crate::arrays;
 use crate::column::in_order;
 use crate::encode::sparse::Sparse;
 use crate::error::quote;
@@ -195,12 +197,12 @@ impl Table {
         kept.filter_map(|row| self.origin.places.get(row)).for_each(|place| places.push(place));
         let origin = Origin { places: Arc::new(places), ..self.origin.clone() };
 
-        let mask = BooleanArray::from(keep.to_vec());
+        let mask = BooleanBuffer::from(keep);
         let columns = in_order(self.columns.par_iter().map(|column| {
             let mut first = 0;
             let chunks = column.chunks.iter().map(|chunk| {
                 first += chunk.len();
-                arrow_select::filter::filter(chunk, &mask.slice(first - chunk.len(), chunk.len()))
+                arrays::filter(chunk, &mask.slice(first - chunk.len(), chunk.len()))
                     .map_err(|error| column.error(error.to_string()))
             });
             let chunks = chunks.collect::<Result<_>>()?;

@@ -13,10 +13,9 @@ use arrow_schema::{DataType, SchemaRef};
 use atomic_file::AtomicFile;
 use ghist::Categories;
 use sink::{Encoding, Sink};
-pub(crate) use text::printable;
 
+use crate::arrays::cast;
 use crate::error::quote;
-use crate::frame::cast;
 use crate::{Column, Error, Result};
 
 /// One named column of a batch of results.
@@ -157,6 +156,10 @@ fn exactly(values: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
     }
     if values.logical_null_count() == values.len() {
         return Some(new_null_array(to, values.len()));
+    }
+    let is_zoned = |of| matches!(sink::unpacked(of), DataType::Timestamp(_, Some(_)));
+    if is_zoned(values.data_type()) != is_zoned(to) {
+        return None;
     }
     let plain = cast(values, sink::unpacked(values.data_type())).ok()?;
     let converted = cast(&plain, to).ok()?;

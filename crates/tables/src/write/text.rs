@@ -2,10 +2,9 @@
 
 use std::io;
 
-use arrow_array::{Array, ArrayRef, RecordBatch};
-use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_schema::{ArrowError, DataType};
+use arrow_array::{Array, RecordBatch};
 
+use crate::arrays::Values;
 use crate::parse::number::NumberParser;
 
 pub(super) fn csv_text(
@@ -23,15 +22,10 @@ pub(super) fn csv_text(
         }
         out.write_record(None::<&[u8]>)?;
     }
-    let arrays: Result<Vec<_>, _> = batch.columns().iter().map(printable).collect();
-    let (arrays, options) = (arrays.map_err(io::Error::other)?, FormatOptions::new());
-    let formats: Result<Vec<_>, _> =
-        arrays.iter().map(|array| ArrayFormatter::try_new(array, &options)).collect();
-    let formats = formats.map_err(io::Error::other)?;
+    let columns: Vec<_> = batch.columns().iter().map(|array| Values::of(array)).collect();
     for row in 0..batch.num_rows() {
-        for (array, format) in arrays.iter().zip(&formats) {
-            cell.clear();
-            format.value(row).write(&mut cell).map_err(io::Error::other)?;
+        for (array, values) in batch.columns().iter().zip(&columns) {
+            values.get(row).print(&mut cell).map_err(io::Error::other)?;
             if !array.data_type().is_numeric() {
                 defuse(&mut cell, &mut parser);
             }
@@ -49,15 +43,5 @@ fn defuse(cell: &mut String, parser: &mut NumberParser) {
         && !parser.parse_either(cell).is_some_and(f64::is_finite)
     {
         cell.insert(0, '\'');
-    }
-}
-
-/// The array in a form that Arrow can print. Named time zones would need a database, so they become UTC.
-pub(crate) fn printable(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
-    match array.data_type() {
-        DataType::Timestamp(unit, Some(_)) => {
-            arrow_cast::cast(array, &DataType::Timestamp(*unit, Some("+00:00".into())))
-        }
-        _ => Ok(array.clone()),
     }
 }

@@ -10,8 +10,9 @@ use serde_json::Value;
 
 use super::Part;
 use super::snapshot::{Protocol, Snapshot};
+use crate::arrays::cast;
 use crate::error::quote;
-use crate::frame::{Declared, Outline, cast};
+use crate::frame::{Declared, Outline};
 use crate::{Error, Result};
 
 pub(super) const LOG: &str = "_delta_log";

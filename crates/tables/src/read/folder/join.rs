@@ -7,9 +7,10 @@ use arrow_array::types::Float64Type;
 use arrow_array::{ArrayRef, new_null_array};
 use arrow_schema::DataType;
 
+use crate::arrays::cast;
 use crate::encode::sparse::Sparse;
 use crate::error::list;
-use crate::frame::{cast, check_rows};
+use crate::frame::check_rows;
 use crate::origin::{Origin, Places, Source};
 use crate::{Column, Error, Result, Table, Warnings};
 
