@@ -93,6 +93,7 @@ def test_a_callback_may_use_the_package(smooth):
 
 
 @linux
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="needs sys.monitoring")
 @pytest.mark.parametrize(
     "work",
     [
@@ -103,27 +104,35 @@ def test_a_callback_may_use_the_package(smooth):
         "model.explain(tall)",
     ],
 )
-def test_ctrl_c_interrupts_within_a_second(work):
-    # The timer's thread only runs if the interpreter lock is released.
+def test_ctrl_c_interrupts_a_native_call_before_it_ends(work):
+    # A signal that had to wait for the call's end is handled inside the monitor's callback,
+    # which makes no call, and so it is ignored.
+    # The pressing thread only runs if the interpreter lock is released.
     script = f"""{SETUP}
-import signal, threading, time
+import dis, signal, threading, time
 X, y, weight = X[:500], y[:500], weight[:500]
 model = tb.train({{"rounds": 1000 if "model" in {work!r} else 1}}, X, y)
 tall = np.zeros((8_000_000, 6), np.float32)
 wide = random.random((300_000 if "wide" in {work!r} else 1, 100), np.float32)
+def interrupt(_, frame):
+    if dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("CALL"):
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        raise KeyboardInterrupt
 def press():
-    global pressed
-    pressed = time.monotonic()
-    os.kill(os.getpid(), signal.SIGINT)
-signal.signal(signal.SIGINT, signal.default_int_handler)
-threading.Timer(0.2, press).start()
+    while True:
+        time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGINT)
+signal.signal(signal.SIGINT, interrupt)
+threading.Thread(target=press, daemon=True).start()
+sys.monitoring.use_tool_id(3, "returns")
+sys.monitoring.register_callback(3, sys.monitoring.events.C_RETURN, lambda *_: None)
+sys.monitoring.set_events(3, sys.monitoring.events.CALL)
 try:
     {work}
 except KeyboardInterrupt:
-    print(time.monotonic() - pressed, fit().rounds)
+    print(fit().rounds)
 """
-    delay, rounds = run(script)
-    assert float(delay) < 1 and rounds == "5"
+    assert run(script) == ["5"]
 
 
 def test_the_command_is_installed():
