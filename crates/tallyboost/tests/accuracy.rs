@@ -8,12 +8,13 @@ use std::io::Cursor;
 use std::ops::ControlFlow::Continue;
 use std::path::PathBuf;
 
-use tallyboost::{Job, Metric, Reader, Recipe, Table};
+use tallyboost::{Job, Metric, Reader, Recipe, Table, Threads};
 
 #[track_caller]
 fn assert_loss_below([train, test]: [Table; 2], metric: Metric, bound: f64) {
-    let job = Job::new(train, &Recipe::new("target")).unwrap();
-    let model = job.train(|_| Continue(())).unwrap().model;
+    // The tests run side by side, and on so few rows a second thread only costs time.
+    let fit = || Job::new(train, &Recipe::new("target"))?.train(|_| Continue(()));
+    let model = Threads::new(1).unwrap().run(fit).unwrap().model;
     let name = metric.to_string();
     let loss = tallyboost::evaluate(&model, test, &[metric]).unwrap().get(&name).unwrap();
     assert!(loss < bound, "the {name} is {loss}, and should be below {bound}");
