@@ -4,8 +4,10 @@ mod build;
 mod files;
 #[cfg(feature = "train")]
 mod losses;
+#[cfg(feature = "parallel")]
 mod metrics;
 mod monotonicity;
+#[cfg(feature = "parallel")]
 mod ndcg;
 #[cfg(feature = "train")]
 mod objectives;
