@@ -321,6 +321,7 @@ impl Model {
         self.as_derived(*feature).map_or(std::slice::from_ref(feature), Derived::inputs)
     }
 
+    #[inline]
     pub(crate) fn categories(&self, feature: u32) -> Option<&Categories> {
         self.schema.fields.get(feature as usize)?.kind.categories()
     }

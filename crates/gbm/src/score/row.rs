@@ -90,37 +90,25 @@ impl Model {
         self.score_row(|feature| self.encode(feature, row[feature]), options, buffer)
     }
 
-    /// The code of the category with this value, if the feature lists its categories and has that one.
-    pub fn category_code(&self, feature: usize, value: Value<'_>) -> Option<u32> {
-        let categories = self.categories(feature as u32)?;
-        let sorted = &self.codes_by_value[feature];
-        let search = |all: &[i64], n| sorted.binary_search_by_key(&n, |&code| all[code as usize]);
-        let found = match (value, categories) {
-            (Value::Text(text), Categories::Text(all)) => {
-                sorted.binary_search_by_key(&text, |&code| &all[code as usize])
-            }
-            (Value::Integer(n), Categories::Integer(all)) => search(all, n),
-            (Value::Number(x), Categories::Integer(all)) => {
-                search(all, i64::try_from(x as i128).ok().filter(|&n| n as f64 == x)?)
-            }
-            _ => return None,
-        };
-        Some(sorted[found.ok()?])
-    }
-
     /// The number that a view of features holds for a value.
     fn encode(&self, feature: usize, value: Value<'_>) -> f64 {
-        match (value, self.categories(feature as u32)) {
-            (Value::Missing, _) => f64::NAN,
-            (Value::Number(x), _) if x.is_nan() => x,
-            (Value::Integer(n), None | Some(Categories::Codes(_))) => {
-                self.number(feature, n as f64, || n.into())
+        let sorted = &self.codes_by_value[feature];
+        let search = |all: &[i64], n| sorted.binary_search_by_key(&n, |&code| all[code as usize]);
+        let found = match (value, self.categories(feature as u32)) {
+            (Value::Missing, _) => return f64::NAN,
+            (Value::Text(text), Some(Categories::Text(all))) => {
+                sorted.binary_search_by_key(&text, |&code| &all[code as usize]).ok()
             }
-            (Value::Number(x), None | Some(Categories::Codes(_))) => {
-                self.number(feature, x, || x.round() as i128)
+            (Value::Text(_), _) => None,
+            (Value::Integer(n), Some(Categories::Integer(all))) => search(all, n).ok(),
+            (Value::Number(x), Some(Categories::Integer(all))) if !x.is_nan() => {
+                let whole = i64::try_from(x as i128).ok().filter(|&n| n as f64 == x);
+                whole.and_then(|n| search(all, n).ok())
             }
-            _ => self.category_code(feature, value).map_or(UNKNOWN, f64::from),
-        }
+            (Value::Integer(n), _) => return self.number(feature, n as f64, || n.into()),
+            (Value::Number(x), _) => return self.number(feature, x, || x.round() as i128),
+        };
+        found.map_or(UNKNOWN, |at| sorted[at].into())
     }
 
     /// What the trees see for a number that is nearest to this float and this integer.
