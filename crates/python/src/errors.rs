@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use tallyboost::gbm::{ExplainError, FileError, PredictError, TrainError};
 use tallyboost::{Error, tables};
 
+import_exception!(tallyboost._errors, ClusterError);
 import_exception!(tallyboost._errors, DataError);
 import_exception!(tallyboost._errors, ModelError);
 import_exception!(tallyboost._errors, ParameterError);
@@ -41,8 +42,8 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         | Error::Train(TrainError::Param(_) | TrainError::Name { .. } | TrainError::Mismatch(_)) => {
             ParameterError::new_err(message)
         }
-        Error::Cluster(_)
-        | Error::Train(TrainError::Diverged { .. } | TrainError::MetricNotANumber { .. }) => {
+        Error::Cluster(_) | Error::Lost => ClusterError::new_err(message),
+        Error::Train(TrainError::Diverged { .. } | TrainError::MetricNotANumber { .. }) => {
             TrainingError::new_err(message)
         }
         Error::Load { .. }

@@ -174,7 +174,7 @@ def test_a_worker_that_stays_paused_is_an_error(client, rows, monkeypatch):
         while (not client.sync(client.scheduler.ncores_running)) != (fraction < 0.5):
             time.sleep(0.02)
 
-    with pytest.raises(tb.TrainingError, match="paused for lack of memory"):
+    with pytest.raises(tb.ClusterError, match="paused for lack of memory"):
         fit(
             DaskTallyRegressor(**PARAMS), spread(client, rows), callbacks=[lambda _: pause_at(1e-9)]
         )

@@ -16,7 +16,15 @@ from ._callbacks import (
 )
 from ._core import __version__
 from ._dataset import Dataset
-from ._errors import DataError, ModelError, ParameterError, TallyError, TallyWarning, TrainingError
+from ._errors import (
+    ClusterError,
+    DataError,
+    ModelError,
+    ParameterError,
+    TallyError,
+    TallyWarning,
+    TrainingError,
+)
 from ._explanation import Explanation
 from ._model import Model, load
 from ._plots import plot_importance, plot_metric, plot_tree
@@ -40,6 +48,7 @@ else:
 # Without the estimators, so that `import *` does not need scikit-learn.
 __all__ = [
     "Batches",
+    "ClusterError",
     "CrossValidation",
     "DataError",
     "Dataset",

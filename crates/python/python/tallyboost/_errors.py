@@ -25,8 +25,12 @@ class TrainingError(TallyError, ArithmeticError):
     """A gradient, leaf or metric is no longer a number."""
 
 
+class ClusterError(TallyError, RuntimeError):
+    """The workers of a cluster have failed for good."""
+
+
 class TallyWarning(UserWarning):
-    """A remark on work that still went ahead."""
+    """A doubt about work that still went ahead."""
 
 
 def warn(message: str) -> None:

@@ -72,7 +72,7 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
             return X
         if is_sparse(X):
             return X.tocsr()[:, places]
-        # By name, so that a column with another job, such as the exposure, is found too.
+        # By name, so that a column with another role, such as the exposure, is found too.
         columns = getattr(self, "_columns", None) or self.feature_names_in_
         return dict(zip(columns, X.T, strict=True))
 

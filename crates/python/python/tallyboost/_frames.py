@@ -12,7 +12,7 @@ from ._order import check_order
 from ._reading import missing_numbers
 from ._types import Data, Value, Values
 
-#: The jobs of columns that a model records, beside the target.
+#: The roles of columns that a model records, beside the target.
 ROLES = ("weight", "offset", "exposure", "group")
 
 #: Past this size, neighbouring integers share a 64-bit float.
@@ -156,7 +156,7 @@ class Frame:
         self.names = [by_number[name] for name in self.names] if is_numbered else list(names)
         return self
 
-    def add(self, job: str, values: Values, name: str | None = None) -> str | None:
+    def add(self, role: str, values: Values, name: str | None = None) -> str | None:
         """Adds one value per row, and returns their column's name.
 
         A string names a column that is there already. With a `name`, the values get exactly that
@@ -165,20 +165,20 @@ class Frame:
         if values is None or isinstance(values, str):
             return values
         if self._file:
-            raise DataError(f"with a file, {job} must be the name of one of its columns")
-        check_computed(job, values)
-        if check_order({**self._indexed, job: values}):
-            self._indexed[job] = values
+            raise DataError(f"with a file, {role} must be the name of one of its columns")
+        check_computed(role, values)
+        if check_order({**self._indexed, role: values}):
+            self._indexed[role] = values
         if name is None:
             own = getattr(values, "name", None)
-            name = own if isinstance(own, str) and own else job
+            name = own if isinstance(own, str) and own else role
             taken = {other.strip().lower() for other in (*self.names, *dict(self._others))}
             if self.is_sparse:
                 # A target of this name says that the features' numbers are a libsvm file's indices.
                 taken.add("label")
             while name.strip().lower() in taken:
                 name += "_"
-        self._others.append((name, column(job, values)))
+        self._others.append((name, column(role, values)))
         return name
 
     def add_labels(self, y: Values, names: Sequence[str] = ()) -> list[str]:
@@ -199,10 +199,10 @@ class Frame:
             targets = list(array.T) if array.ndim == 2 else [array]
         if names and len(names) != len(targets):
             raise DataError(f"y has {len(targets)} columns, but the model has {len(names)} targets")
-        jobs = ["target"] if len(targets) == 1 else [f"target_{i}" for i in range(len(targets))]
+        roles = ["target"] if len(targets) == 1 else [f"target_{i}" for i in range(len(targets))]
         return [
-            str(self.add(job, values, names[i] if names else None))
-            for i, (job, values) in enumerate(zip(jobs, targets, strict=True))
+            str(self.add(role, values, names[i] if names else None))
+            for i, (role, values) in enumerate(zip(roles, targets, strict=True))
         ]
 
     def table(self) -> Table:

@@ -201,8 +201,8 @@ class Model:
         frame, (targets, names) = self._frame(X, own), self._core.columns()
         y, *given = map(own.get, ("y", *per_row, "qid"))
         roles = [
-            name if values is None else frame.add(job, values)
-            for job, name, values in zip(ROLES, names, given, strict=True)
+            name if values is None else frame.add(role, values)
+            for role, name, values in zip(ROLES, names, given, strict=True)
         ]
         columns = (targets if y is None else frame.add_labels(y), roles)
         wanted = listed(metrics)
@@ -357,7 +357,8 @@ class Model:
             dict(zip(ROLES, self._core.columns()[1], strict=True)),
         )
         request: dict[str, object] = {
-            job: frame.add(job, own.get(job)) or recorded[job] for job in ("offset", "exposure")
+            role: frame.add(role, own.get(role)) or recorded[role]
+            for role in ("offset", "exposure")
         }
         request["rounds"], request["no_offset"] = own.get("rounds"), bool(own.get("no_offset"))
         request["interval"] = None

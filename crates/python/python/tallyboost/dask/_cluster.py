@@ -11,7 +11,7 @@ from distributed import CancelledError, Client, KilledWorker, wait
 
 from .. import _core
 from .._dataset import Dataset
-from .._errors import TrainingError
+from .._errors import ClusterError
 from .._sources import lacks_weights
 from .._types import Params, Value
 from . import _worker
@@ -122,7 +122,7 @@ class Cluster:
                 paused = homes - self._client.sync(scheduler.ncores_running).keys()
                 running = running if paused else time.monotonic()
                 if time.monotonic() - running > LONGEST_PAUSE:
-                    raise TrainingError(
+                    raise ClusterError(
                         f"worker {min(paused)} has paused for lack of memory; "
                         "give the workers more, or spread the rows over more of them"
                     ) from None
@@ -133,6 +133,6 @@ class Cluster:
     def _note_loss(self) -> None:
         self._losses += 1
         if self._losses > MOST_LOSSES:
-            raise TrainingError(
+            raise ClusterError(
                 f"workers were lost {self._losses} times in one fit; do they run out of memory?"
             )
