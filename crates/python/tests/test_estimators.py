@@ -192,6 +192,14 @@ def test_progress_and_plots(smooth, capsys):
     assert (len(tree.lines), len(tree.texts)) == (6, 7 + 6)
 
 
+def test_a_plotted_tree_shows_names_as_they_are():
+    name, x = "leaf 0.1234567 [a]", np.arange(40) / 3
+    model = tb.train({"preset": "plain", "rounds": 1}, {name: x}, x > 5)
+    *_, root = tb.plot_tree(model, max_depth=1).texts
+    assert " ".join(root.get_text().split()).startswith(f"{name} <= 5.16667 (")
+    assert root.get_bbox_patch().get_facecolor() == (1, 1, 1, 1)
+
+
 def test_the_plots_of_shap_take_an_explanation(penguins):
     import shap
 

@@ -215,3 +215,12 @@ def test_a_blank_line_of_one_column_gets_its_prediction(tmp_path):
     frame.write_csv(tmp_path / "t.csv")
     with pytest.warns(tb.TallyWarning, match="4 row"):
         np.testing.assert_array_equal(model.predict(tmp_path / "t.csv"), model.predict(frame))
+
+
+def test_a_folder_is_explained_as_its_rows_are(rows, tmp_path):
+    rows = rows.sort_values("year", kind="stable").reset_index(drop=True)
+    rows.to_parquet(tmp_path / "t", partition_cols=["year"], index=False)
+    model = tb.train(FEW, rows, "y")
+    found, expected = (model.explain(X, background=X) for X in (tmp_path / "t", rows))
+    np.testing.assert_array_equal(found.values, expected.values)
+    assert model.report(tmp_path / "t") == model.report(rows)

@@ -14,7 +14,7 @@ use crate::{models, report};
 pub struct Args {
     /// The model
     model: PathBuf,
-    /// The rows to score, or - for standard input
+    /// The rows to score: a file, a folder, or - for standard input
     data: PathBuf,
     /// The column of labels, if the model does not name it so (repeatable)
     #[arg(long, value_name = "COL")]

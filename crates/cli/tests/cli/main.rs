@@ -6,12 +6,14 @@ mod explain;
 #[cfg(target_os = "linux")]
 mod faults;
 mod flags;
+mod folders;
 mod formats;
 mod hw;
 mod labels;
 #[cfg(target_os = "linux")]
 mod limits;
 mod memory;
+mod messages;
 mod output;
 #[cfg(target_os = "linux")]
 mod peaks;
