@@ -3,8 +3,7 @@
 use std::fmt;
 
 use messages::{Message, Opt, ToMessage, message};
-
-use crate::error::file_name;
+use tables::{Table, Warnings};
 
 /// A doubt about work that still went ahead.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,17 +27,11 @@ pub enum Warning {
 }
 
 impl Warning {
-    pub(crate) fn about(
-        table: &tables::Table,
-        warnings: impl IntoIterator<Item = tables::Warning>,
-    ) -> Vec<Self> {
-        Self::in_file(&file_name(table), warnings)
+    pub(crate) fn about(table: &Table, warnings: Warnings) -> Vec<Self> {
+        Self::in_file(table.name(), warnings)
     }
 
-    pub(crate) fn in_file(
-        file: &str,
-        warnings: impl IntoIterator<Item = tables::Warning>,
-    ) -> Vec<Self> {
+    pub(crate) fn in_file(file: &str, warnings: Warnings) -> Vec<Self> {
         warnings.into_iter().map(|warning| Self::Data { file: file.into(), warning }).collect()
     }
 }

@@ -70,21 +70,22 @@ impl<'m> Explainer<'m> {
     pub fn new(model: &'m Model, mut explaining: ExplainerOptions) -> Result<Self> {
         let (mut background, mut warnings) = (None, Vec::new());
         if let Some(table) = explaining.background.take() {
+            let (name, rows, most) = (table.name(), table.rows(), Self::MAX_BACKGROUND);
+            let needs = format_args!("needs 1 to {most} rows, not {rows}; about 100 are usual");
             ensure!(
-                (1..=Self::MAX_BACKGROUND).contains(&table.rows()),
+                (1..=most).contains(&rows),
                 InvalidOption,
-                "{}: a background sample needs 1 to {} rows, not {}; about 100 are usual",
-                table.name(),
-                Self::MAX_BACKGROUND,
-                table.rows()
+                "{name}: {} {needs}",
+                Opt::Background
             );
-            let (encoded, remarks) = encode(model, &table)?;
-            (background, warnings) = (Some(encoded), Warning::about(&table, remarks));
+            let (encoded, about_values) = encode(model, &table)?;
+            background = Some(encoded);
+            warnings = Warning::about(&table, about_values);
         }
         Ok(Self { model, explaining, background, warnings })
     }
 
-    /// Remarks on the background sample.
+    /// Warnings about the background sample.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
@@ -128,8 +129,8 @@ impl<'m> Explainer<'m> {
     /// # Errors
     /// As [`Explainer::explain`], and if there are no rows.
     pub fn report_on(&self, table: &Table) -> Result<(Report<'m>, Vec<Warning>)> {
-        let (mut sample, (encoded, warnings)) =
-            (Sample::new(self.model), encode(self.model, table)?);
+        let (encoded, warnings) = encode(self.model, table)?;
+        let mut sample = Sample::new(self.model);
         sample.offer(&encoded.features());
         Ok((self.report_of(sample)?, Warning::about(table, warnings)))
     }
@@ -177,27 +178,18 @@ impl<'m> Explainer<'m> {
     }
 
     fn table_values(&self, table: &Table, features: &Features<'_>) -> Result<Vec<f64>> {
-        let roles = self.explaining.roles.as_ref().unwrap_or(self.model.roles());
-        let offsets = row_offsets(roles, table, self.explaining.no_offset)?;
-        ensure!(
-            offsets.is_some() || self.explaining.no_offset || !self.model.roles().needs_offset,
-            MissingOption,
-            "the model was trained with offsets, but names no column for them; pass {}",
-            Opt::NoOffset
-        );
-        let ExplainerOptions { interrupt, interactions, .. } = &self.explaining;
-        in_pieces(
-            interrupt.as_ref(),
-            FIRST_PIECE,
-            (features, offsets.as_deref()),
-            |rows, offsets| self.values(rows, offsets, *interactions),
-        )
+        let ExplainerOptions { roles, no_offset, interrupt, interactions, .. } = &self.explaining;
+        let offsets =
+            if *no_offset { None } else { row_offsets(self.model, roles.as_ref(), table)? };
+        in_pieces(interrupt.as_ref(), FIRST_PIECE, features, offsets.as_deref(), |rows, offsets| {
+            self.values(rows, offsets, *interactions)
+        })
     }
 
     fn values(&self, rows: &Features, offsets: Option<&[f64]>, pairs: bool) -> Result<Vec<f64>> {
         let background = self.background.as_ref().map(Encoded::features);
-        let mut options = ExplainOptions::default().rounds(self.explaining.rounds);
-        options = match offsets {
+        let options = ExplainOptions::default().rounds(self.explaining.rounds);
+        let mut options = match offsets {
             Some(offsets) => options.offsets(offsets),
             None => options.without_offsets(),
         };
@@ -220,12 +212,8 @@ impl<'m> Explainer<'m> {
     /// The name of each column to write, and its place among a row's values.
     fn columns(&self) -> Result<Vec<(String, usize)>> {
         let (fields, width) = (&self.model.schema().fields, self.width());
-        let most = limits::COLUMNS;
-        ensure!(
-            width <= most,
-            Unsupported,
-            "a row would have {width} values, but the limit is {most}"
-        );
+        let limit = limits::COLUMNS;
+        ensure!(width <= limit, Conflict, "a row would have {width} values; the limit is {limit}");
         let (mut columns, per_output) = (Vec::new(), width / self.model.outputs());
         for (name, start) in self.model.output_names().iter().zip((0..).step_by(per_output)) {
             let (shap, bias) = match self.model.outputs() {

@@ -162,10 +162,9 @@ impl FromStr for ModelFormat {
 
     fn from_str(text: &str) -> Result<Self> {
         let found = Self::NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
-        found.map(|&(_, format)| format).ok_or_else(|| {
-            let names: Vec<_> = Self::NAMED.iter().map(|&(name, _)| name).collect();
-            Error::InvalidOption(message!("{text:?} is not among the formats {}", names.join(", ")))
-        })
+        let names = Vec::from_iter(Self::NAMED.iter().map(|&(name, _)| name)).join(", ");
+        let unknown = message!("{text:?} is not among the formats {names}");
+        found.map(|&(_, format)| format).ok_or(Error::InvalidOption(unknown))
     }
 }
 

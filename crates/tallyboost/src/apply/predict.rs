@@ -45,7 +45,7 @@ pub struct Predictions {
     pub values: Vec<f64>,
     /// How many there are per row.
     pub width: usize,
-    /// Remarks on the table.
+    /// Warnings about the table.
     pub warnings: Vec<Warning>,
 }
 
@@ -58,22 +58,20 @@ pub fn predict(model: &Model, table: &Table, scoring: &ScoringOptions) -> Result
     Ok(Predictions { warnings: Warning::about(table, warnings), ..predictions })
 }
 
-/// As [`predict`], with the remarks apart, in a form that merges.
+/// As [`predict`], with the warnings apart, in a form that merges.
 pub(crate) fn score(
     model: &Model,
     table: &Table,
     scoring: &ScoringOptions,
 ) -> Result<(Predictions, Warnings)> {
     let options = PredictOptions::default().margin(scoring.margin).rounds(scoring.rounds);
-    let roles = scoring.roles.as_ref().unwrap_or(model.roles());
-    let offsets = row_offsets(roles, table, scoring.no_offset || scoring.leaves)?;
+    let offsets = match scoring.no_offset || scoring.leaves {
+        true => None,
+        false => row_offsets(model, scoring.roles.as_ref(), table)?,
+    };
     let ends = scoring.interval.map(|level| intervals(model, scoring, level)).transpose()?;
     let score = |features: &Features<'_>, offsets: Option<&[f64]>| {
-        let options = match offsets {
-            Some(offsets) => options.offsets(offsets),
-            None if scoring.no_offset => options.without_offsets(),
-            None => options,
-        };
+        let options = offsets.map_or(options.without_offsets(), |offsets| options.offsets(offsets));
         if scoring.leaves {
             return Ok(model.leaf_indices(features, options)?.into_iter().map(f64::from).collect());
         }
@@ -83,8 +81,9 @@ pub(crate) fn score(
         Ok(rows.flat_map(|row| row.iter().copied().chain(ends(row))).collect())
     };
     let (encoded, warnings) = encode(model, table)?;
-    let (rows, size) = ((&encoded.features(), offsets.as_deref()), model.trees().len().max(1));
-    let values = in_pieces(scoring.interrupt.as_ref(), UNINTERRUPTED.div_ceil(size), rows, score)?;
+    let first_piece = UNINTERRUPTED.div_ceil(model.trees().len().max(1));
+    let interrupt = scoring.interrupt.as_ref();
+    let values = in_pieces(interrupt, first_piece, &encoded.features(), offsets.as_deref(), score)?;
     Ok((Predictions { values, width: width(model, scoring), warnings: Vec::new() }, warnings))
 }
 
@@ -119,25 +118,26 @@ pub(crate) fn width(model: &Model, scoring: &ScoringOptions) -> usize {
     }
 }
 
-/// The offsets that the columns for them hold, unless they are waived.
-pub(crate) fn row_offsets(roles: &Roles, table: &Table, waived: bool) -> Result<Option<Vec<f64>>> {
-    if waived {
-        return Ok(None);
-    }
+/// The offsets in the columns that `roles` name, or else the model's own roles.
+pub(crate) fn row_offsets(
+    model: &Model,
+    roles: Option<&Roles>,
+    table: &Table,
+) -> Result<Option<Vec<f64>>> {
+    let roles = roles.unwrap_or(model.roles());
+    let advice = || message!("supply it, or pass {} to do without", Opt::NoOffset);
     for name in [&roles.offset, &roles.exposure].into_iter().flatten() {
-        ensure!(
-            has_column(table, name),
-            Data,
-            "{}: there is no column {name:?}, which the model adds as an offset; \
-             supply it, or pass {} to predict without it",
-            table.name(),
-            Opt::NoOffset
-        );
+        let problem =
+            format_args!("there is no column {name:?}, which the model adds as an offset");
+        ensure!(has_column(table, name), Data, "{}: {problem}; {}", table.name(), advice());
     }
-    offsets(table, roles, true)
+    let offsets = offsets(table, roles, true)?;
+    let is_enough = offsets.is_some() || !model.roles().needs_offset;
+    ensure!(is_enough, MissingOption, "the model was trained with an offset; {}", advice());
+    Ok(offsets)
 }
 
-/// The model's features, with every remark on the table.
+/// The model's features, with every warning about the table.
 pub(crate) fn encode(model: &Model, table: &Table) -> Result<(Encoded, Warnings)> {
     let (encoded, remarks) = crate::input::rows::encode(
         table,

@@ -27,7 +27,7 @@ impl Batching {
         Self(BATCH_ROWS.min(values / widest))
     }
 
-    /// Does `work` on each batch, and merges their remarks.
+    /// Does `work` on each batch, and merges their warnings.
     pub fn each(
         self,
         reader: Reader,
@@ -37,8 +37,7 @@ impl Batching {
         for table in reader.batches(self.0) {
             warnings.extend(work(&table?)?);
         }
-        let about_file = |warning| Warning::Data { file: file.clone(), warning };
-        Ok(warnings.into_iter().map(about_file).collect())
+        Ok(Warning::in_file(&file, warnings))
     }
 }
 
@@ -86,15 +85,9 @@ fn outputs(model: &Model, predictions: &Predictions, scoring: &ScoringOptions) -
     let width = predictions.width - 2 * usize::from(scoring.interval.is_some());
     let column = |name: String, i: usize| Output::numbers(name, rows.clone().map(|row| row[i]));
     let each = |stem: &str| -> Vec<Output> {
-        match width {
-            1 => vec![column(stem.into(), 0)],
-            _ => model
-                .output_names()
-                .iter()
-                .zip(0..width)
-                .map(|(name, i)| column(format!("{stem}_{name}"), i))
-                .collect(),
-        }
+        let name = |output| if width == 1 { stem.into() } else { format!("{stem}_{output}") };
+        let names = model.output_names().into_iter().map(name);
+        names.zip(0..width).map(|(name, i)| column(name, i)).collect()
     };
     let unnamed =
         (model.transform() == Transform::Softmax).then_some(Categories::Codes(width as u32));

@@ -42,7 +42,8 @@ impl Eq for Interrupt {}
 pub(crate) fn in_pieces(
     interrupt: Option<&Interrupt>,
     mut size: usize,
-    (features, offsets): (&Features<'_>, Option<&[f64]>),
+    features: &Features<'_>,
+    offsets: Option<&[f64]>,
     work: impl Fn(&Features<'_>, Option<&[f64]>) -> Result<Vec<f64>>,
 ) -> Result<Vec<f64>> {
     let rows = features.rows();

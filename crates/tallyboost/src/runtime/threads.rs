@@ -27,7 +27,6 @@ impl Threads {
     }
 
     /// The number in `OMP_NUM_THREADS`, which may go on with one for each level of nesting.
-    #[doc(hidden)]
     pub fn limit() -> Option<usize> {
         let levels = std::env::var("OMP_NUM_THREADS").ok()?;
         levels.split(',').next()?.trim().parse().ok().filter(|&count| count > 0)
@@ -54,13 +53,8 @@ impl Threads {
     /// # Errors
     /// If that is more than [`Threads::MAX`], or the system refuses.
     pub fn new(count: usize) -> Result<Self> {
-        ensure!(
-            count <= Self::MAX,
-            InvalidOption,
-            "{} must be at most {}",
-            Opt::Threads,
-            Self::MAX
-        );
+        let most = Self::MAX;
+        ensure!(count <= most, InvalidOption, "{} must be at most {most}", Opt::Threads);
         let count = if count == 0 { Self::available() } else { count };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build();
         pool.map(Self).map_err(|error| Error::Threads(error.to_string()))
@@ -72,7 +66,6 @@ impl Threads {
     }
 
     /// Starts `work` on these threads alone, and returns at once. A panic in it ends the process.
-    #[doc(hidden)]
     pub fn spawn(&self, work: impl FnOnce() + Send + 'static) {
         self.0.spawn(work);
     }

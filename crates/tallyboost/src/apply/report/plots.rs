@@ -87,15 +87,15 @@ pub fn summary(all: &[Series]) -> String {
 
 /// SHAP values against the feature's own values.
 pub fn dependence(series: &Series) -> String {
-    let (marks, mut remarks) = match series.field.kind {
+    let (marks, mut captions) = match series.field.kind {
         Kind::Category(_) | Kind::Boolean => (strips(series), Vec::new()),
         _ => scatter(series),
     };
     let missing = series.inputs.iter().filter(|input| input.is_nan()).count();
-    remarks.extend((missing > 0).then(|| format!("{missing} missing")));
+    captions.extend((missing > 0).then(|| format!("{missing} missing")));
     format!(
         r#"<figure class="card"><figcaption><bdi title="{name}">{name}</bdi><small>{}</small></figcaption><svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="Dependence on {name}">{marks}</svg></figure>"#,
-        remarks.join(" · "),
+        captions.join(" · "),
         name = text(&series.field.name, NAME),
     )
 }
