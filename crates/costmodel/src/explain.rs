@@ -5,7 +5,7 @@ use hwmodel::conv::{Blocking, FEATURE_NAMES};
 use serde::Serialize;
 
 use crate::model::{features, rows};
-use crate::{CostModel, Entry, Error};
+use crate::{CostModel, Error, RankedBlocking};
 
 /// The gap between two scores, shared out among the things in which the blockings differ.
 ///
@@ -40,7 +40,11 @@ pub struct Contribution {
 }
 
 impl Explanation {
-    pub(crate) fn new(model: &CostModel, first: &Entry, second: &Entry) -> Result<Self, Error> {
+    pub(crate) fn new(
+        model: &CostModel,
+        first: &RankedBlocking,
+        second: &RankedBlocking,
+    ) -> Result<Self, Error> {
         let (ours, theirs) = (&first.analysis, &second.analysis);
         let (row, other) = (rows([ours]), rows([theirs]));
         let background = features(&other)?;

@@ -32,6 +32,6 @@ pub use error::Error;
 pub use explain::{Contribution, Explanation};
 pub use model::CostModel;
 pub use models::Models;
-pub use rank::{Entry, Ranking};
-pub use train::{Quality, Regret, Sample, TrainOptions, Trained, train};
+pub use rank::{RankedBlocking, Ranking};
+pub use train::{Measurement, Quality, Regret, TrainOptions, TrainedCostModel, train};
 pub use {gbm, hwmodel};

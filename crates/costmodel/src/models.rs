@@ -16,10 +16,10 @@ const IN_SOURCE_TREE: &str = "src/gpu/intel/conv/jit";
 
 /// A cost model for every kind of layer and device.
 #[derive(Clone, Debug)]
-pub struct Models(Choice);
+pub struct Models(ModelChoice);
 
 #[derive(Clone, Debug)]
-enum Choice {
+enum ModelChoice {
     One(Box<CostModel>),
     /// Every kind is present.
     ByKind(BTreeMap<ModelKind, CostModel>),
@@ -27,13 +27,12 @@ enum Choice {
 
 impl From<CostModel> for Models {
     fn from(model: CostModel) -> Self {
-        Self(Choice::One(Box::new(model)))
+        Self(ModelChoice::One(Box::new(model)))
     }
 }
 
 impl Models {
     /// The files that [`Models::load`] reads.
-    #[doc(hidden)]
     pub fn files(path: &Path) -> Vec<PathBuf> {
         if path.is_dir() { in_folder(path) } else { vec![path.into()] }
     }
@@ -64,23 +63,23 @@ impl Models {
                 path,
                 format_args!("it has no model {kind}, as {kind}.bin or as oneDNN's C++ source"),
             )),
-            None => Ok(Self(Choice::ByKind(by_kind))),
+            None => Ok(Self(ModelChoice::ByKind(by_kind))),
         }
     }
 
     /// The model that scores kernels of this kind.
     pub fn get(&self, kind: ModelKind) -> &CostModel {
         match &self.0 {
-            Choice::One(model) => model,
-            Choice::ByKind(models) => &models[&kind],
+            ModelChoice::One(model) => model,
+            ModelChoice::ByKind(models) => &models[&kind],
         }
     }
 
     /// The model, if one scores every kind.
     pub fn single(&self) -> Option<&CostModel> {
         match &self.0 {
-            Choice::One(model) => Some(model),
-            Choice::ByKind(_) => None,
+            ModelChoice::One(model) => Some(model),
+            ModelChoice::ByKind(_) => None,
         }
     }
 

@@ -9,7 +9,7 @@ use crate::{CostModel, Error, Explanation, Models};
 /// A blocking and its standing.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Entry {
+pub struct RankedBlocking {
     /// Its place, from 1. One that is no candidate has the place that its score would give it.
     pub rank: usize,
     /// Whether it is among the blockings that are ranked.
@@ -30,7 +30,7 @@ pub struct Entry {
 pub struct Ranking<'a> {
     space: Space,
     model: Option<&'a CostModel>,
-    entries: Vec<Entry>,
+    entries: Vec<RankedBlocking>,
 }
 
 impl<'a> Ranking<'a> {
@@ -43,7 +43,7 @@ impl<'a> Ranking<'a> {
             predict(model, kernels).map_err(|error| outcome = Err(error)).unwrap_or_default()
         });
         outcome?;
-        let entries = (1..).zip(ranked?).map(|(rank, ranked)| Entry {
+        let entries = (1..).zip(ranked?).map(|(rank, ranked)| RankedBlocking {
             rank,
             candidate: true,
             score: ranked.score,
@@ -60,14 +60,14 @@ impl<'a> Ranking<'a> {
     }
 
     /// The candidates, best first.
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[RankedBlocking] {
         &self.entries
     }
 
     /// The standing of any blocking, or [`Error::Illegal`].
-    pub fn place(&self, blocking: &Blocking) -> Result<Entry, Error> {
+    pub fn place(&self, blocking: &Blocking) -> Result<RankedBlocking, Error> {
         self.space.check(blocking).map_err(Error::Illegal)?;
-        let same = |entry: &&Entry| entry.analysis.kernel.blocking == *blocking;
+        let same = |entry: &&RankedBlocking| entry.analysis.kernel.blocking == *blocking;
         if let Some(entry) = self.entries.iter().find(same) {
             return Ok(*entry);
         }
@@ -75,11 +75,15 @@ impl<'a> Ranking<'a> {
         let prediction = predict(self.model, &[analysis])?[0];
         let (score, registers) = (analysis.score(prediction), self.space.registers(blocking));
         let rank = 1 + self.entries.partition_point(|entry| entry.score >= score);
-        Ok(Entry { rank, candidate: false, score, prediction, registers, analysis })
+        Ok(RankedBlocking { rank, candidate: false, score, prediction, registers, analysis })
     }
 
     /// Why `first` scores as it does against `second`. It takes a model.
-    pub fn explain(&self, first: &Entry, second: &Entry) -> Result<Explanation, Error> {
+    pub fn explain(
+        &self,
+        first: &RankedBlocking,
+        second: &RankedBlocking,
+    ) -> Result<Explanation, Error> {
         let model = self.model.ok_or_else(|| Error::invalid("an explanation needs a model"))?;
         Explanation::new(model, first, second)
     }

@@ -14,7 +14,7 @@ pub(crate) const MAX_OUTPUTS: usize = 1 << 16;
 /// A format that can be imported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Source {
+pub enum ImportFormat {
     /// XGBoost's `.json`.
     XgboostJson,
     /// XGBoost's `.ubj`.
@@ -25,7 +25,7 @@ pub enum Source {
     Onednn,
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for ImportFormat {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
             Self::XgboostJson => "XGBoost JSON",
@@ -43,7 +43,7 @@ pub struct Imported {
     /// A model that gives the source's answers.
     pub model: Model,
     /// The format that the bytes were in.
-    pub source: Source,
+    pub source: ImportFormat,
     /// What to tell the user.
     pub notes: Vec<Note>,
 }
@@ -58,12 +58,12 @@ pub enum ImportError {
     )]
     Unrecognised,
     #[error("the {format} model is damaged or incomplete: {problem}")]
-    Invalid { format: Source, problem: String },
+    Invalid { format: ImportFormat, problem: String },
     #[error("the {format} model cannot be imported: {problem}")]
-    Unsupported { format: Source, problem: String },
+    Unsupported { format: ImportFormat, problem: String },
 }
 
-/// Reads a model in any [`Source`] format, which the content tells.
+/// Reads a model in any [`ImportFormat`] format, which the content tells.
 ///
 /// # Errors
 /// [`ImportError::Unrecognised`] if the bytes are in none of them, as Tallyboost's own files are.
@@ -71,14 +71,15 @@ pub enum ImportError {
 pub fn import(bytes: &[u8]) -> Result<Imported, ImportError> {
     let whole = bytes;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
-    let source = recognise(bytes).or_else(|| onednn::recognises(whole).then_some(Source::Onednn));
+    let source =
+        recognise(bytes).or_else(|| onednn::recognises(whole).then_some(ImportFormat::Onednn));
     let source = source.ok_or(ImportError::Unrecognised)?;
     let mut notes = Vec::new();
     let model = match source {
-        Source::XgboostJson => xgboost::read_json(bytes, &mut notes),
-        Source::XgboostUbjson => xgboost::read_ubjson(bytes, &mut notes),
-        Source::Lightgbm => lightgbm::read(bytes, &mut notes),
-        Source::Onednn => onednn::read(whole),
+        ImportFormat::XgboostJson => xgboost::read_json(bytes, &mut notes),
+        ImportFormat::XgboostUbjson => xgboost::read_ubjson(bytes, &mut notes),
+        ImportFormat::Lightgbm => lightgbm::read(bytes, &mut notes),
+        ImportFormat::Onednn => onednn::read(whole),
     };
     let model = model.map_err(|fault| fault.in_format(source))?;
     let fields = model.schema().fields.iter();
@@ -92,30 +93,30 @@ pub fn import(bytes: &[u8]) -> Result<Imported, ImportError> {
     Ok(Imported { model, source, notes })
 }
 
-fn recognise(bytes: &[u8]) -> Option<Source> {
+fn recognise(bytes: &[u8]) -> Option<ImportFormat> {
     match bytes {
-        [b't', b'r', b'e', b'e', b'\r' | b'\n', ..] => Some(Source::Lightgbm),
-        [b'{', b'L' | b'l' | b'I' | b'U' | b'i', ..] => Some(Source::XgboostUbjson),
+        [b't', b'r', b'e', b'e', b'\r' | b'\n', ..] => Some(ImportFormat::Lightgbm),
+        [b'{', b'L' | b'l' | b'I' | b'U' | b'i', ..] => Some(ImportFormat::XgboostUbjson),
         [b'{', rest @ ..] => {
             let starts = |key: &&str| rest.trim_ascii_start().starts_with(key.as_bytes());
-            ["\"learner\"", "\"version\""].iter().any(starts).then_some(Source::XgboostJson)
+            ["\"learner\"", "\"version\""].iter().any(starts).then_some(ImportFormat::XgboostJson)
         }
         _ => None,
     }
 }
 
 /// An [`ImportError`] that has yet to be told its format.
-pub(crate) enum Fault {
+pub(crate) enum ImportProblem {
     Invalid(String),
     Unsupported(String),
 }
 
-impl Fault {
+impl ImportProblem {
     pub fn invalid(problem: impl fmt::Display) -> Self {
         Self::Invalid(problem.to_string())
     }
 
-    pub fn in_format(self, format: Source) -> ImportError {
+    pub fn in_format(self, format: ImportFormat) -> ImportError {
         match self {
             Self::Invalid(problem) => ImportError::Invalid { format, problem },
             Self::Unsupported(problem) => ImportError::Unsupported { format, problem },
@@ -130,30 +131,32 @@ impl Fault {
     }
 }
 
-impl From<ModelError> for Fault {
+impl From<ModelError> for ImportProblem {
     fn from(error: ModelError) -> Self {
         Self::invalid(error)
     }
 }
 
-pub(crate) fn ensure(condition: bool, problem: impl fmt::Display) -> Result<(), Fault> {
-    if condition { Ok(()) } else { Err(Fault::invalid(problem)) }
+pub(crate) fn ensure(condition: bool, problem: impl fmt::Display) -> Result<(), ImportProblem> {
+    if condition { Ok(()) } else { Err(ImportProblem::invalid(problem)) }
 }
 
-pub(crate) fn parse<T: std::str::FromStr>(key: &str, text: &str) -> Result<T, Fault> {
-    text.trim().parse().map_err(|_| Fault::Invalid(format!("{key} cannot be {text:?}")))
+pub(crate) fn parse<T: std::str::FromStr>(key: &str, text: &str) -> Result<T, ImportProblem> {
+    text.trim().parse().map_err(|_| ImportProblem::Invalid(format!("{key} cannot be {text:?}")))
 }
 
 /// Refuses a declared count before anything is allocated for it.
-pub(crate) fn at_most(limit: usize, count: usize, what: &str) -> Result<usize, Fault> {
+pub(crate) fn at_most(limit: usize, count: usize, what: &str) -> Result<usize, ImportProblem> {
     match count <= limit {
         true => Ok(count),
-        false => Err(Fault::Unsupported(format!("it has {count} {what}; the limit is {limit}"))),
+        false => {
+            Err(ImportProblem::Unsupported(format!("it has {count} {what}; the limit is {limit}")))
+        }
     }
 }
 
 /// A tree as its file has it.
-pub(crate) struct Draft {
+pub(crate) struct RawTree {
     pub output: u32,
     pub nodes: Vec<Node>,
     pub statistics: Statistics,
@@ -164,8 +167,8 @@ pub(crate) struct Draft {
 }
 
 /// The trees, once their shapes are checked.
-pub(crate) fn finish(drafts: Vec<Draft>) -> Result<Vec<Tree>, Fault> {
-    let tree = |Draft { output, nodes, statistics, numbers, deleted }| {
+pub(crate) fn finish(drafts: Vec<RawTree>) -> Result<Vec<Tree>, ImportProblem> {
+    let tree = |RawTree { output, nodes, statistics, numbers, deleted }| {
         let tree = Tree::with_numbers(output, &nodes, &statistics, &numbers)?;
         let cut_off = nodes.len() - tree.nodes().len();
         ensure(
@@ -175,11 +178,13 @@ pub(crate) fn finish(drafts: Vec<Draft>) -> Result<Vec<Tree>, Fault> {
         Ok(tree)
     };
     let trees = drafts.into_iter().map(tree).enumerate();
-    trees.map(|(i, tree): (_, Result<_, Fault>)| tree.map_err(|fault| fault.in_tree(i))).collect()
+    trees
+        .map(|(i, tree): (_, Result<_, ImportProblem>)| tree.map_err(|fault| fault.in_tree(i)))
+        .collect()
 }
 
 /// Makes each feature that is split by category, and has no values, take every code that is listed.
-pub(crate) fn count_codes(fields: &mut [Field], trees: &[Draft]) {
+pub(crate) fn count_codes(fields: &mut [Field], trees: &[RawTree]) {
     for node in trees.iter().flat_map(|tree| &tree.nodes) {
         let Node::Split { feature, rule: Rule::Categorical { codes, .. }, .. } = node else {
             continue;

@@ -5,14 +5,14 @@ use std::fmt;
 use ghist::Scalar;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Label {
+pub(crate) enum CategoryLabel {
     Text(String),
     Integer(i128),
     Float(f64),
     Boolean(bool),
 }
 
-impl Label {
+impl CategoryLabel {
     /// The value of this type that displays as `text`.
     pub fn parse(text: String, scalar: Scalar) -> Option<Self> {
         match scalar {
@@ -45,7 +45,7 @@ impl Label {
 }
 
 /// As a model lists the category.
-impl fmt::Display for Label {
+impl fmt::Display for CategoryLabel {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Text(text) => text.fmt(formatter),

@@ -32,5 +32,5 @@ mod onnx;
 mod xgboost;
 
 pub use export::{ExportError, Exported, Format, ScoringInput, export, export_for};
-pub use import::{ImportError, Imported, Source, import};
+pub use import::{ImportError, ImportFormat, Imported, import};
 pub use note::{Note, Topic};

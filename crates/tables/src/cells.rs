@@ -65,13 +65,13 @@ impl<'a> Cell<'a> {
 }
 
 /// What went wrong, and in which row of the array if it concerns one.
-pub(crate) type Fault = (Option<usize>, Message);
+pub(crate) type CellError = (Option<usize>, Message);
 
 /// Calls `each` with every row's position and value, padding and all, until it fails.
 pub(crate) fn visit(
     array: &dyn Array,
     each: &mut impl FnMut(usize, Cell<'_>) -> Result<(), Message>,
-) -> Result<(), Fault> {
+) -> Result<(), CellError> {
     macro_rules! cells {
         ($values:expr, $cell:expr) => {
             $values.iter().enumerate().try_for_each(|(row, value)| {
@@ -94,7 +94,7 @@ pub(crate) fn visit(
 fn visit_values(
     array: &dyn Array,
     each: &mut dyn FnMut(usize, Cell<'_>) -> Result<(), Message>,
-) -> Result<(), Fault> {
+) -> Result<(), CellError> {
     check_type(array.data_type())?;
     let mut buffer = String::new();
     Values::of(array).iter().enumerate().try_for_each(|(row, value)| {
@@ -103,7 +103,7 @@ fn visit_values(
     })
 }
 
-fn check_type(data_type: &DataType) -> Result<(), Fault> {
+fn check_type(data_type: &DataType) -> Result<(), CellError> {
     use DataType::*;
     match data_type {
         Dictionary(_, values) => check_type(values),

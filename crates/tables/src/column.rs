@@ -9,11 +9,11 @@ use messages::{Message, Opt, message};
 use rayon::prelude::*;
 
 use crate::arrays::{Values, cast};
-use crate::cells::{self, Cell, Fault};
+use crate::cells::{self, Cell, CellError};
 use crate::encode::{booleans, lookup::Lookup, lookup::Miss, numbers, times};
 use crate::error::list;
-use crate::infer::{census::Counts, levels::Tally};
-use crate::origin::{Origin, Source};
+use crate::infer::{census::ContentCounts, levels::ValueCounts};
+use crate::origin::{FileInfo, Origin};
 use crate::{DateOrder, Decimal, Error, Location, Profile, Result};
 
 /// The most rows in one parallel task, which also bounds the temporary arrays of type conversions.
@@ -87,7 +87,7 @@ impl Column {
     /// # Errors
     /// If they are nested, or text that is not UTF-8.
     pub fn content(&self) -> Result<Content> {
-        Ok(Counts::of(self)?.content())
+        Ok(ContentCounts::of(self)?.content())
     }
 
     /// The values as numbers: NaN if missing, 0 and 1 for booleans, seconds since 1970 for times.
@@ -95,7 +95,7 @@ impl Column {
     /// # Errors
     /// If a value is not of the column's sort, or its decimal mark or date order is ambiguous.
     pub fn numbers(&self) -> Result<Vec<f64>> {
-        let counts = Counts::of(self)?;
+        let counts = ContentCounts::of(self)?;
         let notation = match counts.notation() {
             Notation::Plain => self.conventions.notation.get().unwrap_or(&Notation::Plain),
             shown => self.conventions.notation.get_or_init(|| shown),
@@ -133,7 +133,7 @@ impl Column {
     /// # Errors
     /// As [`Column::content`].
     pub fn labels(&self) -> Result<Categories> {
-        Ok(Tally::of(self)?.labels())
+        Ok(ValueCounts::of(self)?.labels())
     }
 
     /// The values as codes into known labels, matched by value.
@@ -201,7 +201,7 @@ impl Column {
         Ok(chunks)
     }
 
-    pub(crate) fn source(&self) -> &Source {
+    pub(crate) fn source(&self) -> &FileInfo {
         &self.origin.source
     }
 
@@ -294,7 +294,7 @@ impl Column {
         pieces
     }
 
-    fn explain(&self, first: usize, (row, message): Fault) -> Error {
+    fn explain(&self, first: usize, (row, message): CellError) -> Error {
         self.origin.locate(row.map(|row| first + row), Some(&self.name)).error(message)
     }
 }

@@ -7,7 +7,7 @@ use arrow_schema::{ArrowError, DataType};
 
 use crate::arrays::{cast, select};
 use crate::column::Conventions;
-use crate::origin::{Origin, Places, Source};
+use crate::origin::{FileInfo, Origin, Places};
 use crate::{Column, Error, Result, Table, Warnings, index, limits, names, period};
 
 /// What a folder says about the columns of one of its files.
@@ -31,7 +31,7 @@ pub(crate) struct Declared {
 
 /// Where the values of a column come from.
 #[derive(Clone)]
-enum Values {
+enum ColumnValues {
     /// A position in the file's header, and a type to convert to.
     Stored(usize, Option<DataType>),
     /// One value for all rows.
@@ -39,22 +39,26 @@ enum Values {
 }
 
 impl Outline {
-    fn columns(self, header: Vec<String>) -> Vec<(String, Values)> {
+    fn columns(self, header: Vec<String>) -> Vec<(String, ColumnValues)> {
         let Some(declared) = &self.declared else {
             // Some writers keep the keys in the files too.
             let keys = self.keys.into_iter().filter(|(name, _)| !header.contains(name));
-            let keys: Vec<_> = keys.map(|(name, value)| (name, Values::Constant(value))).collect();
+            let keys: Vec<_> =
+                keys.map(|(name, value)| (name, ColumnValues::Constant(value))).collect();
             let stored = header.into_iter().enumerate();
-            return stored.map(|(i, name)| (name, Values::Stored(i, None))).chain(keys).collect();
+            return stored
+                .map(|(i, name)| (name, ColumnValues::Stored(i, None)))
+                .chain(keys)
+                .collect();
         };
         let positions: ahash::AHashMap<_, _> = header.iter().zip(0..).collect();
         let values = |Declared { name, stored_name, data_type }: &Declared| {
             let key = self.keys.iter().find(|(key, _)| key == name);
             match (key, positions.get(stored_name)) {
-                (Some((_, value)), _) => Values::Constant(value.clone()),
-                (None, Some(&position)) => Values::Stored(position, data_type.clone()),
+                (Some((_, value)), _) => ColumnValues::Constant(value.clone()),
+                (None, Some(&position)) => ColumnValues::Stored(position, data_type.clone()),
                 // The column was added after this file was written.
-                (None, None) => Values::Constant(new_null_array(
+                (None, None) => ColumnValues::Constant(new_null_array(
                     data_type.as_ref().unwrap_or(&DataType::Null),
                     1,
                 )),
@@ -64,17 +68,17 @@ impl Outline {
     }
 }
 
-pub(crate) struct Frame {
-    pub source: Arc<Source>,
+pub(crate) struct TableBuilder {
+    pub source: Arc<FileInfo>,
     /// The positions in the file's own header of the columns to decode, rising.
     pub chosen: Vec<usize>,
     /// Each column of the tables, by its position in the source's header.
-    columns: Vec<(usize, Values, Arc<Conventions>)>,
+    columns: Vec<(usize, ColumnValues, Arc<Conventions>)>,
 }
 
-impl Frame {
+impl TableBuilder {
     /// Takes a source whose header is the file's own, and completes it from the outline.
-    pub fn new(mut source: Source) -> Result<Self> {
+    pub fn new(mut source: FileInfo) -> Result<Self> {
         let mut header = std::mem::take(&mut source.header);
         index::name_blanks(&mut header);
         let values: Vec<_>;
@@ -84,8 +88,8 @@ impl Frame {
         let columns: Vec<_> = columns.map(|i| (i, values[i].clone(), Arc::default())).collect();
         let mut chosen: Vec<_> = (columns.iter())
             .filter_map(|(_, values, _)| match values {
-                Values::Stored(position, _) => Some(*position),
-                Values::Constant(_) => None,
+                ColumnValues::Stored(position, _) => Some(*position),
+                ColumnValues::Constant(_) => None,
             })
             .collect();
         chosen.sort_unstable();
@@ -98,7 +102,7 @@ impl Frame {
         self.columns.len()
     }
 
-    /// A table from the chunks of each of [`Frame::chosen`].
+    /// A table from the chunks of each of [`TableBuilder::chosen`].
     pub fn table(
         &self,
         chunks: Vec<Vec<ArrayRef>>,
@@ -113,7 +117,7 @@ impl Frame {
             let name = self.source.header[*position].clone();
             let fail = |message| origin.locate(None, Some(&name)).error(message);
             let chunks = match values {
-                Values::Stored(position, data_type) => {
+                ColumnValues::Stored(position, data_type) => {
                     let own = chunks[self.chosen.partition_point(|other| other < position)].iter();
                     let convert = |chunk| match self.source.periods.get(position) {
                         Some(frequency) => period::starts(chunk, frequency),
@@ -121,10 +125,10 @@ impl Frame {
                     };
                     own.map(convert).collect()
                 }
-                Values::Constant(value) if self.source.is_text() => {
+                ColumnValues::Constant(value) if self.source.is_text() => {
                     cast(value, &DataType::Utf8).and_then(|text| repeated(&text, rows))
                 }
-                Values::Constant(value) => repeated(value, rows),
+                ColumnValues::Constant(value) => repeated(value, rows),
             };
             let chunks: Vec<_> = chunks.map_err(|error| fail(error.to_string()))?;
             if chunks.iter().map(|chunk| chunk.len()).sum::<usize>() != rows {

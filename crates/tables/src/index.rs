@@ -46,7 +46,6 @@ fn is_made_up(name: &str) -> bool {
 
 impl Column {
     /// Whether this is a row index or has no name, and so is a feature only on request.
-    #[doc(hidden)]
     pub fn is_aside(&self) -> bool {
         unnamed_position(&self.name).is_some()
             || is_made_up(&self.name)

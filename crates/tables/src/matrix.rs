@@ -8,7 +8,7 @@ use ghist::{Features, Field, Schema};
 use rayon::prelude::*;
 
 use crate::column::in_order;
-use crate::encode::{Values, encode, is_converted};
+use crate::encode::{FeatureValues, encode, is_converted};
 use crate::error::quote;
 use crate::origin::Origin;
 use crate::{Column, Error, Result, Warnings};
@@ -21,15 +21,15 @@ pub trait Matrix: Debug + Send + Sync {
 
 /// A table's rows of a matrix. Only columns whose numbers must be converted, as to codes, are copied.
 #[derive(Clone, Debug)]
-pub(crate) struct Lent {
+pub(crate) struct BorrowedMatrix {
     matrix: Arc<dyn Matrix>,
     /// The rows that are left, unless all are.
     kept: Option<Arc<[u32]>>,
     /// The features whose values are converted, with one for every row of the matrix.
-    coded: Vec<(usize, Values)>,
+    coded: Vec<(usize, FeatureValues)>,
 }
 
-impl Lent {
+impl BorrowedMatrix {
     pub fn new(matrix: Arc<dyn Matrix>) -> Self {
         Self { matrix, kept: None, coded: Vec::new() }
     }
@@ -80,7 +80,7 @@ impl Lent {
                 kept.iter()
                     .enumerate()
                     .for_each(|(row, &to)| spread[to as usize] = values.get(row));
-                values = Values::narrowest(spread);
+                values = FeatureValues::narrowest(spread);
             }
             Ok(((i, values), warning))
         };

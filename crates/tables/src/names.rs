@@ -7,7 +7,7 @@ use messages::{Opt, message};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{list, quote};
-use crate::origin::Source;
+use crate::origin::FileInfo;
 use crate::{Columns, Error, Format, Result, limits};
 
 /// For each wanted name, the positions in `header` that it could mean: those spelled exactly so,
@@ -47,7 +47,7 @@ pub(crate) fn strs(names: &[String]) -> Vec<&str> {
 }
 
 /// The positions of the columns to read.
-pub(crate) fn choose(source: &Source) -> Result<Vec<usize>> {
+pub(crate) fn choose(source: &FileInfo) -> Result<Vec<usize>> {
     let header = strs(&source.header);
     if header.len() > limits::COLUMNS {
         let message = format!("there are more columns than the limit of {}", limits::COLUMNS);
@@ -71,7 +71,7 @@ pub(crate) fn choose(source: &Source) -> Result<Vec<usize>> {
     Ok((0..header.len()).filter(|&i| chosen[i]).collect())
 }
 
-pub(crate) fn absent(source: &Source, names: &[&str]) -> Error {
+pub(crate) fn absent(source: &FileInfo, names: &[&str]) -> Error {
     let letters = |name: &str| fold(name).replace(|c: char| !c.is_alphanumeric(), "");
     let first = letters(names[0]);
     let advice = match source.header.iter().find(|name| letters(name) == first) {
@@ -91,7 +91,7 @@ pub(crate) fn absent(source: &Source, names: &[&str]) -> Error {
     Error::file(&source.name, message!("there is no column {}; {}", list(names), advice))
 }
 
-pub(crate) fn ambiguous(source: &Source, name: &str, found: Vec<&str>) -> Error {
+pub(crate) fn ambiguous(source: &FileInfo, name: &str, found: Vec<&str>) -> Error {
     let message = if found.iter().all(|&other| other == name) {
         format!("{} columns are called {}; rename all but one", found.len(), quote(name))
     } else {

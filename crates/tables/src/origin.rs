@@ -9,7 +9,7 @@ use crate::{Decimal, Format, Location, Position, ReadOptions, index, period};
 
 /// One file or stream, or a folder that was read whole. All of its batches share this.
 #[derive(Debug)]
-pub(crate) struct Source {
+pub(crate) struct FileInfo {
     pub name: String,
     /// `None` for Arrow data.
     pub format: Option<Format>,
@@ -25,7 +25,7 @@ pub(crate) struct Source {
     pub files: Vec<(u64, String)>,
 }
 
-impl Source {
+impl FileInfo {
     pub fn new(name: &str, format: Option<Format>, options: &ReadOptions) -> Self {
         Self {
             name: name.into(),
@@ -107,7 +107,7 @@ impl Places {
 /// The source and rows of one table.
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
-    pub source: Arc<Source>,
+    pub source: Arc<FileInfo>,
     pub places: Arc<Places>,
 }
 

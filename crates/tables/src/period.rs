@@ -22,13 +22,12 @@ pub(crate) fn frequency(field: &Field) -> Option<String> {
 ///
 /// # Errors
 /// If a period is out of range.
-#[doc(hidden)]
 pub fn plain_values(field: &Field, values: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     frequency(field).map_or_else(|| Ok(values.clone()), |frequency| starts(values, &frequency))
 }
 
 pub(crate) fn starts(counts: &ArrayRef, frequency: &str) -> Result<ArrayRef, ArrowError> {
-    let Some((rule, counts)) = Rule::of(frequency).zip(counts.as_primitive_opt::<Int64Type>())
+    let Some((rule, counts)) = Frequency::of(frequency).zip(counts.as_primitive_opt::<Int64Type>())
     else {
         // A nested column is an error only where it is used.
         let field = Field::new(format!("periods of {frequency}"), counts.data_type().clone(), true);
@@ -40,12 +39,12 @@ pub(crate) fn starts(counts: &ArrayRef, frequency: &str) -> Result<ArrayRef, Arr
 }
 
 /// The length of a period, and the start of number 0 from that of 1970.
-enum Rule {
+enum Frequency {
     Months(i64, i64),
     Microseconds(i64, i64),
 }
 
-impl Rule {
+impl Frequency {
     fn of(frequency: &str) -> Option<Self> {
         // The count is in the unit, whatever its multiple. After the dash comes where a period ends.
         let frequency = frequency.trim_start_matches(|c: char| c.is_ascii_digit());

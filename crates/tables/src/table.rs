@@ -13,9 +13,9 @@ use crate::arrays;
 use crate::column::in_order;
 use crate::encode::sparse::Sparse;
 use crate::error::quote;
-use crate::frame::Frame;
-use crate::matrix::{Lent, Matrix};
-use crate::origin::{Origin, Places, Source};
+use crate::frame::TableBuilder;
+use crate::matrix::{BorrowedMatrix, Matrix};
+use crate::origin::{FileInfo, Origin, Places};
 use crate::{Census, Column, Columns, Encoded, Error, Format, InferOptions, Location};
 use crate::{ReadOptions, Reader, Result, Warnings, limits, names};
 
@@ -28,7 +28,7 @@ pub struct Table {
     pub(crate) origin: Origin,
     pub(crate) columns: Vec<Column>,
     pub(crate) sparse: Option<Sparse>,
-    pub(crate) matrix: Option<Lent>,
+    pub(crate) matrix: Option<BorrowedMatrix>,
     pub(crate) warnings: Warnings,
 }
 
@@ -65,9 +65,9 @@ impl Table {
             let message = format!("record batch {} has other columns than the first", odd + 1);
             return Err(Error::file(name, message));
         }
-        let mut source = Source::new(name, None, options);
+        let mut source = FileInfo::new(name, None, options);
         source.describe(first.schema_ref());
-        let frame = Frame::new(source)?;
+        let frame = TableBuilder::new(source)?;
         let chunks = |&i: &usize| batches.iter().map(|batch| batch.column(i).clone()).collect();
         let places = Places::consecutive(1, batches.iter().map(RecordBatch::num_rows).sum());
         frame.table(frame.chosen.iter().map(chunks).collect(), places, Warnings::default())
@@ -88,7 +88,7 @@ impl Table {
         options: &ReadOptions,
     ) -> Result<Self> {
         matrix.iter().try_for_each(|matrix| Self::check_width(name, &matrix.features()))?;
-        let source = Source::new(name, None, options);
+        let source = FileInfo::new(name, None, options);
         if matrix.is_some() && source.missing.has_numbers() {
             return Err(Error::InvalidOption(message!(
                 "{name}: {} does not apply to a matrix; put NaN in place of those values",
@@ -110,15 +110,14 @@ impl Table {
             }
         }
         let (header, chunks): (_, Vec<_>) = columns.into_iter().unzip();
-        let frame = Frame::new(Source { header, ..source })?;
+        let frame = TableBuilder::new(FileInfo { header, ..source })?;
         let chunks = frame.chosen.iter().map(|&i| chunks[i].clone()).collect();
         let places = Places::consecutive(1, rows.unwrap_or(0));
         let table = frame.table(chunks, places, Warnings::default())?;
-        Ok(Self { matrix: matrix.map(Lent::new), ..table })
+        Ok(Self { matrix: matrix.map(BorrowedMatrix::new), ..table })
     }
 
     /// Refuses a matrix with more features than a file of its kind could have.
-    #[doc(hidden)]
     pub fn check_width(name: &str, matrix: &Features<'_>) -> Result<()> {
         let is_dense = matrix.columns().is_some();
         let limit = if is_dense { limits::COLUMNS } else { limits::SPARSE_INDEX as usize + 1 };
@@ -134,7 +133,6 @@ impl Table {
     ///
     /// # Errors
     /// If the numbers of rows differ.
-    #[doc(hidden)]
     pub fn beside(mut self, other: Self) -> Result<Self> {
         if let Some(column) = other.columns.first().filter(|_| other.rows() != self.rows()) {
             let (column, found, rows) = (quote(column.name()), other.rows(), self.rows());
@@ -218,7 +216,6 @@ impl Table {
     ///
     /// # Errors
     /// If it is not.
-    #[doc(hidden)]
     pub fn followed_by(self, mut next: Self) -> Result<Self> {
         let is_same = Arc::ptr_eq(&self.origin.source, &next.origin.source);
         if !is_same || self.matrix.is_some() || self.columns.len() != next.columns.len() {
@@ -236,15 +233,13 @@ impl Table {
     }
 
     /// The number of values in the table, its columns and its sparse or borrowed features.
-    #[doc(hidden)]
     pub fn values(&self) -> usize {
         let sparse = self.sparse.as_ref().map_or(0, |sparse| sparse.values.len());
-        let lent = self.matrix.as_ref().map_or(0, |matrix| matrix.features().stored_values());
-        self.rows() * self.columns.len() + sparse + lent
+        let borrowed = self.matrix.as_ref().map_or(0, |matrix| matrix.features().stored_values());
+        self.rows() * self.columns.len() + sparse + borrowed
     }
 
     /// The memory that the columns and the sparse features take.
-    #[doc(hidden)]
     pub fn bytes(&self) -> usize {
         let entries = self.sparse.as_ref().map_or(0, |sparse| sparse.values.len());
         let chunks = self.columns.iter().flat_map(|column| &column.chunks);

@@ -58,7 +58,7 @@ impl Args {
             .map(|kind| model.importance(kind));
         let bytes = std::fs::metadata(&self.model)?.len();
         let format = source.map_or("Tallyboost".into(), |source| source.to_string());
-        let summary = Summary { model: &model, format, bytes, importances, checks: &checks };
+        let summary = ModelSummary { model: &model, format, bytes, importances, checks: &checks };
         if self.json {
             print_json(&summary.json())?
         } else {
@@ -74,7 +74,7 @@ impl Args {
 }
 
 /// What follows a feature's type, if its notation changes how values are read.
-fn remark(notation: &Notation) -> String {
+fn describe_notation(notation: &Notation) -> String {
     match notation {
         Notation::Unit(unit) => format!(" in {unit}"),
         Notation::Anchored(_) => ", large integers".into(),
@@ -84,7 +84,7 @@ fn remark(notation: &Notation) -> String {
     }
 }
 
-struct Summary<'a> {
+struct ModelSummary<'a> {
     model: &'a Model,
     format: String,
     bytes: u64,
@@ -93,7 +93,7 @@ struct Summary<'a> {
     checks: &'a [ConstraintCheck],
 }
 
-impl Summary<'_> {
+impl ModelSummary<'_> {
     fn importance(&self, feature: usize) -> [Option<f64>; 3] {
         self.importances.each_ref().map(|all| all.as_ref().map(|all| all[feature]))
     }
@@ -186,7 +186,7 @@ impl Summary<'_> {
             let [splits, gain, cover] = self.importance(feature);
             let cells =
                 [splits.map(|count| count.to_string()), gain.map(number), cover.map(number)];
-            [name.clone(), format!("{}{size}{}", kind.name(), remark(notation))]
+            [name.clone(), format!("{}{size}{}", kind.name(), describe_notation(notation))]
                 .into_iter()
                 .chain(cells.map(|cell| cell.unwrap_or("-".into())))
                 .collect()

@@ -3,13 +3,13 @@
 use gbm::{Examples, Model, Params, Transform};
 use interop::onednn::MAX_LEAVES;
 
-use super::Sample;
+use super::Measurement;
 use super::edges::Edges;
 use crate::model::{TRAINED_ON, features, rows, schema, subjects};
 use crate::{CostModel, Error};
 
 pub(super) fn fit(
-    samples: &[&Sample],
+    samples: &[&Measurement],
     params: &Params,
     base: Option<&CostModel>,
 ) -> Result<CostModel, Error> {

@@ -15,14 +15,14 @@ use crate::{CostModel, Error};
 
 /// One timed kernel.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sample {
+pub struct Measurement {
     analysis: Analysis,
     seconds: f64,
     efficiency: f64,
     weight: f64,
 }
 
-impl Sample {
+impl Measurement {
     /// The time must be positive. A sample of weight 0 is as good as left out.
     pub fn new(analysis: Analysis, seconds: f64, weight: f64) -> Result<Self, Error> {
         let efficiency = analysis.efficiency(seconds).filter(|&e| (e as f32).is_normal());
@@ -66,7 +66,7 @@ impl Default for TrainOptions<'_> {
 /// The result of [`train`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Trained {
+pub struct TrainedCostModel {
     /// Fitted to all the samples.
     pub model: CostModel,
     /// The number of samples that have weight.
@@ -86,7 +86,10 @@ pub struct Trained {
 ///
 /// New trees stay within the limits of oneDNN's format, so the result can be exported to it
 /// whenever the base can.
-pub fn train(samples: &[Sample], options: &TrainOptions<'_>) -> Result<Trained, Error> {
+pub fn train(
+    samples: &[Measurement],
+    options: &TrainOptions<'_>,
+) -> Result<TrainedCostModel, Error> {
     let TrainOptions { params, base, holdout } = options;
     ensure(
         params.objective.alias(Library::Onednn).is_some(),
@@ -110,7 +113,7 @@ pub fn train(samples: &[Sample], options: &TrainOptions<'_>) -> Result<Trained, 
     } else if *holdout > 0.0 {
         warnings.push("all rows are of one layer, so none is held out to measure quality".into());
     }
-    Ok(Trained {
+    Ok(TrainedCostModel {
         model: fit::fit(&samples, params, *base)?,
         rows: samples.len(),
         layers: split.layers,
@@ -121,7 +124,7 @@ pub fn train(samples: &[Sample], options: &TrainOptions<'_>) -> Result<Trained, 
 }
 
 /// Signs of times in another unit.
-fn doubts(samples: &[&Sample]) -> Vec<String> {
+fn doubts(samples: &[&Measurement]) -> Vec<String> {
     let best = samples.iter().map(|sample| sample.efficiency).fold(0.0, f64::max);
     let doubt = match best {
         2.0.. => format!("a row runs at {best:.1} times the device's peak"),

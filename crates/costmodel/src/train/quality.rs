@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use gbm::{Metric, Scored};
 use serde::Serialize;
 
-use super::Sample;
+use super::Measurement;
 
 const TOP: [usize; 3] = [1, 5, 10];
 
@@ -39,7 +39,7 @@ pub struct Regret {
 }
 
 impl Quality {
-    pub(super) fn new(name: &'static str, samples: &[&Sample], predictions: &[f32]) -> Self {
+    pub(super) fn new(name: &'static str, samples: &[&Measurement], predictions: &[f32]) -> Self {
         let labels: Vec<_> = samples.iter().map(|sample| sample.efficiency).collect();
         let weights: Vec<_> = samples.iter().map(|sample| sample.weight).collect();
         let wide: Vec<_> = predictions.iter().copied().map(f64::from).collect();
@@ -54,9 +54,9 @@ impl Quality {
 
 /// For each problem that leaves a choice, its times from the highest score down. Among equal scores
 /// the slowest comes first, so that a tie earns nothing.
-fn times_by_score(samples: &[&Sample], predictions: &[f32]) -> Vec<Vec<f64>> {
+fn times_by_score(samples: &[&Measurement], predictions: &[f32]) -> Vec<Vec<f64>> {
     let mut problems = HashMap::<_, Vec<_>>::new();
-    for (Sample { analysis, seconds, .. }, &prediction) in samples.iter().zip(predictions) {
+    for (Measurement { analysis, seconds, .. }, &prediction) in samples.iter().zip(predictions) {
         let problem = (analysis.kernel.hardware, analysis.kernel.types, analysis.kernel.shape);
         problems.entry(problem).or_default().push((analysis.score(prediction), *seconds));
     }

@@ -6,7 +6,7 @@ mod tuned;
 
 use std::path::PathBuf;
 
-use costmodel::{Models, Ranking, Sample};
+use costmodel::{Measurement, Models, Ranking};
 use hwmodel::conv::Space;
 use hwmodel::{ConvProblem, Propagation};
 
@@ -33,12 +33,12 @@ fn samples(
     models: Option<&Models>,
     step: usize,
     slowdown: f64,
-) -> Vec<Sample> {
+) -> Vec<Measurement> {
     let rankings = layers.iter().map(|layer| Ranking::new(space(layer), models).unwrap());
     let entries = rankings.flat_map(|ranking| ranking.entries().to_vec()).step_by(step);
     let timed =
         entries.filter_map(|e| Some((e.analysis, e.analysis.seconds(e.prediction.into())?)));
     timed
-        .map(|(analysis, seconds)| Sample::new(analysis, slowdown * seconds, 1.0).unwrap())
+        .map(|(analysis, seconds)| Measurement::new(analysis, slowdown * seconds, 1.0).unwrap())
         .collect()
 }

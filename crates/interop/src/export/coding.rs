@@ -11,7 +11,7 @@ use ghist::{Categories, Field, Notation, Originals, Scalar};
 use super::Obstacle;
 use super::plain::{self, MAX_CATEGORIES, PlainTree};
 use crate::Format;
-use crate::label::Label;
+use crate::label::CategoryLabel;
 
 /// One categorical feature in another library.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(crate) struct Coding {
     /// The library's codes in ascending order, each with the model's. The rest are unknown categories.
     pairs: Vec<(u32, u32)>,
     /// The value of each of the library's codes, if a column is looked up.
-    pub list: Option<Vec<Label>>,
+    pub list: Option<Vec<CategoryLabel>>,
 }
 
 impl Coding {
@@ -37,7 +37,7 @@ impl Coding {
         self.pairs.last().map_or(0, |&(theirs, _)| theirs + 1)
     }
 
-    fn listed(entries: impl IntoIterator<Item = (Label, u32)>) -> Self {
+    fn listed(entries: impl IntoIterator<Item = (CategoryLabel, u32)>) -> Self {
         let (list, ours): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
         Self { pairs: (0..).zip(ours).collect(), list: Some(list) }
     }
@@ -60,7 +60,7 @@ pub(crate) fn codings(
     trees: &[PlainTree],
     format: Format,
 ) -> Result<Vec<Coding>, Obstacle> {
-    let (fields, origin) = (&model.schema().fields, Origin::of(model));
+    let (fields, origin) = (&model.schema().fields, TrainingInput::of(model));
     let is_split = plain::features_split(model, trees);
     let codings = fields.iter().zip(is_split).map(|(f, used)| coding(f, used, origin, format));
     let codings: Vec<_> = codings.collect::<Result<_, _>>()?;
@@ -73,20 +73,20 @@ pub(crate) fn codings(
 
 /// What a model as a whole tells of its training data.
 #[derive(Clone, Copy)]
-pub(crate) struct Origin {
+pub(crate) struct TrainingInput {
     is_array: bool,
     /// Whether a plain list of text is known to have been text.
     is_recorded: bool,
 }
 
-impl Origin {
+impl TrainingInput {
     pub fn of(model: &Model) -> Self {
         Self { is_array: plain::is_unnamed(model), is_recorded: model.seen().is_some() }
     }
 }
 
 /// The number that stands for each category, if the training data held them as bare numbers.
-pub(crate) fn bare_numbers(field: &Field, origin: Origin) -> Option<Vec<f64>> {
+pub(crate) fn bare_numbers(field: &Field, origin: TrainingInput) -> Option<Vec<f64>> {
     let categories = field.kind.categories()?;
     let labels = match (&field.notation, categories) {
         (Notation::Originals(it), _) if it.dictionary || it.scalar == Scalar::Text => None,
@@ -96,13 +96,13 @@ pub(crate) fn bare_numbers(field: &Field, origin: Origin) -> Option<Vec<f64>> {
         (_, Categories::Text(texts)) if !origin.is_recorded => spelled_values(texts),
         _ => None,
     };
-    labels?.iter().map(Label::number).collect()
+    labels?.iter().map(CategoryLabel::number).collect()
 }
 
 fn coding(
     field: &Field,
     is_split: bool,
-    origin: Origin,
+    origin: TrainingInput,
     format: Format,
 ) -> Result<Coding, Obstacle> {
     let (Some(categories), name) = (field.kind.categories(), &field.name) else {
@@ -130,7 +130,7 @@ fn coding(
         (_, Categories::Text(texts)) if !origin.is_recorded && format == Format::Lightgbm => {
             let values = spelled_values(texts).into_iter().flatten().zip(0..);
             return Ok(Coding::listed(
-                texts.iter().cloned().map(Label::Text).zip(0..).chain(values),
+                texts.iter().cloned().map(CategoryLabel::Text).zip(0..).chain(values),
             ));
         }
         _ => &plain,
@@ -142,22 +142,22 @@ fn coding(
         ))
     })?;
     let respelled =
-        originals.respelled.iter().map(|(text, code)| (Label::Text(text.clone()), *code));
+        originals.respelled.iter().map(|(text, code)| (CategoryLabel::Text(text.clone()), *code));
     Ok(Coding::listed(labels.into_iter().zip(0..).chain(respelled)))
 }
 
 /// For whole numbers that the data may have held bare, in a categorical column, or as text.
 fn of_unknown_type(values: &[i64], format: Format) -> Coding {
-    let integers = values.iter().map(|&value| Label::Integer(value.into())).zip(0..);
+    let integers = values.iter().map(|&value| CategoryLabel::Integer(value.into())).zip(0..);
     if format == Format::Lightgbm {
         // It refuses a frame in which the column is bare, but takes text that it lacks for missing.
-        let texts = values.iter().map(|value| Label::Text(value.to_string())).zip(0..);
+        let texts = values.iter().map(|value| CategoryLabel::Text(value.to_string())).zip(0..);
         return Coding::listed(integers.chain(texts));
     }
     // XGBoost refuses text, but takes a bare column for codes.
     match Coding::bare(&values.iter().map(|&value| value as f64).collect::<Vec<_>>()) {
         Ok(bare) => {
-            let list = (0..bare.span()).map(|code| Label::Integer(code.into())).collect();
+            let list = (0..bare.span()).map(|code| CategoryLabel::Integer(code.into())).collect();
             Coding { list: Some(list), ..bare }
         }
         Err(_) => Coding::listed(integers),
@@ -165,11 +165,12 @@ fn of_unknown_type(values: &[i64], format: Format) -> Coding {
 }
 
 /// The floats or booleans for which training would list just these texts, if there are any.
-fn spelled_values(texts: &[String]) -> Option<Vec<Label>> {
+fn spelled_values(texts: &[String]) -> Option<Vec<CategoryLabel>> {
     let value = |text: &String| {
-        let float = Label::parse(text.clone(), Scalar::Float).filter(|it| it.to_string() == *text);
+        let float =
+            CategoryLabel::parse(text.clone(), Scalar::Float).filter(|it| it.to_string() == *text);
         let truth = ["false", "true", "False", "True"].iter().position(|word| word == text);
-        float.filter(|_| text != "NaN").or(truth.map(|at| Label::Boolean(at % 2 == 1)))
+        float.filter(|_| text != "NaN").or(truth.map(|at| CategoryLabel::Boolean(at % 2 == 1)))
     };
     let values: Vec<_> = texts.iter().map(value).collect::<Option<_>>()?;
     // pandas refuses a list that has a value twice, and takes `True` for 1.
@@ -177,6 +178,8 @@ fn spelled_values(texts: &[String]) -> Option<Vec<Label>> {
     (!values.is_empty() && numbers.len() == values.len()).then_some(values)
 }
 
-fn labels(categories: &Categories, scalar: Scalar) -> Option<Vec<Label>> {
-    (0..categories.len()).map(|code| Label::parse(categories.label(code)?, scalar)).collect()
+fn labels(categories: &Categories, scalar: Scalar) -> Option<Vec<CategoryLabel>> {
+    (0..categories.len())
+        .map(|code| CategoryLabel::parse(categories.label(code)?, scalar))
+        .collect()
 }

@@ -5,13 +5,16 @@ use std::collections::HashSet;
 use gbm::{Node, Rule};
 use ghist::{Categories, Field, Kind};
 
-use super::block::File;
+use super::block::TextModel;
 use super::lists;
 use super::owners::Range;
-use crate::import::{Draft, Fault, count_codes, ensure, parse};
+use crate::import::{ImportProblem, RawTree, count_codes, ensure, parse};
 
 /// The features. Splits on those that get a list of categories are restated in its terms.
-pub(super) fn fields(file: &File<'_>, trees: &mut [Draft]) -> Result<Vec<Field>, Fault> {
+pub(super) fn fields(
+    file: &TextModel<'_>,
+    trees: &mut [RawTree],
+) -> Result<Vec<Field>, ImportProblem> {
     let width = file.header.one::<usize>("max_feature_idx")?.saturating_add(1);
     let names: Vec<_> = file.header.words("feature_names").collect();
     let infos: Vec<_> = file.header.words("feature_infos").collect();
@@ -41,7 +44,7 @@ pub(super) fn fields(file: &File<'_>, trees: &mut [Draft]) -> Result<Vec<Field>,
 }
 
 /// An entry of `feature_infos`: `none`, `[least:most]`, or codes between colons.
-fn range(info: &str, is_declared: bool) -> Result<Range, Fault> {
+fn range(info: &str, is_declared: bool) -> Result<Range, ImportProblem> {
     if info == "none" {
         return Ok(Range::Unknown { is_declared });
     }
@@ -56,7 +59,7 @@ fn range(info: &str, is_declared: bool) -> Result<Range, Fault> {
 }
 
 /// A threshold between two whole numbers is a multiple of a half, or just beside one.
-fn rule_out_fractions(ranges: &mut [Range], trees: &[Draft]) {
+fn rule_out_fractions(ranges: &mut [Range], trees: &[RawTree]) {
     for node in trees.iter().flat_map(|tree| &tree.nodes) {
         if let Node::Split { feature, rule: Rule::Numeric { threshold, .. }, .. } = *node
             && let Some(range @ Range::Whole { .. }) = ranges.get_mut(feature as usize)

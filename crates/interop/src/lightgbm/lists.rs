@@ -6,11 +6,11 @@ use gbm::{Node, Rule, Side};
 use ghist::{Categories, Field, Kind, Notation, Originals, Scalar};
 use serde_json::value::RawValue;
 
-use super::block::File;
+use super::block::TextModel;
 use super::owners::{self, Range};
-use crate::import::{Draft, Fault, ensure};
+use crate::import::{ImportProblem, RawTree, ensure};
 use crate::json;
-use crate::label::Label;
+use crate::label::CategoryLabel;
 
 const LISTS: &str = "pandas_categorical:";
 /// Our own line before that one, which LightGBM skips. It has the position of each list's column.
@@ -20,10 +20,10 @@ const MAX_REWRITTEN: usize = 1 << 28;
 
 /// The last two lines of a file, for lists with their columns. Even with none, LightGBM then refuses
 /// a frame that has other categorical columns.
-pub(super) fn write(lists: &[(usize, &[Label])]) -> String {
-    let value = |label: &Label| match label {
-        Label::Text(text) => serde_json::json!(text).to_string(),
-        Label::Float(value) => format!("{value:?}").replace("inf", "Infinity"),
+pub(super) fn write(lists: &[(usize, &[CategoryLabel])]) -> String {
+    let value = |label: &CategoryLabel| match label {
+        CategoryLabel::Text(text) => serde_json::json!(text).to_string(),
+        CategoryLabel::Float(value) => format!("{value:?}").replace("inf", "Infinity"),
         other => other.to_string(),
     };
     let list = |items: Vec<String>| format!("[{}]", items.join(","));
@@ -34,16 +34,16 @@ pub(super) fn write(lists: &[(usize, &[Label])]) -> String {
 
 /// Gives the features the values that pandas had for them, and restates their splits to match.
 pub(super) fn apply(
-    file: &File<'_>,
+    file: &TextModel<'_>,
     ranges: &[Range],
     fields: &mut [Field],
-    trees: &mut [Draft],
-) -> Result<(), Fault> {
+    trees: &mut [RawTree],
+) -> Result<(), ImportProblem> {
     let lists = read(file, ranges)?;
     if lists.is_empty() {
         return Ok(());
     }
-    let mut columns: Vec<Column> = fields.iter().map(|_| Column::default()).collect();
+    let mut columns: Vec<ListedColumn> = fields.iter().map(|_| ListedColumn::default()).collect();
     let mut budget = MAX_REWRITTEN;
     for (list, owners) in lists.iter().zip(owners(file, &lists, ranges)?) {
         let is_shared = owners.len() > 1;
@@ -61,8 +61,9 @@ pub(super) fn apply(
             if is_shared {
                 let codes = 0..fields[owner].kind.categories().map_or(0, Categories::len);
                 spend(&mut budget, codes.len())?;
-                columns[owner]
-                    .add(&codes.map(|code| Label::Integer(code as i128)).collect::<Vec<_>>());
+                columns[owner].add(
+                    &codes.map(|code| CategoryLabel::Integer(code as i128)).collect::<Vec<_>>(),
+                );
             }
         }
     }
@@ -87,7 +88,7 @@ pub(super) fn apply(
     Ok(())
 }
 
-fn read(file: &File<'_>, ranges: &[Range]) -> Result<Vec<Vec<Label>>, Fault> {
+fn read(file: &TextModel<'_>, ranges: &[Range]) -> Result<Vec<Vec<CategoryLabel>>, ImportProblem> {
     let last = file.trailer.last().copied().unwrap_or_default();
     let Some(text) = last.strip_prefix(LISTS) else {
         // Only Python writes that line. Any other file ends with the parameters.
@@ -96,12 +97,12 @@ fn read(file: &File<'_>, ranges: &[Range]) -> Result<Vec<Vec<Label>>, Fault> {
             .map(|()| Vec::new());
     };
     let text = json::quote_non_finite(text);
-    let lists: Option<Vec<Vec<&RawValue>>> =
-        serde_json::from_str(&text).map_err(|error| Fault::Invalid(format!("{LISTS} {error}")))?;
+    let lists: Option<Vec<Vec<&RawValue>>> = serde_json::from_str(&text)
+        .map_err(|error| ImportProblem::Invalid(format!("{LISTS} {error}")))?;
     let list = |values: Vec<&RawValue>| {
         let mut labels: Vec<_> =
             values.iter().map(|raw| label(raw.get())).collect::<Result<_, _>>()?;
-        if labels.iter().any(|label| matches!(label, Label::Float(_))) {
+        if labels.iter().any(|label| matches!(label, CategoryLabel::Float(_))) {
             labels.iter_mut().for_each(restore_infinity);
         }
         Ok(labels)
@@ -109,39 +110,44 @@ fn read(file: &File<'_>, ranges: &[Range]) -> Result<Vec<Vec<Label>>, Fault> {
     lists.unwrap_or_default().into_iter().map(list).collect()
 }
 
-fn label(json: &str) -> Result<Label, Fault> {
-    let text = serde_json::from_str(json).ok().map(Label::Text);
+fn label(json: &str) -> Result<CategoryLabel, ImportProblem> {
+    let text = serde_json::from_str(json).ok().map(CategoryLabel::Text);
     let scalars = [Scalar::Integer, Scalar::Float, Scalar::Boolean];
-    let label = text.or_else(|| scalars.into_iter().find_map(|it| Label::parse(json.into(), it)));
+    let label =
+        text.or_else(|| scalars.into_iter().find_map(|it| CategoryLabel::parse(json.into(), it)));
     label.ok_or_else(|| {
-        Fault::Unsupported(format!("the category {json} is no text, number or boolean"))
+        ImportProblem::Unsupported(format!("the category {json} is no text, number or boolean"))
     })
 }
 
-fn restore_infinity(label: &mut Label) {
+fn restore_infinity(label: &mut CategoryLabel) {
     match label {
-        Label::Text(text) if text == "Infinity" => *label = Label::Float(f64::INFINITY),
-        Label::Text(text) if text == "-Infinity" => *label = Label::Float(f64::NEG_INFINITY),
+        CategoryLabel::Text(text) if text == "Infinity" => {
+            *label = CategoryLabel::Float(f64::INFINITY)
+        }
+        CategoryLabel::Text(text) if text == "-Infinity" => {
+            *label = CategoryLabel::Float(f64::NEG_INFINITY)
+        }
         _ => {}
     }
 }
 
 /// The columns that each list may be for.
 fn owners(
-    file: &File<'_>,
-    lists: &[Vec<Label>],
+    file: &TextModel<'_>,
+    lists: &[Vec<CategoryLabel>],
     ranges: &[Range],
-) -> Result<Vec<Vec<usize>>, Fault> {
+) -> Result<Vec<Vec<usize>>, ImportProblem> {
     let stated = file.trailer.iter().find_map(|line| line.strip_prefix(OWNERS));
     if let Some(text) = stated {
-        let columns: Vec<usize> = serde_json::from_str(text).map_err(Fault::invalid)?;
+        let columns: Vec<usize> = serde_json::from_str(text).map_err(ImportProblem::invalid)?;
         let fits = columns.is_sorted_by(|a, b| a < b) && columns.last() < Some(&ranges.len());
         ensure(fits && columns.len() == lists.len(), "pandas_columns does not fit the lists")?;
         return Ok(columns.into_iter().map(|column| vec![column]).collect());
     }
     let lengths: Vec<_> = lists.iter().map(Vec::len).collect();
     owners::likeliest(&lengths, ranges)?.ok_or_else(|| {
-        Fault::Unsupported(format!(
+        ImportProblem::Unsupported(format!(
             "its {} lists of categories do not fit its columns; to supply codes instead of values, \
              change its last line to {LISTS}null",
             lists.len()
@@ -149,9 +155,9 @@ fn owners(
     })
 }
 
-fn unclear<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Fault {
+fn unclear<'a>(fields: impl IntoIterator<Item = &'a Field>) -> ImportProblem {
     let names = crate::note::quoted(fields.into_iter().map(|field| &field.name));
-    Fault::Unsupported(format!(
+    ImportProblem::Unsupported(format!(
         "it does not say which of its lists of categories, if any, is for {}; before its last line, \
          add one such as {OWNERS}[0,3] with the positions of the columns that had pandas' \
          categorical type",
@@ -159,15 +165,16 @@ fn unclear<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Fault {
     ))
 }
 
-fn spend(budget: &mut usize, amount: usize) -> Result<(), Fault> {
+fn spend(budget: &mut usize, amount: usize) -> Result<(), ImportProblem> {
     let left = budget.checked_sub(amount);
-    *budget = left.ok_or_else(|| Fault::Unsupported("it has too many categories".into()))?;
+    *budget =
+        left.ok_or_else(|| ImportProblem::Unsupported("it has too many categories".into()))?;
     Ok(())
 }
 
 /// The categories of one column, from every list that may be its own.
 #[derive(Default)]
-struct Column {
+struct ListedColumn {
     is_listed: bool,
     /// Each category as text, with LightGBM's codes for it.
     labels: Vec<(String, Vec<u32>)>,
@@ -177,13 +184,13 @@ struct Column {
     scalar: Option<Scalar>,
 }
 
-impl Column {
-    fn add(&mut self, list: &[Label]) {
+impl ListedColumn {
+    fn add(&mut self, list: &[CategoryLabel]) {
         self.is_listed = true;
         for (label, code) in list.iter().zip(0..) {
             let (text, next) = (label.to_string(), self.labels.len());
             // A column of booleans may hold the values or the codes, and looks the same either way.
-            let key = if let Label::Boolean(truth) = label {
+            let key = if let CategoryLabel::Boolean(truth) = label {
                 u8::from(*truth).to_string()
             } else {
                 text.clone()

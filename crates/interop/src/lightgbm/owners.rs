@@ -4,7 +4,7 @@
 //! LightGBM may have split such a column as a number, and may have split others by category. What
 //! tells them apart is the range of values that the file records for each column.
 
-use crate::import::Fault;
+use crate::import::ImportProblem;
 
 /// The most pairs of a list and a column to weigh.
 const MAX_PAIRS: usize = 1 << 24;
@@ -49,7 +49,7 @@ impl Range {
 pub(super) fn likeliest(
     lengths: &[usize],
     ranges: &[Range],
-) -> Result<Option<Vec<Vec<usize>>>, Fault> {
+) -> Result<Option<Vec<Vec<usize>>>, ImportProblem> {
     let columns: Vec<_> = (0..ranges.len()).filter(|&c| ranges[c] != Range::Other).collect();
     let lists = lengths.len();
     // List `i` can only go to one of this many columns, from the `i`th on.
@@ -57,7 +57,9 @@ pub(super) fn likeliest(
         return Ok(None);
     };
     if lists.saturating_mul(choices) > MAX_PAIRS {
-        return Err(Fault::Unsupported(format!("it has too many columns for {lists} lists")));
+        return Err(ImportProblem::Unsupported(format!(
+            "it has too many columns for {lists} lists"
+        )));
     }
     let merit = |list: usize, choice: usize| {
         let range = ranges[columns[list + choice]];

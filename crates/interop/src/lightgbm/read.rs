@@ -3,11 +3,13 @@
 use gbm::{ForeignObjective, Library, LinearLeaf, Model, Node, Rule, Side, Statistics, Transform};
 use ghist::{Field, Schema};
 
-use super::block::{Block, File};
+use super::block::{TextBlock, TextModel};
 use super::{
     CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_NONE, MISSING_ZERO, columns, takes_sqrt,
 };
-use crate::import::{Draft, Fault, MAX_OUTPUTS, at_most, ensure, finish, numbered_classes, parse};
+use crate::import::{
+    ImportProblem, MAX_OUTPUTS, RawTree, at_most, ensure, finish, numbered_classes, parse,
+};
 use crate::{Note, Topic};
 
 /// Parameters of our objectives, and what a file calls them.
@@ -17,11 +19,11 @@ const PARAMETERS: [(&str, &str); 3] = [
     ("tweedie_variance_power", "tweedie_variance_power"),
 ];
 
-pub(crate) fn read(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> {
-    let file = File::new(str::from_utf8(bytes).map_err(Fault::invalid)?)?;
+pub(crate) fn read(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, ImportProblem> {
+    let file = TextModel::new(str::from_utf8(bytes).map_err(ImportProblem::invalid)?)?;
     let header = &file.header;
     if let Some(version) = header.get("version").filter(|v| !["v2", "v3", "v4"].contains(v)) {
-        return Err(Fault::Unsupported(format!("version {version:?} is not supported")));
+        return Err(ImportProblem::Unsupported(format!("version {version:?} is not supported")));
     }
     let (objective, transform) = objective(header)?;
     let outputs = at_most(MAX_OUTPUTS, header.one("num_tree_per_iteration")?, "outputs")?;
@@ -67,10 +69,10 @@ pub(crate) fn read(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> 
 
 /// The settings that metrics and further training need, under our names.
 fn parameters(
-    file: &File<'_>,
+    file: &TextModel<'_>,
     objective: &ForeignObjective,
     fields: &[Field],
-) -> Result<Vec<(String, String)>, Fault> {
+) -> Result<Vec<(String, String)>, ImportProblem> {
     let own = objective.ours.map_or(&[][..], |ours| ours.description().parameters);
     let setting = PARAMETERS.into_iter().find(|(ours, _)| own.contains(ours));
     let setting = setting.and_then(|(ours, theirs)| Some((ours, file.parameter(theirs)?.into())));
@@ -85,10 +87,10 @@ fn parameters(
 }
 
 /// The objective, and the transform that its options make of its link.
-fn objective(header: &Block<'_>) -> Result<(ForeignObjective, Transform), Fault> {
+fn objective(header: &TextBlock<'_>) -> Result<(ForeignObjective, Transform), ImportProblem> {
     let unsupported = || {
         let line = header.get("objective").unwrap_or_default();
-        Fault::Unsupported(format!("objective {line:?} is not supported"))
+        ImportProblem::Unsupported(format!("objective {line:?} is not supported"))
     };
     let mut words = header.words("objective");
     let name = words.next().unwrap_or("custom");
@@ -104,7 +106,7 @@ fn objective(header: &Block<'_>) -> Result<(ForeignObjective, Transform), Fault>
     }
     let transform = match objective.link {
         Transform::Sigmoid { .. } if !objective.alias.is_for_fractions => {
-            let lacking = || Fault::invalid("the objective has no sigmoid factor");
+            let lacking = || ImportProblem::invalid("the objective has no sigmoid factor");
             Transform::Sigmoid { factor: factor.ok_or_else(lacking)? }
         }
         _ if is_squared && takes_sqrt(&objective) => Transform::SignedSquare,
@@ -114,7 +116,7 @@ fn objective(header: &Block<'_>) -> Result<(ForeignObjective, Transform), Fault>
 }
 
 /// The tree's nodes are its splits and then its leaves.
-fn tree(block: &Block<'_>, output: u32, divisor: f64) -> Result<Draft, Fault> {
+fn tree(block: &TextBlock<'_>, output: u32, divisor: f64) -> Result<RawTree, ImportProblem> {
     let leaves = leaves(block, divisor)?;
     ensure(!leaves.is_empty(), "it has no leaves")?;
     let splits = leaves.len() - 1;
@@ -124,7 +126,9 @@ fn tree(block: &Block<'_>, output: u32, divisor: f64) -> Result<Draft, Fault> {
     let (lefts, rights) = (block.list("left_child", splits)?, block.list("right_child", splits)?);
     let child = |child: i32| match u32::try_from(child) {
         Ok(split) if (split as usize) < splits => Ok(split),
-        Ok(_) => Err(Fault::Invalid(format!("child {child} is not one of its {splits} splits"))),
+        Ok(_) => {
+            Err(ImportProblem::Invalid(format!("child {child} is not one of its {splits} splits")))
+        }
         Err(_) => Ok((splits as u32).saturating_add(!child as u32)),
     };
     let mut sets = code_sets(block)?;
@@ -139,7 +143,7 @@ fn tree(block: &Block<'_>, output: u32, divisor: f64) -> Result<Draft, Fault> {
     }
     let numbers = (0..splits as u32).chain(0..leaves.len() as u32).collect();
     nodes.extend(leaves);
-    Ok(Draft {
+    Ok(RawTree {
         output,
         nodes,
         statistics: statistics(block, splits, divisor)?,
@@ -148,7 +152,7 @@ fn tree(block: &Block<'_>, output: u32, divisor: f64) -> Result<Draft, Fault> {
     })
 }
 
-fn numeric_rule(threshold: f64, decision: u8) -> Result<Rule, Fault> {
+fn numeric_rule(threshold: f64, decision: u8) -> Result<Rule, ImportProblem> {
     const BAND: f64 = Rule::ZERO_BAND;
     let zero = Side::left_if(0.0 <= threshold);
     // LightGBM reads the whole band as 0, so a threshold inside it moves to one of its edges.
@@ -162,30 +166,31 @@ fn numeric_rule(threshold: f64, decision: u8) -> Result<Rule, Fault> {
         MISSING_NONE => Ok(Rule::at_most(threshold, zero)),
         MISSING_ZERO => Ok(Rule::Numeric { threshold, missing, zero_is_missing: true }),
         MISSING_NAN => Ok(Rule::at_most(threshold, missing)),
-        _ => Err(Fault::Unsupported(format!("decision type {decision} is not supported"))),
+        _ => Err(ImportProblem::Unsupported(format!("decision type {decision} is not supported"))),
     }
 }
 
 /// Each set serves one split, so a small file cannot fill memory with copies.
-fn categorical_rule(index: f64, sets: &mut [Option<Vec<u32>>]) -> Result<Rule, Fault> {
+fn categorical_rule(index: f64, sets: &mut [Option<Vec<u32>>]) -> Result<Rule, ImportProblem> {
     let set = sets.get_mut(index as usize).filter(|_| index >= 0.0).and_then(Option::take);
-    let codes = set.ok_or_else(|| Fault::Invalid(format!("category set {index} is not there")))?;
+    let codes =
+        set.ok_or_else(|| ImportProblem::Invalid(format!("category set {index} is not there")))?;
     Ok(Rule::Categorical { codes, missing: Side::Right, unknown: Side::Right })
 }
 
-fn code_sets(block: &Block<'_>) -> Result<Vec<Option<Vec<u32>>>, Fault> {
+fn code_sets(block: &TextBlock<'_>) -> Result<Vec<Option<Vec<u32>>>, ImportProblem> {
     let words: Vec<u32> = block.all("cat_threshold")?;
     let set = |ends: &[usize]| {
         let words = words.get(ends[0]..ends[1]);
-        let words = words.ok_or_else(|| Fault::invalid("cat_boundaries is wrong"))?;
+        let words = words.ok_or_else(|| ImportProblem::invalid("cat_boundaries is wrong"))?;
         let codes = (0..words.len() * 32).filter(|code| (words[code / 32] >> (code % 32)) & 1 == 1);
         Ok(Some(codes.map(|code| code as u32).collect()))
     };
     block.all("cat_boundaries")?.windows(2).map(set).collect()
 }
 
-fn leaves(block: &Block<'_>, divisor: f64) -> Result<Vec<Node>, Fault> {
-    let scaled = |key, count| -> Result<Vec<f64>, Fault> {
+fn leaves(block: &TextBlock<'_>, divisor: f64) -> Result<Vec<Node>, ImportProblem> {
+    let scaled = |key, count| -> Result<Vec<f64>, ImportProblem> {
         Ok(block.list(key, count)?.iter().map(|value: &f64| value / divisor).collect())
     };
     let count = block.one("num_leaves")?;
@@ -204,13 +209,18 @@ fn leaves(block: &Block<'_>, divisor: f64) -> Result<Vec<Node>, Fault> {
     Ok((0..count).map(leaf).collect())
 }
 
-fn statistics(block: &Block<'_>, splits: usize, divisor: f64) -> Result<Statistics, Fault> {
+fn statistics(
+    block: &TextBlock<'_>,
+    splits: usize,
+    divisor: f64,
+) -> Result<Statistics, ImportProblem> {
     let nodes = 2 * splits + 1;
     let whole = |list: Vec<f64>| match list.len() == nodes && !list.iter().any(|x| x.is_nan()) {
         true => list,
         false => Vec::new(),
     };
-    let both = |inner, leaf| Ok::<_, Fault>(whole([block.all(inner)?, block.all(leaf)?].concat()));
+    let both =
+        |inner, leaf| Ok::<_, ImportProblem>(whole([block.all(inner)?, block.all(leaf)?].concat()));
     // LightGBM's SHAP weighs branches by rows, and ours by covers.
     let covers = both("internal_count", "leaf_count")?;
     Ok(Statistics {

@@ -1,33 +1,34 @@
 //! The file: little-endian, without alignment, mark or version.
 
 use super::{Ensemble, MAX_EDGES, MAX_FEATURES, Node, Tree};
-use crate::import::{Fault, at_most, ensure};
+use crate::import::{ImportProblem, at_most, ensure};
 
 const LEAF: u8 = 0xFF;
 const CUT_OFF: &str = "it ends too early";
 
 /// The bytes that are still to be read.
-struct Input<'a>(&'a [u8]);
+struct ByteReader<'a>(&'a [u8]);
 
-impl<'a> Input<'a> {
-    fn take<const N: usize>(&mut self) -> Result<[u8; N], Fault> {
-        let (first, rest) = self.0.split_first_chunk().ok_or_else(|| Fault::invalid(CUT_OFF))?;
+impl<'a> ByteReader<'a> {
+    fn take<const N: usize>(&mut self) -> Result<[u8; N], ImportProblem> {
+        let (first, rest) =
+            self.0.split_first_chunk().ok_or_else(|| ImportProblem::invalid(CUT_OFF))?;
         self.0 = rest;
         Ok(*first)
     }
 
-    fn float(&mut self) -> Result<f32, Fault> {
+    fn float(&mut self) -> Result<f32, ImportProblem> {
         self.take().map(f32::from_le_bytes)
     }
 
     /// A number of items, each of which takes at least one of the bytes that remain.
-    fn count(&mut self) -> Result<usize, Fault> {
+    fn count(&mut self) -> Result<usize, ImportProblem> {
         let count = u64::from_le_bytes(self.take()?);
         ensure(count <= self.0.len() as u64, CUT_OFF)?;
         Ok(count as usize)
     }
 
-    fn block(&mut self) -> Result<&'a [u8], Fault> {
+    fn block(&mut self) -> Result<&'a [u8], ImportProblem> {
         let length = self.count()?;
         let (block, rest) = self.0.split_at(length);
         self.0 = rest;
@@ -35,8 +36,8 @@ impl<'a> Input<'a> {
     }
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Ensemble, Fault> {
-    let mut input = Input(bytes);
+pub(super) fn read(bytes: &[u8]) -> Result<Ensemble, ImportProblem> {
+    let mut input = ByteReader(bytes);
     let learning_rate = input.float()?;
     let features = at_most(MAX_FEATURES, input.count()?, "features")?;
     ensure(features > 0, "it has no features")?;
@@ -51,7 +52,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Ensemble, Fault> {
     Ok(Ensemble { learning_rate, edges, base, trees })
 }
 
-fn read_edges(input: &mut Input<'_>) -> Result<Vec<f32>, Fault> {
+fn read_edges(input: &mut ByteReader<'_>) -> Result<Vec<f32>, ImportProblem> {
     let count = at_most(MAX_EDGES, input.count()?, "edges for one feature")?;
     let edges: Vec<f32> = (0..count).map(|_| input.float()).collect::<Result<_, _>>()?;
     let ascend = edges.is_sorted() && !edges.iter().any(|edge| edge.is_nan());
@@ -60,13 +61,13 @@ fn read_edges(input: &mut Input<'_>) -> Result<Vec<f32>, Fault> {
 }
 
 /// The stored depth is not checked: oneDNN's own trees are a level deeper.
-fn read_tree(input: &mut Input<'_>, features: usize) -> Result<Tree, Fault> {
+fn read_tree(input: &mut ByteReader<'_>, features: usize) -> Result<Tree, ImportProblem> {
     let mut settings = [0; 4];
     for setting in &mut settings {
         *setting = i32::from_le_bytes(input.take()?);
     }
     let block = input.block()?;
-    let (mut rest, mut nodes) = (Input(block), Vec::new());
+    let (mut rest, mut nodes) = (ByteReader(block), Vec::new());
     // Splits whose right child is still to come, each with the offset that it claims for it.
     let mut open = Vec::new();
     loop {

@@ -6,21 +6,20 @@ use ghist::Schema;
 use super::{Ensemble, MAX_EDGES, MAX_FEATURES, MAX_LEAVES, Node, Tree, bytes};
 use crate::export::plain::{self, PlainTree};
 use crate::export::{Obstacle, notes, numbers, objective};
-use crate::import::Fault;
+use crate::import::ImportProblem;
 use crate::{Note, Topic};
 
 /// What oneDNN's own models record. Only its trainer reads it.
 const SUBSAMPLES: i32 = 1000;
 
 /// The edge that divides float32 values as `threshold` does: the largest that is not above it.
-#[doc(hidden)]
 pub fn edge_for(threshold: f64) -> f32 {
     let nearest = threshold as f32;
     // Adding zero makes the two zeros one edge.
     0.0 + if f64::from(nearest) > threshold { nearest.next_down() } else { nearest }
 }
 
-pub(super) fn to_model(ensemble: &Ensemble) -> Result<Model, Fault> {
+pub(super) fn to_model(ensemble: &Ensemble) -> Result<Model, ImportProblem> {
     let Ensemble { learning_rate, edges, base, trees } = ensemble;
     let named =
         trees.first().and_then(|tree| Library::Onednn.objective(&tree.settings[3].to_string()));
@@ -40,7 +39,7 @@ pub(super) fn to_model(ensemble: &Ensemble) -> Result<Model, Fault> {
     };
     for (number, tree) in trees.iter().enumerate() {
         let nodes: Vec<_> = (1..).zip(&tree.nodes).map(node).collect();
-        let tree = gbm::Tree::new(0, &nodes).map_err(|e| Fault::from(e).in_tree(number))?;
+        let tree = gbm::Tree::new(0, &nodes).map_err(|e| ImportProblem::from(e).in_tree(number))?;
         model.push_round(vec![tree])?;
     }
     Ok(model)

@@ -24,8 +24,8 @@ pub use convert::edge_for;
 pub use source::{Array, arrays};
 
 use crate::export::Obstacle;
-use crate::import::Fault;
-use crate::{ExportError, Format, ImportError, Note, Source};
+use crate::import::ImportProblem;
+use crate::{ExportError, Format, ImportError, ImportFormat, Note};
 
 /// The most features: a node names its own in one byte, of which 255 marks a leaf.
 pub const MAX_FEATURES: usize = 255;
@@ -66,7 +66,7 @@ impl Ensemble {
     /// # Errors
     /// If the bytes are not one complete and valid model.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ImportError> {
-        bytes::read(bytes).map_err(|fault| fault.in_format(Source::Onednn))
+        bytes::read(bytes).map_err(|fault| fault.in_format(ImportFormat::Onednn))
     }
 
     /// The bytes that oneDNN's writer would give, without padding.
@@ -79,7 +79,7 @@ impl Ensemble {
     /// # Errors
     /// If a leaf overflows when it is multiplied by the learning rate.
     pub fn to_model(&self) -> Result<Model, ImportError> {
-        convert::to_model(self).map_err(|fault| fault.in_format(Source::Onednn))
+        convert::to_model(self).map_err(|fault| fault.in_format(ImportFormat::Onednn))
     }
 
     /// The default rounds of a model. [`export`](crate::export()) also says what is lost.
@@ -98,13 +98,16 @@ pub(crate) fn recognises(bytes: &[u8]) -> bool {
     matches!(bytes, [_, _, _, _, 1..=255, 0, 0, 0, 0, 0, 0, 0, ..]) || source::recognises(bytes)
 }
 
-pub(crate) fn read(bytes: &[u8]) -> Result<Model, Fault> {
+pub(crate) fn read(bytes: &[u8]) -> Result<Model, ImportProblem> {
     if !source::recognises(bytes) {
         return convert::to_model(&bytes::read(bytes)?);
     }
     match &source::read(&String::from_utf8_lossy(bytes))?[..] {
         [only] => convert::to_model(&bytes::read(&only.bytes)?),
-        all => Err(Fault::Unsupported(format!("the source holds {} models, not one", all.len()))),
+        all => Err(ImportProblem::Unsupported(format!(
+            "the source holds {} models, not one",
+            all.len()
+        ))),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Models in C++ source, as arrays of 64-bit words.
 
-use crate::import::{Fault, ensure};
-use crate::{ImportError, Source};
+use crate::import::{ImportProblem, ensure};
+use crate::{ImportError, ImportFormat};
 
 /// One model of a source file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub struct Array {
 /// # Errors
 /// Unless there are as many arrays of hexadecimal words as names like `…model_NAME_data`.
 pub fn arrays(source: &str) -> Result<Vec<Array>, ImportError> {
-    read(source).map_err(|fault| fault.in_format(Source::Onednn))
+    read(source).map_err(|fault| fault.in_format(ImportFormat::Onednn))
 }
 
 /// The start of a file is enough. A JSON model is no source, whatever its columns are called.
@@ -28,7 +28,7 @@ pub(super) fn recognises(bytes: &[u8]) -> bool {
     !is_json && !text.contains('\0') && text.contains("uint64_t")
 }
 
-pub(super) fn read(source: &str) -> Result<Vec<Array>, Fault> {
+pub(super) fn read(source: &str) -> Result<Vec<Array>, ImportProblem> {
     let code = without_comments(source);
     let words = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let mut names: Vec<&str> =
@@ -46,14 +46,15 @@ pub(super) fn read(source: &str) -> Result<Vec<Array>, Fault> {
 }
 
 /// The list of words at the start of `rest`.
-fn bytes_of(rest: &str) -> Result<Vec<u8>, Fault> {
-    let (list, _) = rest.split_once('}').ok_or_else(|| Fault::invalid("an array does not end"))?;
+fn bytes_of(rest: &str) -> Result<Vec<u8>, ImportProblem> {
+    let (list, _) =
+        rest.split_once('}').ok_or_else(|| ImportProblem::invalid("an array does not end"))?;
     let mut bytes = Vec::new();
     for word in list.trim_end().trim_end_matches(',').split(',').map(str::trim) {
         let digits = word.trim_end_matches(['u', 'U', 'l', 'L']).strip_prefix("0x");
         let value = digits.and_then(|digits| u64::from_str_radix(digits, 16).ok());
-        let value =
-            value.ok_or_else(|| Fault::Invalid(format!("`{word:.40}` is no 64-bit word")))?;
+        let value = value
+            .ok_or_else(|| ImportProblem::Invalid(format!("`{word:.40}` is no 64-bit word")))?;
         bytes.extend(value.to_le_bytes());
     }
     Ok(bytes)

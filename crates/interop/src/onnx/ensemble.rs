@@ -8,7 +8,7 @@ use crate::export::plain::{self, PlainTree};
 
 /// One of the operator's nodes.
 #[derive(Clone, Copy, Default)]
-struct Entry {
+struct NodeAttributes {
     tree: usize,
     id: usize,
     mode: &'static str,
@@ -39,13 +39,21 @@ pub(super) fn attributes(
         for (chain, ids) in chains.into_iter().zip(firsts.windows(2)) {
             entries.extend(chain.into_iter().zip(ids[0]..).map(|(entry, id)| {
                 let if_false = if id + 1 < ids[1] { id + 1 } else { firsts[entry.if_false] };
-                Entry { tree: number, id, if_true: firsts[entry.if_true], if_false, ..entry }
+                NodeAttributes {
+                    tree: number,
+                    id,
+                    if_true: firsts[entry.if_true],
+                    if_false,
+                    ..entry
+                }
             }));
         }
     }
-    let all = |name, field: fn(&Entry) -> usize| Attribute::ints(name, entries.iter().map(field));
+    let all = |name, field: fn(&NodeAttributes) -> usize| {
+        Attribute::ints(name, entries.iter().map(field))
+    };
     let leaves = || entries.iter().filter(|entry| entry.mode == "LEAF");
-    let operand = |entry: &Entry| if entry.mode == "LEAF" { 0.0 } else { entry.value };
+    let operand = |entry: &NodeAttributes| if entry.mode == "LEAF" { 0.0 } else { entry.value };
     Ok(vec![
         Attribute::int("n_targets", model.outputs() as i64),
         all("nodes_treeids", |entry| entry.tree),
@@ -65,11 +73,15 @@ pub(super) fn attributes(
 
 /// The entries that stand for a node, each tried when the one before fails. Their children are still
 /// positions in the tree.
-fn chain(model: &Model, node: &Node, values: &[Option<Vec<f64>>]) -> Result<Vec<Entry>, Obstacle> {
+fn chain(
+    model: &Model,
+    node: &Node,
+    values: &[Option<Vec<f64>>],
+) -> Result<Vec<NodeAttributes>, Obstacle> {
     let (feature, rule, left, right) = match *node {
         Node::Split { feature, ref rule, left, right } => (feature as usize, rule, left, right),
         Node::Leaf(value) if (value as f32).is_finite() => {
-            return Ok(vec![Entry { mode: "LEAF", value, ..Entry::default() }]);
+            return Ok(vec![NodeAttributes { mode: "LEAF", value, ..NodeAttributes::default() }]);
         }
         Node::Leaf(value) => return Err(Obstacle(format!("a leaf of {value:e}, beyond float32"))),
         _ => return Err(Obstacle::new("its linear leaves")),
@@ -79,7 +91,15 @@ fn chain(model: &Model, node: &Node, values: &[Option<Vec<f64>>]) -> Result<Vec<
         let [if_true, if_false] =
             if taken == Side::Left { [left, right] } else { [right, left] }.map(|c| c as usize);
         let missing_is_true = missing == taken;
-        Entry { mode, column, value, if_true, if_false, missing_is_true, ..Entry::default() }
+        NodeAttributes {
+            mode,
+            column,
+            value,
+            if_true,
+            if_false,
+            missing_is_true,
+            ..NodeAttributes::default()
+        }
     };
     Ok(match *rule {
         Rule::Numeric { threshold, missing, .. } => {

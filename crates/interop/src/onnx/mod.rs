@@ -11,11 +11,11 @@ use gbm::{Model, Rule, Transform};
 use ghist::{Absent, Categories, Field, Kind, Notation};
 use prost::Message;
 
-use crate::export::coding::{Origin, bare_numbers};
+use crate::export::coding::{TrainingInput, bare_numbers};
 use crate::export::plain::{self, PlainTree};
 use crate::export::{Obstacle, notes, numbers};
 use crate::{Note, Topic};
-use proto::{Attribute, File, Graph, Operation, OperatorSet, Property, Tensor, ValueInfo};
+use proto::{Attribute, Graph, ModelProto, Operation, OperatorSet, Property, Tensor, ValueInfo};
 pub(crate) use proto::{DOUBLE, FLOAT};
 
 const ML: &str = "ai.onnx.ml";
@@ -33,7 +33,7 @@ pub(crate) fn write(
     if element == FLOAT {
         numbers::check_float32(model, &trees)?;
     }
-    let (mut schema, origin) = (model.schema().clone(), Origin::of(model));
+    let (mut schema, origin) = (model.schema().clone(), TrainingInput::of(model));
     let values = schema.fields.iter_mut().map(|field| take_by_value(field, origin, element));
     let values: Vec<_> = values.collect::<Result<_, _>>()?;
     let is_coded = |field: &Field| {
@@ -55,7 +55,7 @@ pub(crate) fn write(
 
     let schema = serde_json::to_string(&schema).map_err(Obstacle::new)?;
     let set = |domain: &str, version| OperatorSet { domain: domain.into(), version };
-    let file = File {
+    let file = ModelProto {
         ir_version: 8,
         producer_name: "tallyboost".into(),
         graph: Some(graph(model, &trees, &values, element)?),
@@ -72,7 +72,7 @@ pub(crate) fn write(
 /// graph's user such a feature is a number, which `field` then says.
 fn take_by_value(
     field: &mut Field,
-    origin: Origin,
+    origin: TrainingInput,
     element: i32,
 ) -> Result<Option<Vec<f64>>, Obstacle> {
     let Some(mut values) = bare_numbers(field, origin) else { return Ok(None) };

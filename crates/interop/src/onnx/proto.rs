@@ -8,7 +8,7 @@ pub(super) const INT64: i32 = 7;
 pub(crate) const DOUBLE: i32 = 11;
 
 #[derive(Message)]
-pub(super) struct File {
+pub(super) struct ModelProto {
     #[prost(int64, tag = "1")]
     pub ir_version: i64,
     #[prost(string, tag = "2")]
@@ -141,7 +141,7 @@ impl ValueInfo {
     pub fn matrix(name: &str, elem_type: i32, width: usize) -> Self {
         let rows = Dimension { dim_value: None, dim_param: Some("rows".into()) };
         let columns = Dimension { dim_value: Some(width as i64), dim_param: None };
-        let tensor_type = TensorType { elem_type, shape: Shape { dim: vec![rows, columns] } };
+        let tensor_type = TensorType { elem_type, shape: TensorShape { dim: vec![rows, columns] } };
         Self { name: name.into(), r#type: Type { tensor_type } }
     }
 }
@@ -157,11 +157,11 @@ struct TensorType {
     #[prost(int32, tag = "1")]
     elem_type: i32,
     #[prost(message, required, tag = "2")]
-    shape: Shape,
+    shape: TensorShape,
 }
 
 #[derive(Message)]
-struct Shape {
+struct TensorShape {
     #[prost(message, repeated, tag = "1")]
     dim: Vec<Dimension>,
 }

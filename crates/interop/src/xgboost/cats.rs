@@ -2,11 +2,11 @@
 
 use ghist::{Categories, Field, IntegerType, Kind, Notation, Originals, Scalar};
 
-use super::document::{Cats, Encoding};
+use super::document::{CategoryEncoding, Cats};
 use crate::export::Obstacle;
 use crate::export::coding::Coding;
-use crate::import::Fault;
-use crate::label::Label;
+use crate::import::ImportProblem;
+use crate::label::CategoryLabel;
 use crate::{Note, Topic};
 
 /// The first release that saves category names outside ASCII whole.
@@ -17,11 +17,11 @@ const INT64: IntegerType = IntegerType { bits: 64, signed: true };
 
 /// Gives the field the categories that `encoding` lists, if it lists any.
 pub(super) fn read(
-    encoding: &Encoding,
+    encoding: &CategoryEncoding,
     field: &mut Field,
     version: [u32; 3],
     notes: &mut Vec<Note>,
-) -> Result<(), Fault> {
+) -> Result<(), ImportProblem> {
     let (name, mut originals) = (&field.name, Originals::default());
     originals.exact = true;
     let categories = match encoding.offsets.as_deref() {
@@ -46,7 +46,8 @@ pub(super) fn read(
             }
             let text = |ends: &[usize]| String::from_utf8(bytes.get(ends[0]..ends[1])?.into()).ok();
             let texts = offsets.windows(2).map(text).collect::<Option<_>>();
-            let wrong = || Fault::Invalid(format!("the category offsets of {name:?} are wrong"));
+            let wrong =
+                || ImportProblem::Invalid(format!("the category offsets of {name:?} are wrong"));
             Categories::Text(texts.ok_or_else(wrong)?)
         }
     };
@@ -54,9 +55,13 @@ pub(super) fn read(
     Ok(())
 }
 
-fn integers(encoding: &Encoding, name: &str) -> Result<(Vec<i64>, IntegerType), Fault> {
+fn integers(
+    encoding: &CategoryEncoding,
+    name: &str,
+) -> Result<(Vec<i64>, IntegerType), ImportProblem> {
     let number = encoding.r#type.unwrap_or(0);
-    let unsupported = || Fault::Unsupported(format!("{name:?} has categories of type {number}"));
+    let unsupported =
+        || ImportProblem::Unsupported(format!("{name:?} has categories of type {number}"));
     let step = number.checked_sub(INT8).filter(|&step| step < 8).ok_or_else(unsupported)?;
     let of_type = IntegerType { bits: 8 << (step / 2), signed: step % 2 == 0 };
     // Unsigned values are stored as the signed ones that have their bits.
@@ -80,13 +85,20 @@ pub(super) fn write(fields: &[Field], codings: &[Coding]) -> Result<Cats, Obstac
 }
 
 /// A list, and the order in which XGBoost searches it.
-fn encode(list: &[Label], field: &Field) -> Result<(Encoding, Vec<usize>), Obstacle> {
+fn encode(
+    list: &[CategoryLabel],
+    field: &Field,
+) -> Result<(CategoryEncoding, Vec<usize>), Obstacle> {
     let (mut texts, mut integers) = (Vec::<Vec<i64>>::new(), Vec::new());
     for label in list {
         match label {
             // XGBoost stores and compares signed bytes.
-            Label::Text(text) => texts.push(text.bytes().map(|b| (b as i8).into()).collect()),
-            &Label::Integer(value) if i64::try_from(value).is_ok() => integers.push(value as i64),
+            CategoryLabel::Text(text) => {
+                texts.push(text.bytes().map(|b| (b as i8).into()).collect())
+            }
+            &CategoryLabel::Integer(value) if i64::try_from(value).is_ok() => {
+                integers.push(value as i64)
+            }
             other => {
                 return Err(Obstacle(format!(
                     "the category {other} of {:?}: XGBoost takes only text and integers of up to \
@@ -103,14 +115,18 @@ fn encode(list: &[Label], field: &Field) -> Result<(Encoding, Vec<usize>), Obsta
         };
         let number = INT8 + 2 * (bits.clamp(8, 64).ilog2() - 3) + u32::from(!signed);
         let order = sorting_order(&integers);
-        return Ok((Encoding { offsets: None, r#type: Some(number), values: integers }, order));
+        return Ok((
+            CategoryEncoding { offsets: None, r#type: Some(number), values: integers },
+            order,
+        ));
     }
     let ends = texts.iter().scan(0, |end, text| {
         *end += text.len();
         Some(*end)
     });
     let offsets = (!texts.is_empty()).then_some(0).into_iter().chain(ends).collect();
-    let encoding = Encoding { offsets: Some(offsets), r#type: None, values: texts.concat() };
+    let encoding =
+        CategoryEncoding { offsets: Some(offsets), r#type: None, values: texts.concat() };
     Ok((encoding, sorting_order(&texts)))
 }
 

@@ -4,16 +4,16 @@ use ghist::Categories;
 use serde_json::Value;
 
 use super::document::Learner;
-use crate::import::Fault;
+use crate::import::ImportProblem;
 use crate::json;
 
 pub(super) struct Estimator(Value);
 
 impl Estimator {
-    pub fn of(learner: &Learner) -> Result<Self, Fault> {
+    pub fn of(learner: &Learner) -> Result<Self, ImportProblem> {
         let text = learner.attributes.0.get("scikit_learn").map_or("null", String::as_str);
         let settings = serde_json::from_str(&json::quote_non_finite(text));
-        settings.map(Self).map_err(|error| Fault::Invalid(format!("scikit_learn: {error}")))
+        settings.map(Self).map_err(|error| ImportProblem::Invalid(format!("scikit_learn: {error}")))
     }
 
     pub fn count(&self, key: &str) -> Option<usize> {
@@ -21,12 +21,12 @@ impl Estimator {
     }
 
     /// The number that stands for a missing value, beside NaN.
-    pub fn missing(&self) -> Result<Option<i64>, Fault> {
+    pub fn missing(&self) -> Result<Option<i64>, ImportProblem> {
         let missing = &self.0["missing"];
         match missing.as_f64() {
             None if missing.is_null() || missing == "NaN" => Ok(None),
             Some(value) if value as i64 as f64 == value => Ok(Some(value as i64)),
-            _ => Err(Fault::Unsupported(format!(
+            _ => Err(ImportProblem::Unsupported(format!(
                 "it takes {missing} for missing, which is no whole number; save its Booster \
                  instead, and give NaN for such values"
             ))),

@@ -4,7 +4,7 @@ use gbm::{Library, Task, Transform};
 
 use super::SORTS_QUANTILES;
 use super::document::Learner;
-use crate::import::{Fault, MAX_OUTPUTS, at_most, ensure, parse};
+use crate::import::{ImportProblem, MAX_OUTPUTS, at_most, ensure, parse};
 
 /// The first release in which the base score of `binary:logitraw` is a margin, not a probability.
 const RAW_BASE_SCORE: [u32; 3] = [1, 3, 1];
@@ -28,7 +28,7 @@ pub(super) struct Margins {
     pub has_classes: bool,
 }
 
-pub(super) fn read(learner: &Learner, version: [u32; 3]) -> Result<Margins, Fault> {
+pub(super) fn read(learner: &Learner, version: [u32; 3]) -> Result<Margins, ImportProblem> {
     let parameters = &learner.learner_model_param;
     let declared = parameters.count("num_class")?.max(parameters.count("num_target")?);
     let outputs = at_most(MAX_OUTPUTS, declared.unwrap_or(1).max(1), "outputs")?;
@@ -37,7 +37,7 @@ pub(super) fn read(learner: &Learner, version: [u32; 3]) -> Result<Margins, Faul
     let scores: Vec<f32> = scores.into_iter().cycle().take(outputs).collect();
 
     let name = learner.objective["name"].as_str().unwrap_or_default();
-    let unsupported = || Fault::Unsupported(format!("objective {name:?} is not supported"));
+    let unsupported = || ImportProblem::Unsupported(format!("objective {name:?} is not supported"));
     let objective = Library::Xgboost.objective(name).ok_or_else(unsupported)?;
     let transform = match objective.link {
         Transform::Sorted if outputs > 1 && version < SORTS_QUANTILES => Transform::Identity,
@@ -82,6 +82,6 @@ pub(super) fn loss_parameters(learner: &Learner) -> Vec<(String, String)> {
 }
 
 /// A parameter that is one number or a list.
-fn numbers(key: &str, text: &str) -> Result<Vec<f32>, Fault> {
+fn numbers(key: &str, text: &str) -> Result<Vec<f32>, ImportProblem> {
     text.trim_matches(['[', ']', '(', ')']).split(',').map(|item| parse(key, item)).collect()
 }

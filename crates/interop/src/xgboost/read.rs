@@ -5,11 +5,13 @@ use std::collections::HashMap;
 use gbm::{Model, Node, Rule, Side, Statistics, Target, Tree};
 use ghist::{Absent, Categories, Field, Kind, Notation, Schema, float32};
 
-use super::document::{Document, Forest, Learner, Real, TreeArrays};
+use super::document::{Forest, JsonFloat, Learner, TreeArrays, XgboostDocument};
 use super::estimator::Estimator;
 use super::objective::{self, Margins};
 use super::{cats, syntax};
-use crate::import::{Draft, Fault, at_most, count_codes, ensure, finish, numbered_classes, parse};
+use crate::import::{
+    ImportProblem, RawTree, at_most, count_codes, ensure, finish, numbered_classes, parse,
+};
 use crate::{Note, Topic, json};
 
 /// The most features that a file may declare without naming them.
@@ -17,16 +19,17 @@ const MAX_UNNAMED_FEATURES: usize = 1 << 21;
 /// The first release whose files always say how many trees a round has.
 const COUNTS_PARALLEL_TREES: [u32; 3] = [1, 6, 0];
 
-pub(crate) fn read_json(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> {
-    read(&json::quote_non_finite(str::from_utf8(bytes).map_err(Fault::invalid)?), notes)
+pub(crate) fn read_json(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, ImportProblem> {
+    read(&json::quote_non_finite(str::from_utf8(bytes).map_err(ImportProblem::invalid)?), notes)
 }
 
-pub(crate) fn read_ubjson(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, Fault> {
+pub(crate) fn read_ubjson(bytes: &[u8], notes: &mut Vec<Note>) -> Result<Model, ImportProblem> {
     read(&syntax::ubjson_to_json(bytes)?, notes)
 }
 
-fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, Fault> {
-    let Document { learner, version } = serde_json::from_str(json).map_err(Fault::invalid)?;
+fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, ImportProblem> {
+    let XgboostDocument { learner, version } =
+        serde_json::from_str(json).map_err(ImportProblem::invalid)?;
     let (forest, weights) = forest(&learner)?;
     let Margins { objective: name, transform, intercepts, has_classes } =
         objective::read(&learner, version)?;
@@ -38,7 +41,7 @@ fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, Fault> {
     let lengths = [forest.trees.len(), forest.tree_info.len(), weights.map_or(count, <[_]>::len)];
     ensure(lengths == [count; 3], format_args!("it does not describe all of its {count} trees"))?;
     let tree = |(i, arrays): (usize, _)| {
-        let weight = weights.map_or(1.0, |weights: &[Real]| weights[i].0.into());
+        let weight = weights.map_or(1.0, |weights: &[JsonFloat]| weights[i].0.into());
         tree(arrays, forest.tree_info[i], weight, &schema).map_err(|fault| fault.in_tree(i))
     };
     let mut drafts: Vec<_> = forest.trees.iter().enumerate().map(tree).collect::<Result<_, _>>()?;
@@ -85,7 +88,7 @@ fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, Fault> {
 }
 
 /// Makes `value` missing in every feature.
-fn take_for_missing(value: i64, schema: &mut Schema, trees: &mut [Draft]) {
+fn take_for_missing(value: i64, schema: &mut Schema, trees: &mut [RawTree]) {
     // Splits have a rule for 0, which unlike a notation also serves sparse rows.
     let fields = schema.fields.iter_mut().filter(|f| value != 0 || f.kind != Kind::Number);
     let fields = fields.filter(|field| field.notation == Notation::Plain);
@@ -98,13 +101,15 @@ fn take_for_missing(value: i64, schema: &mut Schema, trees: &mut [Draft]) {
 }
 
 /// The trees, and DART's weight for each.
-fn forest(learner: &Learner) -> Result<(&Forest, Option<&[Real]>), Fault> {
+fn forest(learner: &Learner) -> Result<(&Forest, Option<&[JsonFloat]>), ImportProblem> {
     let booster = &learner.gradient_booster;
     let forest = match booster.name.as_str() {
         "gbtree" | "dart" => booster.gbtree.as_deref().unwrap_or(booster).model.as_ref(),
-        other => return Err(Fault::Unsupported(format!("booster {other:?} is not supported"))),
+        other => {
+            return Err(ImportProblem::Unsupported(format!("booster {other:?} is not supported")));
+        }
     };
-    let forest = forest.ok_or_else(|| Fault::invalid("the booster has no model"))?;
+    let forest = forest.ok_or_else(|| ImportProblem::invalid("the booster has no model"))?;
     let weights = booster.weight_drop.as_deref().or(forest.weight_drop.as_deref());
     ensure(weights.is_some() || booster.name != "dart", "weight_drop is absent")?;
     Ok((forest, weights))
@@ -115,7 +120,7 @@ fn schema(
     forest: &Forest,
     version: [u32; 3],
     notes: &mut Vec<Note>,
-) -> Result<Schema, Fault> {
+) -> Result<Schema, ImportProblem> {
     let width = parse("num_feature", learner.learner_model_param.required("num_feature")?)?;
     let (names, types) = (&learner.feature_names, &learner.feature_types);
     let encodings = forest.cats.as_ref().map_or(&[][..], |cats| &cats.enc);
@@ -145,7 +150,7 @@ fn parallel_trees(
     forest: &Forest,
     estimator: &Estimator,
     best: Option<usize>,
-) -> Result<Option<usize>, Fault> {
+) -> Result<Option<usize>, ImportProblem> {
     let stated = forest.gbtree_model_param.count("num_parallel_tree")?;
     let limit =
         learner.attributes.count("best_ntree_limit")?.or(estimator.count("best_ntree_limit"));
@@ -159,7 +164,7 @@ fn round_starts(
     trees: &[Tree],
     outputs: usize,
     parallel: usize,
-) -> Result<Vec<usize>, Fault> {
+) -> Result<Vec<usize>, ImportProblem> {
     let mut starts = forest.iteration_indptr.clone();
     if starts.is_empty() {
         let groups = outputs / trees.first().map_or(1, |tree| tree.outputs().len());
@@ -170,7 +175,12 @@ fn round_starts(
     Ok(starts)
 }
 
-fn tree(arrays: &TreeArrays, output: u32, weight: f64, schema: &Schema) -> Result<Draft, Fault> {
+fn tree(
+    arrays: &TreeArrays,
+    output: u32,
+    weight: f64,
+    schema: &Schema,
+) -> Result<RawTree, ImportProblem> {
     let count: usize = parse("num_nodes", arrays.tree_param.required("num_nodes")?)?;
     let lengths = [
         arrays.left_children.len(),
@@ -183,7 +193,7 @@ fn tree(arrays: &TreeArrays, output: u32, weight: f64, schema: &Schema) -> Resul
     ensure(lengths == [count; 6], format_args!("its arrays do not all have {count} nodes"))?;
     let leaf_rows = leaf_rows(arrays)?;
     let sets = code_sets(arrays)?;
-    let scaled = |value: &Real| f64::from(value.0) * weight;
+    let scaled = |value: &JsonFloat| f64::from(value.0) * weight;
     // A fault that is left for `Tree` to find does not count in a node that pruning cut off.
     let node = |at: usize| match &leaf_rows {
         _ if arrays.left_children[at] != -1 => split(arrays, at, &sets, schema),
@@ -196,18 +206,18 @@ fn tree(arrays: &TreeArrays, output: u32, weight: f64, schema: &Schema) -> Resul
         }
     };
     let nodes: Vec<_> = (0..count).map(node).collect::<Result<_, _>>()?;
-    let known = |list: &[Real]| match list.iter().any(|value| value.0.is_nan()) {
+    let known = |list: &[JsonFloat]| match list.iter().any(|value| value.0.is_nan()) {
         true => Vec::new(),
         false => list.iter().map(|value| value.0.into()).collect(),
     };
     let (gains, covers) = (known(&arrays.loss_changes), known(&arrays.sum_hessian));
     let statistics = Statistics { gains, covers, ..Default::default() };
     let deleted = arrays.tree_param.count("num_deleted")?.unwrap_or(0);
-    Ok(Draft { output, nodes, statistics, numbers: (0..count as u32).collect(), deleted })
+    Ok(RawTree { output, nodes, statistics, numbers: (0..count as u32).collect(), deleted })
 }
 
 /// The values of vector leaves, if the tree has them: a row per leaf, or before 3.2 one per node.
-fn leaf_rows(arrays: &TreeArrays) -> Result<Option<Vec<&[Real]>>, Fault> {
+fn leaf_rows(arrays: &TreeArrays) -> Result<Option<Vec<&[JsonFloat]>>, ImportProblem> {
     let Some(width @ 2..) = arrays.tree_param.count("size_leaf_vector")? else { return Ok(None) };
     let values = arrays.leaf_weights.as_ref().unwrap_or(&arrays.base_weights);
     let leaves = arrays.left_children.iter().filter(|&&child| child == -1).count();
@@ -216,7 +226,7 @@ fn leaf_rows(arrays: &TreeArrays) -> Result<Option<Vec<&[Real]>>, Fault> {
 }
 
 /// The codes that each categorical node lists.
-fn code_sets(arrays: &TreeArrays) -> Result<HashMap<usize, &[u32]>, Fault> {
+fn code_sets(arrays: &TreeArrays) -> Result<HashMap<usize, &[u32]>, ImportProblem> {
     let segments = arrays.categories_segments.iter().zip(&arrays.categories_sizes);
     // Overlapping segments could take far more memory than the file does.
     let mut used = 0;
@@ -224,7 +234,7 @@ fn code_sets(arrays: &TreeArrays) -> Result<HashMap<usize, &[u32]>, Fault> {
         let codes = arrays.categories.get(start..).and_then(|rest| rest.get(..size));
         let codes = codes.filter(|_| start >= used);
         used = start.saturating_add(size);
-        Ok((node, codes.ok_or_else(|| Fault::invalid("its category segments are wrong"))?))
+        Ok((node, codes.ok_or_else(|| ImportProblem::invalid("its category segments are wrong"))?))
     };
     arrays.categories_nodes.iter().zip(segments).map(set).collect()
 }
@@ -234,7 +244,7 @@ fn split(
     at: usize,
     sets: &HashMap<usize, &[u32]>,
     schema: &Schema,
-) -> Result<Node, Fault> {
+) -> Result<Node, ImportProblem> {
     let feature = arrays.split_indices[at];
     let (left, right) = (arrays.left_children[at] as u32, arrays.right_children[at] as u32);
     let default_left = arrays.default_left[at].is_set();
@@ -251,14 +261,17 @@ fn split(
         }
         1 => {
             let codes = sets.get(&at).map(|codes| codes.to_vec());
-            let codes = codes.ok_or_else(|| Fault::Invalid(format!("node {at} lists no codes")))?;
+            let codes =
+                codes.ok_or_else(|| ImportProblem::Invalid(format!("node {at} lists no codes")))?;
             let unknown = match schema.fields.get(feature as usize).map(|field| &field.kind) {
                 Some(Kind::Category(Categories::Text(_) | Categories::Integer(_))) => missing,
                 _ => Side::Right,
             };
             Rule::Categorical { codes, missing, unknown }
         }
-        other => return Err(Fault::Unsupported(format!("split type {other} is not supported"))),
+        other => {
+            return Err(ImportProblem::Unsupported(format!("split type {other} is not supported")));
+        }
     };
     Ok(Node::Split { feature, rule, left: right, right: left })
 }

@@ -2,20 +2,21 @@
 
 use std::fmt::{Debug, Write};
 
-use crate::import::{Fault, ensure};
+use crate::import::{ImportProblem, ensure};
 
 /// A model nests about ten deep.
 const MAX_DEPTH: usize = 32;
 
 /// Every value takes at least a byte of the input, so no declared length makes the output outgrow it
 /// by more than a small factor.
-pub(super) fn ubjson_to_json(bytes: &[u8]) -> Result<String, Fault> {
+pub(super) fn ubjson_to_json(bytes: &[u8]) -> Result<String, ImportProblem> {
     let mut reader = Ubjson { rest: bytes, json: String::new() };
     let done = reader.byte().and_then(|marker| reader.value(marker, 0));
     match done.and(ensure(reader.rest.is_empty(), "more follows the model")) {
-        Err(Fault::Invalid(problem)) => {
-            Err(Fault::Invalid(format!("{problem}, at byte {}", bytes.len() - reader.rest.len())))
-        }
+        Err(ImportProblem::Invalid(problem)) => Err(ImportProblem::Invalid(format!(
+            "{problem}, at byte {}",
+            bytes.len() - reader.rest.len()
+        ))),
         done => done.map(|()| reader.json),
     }
 }
@@ -26,14 +27,14 @@ struct Ubjson<'a> {
 }
 
 impl Ubjson<'_> {
-    fn take<const N: usize>(&mut self) -> Result<[u8; N], Fault> {
+    fn take<const N: usize>(&mut self) -> Result<[u8; N], ImportProblem> {
         let (bytes, rest) =
-            self.rest.split_first_chunk().ok_or_else(|| Fault::invalid("it ends early"))?;
+            self.rest.split_first_chunk().ok_or_else(|| ImportProblem::invalid("it ends early"))?;
         self.rest = rest;
         Ok(*bytes)
     }
 
-    fn byte(&mut self) -> Result<u8, Fault> {
+    fn byte(&mut self) -> Result<u8, ImportProblem> {
         self.take().map(u8::from_be_bytes)
     }
 
@@ -41,38 +42,45 @@ impl Ubjson<'_> {
         self.rest.strip_prefix(&[marker]).map(|rest| self.rest = rest).is_some()
     }
 
-    fn integer(&mut self, marker: u8) -> Result<i64, Fault> {
+    fn integer(&mut self, marker: u8) -> Result<i64, ImportProblem> {
         Ok(match marker {
             b'i' => i8::from_be_bytes(self.take()?).into(),
             b'U' | b'C' => self.byte()?.into(),
             b'I' => i16::from_be_bytes(self.take()?).into(),
             b'l' => i32::from_be_bytes(self.take()?).into(),
             b'L' => i64::from_be_bytes(self.take()?),
-            _ => return Err(Fault::Invalid(format!("{:?} is not a type", char::from(marker)))),
+            _ => {
+                return Err(ImportProblem::Invalid(format!(
+                    "{:?} is not a type",
+                    char::from(marker)
+                )));
+            }
         })
     }
 
-    fn length(&mut self) -> Result<usize, Fault> {
+    fn length(&mut self) -> Result<usize, ImportProblem> {
         let length = self.byte().and_then(|marker| self.integer(marker))?;
         let fitting = usize::try_from(length).ok().filter(|&length| length <= self.rest.len());
-        fitting.ok_or_else(|| Fault::Invalid(format!("a length of {length} runs past the end")))
+        fitting.ok_or_else(|| {
+            ImportProblem::Invalid(format!("a length of {length} runs past the end"))
+        })
     }
 
-    fn string(&mut self) -> Result<(), Fault> {
+    fn string(&mut self) -> Result<(), ImportProblem> {
         let length = self.length()?;
         let (text, rest) = self.rest.split_at(length);
-        let text = str::from_utf8(text).map_err(Fault::invalid)?;
-        self.json += &serde_json::to_string(text).map_err(Fault::invalid)?;
+        let text = str::from_utf8(text).map_err(ImportProblem::invalid)?;
+        self.json += &serde_json::to_string(text).map_err(ImportProblem::invalid)?;
         self.rest = rest;
         Ok(())
     }
 
-    fn number(&mut self, value: impl Debug, is_finite: bool) -> Result<(), Fault> {
+    fn number(&mut self, value: impl Debug, is_finite: bool) -> Result<(), ImportProblem> {
         let quote = if is_finite { "" } else { "\"" };
-        write!(self.json, "{quote}{value:?}{quote}").map_err(Fault::invalid)
+        write!(self.json, "{quote}{value:?}{quote}").map_err(ImportProblem::invalid)
     }
 
-    fn value(&mut self, marker: u8, depth: usize) -> Result<(), Fault> {
+    fn value(&mut self, marker: u8, depth: usize) -> Result<(), ImportProblem> {
         match marker {
             b'Z' => self.json += "null",
             b'T' => self.json += "true",
@@ -91,7 +99,7 @@ impl Ubjson<'_> {
         Ok(())
     }
 
-    fn container(&mut self, open: u8, close: u8, depth: usize) -> Result<(), Fault> {
+    fn container(&mut self, open: u8, close: u8, depth: usize) -> Result<(), ImportProblem> {
         ensure(depth <= MAX_DEPTH, "it is nested too deeply")?;
         let common = self.skip(b'$').then(|| self.byte()).transpose()?;
         ensure(!matches!(common, Some(b'Z' | b'T' | b'F')), "an array's type has no content")?;

@@ -4,7 +4,9 @@ use gbm::{Library, Model, Node, Rule, Side, Task, Transform};
 use ghist::{Absent, Field, Kind, float32};
 use serde_json::{Value, json};
 
-use super::document::{Booster, Document, Flag, Forest, Learner, Parameters, Real, TreeArrays};
+use super::document::{
+    Flag, Forest, GradientBooster, JsonFloat, Learner, Parameters, TreeArrays, XgboostDocument,
+};
 use super::objective::{QUANTILES, TWEEDIE_POWER};
 use super::{SORTS_QUANTILES, cats};
 use crate::export::coding::{Coding, codings};
@@ -60,7 +62,7 @@ pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obs
             false => notes::feature_names(model, |c| "[]<".contains(c), notes),
         },
         feature_types: fields.iter().map(|field| kind(&field.kind).into()).collect(),
-        gradient_booster: Booster {
+        gradient_booster: GradientBooster {
             name: "gbtree".into(),
             model: Some(forest),
             ..Default::default()
@@ -74,7 +76,7 @@ pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obs
         ]),
         objective,
     };
-    serde_json::to_vec(&Document { learner, version: VERSION }).map_err(Obstacle::new)
+    serde_json::to_vec(&XgboostDocument { learner, version: VERSION }).map_err(Obstacle::new)
 }
 
 fn parameters<const N: usize>(pairs: [(&str, &dyn ToString); N]) -> Parameters {
@@ -127,7 +129,7 @@ fn report(model: &Model, trees: &[PlainTree], codings: &[Coding], notes: &mut Ve
 }
 
 /// A rule in XGBoost's terms.
-struct Test {
+struct SplitCondition {
     condition: f32,
     /// The codes that go right, for a categorical split.
     codes: Vec<u32>,
@@ -136,25 +138,28 @@ struct Test {
     missing: Side,
 }
 
-fn test(field: &Field, coding: &Coding, rule: &Rule) -> Result<Test, Obstacle> {
+fn test(field: &Field, coding: &Coding, rule: &Rule) -> Result<SplitCondition, Obstacle> {
     match *rule {
         _ if plain::diverts_zero(rule) => {
             let name = &field.name;
             Err(Obstacle(format!("a split that takes a zero in {name:?} for missing")))
         }
         // Nothing is below minus infinity, so this sends every present value right.
-        Rule::Numeric { threshold: f64::INFINITY, missing, .. } => {
-            Ok(Test { condition: f32::NEG_INFINITY, codes: Vec::new(), left: Side::Right, missing })
-        }
+        Rule::Numeric { threshold: f64::INFINITY, missing, .. } => Ok(SplitCondition {
+            condition: f32::NEG_INFINITY,
+            codes: Vec::new(),
+            left: Side::Right,
+            missing,
+        }),
         Rule::Numeric { threshold, missing, .. } => {
             let condition = float32::first_above(threshold);
-            Ok(Test { condition, codes: Vec::new(), left: Side::Left, missing })
+            Ok(SplitCondition { condition, codes: Vec::new(), left: Side::Left, missing })
         }
         // XGBoost sends unknown codes left. It refuses an empty list, which the condition replaces.
         Rule::Categorical { ref codes, missing, unknown } => {
             let codes = coding.going(plain::opposite(unknown), codes);
             let condition = if codes.is_empty() { f32::INFINITY } else { 0.0 };
-            Ok(Test { condition, codes, left: unknown, missing })
+            Ok(SplitCondition { condition, codes, left: unknown, missing })
         }
         _ => unreachable!("a plain tree has no other rule"),
     }
@@ -183,7 +188,7 @@ fn arrays(
     for at in 0..count {
         let source = order[at];
         let statistic =
-            |list: &[f64], otherwise| Real(*list.get(source).unwrap_or(&otherwise) as f32);
+            |list: &[f64], otherwise| JsonFloat(*list.get(source).unwrap_or(&otherwise) as f32);
         let (feature, children, test) = match tree.nodes[source] {
             Node::Split { feature, ref rule, left, right } => {
                 let test = test(&fields[feature as usize], &codings[feature as usize], rule)?;
@@ -195,7 +200,11 @@ fn arrays(
             }
             Node::Leaf(value) if (value as f32).is_finite() => {
                 let (left, missing) = (Side::Left, Side::Right);
-                (0, [-1, -1], Test { condition: value as f32, codes: Vec::new(), left, missing })
+                (
+                    0,
+                    [-1, -1],
+                    SplitCondition { condition: value as f32, codes: Vec::new(), left, missing },
+                )
             }
             Node::Leaf(value) => {
                 return Err(Obstacle(format!("a leaf of {value:e}, beyond float32")));
@@ -205,7 +214,7 @@ fn arrays(
         arrays.split_indices.push(feature);
         arrays.left_children.push(children[0]);
         arrays.right_children.push(children[1]);
-        arrays.split_conditions.push(Real(test.condition));
+        arrays.split_conditions.push(JsonFloat(test.condition));
         arrays.default_left.push(Flag::Number((test.missing == test.left).into()));
         arrays.split_type.push((!test.codes.is_empty()).into());
         if !test.codes.is_empty() {

@@ -2,7 +2,7 @@
 
 use approx::assert_abs_diff_eq;
 use ghist::{Absent, Categories};
-use interop::{ImportError, Source, import};
+use interop::{ImportError, ImportFormat, import};
 use serde_json::Value;
 
 use crate::score;
@@ -72,7 +72,10 @@ fn xgboost_rounds_to_float32_and_sends_unknown_codes_left() {
     let below = f64::from(0.1_f32.next_down());
     let rows = [below, 0.0, 0.1 - 1e-9, 2.0, NAN, NAN, 0.1, 7.0, 0.1, -1.0];
     assert_eq!(score(&model, &rows, false), [111.0, 122.0, 121.0, 112.0, 112.0]);
-    assert_eq!((imported.source, model.schema().absent), (Source::XgboostJson, Absent::Missing));
+    assert_eq!(
+        (imported.source, model.schema().absent),
+        (ImportFormat::XgboostJson, Absent::Missing)
+    );
     assert_eq!(import(&ubjson()).unwrap().model, model);
 
     let stopped = changed(XGBOOST, "\"note\"", "\"best_iteration\": \"0\", \"note\"").unwrap();

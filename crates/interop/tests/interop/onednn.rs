@@ -3,7 +3,7 @@
 use gbm::{Model, Node, Rule, Side, Transform, Tree};
 use ghist::Schema;
 use interop::onednn::{Ensemble, MAX_LEAVES, arrays};
-use interop::{Format, Source, Topic, export, import};
+use interop::{Format, ImportFormat, Topic, export, import};
 
 use crate::score;
 
@@ -50,7 +50,7 @@ fn obstacle(model: &Model) -> String {
 #[test]
 fn a_file_scores_by_buckets_and_survives_every_round_trip() {
     let imported = import(&small()).unwrap();
-    assert_eq!(imported.source, Source::Onednn);
+    assert_eq!(imported.source, ImportFormat::Onednn);
     let rows = [1.0, 1.5, 2.0, 2.5, f64::NAN].map(|x| [x, 0.0]).concat();
     let again = import(&export(&imported.model, Format::Onednn).unwrap().bytes).unwrap().model;
     for model in [imported.model, again] {

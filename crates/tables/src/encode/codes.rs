@@ -19,8 +19,8 @@ pub(super) fn read(
         return Err(column.error(format!("{} categories are too many to encode", categories.len())));
     }
     let lookup = Lookup::new(column, categories, notation);
-    let (codes, pieces) =
-        column.convert(|piece: &mut Piece, cell| match lookup.find(cell, &mut piece.buffer) {
+    let (codes, pieces) = column.convert(|piece: &mut CodeCounts, cell| {
+        match lookup.find(cell, &mut piece.buffer) {
             Ok(code) => {
                 piece.known += 1;
                 Ok(code as f32)
@@ -38,7 +38,8 @@ pub(super) fn read(
                  digits that tell them apart; give the column the type that it had in training",
                 cell.quoted()
             )),
-        })?;
+        }
+    })?;
     let known: u64 = pieces.iter().map(|piece| piece.known).sum();
     let count: u64 = pieces.iter().map(|piece| piece.unknown).sum();
     let is_plausible = pieces.iter().any(|piece| piece.is_plausible);
@@ -82,7 +83,7 @@ pub(super) fn check_positions(column: &Column) -> Result<()> {
 }
 
 #[derive(Default)]
-struct Piece {
+struct CodeCounts {
     known: u64,
     unknown: u64,
     /// Whether an unknown value could be a new category, going by its type.

@@ -24,7 +24,7 @@ pub(crate) enum Miss {
 
 /// What a value is, whatever its spelling.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Meaning {
+enum CategoryKey {
     Whole(i128),
     Double(u64),
     Single(u32),
@@ -32,7 +32,7 @@ enum Meaning {
     Time(u64),
 }
 
-impl Meaning {
+impl CategoryKey {
     // Adding zero makes one key of both zeros.
     fn double(value: f64) -> Self {
         Self::Double((value + 0.0).to_bits())
@@ -78,7 +78,7 @@ pub(crate) struct Lookup<'a> {
     texts: AHashMap<Cow<'a, str>, u32>,
     integers: AHashMap<i64, u32>,
     /// Built for the first value that is not spelled as listed. `None` where categories share a key.
-    meanings: OnceLock<AHashMap<Meaning, Option<u32>>>,
+    meanings: OnceLock<AHashMap<CategoryKey, Option<u32>>>,
     folded: OnceLock<AHashMap<String, u32>>,
     sorts: OnceLock<AHashSet<Sort>>,
 }
@@ -213,38 +213,38 @@ impl<'a> Lookup<'a> {
             return Err(Miss::Unknown);
         }
         let truth =
-            |value: f64| (value == 0.0 || value == 1.0).then_some(Meaning::Truth(value == 1.0));
-        let integer = |value: i128| [Some(Meaning::Whole(value)), truth(value as f64)];
+            |value: f64| (value == 0.0 || value == 1.0).then_some(CategoryKey::Truth(value == 1.0));
+        let integer = |value: i128| [Some(CategoryKey::Whole(value)), truth(value as f64)];
         let float = |value: f64| match self.is_single {
-            true => [Some(Meaning::single(value)), truth(value)],
+            true => [Some(CategoryKey::single(value)), truth(value)],
             // Training may have had the fraction in 32 bits, as `0.1` is in a list as 0.10000000149011612.
             false if value.fract() != 0.0 => {
-                [Some(Meaning::double(value)), Some(Meaning::double((value as f32).into()))]
+                [Some(CategoryKey::double(value)), Some(CategoryKey::double((value as f32).into()))]
             }
-            false => [Some(Meaning::double(value)), truth(value)],
+            false => [Some(CategoryKey::double(value)), truth(value)],
         };
         let boolean =
-            |value: bool| [Some(Meaning::Truth(value)), Some(Meaning::Whole(value.into()))];
+            |value: bool| [Some(CategoryKey::Truth(value)), Some(CategoryKey::Whole(value.into()))];
         let keys = match cell {
             Cell::Null => [None; 2],
             Cell::Integer(value) => integer(value),
             Cell::Float(value) => float(value),
             Cell::Boolean(value) => boolean(value),
-            Cell::Time(moment) => [Some(Meaning::Time(moment.seconds().to_bits())), None],
+            Cell::Time(moment) => [Some(CategoryKey::Time(moment.seconds().to_bits())), None],
             Cell::Text(text) => match (whole(text), fraction(text), words::boolean(text)) {
                 (Some(value), ..) => integer(value),
                 (_, Some(value), _) => float(value),
                 // Among numbers, a letter or "no" is no 0.
                 (_, _, Some(value)) if text.len() > 3 => boolean(value),
-                (_, _, Some(value)) => [Some(Meaning::Truth(value)), None],
-                _ => [Meaning::time(text), None],
+                (_, _, Some(value)) => [Some(CategoryKey::Truth(value)), None],
+                _ => [CategoryKey::time(text), None],
             },
         };
         let found = keys.iter().flatten().find_map(|key| meanings.get(key));
         found.ok_or(Miss::Unknown)?.ok_or(Miss::Ambiguous)
     }
 
-    fn meanings(&self) -> &AHashMap<Meaning, Option<u32>> {
+    fn meanings(&self) -> &AHashMap<CategoryKey, Option<u32>> {
         self.meanings.get_or_init(|| {
             // `F` beside `M` is not false.
             let are_truths = self.labels().all(|(label, _)| {
@@ -255,11 +255,11 @@ impl<'a> Lookup<'a> {
                 let text = label.trim();
                 let number = whole(text).map(|value| value as f64).or_else(|| fraction(text));
                 let keys = [
-                    whole(text).map(Meaning::Whole),
-                    number.map(Meaning::double),
-                    number.filter(|_| self.is_single).map(Meaning::single),
-                    words::boolean(text).filter(|_| are_truths).map(Meaning::Truth),
-                    Meaning::time(text),
+                    whole(text).map(CategoryKey::Whole),
+                    number.map(CategoryKey::double),
+                    number.filter(|_| self.is_single).map(CategoryKey::single),
+                    words::boolean(text).filter(|_| are_truths).map(CategoryKey::Truth),
+                    CategoryKey::time(text),
                 ];
                 for key in keys.into_iter().flatten() {
                     meanings.entry(key).and_modify(|shared| *shared = None).or_insert(Some(code));

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use crate::cells::Cell;
 use crate::column::in_order;
 use crate::error::quote;
-use crate::matrix::Lent;
+use crate::matrix::BorrowedMatrix;
 use crate::parse::amount::is_share;
 use crate::{Column, Error, Result, Table, Warning, Warnings};
 
@@ -25,20 +25,20 @@ use crate::{Column, Error, Result, Table, Warning, Warnings};
 #[derive(Clone, Debug)]
 pub struct Encoded {
     rows: usize,
-    dense: Vec<Values>,
+    dense: Vec<FeatureValues>,
     sparse: Option<CsrBuf>,
-    lent: Option<Lent>,
+    borrowed: Option<BorrowedMatrix>,
 }
 
 /// Arrays without nulls, which may share their memory with the table's.
 #[derive(Clone, Debug)]
-pub(crate) enum Values {
+pub(crate) enum FeatureValues {
     F32(Float32Array),
     F64(Float64Array),
     I32(Int32Array),
 }
 
-impl Values {
+impl FeatureValues {
     /// In 32 bits if those hold them all.
     pub fn narrowest(values: Vec<f64>) -> Self {
         let fits = |&value: &f64| f64::from(value as f32) == value || value.is_nan();
@@ -72,9 +72,9 @@ impl Encoded {
     pub(crate) fn new(table: &Table, schema: &Schema) -> Result<(Self, Warnings)> {
         let rows = table.rows();
         if let Some(matrix) = &table.matrix {
-            let (lent, warnings) = matrix.encode(&table.origin, schema)?;
+            let (borrowed, warnings) = matrix.encode(&table.origin, schema)?;
             return Ok((
-                Self { rows, dense: Vec::new(), sparse: None, lent: Some(lent) },
+                Self { rows, dense: Vec::new(), sparse: None, borrowed: Some(borrowed) },
                 warnings,
             ));
         }
@@ -88,7 +88,7 @@ impl Encoded {
             }
             let (matrix, warnings) = sparse.encode(&table.origin, schema)?;
             return Ok((
-                Self { rows, dense: Vec::new(), sparse: Some(matrix), lent: None },
+                Self { rows, dense: Vec::new(), sparse: Some(matrix), borrowed: None },
                 warnings,
             ));
         }
@@ -104,17 +104,17 @@ impl Encoded {
         let encoded = in_order(columns.map(|(i, field)| encode(&table.columns[i], field)))?;
         let (dense, warnings): (_, Vec<_>) = encoded.into_iter().unzip();
         Ok((
-            Self { rows, dense, sparse: None, lent: None },
+            Self { rows, dense, sparse: None, borrowed: None },
             Warnings(warnings.into_iter().flatten().collect()),
         ))
     }
 
     /// A view of the features, in the schema's order.
     pub fn features(&self) -> Features<'_> {
-        if let Some(lent) = &self.lent {
-            return lent.features();
+        if let Some(borrowed) = &self.borrowed {
+            return borrowed.features();
         }
-        let dense = self.dense.iter().map(Values::view);
+        let dense = self.dense.iter().map(FeatureValues::view);
         Features::new(self.rows, dense.collect(), self.sparse.as_ref().map(CsrBuf::view))
             .expect("a table's columns are equally long, and within the limit on rows")
     }
@@ -163,11 +163,11 @@ pub(crate) fn is_converted(field: &Field) -> bool {
     }
 }
 
-pub(crate) fn encode(column: &Column, field: &Field) -> Result<(Values, Option<Warning>)> {
+pub(crate) fn encode(column: &Column, field: &Field) -> Result<(FeatureValues, Option<Warning>)> {
     let values = match &field.kind {
         Kind::Category(list @ (Categories::Text(_) | Categories::Integer(_))) => {
             let (codes, warning) = codes::read(column, list, &field.notation)?;
-            return Ok((Values::F32(codes.into()), warning));
+            return Ok((FeatureValues::F32(codes.into()), warning));
         }
         Kind::Number => match unconverted(column).filter(|_| !is_converted(field)) {
             Some(values) => return Ok((values, None)),
@@ -178,7 +178,7 @@ pub(crate) fn encode(column: &Column, field: &Field) -> Result<(Values, Option<W
         Kind::Time => times::read(column, &field.notation),
         kind => Err(column.error(format!("features of the kind {kind:?} cannot be read"))),
     };
-    Ok((Values::narrowest(values?), None))
+    Ok((FeatureValues::narrowest(values?), None))
 }
 
 /// NaN for a missing value, or else the message that a trimmed `cell` is not what the column holds.
@@ -198,13 +198,13 @@ fn missing_or(column: &Column, cell: Cell<'_>, expected: &str) -> Result<f64, Me
 }
 
 /// The column's own memory, if a view can read it as it is.
-fn unconverted(column: &Column) -> Option<Values> {
+fn unconverted(column: &Column) -> Option<FeatureValues> {
     let [array] = &column.chunks[..] else { return None };
     match array.data_type() {
         _ if array.null_count() > 0 || column.source().missing.has_numbers() => None,
-        DataType::Float32 => Some(Values::F32(array.as_primitive().clone())),
-        DataType::Float64 => Some(Values::F64(array.as_primitive().clone())),
-        DataType::Int32 => Some(Values::I32(array.as_primitive().clone())),
+        DataType::Float32 => Some(FeatureValues::F32(array.as_primitive().clone())),
+        DataType::Float64 => Some(FeatureValues::F64(array.as_primitive().clone())),
+        DataType::Int32 => Some(FeatureValues::I32(array.as_primitive().clone())),
         _ => None,
     }
 }

@@ -22,8 +22,8 @@ pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
     }
     let is_single = *column.value_type() == DataType::Float32;
     let with = |mark| {
-        let reader = Reader { column, notation, mark, is_single };
-        column.convert(|piece: &mut Piece, cell| reader.number(cell.trimmed(), piece))
+        let reader = NumberReader { column, notation, mark, is_single };
+        column.convert(|piece: &mut NumberState, cell| reader.number(cell.trimmed(), piece))
     };
     if let Some(mark) = source.options.decimal.or(settled.get().copied()) {
         return Ok(with(mark)?.0);
@@ -41,7 +41,7 @@ pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
     Ok(values)
 }
 
-struct Reader<'a> {
+struct NumberReader<'a> {
     column: &'a Column,
     notation: &'a Notation,
     mark: Decimal,
@@ -49,16 +49,16 @@ struct Reader<'a> {
 }
 
 #[derive(Default)]
-struct Piece {
+struct NumberState {
     parser: NumberParser,
     unit: String,
     has_point: bool,
     has_comma: bool,
 }
 
-impl Reader<'_> {
+impl NumberReader<'_> {
     #[inline]
-    fn number(&self, cell: Cell<'_>, piece: &mut Piece) -> Result<f64, Message> {
+    fn number(&self, cell: Cell<'_>, piece: &mut NumberState) -> Result<f64, Message> {
         let missing = &self.column.source().missing;
         let value = match cell {
             Cell::Float(value) if self.is_single && missing.is_custom_single(value) => {
@@ -88,7 +88,7 @@ impl Reader<'_> {
 
     /// The value, unless the text is not a bare number.
     #[inline]
-    fn digits(&self, text: &str, piece: &mut Piece) -> Result<Option<f64>, Message> {
+    fn digits(&self, text: &str, piece: &mut NumberState) -> Result<Option<f64>, Message> {
         match piece.parser.parse(text, self.mark) {
             Some(value) if value.is_infinite() && !text.contains(['i', 'I']) => {
                 Err(message!("{} is beyond the range of a 64-bit float", quote(text)))
@@ -109,7 +109,7 @@ impl Reader<'_> {
         }
     }
 
-    fn amount(&self, text: &str, piece: &mut Piece) -> Result<f64, Message> {
+    fn amount(&self, text: &str, piece: &mut NumberState) -> Result<f64, Message> {
         let not_a_number = || missing_or(self.column, Cell::Text(text), "a number");
         let Some(amount) = piece.parser.amount(text) else {
             let seconds = time::duration(text).filter(|_| *self.notation == Notation::Plain);

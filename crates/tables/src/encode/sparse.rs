@@ -24,12 +24,12 @@ pub(crate) struct Sparse {
 
 /// The indices that the features span.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Span {
+pub(crate) struct IndexRange {
     base: u32,
     end: u32,
 }
 
-impl Span {
+impl IndexRange {
     pub fn merge(self, other: Self) -> Self {
         Self { base: self.base.min(other.base), end: self.end.max(other.end) }
     }
@@ -66,9 +66,9 @@ impl Sparse {
         self
     }
 
-    pub fn span(&self, base: Option<u32>) -> Span {
+    pub fn span(&self, base: Option<u32>) -> IndexRange {
         let base = base.unwrap_or_else(|| u32::from(!self.indices.contains(&0)));
-        Span { base, end: self.indices.iter().max().map_or(0, |last| last + 1) }
+        IndexRange { base, end: self.indices.iter().max().map_or(0, |last| last + 1) }
     }
 
     pub fn encode(&self, origin: &Origin, schema: &Schema) -> Result<(CsrBuf, Warnings)> {
@@ -154,7 +154,6 @@ impl Table {
     ///
     /// # Errors
     /// If nothing shows the base.
-    #[doc(hidden)]
     pub fn prove_base(&self, schema: &Schema, always: impl Iterator<Item = usize>) -> Result<()> {
         let Some(sparse) = &self.sparse else { return Ok(()) };
         sparse.base(&self.origin, schema, false).map(drop).or_else(|error| {

@@ -5,7 +5,7 @@ use messages::{Message, Opt, message};
 
 use super::missing_or;
 use crate::cells::Cell;
-use crate::parse::time::{self, Moment, Reading};
+use crate::parse::time::{self, Moment, ParsedTime};
 use crate::{Column, DateOrder, Result};
 
 pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
@@ -15,7 +15,7 @@ pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
         let converted = column.convert(|(): &mut (), cell| {
             let cell = cell.trimmed();
             let reading = match cell {
-                Cell::Time(moment) => Some(Reading::Certain(moment)),
+                Cell::Time(moment) => Some(ParsedTime::Certain(moment)),
                 Cell::Text(text) if !source.missing.is_custom(text) => {
                     time::parse(text, given.is_some())
                 }
@@ -54,10 +54,10 @@ fn check_zone(cell: Cell<'_>, moment: Moment, notation: &Notation) -> Result<(),
 }
 
 /// Why a time has no one meaning.
-fn unclear(cell: Cell<'_>, reading: Reading, order: Option<DateOrder>) -> Message {
+fn unclear(cell: Cell<'_>, reading: ParsedTime, order: Option<DateOrder>) -> Message {
     let text = cell.quoted();
     match (reading, order) {
-        (Reading::UnknownZone, _) => message!(
+        (ParsedTime::UnknownZone, _) => message!(
             "the time zone of {text} is unknown, or has several meanings; \
              write its offset instead, as in +01:00"
         ),
@@ -81,7 +81,7 @@ fn date_order(column: &Column) -> Result<Option<DateOrder>> {
     let pieces = column.fold(|(day_first, month_first): &mut (u64, u64), _, cell| {
         if let Cell::Text(text) = cell.trimmed()
             && !missing.is_custom(text)
-            && let Some(Reading::YearLast { dmy, mdy }) = time::parse(text, false)
+            && let Some(ParsedTime::YearLast { dmy, mdy }) = time::parse(text, false)
         {
             *day_first += u64::from(mdy.is_none());
             *month_first += u64::from(dmy.is_none());

@@ -10,15 +10,15 @@ use serde::{Deserialize, Serialize};
 
 use super::levels::ID_ROWS;
 use crate::cells::Cell;
-use crate::origin::Source;
+use crate::origin::FileInfo;
 use crate::parse::amount::Amount;
 use crate::parse::number::{EXACT, NumberParser, has_leading_zero, whole};
-use crate::parse::time::{self, Reading};
+use crate::parse::time::{self, ParsedTime};
 use crate::parse::words;
 use crate::{Column, Content, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Counts {
+pub(crate) struct ContentCounts {
     numbers: u64,
     /// Whether any number has leading zeros,
     has_padded: bool,
@@ -93,7 +93,7 @@ impl Amounts {
 }
 
 #[derive(Default)]
-struct Scratch {
+struct ParseBuffers {
     parser: NumberParser,
     unit: String,
     /// Some texts that are nothing else. Finding that out again would take every parser.
@@ -111,7 +111,7 @@ struct Integers {
     sum: i128,
 }
 
-impl Counts {
+impl ContentCounts {
     pub fn of(column: &Column) -> Result<Self> {
         let dictionary = matches!(column.data_type(), DataType::Dictionary(..));
         let mut total = Self { dictionary, ..Self::default() };
@@ -120,7 +120,7 @@ impl Counts {
             let chunks = column.chunks.iter().filter(|chunk| has_number(chunk));
             total.numbers = chunks.map(|chunk| (chunk.len() - chunk.null_count()) as u64).sum();
         } else {
-            let pieces = column.fold(|(counts, scratch): &mut (Self, Scratch), _, cell| {
+            let pieces = column.fold(|(counts, scratch): &mut (Self, ParseBuffers), _, cell| {
                 counts.add(cell, column.source(), scratch);
                 Ok(())
             })?;
@@ -130,19 +130,19 @@ impl Counts {
     }
 
     #[inline]
-    fn add(&mut self, cell: Cell<'_>, source: &Source, scratch: &mut Scratch) {
+    fn add(&mut self, cell: Cell<'_>, source: &FileInfo, scratch: &mut ParseBuffers) {
         match cell {
             Cell::Null => self.has_blank = true,
             Cell::Text(text) => self.add_text(text.trim(), source, scratch),
             Cell::Integer(value) if source.missing.is_custom_number(value as f64) => {}
             Cell::Integer(value) => self.add_integer(value),
             Cell::Float(_) => self.numbers += 1,
-            Cell::Time(moment) => self.add_time(Reading::Certain(moment)),
+            Cell::Time(moment) => self.add_time(ParsedTime::Certain(moment)),
             Cell::Boolean(value) => self.add_boolean(1 << u8::from(value)),
         }
     }
 
-    fn add_text(&mut self, text: &str, source: &Source, scratch: &mut Scratch) {
+    fn add_text(&mut self, text: &str, source: &FileInfo, scratch: &mut ParseBuffers) {
         if source.missing.is_custom(text) {
         } else if self.texts > 0 && scratch.words.contains(text) {
             self.texts += 1;
@@ -169,7 +169,7 @@ impl Counts {
     }
 
     #[inline]
-    fn add_digits(&mut self, text: &str, source: &Source) {
+    fn add_digits(&mut self, text: &str, source: &FileInfo) {
         self.has_padded |= has_leading_zero(text);
         self.has_quoted |= !source.is_text();
         let integer = match text.parse::<i64>() {
@@ -188,8 +188,8 @@ impl Counts {
         }
     }
 
-    fn add_time(&mut self, reading: Reading) {
-        if let Reading::Period(_) = reading {
+    fn add_time(&mut self, reading: ParsedTime) {
+        if let ParsedTime::Period(_) = reading {
             self.periods += 1;
         } else {
             self.times += 1;

@@ -15,9 +15,9 @@ const ENOUGH_STEPS: f64 = (1u64 << 24) as f64;
 
 /// A column's distinct integers in rising order, unless there are more than [`MOST`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Distinct(Option<Vec<i128>>);
+pub(super) struct DistinctIntegers(Option<Vec<i128>>);
 
-impl Distinct {
+impl DistinctIntegers {
     pub fn of(column: &Column) -> Result<Self> {
         let missing = &column.source().missing;
         let pieces = column.fold(|values: &mut Vec<i128>, _, cell| {

@@ -19,7 +19,7 @@ use crate::{Column, Result, Warning, limits};
 pub(super) const ID_ROWS: u64 = 30;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Tally {
+pub(crate) struct ValueCounts {
     counts: BTreeMap<String, u64>,
     /// Those of the values that would be missing among numbers.
     placeholders: BTreeSet<String>,
@@ -35,7 +35,7 @@ pub(crate) struct Tally {
 }
 
 #[derive(Default)]
-struct Piece {
+struct PieceCounts {
     texts: AHashMap<String, u64>,
     /// Spelling a number is slow, so the usual ones are spelled once per piece.
     wholes: AHashMap<i32, u64>,
@@ -43,7 +43,7 @@ struct Piece {
     buffer: String,
 }
 
-impl Piece {
+impl PieceCounts {
     #[inline]
     fn add(&mut self, cell: Cell<'_>) {
         let whole = match cell {
@@ -63,21 +63,24 @@ impl Piece {
     }
 }
 
-impl Tally {
+impl ValueCounts {
     pub fn of(column: &Column) -> Result<Self> {
-        let pieces = column.fold(|piece: &mut Piece, _, cell| {
+        let pieces = column.fold(|piece: &mut PieceCounts, _, cell| {
             piece.add(cell);
             Ok(())
         })?;
-        let mut tally = Self::default();
-        for Piece { texts, wholes, has_null, .. } in pieces {
-            tally.has_blank |= has_null;
+        let mut value_counts = Self::default();
+        for PieceCounts { texts, wholes, has_null, .. } in pieces {
+            value_counts.has_blank |= has_null;
             let wholes = wholes.into_iter().map(|(value, count)| (value.to_string(), count));
-            texts.into_iter().chain(wholes).for_each(|(raw, count)| tally.add(column, raw, count));
+            texts
+                .into_iter()
+                .chain(wholes)
+                .for_each(|(raw, count)| value_counts.add(column, raw, count));
         }
-        tally.scalar = column.scalar().filter(|_| !tally.counts.is_empty());
-        tally.integer_type = tally.scalar.and(column.integer_type());
-        Ok(tally)
+        value_counts.scalar = column.scalar().filter(|_| !value_counts.counts.is_empty());
+        value_counts.integer_type = value_counts.scalar.and(column.integer_type());
+        Ok(value_counts)
     }
 
     fn add(&mut self, column: &Column, raw: String, count: u64) {

@@ -14,12 +14,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::column::in_order;
-use crate::encode::sparse::Span;
+use crate::encode::sparse::IndexRange;
 use crate::error::list;
 use crate::{Column, Content, Error, InferOptions, Result, Table, Warning, Warnings, index, names};
-use census::Counts;
-use large::Distinct;
-use levels::Tally;
+use census::ContentCounts;
+use large::DistinctIntegers;
+use levels::ValueCounts;
 pub use profile::{Facts, Profile};
 
 /// The first pass of inference: what sorts of values each feature holds.
@@ -40,10 +40,10 @@ pub use profile::{Facts, Profile};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Census {
     features: Vec<Feature>,
-    sparse: Option<Span>,
+    sparse: Option<IndexRange>,
     /// The width of a matrix, of whose features only the categorical ones are listed.
     matrix: Option<usize>,
-    /// Remarks on the columns that were left out.
+    /// Warnings about the columns that were left out.
     left_out: Warnings,
 }
 
@@ -51,7 +51,7 @@ pub struct Census {
 struct Feature {
     name: String,
     wish: Option<Wish>,
-    counts: Counts,
+    counts: ContentCounts,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,27 +77,29 @@ impl Feature {
         self.content() == Content::Text || self.large_range().is_some()
     }
 
-    fn values(&self, column: &Column) -> Result<Values> {
+    fn values(&self, column: &Column) -> Result<KeptValues> {
         Ok(match self.content() {
-            Content::Text => Values::Text(Box::new(Tally::of(column)?)),
-            _ if self.needs_values() => Values::Large(Distinct::of(column)?),
-            _ => Values::Unneeded,
+            Content::Text => KeptValues::Text(Box::new(ValueCounts::of(column)?)),
+            _ if self.needs_values() => KeptValues::Large(DistinctIntegers::of(column)?),
+            _ => KeptValues::Unneeded,
         })
     }
 
-    fn field(&self, values: &Values, warnings: &mut Vec<Warning>) -> Field {
+    fn field(&self, values: &KeptValues, warnings: &mut Vec<Warning>) -> Field {
         let Self { name, counts, .. } = self;
         let is_open = self.wish.is_none() && !counts.is_dictionary();
         let (kind, notation) = match (self.content(), values) {
-            (_, Values::Text(tally)) => match is_open.then(|| tally.as_numbers()).flatten() {
-                Some(notation) => (Kind::Number, notation),
-                None => {
-                    let categories = tally.categories(name, warnings);
-                    let notation = tally.notation(&categories, counts.is_dictionary());
-                    (Kind::Category(categories), notation)
+            (_, KeptValues::Text(value_counts)) => {
+                match is_open.then(|| value_counts.as_numbers()).flatten() {
+                    Some(notation) => (Kind::Number, notation),
+                    None => {
+                        let categories = value_counts.categories(name, warnings);
+                        let notation = value_counts.notation(&categories, counts.is_dictionary());
+                        (Kind::Category(categories), notation)
+                    }
                 }
-            },
-            (_, Values::Large(distinct)) => {
+            }
+            (_, KeptValues::Large(distinct)) => {
                 let anchors = self.large_range().and_then(|(min, max)| distinct.anchors(min, max));
                 (Kind::Number, anchors.map_or(Notation::Plain, Notation::Anchored))
             }
@@ -106,12 +108,11 @@ impl Feature {
             _ => (Kind::Number, counts.notation()),
         };
         let looks_like_id = match (&kind, values) {
-            (Kind::Category(_), Values::Text(tally)) if is_open => {
-                warnings.extend(tally.mostly_numbers().map(|example| Warning::NumbersAsText {
-                    column: name.clone(),
-                    example: example.into(),
+            (Kind::Category(_), KeptValues::Text(value_counts)) if is_open => {
+                warnings.extend(value_counts.mostly_numbers().map(|example| {
+                    Warning::NumbersAsText { column: name.clone(), example: example.into() }
                 }));
-                tally.looks_like_id()
+                value_counts.looks_like_id()
             }
             _ => is_open && kind == Kind::Number && counts.looks_like_id(name),
         };
@@ -124,13 +125,13 @@ impl Feature {
 
 /// What the second pass keeps of one feature.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Values {
+enum KeptValues {
     Unneeded,
-    Text(Box<Tally>),
-    Large(Distinct),
+    Text(Box<ValueCounts>),
+    Large(DistinctIntegers),
 }
 
-impl Values {
+impl KeptValues {
     fn merge(&mut self, other: Self) {
         match (self, other) {
             (Self::Text(ours), Self::Text(theirs)) => ours.merge(*theirs),
@@ -149,7 +150,7 @@ impl Census {
     pub fn of(table: &Table, options: &InferOptions) -> Result<Self> {
         let left_out = Warnings::default();
         if let Some(matrix) = &table.matrix {
-            let (wish, counts) = (Some(Wish::Categorical), Counts::default());
+            let (wish, counts) = (Some(Wish::Categorical), ContentCounts::default());
             let named = options.categorical.iter().filter(|name| !options.exclude.contains(name));
             let feature =
                 |name: &String| Feature { name: name.clone(), wish, counts: counts.clone() };
@@ -188,7 +189,11 @@ impl Census {
         let names: Vec<_> = features.map(|i| table.columns[i].name()).collect();
         let features = in_order(table.positions(&names)?.into_par_iter().map(|i| {
             let column = &table.columns[i];
-            Ok(Feature { name: column.name.clone(), wish: wishes[i], counts: Counts::of(column)? })
+            Ok(Feature {
+                name: column.name.clone(),
+                wish: wishes[i],
+                counts: ContentCounts::of(column)?,
+            })
         }))?;
         Ok(Self { features, sparse: None, matrix: None, left_out })
     }
@@ -230,9 +235,8 @@ impl Census {
     }
 
     /// The second pass's outcome, if there are no values for it to count.
-    #[doc(hidden)]
     pub fn without_levels(&self) -> Option<Levels> {
-        let values = vec![Values::Unneeded; self.features.len()];
+        let values = vec![KeptValues::Unneeded; self.features.len()];
         let is_needed = self.features.iter().any(Feature::needs_values);
         (!is_needed).then(|| Levels { census: self.clone(), values })
     }
@@ -246,7 +250,7 @@ impl Census {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Levels {
     census: Census,
-    values: Vec<Values>,
+    values: Vec<KeptValues>,
 }
 
 impl Levels {

@@ -7,14 +7,13 @@ use messages::Message;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::census::Counts;
-use super::levels::Tally;
+use super::census::ContentCounts;
+use super::levels::ValueCounts;
 use crate::{Column, Content, Error, Location, Result, limits};
 
 /// What a column holds, for choosing an objective.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Facts {
     /// The sort of values.
     pub content: Content,
@@ -46,14 +45,13 @@ pub struct Facts {
 /// # Ok::<(), tables::Error>(())
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[doc(hidden)]
 pub struct Profile {
     place: Location,
-    counts: Counts,
+    counts: ContentCounts,
     /// The values as numbers, or the first that is none. Whether that is a fault shows only at the end.
     numbers: Result<Numbers, (Location, Message)>,
     /// The values as labels, or at least how many there are if that is too many.
-    labels: Result<Tally, usize>,
+    labels: Result<ValueCounts, usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -126,7 +124,7 @@ impl Profile {
         };
         profile.labels = match &profile.numbers {
             Ok(numbers) if numbers.distinct > limits::CLASSES => Err(numbers.distinct),
-            _ => Tally::of(column)?.bounded(),
+            _ => ValueCounts::of(column)?.bounded(),
         };
         Ok(profile)
     }
@@ -138,7 +136,7 @@ impl Profile {
     pub fn of_content(column: &Column) -> Result<Self> {
         let place = column.origin.locate(None, Some(&column.name));
         let numbers = Err((place.clone(), "its values were not counted".into()));
-        Ok(Self { counts: Counts::of(column)?, numbers, labels: Err(0), place })
+        Ok(Self { counts: ContentCounts::of(column)?, numbers, labels: Err(0), place })
     }
 
     /// Adds other rows of the column.
@@ -175,7 +173,10 @@ impl Profile {
     pub fn facts(&self) -> Result<Facts> {
         let content = self.content();
         if content == Content::Text {
-            let distinct = self.labels.as_ref().map_or_else(|&n| n, |tally| tally.labels().len());
+            let distinct = self
+                .labels
+                .as_ref()
+                .map_or_else(|&n| n, |value_counts| value_counts.labels().len());
             let flags = self.numbers.as_ref().is_ok_and(|numbers| numbers.flags);
             let (whole, consecutive, has_unit, has_one_peak) = Default::default();
             return Ok(Facts {
@@ -191,7 +192,7 @@ impl Profile {
         let numbers =
             self.numbers.as_ref().map_err(|(place, fault)| place.clone().error(fault.clone()))?;
         let whole = content == Content::Number && numbers.whole;
-        let integers = self.labels.as_ref().ok().filter(|_| whole).and_then(Tally::integers);
+        let integers = self.labels.as_ref().ok().filter(|_| whole).and_then(ValueCounts::integers);
         Ok(Facts {
             content,
             whole,
@@ -210,14 +211,14 @@ impl Profile {
     /// If there are more than [`limits::CLASSES`], two differ only in letter case, or one stands for
     /// a missing label.
     pub fn classes(&self) -> Result<Categories> {
-        let tally = self.labels.as_ref().map_err(|found| {
+        let value_counts = self.labels.as_ref().map_err(|found| {
             self.place.clone().error(format!(
                 "{found} different labels are more than the limit of {} classes; is this an ID column?",
                 limits::CLASSES
             ))
         })?;
-        let labels = tally.labels();
-        match tally.fault_as_classes(&labels) {
+        let labels = value_counts.labels();
+        match value_counts.fault_as_classes(&labels) {
             Some(fault) => Err(self.place.clone().error(fault)),
             None => Ok(labels),
         }

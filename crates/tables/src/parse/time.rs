@@ -44,7 +44,7 @@ impl std::fmt::Display for Moment {
 
 /// What a text could mean.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Reading {
+pub(crate) enum ParsedTime {
     /// The same in any order.
     Certain(Moment),
     /// The start of a month, a quarter or a week.
@@ -57,9 +57,9 @@ pub(crate) enum Reading {
     ShortYear { dmy: Option<Moment>, mdy: Option<Moment>, ymd: Option<Moment> },
 }
 
-impl Reading {
+impl ParsedTime {
     pub fn under(self, order: Option<DateOrder>) -> Option<Moment> {
-        use Reading::{Certain, Period, ShortYear, YearLast};
+        use ParsedTime::{Certain, Period, ShortYear, YearLast};
         match (self, order) {
             (Certain(moment) | Period(moment), _) => Some(moment),
             (YearLast { dmy, .. } | ShortYear { dmy, .. }, Some(DateOrder::Dmy)) => dmy,
@@ -88,7 +88,7 @@ const ZONES: [(&str, i32); 23] = [
 ];
 
 /// Reads a date with an optional time and zone, a time alone, or a period.
-pub(crate) fn parse(text: &str, order_given: bool) -> Option<Reading> {
+pub(crate) fn parse(text: &str, order_given: bool) -> Option<ParsedTime> {
     if !(4..=80).contains(&text.len()) || !text.bytes().any(|byte| byte.is_ascii_digit()) {
         return None;
     }
@@ -115,7 +115,7 @@ pub(crate) fn parse(text: &str, order_given: bool) -> Option<Reading> {
     }
     let (time, zone) = time_of_day(clock)?;
     let on_day = |time| match day {
-        "" => Some(Reading::Certain(time)),
+        "" => Some(ParsedTime::Certain(time)),
         day => date(day, time, order_given),
     };
     if zone.is_empty() {
@@ -126,7 +126,7 @@ pub(crate) fn parse(text: &str, order_given: bool) -> Option<Reading> {
             on_day(Moment { seconds: time.seconds - i64::from(east), is_zoned: true, ..time })
         }
         None if !day.is_empty() && is_zone_name(zone) => {
-            on_day(time).and(Some(Reading::UnknownZone))
+            on_day(time).and(Some(ParsedTime::UnknownZone))
         }
         None => None,
     }
@@ -142,7 +142,7 @@ pub(crate) fn duration(text: &str) -> Option<f64> {
 
 /// A day at `time`. `1.2.10` is more often a version than a date, so it counts only if the user has
 /// given an order.
-fn date(text: &str, time: Moment, order_given: bool) -> Option<Reading> {
+fn date(text: &str, time: Moment, order_given: bool) -> Option<ParsedTime> {
     const BETWEEN: [char; 8] = ['-', '/', '.', ' ', ',', '年', '月', '日'];
     let mut parts = text.split(BETWEEN).filter(|part| !part.is_empty()).peekable();
     parts.next_if(|first| {
@@ -161,23 +161,23 @@ fn date(text: &str, time: Moment, order_given: bool) -> Option<Reading> {
     let (a, b) = (without_ordinal(a), without_ordinal(b));
     let at = |y, m, d| Some(time.on(NaiveDate::from_ymd_opt(year(y)?, month(m)?, short(d)?)?));
     match (is_digits(a), is_digits(b)) {
-        (true, _) if a.len() == 4 => at(a, b, c).map(Reading::Certain),
-        (false, _) => at(c, a, b).map(Reading::Certain),
-        (true, false) => at(c, b, a).map(Reading::Certain),
+        (true, _) if a.len() == 4 => at(a, b, c).map(ParsedTime::Certain),
+        (false, _) => at(c, a, b).map(ParsedTime::Certain),
+        (true, false) => at(c, b, a).map(ParsedTime::Certain),
         _ if c.len() == 4 => {
             let (dmy, mdy) = (at(c, b, a), at(c, a, b));
-            dmy.or(mdy).map(|_| Reading::YearLast { dmy, mdy })
+            dmy.or(mdy).map(|_| ParsedTime::YearLast { dmy, mdy })
         }
         _ if order_given || !text.contains(['.', ' ', ',']) => {
             let (dmy, mdy, ymd) = (at(c, b, a), at(c, a, b), at(a, b, c));
-            dmy.or(mdy).or(ymd).map(|_| Reading::ShortYear { dmy, mdy, ymd })
+            dmy.or(mdy).or(ymd).map(|_| ParsedTime::ShortYear { dmy, mdy, ymd })
         }
         _ => None,
     }
 }
 
 /// ISO 8601 without separators: `20240131T130000Z`.
-fn basic(text: &str) -> Option<Reading> {
+fn basic(text: &str) -> Option<ParsedTime> {
     let is_shaped = text.as_bytes().get(8) == Some(&b'T') && is_digits(text.get(..8)?);
     let (time, zone) =
         is_shaped.then(|| NaiveDateTime::parse_and_remainder(text, "%Y%m%dT%H%M%S%.f"))?.ok()?;
@@ -185,7 +185,7 @@ fn basic(text: &str) -> Option<Reading> {
 }
 
 /// `2020-01`, `2020M01`, `Jan 2020`, a spreadsheet's `Jan-20`, `2020Q1`, `Q1 2020` or `2020-W05`.
-fn period(text: &str) -> Option<Reading> {
+fn period(text: &str) -> Option<ParsedTime> {
     const BETWEEN: [char; 6] = ['-', '/', '.', ' ', ',', '年'];
     let text = text.strip_suffix('月').unwrap_or(text);
     let leading = text.split_at_checked(4).filter(|(year, _)| is_long_year(year));
@@ -213,7 +213,7 @@ fn period(text: &str) -> Option<Reading> {
         }
         _ => NaiveDate::from_ymd_opt(year, month(part)?, 1),
     };
-    Some(Reading::Period(MIDNIGHT.on(day?)))
+    Some(ParsedTime::Period(MIDNIGHT.on(day?)))
 }
 
 /// Four digits that are far likelier a year than part of a code.

@@ -7,12 +7,12 @@ use arrow_array::{ArrayRef, StringArray};
 use messages::{Opt, message};
 use rayon::prelude::*;
 
-use super::layout::Layout;
-use super::records::{Fields, Records};
-use super::{Rows, Size, Text};
+use super::layout::CsvLayout;
+use super::records::{CsvRecords, Fields};
+use super::{BatchSize, Decoder, Text};
 use crate::error::{NOT_UTF8, quote};
-use crate::frame::{Frame, check_rows};
-use crate::origin::{Places, Source};
+use crate::frame::{TableBuilder, check_rows};
+use crate::origin::{FileInfo, Places};
 use crate::{Columns, Error, Location, Position, Result, Table, Warning, Warnings};
 
 /// A block of rows is about this large, so that it stays in cache while its columns are taken out,
@@ -21,7 +21,7 @@ const BLOCK_BYTES: usize = 1 << 20;
 const BLOCK_ROWS: usize = 256;
 
 pub(super) struct Csv {
-    frame: Frame,
+    frame: TableBuilder,
     lines: Lines,
     /// Warnings for the first table.
     warnings: Warnings,
@@ -29,8 +29,8 @@ pub(super) struct Csv {
 
 /// The rows below the header.
 struct Lines {
-    records: Records<Text>,
-    source: Arc<Source>,
+    records: CsvRecords<Text>,
+    source: Arc<FileInfo>,
     header_line: u64,
     width: usize,
     /// The number of fields that the header has too. Any further ones are empty.
@@ -40,8 +40,8 @@ struct Lines {
 }
 
 impl Csv {
-    pub fn new(mut source: Source, layout: Layout, text: Text) -> Result<Self> {
-        let mut records = Records::new(text, layout.delimiter, layout.old_mac);
+    pub fn new(mut source: FileInfo, layout: CsvLayout, text: Text) -> Result<Self> {
+        let mut records = CsvRecords::new(text, layout.delimiter, layout.old_mac);
         let mut fields = Fields::default();
         let header_line = loop {
             fields.truncate(0);
@@ -57,7 +57,7 @@ impl Csv {
         let width = layout.width.unwrap_or(fields.count());
         source.header.truncate(width);
         let named = source.header.len();
-        let frame = Frame::new(source)?;
+        let frame = TableBuilder::new(source)?;
 
         // A wanted name that is not found may be one of those that cannot be read.
         let is_garbled = |i: usize| str::from_utf8(fields.get(i)).is_err();
@@ -75,8 +75,8 @@ impl Csv {
     }
 }
 
-impl Rows for Csv {
-    fn next(&mut self, mut size: Size) -> Result<Table> {
+impl Decoder for Csv {
+    fn next(&mut self, mut size: BatchSize) -> Result<Table> {
         let Self { frame, lines, warnings } = self;
         let (mut places, mut warnings) = (Places::default(), std::mem::take(warnings));
         let width = lines.width;
@@ -111,7 +111,12 @@ impl Rows for Csv {
 
 impl Lines {
     /// Replaces `block` with the next rows, and takes them off `budget`.
-    fn fill(&mut self, block: &mut Fields, places: &mut Places, budget: &mut Size) -> Result<()> {
+    fn fill(
+        &mut self,
+        block: &mut Fields,
+        places: &mut Places,
+        budget: &mut BatchSize,
+    ) -> Result<()> {
         block.truncate(0);
         let mut rows = 0;
         let bytes = |block: &Fields| block.size() + size_of::<usize>() * block.count();
@@ -123,8 +128,10 @@ impl Lines {
             places.push(line);
             rows += 1;
         }
-        *budget =
-            Size { rows: budget.rows - rows, bytes: budget.bytes.saturating_sub(bytes(block)) };
+        *budget = BatchSize {
+            rows: budget.rows - rows,
+            bytes: budget.bytes.saturating_sub(bytes(block)),
+        };
         Ok(())
     }
 

@@ -8,9 +8,9 @@ use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
 use arrow_schema::{ArrowError, SchemaRef};
 
 use super::guard::guard;
-use super::{Data, Input, Rows, Size};
-use crate::frame::Frame;
-use crate::origin::{Places, Source};
+use super::{BatchSize, ByteStream, Data, Decoder};
+use crate::frame::TableBuilder;
+use crate::origin::{FileInfo, Places};
 use crate::{Result, Table, Warnings};
 
 const FORMAT: &str = "Arrow IPC";
@@ -18,24 +18,24 @@ const FORMAT: &str = "Arrow IPC";
 /// What each message of a stream starts with.
 pub(super) const STREAM: &[u8] = &[0xff; 4];
 
-type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
+type RecordBatches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 
 pub(super) struct Ipc {
-    frame: Frame,
+    frame: TableBuilder,
     schema: SchemaRef,
     /// They have only the chosen columns.
-    batches: Batches,
+    batches: RecordBatches,
     /// What is left of the last batch.
     rest: Option<RecordBatch>,
     rows_read: u64,
 }
 
 impl Ipc {
-    pub fn file(source: Source, data: &Data) -> Result<Self> {
+    pub fn file(source: FileInfo, data: &Data) -> Result<Self> {
         fn open<R: Read + Seek + Send + 'static>(
             mut input: R,
             columns: Option<Vec<usize>>,
-        ) -> Result<(SchemaRef, Batches), ArrowError> {
+        ) -> Result<(SchemaRef, RecordBatches), ArrowError> {
             check_blocks(&mut input)?;
             let reader = FileReader::try_new(input, columns)?;
             Ok((reader.schema(), Box::new(reader)))
@@ -50,7 +50,7 @@ impl Ipc {
         Ok(Self { frame, schema, batches, rest: None, rows_read: 0 })
     }
 
-    pub fn stream(source: Source, input: Input) -> Result<Self> {
+    pub fn stream(source: FileInfo, input: ByteStream) -> Result<Self> {
         let reader = guard(&source.name, FORMAT, || StreamReader::try_new_buffered(input, None))?;
         let schema = RecordBatchReader::schema(&reader);
         let frame = frame(source, &schema)?;
@@ -79,14 +79,14 @@ fn check_blocks(input: &mut (impl Read + Seek)) -> Result<(), ArrowError> {
     all_fit.then_some(()).ok_or_else(damaged)
 }
 
-fn frame(mut source: Source, schema: &SchemaRef) -> Result<Frame> {
+fn frame(mut source: FileInfo, schema: &SchemaRef) -> Result<TableBuilder> {
     source.describe(schema);
-    Frame::new(source)
+    TableBuilder::new(source)
 }
 
-impl Rows for Ipc {
-    fn next(&mut self, size: Size) -> Result<Table> {
-        let Frame { source, chosen, .. } = &self.frame;
+impl Decoder for Ipc {
+    fn next(&mut self, size: BatchSize) -> Result<Table> {
+        let TableBuilder { source, chosen, .. } = &self.frame;
         let most = size.rows.min((size.bytes / (8 * self.frame.width().max(1))).max(1));
         let (mut chunks, mut rows) = (vec![Vec::new(); chosen.len()], 0);
         while rows < most {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Head, Input, libsvm_form};
+use super::{ByteStream, Head, libsvm_form};
 use crate::{Error, Format, Result};
 
 /// Files that are not read, by their first bytes. Unlike a CSV file that starts so, they hold zeros.
@@ -35,13 +35,13 @@ const CONVERT: &str = "which is not read; save the table as CSV or Parquet";
 
 /// A compression of a whole file.
 #[derive(Clone, Copy)]
-pub(super) enum Packing {
+pub(super) enum FileCompression {
     Gzip,
     Zstandard,
     Brotli,
 }
 
-impl Packing {
+impl FileCompression {
     pub fn of(name: &str, head: &[u8]) -> Option<Self> {
         match head {
             [0x1f, 0x8b, ..] => Some(Self::Gzip),
@@ -55,7 +55,7 @@ impl Packing {
         }
     }
 
-    pub fn unpack(self, head: Head, rest: Input) -> io::Result<Input> {
+    pub fn unpack(self, head: Head, rest: ByteStream) -> io::Result<ByteStream> {
         let packed = head.before(rest);
         Ok(match self {
             Self::Gzip => Box::new(flate2::read::MultiGzDecoder::new(packed)),

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use messages::Opt;
 
 use super::Head;
-use super::records::{Fields, Records};
-use crate::origin::{Marks, Source};
+use super::records::{CsvRecords, Fields};
+use crate::origin::{FileInfo, Marks};
 use crate::parse::number::{NumberParser, is_digits};
 use crate::parse::time;
 use crate::{Decimal, Error, Result, Warning, Warnings};
@@ -17,7 +17,7 @@ const SAMPLE_ROWS: usize = 200;
 /// The most rows of text that are recognised above a header.
 const TITLE_ROWS: usize = 20;
 
-pub(super) struct Layout {
+pub(super) struct CsvLayout {
     pub delimiter: u8,
     pub old_mac: bool,
     pub header_line: u64,
@@ -27,12 +27,12 @@ pub(super) struct Layout {
 }
 
 /// A row that is not empty.
-struct Row {
+struct SampledRow {
     line: u64,
     cells: Vec<String>,
 }
 
-impl Row {
+impl SampledRow {
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
@@ -55,7 +55,7 @@ impl Row {
 }
 
 /// Finds the layout, and notes in `source` which decimal mark the file appears to use.
-pub(super) fn find(source: &mut Source, head: &Head) -> Result<Layout> {
+pub(super) fn find(source: &mut FileInfo, head: &Head) -> Result<CsvLayout> {
     let (file, options, bytes) = (&source.name, &source.options, &head.bytes);
     if bytes.iter().take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0) {
         let message = "this is a binary file of a kind that is not read, or UTF-16 without a \
@@ -91,20 +91,20 @@ pub(super) fn find(source: &mut Source, head: &Head) -> Result<Layout> {
     source.marks = marks(data, delimiter);
     let mut warnings = Warnings::default();
     warnings.extend((header > 0).then_some(Warning::TitleSkipped { line: header_line }));
-    let dashes = |row: &&Row| row.cells.iter().all(|cell| cell.trim_matches('-').is_empty());
+    let dashes = |row: &&SampledRow| row.cells.iter().all(|cell| cell.trim_matches('-').is_empty());
     warnings.extend(data.first().filter(dashes).map(|row| Warning::Dashes { line: row.line }));
-    Ok(Layout { delimiter, old_mac, header_line, warnings, width })
+    Ok(CsvLayout { delimiter, old_mac, header_line, warnings, width })
 }
 
 /// The complete rows in `head`. Faults end the sample, and are reported when the file is read.
-fn sample(head: &Head, delimiter: u8, old_mac: bool, first_line: u64) -> Vec<Row> {
-    let mut records = Records::new(head.whole_lines(), delimiter, old_mac);
+fn sample(head: &Head, delimiter: u8, old_mac: bool, first_line: u64) -> Vec<SampledRow> {
+    let mut records = CsvRecords::new(head.whole_lines(), delimiter, old_mac);
     let (mut rows, mut fields) = (Vec::new(), Fields::default());
     while rows.len() < SAMPLE_ROWS
         && let Ok(Some(line)) = records.read("", &mut fields)
     {
         let cell = |i| String::from_utf8_lossy(fields.get(i)).trim().to_owned();
-        let row = Row { line, cells: (0..fields.count()).map(cell).collect() };
+        let row = SampledRow { line, cells: (0..fields.count()).map(cell).collect() };
         rows.extend((line >= first_line && row.filled() > 0).then_some(row));
         fields.truncate(0);
     }
@@ -112,7 +112,7 @@ fn sample(head: &Head, delimiter: u8, old_mac: bool, first_line: u64) -> Vec<Row
 }
 
 /// The most common number of cells, the larger on a tie.
-fn usual_width(rows: &[Row]) -> usize {
+fn usual_width(rows: &[SampledRow]) -> usize {
     let mut counts = BTreeMap::<_, usize>::new();
     rows.iter().for_each(|row| *counts.entry(row.cells.len()).or_default() += 1);
     counts.into_iter().max_by_key(|&(_, count)| count).map_or(0, |(width, _)| width)
@@ -120,17 +120,18 @@ fn usual_width(rows: &[Row]) -> usize {
 
 /// How well a delimiter fits: 0 if it does not split the header, and else more for each row that is
 /// as wide as the header.
-fn fitness(rows: &[Row]) -> usize {
+fn fitness(rows: &[SampledRow]) -> usize {
     let width = rows.get(header(rows)).map_or(0, |row| row.cells.len());
     if width > 1 { rows.iter().filter(|row| row.cells.len() == width).count() } else { 0 }
 }
 
 /// The position of the header: the first row, unless a row of names that is fuller than all above it
 /// comes before the data.
-fn header(rows: &[Row]) -> usize {
+fn header(rows: &[SampledRow]) -> usize {
     let width = usual_width(rows);
     // The empty name of a row index is no sign of a title.
-    let names = |row: &Row| row.filled() + usize::from(row.cells[0].is_empty() && row.filled() > 1);
+    let names =
+        |row: &SampledRow| row.filled() + usize::from(row.cells[0].is_empty() && row.filled() > 1);
     let (mut header, mut fullest) = (0, 0);
     for (i, row) in rows.iter().enumerate().take(rows.len().saturating_sub(1).min(TITLE_ROWS + 1)) {
         if row.cells[0].starts_with('#') && row.cells.len() != width {
@@ -150,7 +151,7 @@ fn header(rows: &[Row]) -> usize {
 }
 
 /// What 1.234 and 1,234 mean in a file with these rows.
-fn marks(rows: &[Row], delimiter: u8) -> Marks {
+fn marks(rows: &[SampledRow], delimiter: u8) -> Marks {
     let (mut parser, mut points, mut commas) = (NumberParser::default(), false, false);
     for cell in rows.iter().flat_map(|row| &row.cells) {
         let [point, comma] =

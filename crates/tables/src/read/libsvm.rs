@@ -8,20 +8,20 @@ use arrow_array::ArrayRef;
 use arrow_array::builder::LargeStringBuilder;
 use messages::{Message, message};
 
-use super::libsvm_form::Form;
-use super::{Rows, Size, Text, line_too_long};
+use super::libsvm_form::LibsvmForm;
+use super::{BatchSize, Decoder, Text, line_too_long};
 use crate::encode::sparse::Sparse;
 use crate::error::{NOT_UTF8, quote};
-use crate::frame::Frame;
-use crate::origin::{Places, Source};
+use crate::frame::TableBuilder;
+use crate::origin::{FileInfo, Places};
 use crate::parse::number::is_digits;
 use crate::{Error, LibsvmLabels, Result, Table, Warnings, limits};
 
 pub(super) struct Libsvm {
-    frame: Frame,
+    frame: TableBuilder,
     text: Text,
     line: u64,
-    form: Form,
+    form: LibsvmForm,
     proven_base: Arc<OnceLock<u32>>,
     /// Absent when scoring, where a model's thresholds are floats in any case.
     large: Option<LargeIntegers>,
@@ -52,9 +52,9 @@ impl LargeIntegers {
     }
 }
 
-struct Batch<'a> {
-    form: Form,
-    source: &'a Source,
+struct LibsvmBatch<'a> {
+    form: LibsvmForm,
+    source: &'a FileInfo,
     labels: LargeStringBuilder,
     weights: LargeStringBuilder,
     qids: LargeStringBuilder,
@@ -64,7 +64,7 @@ struct Batch<'a> {
 }
 
 impl Libsvm {
-    pub fn new(mut source: Source, form: Form, text: Text) -> Result<Self> {
+    pub fn new(mut source: FileInfo, form: LibsvmForm, text: Text) -> Result<Self> {
         if !source.outline.keys.is_empty() {
             let message = "a libsvm file cannot take the keys of its folders as features";
             return Err(Error::file(&source.name, message));
@@ -72,12 +72,12 @@ impl Libsvm {
         source.header = form.present([Table::LABEL, Table::WEIGHT, Table::QID].map(String::from));
         let large = (!source.options.keep_empty_rows).then(LargeIntegers::default);
         let proven_base = Arc::new(form.base.map(OnceLock::from).unwrap_or_default());
-        Ok(Self { frame: Frame::new(source)?, text, line: 0, form, proven_base, large })
+        Ok(Self { frame: TableBuilder::new(source)?, text, line: 0, form, proven_base, large })
     }
 }
 
-impl Rows for Libsvm {
-    fn next(&mut self, size: Size) -> Result<Table> {
+impl Decoder for Libsvm {
+    fn next(&mut self, size: BatchSize) -> Result<Table> {
         let (source, form) = (&*self.frame.source, self.form);
         let file = &source.name;
         // Without a label, nothing is left of a row of zeros.
@@ -85,7 +85,7 @@ impl Rows for Libsvm {
             source.options.keep_empty_rows && form.labels == Some(LibsvmLabels::Absent);
         let (labels, weights, qids, entries) = Default::default();
         let sparse = Sparse::new(self.proven_base.clone());
-        let mut batch = Batch { form, source, labels, weights, qids, sparse, entries };
+        let mut batch = LibsvmBatch { form, source, labels, weights, qids, sparse, entries };
         let (mut places, mut bytes, mut line) = (Places::default(), 0, Vec::new());
         while places.rows() < size.rows && bytes < size.bytes {
             line.clear();
@@ -117,14 +117,14 @@ impl Rows for Libsvm {
     }
 }
 
-impl Batch<'_> {
+impl LibsvmBatch<'_> {
     fn push(&mut self, line: &str, large: &mut Option<LargeIntegers>) -> Result<(), Message> {
         let mut tokens = line.split_ascii_whitespace().peekable();
         let is_weighted = self.form.labels == Some(LibsvmLabels::Weighted);
         let first = tokens
             .next_if(|token| !token.contains(':') || (is_weighted && !token.starts_with("qid:")));
         if first.is_none() && self.form.labels.is_none() && !line.starts_with("qid:") {
-            return Err(Form::unclear(tokens.next().unwrap_or_default()));
+            return Err(LibsvmForm::unclear(tokens.next().unwrap_or_default()));
         }
         let (label, weight) = first.map(|it| it.split_once(':').unwrap_or((it, "1"))).unzip();
         if let Some(label) = label.filter(|label| label.contains(',')) {

@@ -4,7 +4,7 @@ use messages::{Message, Opt, message};
 
 use super::Head;
 use crate::error::quote;
-use crate::origin::Source;
+use crate::origin::FileInfo;
 use crate::parse::number::is_digits;
 use crate::{Error, LibsvmLabels, Result};
 
@@ -26,7 +26,7 @@ fn content(line: &str) -> &str {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Form {
+pub(super) struct LibsvmForm {
     /// `None` for plain labels.
     pub labels: Option<LibsvmLabels>,
     pub has_qid: bool,
@@ -34,8 +34,8 @@ pub(super) struct Form {
     pub base: Option<u32>,
 }
 
-impl Form {
-    pub fn of(source: &Source, head: &Head) -> Result<Self> {
+impl LibsvmForm {
+    pub fn of(source: &FileInfo, head: &Head) -> Result<Self> {
         let text = String::from_utf8_lossy(head.whole_lines());
         let says = |base| text.lines().any(|it| it == format!("# Column indices are {base}-based"));
         let base =

@@ -18,11 +18,11 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use folder::Folder;
 pub use guard::without_decoder_panics;
-use kinds::Packing;
+use kinds::FileCompression;
 use messages::Opt;
 
 use crate::frame::Outline;
-use crate::origin::Source;
+use crate::origin::FileInfo;
 use crate::{Error, Format, ReadOptions, Result, Table, limits};
 
 /// How much of a file is looked at to recognise its format and layout, unless its lines are longer.
@@ -31,7 +31,7 @@ const HEAD_BYTES: usize = 1 << 16;
 /// A batch of a text file ends after about this many bytes, so that long rows cannot fill memory.
 const BATCH_BYTES: usize = 32 << 20;
 
-type Input = Box<dyn Read + Send>;
+type ByteStream = Box<dyn Read + Send>;
 type Text = Box<dyn BufRead + Send>;
 
 /// A file that is read from its end.
@@ -50,21 +50,21 @@ enum Data {
 /// ```
 pub struct Reader {
     name: String,
-    rows: Box<dyn Rows + Send>,
+    rows: Box<dyn Decoder + Send>,
 }
 
-trait Rows {
+trait Decoder {
     /// The next rows, within `size`. A table of no rows marks the end.
-    fn next(&mut self, size: Size) -> Result<Table>;
+    fn next(&mut self, size: BatchSize) -> Result<Table>;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Size {
+struct BatchSize {
     rows: usize,
     bytes: usize,
 }
 
-impl Size {
+impl BatchSize {
     const ALL: Self = Self { rows: usize::MAX, bytes: usize::MAX };
 }
 
@@ -93,21 +93,21 @@ impl Reader {
         input: impl Read + Send + 'static,
         options: &ReadOptions,
     ) -> Result<Self> {
-        let source = Source::new(name, None, options);
+        let source = FileInfo::new(name, None, options);
         Self::start(source, Box::new(input), None)?.ok_or_else(|| empty(name))
     }
 
     /// `None` for an empty file.
     fn file(path: &Path, outline: Outline, options: &ReadOptions) -> Result<Option<Self>> {
-        let source = Source { outline, ..Source::new(&path.to_string_lossy(), None, options) };
+        let source = FileInfo { outline, ..FileInfo::new(&path.to_string_lossy(), None, options) };
         let file = File::open(path).map_err(|cause| Error::io(&source.name, cause))?;
         // Only a regular file can be opened again, which saves holding Parquet in memory.
         Self::start(source, Box::new(file), path.is_file().then_some(path))
     }
 
     fn start(
-        mut source: Source,
-        mut input: Input,
+        mut source: FileInfo,
+        mut input: ByteStream,
         mut path: Option<&Path>,
     ) -> Result<Option<Self>> {
         let name = &source.name.clone();
@@ -116,7 +116,7 @@ impl Reader {
             return Err(Error::must_be(Opt::IndexBase, "0 or 1"));
         }
         let mut head = Head::read(&mut input).map_err(io)?;
-        if let Some(packing) = Packing::of(name, &head.bytes) {
+        if let Some(packing) = FileCompression::of(name, &head.bytes) {
             input = packing.unpack(head, input).map_err(io)?;
             (head, path) = (Head::read(&mut input).map_err(io)?, None);
         }
@@ -143,7 +143,7 @@ impl Reader {
         };
         let text =
             |head: Head, input| Box::new(BufReader::with_capacity(HEAD_BYTES, head.before(input)));
-        let rows: Box<dyn Rows + Send> = match format {
+        let rows: Box<dyn Decoder + Send> = match format {
             Format::Parquet => Box::new(parquet::Parquet::new(source, data(head, input)?)?),
             Format::Arrow if head.bytes.starts_with(ipc::STREAM) => {
                 Box::new(ipc::Ipc::stream(source, head.before(input))?)
@@ -154,7 +154,7 @@ impl Reader {
                 Box::new(csv::Csv::new(source, layout, text(head, input))?)
             }
             Format::Libsvm => {
-                let form = libsvm_form::Form::of(&source, &head)?;
+                let form = libsvm_form::LibsvmForm::of(&source, &head)?;
                 Box::new(libsvm::Libsvm::new(source, form, text(head, input))?)
             }
         };
@@ -171,13 +171,13 @@ impl Reader {
     /// # Errors
     /// If the file is malformed or past a limit.
     pub fn read_all(mut self) -> Result<Table> {
-        self.rows.next(Size::ALL)
+        self.rows.next(BatchSize::ALL)
     }
 
     /// Reads the file as tables of at most `rows` rows, and stops after an error. There is always a
     /// first batch, and the last may have no rows if it carries a warning.
     pub fn batches(mut self, rows: usize) -> impl Iterator<Item = Result<Table>> + Send {
-        let size = Size { rows: rows.clamp(1, limits::ROWS), bytes: BATCH_BYTES };
+        let size = BatchSize { rows: rows.clamp(1, limits::ROWS), bytes: BATCH_BYTES };
         let (mut started, mut done) = (false, false);
         std::iter::from_fn(move || {
             let batch = (!done).then(|| self.rows.next(size))?;
@@ -209,7 +209,7 @@ impl Head {
     }
 
     /// The whole file again.
-    fn before(self, rest: Input) -> Input {
+    fn before(self, rest: ByteStream) -> ByteStream {
         Box::new(Cursor::new(self.bytes).chain(rest))
     }
 

@@ -16,10 +16,10 @@ use parquet::file::reader::ChunkReader;
 use rayon::prelude::*;
 
 use super::guard::parquet_metadata;
-use super::{BATCH_BYTES, Data, Rows, Size};
+use super::{BATCH_BYTES, BatchSize, Data, Decoder};
 use crate::column::in_order;
-use crate::frame::{Frame, check_rows};
-use crate::origin::{Places, Source};
+use crate::frame::{TableBuilder, check_rows};
+use crate::origin::{FileInfo, Places};
 use crate::{Error, Result, Table, Warnings};
 
 /// Numbers are read into one array, which encoding then shares. This bounds what a damaged row
@@ -39,14 +39,14 @@ pub(super) struct Parquet {
 
 /// What the parallel tasks share.
 struct Opened {
-    frame: Frame,
+    frame: TableBuilder,
     data: Data,
     metadata: ArrowReaderMetadata,
     rows: usize,
 }
 
 impl Parquet {
-    pub fn new(mut source: Source, data: Data) -> Result<Self> {
+    pub fn new(mut source: FileInfo, data: Data) -> Result<Self> {
         let (metadata, rows) = guard(&source.name, || {
             let metadata = match &data {
                 Data::File(path) => parquet_metadata(&File::open(path)?),
@@ -58,7 +58,7 @@ impl Parquet {
             Ok((metadata, usize::try_from(rows)?))
         })?;
         source.describe(metadata.schema());
-        let file = Opened { frame: Frame::new(source)?, data, metadata, rows };
+        let file = Opened { frame: TableBuilder::new(source)?, data, metadata, rows };
         Ok(Self { file, streams: Vec::new(), rows_read: 0 })
     }
 }
@@ -130,7 +130,7 @@ impl Opened {
     }
 
     fn all(&self) -> Result<Table> {
-        let Frame { source, chosen, .. } = &self.frame;
+        let TableBuilder { source, chosen, .. } = &self.frame;
         check_rows(&source.name, self.rows)?;
         let is_number = |&i: &usize| self.metadata.schema().field(i).data_type().is_primitive();
         let (numbers, others): (Vec<_>, Vec<_>) = chosen.iter().partition(|i| is_number(i));
@@ -154,13 +154,13 @@ impl Opened {
     }
 }
 
-impl Rows for Parquet {
-    fn next(&mut self, size: Size) -> Result<Table> {
+impl Decoder for Parquet {
+    fn next(&mut self, size: BatchSize) -> Result<Table> {
         let file = &self.file;
-        if size == Size::ALL {
+        if size == BatchSize::ALL {
             return file.all();
         }
-        let Frame { source, chosen, .. } = &file.frame;
+        let TableBuilder { source, chosen, .. } = &file.frame;
         if self.streams.is_empty() {
             let rows = size.rows.min(BATCH_BYTES / (8 * file.frame.width().max(1)));
             let per_task = chosen.len().div_ceil(2 * rayon::current_num_threads()).max(1);

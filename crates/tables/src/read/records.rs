@@ -63,7 +63,7 @@ impl Fields {
     }
 }
 
-pub(super) struct Records<R> {
+pub(super) struct CsvRecords<R> {
     input: R,
     parser: csv_core::Reader,
     /// Whether lines end in a carriage return alone. The parser counts only line feeds.
@@ -78,7 +78,7 @@ pub(super) struct Records<R> {
     raw: Vec<u8>,
 }
 
-impl<R: BufRead> Records<R> {
+impl<R: BufRead> CsvRecords<R> {
     pub fn new(input: R, delimiter: u8, old_mac: bool) -> Self {
         let parser = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
         Self { input, parser, old_mac, uncounted: 0, next_line: 1, delimiter, raw: Vec::new() }
@@ -159,7 +159,7 @@ impl<R: BufRead> Records<R> {
         Ok(Some(line))
     }
 
-    /// Passes a blank line and returns its number, if one comes next. [`Records::read`] skips them.
+    /// Passes a blank line and returns its number, if one comes next. [`CsvRecords::read`] skips them.
     pub fn blank_line(&mut self, file: &str) -> Result<Option<u64>> {
         self.skip_line_ends().map_err(|cause| Error::io(file, cause))?;
         let is_blank = self.next_line < self.parser.line() + self.uncounted;

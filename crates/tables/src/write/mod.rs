@@ -12,7 +12,7 @@ use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray, 
 use arrow_schema::{DataType, SchemaRef};
 use atomic_file::AtomicFile;
 use ghist::Categories;
-use sink::{Encoding, Sink};
+use sink::{FormatWriter, OutputFormat};
 
 use crate::arrays::cast;
 use crate::error::quote;
@@ -68,7 +68,7 @@ impl Output {
 /// leaves an older file as it was.
 pub struct Writer {
     name: String,
-    sink: Sink,
+    sink: FormatWriter,
     /// That of the first batch.
     schema: Option<SchemaRef>,
     /// What `sink` writes to, unless that is a stream.
@@ -89,19 +89,20 @@ impl Writer {
         }
         let name = path.display().to_string();
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-        let encoding = Encoding::of(&file_name).ok_or_else(|| {
+        let encoding = OutputFormat::of(&file_name).ok_or_else(|| {
             let message = "no table is written with this extension; use .csv, .tsv, .parquet or \
                            .feather, and for text perhaps a further .gz or .zst";
             Error::file(&name, message)
         })?;
         let (file, draft) = open(path).map_err(|cause| Error::io(&name, cause))?;
-        Ok(Self { name, sink: Sink::new(encoding, Box::new(file)), schema: None, draft })
+        Ok(Self { name, sink: FormatWriter::new(encoding, Box::new(file)), schema: None, draft })
     }
 
     /// Writes to any stream, in the format that [`Writer::create`] would choose for `name`, or
     /// else as CSV.
     pub fn new(name: &str, out: impl Write + Send + 'static) -> Self {
-        let sink = Sink::new(Encoding::of(name).unwrap_or(Encoding::CSV), Box::new(out));
+        let sink =
+            FormatWriter::new(OutputFormat::of(name).unwrap_or(OutputFormat::CSV), Box::new(out));
         Self { name: name.into(), sink, schema: None, draft: None }
     }
 

@@ -18,19 +18,19 @@ const ROW_GROUP_BYTES: usize = 64 << 20;
 type Stream = Box<dyn Write + Send>;
 
 #[derive(Clone, Copy)]
-pub(super) enum Encoding {
-    Text { delimiter: u8, packing: Option<Packing> },
+pub(super) enum OutputFormat {
+    Text { delimiter: u8, packing: Option<TextCompression> },
     Parquet,
     Arrow,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Packing {
+pub(super) enum TextCompression {
     Gzip,
     Zstandard,
 }
 
-impl Encoding {
+impl OutputFormat {
     pub const CSV: Self = Self::Text { delimiter: b',', packing: None };
 
     /// What the extension of a file's name asks for, if that can be written.
@@ -38,7 +38,8 @@ impl Encoding {
         let name = name.to_ascii_lowercase();
         let mut extensions = name.trim_start_matches('.').split('.').skip(1).collect::<Vec<_>>();
         let packing = extensions.pop_if(|last| ["gz", "zst"].contains(last));
-        let packing = packing.map(|it| if it == "gz" { Packing::Gzip } else { Packing::Zstandard });
+        let packing = packing
+            .map(|it| if it == "gz" { TextCompression::Gzip } else { TextCompression::Zstandard });
         match (extensions.pop(), packing) {
             (None | Some("csv" | "txt"), _) => Some(Self::Text { delimiter: b',', packing }),
             (Some("tsv" | "tab"), _) => Some(Self::Text { delimiter: b'\t', packing }),
@@ -49,24 +50,24 @@ impl Encoding {
     }
 }
 
-pub(super) enum Sink {
+pub(super) enum FormatWriter {
     /// Text, or a format with types that waits for the first batch to give them.
-    Plain(Encoding, Stream),
+    Plain(OutputFormat, Stream),
     Parquet(Box<ArrowWriter<Stream>>),
     Arrow(Box<FileWriter<BufWriter<Stream>>>),
 }
 
-impl Sink {
-    pub fn new(encoding: Encoding, out: Stream) -> Self {
+impl FormatWriter {
+    pub fn new(encoding: OutputFormat, out: Stream) -> Self {
         Self::Plain(encoding, out)
     }
 
     /// The type to write a column in, given its own and that in the first batch.
     pub fn stored_type<'t>(&self, own: &'t DataType, first: Option<&'t DataType>) -> &'t DataType {
         match self {
-            Self::Plain(Encoding::Text { .. }, _) => own,
+            Self::Plain(OutputFormat::Text { .. }, _) => own,
             // An Arrow file has one dictionary for all batches.
-            Self::Plain(Encoding::Arrow, _) => unpacked(own),
+            Self::Plain(OutputFormat::Arrow, _) => unpacked(own),
             _ => first.unwrap_or(own),
         }
     }
@@ -74,13 +75,15 @@ impl Sink {
     pub fn write(&mut self, batch: &RecordBatch, is_first: bool) -> io::Result<()> {
         let take = |out: &mut Stream| std::mem::replace(out, Box::new(io::sink()));
         match self {
-            Self::Plain(Encoding::Text { delimiter, packing }, out) => {
+            Self::Plain(OutputFormat::Text { delimiter, packing }, out) => {
                 let text = csv_text(batch, *delimiter, is_first)?;
                 // Both compressions allow a series of members, so each batch is one.
                 return match packing {
                     None => out.write_all(&text),
-                    Some(Packing::Zstandard) => zstd::stream::copy_encode(&text[..], out, 1),
-                    Some(Packing::Gzip) => {
+                    Some(TextCompression::Zstandard) => {
+                        zstd::stream::copy_encode(&text[..], out, 1)
+                    }
+                    Some(TextCompression::Gzip) => {
                         let mut member = GzEncoder::new(out, flate2::Compression::fast());
                         member.write_all(&text)?;
                         member.finish().map(drop)
@@ -89,7 +92,7 @@ impl Sink {
             }
             Self::Parquet(writer) => return Ok(writer.write(batch)?),
             Self::Arrow(writer) => return writer.write(batch).map_err(io_error),
-            Self::Plain(Encoding::Parquet, out) => {
+            Self::Plain(OutputFormat::Parquet, out) => {
                 let properties = WriterProperties::builder()
                     .set_compression(Compression::SNAPPY)
                     .set_max_row_group_bytes(Some(ROW_GROUP_BYTES));
@@ -97,7 +100,7 @@ impl Sink {
                     ArrowWriter::try_new(take(out), batch.schema(), Some(properties.build()));
                 *self = Self::Parquet(Box::new(writer?));
             }
-            Self::Plain(Encoding::Arrow, out) => {
+            Self::Plain(OutputFormat::Arrow, out) => {
                 let writer = FileWriter::try_new_buffered(take(out), batch.schema_ref());
                 *self = Self::Arrow(Box::new(writer.map_err(io_error)?));
             }
@@ -107,7 +110,7 @@ impl Sink {
 
     pub fn finish(self) -> io::Result<()> {
         match self {
-            Self::Plain(Encoding::Text { .. }, mut out) => out.flush(),
+            Self::Plain(OutputFormat::Text { .. }, mut out) => out.flush(),
             Self::Plain(..) => {
                 Err(io::Error::other("the file needs a first batch to give it columns"))
             }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use gbm::{FileError, Model};
-use interop::{Format, ImportError, Note, ScoringInput, Source};
+use interop::{Format, ImportError, ImportFormat, Note, ScoringInput};
 use messages::message;
 
 use crate::{Error, Result};
@@ -22,7 +22,7 @@ pub struct Loaded {
     /// The model.
     pub model: Model,
     /// The other library's format, if it was imported.
-    pub source: Option<Source>,
+    pub source: Option<ImportFormat>,
     /// What the user should know about the import.
     pub notes: Vec<Note>,
 }

@@ -9,7 +9,7 @@ use hwmodel::ConvProblem;
 use hwmodel::conv::{Analysis, Blocking, Bmnk, FEATURE_NAMES, Kernel, Space};
 use serde_json::{Value, json};
 
-use super::flags::{HOW_TO_GET, ModelArgs, Setting};
+use super::flags::{DeviceArgs, HOW_TO_GET, ModelArgs};
 use super::sheet::Sheet;
 use super::{cells, percent};
 use crate::args::ReadArgs;
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, requires = "blocking")]
     transpose: bool,
     #[command(flatten)]
-    setting: Setting,
+    setting: DeviceArgs,
     #[command(flatten)]
     models: ModelArgs,
     /// Add the computed columns to a CSV file of hw, fma, eus, prop, type_cfg, desc, loop, tg, iter

@@ -59,7 +59,7 @@ impl ModelArgs {
 /// Where and how a layer runs.
 #[derive(clap::Args)]
 #[group(id = "setting")]
-pub struct Setting {
+pub struct DeviceArgs {
     #[arg(long, value_name = "NAME", default_value = DEFAULT_DEVICE, help = device_help())]
     pub device: Device,
     /// The pass: fwd, bwd_d or bwd_w
@@ -76,7 +76,7 @@ pub struct Setting {
     mb: Option<u32>,
 }
 
-impl Setting {
+impl DeviceArgs {
     pub fn apply(&self, layer: ConvProblem) -> Result<(ConvProblem, Space)> {
         let layer = match self.mb {
             Some(batch) => layer.with_batch(batch)?,

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
-use costmodel::{Entry, Explanation, Models, Ranking};
+use costmodel::{Explanation, Models, RankedBlocking, Ranking};
 use hwmodel::conv::{Blocking, Illegal, Kernel, Space};
 use hwmodel::{ConvProblem, parse_list};
 use serde_json::{Value, json};
 
-use super::flags::{HOW_TO_GET, ModelArgs, Setting};
+use super::flags::{DeviceArgs, HOW_TO_GET, ModelArgs};
 use super::{cells, percent, sheet};
 use crate::paths;
 use crate::report::table;
@@ -21,7 +21,7 @@ pub struct Args {
     /// A layer in benchdnn's syntax, a file that lists layers, or - for standard input
     layers: PathBuf,
     #[command(flatten)]
-    setting: Setting,
+    setting: DeviceArgs,
     #[command(flatten)]
     models: ModelArgs,
     /// How many blockings to list for each layer; 0 lists all
@@ -43,12 +43,12 @@ pub struct Args {
 }
 
 /// What there is to say about one layer.
-struct Report {
+struct LayerReport {
     layer: ConvProblem,
     space: Space,
     candidates: usize,
-    best: Vec<Entry>,
-    yours: Option<Result<Entry, Illegal>>,
+    best: Vec<RankedBlocking>,
+    yours: Option<Result<RankedBlocking, Illegal>>,
     explanation: Option<Explanation>,
     warnings: Vec<String>,
 }
@@ -70,18 +70,18 @@ impl Args {
         let (setting, scores) = (self.setting.describe(), self.models.describe());
         let preface = [setting, format!("assuming {}", Space::ASSUMPTIONS), scores];
         if self.json {
-            let Setting { device, prop, types, .. } = self.setting;
+            let DeviceArgs { device, prop, types, .. } = self.setting;
             return Ok(print_json(&json!({
                 "device": device, "prop": prop, "types": types,
                 "scored_by": if models.is_some() { "model" } else { "estimate" },
                 "assumptions": Space::ASSUMPTIONS,
                 "warnings": warnings,
-                "layers": Vec::from_iter(reports.iter().map(Report::json)),
+                "layers": Vec::from_iter(reports.iter().map(LayerReport::json)),
             }))?);
         }
         let Some(path) = &self.csv else {
             let preface = preface.map(|line| plain(&line) + "\n").concat();
-            let parts = [preface].into_iter().chain(reports.iter().map(Report::text));
+            let parts = [preface].into_iter().chain(reports.iter().map(LayerReport::text));
             return Ok(print(&Vec::from_iter(parts).join("\n"))?);
         };
         preface.iter().for_each(|line| console.note(line));
@@ -89,7 +89,7 @@ impl Args {
             Some(format!("{}: your blocking is illegal: {}", report.layer, report.yours?.err()?))
         }));
         let names = [&["problem"], &Kernel::COLUMNS[..], &["cfg", "rank", "score", "sec"]].concat();
-        let rows: Vec<_> = reports.iter().flat_map(Report::rows).collect();
+        let rows: Vec<_> = reports.iter().flat_map(LayerReport::rows).collect();
         sheet::write(&sheet::columns_of(&names, &rows), Some(path))
     }
 
@@ -111,7 +111,7 @@ impl Args {
         Ok(layers)
     }
 
-    fn report(&self, layer: ConvProblem, models: Option<&Models>) -> Result<Report> {
+    fn report(&self, layer: ConvProblem, models: Option<&Models>) -> Result<LayerReport> {
         let (layer, space) = self.setting.apply(layer)?;
         let ranking = Ranking::new(space, models)?;
         let all = ranking.entries();
@@ -122,7 +122,7 @@ impl Args {
         let rival = yours.and_then(Result::ok).filter(|yours| Some(yours) != all.first());
         let pair = all.first().zip(rival.as_ref().or(all.get(1))).filter(|_| self.explain);
         let shown = if self.top == 0 { all.len() } else { self.top.min(all.len()) };
-        Ok(Report {
+        Ok(LayerReport {
             candidates: all.len(),
             best: all[..shown].to_vec(),
             explanation: pair.map(|(first, second)| ranking.explain(first, second)).transpose()?,
@@ -134,9 +134,9 @@ impl Args {
     }
 }
 
-impl Report {
+impl LayerReport {
     /// The best, and the user's own if it is not among them.
-    fn entries(&self) -> impl Iterator<Item = Entry> {
+    fn entries(&self) -> impl Iterator<Item = RankedBlocking> {
         let yours = self.yours.and_then(Result::ok).filter(|yours| !self.best.contains(yours));
         self.best.iter().copied().chain(yours)
     }
@@ -145,8 +145,8 @@ impl Report {
         let Self { layer, space, candidates, .. } = self;
         let header =
             cells!["rank", "blocking", "score", "padding", "registers", "waves", "occupancy"];
-        let row = |entry: Entry| {
-            let Entry { analysis, registers, .. } = entry;
+        let row = |entry: RankedBlocking| {
+            let RankedBlocking { analysis, registers, .. } = entry;
             let mark = if self.yours == Some(Ok(entry)) { " (yours)" } else { "" };
             cells![
                 format!("{}{mark}", entry.rank),
@@ -171,8 +171,9 @@ impl Report {
     }
 
     fn json(&self) -> Value {
-        let entry = |entry: &Entry| {
-            let Entry { rank, candidate, score, prediction, registers, analysis, .. } = entry;
+        let entry = |entry: &RankedBlocking| {
+            let RankedBlocking { rank, candidate, score, prediction, registers, analysis, .. } =
+                entry;
             json!({
                 "rank": rank, "blocking": analysis.kernel.blocking.to_string(),
                 "candidate": candidate, "score": score, "prediction": prediction,
@@ -194,7 +195,7 @@ impl Report {
     }
 
     fn rows(&self) -> impl Iterator<Item = Vec<String>> {
-        self.entries().map(|Entry { rank, score, analysis, .. }| {
+        self.entries().map(|RankedBlocking { rank, score, analysis, .. }| {
             let standing = cells![analysis.kernel.blocking, rank, score];
             [cells![self.layer], analysis.kernel.cells().into(), standing].concat()
         })

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use costmodel::{CostModel, Models, Quality, Sample, TrainOptions, Trained};
+use costmodel::{CostModel, Measurement, Models, Quality, TrainOptions, TrainedCostModel};
 use hwmodel::conv::{Kernel, ModelKind};
 use serde_json::json;
 use tallyboost::ModelFormat;
@@ -25,7 +25,7 @@ pub struct Args {
     output: PathBuf,
     /// The format to write [default: native, or JSON if the name ends in .json]
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
-    to: Option<Format>,
+    to: Option<SavedFormat>,
     /// A model to add trees to, or a folder or C++ file with oneDNN's four [default: from scratch]
     #[arg(long, value_name = "PATH")]
     model: Option<PathBuf>,
@@ -58,16 +58,16 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum SavedFormat {
     Native,
     Onednn,
 }
 
-impl From<Format> for ModelFormat {
-    fn from(format: Format) -> Self {
+impl From<SavedFormat> for ModelFormat {
+    fn from(format: SavedFormat) -> Self {
         match format {
-            Format::Native => Self::Native,
-            Format::Onednn => Self::Foreign(interop::Format::Onednn),
+            SavedFormat::Native => Self::Native,
+            SavedFormat::Onednn => Self::Foreign(interop::Format::Onednn),
         }
     }
 }
@@ -96,7 +96,7 @@ impl Args {
         let model = trained.model.model();
         // The notes of an export hold for all of oneDNN's models, so they are no news here.
         tallyboost::save(model, format, &self.output)?;
-        let Trained { rows, layers, held_out_layers, quality, warnings, .. } = &trained;
+        let TrainedCostModel { rows, layers, held_out_layers, quality, warnings, .. } = &trained;
         if self.json {
             return Ok(print_json(&json!({
                 "rows": rows, "layers": layers, "trees": model.trees().len(),
@@ -114,7 +114,7 @@ impl Args {
         Ok(())
     }
 
-    fn samples(&self, console: Console) -> Result<Vec<Sample>> {
+    fn samples(&self, console: Console) -> Result<Vec<Measurement>> {
         let (sheet, name) = (Sheet::read(&self.data, &self.reading, console)?, self.data.display());
         let seconds = sheet.numbers("sec")?;
         let seconds = seconds.with_context(|| format!("{name} has no column `sec`"))?;
@@ -125,19 +125,20 @@ impl Args {
             }
             let analysis = Kernel::from_row(|name| sheet.cell(row, name))?.analyze()?;
             let weight = weights.as_ref().map_or(1.0, |weights| weights[row]);
-            Ok(Some(Sample::new(analysis, seconds[row], weight)?))
+            Ok(Some(Measurement::new(analysis, seconds[row], weight)?))
         })?;
         let (untimed, all) =
             (samples.iter().filter(|sample| sample.is_none()).count(), samples.len());
         anyhow::ensure!(untimed < all, "{name} has no times: fill in the column `sec`");
         console.warn((untimed > 0).then(|| format!("left out {untimed} of {all} rows: no `sec`")));
-        let is_wanted = |sample: &Sample| self.kind.is_none_or(|k| k == sample.analysis().model);
+        let is_wanted =
+            |sample: &Measurement| self.kind.is_none_or(|k| k == sample.analysis().model);
         Ok(samples.into_iter().flatten().filter(is_wanted).collect())
     }
 }
 
 /// The one model that all the samples would be scored by.
-fn base<'a>(models: &'a Models, samples: &[Sample]) -> Result<&'a CostModel> {
+fn base<'a>(models: &'a Models, samples: &[Measurement]) -> Result<&'a CostModel> {
     let kinds: BTreeSet<_> = samples.iter().map(|sample| sample.analysis().model).collect();
     match (models.single(), &Vec::from_iter(kinds)[..]) {
         (Some(model), _) => Ok(model),

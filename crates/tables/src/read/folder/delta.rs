@@ -8,7 +8,7 @@ use arrow_schema::{DataType, TimeUnit};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Part;
+use super::DataFile;
 use super::snapshot::{Protocol, Snapshot};
 use crate::arrays::cast;
 use crate::error::quote;
@@ -38,19 +38,19 @@ const FEATURES: [&str; 13] = [
 ];
 
 #[derive(Deserialize)]
-struct Schema {
-    fields: Vec<Field>,
+struct DeltaSchema {
+    fields: Vec<DeltaField>,
 }
 
 #[derive(Deserialize)]
-struct Field {
+struct DeltaField {
     name: String,
     r#type: Value,
     #[serde(default)]
     metadata: Value,
 }
 
-pub(super) fn parts(root: &Path) -> Result<Vec<Part>> {
+pub(super) fn parts(root: &Path) -> Result<Vec<DataFile>> {
     let name = root.display().to_string();
     let fail = |what: &str| Error::file(&name, format!("this Delta Lake table {what}"));
     let unread =
@@ -79,7 +79,7 @@ pub(super) fn parts(root: &Path) -> Result<Vec<Part>> {
         Some("name") => true,
         Some(mode) => return Err(unread(&format!("column mapping by {}", quote(mode)))),
     };
-    let schema: Schema = serde_json::from_str(&metadata.schema_string.unwrap_or_default())
+    let schema: DeltaSchema = serde_json::from_str(&metadata.schema_string.unwrap_or_default())
         .map_err(|error| fail(&format!("has a damaged schema: {error}")))?;
     let declared: Arc<[_]> = schema.fields.into_iter().map(|it| it.declared(is_mapped)).collect();
     let keys = metadata.partition_columns.unwrap_or_default();
@@ -104,12 +104,12 @@ pub(super) fn parts(root: &Path) -> Result<Vec<Part>> {
             let path = quote(&path.strip_prefix(root).unwrap_or(&path).to_string_lossy());
             return Err(fail(&format!("has rows in {path}, which is absent or empty")));
         }
-        parts.push(Part { path, outline: Outline { declared: Some(declared.clone()), keys } });
+        parts.push(DataFile { path, outline: Outline { declared: Some(declared.clone()), keys } });
     }
     Ok(parts)
 }
 
-impl Field {
+impl DeltaField {
     fn declared(self, is_mapped: bool) -> Declared {
         let physical = self.metadata["delta.columnMapping.physicalName"].as_str();
         Declared {

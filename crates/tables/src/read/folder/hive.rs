@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, StringArray};
 use percent_encoding::percent_decode_str;
 
-use super::Part;
+use super::DataFile;
 use crate::error::{list, quote};
 use crate::frame::Outline;
 use crate::parse::number::has_leading_zero;
@@ -20,18 +20,18 @@ const UNCOMMITTED: &str = "_temporary";
 const COMMITTED: &str = "_SUCCESS";
 
 /// A file, and the keys and values of the folders that it is in.
-struct Found {
+struct PartitionFile {
     path: PathBuf,
     keys: Vec<(String, Option<String>)>,
 }
 
-impl Found {
+impl PartitionFile {
     fn names(&self) -> Vec<&str> {
         self.keys.iter().map(|(name, _)| name.as_str()).collect()
     }
 }
 
-pub(super) fn parts(root: &Path) -> Result<Vec<Part>> {
+pub(super) fn parts(root: &Path) -> Result<Vec<DataFile>> {
     if has_files(&root.join(UNCOMMITTED)) && !root.join(COMMITTED).exists() {
         let message = format!(
             "the job that writes here has not finished, so rows may be missing; \
@@ -54,9 +54,9 @@ pub(super) fn parts(root: &Path) -> Result<Vec<Part>> {
     }
     let values = |key: usize| files.iter().map(|file| file.keys[key].1.as_deref()).collect();
     let columns: Vec<_> = (0..first.keys.len()).map(|key| typed(values(key))).collect();
-    let part = |(i, Found { path, keys }): (usize, Found)| {
+    let part = |(i, PartitionFile { path, keys }): (usize, PartitionFile)| {
         let keys = keys.into_iter().zip(&columns).map(|((name, _), all)| (name, all.slice(i, 1)));
-        Part { path, outline: Outline { declared: None, keys: keys.collect() } }
+        DataFile { path, outline: Outline { declared: None, keys: keys.collect() } }
     };
     Ok(files.into_iter().enumerate().map(part).collect())
 }
@@ -65,7 +65,7 @@ pub(super) fn parts(root: &Path) -> Result<Vec<Part>> {
 fn walk(
     folder: &Path,
     keys: &mut Vec<(String, Option<String>)>,
-    files: &mut Vec<Found>,
+    files: &mut Vec<PartitionFile>,
 ) -> Result<()> {
     let io = |path: &Path, cause| Error::io(&path.display().to_string(), cause);
     let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
@@ -81,7 +81,7 @@ fn walk(
         let refuse = |message: &str| Err(Error::file(&path.display().to_string(), message));
         let metadata = path.metadata().map_err(|cause| io(&path, cause))?;
         if metadata.is_file() {
-            files.extend((metadata.len() > 0).then(|| Found { path, keys: keys.clone() }));
+            files.extend((metadata.len() > 0).then(|| PartitionFile { path, keys: keys.clone() }));
             continue;
         }
         if !metadata.is_dir() {

@@ -11,7 +11,7 @@ use crate::arrays::cast;
 use crate::encode::sparse::Sparse;
 use crate::error::list;
 use crate::frame::check_rows;
-use crate::origin::{Origin, Places, Source};
+use crate::origin::{FileInfo, Origin, Places};
 use crate::{Column, Error, Result, Table, Warnings};
 
 pub(super) fn join(name: &str, mut tables: Vec<Table>) -> Result<Table> {
@@ -52,7 +52,7 @@ pub(super) fn join(name: &str, mut tables: Vec<Table>) -> Result<Table> {
 /// An origin in which each file's rows are numbered on from those of the file before.
 fn origin(name: &str, tables: &[Table]) -> Result<Origin> {
     let first = &tables[0].origin.source;
-    let mut source = Source::new(name, first.format, &first.options);
+    let mut source = FileInfo::new(name, first.format, &first.options);
     (source.header, source.marks) = (first.header.clone(), first.marks);
     let (mut places, mut before) = (Places::default(), 0);
     for table in tables {

@@ -8,7 +8,7 @@ mod snapshot;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Reader, Rows, Size};
+use super::{BatchSize, Decoder, Reader};
 use crate::frame::Outline;
 use crate::{Error, ReadOptions, Result, Table, Warnings};
 
@@ -16,11 +16,11 @@ use crate::{Error, ReadOptions, Result, Table, Warnings};
 #[derive(Clone, Debug)]
 pub struct Folder {
     name: String,
-    parts: Arc<[Part]>,
+    parts: Arc<[DataFile]>,
 }
 
 #[derive(Debug)]
-struct Part {
+struct DataFile {
     path: PathBuf,
     outline: Outline,
 }
@@ -48,7 +48,7 @@ impl Folder {
     /// # Errors
     /// If all files are empty, and as [`Reader::new`] for the first that is not.
     pub fn reader(&self, options: &ReadOptions) -> Result<Reader> {
-        let mut files = Files { folder: self.clone(), options: options.clone(), opened: 0 };
+        let mut files = PendingFiles { folder: self.clone(), options: options.clone(), opened: 0 };
         let first = files.open_next()?;
         let current = first.ok_or_else(|| Error::file(&self.name, "the folder has no data"))?;
         Ok(Reader { name: self.name.clone(), rows: Box::new(Chain { files, current }) })
@@ -98,16 +98,16 @@ fn refuse_managed(path: &Path) -> Result<()> {
 }
 
 /// The files that are still to be opened.
-struct Files {
+struct PendingFiles {
     folder: Folder,
     options: ReadOptions,
     opened: usize,
 }
 
-impl Files {
+impl PendingFiles {
     /// The next file that is not empty. Spark and Hive write an empty one for a task without rows.
     fn open_next(&mut self) -> Result<Option<Reader>> {
-        while let Some(Part { path, outline }) = self.folder.parts.get(self.opened) {
+        while let Some(DataFile { path, outline }) = self.folder.parts.get(self.opened) {
             self.opened += 1;
             if let Some(reader) = Reader::file(path, outline.clone(), &self.options)? {
                 return Ok(Some(reader));
@@ -118,13 +118,13 @@ impl Files {
 }
 
 struct Chain {
-    files: Files,
+    files: PendingFiles,
     current: Reader,
 }
 
-impl Rows for Chain {
-    fn next(&mut self, size: Size) -> Result<Table> {
-        if size == Size::ALL {
+impl Decoder for Chain {
+    fn next(&mut self, size: BatchSize) -> Result<Table> {
+        if size == BatchSize::ALL {
             let mut tables = vec![self.current.rows.next(size)?];
             while let Some(reader) = self.files.open_next()? {
                 tables.push(reader.read_all()?);

@@ -19,7 +19,7 @@ use serde_json::Value;
 use crate::read::guard::{guard, parquet_metadata};
 use crate::{Error, Result};
 
-/// The parts of a checkpoint that [`Action`] has. Its statistics can be far larger.
+/// The parts of a checkpoint that [`LogAction`] has. Its statistics can be far larger.
 const CHECKPOINT_COLUMNS: [&str; 10] = [
     "add.path",
     "add.partitionValues",
@@ -35,7 +35,7 @@ const CHECKPOINT_COLUMNS: [&str; 10] = [
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Action {
+struct LogAction {
     add: Option<Add>,
     remove: Option<Named>,
     sidecar: Option<Named>,
@@ -48,13 +48,13 @@ struct Named {
     path: String,
 }
 
-pub(super) type Texts = BTreeMap<String, Option<String>>;
+pub(super) type PartitionValues = BTreeMap<String, Option<String>>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Add {
     path: String,
-    pub partition_values: Option<Texts>,
+    pub partition_values: Option<PartitionValues>,
     pub modification_time: Option<i64>,
     pub deletion_vector: Option<serde::de::IgnoredAny>,
 }
@@ -64,7 +64,7 @@ pub(super) struct Add {
 pub(super) struct Metadata {
     pub schema_string: Option<String>,
     pub partition_columns: Option<Vec<String>>,
-    pub configuration: Option<Texts>,
+    pub configuration: Option<PartitionValues>,
 }
 
 #[derive(Deserialize)]
@@ -95,7 +95,7 @@ impl Snapshot {
             for removed in actions.iter().filter_map(|action| action.remove.as_ref()) {
                 snapshot.files.remove(&resolve(root, &removed.path)?);
             }
-            for Action { add, meta_data, protocol, .. } in actions {
+            for LogAction { add, meta_data, protocol, .. } in actions {
                 if let Some(add) = add {
                     snapshot.files.insert(resolve(root, &add.path)?, add);
                 }
@@ -159,7 +159,7 @@ fn resolve(base: &Path, uri: &str) -> Result<PathBuf> {
     Ok(base.join(&*percent_decode_str(local).decode_utf8_lossy()))
 }
 
-fn read(path: &Path) -> Result<Vec<Action>> {
+fn read(path: &Path) -> Result<Vec<LogAction>> {
     let name = path.display().to_string();
     let file = File::open(path).map_err(|cause| Error::io(&name, cause))?;
     if path.extension().is_some_and(|extension| extension == "json") {
