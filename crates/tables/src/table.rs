@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::BooleanBuffer;
-use ghist::{Features, Schema};
+use ghist::{Features, Schema, Seen};
 use messages::{Opt, message};
 use rayon::prelude::*;
 
 use crate::arrays;
 use crate::column::in_order;
-use crate::encode::sparse::Sparse;
+use crate::encode::sparse::{Matching, Sparse};
 use crate::error::quote;
 use crate::frame::TableBuilder;
 use crate::matrix::{BorrowedMatrix, Matrix};
@@ -261,7 +261,21 @@ impl Table {
     /// # Errors
     /// If a column is absent or repeated, or a value does not fit its feature's kind.
     pub fn encode(&self, schema: &Schema) -> Result<(Encoded, Warnings)> {
-        Encoded::new(self, schema)
+        Encoded::new(self, schema, Matching::Names)
+    }
+
+    /// As [`Table::encode`], for a schema that did not come from a libsvm file, so that `f0` need not
+    /// be index 0 in one. An array's first column has that name too, and scikit-learn loads a
+    /// one-based file's index 1 into it. `seen` is what training saw of each feature, if that is known.
+    ///
+    /// # Errors
+    /// As [`Table::encode`], and if nothing shows the base of a libsvm file.
+    pub fn encode_by_position(
+        &self,
+        schema: &Schema,
+        seen: &[Seen],
+    ) -> Result<(Encoded, Warnings)> {
+        Encoded::new(self, schema, Matching::Positions(seen))
     }
 
     /// The position of the one column that each name means. Different names get different columns.

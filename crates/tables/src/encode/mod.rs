@@ -20,6 +20,7 @@ use crate::error::quote;
 use crate::matrix::BorrowedMatrix;
 use crate::parse::amount::is_share;
 use crate::{Column, Error, Result, Table, Warning, Warnings};
+use sparse::Matching;
 
 /// A table's features as numbers. It does not borrow the table, which can be dropped to free its text.
 #[derive(Clone, Debug)]
@@ -69,7 +70,7 @@ impl Encoded {
     /// The code of a value that is not among its feature's categories. A missing value is NaN.
     pub const UNKNOWN: f64 = -1.0;
 
-    pub(crate) fn new(table: &Table, schema: &Schema) -> Result<(Self, Warnings)> {
+    pub(crate) fn new(table: &Table, schema: &Schema, by: Matching) -> Result<(Self, Warnings)> {
         let rows = table.rows();
         if let Some(matrix) = &table.matrix {
             let (borrowed, warnings) = matrix.encode(&table.origin, schema)?;
@@ -86,10 +87,10 @@ impl Encoded {
                 );
                 return Err(Error::file(&table.origin.source.name, message));
             }
-            let (matrix, warnings) = sparse.encode(&table.origin, schema)?;
+            let matrix = sparse.encode(&table.origin, schema, by)?;
             return Ok((
                 Self { rows, dense: Vec::new(), sparse: Some(matrix), borrowed: None },
-                warnings,
+                Warnings::default(),
             ));
         }
         let names: Vec<_> = schema.fields.iter().map(|field| field.name.as_str()).collect();

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ghist::{Absent, CsrBuf, Field, Kind, Schema};
+use ghist::{Absent, CsrBuf, Field, Kind, Schema, Seen};
 use messages::{Opt, message};
 use serde::{Deserialize, Serialize};
 
 use crate::origin::Origin;
-use crate::{Error, Result, Table, Warnings};
+use crate::{Error, Result};
 
 /// With fewer rows than this, an index can be in all of them or in none by chance.
 const TELLING_ROWS: usize = 30;
@@ -20,6 +20,15 @@ pub(crate) struct Sparse {
     pub values: Vec<f64>,
     /// The base that the file has proved to have. The batches of a stream share it.
     pub proven_base: Arc<OnceLock<u32>>,
+}
+
+/// How the indices of a libsvm file meet the features of a schema.
+#[derive(Clone, Copy)]
+pub(crate) enum Matching<'a> {
+    /// `f0` is index 0.
+    Names,
+    /// The first feature has the file's first index, which what training saw may help to tell.
+    Positions(&'a [Seen]),
 }
 
 /// The indices that the features span.
@@ -71,7 +80,7 @@ impl Sparse {
         IndexRange { base, end: self.indices.iter().max().map_or(0, |last| last + 1) }
     }
 
-    pub fn encode(&self, origin: &Origin, schema: &Schema) -> Result<(CsrBuf, Warnings)> {
+    pub fn encode(&self, origin: &Origin, schema: &Schema, by: Matching) -> Result<CsrBuf> {
         let (file, width) = (&origin.source.name, schema.fields.len());
         if origin.source.missing.is_custom_number(0.0) && schema.absent == Absent::Zero {
             let message = message!(
@@ -81,7 +90,7 @@ impl Sparse {
             );
             return Err(Error::file(file, message));
         }
-        let base = self.base(origin, schema, true)?;
+        let base = self.base(origin, schema, by)?;
         let outside = |&index: &u32| index < base || (index - base) as usize >= width;
         if let Some(entry) = self.indices.iter().position(outside) {
             let row = self.offsets.partition_point(|&offset| offset <= entry) - 1;
@@ -93,14 +102,15 @@ impl Sparse {
             )));
         }
         let indices: Vec<_> = self.indices.iter().map(|index| index - base).collect();
-        let matrix = CsrBuf::new(self.offsets.clone(), indices, self.values.clone(), width)
-            .map_err(|error| Error::file(file, error.to_string()))?;
-        Ok((matrix, Warnings::default()))
+        CsrBuf::new(self.offsets.clone(), indices, self.values.clone(), width)
+            .map_err(|error| Error::file(file, error.to_string()))
     }
 
-    /// The base under which every row has the features that are `always` there, if under the other
-    /// base no row has one of them.
-    fn fitting_base(&self, width: usize, always: &[usize]) -> Option<u32> {
+    /// The base under which every row has the features that every training row had a value other
+    /// than 0 for, if under the other base no row has one of them.
+    fn fitting_base(&self, width: usize, seen: &[Seen]) -> Option<u32> {
+        let is_always = |&feature: &usize| !seen[feature].zero && !seen[feature].missing;
+        let always: Vec<_> = (0..width.min(seen.len())).filter(is_always).collect();
         let rows = self.offsets.len() - 1;
         let mut counts = vec![0; width + 1];
         for &index in &self.indices {
@@ -114,8 +124,8 @@ impl Sparse {
     }
 
     /// The index of the schema's first feature: from the user, from the file or the names, or else
-    /// from an index that only one base allows.
-    fn base(&self, origin: &Origin, schema: &Schema, trusts_f0: bool) -> Result<u32> {
+    /// from an index that only one base allows, or from the features that training always had.
+    fn base(&self, origin: &Origin, schema: &Schema, by: Matching) -> Result<u32> {
         let numbered_from = |base: u32| {
             let is_numbered =
                 schema.fields.iter().zip(base..).all(|(Field { name, .. }, index)| {
@@ -125,15 +135,20 @@ impl Sparse {
             is_numbered.then_some(base)
         };
         let proven = || {
-            let last = schema.fields.len() as u32;
-            let (base, _) =
-                [(0, 0), (1, last)].into_iter().find(|(_, i)| self.indices.contains(i))?;
+            let width = schema.fields.len();
+            let ends = [(0, 0), (1, width as u32)];
+            let by_index = ends.into_iter().find(|(_, index)| self.indices.contains(index));
+            let base = match (by_index, by) {
+                (Some((base, _)), _) => base,
+                (None, Matching::Positions(seen)) => self.fitting_base(width, seen)?,
+                (None, Matching::Names) => return None,
+            };
             Some(*self.proven_base.get_or_init(|| base))
         };
         (origin.source.options.index_base)
             .or_else(|| numbered_from(1))
             .or_else(|| self.proven_base.get().copied())
-            .or_else(|| numbered_from(0).filter(|_| trusts_f0))
+            .or_else(|| numbered_from(0).filter(|_| matches!(by, Matching::Names)))
             .or_else(proven)
             .or(self.indices.is_empty().then_some(0))
             .ok_or_else(|| {
@@ -144,24 +159,5 @@ impl Sparse {
                 );
                 Error::file(&origin.source.name, message)
             })
-    }
-}
-
-impl Table {
-    /// Settles the base of a libsvm file, for a schema in which `f0` need not be index 0. An array's
-    /// first column has that name too, and scikit-learn loads a one-based file's index 1 into it.
-    /// `always` gives the features that every training row had a value for, other than 0.
-    ///
-    /// # Errors
-    /// If nothing shows the base.
-    pub fn prove_base(&self, schema: &Schema, always: impl Iterator<Item = usize>) -> Result<()> {
-        let Some(sparse) = &self.sparse else { return Ok(()) };
-        sparse.base(&self.origin, schema, false).map(drop).or_else(|error| {
-            let width = schema.fields.len();
-            let always: Vec<_> = always.filter(|&feature| feature < width).collect();
-            let base = sparse.fitting_base(width, &always).ok_or(error)?;
-            sparse.proven_base.get_or_init(|| base);
-            Ok(())
-        })
     }
 }

@@ -45,9 +45,7 @@ fn named_features_need_a_known_base() {
 fn the_features_of_an_array_need_a_known_base() {
     let known = Schema::numeric(3);
     let row = |text: &str| {
-        let table = read(text);
-        table.prove_base(&known, [].into_iter())?;
-        encode(&table, &known).map(|(columns, _)| columns.concat())
+        read(text).encode_by_position(&known, &[]).map(|(encoded, _)| encoded.to_columns(&known))
     };
     fails(row("1 1:5 2:6"), &["index 0 or 1", "`index_base"]);
     assert_eq!(row("1 0:5 2:6").unwrap(), [5.0, 0.0, 6.0]);

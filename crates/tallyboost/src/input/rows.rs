@@ -191,11 +191,10 @@ pub(crate) fn encode(
     target: &gbm::Target,
     seen: &[Seen],
 ) -> Result<(Encoded, tables::Warnings)> {
-    if !matches!(&target.columns[..], [name] if name == Table::LABEL) {
-        let always = seen.iter().enumerate().filter(|(_, seen)| !seen.zero && !seen.missing);
-        table.prove_base(schema, always.map(|(feature, _)| feature))?;
-    }
-    Ok(table.encode(schema)?)
+    Ok(match target.columns == [Table::LABEL] {
+        true => table.encode(schema)?,
+        false => table.encode_by_position(schema, seen)?,
+    })
 }
 
 pub(crate) fn group_column<'t>(table: &'t Table, roles: &Roles) -> Result<Option<&'t Column>> {
