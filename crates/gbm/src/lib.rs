@@ -19,6 +19,10 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "train")]
+pub mod backend;
+#[cfg(feature = "train")]
+mod data;
 mod explain;
 mod file;
 mod metric;
@@ -29,8 +33,17 @@ mod objective;
 mod params;
 mod score;
 #[cfg(feature = "train")]
+mod stats;
+#[cfg(feature = "train")]
 mod train;
 
+#[cfg(feature = "train")]
+pub use backend::Timings;
+#[cfg(feature = "train")]
+pub use data::{
+    Examples, Fold, FoldRole, Input, KeyCounts, KeyProbe, Scope, SplitBy, SplitRows, Splitter,
+    TrainError,
+};
 pub use explain::{ExplainError, ExplainOptions};
 pub use file::{FileError, replace_file};
 pub use metric::{Measure, Metric, MetricError, MetricSummary, Scored, Task};
@@ -49,7 +62,5 @@ pub use params::{
 };
 pub use score::{PredictError, PredictOptions, Value};
 #[cfg(feature = "train")]
-pub use train::{
-    Curve, Dataset, Examples, Fold, Input, Timings, TrainError, Trainer, remote, train,
-};
+pub use train::{Curve, Dataset, EarlyStopping, MAX_OUTPUTS, Trainer, train};
 pub use {exact, ghist};

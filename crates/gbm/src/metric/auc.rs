@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// Each row's score and weight. The weight is negated for rows outside the class.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct ScoreOrder(Vec<(f64, f64)>);
+pub(super) struct ScoreOrder(pub Vec<(f64, f64)>);
 
 /// Which rows belong to the class, when that leaves nothing to rank.
 pub(super) enum Members {

@@ -64,6 +64,11 @@ pub trait Measure: Send + Sync {
         false
     }
 
+    /// The metric that it is, if it is one of ours. Shards can then summarise their own rows.
+    fn built_in(&self) -> Option<&Metric> {
+        None
+    }
+
     /// Its value on these rows.
     ///
     /// # Errors
@@ -261,6 +266,10 @@ impl Measure for Metric {
 
     fn higher_is_better(&self) -> bool {
         Self::higher_is_better(self)
+    }
+
+    fn built_in(&self) -> Option<&Metric> {
+        Some(self)
     }
 
     fn measure(&self, scored: &Scored<'_>) -> Result<f64, MetricError> {

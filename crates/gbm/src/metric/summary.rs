@@ -108,6 +108,13 @@ impl MetricSummary {
         self.compute().map_err(undefined)
     }
 
+    /// About the memory that it takes.
+    #[cfg(feature = "train")]
+    pub(crate) fn bytes(&self) -> usize {
+        let Totals::Orders(orders) = &self.totals else { return 4 * size_of::<Self>() };
+        orders.iter().map(|order| size_of_val(&order.0[..])).sum()
+    }
+
     fn compute(&self) -> Result<f64, String> {
         let weight = self.weight.value();
         let value = match &self.totals {

@@ -1,227 +1,174 @@
-//! What is settled before the first tree: the loss, the class weights and the intercepts.
+//! What is settled before the first tree.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use exact::Sum;
 use hist_kernels::MaxAbs;
 
-use super::dataset::{Part, Parts};
-use super::error::ensure;
-use super::protocol::{Change, Question};
-use super::quantile::{Digits, quantiles};
-use super::remote::Remote;
-use super::rows::RowState;
-use super::shards::Shards;
-use super::{Dataset, TrainError};
-use crate::{ClassWeight, Intercept, Loss, Model, Outputs, Params, Task, Transform};
+use super::class_weights::class_factors;
+use super::intercepts::intercepts;
+use super::validation::Validation;
+use super::{Dataset, Trainer};
+use crate::backend::{Booster, Change, Question, RunSetup, Timings};
+use crate::data::{TrainError, ensure};
+use crate::metric::Task;
+use crate::model::Model;
+use crate::objective::{Intercept, Loss, Outputs};
+use crate::params::Params;
+use crate::stats::categories::EncodingInputs;
 
-/// The most outputs, and the most margins in all. Each margin takes up to 24 bytes during training.
-const MAX_OUTPUTS: usize = 10_000;
+/// The most margins per row.
+pub const MAX_OUTPUTS: usize = 10_000;
+/// The most in all. Each takes up to 24 bytes during training.
 const MAX_MARGINS: u64 = 1 << 34;
 
-/// The built-in loss that `params` names, if the data has what it needs.
-pub(super) fn loss_for(dataset: &Dataset, params: &Params) -> Result<Arc<dyn Loss>, TrainError> {
-    let objective = params.objective;
-    let outputs = objective.description().outputs;
+impl Trainer<'_> {
+    /// Starts a run with the objective that `params` names.
+    ///
+    /// # Errors
+    /// If a parameter is out of range or does not fit the data, or a label does not suit the objective.
+    pub fn new(dataset: &Dataset, params: &Params) -> Result<Self, TrainError> {
+        Self::start(dataset, params, built_in_loss(dataset, params)?, true)
+    }
+
+    /// Starts a run with your own loss, in place of `params.objective`.
+    ///
+    /// # Errors
+    /// As [`Trainer::new`], and if the rows are in other processes.
+    pub fn with_loss(
+        dataset: &Dataset,
+        params: &Params,
+        loss: Arc<dyn Loss>,
+    ) -> Result<Self, TrainError> {
+        Self::start(dataset, params, loss, false)
+    }
+
+    fn start(
+        dataset: &Dataset,
+        params: &Params,
+        loss: Arc<dyn Loss>,
+        is_built_in: bool,
+    ) -> Result<Self, TrainError> {
+        let outputs = checked_outputs(dataset, params, &*loss)?;
+        let booster = Booster::new(params, Arc::clone(&loss), &dataset.schema, &dataset.cuts)?;
+        let setup = RunSetup { params: Arc::clone(&booster.params), loss, is_built_in, outputs };
+        let (mut run, loss) = (dataset.backend.start(setup)?, &*booster.loss);
+
+        if let Some(fold) = &dataset.fold {
+            run.change(Change::HoldOut(fold.clone()))?;
+        }
+        if let Some(factors) = class_factors(dataset, params, loss, &*run)? {
+            run.change(Change::WeighClasses(factors))?;
+        }
+        let intercepts = intercepts(loss, outputs, &mut *run)?;
+        run.change(Change::StartFrom(intercepts.clone()))?;
+
+        let mut trainer = Self {
+            model: empty_model(dataset, params, loss, intercepts)?,
+            booster,
+            run,
+            validation: Validation::new(params),
+            labels_per_row: dataset.summary.labels_per_row,
+            tree_bytes: 0,
+            timings: Timings { binning: dataset.binning_time, ..Timings::default() },
+            broken: false,
+        };
+        trainer.encode_categories(dataset)?;
+        Ok(trainer)
+    }
+
+    /// Derives features from categorical ones, if the parameters ask for any.
+    fn encode_categories(&mut self, dataset: &Dataset) -> Result<(), TrainError> {
+        let inputs = EncodingInputs {
+            schema: &dataset.schema,
+            cuts: &dataset.cuts,
+            params: &self.booster.params,
+            rows: dataset.rows(),
+            outputs: self.model.outputs(),
+            interactions: &self.booster.grow_params.interactions,
+        };
+        let mut grids = Vec::new();
+        if inputs.needs_gradients() {
+            super::trainer::supply_gradients(&*self.booster.loss, &mut *self.run, None)?;
+            let largest: Vec<MaxAbs> = self.run.ask(Question::MaxGradients, None)?.try_into()?;
+            let all = largest.into_iter().map(MaxAbs::coarse_grid).collect::<Result<_, _>>();
+            grids = all.map_err(|_| TrainError::Diverged { round: 0 })?;
+        }
+        let ask = |probe| self.run.ask(Question::Categories(probe), None)?.try_into();
+        let Some(encoding) = inputs.fit(&grids, ask)? else { return Ok(()) };
+        for feature in encoding.derived() {
+            self.model.push_derived(feature)?;
+        }
+        self.booster.admit(&encoding, &self.model);
+        self.run.change(Change::Encode(Arc::new(encoding)))
+    }
+}
+
+/// The loss that `params` names, if the data has what it needs.
+fn built_in_loss(dataset: &Dataset, params: &Params) -> Result<Arc<dyn Loss>, TrainError> {
+    let (objective, data) = (params.objective, &dataset.summary);
+    let (task, labels) = (objective.task(), data.labels_per_row);
     ensure(
-        dataset.shape.labels_per_row == 1 || outputs == Outputs::PerLabel,
-        format_args!("{objective} takes one label per row, not {}", dataset.shape.labels_per_row),
+        labels == 1 || objective.description().outputs == Outputs::PerLabel,
+        format_args!("{objective} takes one label per row, not {labels}"),
     )?;
     ensure(
-        dataset.shape.grouped || objective.task() != Task::Ranking,
+        data.has_groups || task != Task::Ranking,
         format_args!("{objective} needs each row's group"),
     )?;
 
-    let labels = || dataset.local_parts().iter().flat_map(|part| part.answers.labels.iter());
-    let classes = match dataset.target.kind.categories() {
-        Some(classes) => classes.len(),
-        None if outputs != Outputs::PerClass => 0,
-        None => {
-            ensure(
-                labels().next().is_some(),
-                "softmax on remote shards needs a target with classes",
-            )?;
-            (labels().fold(0.0, |a, &b| f64::max(a, b)) as usize).saturating_add(1)
-        }
-    };
+    let by_labels = (data.label_range[1] as usize).saturating_add(1);
+    let classes = dataset.target.kind.categories().map_or(by_labels, |classes| classes.len());
     // A label such as -1 is no class at all, and is refused later with its row.
-    let all_first = || labels().all(|&y| y == 0.0);
     ensure(
-        !(outputs == Outputs::PerClass && classes == 1 && all_first()),
-        "softmax needs two classes or more, but all rows have the same",
+        task != Task::Multiclass || classes > 1 || data.label_range != [0.0; 2],
+        format_args!("{objective} needs two classes or more, but all rows have the same"),
     )?;
     Ok(params.loss(classes))
 }
 
-/// Checks the data against the loss, and makes each shard's state.
-pub(super) fn shards(
+/// The loss's margins per row, if it and the parameters suit the data.
+fn checked_outputs(
     dataset: &Dataset,
     params: &Params,
-    loss: &Arc<dyn Loss>,
-) -> Result<Shards, TrainError> {
+    loss: &dyn Loss,
+) -> Result<usize, TrainError> {
     params.validate()?;
+    let (asked, binned) = (params.max_bin, dataset.max_bin);
     ensure(
-        params.max_bin == dataset.max_bin,
-        format_args!(
-            "max_bin is {}, but the data was binned with {}",
-            params.max_bin, dataset.max_bin
-        ),
+        asked == binned,
+        format_args!("max_bin is {asked}, but the data was binned with {binned}"),
     )?;
-    let (rows, labels) = (dataset.rows(), dataset.shape.labels_per_row);
-    let outputs = loss.outputs(labels);
-    ensure(outputs > 0, "a loss needs at least one output")?;
-    let start_level =
-        |k| if let Intercept::Quantile(level) = loss.intercept(k) { Some(level) } else { None };
-    let mut levels =
-        (0..outputs.min(MAX_OUTPUTS)).flat_map(|k| [start_level(k), loss.leaf_quantile(k)]);
-    ensure(
-        levels.all(|level| level.is_none_or(|level| (0.0..=1.0).contains(&level))),
-        "a loss's quantiles must be from 0 to 1",
-    )?;
+    let (rows, outputs) = (dataset.rows(), loss.outputs(dataset.summary.labels_per_row));
+    if rows == 0 {
+        return Err(TrainError::NoRows);
+    }
     if outputs > MAX_OUTPUTS || rows as u64 * outputs as u64 > MAX_MARGINS {
         let limit = "10,000 outputs and 2^34 in all";
         return Err(TrainError::TooManyOutputs { rows, outputs, limit });
     }
-    let state = |part: &Arc<Part>| {
-        part.answers.check_for(&**loss, labels, outputs)?;
-        Ok(RowState::new(Arc::clone(part), Arc::clone(loss), outputs))
-    };
-    let mut shards = match &dataset.parts {
-        Parts::Local(parts) => {
-            Shards::Local(parts.iter().map(state).collect::<Result<_, TrainError>>()?)
-        }
-        Parts::Remote(connection) => Shards::Remote(Remote::start(connection, params, outputs)),
-    };
-    if let Some(factors) = class_factors(dataset, params, &**loss, &shards)? {
-        shards.change(Change::WeighClasses(factors))?;
-    }
-    Ok(shards)
+    ensure(outputs > 0, "a loss needs at least one output")?;
+    let first_level =
+        |k| if let Intercept::Quantile(level) = loss.intercept(k) { Some(level) } else { None };
+    let mut levels = (0..outputs).flat_map(|k| [first_level(k), loss.leaf_quantile(k)]).flatten();
+    ensure(
+        levels.all(|level| (0.0..=1.0).contains(&level)),
+        "a loss's quantiles must be from 0 to 1",
+    )?;
+    Ok(outputs)
 }
 
-fn class_factors(
+fn empty_model(
     dataset: &Dataset,
     params: &Params,
     loss: &dyn Loss,
-    shards: &Shards,
-) -> Result<Option<Vec<f64>>, TrainError> {
-    if params.class_weight == ClassWeight::None && params.scale_pos_weight == 1.0 {
-        return Ok(None);
-    }
-    let classes = match loss.transform() {
-        Transform::Sigmoid { .. } => 2,
-        Transform::Softmax => loss.outputs(1),
-        _ => 0,
-    };
-    let problem = "class weights need a classifier with one class per row";
-    ensure(dataset.shape.labels_per_row == 1, problem)?;
-    let weighted =
-        !matches!(params.class_weight, ClassWeight::BalancedRows | ClassWeight::Majority);
-    let totals: Vec<Sum> = shards.ask(Question::ClassTotals { classes, weighted })?;
-    let mut totals: Vec<f64> = totals.iter().map(Sum::value).collect();
-    ensure(totals.pop() == Some(0.0), problem)?;
-    ensure(
-        classes == 2 || params.scale_pos_weight == 1.0,
-        "scale_pos_weight needs two classes; use class_weight",
-    )?;
-
-    let mut factors = vec![1.0; classes];
-    match &params.class_weight {
-        ClassWeight::None => {}
-        ClassWeight::Balanced | ClassWeight::BalancedRows => {
-            let mean = totals.iter().sum::<f64>()
-                / totals.iter().filter(|&&total| total > 0.0).count() as f64;
-            factors = totals.iter().map(|total| mean / total).collect();
-        }
-        ClassWeight::Majority => {
-            let most = totals.iter().copied().fold(0.0, f64::max);
-            factors = totals.iter().map(|total| most / total.max(1.0)).collect();
-        }
-        ClassWeight::ByLabel(by_label) => factors = factors_by_label(dataset, by_label, classes)?,
-    }
-    if let [_, positive] = &mut factors[..] {
-        *positive *= params.scale_pos_weight;
-    }
-    Ok(Some(factors))
-}
-
-/// A label that no class has is taken for a slip, unless every class has its factor, as in a fold that
-/// lacks a rare one.
-fn factors_by_label(
-    dataset: &Dataset,
-    by_label: &BTreeMap<String, f64>,
-    classes: usize,
-) -> Result<Vec<f64>, TrainError> {
-    let label = |class: usize| match dataset.target.kind.categories() {
-        Some(all) => all.label(class).unwrap_or_default(),
-        None => class.to_string(),
-    };
-    let labels: Vec<_> = (0..classes).map(label).collect();
-    let number = |label: &str| match label.to_lowercase().as_str() {
-        "false" => Some(0.0),
-        "true" => Some(1.0),
-        other => other.parse::<f64>().ok(),
-    };
-    let (mut factors, mut stray) = (vec![None; classes], None);
-    for (name, &factor) in by_label {
-        let by_value =
-            || number(name).and_then(|x| labels.iter().position(|it| number(it) == Some(x)));
-        match labels.iter().position(|label| label == name).or_else(by_value) {
-            Some(class) => ensure(
-                factors[class].replace(factor).is_none(),
-                format_args!("class_weight names the class {:?} twice", labels[class]),
-            )?,
-            None => stray = Some(name.clone()),
-        }
-    }
-    match stray.filter(|_| factors.contains(&None)) {
-        Some(name) => {
-            Err(TrainError::Name { parameter: "class_weight", name, expected: "a class" })
-        }
-        None => Ok(factors.into_iter().map(|factor| factor.unwrap_or(1.0)).collect()),
-    }
-}
-
-/// A model without trees, whose intercepts the rows' margins then start from.
-pub(super) fn first_model(
-    dataset: &Dataset,
-    loss: &dyn Loss,
-    shards: &mut Shards,
+    intercepts: Vec<f64>,
 ) -> Result<Model, TrainError> {
-    let starts: Vec<_> =
-        (0..loss.outputs(dataset.shape.labels_per_row)).map(|k| loss.intercept(k)).collect();
-    let any = |wanted: fn(&Intercept) -> bool| starts.iter().any(wanted);
-    let mut sums: Vec<Sum> = Vec::new();
-    if any(|start| matches!(start, Intercept::Ratio(_))) {
-        sums = shards.ask(Question::RatioSums)?;
-    }
-    if any(|start| matches!(start, Intercept::Quantile(_))) {
-        shards.change(Change::StartFrom(vec![0.0; starts.len()]))?;
-    }
-
-    let diverged = || TrainError::Diverged { round: 0 };
-    let intercept = |(output, start): (usize, &Intercept)| {
-        let intercept = match *start {
-            Intercept::Zero => 0.0,
-            Intercept::Ratio(link) => link(sums[2 * output].value() / sums[2 * output + 1].value()),
-            Intercept::Quantile(level) => {
-                let peaks: Vec<MaxAbs> = shards.ask(Question::WeightPeaks)?;
-                let weights = peaks[0].coarse_grid().map_err(|_| diverged())?;
-                let count = |digits: &Digits| {
-                    shards.ask(Question::StartDigits { output, weights, digits: digits.clone() })
-                };
-                quantiles(count, 1, level)?[0]
-            }
-        };
-        intercept.is_finite().then_some(intercept).ok_or_else(diverged)
-    };
-    let intercepts: Vec<f64> =
-        starts.iter().enumerate().map(intercept).collect::<Result<_, _>>()?;
-    shards.change(Change::StartFrom(intercepts.clone()))?;
-
     let mut model = Model::new(dataset.schema.clone(), loss.name(), intercepts, loss.transform())?;
     model.set_target(dataset.target.clone())?;
     model.set_roles(dataset.roles.clone());
     model.set_seen(dataset.cuts.features().iter().map(|cuts| cuts.seen().clone()).collect());
+    let mut parameters = params.pairs();
+    parameters.retain(|(name, text)| name != "objective" || *text == loss.name());
+    model.set_parameters(parameters);
     Ok(model)
 }

@@ -1,6 +1,6 @@
 //! Features derived from categories.
 
-use gbm::{Dataset, Fold, Metric, Monotonicity, Node, Trainer};
+use gbm::{Dataset, Metric, Monotonicity, Node, SplitBy, Trainer};
 
 use crate::data::*;
 
@@ -115,7 +115,8 @@ fn constraints_and_importance_speak_of_the_users_columns() {
 fn rows_that_are_held_out_shape_no_tree_and_no_statistic() {
     let x: Vec<_> = (0..2000).flat_map(|row| [row as f64, normal(2, row)]).collect();
     let noise = Data::new(2, x, (0..2000).map(|row| normal(1, row)).collect::<Vec<_>>());
-    let dataset = noise.categorical(0, 2000).dataset().holding_out(Fold { index: 1, count: 4 });
+    let all = noise.categorical(0, 2000).dataset();
+    let dataset = all.holding_out(&all.folds(4, SplitBy::Rows, 0).unwrap()[1]).unwrap();
     let text = "category_encoding=statistics max_depth=12 learning_rate=0.5 rounds=60";
     let mut trainer = Trainer::new(&dataset, &params(text)).unwrap();
     while trainer.step().unwrap() {}

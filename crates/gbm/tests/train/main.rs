@@ -8,5 +8,6 @@ mod objectives;
 mod odd_input;
 mod reproducible;
 mod sampling;
+mod splits;
 mod values;
 mod workflow;

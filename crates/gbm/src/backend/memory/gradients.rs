@@ -1,0 +1,175 @@
+//! A shard's weighted gradients and Hessians in one round.
+
+use std::ops::Range;
+
+use exact::{simd_level, vectorised};
+use hist_kernels::MaxAbs;
+use rayon::prelude::*;
+
+use crate::backend::SuppliedGradients;
+use crate::data::ShardData;
+use crate::objective::{Batch, ByOutput, Loss};
+
+/// Rows per task when one output is derived: few enough to be in cache still when the largest is found.
+const DERIVE_ROWS: usize = 1 << 12;
+
+/// What the gradients depend on, besides the margins.
+#[derive(Clone, Copy)]
+pub(in crate::backend) struct LossInputs<'a> {
+    pub loss: &'a dyn Loss,
+    pub data: &'a ShardData,
+    /// A negative one drops its row from the trees.
+    pub weights: Option<&'a [f64]>,
+    /// They take the place of the loss's.
+    pub supplied: Option<&'a SuppliedGradients>,
+}
+
+#[derive(Default)]
+pub(in crate::backend) struct Gradients {
+    /// Two numbers per row: for each output, or for all of them together if the loss goes by output.
+    pub pairs: Vec<[Vec<f64>; 2]>,
+    /// Per output, unless the loss goes by output.
+    max_abs: Vec<MaxAbs>,
+}
+
+/// One output's gradients and Hessians.
+pub(in crate::backend) enum OutputGradients<'a> {
+    Ready([&'a mut [f64]; 2], MaxAbs),
+    /// They are derived when their turn comes, so that many classes need little memory.
+    Pending(&'a dyn ByOutput, LossInputs<'a>, [&'a [f64]; 2]),
+}
+
+impl Gradients {
+    pub fn new(loss: &dyn Loss, outputs: usize) -> Self {
+        let pairs = if loss.by_output().is_some() { 1 } else { outputs };
+        Self { pairs: vec![Default::default(); pairs], max_abs: Vec::new() }
+    }
+
+    /// Follows the margins. `batches` cover the rows in order.
+    pub fn update(
+        &mut self,
+        inputs: LossInputs<'_>,
+        batches: &[Range<usize>],
+        margins: &[Vec<f64>],
+    ) {
+        let (loss, meta, outputs) = (inputs.loss, &inputs.data.meta, margins.len());
+        for values in self.pairs.as_flattened_mut().iter_mut().filter(|all| all.len() != meta.rows)
+        {
+            *values = vec![0.0; meta.rows];
+        }
+        inputs.scatter_supplied(&mut self.pairs);
+        let mut rests: Vec<_> = self.pairs.iter_mut().map(as_slices).collect();
+        let batch = |range: &Range<usize>| {
+            let [grads, hessians] = [0, 1].map(|side| {
+                rests
+                    .iter_mut()
+                    .filter_map(|rest| rest[side].split_off_mut(..range.len()))
+                    .collect()
+            });
+            let each = meta.labels_per_row;
+            let labels = &meta.labels[range.start * each..range.end * each];
+            let groups = meta.groups.as_ref().map(|groups| &groups[range.clone()]);
+            let margins = margins.iter().map(|margins| &margins[range.clone()]).collect();
+            (Batch { labels, groups, margins, grads, hessians }, range.start)
+        };
+        let batches = batches.iter().map(batch).collect::<Vec<_>>().into_par_iter();
+
+        if let Some(loss) = loss.by_output() {
+            return batches
+                .for_each(|(mut b, _)| loss.summarise(&b.margins, [b.grads[0], b.hessians[0]]));
+        }
+        let derive = |(mut batch, first): (Batch<'_>, usize)| {
+            if inputs.supplied.is_none() {
+                loss.gradients(&mut batch);
+            }
+            batch
+                .grads
+                .into_iter()
+                .zip(batch.hessians)
+                .map(|(g, h)| inputs.weigh(first, [g, h]))
+                .collect()
+        };
+        let merge = |a: Vec<MaxAbs>, b: Vec<MaxAbs>| {
+            a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect()
+        };
+        self.max_abs = batches.map(derive).reduce(|| vec![MaxAbs::default(); outputs], merge);
+    }
+
+    /// Those of each output, as of the last update.
+    pub fn by_output<'a>(
+        &'a mut self,
+        inputs: LossInputs<'a>,
+        outputs: usize,
+    ) -> Vec<OutputGradients<'a>> {
+        if let Some(loss) = inputs.loss.by_output() {
+            let shared = self.pairs[0].each_ref().map(Vec::as_slice);
+            return (0..outputs).map(|_| OutputGradients::Pending(loss, inputs, shared)).collect();
+        }
+        let pairs = self.pairs.iter_mut().zip(&self.max_abs);
+        pairs.map(|(pair, &max_abs)| OutputGradients::Ready(as_slices(pair), max_abs)).collect()
+    }
+}
+
+fn as_slices(pair: &mut [Vec<f64>; 2]) -> [&mut [f64]; 2] {
+    pair.each_mut().map(Vec::as_mut_slice)
+}
+
+impl OutputGradients<'_> {
+    /// The gradients and Hessians, once they have been derived with the same `spare`.
+    pub fn values<'s>(&'s mut self, spare: &'s mut [Vec<f64>; 2]) -> [&'s mut [f64]; 2] {
+        match self {
+            Self::Ready([grads, hessians], _) => [grads, hessians],
+            Self::Pending(..) => as_slices(spare),
+        }
+    }
+
+    /// Puts pending values into `spare`, and returns the largest.
+    pub fn derive(&self, output: usize, margins: &[f64], spare: &mut [Vec<f64>; 2]) -> MaxAbs {
+        let (loss, inputs, shared) = match *self {
+            Self::Ready(_, max_abs) => return max_abs,
+            Self::Pending(loss, inputs, shared) => (loss, inputs, shared),
+        };
+        spare.iter_mut().for_each(|values| values.resize(margins.len(), 0.0));
+        let [grads, hessians] = as_slices(spare);
+        let derive = |(task, (grads, hessians)): (usize, (&mut [f64], &mut [f64]))| {
+            let range = task * DERIVE_ROWS..task * DERIVE_ROWS + grads.len();
+            let [own, shared] = [[&inputs.data.meta.labels, margins], shared]
+                .map(|pair| pair.map(|all| &all[range.clone()]));
+            loss.derive(output, own, shared, [grads, hessians]);
+            inputs.weigh(range.start, [grads, hessians])
+        };
+        let tasks = grads.par_chunks_mut(DERIVE_ROWS).zip(hessians.par_chunks_mut(DERIVE_ROWS));
+        tasks.enumerate().map(derive).reduce(MaxAbs::default, MaxAbs::merge)
+    }
+}
+
+impl LossInputs<'_> {
+    pub fn is_trained_on(self, row: usize) -> bool {
+        self.weights.is_none_or(|weights| weights[row].is_sign_positive())
+    }
+
+    fn scatter_supplied(self, pairs: &mut [[Vec<f64>; 2]]) {
+        let Some(SuppliedGradients { starts, pairs: all }) = self.supplied else { return };
+        let start = starts.get(&self.data.first_row).copied().unwrap_or(0);
+        for (values, all) in pairs.as_flattened_mut().iter_mut().zip(all.as_flattened()) {
+            let own = values.iter_mut().enumerate().filter(|(row, _)| self.is_trained_on(*row));
+            own.zip(&all[start..]).for_each(|((_, value), supplied)| *value = *supplied);
+        }
+    }
+
+    /// Applies the weights of the rows from `first` on, and returns the largest.
+    fn weigh(self, first: usize, [grads, hessians]: [&mut [f64]; 2]) -> MaxAbs {
+        if let Some(weights) = self.weights {
+            let rows = grads.iter_mut().zip(&mut *hessians).zip(&weights[first..]);
+            vectorised!(simd_level(), {
+                for ((grad, hess), &weight) in rows {
+                    (*grad, *hess) = (
+                        *grad * weight,
+                        if weight.is_sign_negative() { -1.0 } else { *hess * weight },
+                    );
+                }
+            });
+        }
+        MaxAbs::of(simd_level(), grads, hessians)
+    }
+}

@@ -1,0 +1,153 @@
+//! The driver's end: the back end, and its runs.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use super::message::{Message, OwnLoss};
+use super::output::RemoteOutput;
+use super::{Link, ModelSize, Request};
+use crate::backend::{
+    Answer, Backend, Change, DataQuestion, Question, Round, Run, RunSetup, Timings, TreeUpdater,
+};
+use crate::data::{Examples, TrainError};
+use crate::model::{Model, Tree};
+
+/// The shards behind a [`Link`], for [`Dataset::on`](crate::Dataset::on). Their runs take turns.
+pub struct Remote {
+    link: Arc<dyn Link>,
+    /// By number. A run that has ended leaves its number to the next.
+    runs: Mutex<Vec<Weak<()>>>,
+}
+
+impl Remote {
+    /// The back end. It sends nothing yet.
+    pub fn new(link: Arc<dyn Link>) -> Self {
+        Self { link, runs: Mutex::default() }
+    }
+}
+
+impl Backend for Remote {
+    fn ask(&self, question: DataQuestion) -> Result<Answer, TrainError> {
+        let request = Request { run: 0, messages: vec![Message::Data(question)] };
+        loop {
+            match self.link.ask(&request) {
+                Err(TrainError::Lost) => {}
+                reply => return Ok(reply?.answer),
+            }
+        }
+    }
+
+    fn start(&self, setup: RunSetup) -> Result<Box<dyn Run>, TrainError> {
+        let (mut runs, alive) = (lock(&self.runs), Arc::new(()));
+        let run = runs.iter().position(|run| run.strong_count() == 0).unwrap_or(runs.len());
+        match runs.get_mut(run) {
+            Some(free) => *free = Arc::downgrade(&alive),
+            None => runs.push(Arc::downgrade(&alive)),
+        }
+
+        let RunSetup { params, loss, is_built_in, outputs } = setup;
+        let own_loss = (!is_built_in).then(|| OwnLoss(Some(Arc::clone(&loss)), loss.name()));
+        let setup = vec![Message::Start { params, outputs, own_loss }];
+        let (link, waiting) = (Arc::clone(&self.link), Mutex::new(setup.clone()));
+        let channel = Channel { link, run, _alive: alive, setup, waiting };
+        Ok(Box::new(RemoteRun { channel, updater: None }))
+    }
+}
+
+struct RemoteRun {
+    channel: Channel,
+    updater: Option<TreeUpdater>,
+}
+
+impl Run for RemoteRun {
+    fn change(&mut self, change: Change) -> Result<(), TrainError> {
+        if !matches!(change, Change::Supply(_)) {
+            self.channel.setup.push(Message::Change(change.clone()));
+        }
+        self.channel.tell(Message::Change(change));
+        Ok(())
+    }
+
+    fn ask(&self, question: Question, model: Option<&Model>) -> Result<Answer, TrainError> {
+        self.channel.with_recovery(model, || self.channel.ask(Message::Question(question.clone())))
+    }
+
+    fn boost(&mut self, round: &Round<'_>) -> Result<Vec<Tree>, TrainError> {
+        let (channel, model) = (&self.channel, round.model);
+        let updater = match &mut self.updater {
+            Some(updater) => updater,
+            none => none.insert(round.updater(channel.link.histogram_bytes())?),
+        };
+        channel.with_recovery(Some(model), || {
+            let (mut trees, mut bytes) = (Vec::new(), round.tree_bytes);
+            for output in 0..model.outputs() {
+                channel
+                    .link
+                    .make_room(ModelSize { trees: model.trees().len() + trees.len(), bytes })?;
+                let grown =
+                    updater.update(round, output, &mut RemoteOutput::new(channel, output))?;
+                bytes += Tree::bytes_of(&grown);
+                trees.extend(grown);
+            }
+            Ok(trees)
+        })
+    }
+
+    fn resume(&mut self, model: &Model, _: &[Examples<'_>]) -> Result<(), TrainError> {
+        self.channel.resume(model);
+        Ok(())
+    }
+
+    fn timings(&self) -> Timings {
+        self.updater.as_ref().map(|updater| updater.timings).unwrap_or_default()
+    }
+}
+
+/// One run's messages.
+pub(super) struct Channel {
+    pub link: Arc<dyn Link>,
+    run: usize,
+    _alive: Arc<()>,
+    /// Those that bring a new shard to the state before the first tree.
+    setup: Vec<Message>,
+    /// Those without an answer, which go out with the next that has one.
+    waiting: Mutex<Vec<Message>>,
+}
+
+impl Channel {
+    pub fn tell(&self, message: Message) {
+        lock(&self.waiting).push(message);
+    }
+
+    pub fn ask(&self, message: Message) -> Result<Answer, TrainError> {
+        self.tell(message);
+        let messages = std::mem::take(&mut *lock(&self.waiting));
+        Ok(self.link.ask(&Request { run: self.run, messages })?.answer)
+    }
+
+    fn resume(&self, model: &Model) {
+        self.tell(Message::Resume(Arc::new(model.uncompiled())));
+    }
+
+    /// Does `work`, and whenever a shard is lost, does it again from the state that `model` implies.
+    fn with_recovery<T>(
+        &self,
+        model: Option<&Model>,
+        mut work: impl FnMut() -> Result<T, TrainError>,
+    ) -> Result<T, TrainError> {
+        loop {
+            let outcome = work();
+            // Any failure may have kept some shards from obeying.
+            if outcome.is_err() {
+                lock(&self.waiting).clone_from(&self.setup);
+                model.into_iter().for_each(|model| self.resume(model));
+            }
+            if !matches!(outcome, Err(TrainError::Lost)) {
+                return outcome;
+            }
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,183 @@
+//! One round of boosting, for one output: from its gradients to its trees and new margins.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ghist::{Cuts, Layout, Schema};
+use hist_kernels::{Grid, MaxAbs};
+use tree::{GrowParams, Grower};
+
+use super::convert::{self, TreeConverter};
+use super::timings::{NextTree, Stopwatch, Timings};
+use super::{OutputRows, Sampler, Step, TargetEncoding};
+use crate::data::{Purpose, TrainError};
+use crate::model::{Model, Tree};
+use crate::objective::Loss;
+use crate::params::{Params, Sampling};
+use crate::stats::quantile::quantiles;
+use crate::stats::sampling;
+
+/// What all rounds of a run share.
+pub(crate) struct Booster {
+    pub params: Arc<Params>,
+    pub loss: Arc<dyn Loss>,
+    pub grow_params: GrowParams,
+    pub converter: TreeConverter,
+    /// Once it is raised, the round at hand is given up.
+    pub stop: Arc<AtomicBool>,
+}
+
+/// The round that [`Run::boost`](super::Run::boost) is to add.
+pub struct Round<'a> {
+    pub(crate) booster: &'a Booster,
+    pub(crate) model: &'a Model,
+    /// About the memory that the model's trees take.
+    pub(crate) tree_bytes: usize,
+}
+
+/// Grows trees for one output after another, and keeps its memory from round to round. Several can
+/// work side by side.
+pub struct TreeUpdater {
+    grower: Grower,
+    pub(super) timings: Timings,
+}
+
+impl TreeUpdater {
+    /// Grows an output's trees, and adds them to its margins.
+    ///
+    /// # Errors
+    /// If the rows fail, the numbers overflow, or the run is stopped.
+    pub fn update(
+        &mut self,
+        round: &Round<'_>,
+        output: usize,
+        rows: &mut dyn OutputRows,
+    ) -> Result<Vec<Tree>, TrainError> {
+        let Booster { params, loss, converter, .. } = round.booster;
+        let (forest, mut watch) = (params.num_parallel_tree, Stopwatch::start());
+        let mut max_abs = round.gradients(rows)?;
+        let sampler = round.sampler(rows, max_abs)?;
+        let leaf_quantile = loss.leaf_quantile(output);
+        if forest > 1 && (sampler.is_some() || leaf_quantile.is_some()) {
+            rows.apply(Step::StartForest)?;
+        }
+
+        let mut trees = Vec::new();
+        for number in (round.model.trees().len() + output * forest..).take(forest) {
+            let draws = |purpose: Purpose| purpose.draws(params.seed).key(number as u64);
+            if let Some(sampler) = sampler {
+                max_abs = rows.apply(Step::Sample(sampler, draws(Purpose::Rows)))?.single()?;
+            }
+            let coarse = round.coarse_grid(max_abs)?;
+            watch.lap(&mut self.timings.gradients);
+
+            let (grower, timings, watch) = (&mut self.grower, &mut self.timings, &mut watch);
+            let draws = draws(Purpose::Columns);
+            let mut tree = rows.grow(NextTree { round, grower, max_abs, draws, watch, timings })?;
+            if let Some(level) = leaf_quantile {
+                self.refit_leaves(&mut tree, rows, coarse, level)?;
+            }
+
+            let rate = params.learning_rate / forest as f64;
+            let values: Vec<_> = tree.nodes().iter().map(|node| rate * node.weight + 0.0).collect();
+            rows.apply(Step::AddTree(
+                tree.node_map().iter().map(|to| values[to.index()]).collect(),
+            ))?;
+            trees.push(converter.tree(&tree, values, output).map_err(|_| round.diverged())?);
+            watch.lap(&mut self.timings.leaves);
+        }
+        Ok(trees)
+    }
+
+    /// Gives each leaf a quantile of its residuals, in place of a Newton step.
+    fn refit_leaves(
+        &self,
+        tree: &mut tree::Tree,
+        rows: &mut dyn OutputRows,
+        coarse: Grid,
+        level: f64,
+    ) -> Result<(), TrainError> {
+        let step = |pass| Step::LeafResiduals { leaves: tree.node_map().to_vec(), coarse, pass };
+        let by_leaf =
+            quantiles(|pass| rows.apply(step(pass))?.try_into(), tree.nodes().len(), level)?;
+        tree.refit(self.grower.params(), |leaf| by_leaf[leaf.index()]);
+        Ok(())
+    }
+}
+
+impl Round<'_> {
+    /// An updater for this round and the later ones, which keeps up to this many bytes of histograms.
+    ///
+    /// # Errors
+    /// If the histograms would have too many bins.
+    pub fn updater(&self, histogram_bytes: usize) -> Result<TreeUpdater, TrainError> {
+        let mut params = self.booster.grow_params.clone();
+        params.histogram_bytes = histogram_bytes;
+        let grower = Grower::new(&Layout::new(&self.booster.converter.cuts)?, params);
+        Ok(TreeUpdater { grower, timings: Timings::default() })
+    }
+
+    pub(super) fn check_stop(&self) -> Result<(), TrainError> {
+        if self.booster.stop.load(Ordering::Relaxed) { Err(TrainError::Stopped) } else { Ok(()) }
+    }
+
+    fn gradients(&self, rows: &mut dyn OutputRows) -> Result<MaxAbs, TrainError> {
+        self.check_stop()?;
+        let max_abs = rows.apply(Step::Gradients)?.single()?;
+        if max_abs == MaxAbs::default() && rows.apply(Step::CountRows)?.single::<u64>()? == 0 {
+            return Err(TrainError::NegativeHessians);
+        }
+        Ok(max_abs)
+    }
+
+    fn sampler(
+        &self,
+        rows: &mut dyn OutputRows,
+        max_abs: MaxAbs,
+    ) -> Result<Option<Sampler>, TrainError> {
+        let (share, coarse) = (self.booster.params.subsample, self.coarse_grid(max_abs)?);
+        Ok(match self.booster.params.sampling_method {
+            _ if share == 1.0 => None,
+            Sampling::Uniform => Some(Sampler::Uniform(share)),
+            Sampling::Mvs => {
+                let sizes: Vec<u64> = rows.apply(Step::CountSizes(coarse))?.try_into()?;
+                Some(Sampler::BySize { coarse, threshold: sampling::threshold(&sizes, share) })
+            }
+        })
+    }
+
+    fn coarse_grid(&self, max_abs: MaxAbs) -> Result<Grid, TrainError> {
+        max_abs.coarse_grid().map_err(|_| self.diverged())
+    }
+
+    fn diverged(&self) -> TrainError {
+        TrainError::Diverged { round: self.model.rounds() + 1 }
+    }
+}
+
+impl Booster {
+    pub fn new(
+        params: &Params,
+        loss: Arc<dyn Loss>,
+        schema: &Schema,
+        cuts: &Arc<Cuts>,
+    ) -> Result<Self, TrainError> {
+        Ok(Self {
+            params: Arc::new(params.clone()),
+            grow_params: convert::grow_params(params, schema, &*loss)?,
+            converter: TreeConverter {
+                cuts: Arc::clone(cuts),
+                width: schema.fields.len(),
+                earlier_derived: 0,
+            },
+            loss,
+            stop: Arc::default(),
+        })
+    }
+
+    /// Lets the trees use derived features too.
+    pub fn admit(&mut self, encoding: &TargetEncoding, model: &Model) {
+        convert::admit_derived(&mut self.grow_params, model.derived(), self.converter.width);
+        self.converter.cuts = Arc::clone(&encoding.cuts);
+    }
+}

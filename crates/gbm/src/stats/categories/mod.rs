@@ -1,0 +1,121 @@
+//! Target encoding: numeric features derived from categorical ones, as codes, counts and effects.
+//!
+//! A category's *effect* is the Newton step that its rows would take from the intercept, held back by a
+//! prior. So it suits any loss, and heeds weights and offsets. A training row gets the effect among the
+//! folds other than its own, or the trees would learn to read its label from it.
+
+mod crosses;
+mod fit;
+mod sums;
+
+use std::sync::Arc;
+
+use ghist::{BinIndex, Cuts};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use fit::EncodingInputs;
+use sums::KeyFeatures;
+pub use sums::{CategoryProbe, CategoryTotals};
+
+use crate::data::{Purpose, ShardData, TrainError};
+use crate::model::{Derived, Model};
+
+const FOLDS: usize = 5;
+/// A value has a variant without each fold, and then that of all rows, which the model keeps.
+const VARIANTS: usize = FOLDS + 1;
+
+/// The derived features of a run.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TargetEncoding {
+    /// Those of the schema's features, and then of the lookups' features in order.
+    pub(crate) cuts: Arc<Cuts>,
+    lookups: Vec<Lookup>,
+    pub(crate) seed: u64,
+}
+
+/// The derived features that are looked up by the same keys.
+#[derive(Debug, Serialize, Deserialize)]
+struct Lookup {
+    features: KeyFeatures,
+    /// Ascending.
+    keys: Vec<u32>,
+    derived: Vec<EncodedFeature>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct EncodedFeature {
+    name: String,
+    /// Per key.
+    values: Vec<[f64; VARIANTS]>,
+    /// The value of any other key.
+    default: f64,
+}
+
+impl TargetEncoding {
+    /// The features as the model keeps them.
+    pub(crate) fn derived(&self) -> Vec<Derived> {
+        self.derived_without(FOLDS)
+    }
+
+    fn derived_without(&self, fold: usize) -> Vec<Derived> {
+        let mut all = Vec::new();
+        for Lookup { features, keys, derived } in &self.lookups {
+            for EncodedFeature { name, values, default } in derived {
+                let entries =
+                    keys.iter().zip(values).map(|(&key, all)| (features.codes(key), all[fold]));
+                let inputs = features.0.iter().map(|&feature| feature as u32).collect();
+                all.push(Derived::new(name, inputs, entries, *default).expect("keys are distinct"));
+            }
+        }
+        all
+    }
+
+    /// The bins of rows in these `folds`, with those of the derived features.
+    pub(crate) fn bin(&self, index: &BinIndex, folds: &[u8]) -> Result<BinIndex, TrainError> {
+        let mut cuts = &self.cuts.features()[index.layout().features()..];
+        let tasks: Vec<_> = (self.lookups.iter())
+            .map(|lookup| (lookup, cuts.split_off(..lookup.derived.len()).expect("each has cuts")))
+            .collect();
+        let added = tasks.into_par_iter().flat_map_iter(|(lookup, cuts)| {
+            let place = |key| lookup.keys.binary_search(&key).ok();
+            let places: Vec<_> = lookup.features.keys(index).map(place).collect();
+            lookup.derived.iter().zip(cuts).map(move |(feature, cuts)| {
+                let bin = |value| cuts.bin(value) as u8;
+                let bins: Vec<_> = feature.values.iter().map(|values| values.map(bin)).collect();
+                let default = bin(feature.default);
+                let rows = places.iter().zip(folds);
+                rows.map(|(place, &fold)| place.map_or(default, |at| bins[at][usize::from(fold)]))
+                    .collect()
+            })
+        });
+        Ok(index.widened(&self.cuts, added.collect())?)
+    }
+
+    /// `model` as the rows of each fold see it, with those rows.
+    pub(crate) fn models_by_fold(&self, model: &Model, folds: &[u8]) -> Vec<(Model, Vec<u32>)> {
+        let mut rows = vec![Vec::new(); VARIANTS];
+        (0..).zip(folds).for_each(|(row, &fold)| rows[usize::from(fold)].push(row));
+        let seen = |(fold, rows)| (model.with_last_derived(self.derived_without(fold)), rows);
+        rows.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()).map(seen).collect()
+    }
+}
+
+/// The fold that each row's statistics leave out, which is none if it is not trained on. Each run of
+/// five rows has one in every fold, and a query stays whole.
+pub fn folds(data: &ShardData, seed: u64, is_trained_on: impl Fn(usize) -> bool) -> Vec<u8> {
+    let (draws, count) = (Purpose::TargetStatistics.draws(seed), FOLDS as u64);
+    let mut query_start = 0;
+    let fold = |row: usize| {
+        let number = data.first_row + row as u64;
+        let fold = match &data.meta.groups {
+            None => number + draws.bits(number / count) % count,
+            Some(groups) => {
+                query_start = if groups[row] == groups[query_start] { query_start } else { row };
+                draws.bits(data.first_row + query_start as u64)
+            }
+        };
+        (if is_trained_on(row) { fold % count } else { count }) as u8
+    };
+    (0..data.rows()).map(fold).collect()
+}
