@@ -122,17 +122,17 @@ fn assignments(parameters: &[(&str, String)]) -> String {
     pairs.join(" ")
 }
 
-pub fn trial(console: Console, count: usize, Trial { setting, score, leads, .. }: &Trial) {
-    let (title, mark) = (format!("trial {count}"), if *leads { '*' } else { ' ' });
-    console.note(format_args!("{title:<10} {} {mark} {}", number(*score), assignments(setting)));
+pub fn trial(console: Console, count: usize, Trial { parameters, score, improved, .. }: &Trial) {
+    let (title, mark) = (format!("trial {count}"), if *improved { '*' } else { ' ' });
+    console.note(format_args!("{title:<10} {} {mark} {}", number(*score), assignments(parameters)));
 }
 
 /// Says what the `auto` preset chose.
 pub fn search(console: Console, search: &Search) {
-    let Search { metric, judged_on, chosen, .. } = search;
+    let Search { metric, validated_on, chosen, .. } = search;
     console.note(match chosen.is_empty() {
-        true => format!("{:<10} plain, because {judged_on} give no {metric}", "chosen"),
-        false => format!("{:<10} {}, by {metric} on {judged_on}", "chosen", assignments(chosen)),
+        true => format!("{:<10} plain, because {validated_on} give no {metric}", "chosen"),
+        false => format!("{:<10} {}, by {metric} on {validated_on}", "chosen", assignments(chosen)),
     });
 }
 
@@ -140,10 +140,10 @@ pub fn search_json(search: &Search) -> Value {
     let map = |pairs: &[(&str, String)]| -> Map<_, _> {
         pairs.iter().map(|(name, text)| (name.to_string(), json!(text))).collect()
     };
-    let trial = |Trial { setting, rounds, score, .. }: &Trial| json!({ "setting": map(setting), "rounds": rounds, "score": score });
+    let trial = |Trial { parameters, rounds, score, .. }: &Trial| json!({ "setting": map(parameters), "rounds": rounds, "score": score });
     json!({
         "metric": search.metric,
-        "judged_on": search.judged_on,
+        "judged_on": search.validated_on,
         "trials": search.trials.iter().map(trial).collect::<Vec<_>>(),
         "chosen": map(&search.chosen),
     })

@@ -48,6 +48,25 @@ impl Field {
     pub fn new(name: impl Into<String>, kind: Kind) -> Self {
         Self { name: name.into(), kind, notation: Notation::Plain }
     }
+
+    /// Keeps only the categories that are marked in `keep`, and numbers them anew. Returns whether any went.
+    pub fn retain_categories(&mut self, keep: &[bool]) -> bool {
+        let Kind::Category(categories) = &mut self.kind else { return false };
+        let (before, mut marks) = (categories.len(), keep.iter());
+        match categories {
+            Categories::Text(values) => values.retain(|_| marks.next() == Some(&true)),
+            Categories::Integer(values) => values.retain(|_| marks.next() == Some(&true)),
+            Categories::Codes(_) => return false,
+        }
+        if let Notation::Originals(originals) = &mut self.notation {
+            let kept: Vec<u32> =
+                (0..).zip(keep).filter(|(_, keep)| **keep).map(|it| it.0).collect();
+            originals.respelled.retain_mut(|(_, code)| {
+                kept.binary_search(code).map(|position| *code = position as u32).is_ok()
+            });
+        }
+        categories.len() < before
+    }
 }
 
 /// How a column's values become the numbers in a view. NaN is missing in every kind.

@@ -50,13 +50,15 @@ struct Order {
 }
 
 impl Order {
-    fn recipe(&self, continues: bool) -> tallyboost::Result<(Recipe, Folds)> {
+    fn recipe(&self, continues: bool) -> tallyboost::Result<Recipe> {
         let (mut recipe, mut folds) = (Recipe::default(), Folds::default());
-        (recipe.target, recipe.group) = (self.target.clone(), self.group.clone());
-        (recipe.weight, recipe.drop) = (self.weight.clone(), self.drop.clone());
-        (recipe.offset, recipe.exposure) = (self.offset.clone(), self.exposure.clone());
-        (recipe.categorical, recipe.numeric) = (self.categorical.clone(), self.numeric.clone());
-        (recipe.absent_is_missing, recipe.holdout) = (self.absent_is_missing, self.holdout);
+        (recipe.columns.target, recipe.columns.group) = (self.target.clone(), self.group.clone());
+        (recipe.columns.weight, recipe.columns.drop) = (self.weight.clone(), self.drop.clone());
+        (recipe.columns.offset, recipe.columns.exposure) =
+            (self.offset.clone(), self.exposure.clone());
+        (recipe.columns.categorical, recipe.columns.numeric) =
+            (self.categorical.clone(), self.numeric.clone());
+        (recipe.columns.absent_is_missing, recipe.holdout) = (self.absent_is_missing, self.holdout);
         (recipe.adds_rounds, recipe.new_rows) = (true, self.new_rows);
         recipe.calibrate = self.calibrate;
         self.time_limit.map(|seconds| recipe.limit_time(seconds)).transpose()?;
@@ -69,7 +71,8 @@ impl Order {
         }
         (folds.fold_by, folds.time_by) = (self.fold_by.clone(), self.time_by.clone());
         folds.count = self.folds;
-        Ok((recipe, folds))
+        recipe.folds = Some(folds);
+        Ok(recipe)
     }
 }
 
@@ -109,7 +112,7 @@ impl Job {
         order: Order,
         start: Option<&Model>,
         prepare: impl FnOnce(
-            (Recipe, Folds),
+            Recipe,
             Option<tallyboost::Model>,
             &Line,
         ) -> tallyboost::Result<tallyboost::Job>
@@ -172,12 +175,12 @@ impl Job {
     ) -> PyResult<Self> {
         let dataset = Arc::clone(&table.0);
         let validation: Vec<_> = validation.iter().map(|set| set.0.table().clone()).collect();
-        Self::make(py, order, start, move |(recipe, folds), start, _| {
+        Self::make(py, order, start, move |recipe, start, _| {
             let mut job = match start {
                 Some(model) => {
                     tallyboost::Job::continuing(dataset.table().clone(), &recipe, model)?
                 }
-                None => dataset.job(&recipe, folds)?,
+                None => dataset.job(&recipe)?,
             };
             validation.into_iter().try_for_each(|table| job.validate_on(table))?;
             Ok(job)
@@ -194,7 +197,7 @@ impl Job {
         memory_limit: Option<String>,
         temp_dir: Option<PathBuf>,
     ) -> PyResult<Self> {
-        Self::make(py, order, start, move |(recipe, _), start, line| {
+        Self::make(py, order, start, move |recipe, start, line| {
             let ((training, validation), mut storage) = (sources, StorageOptions::default());
             memory_limit.iter().try_for_each(|size| storage.limit_memory(size))?;
             storage.temp_dir = temp_dir;
@@ -214,7 +217,7 @@ impl Job {
         validation: Vec<String>,
         start: Option<&Model>,
     ) -> PyResult<Self> {
-        Self::make(py, order, start, move |(recipe, _), start, line| {
+        Self::make(py, order, start, move |recipe, start, line| {
             let cluster = Arc::new(PythonCluster(Arc::new(ask), line.clone()));
             let mut job = tallyboost::Job::on_cluster(cluster, &recipe, start)?;
             (1..)

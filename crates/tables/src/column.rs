@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
+use exact::Draws;
 use ghist::{Categories, IntegerType, Notation, Scalar};
 use messages::{Message, Opt, message};
 use rayon::prelude::*;
@@ -14,6 +15,7 @@ use crate::encode::{booleans, lookup::Lookup, lookup::Miss, numbers, times};
 use crate::error::list;
 use crate::infer::{census::ContentCounts, levels::ValueCounts};
 use crate::origin::{FileInfo, Origin};
+use crate::parse::{number::whole, words::boolean};
 use crate::{DateOrder, Decimal, Error, Location, Profile, Result};
 
 /// The most rows in one parallel task, which also bounds the temporary arrays of type conversions.
@@ -126,6 +128,23 @@ impl Column {
     /// If a value is missing.
     pub fn groups(&self) -> Result<Vec<u32>> {
         self.codes(&self.labels()?)
+    }
+
+    /// A hash of each row's value, which is the same in every table and on every machine. One table may
+    /// take for text what another takes for a number or a truth value, so `7` and `7.0` share a hash,
+    /// as do `yes` and `TRUE`.
+    ///
+    /// # Errors
+    /// If a value is missing.
+    pub fn hashes(&self) -> Result<Vec<u64>> {
+        let hash = |label: String| {
+            let number = whole(&label).map(|number| number.to_string());
+            let text = number.or_else(|| Some(boolean(&label)?.to_string())).unwrap_or(label);
+            text.bytes().fold(0, |hash, byte| Draws::new(hash).bits(byte.into()))
+        };
+        let labels = self.labels()?;
+        let hashes: Vec<_> = (0..labels.len()).filter_map(|i| labels.label(i)).map(hash).collect();
+        Ok(self.codes(&labels)?.into_iter().map(|code| hashes[code as usize]).collect())
     }
 
     /// The distinct values, of any number, sorted.

@@ -122,7 +122,7 @@ impl From<gbm::TrainError> for Error {
         match error {
             gbm::TrainError::Lost => Self::Lost,
             gbm::TrainError::Stopped => Self::Interrupted,
-            gbm::TrainError::Link(cause) => {
+            gbm::TrainError::Backend(cause) => {
                 cause.downcast().map_or_else(|other| Self::Cluster(other.to_string()), |own| *own)
             }
             other => Self::Train(other),

@@ -24,7 +24,7 @@ fn table(rows: std::ops::Range<usize>) -> Table {
 
 fn recipe() -> Recipe {
     let mut recipe = Recipe::new("y");
-    recipe.weight = Some("w".into());
+    recipe.columns.weight = Some("w".into());
     recipe.metrics = vec!["logloss".parse().unwrap()];
     let settings = [
         ("rounds", "3"),

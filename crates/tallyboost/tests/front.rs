@@ -120,8 +120,8 @@ fn file_and_matrix(rows: u16) -> [Table; 2] {
 fn a_matrix_gives_the_model_of_its_file() {
     let mut recipe = recipe();
     recipe.settings.set("objective", "squared").unwrap();
-    (recipe.weight, recipe.categorical) = (Some("w".into()), vec!["f1".into()]);
-    recipe.numeric = vec!["y".into()];
+    (recipe.columns.weight, recipe.columns.categorical) = (Some("w".into()), vec!["f1".into()]);
+    recipe.columns.numeric = vec!["y".into()];
     let [matrix, file] = file_and_matrix(200).map(|all| finish(&Job::new(all, &recipe).unwrap()));
     assert!(matrix == file && matrix.schema().fields[1].kind.categories().is_some());
 }
@@ -133,7 +133,7 @@ fn a_dataset_bins_again_only_if_it_must_and_changes_no_model() {
         [("max_depth", 2, false), ("rounds", 5, true), ("seed", 1, false), ("max_bin", 9, false)];
     for (name, value, shares) in changes {
         recipe.settings.set(name, value).unwrap();
-        let job = dataset.job(&recipe, Default::default()).unwrap();
+        let job = dataset.job(&recipe).unwrap();
         assert_eq!(job.is_binned(), shares, "{name}");
         assert!(finish(&job) == finish(&Job::new(table(), &recipe).unwrap()), "{name}");
     }

@@ -94,8 +94,9 @@ fn table(csv: String) -> Table {
 
 fn train(table: &Table, name: &str, lines: &str) -> Model {
     let mut recipe = Recipe::from_toml(&lines.replace("; ", "\n")).unwrap();
-    if recipe.features.is_empty() {
-        recipe.features = Recipe::from_toml(&format!("features={FEATURES}")).unwrap().features;
+    if recipe.columns.features.is_empty() {
+        recipe.columns.features =
+            Recipe::from_toml(&format!("features={FEATURES}")).unwrap().columns.features;
     }
     if name != "auto" {
         recipe.settings.set("rounds", 3).unwrap().set("max_depth", 3).unwrap();
@@ -105,7 +106,8 @@ fn train(table: &Table, name: &str, lines: &str) -> Model {
 
 fn train_deep(table: &Table, lines: &str) -> Model {
     let mut recipe = Recipe::from_toml(&lines.replace("; ", "\n")).unwrap();
-    recipe.features = (0..58).map(|column| format!("x{column}")).chain(["town".into()]).collect();
+    recipe.columns.features =
+        (0..58).map(|column| format!("x{column}")).chain(["town".into()]).collect();
     Job::new(table.clone(), &recipe).unwrap().train(|_| Continue(())).unwrap().model
 }
 

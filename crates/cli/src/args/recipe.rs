@@ -75,22 +75,22 @@ impl RecipeArgs {
     pub fn recipe(&self) -> Result<Recipe> {
         let mut recipe = self.read_config()?.unwrap_or_default();
         if !self.target.is_empty() {
-            recipe.target.clone_from(&self.target);
+            recipe.columns.target.clone_from(&self.target);
         }
         for (role, flag) in [
-            (&mut recipe.weight, &self.weight),
-            (&mut recipe.offset, &self.offset),
-            (&mut recipe.exposure, &self.exposure),
-            (&mut recipe.group, &self.group),
+            (&mut recipe.columns.weight, &self.weight),
+            (&mut recipe.columns.offset, &self.offset),
+            (&mut recipe.columns.exposure, &self.exposure),
+            (&mut recipe.columns.group, &self.group),
         ] {
             *role = flag.clone().or(role.take());
         }
-        recipe.categorical.retain(|name| !self.numeric.contains(name));
-        recipe.numeric.retain(|name| !self.categorical.contains(name));
-        recipe.categorical.extend_from_slice(&self.categorical);
-        recipe.numeric.extend_from_slice(&self.numeric);
-        recipe.drop.extend_from_slice(&self.drop);
-        recipe.absent_is_missing |= self.absent_is_missing;
+        recipe.columns.categorical.retain(|name| !self.numeric.contains(name));
+        recipe.columns.numeric.retain(|name| !self.categorical.contains(name));
+        recipe.columns.categorical.extend_from_slice(&self.categorical);
+        recipe.columns.numeric.extend_from_slice(&self.numeric);
+        recipe.columns.drop.extend_from_slice(&self.drop);
+        recipe.columns.absent_is_missing |= self.absent_is_missing;
         if let Some(seconds) = self.time_limit {
             recipe.limit_time(seconds)?;
         }

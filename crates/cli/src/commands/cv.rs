@@ -40,13 +40,12 @@ impl Args {
         let mut recipe = self.recipe.recipe()?;
         // The folds take the place of the rows that a config file sets aside.
         (recipe.holdout, recipe.calibrate) = (None, None);
-        let columns = recipe.delegate_columns(self.fold_by.as_deref().or(self.time_by.as_deref()));
-        let options = self.reading.options(columns);
-        tallyboost::require_room_for(&self.data, &options)?;
-        let table = Table::read(&self.data, &options)?;
         let mut folds = Folds::default();
         (folds.count, folds.fold_by, folds.time_by) = (self.folds, self.fold_by, self.time_by);
-        let mut job = Job::with_folds(table, &recipe, folds)?;
+        recipe.folds = Some(folds);
+        let options = self.reading.options(recipe.delegate_columns());
+        tallyboost::require_room_for(&self.data, &options)?;
+        let mut job = Job::new(Table::read(&self.data, &options)?, &recipe)?;
         let mut watch = get_ready(console, &mut job, 0)?;
 
         let mut interrupted = false;

@@ -184,7 +184,7 @@ impl Args {
         if let Some(model) = &start {
             recipe = recipe.continuing(model)?;
         }
-        let options = self.reading.options(recipe.delegate_columns(None));
+        let options = self.reading.options(recipe.delegate_columns());
         if self.memory_limit.is_some()
             || self.valid.iter().chain([&self.data]).any(|it| it.is_dir())
         {

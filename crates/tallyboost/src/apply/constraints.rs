@@ -3,7 +3,6 @@
 use gbm::{Model, Monotones, Monotonicity};
 use messages::message;
 
-use crate::recipe::parameter;
 use crate::{Error, Result};
 
 /// A monotone constraint, and what the trees prove about it.
@@ -31,7 +30,7 @@ impl ConstraintCheck {
 /// If one names no numeric feature of the model.
 pub fn check_constraints(model: &Model, further: &Monotones) -> Result<Vec<ConstraintCheck>> {
     let mut signs =
-        parameter(model, "monotone_constraints").unwrap_or_default().parse::<Monotones>()?.0;
+        model.parameter("monotone_constraints").unwrap_or_default().parse::<Monotones>()?.0;
     signs.extend(further.0.clone());
     let check = |(feature, sign): (String, i8)| {
         let found = model.schema().position(&feature).and_then(|i| model.monotonicity(i));

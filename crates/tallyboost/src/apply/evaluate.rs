@@ -5,9 +5,7 @@ use messages::Opt;
 use tables::{Format, Table};
 
 use crate::error::{ensure, file_name};
-use crate::input::rows::{Rows, without_weightless};
-use crate::prepare::plan::Reading;
-use crate::source::Set;
+use crate::input::rows::{EncodedRows, InputSchema, rows_with_weight};
 use crate::{Result, Warning};
 
 /// A model's scores on one set of rows.
@@ -41,26 +39,25 @@ impl Evaluation {
         self.scores.iter().find(|score| score.metric == metric)?.value.clone().ok()
     }
 
-    pub(crate) fn of(name: &str, set: &Set, model: &Model, metrics: &[Metric]) -> Result<Self> {
-        let summaries = match set {
-            Set::Memory(rows) => summaries(rows, model, metrics)?,
-            // The source is read once more, and its failure now must not cost the model.
-            Set::Shards(shards) => (shards.summaries(model, metrics))
-                .unwrap_or_else(|error| vec![Err(error.to_string()); metrics.len()]),
-        };
+    fn of(name: &str, rows: &EncodedRows, model: &Model, metrics: &[Metric]) -> Result<Self> {
+        let summaries = summaries(rows, model, metrics)?;
         let score = |(metric, summary): (&Metric, Summary)| Score {
             metric: metric.clone(),
             value: summary.and_then(|it| it.value().map_err(|error| error.to_string())),
         };
         let scores = metrics.iter().zip(summaries).map(score).collect();
-        Ok(Self { name: name.into(), rows: set.len(), scores, warnings: Vec::new() })
+        Ok(Self { name: name.into(), rows: rows.len(), scores, warnings: Vec::new() })
     }
 }
 
 /// A metric's totals, or a sentence on why it has none.
 pub(crate) type Summary = Result<MetricSummary, String>;
 
-pub(crate) fn summaries(rows: &Rows, model: &Model, metrics: &[Metric]) -> Result<Vec<Summary>> {
+pub(crate) fn summaries(
+    rows: &EncodedRows,
+    model: &Model,
+    metrics: &[Metric],
+) -> Result<Vec<Summary>> {
     let options = PredictOptions::default();
     let options = rows.offsets.as_ref().map_or(options, |offsets| options.offsets(offsets));
     // Metrics need probabilities, which some other libraries' classifiers do not predict.
@@ -90,7 +87,7 @@ pub(crate) fn summaries(rows: &Rows, model: &Model, metrics: &[Metric]) -> Resul
 /// If a column is absent, or a value does not fit its column's type or job.
 pub fn evaluate(model: &Model, table: Table, metrics: &[Metric]) -> Result<Evaluation> {
     let mut warnings = Warning::about(&table, table.warnings().clone());
-    let table = without_weightless(table, model.roles().weight.as_deref())?;
+    let table = rows_with_weight(table, model.roles().weight.as_deref())?;
     let metrics = if metrics.is_empty() { model.usual_metrics() } else { metrics.to_vec() };
     let mut roles = model.roles().clone();
     ensure!(
@@ -112,8 +109,13 @@ pub fn evaluate(model: &Model, table: Table, metrics: &[Metric]) -> Result<Evalu
             Opt::Group
         );
     }
-    let reading = Reading { schema: model.schema().clone(), target: model.target().clone(), roles };
-    let rows = Rows::read(&table, &reading, &mut warnings)?.into();
+    let input = InputSchema {
+        schema: model.schema().clone(),
+        target: model.target().clone(),
+        roles,
+        folds: None,
+    };
+    let rows = EncodedRows::read(&table, &input, &mut warnings)?;
     Ok(Evaluation { warnings, ..Evaluation::of(&file_name(&table), &rows, model, &metrics)? })
 }
 

@@ -1,4 +1,4 @@
-//! A reckoning of the work in a round, which is the same on every machine.
+//! An estimate of the work in a round, which is the same on every machine.
 //!
 //! Its unit is about a nanosecond of one thread. It only has to be right within a small factor.
 
@@ -13,14 +13,14 @@ const BINS_PER_FEATURE: f64 = 12.0;
 const DERIVED_BINS: f64 = 128.0;
 
 #[derive(Clone, Copy)]
-pub(super) struct Work {
+pub(super) struct WorkEstimate {
     rows: f64,
     /// The values that a row stores.
     values: f64,
     bins: f64,
 }
 
-impl Work {
+impl WorkEstimate {
     pub fn new(dataset: &Dataset) -> Self {
         let varying = || dataset.cuts().features().iter().filter(|cuts| cuts.density() > 0.0);
         // Only thin features are stored sparsely, at three times the cost per value.

@@ -1,27 +1,27 @@
-//! Climbs one axis after another while the held-out loss falls, and then plans the final run.
+//! Varies one hyperparameter after another while the held-out loss falls, and then plans the final run.
 
 use std::time::{Duration, Instant};
 
-use gbm::{Dataset, Fold, MetricError, Params, TrainError};
+use gbm::{Dataset, EarlyStopping, Metric, MetricError, Params, TrainError};
 use rayon::prelude::*;
 
-use super::cost::Work;
-use super::curve::{Curve, checkpoints};
-use super::space::{Axis, Ladders, Setting, rounded};
-use super::{Search, Trial};
+use super::cost::WorkEstimate;
+use super::curve::{self, best_mean, scored_rounds};
+use super::space::{Hyperparameter, SearchPoint, SearchSpace, rounded};
+use super::{Search, Trial, TrialRunner};
+use crate::prepare::plan::TrainingPlan;
 use crate::runtime::memory::Growth;
-use crate::source::Set;
-use crate::{Error, Interrupt, Job, Result};
+use crate::{Error, Interrupt, Result};
 
-/// The work for the race: that of this many rounds of the first setting, within bounds.
-const RACE_ROUNDS: f64 = 10_000.0;
-const RACE_WORK: (f64, f64) = (2e9, 40e9);
+/// The work for the search: that of this many rounds of the first trial, within bounds.
+const SEARCH_ROUNDS: f64 = 10_000.0;
+const SEARCH_WORK: (f64, f64) = (2e9, 40e9);
 /// The most work for the final run, unless it needs more just to match its trial.
 const FINAL_WORK: f64 = 40e9;
 
 /// The learning rate and most rounds of a trial: where rounds are cheap, and where they are not.
-const GENTLE: (f64, usize) = (0.1, 500);
-const BRISK: (f64, usize) = (0.2, 400);
+const SLOW_TRIALS: (f64, usize) = (0.1, 500);
+const FAST_TRIALS: (f64, usize) = (0.2, 400);
 /// The final run gains little from a lower rate, or from more rounds.
 const LOWEST_RATE: f64 = 0.02;
 const MOST_ROUNDS: usize = 2000;
@@ -30,36 +30,54 @@ const FOLDS: usize = 5;
 /// Several folds are run until they hold out this many rows, and one holds out no more than that.
 const ENOUGH_ROWS: usize = 20_000;
 const AMPLE_ROWS: usize = 50_000;
-/// A setting must beat the best so far by this share, over the root of the rows that judge it.
+/// A trial must beat the best so far by this share, over the root of the rows that it is scored on.
 const MARGIN: f64 = 0.15;
 /// Smaller trees must beat it by this much more, because a trial's high rate flatters them.
 const SMALLER_TREES: f64 = 0.004;
 /// More rounds count only if they gain more than the loss of this many rows.
 const SLACK: f64 = 1.5;
 
-pub(super) struct Race<'a> {
-    job: &'a Job,
+/// Searches for parameters that suit `dataset`.
+pub(crate) fn search(
+    runner: &dyn TrialRunner,
+    plan: &TrainingPlan,
+    dataset: Dataset,
+    interrupt: &Interrupt,
+    after_trial: &mut dyn FnMut(&Trial),
+) -> Result<Search> {
+    let mut searcher = Searcher::new(runner, plan, dataset, interrupt)?;
+    if let Some(mut best) = searcher.trial(searcher.space.start)? {
+        after_trial(searcher.record(&best, true));
+        for parameter in Hyperparameter::ALL {
+            searcher.climb(parameter, &mut best, after_trial)?;
+        }
+        searcher.search.chosen = searcher.final_parameters(&best);
+    }
+    Ok(searcher.search)
+}
+
+struct Searcher<'a> {
+    runner: &'a dyn TrialRunner,
+    plan: &'a TrainingPlan,
     interrupt: &'a Interrupt,
-    ladders: Ladders,
-    work: Work,
-    /// The rows of each run of a trial. Without any held out, the job's last validation set judges.
+    space: SearchSpace,
+    work: WorkEstimate,
+    /// The rows of each run of a trial. If they hold none out, the runner has a validation set.
     runs: Vec<Dataset>,
     rate: f64,
     most_rounds: usize,
     /// The rows that a loss is measured on.
-    judges: f64,
+    validation_rows: f64,
     /// The work that is left.
     budget: f64,
-    /// Under a time limit, the race gets half of it.
+    /// Under a time limit, the search gets half of it.
     deadline: Option<Instant>,
-    metric: gbm::Metric,
+    metric: Metric,
     search: Search,
 }
 
-/// How a setting did.
-#[derive(Clone, Copy)]
-struct Outcome {
-    setting: Setting,
+struct TrialResult {
+    point: SearchPoint,
     rounds: usize,
     loss: f64,
     /// Of all its runs.
@@ -68,51 +86,60 @@ struct Outcome {
     time_per_round: Duration,
 }
 
-impl<'a> Race<'a> {
-    pub fn new(job: &'a Job, interrupt: &'a Interrupt) -> Result<Self> {
-        let (dataset, rows) = (job.bin()?, job.rows());
+impl<'a> Searcher<'a> {
+    fn new(
+        runner: &'a dyn TrialRunner,
+        plan: &'a TrainingPlan,
+        dataset: Dataset,
+        interrupt: &'a Interrupt,
+    ) -> Result<Self> {
         // One stump tells the scale of the Hessians, and finds any fault in the labels.
-        let mut stump = job.plan.params.clone();
-        (stump.max_depth, stump.subsample, stump.early_stopping_rounds) = (1, 1.0, 0);
-        let mut probe = job.trainer(&dataset, &stump)?;
+        let (rows, mut stump) = (dataset.rows(), plan.params.clone());
+        stump.max_depth = 1;
+        stump.subsample = 1.0;
+        stump.early_stopping_rounds = 0;
+        let mut probe = runner.start(&dataset, &stump)?;
         probe.step()?;
         let (trees, metric) = (probe.model().trees(), probe.metric());
         let covers = trees.iter().map(|tree| tree.statistics().covers[0]);
         let hessian = covers.sum::<f64>() / (trees.len() * rows) as f64;
-        let ladders =
-            Ladders::new(&dataset, &job.plan.recipe.settings, job.plan.params.objective, hessian);
+        let space =
+            SearchSpace::new(&dataset, &plan.recipe.settings, plan.params.objective, hessian);
 
-        let (work, first) =
-            (Work::new(&dataset), job.params_with(&ladders.parameters(ladders.start))?);
-        let leaves = match (first.max_leaves, first.max_depth) {
-            (0, 1..=16) => 1 << first.max_depth,
-            (0, _) => rows,
-            (leaves, _) => leaves as usize,
-        };
-        let round = trees.len() as f64 * work.of_tree(leaves.min(rows));
-        let budget = (RACE_ROUNDS * round).clamp(RACE_WORK.0, RACE_WORK.1);
-        let (rate, most_rounds) = if RACE_ROUNDS * round <= RACE_WORK.0 { GENTLE } else { BRISK };
+        let work = WorkEstimate::new(&dataset);
+        let leaves = most_leaves(&plan.params_with(&space.parameters(space.start))?).min(rows);
+        let round = trees.len() as f64 * work.of_tree(leaves);
+        let budget = (SEARCH_ROUNDS * round).clamp(SEARCH_WORK.0, SEARCH_WORK.1);
+        let is_cheap = SEARCH_ROUNDS * round <= SEARCH_WORK.0;
+        let (rate, most_rounds) = if is_cheap { SLOW_TRIALS } else { FAST_TRIALS };
 
-        let count = (rows / AMPLE_ROWS).clamp(FOLDS, 100);
-        let affordable = (budget / (round * 4.0 * most_rounds as f64)) as usize;
-        let folds = (ENOUGH_ROWS * count).div_ceil(rows).min(affordable).clamp(1, count);
-        let fold = |index| dataset.holding_out(Fold { index, count: count as u32 });
-        let (runs, judges, judged_on) = match job.judge() {
-            Some((name, set)) => (vec![dataset], set.len(), name.clone()),
+        let (runs, validation_rows, validated_on) = match runner.validation_set() {
+            Some((name, rows)) => (vec![dataset], rows, name.into()),
             None => {
-                let words = format!("{folds} of {count} folds");
-                ((0..folds as u32).map(fold).collect(), rows * folds / count, words)
+                let count = (rows / AMPLE_ROWS).clamp(FOLDS, 100);
+                let affordable = (budget / (round * 4.0 * most_rounds as f64)) as usize;
+                let used = (ENOUGH_ROWS * count).div_ceil(rows).min(affordable).clamp(1, count);
+                (
+                    folds(&dataset, plan, used, count)?,
+                    rows * used / count,
+                    format!("{used} of {count} folds"),
+                )
             }
         };
-        let (trials, chosen) = Default::default();
-        let search =
-            Search { metric: metric.to_string(), judged_on, trials, chosen, hurried: false };
+        let search = Search {
+            metric: metric.to_string(),
+            validated_on,
+            trials: Vec::new(),
+            chosen: Vec::new(),
+            timed_out: false,
+        };
         Ok(Self {
-            judges: judges as f64,
-            deadline: job.time_left().and_then(|left| Instant::now().checked_add(left / 2)),
-            job,
+            validation_rows: validation_rows as f64,
+            deadline: plan.time_left().and_then(|left| Instant::now().checked_add(left / 2)),
+            runner,
+            plan,
             interrupt,
-            ladders,
+            space,
             work,
             runs,
             rate,
@@ -123,85 +150,78 @@ impl<'a> Race<'a> {
         })
     }
 
-    pub fn run(mut self, mut after_trial: impl FnMut(&Trial)) -> Result<Search> {
-        let mut best = self.trial(self.ladders.start)?;
-        if let Some(best) = &mut best {
-            after_trial(self.record(best, true));
-            for axis in Axis::ALL {
-                self.climb(axis, best, &mut after_trial)?;
-            }
-        }
-        self.search.chosen = self.plan(best);
-        Ok(self.search)
-    }
-
-    /// Tries the next rung up, or else down, for as long as that helps. Encodings have no order, so all
+    /// Tries the next value up, or else down, for as long as that helps. Encodings have no order, so all
     /// are tried.
     fn climb(
         &mut self,
-        axis: Axis,
-        best: &mut Outcome,
-        report: &mut impl FnMut(&Trial),
+        parameter: Hyperparameter,
+        best: &mut TrialResult,
+        after_trial: &mut dyn FnMut(&Trial),
     ) -> Result<()> {
-        let from = best.setting.rung(axis);
+        let from = best.point.index(parameter);
         for direction in [1, -1] {
-            let mut rung = from.checked_add_signed(direction);
-            while let Some(next) = rung.filter(|&next| self.ladders.allows(axis, next)) {
-                if self.budget < best.work / 2.0 || self.search.hurried {
+            let is_smaller = parameter == Hyperparameter::Leaves && direction < 0;
+            let margin =
+                MARGIN / self.validation_rows.sqrt() + if is_smaller { SMALLER_TREES } else { 0.0 };
+            let mut index = from.checked_add_signed(direction);
+            while let Some(next) = index.filter(|&next| self.space.allows(parameter, next)) {
+                if self.budget < best.work / 2.0 || self.search.timed_out {
                     return Ok(());
                 }
-                let outcome = self.trial(best.setting.at(axis, next))?;
-                // One that the time limit cut short says nothing about its setting.
-                let Some(outcome) = outcome.filter(|_| !self.search.hurried) else { break };
-                let is_smaller = axis == Axis::Leaves && direction < 0;
-                let margin =
-                    MARGIN / self.judges.sqrt() + if is_smaller { SMALLER_TREES } else { 0.0 };
-                let leads = outcome.loss < best.loss - margin * best.loss.abs();
-                report(self.record(&outcome, leads));
-                match leads {
-                    true => *best = outcome,
-                    false if axis != Axis::Encoding => break,
-                    false => {}
+                let result = self.trial(best.point.at(parameter, next))?;
+                // One that the time limit cut short says nothing about its parameters.
+                let Some(result) = result.filter(|_| !self.search.timed_out) else { break };
+                let improved = result.loss < best.loss - margin * best.loss.abs();
+                after_trial(self.record(&result, improved));
+                if improved {
+                    *best = result;
+                } else if parameter != Hyperparameter::Encoding {
+                    break;
                 }
-                rung = next.checked_add_signed(direction);
+                index = next.checked_add_signed(direction);
             }
-            if best.setting.rung(axis) != from {
+            if best.point.index(parameter) != from {
                 break;
             }
         }
         Ok(())
     }
 
-    fn record(&mut self, outcome: &Outcome, leads: bool) -> &Trial {
-        let score = if self.metric.higher_is_better() { 1.0 - outcome.loss } else { outcome.loss };
-        let setting = self.ladders.parameters(outcome.setting);
-        self.search.trials.push(Trial { setting, rounds: outcome.rounds, score, leads });
+    fn record(&mut self, result: &TrialResult, improved: bool) -> &Trial {
+        let (parameters, score) = (self.space.parameters(result.point), self.flipped(result.loss));
+        self.search.trials.push(Trial { parameters, rounds: result.rounds, score, improved });
         &self.search.trials[self.search.trials.len() - 1]
     }
 
+    /// A score as a loss, or the reverse.
+    fn flipped(&self, value: f64) -> f64 {
+        if self.metric.higher_is_better() { 1.0 - value } else { value }
+    }
+
     /// It is `None` if no run has a score, as with too few queries.
-    fn trial(&mut self, setting: Setting) -> Result<Option<Outcome>> {
-        let named = [self.ladders.parameters(setting), self.ladders.common.clone()].concat();
-        let mut params = self.job.params_with(&named)?;
-        (params.rounds, params.learning_rate) = (self.most_rounds, self.rate);
+    fn trial(&mut self, point: SearchPoint) -> Result<Option<TrialResult>> {
+        let named = [self.space.parameters(point), self.space.common.clone()].concat();
+        let mut params = self.plan.params_with(&named)?;
+        params.rounds = self.most_rounds;
+        params.learning_rate = self.rate;
         params.early_stopping_rounds = 0;
-        let (began, run) = (Instant::now(), |dataset| self.curve(dataset, &params));
-        let runs: Vec<_> = match self.job.rows {
-            Set::Memory(_) => self.runs.par_iter().with_max_len(1).map(run).collect(),
-            // Shards hold the state of one run at a time.
-            Set::Shards(_) => self.runs.iter().map(run).collect(),
+        let (began, run) = (Instant::now(), |dataset| self.run(dataset, &params));
+        let runs: Vec<_> = match self.runs.iter().all(Dataset::runs_in_parallel) {
+            true => self.runs.par_iter().with_max_len(1).map(run).collect(),
+            false => self.runs.iter().map(run).collect(),
         };
         let (mut curves, works): (Vec<_>, Vec<_>) = runs.into_iter().collect::<Result<_>>()?;
-        curves.retain(|curve| curve.rounds() > 0);
+        curves.retain(|curve| !curve.losses().is_empty());
 
-        let (work, rounds_run) =
-            (works.iter().sum(), curves.iter().map(Curve::rounds).sum::<usize>());
+        let work = works.iter().sum();
+        let rounds_run: usize =
+            curves.iter().filter_map(|it| it.losses().last()).map(|it| it.0).sum();
         self.budget -= work;
-        self.search.hurried |= self.is_late();
-        Ok(Curve::mean(&curves).first_within(SLACK / self.judges).map(|(rounds, loss)| Outcome {
+        self.search.timed_out |= self.is_late();
+        Ok(best_mean(&curves, SLACK / self.validation_rows).map(|(rounds, loss)| TrialResult {
             work_per_round: work / rounds_run as f64,
             time_per_round: began.elapsed() / rounds_run as u32,
-            setting,
+            point,
             rounds,
             loss,
             work,
@@ -209,13 +229,10 @@ impl<'a> Race<'a> {
     }
 
     /// One run's losses, and its work.
-    fn curve(&self, dataset: &Dataset, params: &Params) -> Result<(Curve, f64)> {
-        let (mut trainer, mut curve) = (self.job.trainer(dataset, params)?, Curve::default());
-        if let Some((name, set)) = self.job.judge() {
-            set.watch(&mut trainer, name, (&[], &[]))?;
-        }
-        let mut growth = Growth::default();
-        for rounds in checkpoints(params.rounds) {
+    fn run(&self, dataset: &Dataset, params: &Params) -> Result<(EarlyStopping, f64)> {
+        let mut trainer = self.runner.start(dataset, params)?;
+        let (mut stopping, mut growth) = (curve::stopping(), Growth::default());
+        for rounds in scored_rounds(params.rounds) {
             while trainer.model().rounds() < rounds && trainer.step()? {
                 growth.check(trainer.tree_bytes())?;
                 if self.interrupt.is_raised() {
@@ -229,12 +246,12 @@ impl<'a> Race<'a> {
                     other => other?,
                 },
             };
-            curve.push(rounds, if self.metric.higher_is_better() { 1.0 - score } else { score });
-            if curve.has_stalled() || self.is_late() {
+            stopping.record(rounds, self.flipped(score));
+            if stopping.has_stalled() || self.is_late() {
                 break;
             }
         }
-        Ok((curve, self.work.of(trainer.model())))
+        Ok((stopping, self.work.of(trainer.model())))
     }
 
     fn is_late(&self) -> bool {
@@ -243,28 +260,50 @@ impl<'a> Race<'a> {
 
     /// The final run goes as far as the best trial in smaller steps, and a little further, because
     /// those and the added rows both put off overfitting.
-    fn plan(&mut self, best: Option<Outcome>) -> Vec<(&'static str, String)> {
-        let Some(best) = best else { return Vec::new() };
+    fn final_parameters(&mut self, best: &TrialResult) -> Vec<(&'static str, String)> {
         let was_improving = best.rounds * 10 > self.most_rounds * 9;
         let distance = self.rate * best.rounds as f64 * if was_improving { 2.5 } else { 1.15 };
         let affordable = ((FINAL_WORK / best.work_per_round) as usize).max(best.rounds * 3 / 2);
         let mut rounds = ((distance / LOWEST_RATE) as usize).min(affordable).min(MOST_ROUNDS);
-        if let Some(left) = self.job.time_left() {
+        if let Some(left) = self.plan.time_left() {
             let in_time = (0.8 * left.div_duration_f64(best.time_per_round)) as usize;
-            self.search.hurried |= in_time < rounds;
+            self.search.timed_out |= in_time < rounds;
             rounds = rounds.min(in_time).max(1);
         }
         let rate = (distance / rounds as f64).min(self.rate);
 
         let mut chosen = vec![("learning_rate", rounded(rate))];
-        let is_set = self.job.plan.recipe.settings.is_set("early_stopping_rounds");
         // A metric that was given only to be reported must not end the run.
-        let adds_stop = !is_set && self.job.judge().is_some() && self.job.follows(&self.metric);
+        let adds_stop = !self.plan.recipe.settings.is_set("early_stopping_rounds")
+            && self.runner.validation_set().is_some()
+            && self.runner.stops_only_on(&self.metric);
         chosen.extend(adds_stop.then(|| ("early_stopping_rounds", (50 + rounds / 8).to_string())));
-        if !was_improving && (adds_stop || self.job.plan.params.early_stopping_rounds > 0) {
+        if !was_improving && (adds_stop || self.plan.params.early_stopping_rounds > 0) {
             rounds += rounds / 2;
         }
         chosen.insert(0, ("rounds", rounds.to_string()));
-        [chosen, self.ladders.parameters(best.setting), self.ladders.common.clone()].concat()
+        [chosen, self.space.parameters(best.point), self.space.common.clone()].concat()
     }
+}
+
+fn most_leaves(params: &Params) -> usize {
+    match (params.max_leaves, params.max_depth) {
+        (0, 1..=16) => 1 << params.max_depth,
+        (0, _) => usize::MAX,
+        (leaves, _) => leaves as usize,
+    }
+}
+
+/// The first `used` of `count` folds, less any that has no rows to train or to score on.
+fn folds(
+    dataset: &Dataset,
+    plan: &TrainingPlan,
+    used: usize,
+    count: usize,
+) -> Result<Vec<Dataset>> {
+    let folds = dataset.folds(count as u32, plan.input.split_by(), plan.params.seed)?;
+    let runs = folds[..used].iter().map(|fold| dataset.holding_out(fold));
+    let mut runs: Vec<_> = runs.collect::<Result<_, _>>()?;
+    runs.retain(|run| run.rows() > 0 && run.held_out_rows() > 0);
+    Ok(runs)
 }

@@ -1,4 +1,4 @@
-//! The settings that the race can reach, and where it starts.
+//! The settings that the search can reach, and where it starts.
 
 use gbm::{CategoryEncoding, Dataset, FirstRound, Objective, Settings, Task};
 use ghist::FeatureCuts;
@@ -16,9 +16,9 @@ const ENCODINGS: [CategoryEncoding; 4] = {
 /// The bound on a leaf with many classes, whose many tiny Hessians would otherwise allow wild steps.
 const MULTICLASS_STEP: f64 = 2.0;
 
-/// One thing that the race varies.
+/// One thing that the search varies.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Axis {
+pub(super) enum Hyperparameter {
     Encoding,
     Leaves,
     Thresholds,
@@ -26,13 +26,13 @@ pub(super) enum Axis {
     Lambda,
 }
 
-impl Axis {
+impl Hyperparameter {
     /// By how much they tend to matter.
     pub const ALL: [Self; 5] =
         [Self::Encoding, Self::Leaves, Self::Thresholds, Self::Columns, Self::Lambda];
 
     /// The parameter that it sets, and then the others by which a user decides the same thing.
-    fn parameters(self) -> &'static [&'static str] {
+    fn names(self) -> &'static [&'static str] {
         match self {
             Self::Encoding => &["category_encoding", "cat_smooth", "max_cat_threshold"],
             Self::Leaves => &["max_leaves", "max_depth", "grow_policy"],
@@ -43,33 +43,33 @@ impl Axis {
     }
 }
 
-/// A rung of each axis.
+/// For each hyperparameter, the index of its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Setting([usize; Axis::ALL.len()]);
+pub(super) struct SearchPoint([usize; Hyperparameter::ALL.len()]);
 
-impl Setting {
-    pub fn rung(self, axis: Axis) -> usize {
-        self.0[axis as usize]
+impl SearchPoint {
+    pub fn index(self, parameter: Hyperparameter) -> usize {
+        self.0[parameter as usize]
     }
 
-    pub fn at(mut self, axis: Axis, rung: usize) -> Self {
-        self.0[axis as usize] = rung;
+    pub fn at(mut self, parameter: Hyperparameter, index: usize) -> Self {
+        self.0[parameter as usize] = index;
         self
     }
 }
 
-/// The axes as far as they make sense for some data and leave the user's choices alone.
-pub(super) struct Ladders {
-    pub start: Setting,
-    /// Per axis, the rungs that it may take: none if it is the user's.
-    rungs: [Vec<usize>; Axis::ALL.len()],
+/// The hyperparameters as far as they make sense for some data and leave the user's choices alone.
+pub(super) struct SearchSpace {
+    pub start: SearchPoint,
+    /// Per hyperparameter, the indices that it may take: none if it is the user's.
+    allowed: [Vec<usize>; Hyperparameter::ALL.len()],
     /// The Hessian of a typical row.
     unit: f64,
-    /// What every setting has in common.
+    /// What all points have in common.
     pub common: Vec<(&'static str, String)>,
 }
 
-impl Ladders {
+impl SearchSpace {
     /// `hessian` is the mean of the rows' Hessians before the first tree.
     pub fn new(dataset: &Dataset, settings: &Settings, objective: Objective, hessian: f64) -> Self {
         let (rows, cuts) = (dataset.rows(), dataset.cuts().features());
@@ -85,23 +85,17 @@ impl Ladders {
             || dataset.schema().fields.iter().filter_map(|f| Some(f.kind.categories()?.len()));
         let has_many = levels().any(|count| count > gbm::CategoryEncoding::FEW);
         let has_pairs = has_many && levels().filter(|&count| count > 1).count() > 1;
-        let mut rungs = [
-            (0..if has_pairs {
-                4
-            } else if has_many {
-                3
-            } else {
-                0
-            })
-                .collect::<Vec<_>>(),
+        let encodings = if has_many { 3 + usize::from(has_pairs) } else { 0 };
+        let mut allowed: [Vec<_>; _] = [
+            (0..encodings).collect(),
             (0..LEAVES.len()).filter(|&i| i < 2 || 4 * LEAVES[i] as usize <= rows).collect(),
             (0..THRESHOLDS.len()).collect(),
             (0..COLUMNS.len()).filter(|&i| i == 3 || COLUMNS[i] * varying >= 1.5).collect(),
             (0..LAMBDAS.len()).collect(),
         ];
-        for axis in Axis::ALL {
-            if axis.parameters().iter().any(|name| settings.is_set(name)) {
-                rungs[axis as usize].clear();
+        for parameter in Hyperparameter::ALL {
+            if parameter.names().iter().any(|name| settings.is_set(name)) {
+                allowed[parameter as usize].clear();
             }
         }
 
@@ -113,33 +107,36 @@ impl Ladders {
         } else {
             1
         };
-        let start = match () {
-            () if is_sparse => {
-                Setting([0, size.saturating_sub(1) + usize::from(!is_multiclass), 2, 3, 1])
+        let start = match is_sparse {
+            true => SearchPoint([0, size.saturating_sub(1) + usize::from(!is_multiclass), 2, 3, 1]),
+            false => {
+                SearchPoint([0, 1 + size, usize::from(size > 0 && !is_multiclass), columns, 1])
             }
-            () => Setting([0, 1 + size, usize::from(size > 0 && !is_multiclass), columns, 1]),
         };
         let mut common = vec![("min_child_weight", rounded(unit))];
         common.extend(is_multiclass.then(|| ("max_delta_step", rounded(MULTICLASS_STEP))));
         common.retain(|(name, _)| !settings.is_set(name));
-        Self { start, rungs, unit, common }
+        Self { start, allowed, unit, common }
     }
 
-    pub fn allows(&self, axis: Axis, rung: usize) -> bool {
-        self.rungs[axis as usize].contains(&rung)
+    pub fn allows(&self, parameter: Hyperparameter, index: usize) -> bool {
+        self.allowed[parameter as usize].contains(&index)
     }
 
-    /// The parameters of the axes that are the race's to set.
-    pub fn parameters(&self, setting: Setting) -> Vec<(&'static str, String)> {
-        let text = |axis, rung: usize| match axis {
-            Axis::Encoding => ENCODINGS[rung].to_string(),
-            Axis::Leaves => LEAVES[rung].to_string(),
-            Axis::Thresholds => THRESHOLDS[rung].to_string(),
-            Axis::Columns => COLUMNS[rung].to_string(),
-            Axis::Lambda => rounded(LAMBDAS[rung] * self.unit),
+    /// The names and values of those that are the search's to set.
+    pub fn parameters(&self, point: SearchPoint) -> Vec<(&'static str, String)> {
+        let text = |parameter, index: usize| match parameter {
+            Hyperparameter::Encoding => ENCODINGS[index].to_string(),
+            Hyperparameter::Leaves => LEAVES[index].to_string(),
+            Hyperparameter::Thresholds => THRESHOLDS[index].to_string(),
+            Hyperparameter::Columns => COLUMNS[index].to_string(),
+            Hyperparameter::Lambda => rounded(LAMBDAS[index] * self.unit),
         };
-        let axes = Axis::ALL.into_iter().filter(|&axis| !self.rungs[axis as usize].is_empty());
-        axes.map(|axis| (axis.parameters()[0], text(axis, setting.rung(axis)))).collect()
+        let free = Hyperparameter::ALL
+            .into_iter()
+            .filter(|&parameter| !self.allowed[parameter as usize].is_empty());
+        free.map(|parameter| (parameter.names()[0], text(parameter, point.index(parameter))))
+            .collect()
     }
 }
 

@@ -2,18 +2,35 @@
 
 use std::sync::Arc;
 
-use gbm::{Examples, Input, Roles, Scored, TrainError};
-use ghist::{Categories, Features, Kind, Notation, Schema, Seen};
+use gbm::{Examples, Input, Roles, Scored, SplitBy, SplitRows, Target, TrainError};
+use ghist::{Features, Schema, Seen};
+use messages::{Opt, message};
+use serde::{Deserialize, Serialize};
 use tables::{Column, Encoded, Format, Table};
 
 use crate::error::{ensure, file_name};
-use crate::prepare::plan::Reading;
 use crate::recipe::same_name;
-use crate::{Error, Result, Warning};
+use crate::{Error, Folds, Result, Warning};
+
+/// How a table's columns become a model's inputs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct InputSchema {
+    pub schema: Schema,
+    pub target: Target,
+    pub roles: Roles,
+    pub folds: Option<Folds>,
+}
+
+impl InputSchema {
+    /// How rows are split at random.
+    pub fn split_by(&self) -> SplitBy {
+        if self.target.kind.categories().is_some() { SplitBy::Classes } else { SplitBy::Rows }
+    }
+}
 
 /// Checked rows whose weight is above 0. The rows of a query are adjacent.
 #[derive(Clone, Debug)]
-pub(crate) struct Rows {
+pub(crate) struct EncodedRows {
     encoded: Arc<Encoded>,
     /// Each row's number in the table, unless they are all there in order.
     sources: Option<Vec<u32>>,
@@ -22,14 +39,16 @@ pub(crate) struct Rows {
     pub labels: Arc<Vec<f64>>,
     weights: Option<Vec<f64>>,
     pub offsets: Option<Vec<f64>>,
-    pub groups: Option<Vec<u32>>,
+    groups: Option<Vec<u32>>,
+    /// What the folds go by, if anything.
+    fold_keys: Option<Vec<u64>>,
 }
 
-impl Rows {
-    /// The rows of a table that has been through [`without_weightless`].
+impl EncodedRows {
+    /// The rows of a table that has been through [`rows_with_weight`].
     pub fn read(
         table: &Table,
-        Reading { schema, target, roles }: &Reading,
+        InputSchema { schema, target, roles, folds }: &InputSchema,
         warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
         let is_libsvm = table.format() == Some(Format::Libsvm);
@@ -39,7 +58,13 @@ impl Rows {
                 names.iter().map(|name| table.column(name).cloned()).collect::<Result<_, _>>()?
             }
         };
-        ensure(!columns.is_empty(), "the model does not name its target; pass --target")?;
+        let is_named = !columns.is_empty();
+        ensure!(
+            is_named,
+            MissingOption,
+            "the model does not name its target; pass {}",
+            Opt::Target
+        );
 
         let mut labels = vec![0.0; table.rows() * columns.len()];
         for (i, column) in columns.iter().enumerate() {
@@ -65,8 +90,10 @@ impl Rows {
             warnings.push(Warning::Unweighted { file: file_name(table), column });
         }
         let offsets = offsets(table, roles, false)?;
-        let (encoded, remarks) = encode(table, schema, target, &[])?;
-        warnings.extend(Warning::about(table, remarks));
+        let (encoded, about_values) = encode(table, schema, target, &[])?;
+        warnings.extend(Warning::about(table, about_values));
+        let fold_keys =
+            folds.as_ref().map_or(Ok(None), |it| fold_keys(table, it, groups.as_deref()))?;
 
         let rows = Self {
             encoded: Arc::new(encoded),
@@ -75,6 +102,7 @@ impl Rows {
             labels: Arc::new(labels),
             weights,
             offsets,
+            fold_keys,
             groups,
         };
         Ok(match rows.groups.as_ref().filter(|groups| !groups.is_sorted()) {
@@ -92,8 +120,12 @@ impl Rows {
     }
 
     /// A row's number in the table.
-    pub fn source(&self, row: usize) -> usize {
+    fn source(&self, row: usize) -> usize {
         self.sources.as_ref().map_or(row, |sources| sources[row] as usize)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.labels.is_empty()
     }
 
     /// Some of the rows. The features are shared, not copied.
@@ -109,7 +141,22 @@ impl Rows {
             weights: self.weights.as_ref().map(|all| pick(all, 1, rows)),
             offsets: self.offsets.as_ref().map(|all| pick(all, 1, rows)),
             groups: self.groups.as_ref().map(|all| pick(all, 1, rows)),
+            fold_keys: self.fold_keys.as_ref().map(|all| pick(all, 1, rows)),
         }
+    }
+
+    /// The rows for which `keep` yields `true`.
+    pub fn filter(&self, keep: impl Iterator<Item = bool>) -> Self {
+        let kept: Vec<u32> =
+            (0..).zip(keep).filter(|&(_, keep)| keep).map(|(row, _)| row).collect();
+        self.select(&kept)
+    }
+
+    /// What a splitter needs of these rows, which are numbered from `first_row`.
+    pub fn to_split(&self, first_row: u64) -> SplitRows<'_> {
+        let (queries, keys) =
+            (self.groups.as_deref(), self.fold_keys.as_deref().unwrap_or_default());
+        SplitRows { first_row, rows: self.len(), labels: &self.labels, queries, keys }
     }
 
     pub fn features(&self) -> Result<Features<'_>> {
@@ -118,32 +165,6 @@ impl Rows {
             Some(sources) => all.select(sources)?,
             None => all,
         })
-    }
-
-    /// The schema that the rows were read with, less the categories that none of them has.
-    pub fn seen_categories(&self, schema: &Schema) -> Result<Schema> {
-        let (features, mut schema, mut codes) = (self.features()?, schema.clone(), Vec::new());
-        for (i, field) in schema.fields.iter_mut().enumerate().take(features.dense_width()) {
-            let Kind::Category(categories) = &mut field.kind else { continue };
-            codes.resize(self.len(), 0.0);
-            features.read(i, 0, &mut codes);
-            let mut seen = vec![false; categories.len()];
-            codes.iter().filter(|&&code| code >= 0.0).for_each(|&code| seen[code as usize] = true);
-            if let Notation::Originals(originals) = &mut field.notation {
-                let kept: Vec<_> =
-                    (0..).zip(&seen).filter(|(_, seen)| **seen).map(|it| it.0).collect();
-                originals.respelled.retain_mut(|(_, code)| {
-                    kept.binary_search(code).map(|position| *code = position as u32).is_ok()
-                });
-            }
-            let mut seen = seen.into_iter();
-            match categories {
-                Categories::Text(values) => values.retain(|_| seen.next() == Some(true)),
-                Categories::Integer(values) => values.retain(|_| seen.next() == Some(true)),
-                _ => {}
-            }
-        }
-        Ok(schema)
     }
 
     pub fn examples(&self) -> Result<Examples<'_>> {
@@ -156,6 +177,9 @@ impl Rows {
         }
         if let Some(groups) = &self.groups {
             examples = examples.groups(groups);
+        }
+        if let Some(keys) = &self.fold_keys {
+            examples = examples.split_keys(keys);
         }
         Ok(examples)
     }
@@ -172,7 +196,7 @@ impl Rows {
     }
 
     /// Points an error about one of these rows at its place in the file.
-    pub fn explain(&self, error: TrainError) -> Error {
+    pub fn locate_error(&self, error: TrainError) -> Error {
         match error {
             TrainError::Value { row, input: Input::Label(column), value, expected } => {
                 let message = format!("the label is {value}, but the row needs {expected}");
@@ -188,7 +212,7 @@ impl Rows {
 pub(crate) fn encode(
     table: &Table,
     schema: &Schema,
-    target: &gbm::Target,
+    target: &Target,
     seen: &[Seen],
 ) -> Result<(Encoded, tables::Warnings)> {
     Ok(match target.columns == [Table::LABEL] {
@@ -203,6 +227,33 @@ pub(crate) fn group_column<'t>(table: &'t Table, roles: &Roles) -> Result<Option
     Ok(name.map(|name| table.column(name)).transpose()?)
 }
 
+/// For each row, the hash of its group or a key that sorts like its time, if the folds go by one.
+fn fold_keys(table: &Table, folds: &Folds, queries: Option<&[u32]>) -> Result<Option<Vec<u64>>> {
+    let Some(column) = folds.column().map(|name| table.column(name)).transpose()? else {
+        return Ok(None);
+    };
+    let refuse = |row, problem| Err(column.locate(row).error(problem).into());
+    if folds.time_by.is_some() {
+        let times = column.numbers()?;
+        if let Some(row) = times.iter().position(|time| time.is_nan()) {
+            return refuse(row, message!("the time is missing, but every row needs one"));
+        }
+        // The sum makes -0 equal to 0.
+        return Ok(Some(times.into_iter().map(|time| exact::ordered_bits(time + 0.0)).collect()));
+    }
+    let (hashes, queries) = (column.hashes()?, queries.unwrap_or_default());
+    let mut of_query = vec![None; queries.len()];
+    let differs =
+        |(&query, &hash): (&u32, &u64)| *of_query[query as usize].get_or_insert(hash) != hash;
+    match queries.iter().zip(&hashes).position(differs) {
+        Some(row) => refuse(
+            row,
+            message!("the rows of one {} differ here, so folds would cut it", Opt::Group),
+        ),
+        None => Ok(Some(hashes)),
+    }
+}
+
 /// Numbers the queries by their first rows, an order that shards can keep too.
 fn as_they_come(mut groups: Vec<u32>) -> Vec<u32> {
     let (mut numbers, mut next) = (vec![None; groups.len()], 0..);
@@ -213,10 +264,10 @@ fn as_they_come(mut groups: Vec<u32>) -> Vec<u32> {
 }
 
 /// Leaves out the rows of weight 0, before anything else of theirs is looked at. Some must remain.
-pub(crate) fn without_weightless(table: Table, weight: Option<&str>) -> Result<Table> {
+pub(crate) fn rows_with_weight(table: Table, weight: Option<&str>) -> Result<Table> {
     let (mut place, had_rows) = (table.locate(0), table.rows() > 0);
     place.position = None;
-    match weighty(table, weight)? {
+    match drop_zero_weights(table, weight)? {
         table if table.rows() > 0 => Ok(table),
         _ if had_rows => {
             Err(place.error("every row has weight 0; one at least must be above zero").into())
@@ -226,7 +277,7 @@ pub(crate) fn without_weightless(table: Table, weight: Option<&str>) -> Result<T
 }
 
 /// The rows whose weight is above 0, if there are any.
-pub(crate) fn weighty(table: Table, weight: Option<&str>) -> Result<Table> {
+pub(crate) fn drop_zero_weights(table: Table, weight: Option<&str>) -> Result<Table> {
     let Some(weights) = weights(&table, weight)?.filter(|all| all.contains(&0.0)) else {
         return Ok(table);
     };

@@ -1,66 +1,16 @@
 //! Cross-validation: the rows are binned once, and the folds' models grow in step.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
-use gbm::{Metric, Trainer};
-use tables::Table;
+use gbm::{Dataset, EarlyStopping, Fold, Measure, Metric, Params, Scope, SplitBy, Trainer};
+use messages::Opt;
 
+use super::Job;
+use super::evaluate::scan_scores;
 use crate::error::ensure;
-use crate::input::rows::Rows;
-use crate::job::train::no_splits;
 use crate::runtime::memory::Growth;
-use crate::source::Set;
-use crate::source::split::Split;
-use crate::{Evaluation, Job, Result, Warning};
-
-/// How to divide rows for cross-validation. By default: five folds at random, with classes spread
-/// evenly and queries kept whole.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Folds {
-    /// The number of folds.
-    pub count: usize,
-    /// Rows that share a value in this column share a fold. The column is not a feature.
-    pub fold_by: Option<String>,
-    /// Each fold trains on rows that come before its own in this column of times or numbers.
-    pub time_by: Option<String>,
-}
-
-impl Default for Folds {
-    fn default() -> Self {
-        Self { count: 5, fold_by: None, time_by: None }
-    }
-}
-
-impl Folds {
-    /// The most folds. All of them are in memory at once.
-    pub const MAX: usize = 1000;
-
-    pub(crate) fn check(&self) -> Result<()> {
-        ensure(
-            (2..=Self::MAX).contains(&self.count),
-            format_args!("--folds must be from 2 to {}", Self::MAX),
-        )
-    }
-
-    /// Each row's group or time, if the folds go by one.
-    pub(crate) fn keys(&self, table: &Table) -> Result<Vec<f64>> {
-        self.check()?;
-        if let Some(name) = &self.fold_by {
-            ensure(self.time_by.is_none(), "give --fold-by or --time-by, not both")?;
-            return Ok(table.column(name)?.groups()?.into_iter().map(f64::from).collect());
-        }
-        let Some(name) = &self.time_by else { return Ok(Vec::new()) };
-        let column = table.column(name)?;
-        let times = column.numbers()?;
-        match times.iter().position(|time| time.is_nan()) {
-            Some(row) => {
-                Err(column.locate(row).error("the time is missing, but every row needs one").into())
-            }
-            None => Ok(times),
-        }
-    }
-}
+use crate::{Evaluation, Folds, Result, Warning};
 
 /// The outcome of [`Job::cross_validate`].
 #[derive(Clone, Debug)]
@@ -76,7 +26,7 @@ pub struct CrossValidation {
     pub folds: Vec<Evaluation>,
     /// For each measure of your own, its score in each fold.
     pub measures: Vec<Vec<f64>>,
-    /// Remarks on the models.
+    /// Warnings about the models.
     pub warnings: Vec<Warning>,
 }
 
@@ -110,131 +60,162 @@ impl CrossValidation {
     }
 }
 
+/// A fold, and the binned rows as it divides them.
+struct FoldData {
+    name: String,
+    fold: Fold,
+    dataset: Dataset,
+}
+
+/// One metric's mean over the folds, round by round.
+struct MeanCurve {
+    /// Its place among each fold's curves.
+    place: usize,
+    measure: Arc<dyn Measure>,
+    scores: Vec<f64>,
+    stopping: EarlyStopping,
+}
+
+impl MeanCurve {
+    /// Takes in the trainers' newest round.
+    fn extend(&mut self, trainers: &[Trainer<'_>]) {
+        let round = self.scores.len();
+        let scores = trainers.iter().map(|trainer| trainer.curves()[self.place].scores[round]);
+        let mean = scores.sum::<f64>() / trainers.len() as f64;
+        self.scores.push(mean);
+        self.stopping.record(round + 1, if self.measure.higher_is_better() { -mean } else { mean });
+    }
+}
+
 impl Job {
-    /// Trains and scores a model per fold. `after_round` gets the mean score of every round so far, and
-    /// may break to end the run. Early stopping follows that mean. The `auto` preset searches once, on
-    /// all rows, and the folds share its choice.
+    /// Trains and scores a model for each of the [recipe's folds](crate::Recipe::folds), or else of the
+    /// default ones. `after_round` gets the mean score of every round so far, and may break to end the
+    /// run. Early stopping follows that mean. The `auto` preset searches once, on all rows, and the
+    /// folds share its choice.
     ///
     /// # Errors
     /// As [`Job::train`], and if a fold would be empty, or the job has validation rows of its own.
     pub fn cross_validate(
         &self,
-        after_round: impl FnMut(&[f64]) -> ControlFlow<()>,
-    ) -> Result<CrossValidation> {
-        ensure(
-            self.validation.is_empty() && self.plan.start.is_none() && self.calibration.is_none(),
-            "cross-validation takes no hold-out, calibration, validation set or model to continue",
-        )?;
-        self.rows.in_memory("cross-validation")?;
-        self.require_run(Some(self.folds.0.count))?;
-        self.tuned()?.folded(after_round)
-    }
-
-    fn folded(
-        &self,
         mut after_round: impl FnMut(&[f64]) -> ControlFlow<()>,
     ) -> Result<CrossValidation> {
-        let rows = self.rows.in_memory("cross-validation")?;
-        let splits = self.splits(rows)?;
-        let mut params = self.plan.params.clone();
-        let patience = std::mem::take(&mut params.early_stopping_rounds);
-        let held_out: Vec<(_, Set)> = (1..)
-            .zip(&splits)
-            .map(|(number, split)| {
-                (format!("fold {number}"), rows.select(&split.validation).into())
-            })
-            .collect();
-        let (dataset, mut trainers) = (self.bin()?, Vec::new());
-        for (split, (name, rows)) in splits.iter().zip(&held_out) {
-            let mut trainer = self.trainer(&dataset.select(&split.training)?, &params)?;
-            self.watch(&mut trainer, name, rows)?;
-            trainers.push(trainer);
-        }
-        let weight = dataset.weight() / dataset.rows() as f64;
-        drop(dataset);
+        ensure!(
+            self.validation.is_empty() && self.plan.start.is_none() && self.calibration.is_none(),
+            Conflict,
+            "cross-validation takes no hold-out, calibration, validation set or model to continue"
+        );
+        let folds = self.plan.recipe.folds.clone().unwrap_or_default();
+        self.reserve_runs(folds.count, self.rows().div_ceil(folds.count))?;
+        let job = self.tuned()?;
+        job.fit_folds(&job.divide(&folds)?, &mut after_round)
+    }
 
-        // Per metric that early stopping follows, its mean after every round and its best rounds.
-        let followed = self.followed_metrics();
-        let (mut means, mut bests) = (vec![Vec::new(); followed.len()], vec![0; followed.len()]);
-        let (mut stalled, mut hurried) = (None, self.was_hurried());
-        let mut growth = Growth::default();
-        for round in 0..params.rounds {
+    fn divide(&self, Folds { count, fold_by, time_by }: &Folds) -> Result<Vec<FoldData>> {
+        let by = match (fold_by, time_by) {
+            (Some(_), _) => SplitBy::Groups,
+            (_, Some(_)) => SplitBy::Time,
+            _ => self.plan.input.split_by(),
+        };
+        let (all, mut folds) = (self.bin()?, Vec::new());
+        for fold in all.folds(*count as u32, by, self.plan.params.seed)? {
+            let dataset = all.holding_out(&fold)?;
+            ensure!(
+                dataset.rows() > 0 && dataset.held_out_rows() > 0,
+                Conflict,
+                "there are too few rows, groups or different times for {count} folds; lower {}",
+                Opt::Folds
+            );
+            folds.push(FoldData { name: format!("fold {}", fold.index + 1), fold, dataset });
+        }
+        Ok(folds)
+    }
+
+    fn fit_folds(
+        &self,
+        folds: &[FoldData],
+        after_round: &mut dyn FnMut(&[f64]) -> ControlFlow<()>,
+    ) -> Result<CrossValidation> {
+        let Params { rounds: most_rounds, early_stopping_rounds: patience, .. } = self.plan.params;
+        let mut trainers = self.fold_trainers(folds)?;
+        let measures = self.all_measures();
+        let mean_curve = |place: usize| MeanCurve {
+            place,
+            measure: Arc::clone(&measures[place]),
+            scores: Vec::new(),
+            stopping: EarlyStopping::new(patience),
+        };
+        let mut followed: Vec<_> = self.followed_metrics().into_iter().map(mean_curve).collect();
+
+        let (mut growth, mut timed_out) = (Growth::default(), false);
+        for rounds in 1..=most_rounds {
             trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
-            if let Some(job) = self.rescaled(&trainers[0], (splits[0].training.len(), weight))? {
+            if let Some(job) = self.rescaled(&trainers[0], &folds[0].dataset)? {
                 drop(trainers);
-                return job.folded(after_round);
+                return job.fit_folds(folds, after_round);
             }
             growth.check(trainers.iter().map(Trainer::tree_bytes).sum())?;
-            for ((&place, curve), best) in followed.iter().zip(&mut means).zip(&mut bests) {
-                let scores = trainers.iter().map(|trainer| trainer.curves()[place].scores[round]);
-                curve.push(scores.sum::<f64>() / trainers.len() as f64);
-                let sign = if self.higher_is_better(place) { -1.0 } else { 1.0 };
-                if patience == 0 || *best == 0 || sign * curve[round] < sign * curve[*best - 1] {
-                    *best = round + 1;
-                }
-            }
-            stalled =
-                bests.iter().copied().find(|best| patience > 0 && round + 1 - best >= patience);
-            if after_round(&means[0]).is_break() || stalled.is_some() {
+            followed.iter_mut().for_each(|curve| curve.extend(&trainers));
+            let has_stalled = followed.iter().any(|curve| curve.stopping.has_stalled());
+            if after_round(&followed[0].scores).is_break() || has_stalled {
                 break;
             }
-            if round + 1 < params.rounds && self.is_out_of_time() {
-                hurried = true;
+            timed_out = rounds < most_rounds && self.is_out_of_time();
+            if timed_out {
                 break;
             }
         }
 
-        let (best, curve) = (stalled.unwrap_or(bests[0]), means.swap_remove(0));
-        let metric = trainers[0].curves()[followed[0]].metric.clone();
-        let at_best = |place: usize| {
-            let curves = trainers.iter().map(|trainer| &trainer.curves()[place].scores);
-            curves.map(|scores| scores[..best].last().copied().unwrap_or(f64::NAN)).collect()
-        };
-        let measures = (self.watched().len()..).take(self.measures.len()).map(at_best).collect();
-        let (mut folds, warning) = (Vec::new(), trainers.iter().find_map(no_splits));
-        for (mut model, (name, rows)) in trainers.into_iter().map(Trainer::finish).zip(&held_out) {
-            model.truncate(best);
-            folds.push(Evaluation::of(name, rows, &model, &self.metrics(&model))?);
-        }
+        let decider = EarlyStopping::decider(followed.iter().map(|it| &it.stopping), most_rounds);
+        let best = followed[decider].stopping.best().filter(|_| patience > 0);
+        let MeanCurve { measure, scores: curve, .. } = followed.swap_remove(0);
+        let rounds = best.map_or(curve.len(), |(rounds, _)| rounds);
         Ok(CrossValidation {
-            rounds: best,
-            metric,
+            rounds,
+            metric: measure.name(),
             curve,
-            folds,
-            measures,
-            warnings: warning.into_iter().chain(hurried.then_some(Warning::TimeLimit)).collect(),
+            measures: self.own_scores(&trainers, rounds),
+            warnings: self.run_warnings(trainers.iter().find_map(Trainer::warning), timed_out),
+            folds: self.evaluate_folds(folds, trainers, rounds),
         })
     }
 
-    fn splits(&self, rows: &Rows) -> Result<Vec<Split>> {
-        let (Folds { count, fold_by, time_by }, keys) = &self.folds;
-        let keys = (0..rows.len()).map(|row| keys[rows.source(row)]);
-        let queries = rows.groups.as_deref();
-        let splits = if fold_by.is_some() {
-            let groups: Vec<u32> = keys.map(|group| group as u32).collect();
-            let cuts_query = |queries: &[u32]| {
-                (1..groups.len())
-                    .find(|&i| queries[i] == queries[i - 1] && groups[i] != groups[i - 1])
-            };
-            if let Some(row) = queries.and_then(cuts_query) {
-                let mut place = rows.locate(row);
-                place.column.clone_from(fold_by);
-                return Err(place
-                    .error("the rows of one --group differ here, so folds would cut it")
-                    .into());
-            }
-            self.units(rows, Some(&groups)).folds(*count)
-        } else if time_by.is_some() {
-            self.units(rows, queries).periods(&keys.collect::<Vec<_>>(), *count)
-        } else {
-            self.units(rows, queries).folds(*count)
+    /// They do not stop by themselves, since only their mean counts.
+    fn fold_trainers(&self, folds: &[FoldData]) -> Result<Vec<Trainer<'_>>> {
+        let largest = folds.iter().map(|fold| fold.dataset.held_out_rows()).max();
+        self.reserve_runs(folds.len(), largest.unwrap_or(0))?;
+        let mut params = self.plan.params.clone();
+        params.early_stopping_rounds = 0;
+        let start = |fold: &FoldData| {
+            let mut trainer = self.trainer(&fold.dataset, &params)?;
+            trainer.validate_on_scope(&fold.name, Scope::HeldOut, &self.all_measures())?;
+            Ok(trainer)
         };
-        ensure(
-            splits.iter().all(|split| !split.training.is_empty() && !split.validation.is_empty()),
-            format_args!(
-                "there are too few rows, groups or different times for {count} folds; lower --folds"
-            ),
-        )?;
-        Ok(splits)
+        folds.iter().map(start).collect()
+    }
+
+    /// For each measure of the user's own, each fold's score after so many rounds.
+    fn own_scores(&self, trainers: &[Trainer<'_>], rounds: usize) -> Vec<Vec<f64>> {
+        let of_folds = |place: usize| {
+            let curves = trainers.iter().map(|trainer| &trainer.curves()[place].scores[..rounds]);
+            curves.map(|scores| scores.last().copied().unwrap_or(f64::NAN)).collect()
+        };
+        (self.watched().len()..).take(self.measures.len()).map(of_folds).collect()
+    }
+
+    fn evaluate_folds(
+        &self,
+        folds: &[FoldData],
+        trainers: Vec<Trainer<'_>>,
+        rounds: usize,
+    ) -> Vec<Evaluation> {
+        let models: Vec<_> = trainers.into_iter().map(Trainer::finish).collect();
+        let evaluate = |(FoldData { name, fold, dataset }, mut model): (&FoldData, gbm::Model)| {
+            model.truncate(rounds);
+            let (metrics, model) = (self.final_metrics(&model), Arc::new(model));
+            let scores =
+                |it: &[Metric]| scan_scores(&*self.training, Some(fold.clone()), &model, it);
+            self.evaluation(name, dataset.held_out_rows(), &metrics, scores)
+        };
+        folds.iter().zip(models).map(evaluate).collect()
     }
 }

@@ -5,20 +5,21 @@ use std::sync::{Arc, Mutex, PoisonError};
 use gbm::Settings;
 use tables::Table;
 
-use crate::{Folds, Job, Recipe, Result};
+use super::Job;
+use crate::{Folds, Recipe, Result};
 
 /// A table for a tuning loop. Its jobs share their encoded and binned rows as long as they agree on
 /// the columns, the objective, `max_bin` and any hold-out. Sharing never changes a model.
 ///
 /// ```
 /// use std::ops::ControlFlow;
-/// use tallyboost::{Dataset, Folds, Recipe, Table};
+/// use tallyboost::{Dataset, Recipe, Table};
 ///
 /// let dataset = Dataset::new(Table::read("../../examples/penguins.csv", &Default::default())?);
 /// let mut recipe = Recipe::new("species");
 /// for depth in [1, 2] {
 ///     recipe.settings.set("max_depth", depth)?;
-///     let job = dataset.job(&recipe, Folds::default())?;
+///     let job = dataset.job(&recipe)?;
 ///     assert_eq!(job.is_binned(), depth > 1);
 ///     job.train(|_| ControlFlow::Continue(()))?;
 /// }
@@ -32,13 +33,10 @@ pub struct Dataset {
 
 /// All that the rows and bins of a job depend on.
 #[derive(PartialEq)]
-struct Basis {
-    recipe: Recipe,
-    fold_columns: [Option<String>; 2],
-}
+struct Basis(Recipe);
 
 impl Basis {
-    fn of(recipe: &Recipe, folds: &Folds) -> Result<Self> {
+    fn of(recipe: &Recipe) -> Result<Self> {
         let (params, mut settings) = (recipe.settings.resolve()?, Settings::default());
         settings.set("max_bin", params.max_bin)?;
         if recipe.settings.is_set("objective") {
@@ -52,9 +50,12 @@ impl Basis {
         if recipe.holdout.or(recipe.calibrate).is_some() {
             settings.set("seed", params.seed)?;
         }
-        let (metrics, metadata, time_limit) = Default::default();
-        let recipe = Recipe { settings, metrics, metadata, time_limit, ..recipe.clone() };
-        Ok(Self { recipe, fold_columns: [folds.fold_by.clone(), folds.time_by.clone()] })
+        let keyed_folds = recipe.folds.clone().filter(|folds| folds.column().is_some());
+        let mut basis = Recipe { settings, time_limit: None, ..recipe.clone() };
+        basis.folds = keyed_folds.map(|folds| Folds { count: 0, ..folds });
+        basis.metrics.clear();
+        basis.metadata.clear();
+        Ok(Self(basis))
     }
 }
 
@@ -69,18 +70,20 @@ impl Dataset {
         &self.table
     }
 
-    /// What [`Job::with_folds`] makes of the table.
+    /// What [`Job::new`] makes of the table.
     ///
     /// # Errors
-    /// As [`Job::with_folds`].
-    pub fn job(&self, recipe: &Recipe, folds: Folds) -> Result<Job> {
+    /// As [`Job::new`].
+    pub fn job(&self, recipe: &Recipe) -> Result<Job> {
         let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        let (basis, known) = (Basis::of(recipe, &folds)?, last().clone());
+        let (basis, known) = (Basis::of(recipe)?, last().clone());
         if let Some(known) = known.filter(|known| known.0 == basis) {
-            return known.1.retuned(recipe, folds);
+            let mut job = known.1.clone();
+            job.plan.replace_recipe(recipe)?;
+            return Ok(job);
         }
-        let mut job = Job::with_folds(self.table.clone(), recipe, folds)?;
-        job.bins = Some(Arc::default());
+        let mut job = Job::new(self.table.clone(), recipe)?;
+        job.binned = Some(Arc::default());
         *last() = Some(Arc::new((basis, job.clone())));
         Ok(job)
     }

@@ -4,7 +4,8 @@
 //! about 1. With weights that sum to 1, small rates, or Huber's loss on large labels, all rows
 //! together may have less.
 
-use gbm::{Preset, Rescaling, Trainer};
+use gbm::{Dataset, Preset, Rescaling, Trainer};
+use messages::{Opt, OptValue};
 
 use crate::auto::rounded;
 use crate::error::ensure;
@@ -18,10 +19,10 @@ const LEAVES: f64 = 8.0;
 impl Job {
     /// The job with those parameters in units of a typical row, if its `trainer` could not split in
     /// the first round for want of that. It costs other runs nothing.
-    pub(crate) fn rescaled(
+    pub(super) fn rescaled(
         &self,
         trainer: &Trainer<'_>,
-        (rows, mean_weight): (usize, f64),
+        dataset: &Dataset,
     ) -> Result<Option<Self>> {
         let (model, params) = (trainer.model(), &self.plan.params);
         let settings = &self.plan.recipe.settings;
@@ -32,22 +33,23 @@ impl Job {
         let covers = model.trees().iter().map(|tree| tree.statistics().covers[0]);
         let cover = covers.fold(0.0, f64::max);
         let rescaling = params.objective.description().hessians.rescaling;
-        let unit =
-            if rescaling == Rescaling::MeanWeight { mean_weight } else { cover / rows as f64 };
+        let total = if rescaling == Rescaling::MeanWeight { dataset.weight() } else { cover };
+        let unit = total / dataset.rows() as f64;
         let least = params.min_child_weight;
         if !(unit > 0.0 && unit < SMALL * least.min(1.0) && cover < LEAVES * least) {
             return Ok(None);
         }
         let unit = if rescaling == Rescaling::Zero { 0.0 } else { unit };
         let [weight, lambda] = [least, params.reg_lambda].map(|value| rounded(value * unit));
-        ensure(
+        ensure!(
             settings.preset == Preset::Auto,
-            format_args!(
-                "no tree can have a split: min_child_weight is {least}, but the Hessians of all rows \
-                 sum to {}; pass --min-child-weight {weight} --reg-lambda {lambda}",
-                rounded(cover)
-            ),
-        )?;
+            Conflict,
+            "no tree can have a split: min_child_weight is {least}, but the Hessians of all rows sum \
+             to {}; pass {} {}",
+            rounded(cover),
+            Opt::MinChildWeight.with(OptValue::Number(weight.clone())),
+            Opt::RegLambda.with(OptValue::Number(lambda.clone()))
+        );
         let mut job = self.clone();
         for (name, text) in [("min_child_weight", weight), ("reg_lambda", lambda)] {
             if !settings.is_set(name) {

@@ -3,14 +3,15 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use gbm::{Curve, Dataset, Metric, Model, Timings, Trainer};
+use gbm::{ClassWeight, Curve, Dataset, Metric, Model, Timings, Trainer};
 
-use crate::job::calibrate::calibration;
-use crate::recipe::resume::unsaved;
+use super::Job;
+use super::evaluate::scan_scores;
+use crate::prepare::plan::TrainingPlan;
+use crate::prepare::resume::unsaved;
 use crate::runtime::memory::Growth;
-use crate::shards::merges_small;
-use crate::source::Set;
-use crate::{Evaluation, Interrupt, Job, Recipe, Result, Score, Warning};
+use crate::source::RowSet;
+use crate::{Evaluation, Interrupt, Result, Score, Warning};
 
 /// A model, and how its training went.
 #[derive(Clone, Debug)]
@@ -29,12 +30,11 @@ pub struct Trained {
     pub curves: Vec<Curve>,
     /// The time per phase.
     pub timings: Timings,
-    /// Remarks on the model. [`Job::warnings`] has those on the data.
+    /// Warnings about the model. [`Job::warnings`] has those about the data.
     pub warnings: Vec<Warning>,
 }
 
 /// What a run hands over for safe keeping.
-#[doc(hidden)]
 pub enum Kept<'a> {
     /// The finished model, before it is evaluated.
     Model(&'a Model),
@@ -46,13 +46,13 @@ pub enum Kept<'a> {
 #[derive(Default)]
 struct Ending {
     stopped: bool,
-    late: bool,
+    timed_out: bool,
 }
 
 /// The state of a run after a round, for a callback.
 pub struct Progress<'a> {
     trainer: &'a Trainer<'a>,
-    recipe: &'a Recipe,
+    plan: &'a TrainingPlan,
 }
 
 impl Progress<'_> {
@@ -68,12 +68,13 @@ impl Progress<'_> {
 
     /// The objective's own metric on the training rows. It costs a pass over them.
     pub fn training_score(&self) -> Score {
-        training_score(self.trainer, self.trainer.metric())
+        let metric = self.trainer.metric();
+        Score { value: training_score(self.trainer, &metric), metric }
     }
 
     /// The model so far, which [`Job::continuing`] can take up.
     pub fn checkpoint(&self) -> Model {
-        self.recipe.stamp(self.trainer.model().clone())
+        self.plan.stamp(self.trainer.model().clone())
     }
 }
 
@@ -95,7 +96,6 @@ impl Job {
     ///
     /// # Errors
     /// As [`Job::train`], and if `interrupt` is raised or `keep` fails.
-    #[doc(hidden)]
     pub fn train_until(
         &self,
         interrupt: &Interrupt,
@@ -103,6 +103,7 @@ impl Job {
         mut keep: impl FnMut(Kept<'_>) -> Result<()>,
     ) -> Result<Trained> {
         self.check_early_stopping()?;
+        self.reserve_runs(1, 0)?;
         let job = self.tuned()?;
         job.fit(&job.bin()?, interrupt, &mut after_round, &mut keep)
     }
@@ -114,134 +115,103 @@ impl Job {
         after_round: &mut dyn FnMut(&Progress<'_>) -> ControlFlow<()>,
         keep: &mut dyn FnMut(Kept<'_>) -> Result<()>,
     ) -> Result<Trained> {
-        let mut trainer = self.ready_trainer(dataset)?;
+        let mut trainer = self.trainer(dataset, &self.plan.params)?;
+        if let Some(model) = &self.plan.start {
+            trainer = self.training.resume(trainer, model.clone())?;
+        }
+        self.validate(&mut trainer)?;
         trainer.stop_on(Arc::clone(&interrupt.0));
-        let (mut ending, weight) = (Ending::default(), dataset.weight() / self.rows() as f64);
-        let mut growth = Growth::default();
-        while !ending.stopped && !ending.late {
+
+        let (mut ending, mut growth) = (Ending::default(), Growth::default());
+        while !ending.stopped && !ending.timed_out {
             let stepped = growth.check(trainer.tree_bytes()).and_then(|()| Ok(trainer.step()?));
-            let progress = Progress { trainer: &trainer, recipe: &self.plan.recipe };
+            let progress = Progress { trainer: &trainer, plan: &self.plan };
             match stepped {
                 Ok(true) => {}
                 Ok(false) => break,
                 Err(error) => {
-                    return keep(Kept::Checkpoint(unsaved(progress.checkpoint()).into()))
-                        .and(Err(error));
+                    keep(Kept::Checkpoint(unsaved(progress.checkpoint())))?;
+                    return Err(error);
                 }
             }
-            if let Some(job) = self.rescaled(&trainer, (self.rows(), weight))? {
+            if let Some(job) = self.rescaled(&trainer, dataset)? {
                 drop(trainer);
                 return job.fit(dataset, interrupt, after_round, keep);
             }
-            ending.late = progress.rounds() < self.plan.params.rounds && self.is_out_of_time();
+            ending.timed_out = progress.rounds() < self.plan.params.rounds && self.is_out_of_time();
             ending.stopped = after_round(&progress).is_break();
         }
         self.conclude(trainer, ending, keep)
     }
 
-    /// A trainer that has taken up any model to continue, and watches the validation sets.
-    fn ready_trainer(&self, dataset: &Dataset) -> Result<Trainer<'_>> {
-        let mut trainer = self.trainer(dataset, &self.plan.params)?;
-        if let Some(model) = &self.plan.start {
-            let rows = match &self.rows {
-                Set::Memory(rows) => vec![rows.examples()?],
-                Set::Shards(_) => Vec::new(),
-            };
-            trainer = trainer.resume(model.clone(), &rows)?;
-        }
-        self.watch_all(&mut trainer)?;
-        Ok(trainer)
-    }
-
     fn conclude(
         &self,
         trainer: Trainer<'_>,
-        Ending { stopped, late }: Ending,
+        ending: Ending,
         keep: &mut dyn FnMut(Kept<'_>) -> Result<()>,
     ) -> Result<Trained> {
-        let stops_early = self.plan.params.early_stopping_rounds > 0;
-        let (rounds_run, metrics) = (trainer.model().rounds(), self.metrics(trainer.model()));
-        // The trainer's margins save scoring the rows again, unless rounds go, classes have weights, or
-        // the rows saw derived features as their folds do.
-        let weighs_classes = self.plan.params.class_weight != gbm::ClassWeight::None
-            || self.plan.params.scale_pos_weight != 1.0;
-        let scores = (self.evaluates
-            && !stops_early
-            && !weighs_classes
-            && trainer.model().derived().is_empty())
-        .then(|| metrics.iter().map(|metric| training_score(&trainer, metric.clone())).collect());
-        let (curves, timings) = (trainer.curves().to_vec(), trainer.timings());
-        let hurried = (late || self.was_hurried()).then_some(Warning::TimeLimit);
-        let warnings = no_splits(&trainer).into_iter().chain(hurried).collect();
-        let mut model = self.plan.recipe.stamp(trainer.finish());
-        if late {
-            let mut parameters = model.parameters().to_vec();
-            let rounds = parameters.iter_mut().filter(|(name, _)| name == "rounds");
-            rounds.for_each(|(_, text)| *text = rounds_run.to_string());
-            model.set_parameters(parameters);
-        }
-        if let Some(rows) = &self.calibration {
-            model.set_calibration(Some(calibration(&model, &self.plan.params, rows)?));
-        }
-        if let Err(error) = keep(Kept::Model(&model)) {
-            return keep(Kept::Checkpoint(unsaved(model).into())).and(Err(error));
-        }
-        let evaluations = Vec::new();
-        let mut trained =
-            Trained { model, rounds_run, stopped, evaluations, curves, timings, warnings };
         // Whoever stops a run wants its model now, not after another pass over the files.
-        if self.evaluates && (!stopped || matches!(self.rows, Set::Memory(_))) {
-            trained.evaluations = self.evaluate(&trained.model, &metrics, scores)?;
+        let evaluates = self.evaluates && (!ending.stopped || self.training.is_resident());
+        let metrics = self.final_metrics(trainer.model());
+        let from_margins = (evaluates && self.margins_are_final(&trainer)).then(|| {
+            let values = |metrics: &[Metric]| {
+                metrics.iter().map(|it| training_score(&trainer, it)).collect()
+            };
+            self.evaluation("training", self.rows(), &metrics, values)
+        });
+        let rounds_run = trainer.model().rounds();
+        let (curves, timings) = (trainer.curves().to_vec(), trainer.timings());
+        let warnings = self.run_warnings(trainer.warning(), ending.timed_out);
+
+        let mut model = self.plan.stamp(trainer.finish());
+        if ending.timed_out {
+            record_rounds(&mut model, rounds_run);
         }
-        Ok(trained)
-    }
-
-    /// The scores on the training rows, unless they are known, and on each validation set.
-    fn evaluate(
-        &self,
-        model: &Model,
-        metrics: &[Metric],
-        known: Option<Vec<Score>>,
-    ) -> Result<Vec<Evaluation>> {
-        let mut evaluations = vec![match known {
-            Some(scores) => Evaluation {
-                name: "training".into(),
-                rows: self.rows(),
-                scores,
-                warnings: Vec::new(),
-            },
-            None => Evaluation::of("training", &self.rows, model, metrics)?,
-        }];
-        for (name, rows) in &self.validation {
-            evaluations.push(Evaluation::of(name, rows, model, metrics)?);
+        if let Err(error) = self.calibrate(&mut model).and_then(|()| keep(Kept::Model(&model))) {
+            keep(Kept::Checkpoint(unsaved(model)))?;
+            return Err(error);
         }
-        Ok(evaluations)
-    }
 
-    pub(crate) fn is_out_of_time(&self) -> bool {
-        self.time_left().is_some_and(|left| left.is_zero())
-    }
-
-    pub(crate) fn was_hurried(&self) -> bool {
-        self.search.as_ref().is_some_and(|search| search.hurried)
-    }
-
-    /// The metrics to report at the end.
-    pub(crate) fn metrics(&self, model: &Model) -> Vec<Metric> {
-        if self.plan.recipe.metrics.is_empty() {
-            let mut usual = model.usual_metrics();
-            usual.retain(|metric| matches!(self.rows, Set::Memory(_)) || merges_small(metric));
-            usual
-        } else {
-            self.plan.recipe.metrics.clone()
+        let (model, mut evaluations) = (Arc::new(model), Vec::new());
+        if evaluates {
+            let evaluate = |name: &str, rows: &dyn RowSet| {
+                self.evaluation(name, rows.len(), &metrics, |it| {
+                    scan_scores(rows, None, &model, it)
+                })
+            };
+            evaluations.push(from_margins.unwrap_or_else(|| evaluate("training", &*self.training)));
+            evaluations.extend(self.validation.iter().map(|set| evaluate(&set.name, &*set.rows)));
         }
+        let (model, stopped) = (Arc::unwrap_or_clone(model), ending.stopped);
+        Ok(Trained { model, rounds_run, stopped, evaluations, curves, timings, warnings })
+    }
+
+    /// Whether a trainer's margins save scoring the training rows again. They do not if rounds are to
+    /// go, classes have weights, or the rows saw derived features as their folds do.
+    fn margins_are_final(&self, trainer: &Trainer<'_>) -> bool {
+        let params = &self.plan.params;
+        params.early_stopping_rounds == 0
+            && params.class_weight == ClassWeight::None
+            && params.scale_pos_weight == 1.0
+            && trainer.model().derived().is_empty()
+    }
+
+    /// `no_splits` is a trainer's warning.
+    pub(super) fn run_warnings(&self, no_splits: Option<String>, timed_out: bool) -> Vec<Warning> {
+        let no_splits = no_splits.map(|explanation| Warning::NoSplits { explanation });
+        let time_limit = (timed_out || self.search_timed_out()).then_some(Warning::TimeLimit);
+        no_splits.into_iter().chain(time_limit).collect()
     }
 }
 
-fn training_score(trainer: &Trainer<'_>, metric: Metric) -> Score {
-    Score { value: trainer.training_score(&metric).map_err(|error| error.to_string()), metric }
+/// Makes the recorded parameters those of a run that was meant to end here.
+fn record_rounds(model: &mut Model, rounds: usize) {
+    let mut parameters = model.parameters().to_vec();
+    let recorded = parameters.iter_mut().filter(|(name, _)| name == "rounds");
+    recorded.for_each(|(_, text)| *text = rounds.to_string());
+    model.set_parameters(parameters);
 }
 
-pub(crate) fn no_splits(trainer: &Trainer<'_>) -> Option<Warning> {
-    trainer.warning().map(|explanation| Warning::NoSplits { explanation })
+fn training_score(trainer: &Trainer<'_>, metric: &Metric) -> Result<f64, String> {
+    trainer.training_score(metric).map_err(|error| error.to_string())
 }

@@ -3,11 +3,22 @@
 use std::sync::Arc;
 
 use gbm::{Measure, Metric, Preset, Trainer};
+use messages::Opt;
 
+use super::Job;
+use crate::Result;
 use crate::error::ensure;
-use crate::prepare::plan::Plan;
-use crate::source::Set;
-use crate::{Job, Result};
+use crate::prepare::plan::TrainingPlan;
+use crate::source::scan::{Scan, ScanOutput, unexpected_reply};
+use crate::source::{RowSet, Workload};
+
+#[derive(Clone)]
+pub(super) struct ValidationSet {
+    pub name: String,
+    pub rows: Arc<dyn RowSet>,
+    /// Whether it holds just the rows that the job was given to train on.
+    pub is_training: bool,
+}
 
 impl Job {
     /// Scores validation sets by your own metric too, after those of the recipe.
@@ -23,119 +34,115 @@ impl Job {
 
     /// The built-in metrics that are scored after every round, with the user's names for them. If the
     /// user gave none and no measure either, they are the preset's or else the loss's own.
-    #[doc(hidden)]
     pub fn watched(&self) -> Vec<(String, Metric)> {
-        let Plan { metrics, params, recipe, .. } = &self.plan;
+        let TrainingPlan { metrics, params, recipe, .. } = &self.plan;
         if !metrics.is_empty() || !self.measures.is_empty() {
             return metrics.clone();
         }
-        let own = self.loss.as_ref().map(|loss| loss.metric());
-        own.map_or_else(
-            || recipe.settings.usual_metrics(params),
-            |own| vec![(own.to_string(), own)],
-        )
+        match self.loss.as_ref().map(|loss| loss.metric()) {
+            Some(own) => vec![(own.to_string(), own)],
+            None => recipe.settings.usual_metrics(params),
+        }
     }
 
     /// The place among the validation sets of the one that early stopping looks at first.
-    #[doc(hidden)]
     pub fn followed_set(&self) -> Option<usize> {
         self.followed_sets().first().copied()
     }
 
     /// Whether the first validation set is a share of the job's own rows.
-    #[doc(hidden)]
     pub fn has_holdout(&self) -> bool {
         self.plan.recipe.holdout.is_some()
     }
 
-    /// Adds a set to validate on, and notes whether it holds just the rows to train on.
-    pub(crate) fn add_validation(&mut self, name: String, set: Set) -> Result<()> {
-        let holdout = self.validation.iter().take(self.has_holdout().into());
-        let aside =
-            holdout.map(|(_, set)| set.len()).chain(self.calibration.iter().map(|it| it.len()));
-        if set.len() == self.rows.len() + aside.sum::<usize>() {
-            let aside = self.plan.recipe.rows_aside.iter().copied();
-            if set.fingerprint()? == aside.fold(self.rows.fingerprint()?, u64::wrapping_add) {
-                self.training_sets.push(self.validation.len());
-            }
+    pub(super) fn add_validation(&mut self, name: &str, rows: Arc<dyn RowSet>) -> Result<()> {
+        let holdout = self.validation.first().filter(|_| self.has_holdout()).map(|set| &set.rows);
+        let given = [Some(&self.training), holdout, self.calibration.as_ref()];
+        let mut is_training =
+            rows.len() == given.iter().flatten().map(|set| set.len()).sum::<usize>();
+        if is_training {
+            let subsets = self.plan.fingerprints.iter().copied();
+            let given = subsets.fold(fingerprint(&*self.training)?, u64::wrapping_add);
+            is_training = fingerprint(&*rows)? == given;
         }
-        self.validation.push((name, set));
+        self.validation.push(ValidationSet { name: name.into(), rows, is_training });
         Ok(())
     }
 
     /// The last validation set that is not the training rows.
-    pub(crate) fn judge(&self) -> Option<&(String, Set)> {
-        self.held_out().last().map(|&set| &self.validation[set])
-    }
-
-    fn held_out(&self) -> Vec<usize> {
-        (0..self.validation.len()).filter(|set| !self.training_sets.contains(set)).collect()
+    pub(super) fn last_held_out(&self) -> Option<&ValidationSet> {
+        self.validation.iter().rfind(|set| !set.is_training)
     }
 
     fn followed_sets(&self) -> Vec<usize> {
-        let (settings, held_out) = (&self.plan.recipe.settings, self.held_out());
+        let settings = &self.plan.recipe.settings;
+        let mut held_out =
+            (0..self.validation.len()).filter(|&set| !self.validation[set].is_training);
         let last = self.validation.len().checked_sub(1);
         match settings.first_metric_only() {
-            Some(_) => held_out,
+            Some(_) => held_out.collect(),
             None if settings.preset == Preset::Xgboost => last.into_iter().collect(),
-            None => held_out.last().copied().or(last).into_iter().collect(),
+            None => held_out.next_back().or(last).into_iter().collect(),
         }
     }
 
-    fn curves_per_set(&self) -> usize {
-        self.watched().len() + self.measures.len()
+    /// All that is scored after every round, in the order of a set's curves.
+    pub(super) fn all_measures(&self) -> Vec<Arc<dyn Measure>> {
+        let built_in = self.watched().into_iter().map(|(_, metric)| Arc::new(metric) as _);
+        built_in.chain(self.measures.iter().cloned()).collect()
     }
 
     /// The places of the metrics that early stopping follows, among a set's curves.
-    pub(crate) fn followed_metrics(&self) -> Vec<usize> {
-        let first = self.first_measure.map_or(0, |measure| self.watched().len() + measure);
+    pub(super) fn followed_metrics(&self) -> Vec<usize> {
+        let built_in = self.watched().len();
+        let first = self.first_measure.map_or(0, |measure| built_in + measure);
         let follows_all = self.plan.recipe.settings.first_metric_only() == Some(false);
-        let others = (0..self.curves_per_set()).filter(|&other| follows_all && other != first);
+        let others = (0..built_in + self.measures.len()).filter(|&it| follows_all && it != first);
         std::iter::once(first).chain(others).collect()
     }
 
-    /// Makes a trainer score a set after every round, by all of the job's metrics.
-    pub(crate) fn watch<'a>(
-        &self,
-        trainer: &mut Trainer<'a>,
-        name: &str,
-        set: &'a Set,
-    ) -> Result<()> {
-        let metrics: Vec<_> = self.watched().into_iter().map(|(_, metric)| metric).collect();
-        set.watch(trainer, name, (&metrics, &self.measures))
-    }
-
     /// Makes a trainer score every validation set, and stop early as the job says.
-    pub(crate) fn watch_all<'a>(&'a self, trainer: &mut Trainer<'a>) -> Result<()> {
-        self.validation.iter().try_for_each(|(name, set)| self.watch(trainer, name, set))?;
-        let (metrics, width) = (self.followed_metrics(), self.curves_per_set());
-        let of_set = |set| metrics.iter().map(move |metric| set * width + metric);
+    pub(super) fn validate<'a>(&'a self, trainer: &mut Trainer<'a>) -> Result<()> {
+        let (measures, metrics) = (self.all_measures(), self.followed_metrics());
+        for set in &self.validation {
+            set.rows.validate(trainer, &set.name, &measures)?;
+        }
+        let curves_per_set = measures.len();
+        let of_set = |set| metrics.iter().map(move |metric| set * curves_per_set + metric);
         Ok(trainer.follow(self.followed_sets().into_iter().flat_map(of_set).collect())?)
     }
 
-    pub(crate) fn check_early_stopping(&self) -> Result<()> {
-        ensure(
+    /// Refuses so many `runs` at once if they cannot fit. Each scores `held_out` of the training rows.
+    pub(super) fn reserve_runs(&self, runs: usize, held_out: usize) -> Result<()> {
+        let sorts_scores = self.watched().iter().any(|(_, metric)| metric.sorts_scores());
+        let gathers = sorts_scores || !self.measures.is_empty();
+        let sets = self.validation.iter().filter(|set| gathers || set.rows.is_resident());
+        let mut rows: usize = sets.map(|set| set.rows.len()).sum();
+        if !self.training.is_resident() {
+            let gathers_all = self.loss.as_ref().is_some_and(|loss| loss.needs_all_rows());
+            rows += if gathers_all { self.rows() } else { held_out * usize::from(gathers) };
+        }
+        self.training.reserve(Workload { runs, gathered_rows: rows as u64 }, &self.plan)
+    }
+
+    pub(super) fn check_early_stopping(&self) -> Result<()> {
+        ensure!(
             self.plan.params.early_stopping_rounds == 0
                 || !self.validation.is_empty()
-                || self.plan.may_drop_patience(),
-            "early stopping needs --valid or --holdout; --early-stopping-rounds 0 turns it off",
-        )
+                || self.plan.may_drop_stopping(),
+            MissingOption,
+            "early stopping needs {} or {}; {} turns it off",
+            Opt::Valid,
+            Opt::Holdout,
+            Opt::EarlyStoppingRounds.with(0)
+        );
+        Ok(())
     }
+}
 
-    /// Whether early stopping would follow the loss's `own` metric, and no other.
-    pub(crate) fn follows(&self, own: &Metric) -> bool {
-        let is_own =
-            |metric: &Metric| metric == own || (metric, own) == (&Metric::Mse, &Metric::Rmse);
-        let watched = self.watched();
-        self.followed_metrics()
-            .iter()
-            .all(|&place| watched.get(place).is_some_and(|it| is_own(&it.1)))
-    }
-
-    /// Whether the metric at this place among a set's curves is better when higher.
-    pub(crate) fn higher_is_better(&self, place: usize) -> bool {
-        let named = self.watched().into_iter().map(|(_, metric)| metric.higher_is_better());
-        let own = self.measures.iter().map(|measure| measure.higher_is_better());
-        named.chain(own).nth(place) == Some(true)
+fn fingerprint(rows: &dyn RowSet) -> Result<u64> {
+    match rows.scan(Scan::Fingerprint)? {
+        ScanOutput::Fingerprint(fingerprint) => Ok(fingerprint),
+        _ => Err(unexpected_reply()),
     }
 }

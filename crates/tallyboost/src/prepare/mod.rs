@@ -3,4 +3,5 @@
 pub(crate) mod infer;
 pub(crate) mod plan;
 pub(crate) mod reason;
+pub(crate) mod resume;
 pub(crate) mod target;

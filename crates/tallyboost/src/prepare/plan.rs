@@ -1,60 +1,163 @@
 //! What a recipe means for some rows: the objective, the target and the schema, and whether they fit.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use gbm::{Metric, Model, Objective, Offsets, Params, Roles, Settings, Target, Task};
+use gbm::{Metric, Model, Objective, Offsets, Params, Preset, Roles, Settings, Target, Task};
 use ghist::{Absent, Categories, Field, Kind, Schema};
-use serde::{Deserialize, Serialize};
-use tables::{Census, Levels, Table};
+use messages::Opt;
+use tables::{Levels, Table};
 
+use super::infer::{Findings, Inference};
+use super::resume;
 use crate::error::ensure;
-use crate::prepare::infer::{Look, Sight};
+use crate::input::rows::InputSchema;
 use crate::runtime::memory::require_features;
-use crate::{Recipe, Result, Warning};
+use crate::{ObjectiveReason, Recipe, Result, Warning};
 
-/// How a table's columns become a model's inputs.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Reading {
-    pub schema: Schema,
-    pub target: Target,
-    pub roles: Roles,
-}
+/// With fewer rows, a held-out score says nothing, and the values of `auto` are those of `plain`.
+const FEWEST_ROWS_TO_SEARCH: usize = 30;
 
-/// A job without its rows.
+/// A job without its rows. It is complete once its target and then its features are resolved.
 #[derive(Clone)]
-pub(crate) struct Plan {
+pub(crate) struct TrainingPlan {
     pub recipe: Recipe,
     pub params: Params,
     /// The recipe's metrics, with the user's names for them.
     pub metrics: Vec<(String, Metric)>,
+    /// The model to continue.
     pub start: Option<Model>,
-    pub reading: Reading,
+    pub input: InputSchema,
+    /// Those of the subsets that are set aside.
+    pub fingerprints: Vec<u64>,
     /// Why the objective was chosen, if the recipe named none.
-    pub reason: Option<crate::ObjectiveReason>,
+    pub reason: Option<ObjectiveReason>,
     pub warnings: Vec<Warning>,
-    pub made: Instant,
+    made: Instant,
 }
 
-impl Plan {
-    /// A plan that has yet to be [settled](Plan::settle).
+impl TrainingPlan {
     pub fn new(recipe: &Recipe, start: Option<Model>) -> Result<Self> {
-        let start = start.map(crate::recipe::resume::base).transpose()?;
-        let recipe =
-            start.as_ref().map_or_else(|| Ok(recipe.clone()), |it| recipe.continuing(it))?;
-        let (reading, reason, warnings, metrics) = Default::default();
-        let (recipe, made) = (recipe.checked()?, Instant::now());
+        let start = start.map(resume::base).transpose()?;
+        let recipe = match &start {
+            Some(model) => recipe.continuing(model)?.checked()?,
+            None => recipe.clone().checked()?,
+        };
         let params = recipe.settings.resolve()?;
-        // A wrong name is refused before any row is looked at.
+        // A wrong name is refused before any row is read.
         recipe.settings.metrics(&params)?;
-        Ok(Self { recipe, params, metrics, start, reading, reason, warnings, made })
+        Ok(Self {
+            recipe,
+            params,
+            metrics: Vec::new(),
+            start,
+            input: InputSchema::default(),
+            fingerprints: Vec::new(),
+            reason: None,
+            warnings: Vec::new(),
+            made: Instant::now(),
+        })
     }
 
-    /// Settles all that depends on the objective.
-    pub fn adopt(&mut self, objective: Objective) -> Result<()> {
-        let Self { recipe: Recipe { settings, metrics, .. }, warnings, .. } = self;
-        if !settings.is_set("objective") {
-            check_unnamed(settings, objective)?;
+    /// Starts afresh with a recipe that would read, split and bin the rows in the same way.
+    pub fn replace_recipe(&mut self, recipe: &Recipe) -> Result<()> {
+        self.recipe = Recipe { columns: self.recipe.columns.clone(), ..recipe.clone().checked()? };
+        self.made = Instant::now();
+        self.resolve_params(self.params.objective)
+    }
+
+    pub fn inference(&self) -> Inference {
+        Inference::new(&self.recipe, &self.params, self.start.is_some())
+    }
+
+    /// Decides the objective, the parameters and the target. With the rows' `table`, an error can
+    /// name its row.
+    pub fn resolve_target(&mut self, findings: &Findings, table: Option<&Table>) -> Result<()> {
+        let Findings { labels, roles, census, .. } = findings;
+        self.recipe.columns.target.clone_from(&findings.target);
+        self.recipe.columns.group.clone_from(&findings.group);
+        let mut objective = self.params.objective;
+        if !self.recipe.settings.is_set("objective") {
+            let (chosen, why) = labels.choose_objective(&self.recipe, roles)?;
+            (objective, self.reason) = (chosen, Some(why));
         }
+        check_objective(objective, roles)?;
+        self.resolve_params(objective)?;
+        let recipe = &self.recipe;
+        self.input.target = match &self.start {
+            Some(model) => {
+                self.check_continuation(model)?;
+                Target::new(findings.target.clone(), model.target().kind.clone())
+            }
+            None => as_settings_say(labels.target(recipe, objective, table)?, &recipe.settings)?,
+        };
+        ensure!(
+            recipe.calibrate.is_none() || self.interval_power().is_some(),
+            Conflict,
+            "{} gives intervals for one numeric target, not for classes, ranks or several",
+            Opt::Calibrate
+        );
+        self.input.roles = roles.clone();
+        self.input.folds.clone_from(&recipe.folds);
+        census.iter().try_for_each(|census| require_features(census.width()))
+    }
+
+    /// Decides the features, from the `levels` of a census if there was one.
+    pub fn resolve_features(&mut self, file: &str, levels: Option<Levels>) -> Result<()> {
+        if let Some(model) = &self.start {
+            self.input.schema = model.schema().clone();
+            return Ok(());
+        }
+        let (columns, number) = (&self.recipe.columns, |name| Field::new(name, Kind::Number));
+        let (mut schema, warnings) = match levels {
+            Some(levels) => levels.schema(),
+            None => {
+                (Schema::new(columns.features.iter().map(number).collect()), Default::default())
+            }
+        };
+        self.warnings.extend(Warning::in_file(file, warnings));
+        ensure!(!schema.fields.is_empty(), Data, "{file}: no column is left to learn from");
+        schema.absent = if columns.absent_is_missing { Absent::Missing } else { Absent::Zero };
+        self.input.schema = schema;
+        Ok(())
+    }
+
+    /// Whether the `auto` preset is to search for parameters on so many rows.
+    pub fn asks_for_search(&self, rows: usize) -> bool {
+        let settings = &self.recipe.settings;
+        settings.preset == Preset::Auto
+            && !settings.is_set("rounds")
+            && !settings.is_set("learning_rate")
+            && self.start.is_none()
+            && rows >= FEWEST_ROWS_TO_SEARCH
+    }
+
+    /// The recipe's parameters, with `more` as if the user had set them too.
+    pub fn params_with(&self, more: &[(&'static str, String)]) -> Result<Params> {
+        let mut settings = self.recipe.settings.clone();
+        more.iter().try_for_each(|(name, text)| settings.set(name, text).map(drop))?;
+        Ok(settings.resolve_for(self.params.objective)?)
+    }
+
+    /// The power of the mean that the label's deviation follows, if the model can be calibrated.
+    pub fn interval_power(&self) -> Option<f64> {
+        self.params.interval_power().filter(|_| self.input.target.columns.len() == 1)
+    }
+
+    pub fn time_left(&self) -> Option<Duration> {
+        self.recipe.time_limit.map(|limit| limit.saturating_sub(self.made.elapsed()))
+    }
+
+    /// Records in a model what its trainer does not know of.
+    pub fn stamp(&self, model: Model) -> Model {
+        self.recipe.stamp(model, &self.fingerprints)
+    }
+
+    /// Resolves all that depends on the objective.
+    fn resolve_params(&mut self, objective: Objective) -> Result<()> {
+        if !self.recipe.settings.is_set("objective") {
+            self.recipe.check_unnamed(objective)?;
+        }
+        let Self { recipe: Recipe { settings, metrics, .. }, warnings, .. } = self;
         self.params = settings.resolve_for(objective)?;
         self.metrics = match metrics.is_empty() {
             true => settings.metrics(&self.params)?,
@@ -69,73 +172,17 @@ impl Plan {
         warnings.extend(settings.lacks_bagging_freq().then_some(Warning::NoBagging));
         Ok(())
     }
-
-    pub fn look(&self, fold_by: Option<String>) -> Look {
-        Look::new(&self.recipe, &self.params, fold_by, self.start.is_some())
-    }
-
-    /// Takes in what the look found. `levels` counts the categories of all rows, and `table` holds
-    /// those if they are in one.
-    pub fn settle(
-        &mut self,
-        Sight { file, target, group, roles, labels, census }: Sight,
-        table: Option<&Table>,
-        levels: impl FnOnce(Census) -> Result<Levels>,
-    ) -> Result<()> {
-        (self.recipe.target, self.recipe.group) = (target, group);
-        let mut objective = self.params.objective;
-        if !self.recipe.settings.is_set("objective") {
-            let (chosen, why) = labels.choose_objective(&self.recipe, &roles)?;
-            (objective, self.reason) = (chosen, Some(why));
-        }
-        check_objective(objective, &roles)?;
-        self.adopt(objective)?;
-        self.start.iter().try_for_each(|model| self.check_continuation(model))?;
-        let Self { recipe, warnings, .. } = self;
-        if let Some(model) = &self.start {
-            let target = Target::new(recipe.target.clone(), model.target().kind.clone());
-            self.reading = Reading { schema: model.schema().clone(), target, roles };
-            return Ok(());
-        }
-
-        let target = as_settings_say(labels.target(recipe, objective, table)?, &recipe.settings)?;
-        census.iter().try_for_each(|census| require_features(census.width()))?;
-        let number = |name| Field::new(name, Kind::Number);
-        let (mut schema, remarks) = match census {
-            Some(census) => census.without_levels().map_or_else(|| levels(census), Ok)?.schema(),
-            None => (Schema::new(recipe.features.iter().map(number).collect()), Default::default()),
-        };
-        warnings.extend(Warning::in_file(&file, remarks));
-        ensure(!schema.fields.is_empty(), format_args!("{file}: no column is left to learn from"))?;
-        schema.absent = if recipe.absent_is_missing { Absent::Missing } else { Absent::Zero };
-        self.reading = Reading { schema, target, roles };
-        Ok(())
-    }
-}
-
-/// Refuses a parameter that shows the user to have forgotten to name its objective.
-pub(crate) fn check_unnamed(settings: &Settings, chosen: Objective) -> Result<()> {
-    // Between classifiers, the number of classes decides.
-    let is_forgotten = |(_, user): &(_, Objective)| !user.task().has_classes();
-    let Some((name, user)) = settings.unused(chosen, &[]).into_iter().find(is_forgotten) else {
-        return Ok(());
-    };
-    ensure(
-        false,
-        format_args!(
-            "{name} is for the objective {user}, but without a name the objective is {chosen}; \
-             pass --objective {user}, or leave {name} out"
-        ),
-    )
 }
 
 /// The target with the classes that `num_class` asks for, so that a label is its prediction's column.
 fn as_settings_say(mut target: Target, settings: &Settings) -> Result<Target> {
-    ensure(
+    ensure!(
         !settings.refuses_fractions() || target.kind != Kind::Number || target.columns.len() > 1,
+        Conflict,
         "the labels are fractions, and LightGBM's binary would take any above 0 for 1; \
-         to fit them as probabilities, pass --objective logistic",
-    )?;
+         to fit them as probabilities, pass {}",
+        Opt::Objective.with("logistic")
+    );
     let (Some(count), Kind::Category(classes)) = (settings.classes(), &mut target.kind) else {
         return Ok(target);
     };
@@ -144,33 +191,35 @@ fn as_settings_say(mut target: Target, settings: &Settings) -> Result<Target> {
     {
         *labels = (0..count as i64).collect();
     }
-    ensure(
+    ensure!(
         classes.len() == count,
-        format_args!(
-            "num_class is {count}, but the target has {} classes, which are not all numbers from 0 \
-             to {}; correct it, or leave it out",
-            classes.len(),
-            count - 1
-        ),
-    )?;
+        Conflict,
+        "num_class is {count}, but the target has {} classes, which are not all numbers from 0 to {}; \
+         correct it, or leave it out",
+        classes.len(),
+        count - 1
+    );
     Ok(target)
 }
 
 fn check_objective(objective: Objective, roles: &Roles) -> Result<()> {
     let offsets = objective.description().offsets;
-    let with_exposure =
-        Objective::ALL.iter().filter(|it| it.description().offsets == Offsets::Exposure);
-    let with_exposure: Vec<_> = with_exposure.map(|it| it.name()).collect();
-    ensure(
+    let takes_exposure = |it: &&Objective| it.description().offsets == Offsets::Exposure;
+    let others: Vec<_> = Objective::ALL.iter().filter(takes_exposure).map(|it| it.name()).collect();
+    ensure!(
         roles.exposure.is_none() || offsets == Offsets::Exposure,
-        format_args!("--exposure needs one of {}, not {objective}", with_exposure.join(", ")),
-    )?;
-    ensure(
+        Conflict,
+        "{} needs one of {}, not {objective}",
+        Opt::Exposure,
+        others.join(", ")
+    );
+    ensure!(
         roles.offset.is_none() || offsets != Offsets::Refused,
-        format_args!(
-            "--offset would add the same to every output of {objective}, which is of no use"
-        ),
-    )?;
+        Conflict,
+        "{} would add the same to every output of {objective}, which is of no use",
+        Opt::Offset
+    );
     let lacks_groups = roles.group.is_none() && objective.task() == Task::Ranking;
-    ensure(!lacks_groups, format_args!("{objective} needs --group"))
+    ensure!(!lacks_groups, MissingOption, "{objective} needs {}", Opt::Group);
+    Ok(())
 }

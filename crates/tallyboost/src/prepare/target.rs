@@ -2,12 +2,13 @@
 
 use gbm::{Objective, Roles, Target, Task};
 use ghist::Kind;
+use messages::{Message, Opt, message};
 use serde::{Deserialize, Serialize};
 use tables::{Content, Facts, Profile, Table};
 
 use crate::error::ensure;
 use crate::recipe::same_name;
-use crate::{ObjectiveReason, Recipe, Result};
+use crate::{ColumnSpec, ObjectiveReason, Recipe, Result};
 
 /// Whole numbers with at most this many values, such as digits or grades, are taken for classes.
 const FEW_VALUES: usize = 10;
@@ -18,26 +19,24 @@ const FEWEST_IDS: usize = 50;
 
 /// What the target columns of some rows hold.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Labels {
+pub(crate) struct TargetProfile {
     columns: Vec<Profile>,
     rows: usize,
 }
 
-impl Labels {
+impl TargetProfile {
     /// Counting the values takes a sort, which a regression that was asked for has no use for.
-    pub fn of(table: &Table, recipe: &Recipe, counts_values: bool) -> Result<Self> {
+    pub fn of(table: &Table, spec: &ColumnSpec, counts_values: bool) -> Result<Self> {
         let profile = |name: &String| {
             let column = table.column(name)?;
-            let jobs = recipe
+            let roles = spec
                 .roles()
                 .filter(|name| table.column(name).is_ok_and(|c| c.name() == column.name()));
-            ensure(
-                jobs.count() == 1,
-                format_args!("the target {:?} cannot have a second job", column.name()),
-            )?;
+            let name = column.name();
+            ensure!(roles.count() == 1, Conflict, "the target {name:?} cannot have a second role");
             Ok(if counts_values { Profile::of(column) } else { Profile::of_content(column) }?)
         };
-        let columns = recipe.target.iter().map(profile).collect::<Result<_>>()?;
+        let columns = spec.target.iter().map(profile).collect::<Result<_>>()?;
         Ok(Self { columns, rows: table.rows() })
     }
 
@@ -55,7 +54,7 @@ impl Labels {
         use Task::{Binary, Multiclass, Ranking, Regression};
         let Facts { content, whole, distinct, consecutive, has_unit, has_one_peak, .. } =
             self.columns[0].facts()?;
-        let is_amount = self.is_listed(&recipe.numeric) || (has_unit && distinct > 2);
+        let is_amount = self.is_listed(&recipe.columns.numeric) || (has_unit && distinct > 2);
         let may_be_classes = (whole || has_unit) && !is_amount;
         let classifier = if distinct <= 2 { Binary } else { Multiclass };
         let has_quantiles = recipe.settings.is_set("quantiles");
@@ -71,26 +70,28 @@ impl Labels {
                 false => (Regression, ObjectiveReason::Numbers),
             }
         } else if (matches!(content, Content::Text | Content::Boolean)
-            && !self.is_listed(&recipe.numeric))
-            || self.is_listed(&recipe.categorical)
+            && !self.is_listed(&recipe.columns.numeric))
+            || self.is_listed(&recipe.columns.categorical)
             || (may_be_classes && distinct == 2)
         {
             (classifier, ObjectiveReason::Classes(distinct))
         } else if may_be_classes && (3..=FEW_VALUES.min(self.rows / 2)).contains(&distinct) {
             if has_one_peak {
-                return Err(self.refuse(format!(
+                return Err(self.refuse(message!(
                     "its {distinct} whole numbers could be classes, but are spread like counts or \
-                     ratings; pass --objective squared or poisson to predict a number, or softmax \
-                     for each one's probability"
+                     ratings; pass {} or poisson to predict a number, or softmax for each one's \
+                     probability",
+                    Opt::Objective.with("squared")
                 )));
             }
             (Multiclass, ObjectiveReason::FewWholeNumbers(distinct))
         } else if may_be_classes && (3..=PERHAPS_CLASSES.min(self.rows / 2)).contains(&distinct) {
             (Regression, ObjectiveReason::WholeNumbers(distinct))
         } else if may_be_classes && consecutive && self.rows >= FEWEST_IDS {
-            return Err(self.refuse(
-                "it numbers the rows, like an ID; choose another target, or pass --objective squared",
-            ));
+            return Err(self.refuse(message!(
+                "it numbers the rows, like an ID; choose another target, or pass {}",
+                Opt::Objective.with("squared")
+            )));
         } else {
             (Regression, ObjectiveReason::Numbers)
         };
@@ -117,33 +118,34 @@ impl Labels {
             false => (self.columns[0].content(), false, 0),
         };
         let are_fractions =
-            content == Content::Number && !whole && !self.is_listed(&recipe.categorical);
+            content == Content::Number && !whole && !self.is_listed(&recipe.columns.categorical);
         let are_classes = self.columns.len() == 1
             && (task == Task::Multiclass || (task == Task::Binary && !are_fractions));
         let names: Vec<_> = self.names().cloned().collect();
         if !are_classes {
-            if content == Content::Text && !self.is_listed(&recipe.numeric) {
-                return Err(self.refuse(format!(
+            if content == Content::Text && !self.is_listed(&recipe.columns.numeric) {
+                return Err(self.refuse(message!(
                     "the values are text, but {objective} needs numbers here; one target of classes \
-                     takes logistic or softmax, and --numeric reads codes like 007 as numbers"
+                     takes logistic or softmax, and {} reads codes like 007 as numbers",
+Opt::Numeric
                 )));
             }
             return Ok(Target::new(names, Kind::Number));
         }
         if distinct >= FEWEST_IDS && distinct > self.rows / 2 {
             let rows = self.rows;
-            return Err(self.refuse(format!(
+            return Err(self.refuse(message!(
                 "{distinct} different values in {rows} rows look like IDs, not classes; \
-                 choose another target, or pass --numeric if they are amounts"
+                 choose another target, or pass {} if they are amounts",
+                Opt::Numeric
             )));
         }
         let labels = self.columns[0].classes()?;
         let label = |code| labels.label(code).unwrap_or_default();
         if labels.len() < 2 {
-            return Err(self.refuse(format!(
-                "every row has the class {:?}, but a classifier needs two",
-                label(0)
-            )));
+            let only = label(0);
+            return Err(self
+                .refuse(message!("every row has the class {only:?}, but a classifier needs two")));
         }
         if labels.len() > 2 && task == Task::Binary {
             let (mut place, mut third) = (self.columns[0].location().clone(), 2);
@@ -153,12 +155,11 @@ impl Labels {
                     (place, third) = (column.locate(row), code as usize);
                 }
             }
-            let message = format!(
-                "{:?} is a third class beside {:?} and {:?}, but {objective} takes two; \
-                 correct it, or pass --objective softmax",
-                label(third),
-                label(0),
-                label(1)
+            let [first, second, third] = [0, 1, third].map(label);
+            let message = message!(
+                "{third:?} is a third class beside {first:?} and {second:?}, but {objective} takes two; \
+                 correct it, or pass {}",
+                Opt::Objective.with("softmax")
             );
             return Err(place.error(message).into());
         }
@@ -182,7 +183,7 @@ impl Labels {
         self.columns.iter().try_fold(true, |all, column| Ok(all && column.facts()?.flags))
     }
 
-    fn refuse(&self, message: impl Into<messages::Message>) -> crate::Error {
+    fn refuse(&self, message: Message) -> crate::Error {
         self.columns[0].location().clone().error(message).into()
     }
 }

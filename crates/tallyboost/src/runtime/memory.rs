@@ -7,8 +7,7 @@ use std::path::Path;
 use gbm::{Params, Target};
 use tables::{Columns, ReadOptions};
 
-use crate::source::Set;
-use crate::{Error, Job, Result};
+use crate::{Error, Result};
 
 /// Less than this is not worth asking the system about.
 const NOTABLE: u64 = 32 << 20;
@@ -63,22 +62,6 @@ pub(crate) fn require_rows(rows: u64, params: &Params, target: &Target, more: u6
     require(bytes, || {
         format!("{rows} rows of {outputs} outputs (--memory-limit keeps rows on disk)")
     })
-}
-
-impl Job {
-    /// Refuses a run on the job's rows, or on all but one part of them for each of some `folds`.
-    pub(crate) fn require_run(&self, folds: Option<usize>) -> Result<()> {
-        let Set::Memory(rows) = &self.rows else { return Ok(()) };
-        let (params, target) = (&self.plan.params, self.target());
-        // Folds by time train on half of the rows on average.
-        let by_time = self.folds.0.time_by.is_some();
-        let trained =
-            rows.len() * folds.map_or(1, |count| if by_time { count / 2 } else { count - 1 });
-        let bins = if self.is_binned() { 0 } else { rows.features()?.stored_values() };
-        let validated: usize = self.validation.iter().map(|(_, set)| set.len()).sum();
-        let margins = validated * outputs(params, target) * 16;
-        require_rows(trained as u64, params, target, (bins + margins) as u64)
-    }
 }
 
 /// Watches a model grow, so that a run ends with an error while there is room to save it.

@@ -38,16 +38,15 @@
 //! ```
 
 mod driver;
+mod pass;
 mod protocol;
+mod source;
 pub(crate) mod spill;
-mod task;
 mod worker;
 
-use gbm::Metric;
-
-pub(crate) use driver::{Driver, Sharded};
+pub(crate) use driver::Driver;
 pub use protocol::{Reply, Request};
-pub(crate) use task::Binning;
+pub(crate) use source::ShardSource;
 pub use worker::Worker;
 
 use crate::Result;
@@ -61,9 +60,4 @@ pub trait Cluster: Send + Sync {
     /// [add](Worker::add) its partitions to others and return [`Error::Lost`](crate::Error::Lost): the
     /// job then rebuilds their state from the model so far, and goes on.
     fn ask(&self, request: &Request) -> Result<Reply>;
-}
-
-/// Whether a metric's summary has a fixed size. The others hold a score per row.
-pub(crate) fn merges_small(metric: &Metric) -> bool {
-    !metric.sorts_scores()
 }

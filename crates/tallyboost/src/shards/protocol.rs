@@ -1,27 +1,38 @@
 //! The messages between a driver and its workers. Both ends must be of the same release.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use ghist::ProbeCounts;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tables::{Levels, Warnings};
+use tables::Levels;
 
-use super::task::Task;
-use crate::apply::evaluate::Summary;
-use crate::prepare::infer::Sight;
+use super::pass::{BinReport, Pass, RowsBefore};
+use crate::prepare::infer::Findings;
+use crate::source::scan::{ScanOutput, unexpected_reply};
 use crate::{Error, Result};
 
 /// Work for every worker.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Request(pub(super) Order);
+pub struct Request(pub(super) RequestBody);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Order {
-    /// A pass over the tables of one set.
-    Read { set: usize, task: Box<Task> },
+pub(super) enum RequestBody {
+    Read(Box<Read>),
     /// A step of the boosting loop, for the binned rows of these sets.
-    Boost { sets: Vec<usize>, request: gbm::remote::Request },
+    Boost {
+        sets: Vec<usize>,
+        request: gbm::backend::remote::Request,
+    },
+}
+
+/// A pass over the tables of one set.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Read {
+    pub set: usize,
+    /// Where each partition begins, if that is known.
+    pub starts: BTreeMap<usize, RowsBefore>,
+    pub pass: Pass,
 }
 
 /// The answer of some workers to a [`Request`]. By default, that of none.
@@ -29,32 +40,21 @@ pub(super) enum Order {
 pub struct Reply {
     /// The rows that took part, by which the driver knows that none is missing or counted twice.
     pub(super) rows: u64,
-    pub(super) answer: Answer,
+    /// The same by partition, after a pass.
+    pub(super) partition_rows: BTreeMap<usize, u64>,
+    pub(super) body: ReplyBody,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) enum Answer {
+pub(super) enum ReplyBody {
     #[default]
     Nothing,
-    /// With the rows of each partition.
-    Sight(Box<Sight>, BTreeMap<usize, u64>),
+    Findings(Box<Findings>),
     Levels(Levels),
     Counts(ProbeCounts),
-    Binned(Remarks),
-    Fingerprint(u64),
-    Scores(Vec<Summary>),
-    Boost(gbm::remote::Reply),
-}
-
-/// What binning some rows brought to light.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Remarks {
-    pub warnings: Warnings,
-    pub lack_weights: bool,
-    /// A hash of each shard's queries. One that is there twice is cut.
-    pub queries: Vec<u64>,
-    /// How each column was read: its name, an option, and its value.
-    pub conventions: BTreeSet<(String, messages::Opt, String)>,
+    Binned(BinReport),
+    Scan(ScanOutput),
+    Boost(gbm::backend::remote::Reply),
 }
 
 impl Request {
@@ -91,42 +91,36 @@ impl Reply {
     /// # Errors
     /// If it answers another request, or its rows have other columns.
     pub fn merge(&mut self, other: Self) -> Result<()> {
-        use Answer::{Binned, Boost, Counts, Fingerprint, Levels, Nothing, Scores, Sight};
         self.rows += other.rows;
-        self.answer = match (std::mem::take(&mut self.answer), other.answer) {
-            (Nothing, only) | (only, Nothing) => only,
-            (Sight(mut ours, mut rows), Sight(theirs, more)) => {
-                ours.merge(*theirs)?;
-                more.into_iter()
-                    .for_each(|(number, count)| *rows.entry(number).or_default() += count);
-                Sight(ours, rows)
-            }
-            (Levels(mut ours), Levels(theirs)) => ours.merge(theirs).map(|()| Levels(ours))?,
-            (Counts(ours), Counts(theirs)) => Counts(ours.merge(theirs)),
-            (Binned(mut ours), Binned(theirs)) => {
-                ours.warnings.extend(theirs.warnings);
-                ours.lack_weights |= theirs.lack_weights;
-                ours.queries.extend(theirs.queries);
-                ours.conventions.extend(theirs.conventions);
-                Binned(ours)
-            }
-            (Fingerprint(ours), Fingerprint(theirs)) => Fingerprint(ours.wrapping_add(theirs)),
-            (Scores(ours), Scores(theirs)) => {
-                let merge = |(ours, theirs): (Summary, Summary)| {
-                    let mut ours = ours?;
-                    ours.merge(&theirs?).map(|()| ours).map_err(|error| error.to_string())
-                };
-                Scores(ours.into_iter().zip(theirs).map(merge).collect())
-            }
-            (Boost(mut ours), Boost(theirs)) => ours.merge(theirs).map(|()| Boost(ours))?,
-            _ => return Err(unfit()),
-        };
-        Ok(())
+        self.partition_rows.extend(other.partition_rows);
+        self.body.merge(other.body)
     }
 }
 
-pub(super) fn unfit() -> Error {
-    Error::Cluster("a worker answered another request than it was sent".into())
+impl ReplyBody {
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        use ReplyBody::{Binned, Boost, Counts, Findings, Levels, Nothing, Scan};
+        match (&mut *self, other) {
+            (_, Nothing) => {}
+            (Nothing, theirs) => *self = theirs,
+            (Findings(ours), Findings(theirs)) => ours.merge(*theirs)?,
+            (Levels(ours), Levels(theirs)) => ours.merge(theirs)?,
+            (Counts(_), Counts(theirs)) => {
+                if let Counts(ours) = std::mem::take(self) {
+                    *self = Counts(ours.merge(theirs));
+                }
+            }
+            (Binned(ours), Binned(theirs)) => ours.merge(theirs),
+            (Scan(ours), Scan(theirs)) => ours.merge(theirs)?,
+            (Boost(ours), Boost(theirs)) => ours.merge(theirs)?,
+            _ => return Err(unexpected_reply()),
+        }
+        Ok(())
+    }
+
+    pub fn into_scan(self) -> Result<ScanOutput> {
+        if let Self::Scan(output) = self { Ok(output) } else { Err(unexpected_reply()) }
+    }
 }
 
 const RELEASE: &str = env!("CARGO_PKG_VERSION");

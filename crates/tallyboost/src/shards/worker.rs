@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use gbm::remote;
+use gbm::backend::remote;
+use messages::message;
 use rayon::prelude::*;
 use tables::Table;
 
-use super::protocol::{Answer, Order, Remarks, Reply, Request};
-use super::task::{Binning, Place, Task};
+use super::pass::{BinReport, Binning, HOLDOUT_SET, Pass, RowsBefore, TRAINING_SET};
+use super::protocol::{Read, Reply, ReplyBody, Request, RequestBody};
+use super::spill::{Buffers, Spill, Stored};
 use crate::input::batches::recut;
-use crate::input::rows::{Rows, weighty};
+use crate::input::rows::{EncodedRows, drop_zero_weights};
 use crate::runtime::memory::require_rows;
-use crate::shards::spill::{Buffers, Spill, Stored};
 use crate::{Batches, Error, Result};
 
 /// Some partitions of a job's rows, with their bins and their state in the present run.
@@ -34,11 +35,12 @@ struct Partition {
 struct Binned {
     binning: Arc<Binning>,
     shards: Vec<Stored>,
+    start: RowsBefore,
     rows: u64,
     /// The size of the batches that the shards were made from.
     batch_rows: usize,
     /// To send again, if the loss of another worker makes the driver ask again.
-    remarks: Remarks,
+    report: BinReport,
 }
 
 /// Without a memory limit, a shard is as large as its source gives, up to this.
@@ -58,56 +60,29 @@ impl Worker {
     /// an earlier request.
     pub fn answer(&mut self, request: &Request) -> Result<Reply> {
         match &request.0 {
-            Order::Read { set, task } => self.read(*set, task),
-            Order::Boost { sets, request } => self.boost(sets, request),
+            RequestBody::Read(read) => self.read(read),
+            RequestBody::Boost { sets, request } => self.boost(sets, request),
         }
     }
 
-    fn read(&mut self, set: usize, task: &Task) -> Result<Reply> {
+    fn read(&mut self, read: &Read) -> Result<Reply> {
         self.make_room()?;
-        let batch_rows = self.spill.as_ref().map_or(MOST_ROWS, |spill| spill.budget.batch_rows());
         let mut reply = Reply::default();
-        for (&(_, number), partition) in self.partitions.range_mut((set, 0)..=(set, usize::MAX)) {
-            if let (Task::Bin(_), Some(binned)) = (task, &partition.binned) {
-                let answer = Answer::Binned(binned.remarks.clone());
-                reply.merge(Reply { rows: binned.rows, answer })?;
-                continue;
-            }
-            let mut own = Reply::default();
-            let (mut place, mut shards) =
-                (Place { set, partition: number, rows_before: 0 }, Vec::new());
-            each_table(&*partition.source, batch_rows, &task.roles(), |table| {
-                let (mut answer, shard) = task.run(&table, place)?;
-                match (self.spill.as_mut().map(|spill| &mut spill.budget), &answer) {
-                    (Some(budget), Answer::Sight(..)) => budget.look_at(&table),
-                    // The pass goes on, to learn what limit would do.
-                    (Some(budget), Answer::Levels(levels)) => {
-                        if !budget.count(levels) {
-                            (answer, own.answer) = Default::default();
-                        }
-                    }
-                    (Some(budget), _) => budget.check()?,
-                    (None, _) => {}
+        let partitions = self.partitions.range_mut((read.set, 0)..=(read.set, usize::MAX));
+        for (&(_, number), partition) in partitions {
+            // Where the start is not known, numbers that are in order will do.
+            let in_order = RowsBefore { all: (number as u64) << 40, training: 0 };
+            let start = read.starts.get(&number).copied().unwrap_or(in_order);
+            let (rows, body) = match (&read.pass, &partition.binned) {
+                (Pass::Bin(_), Some(binned)) => {
+                    (binned.rows, ReplyBody::Binned(binned.report.clone()))
                 }
-                place.rows_before += table.rows() as u64;
-                own.merge(Reply { rows: table.rows() as u64, answer })?;
-                shards.extend(
-                    shard.map(|shard| Stored::new(shard, self.spill.as_mut())).transpose()?,
-                );
-                Ok(())
-            })?;
-            if let Task::Bin(binning) = task {
-                let (binning, rows) = (Arc::clone(binning), place.rows_before);
-                let remarks = match &own.answer {
-                    Answer::Binned(remarks) if self.spill.is_none() => remarks.clone(),
-                    _ => Remarks::default(),
-                };
-                partition.binned = Some(Binned { binning, shards, rows, batch_rows, remarks });
-            }
-            reply.merge(own)?;
+                _ => partition.read(read, start, self.spill.as_mut())?,
+            };
+            reply.merge(Reply { rows, partition_rows: [(number, rows)].into(), body })?;
         }
-        if let (Task::Bin(binning), None) = (task, &self.spill) {
-            require_rows(reply.rows, &binning.params, &binning.reading.target, 0)?;
+        if let (Pass::Bin(binning), None) = (&read.pass, &self.spill) {
+            require_rows(reply.rows, &binning.params, &binning.input.target, 0)?;
         }
         Ok(reply)
     }
@@ -126,13 +101,14 @@ impl Worker {
         }
         let (mut reply, spill) = (remote::Reply::default(), &mut self.spill);
         if request.needs_features() {
-            for (_, source, binned) in all
-                .into_iter()
-                .filter(|(set, ..)| request.only_features_of().is_none_or(|only| only == *set))
-            {
-                binned.answer_from(source, request, (spill.as_ref(), &mut reply))?;
+            let holder = |set| if set == HOLDOUT_SET { TRAINING_SET } else { set };
+            let only = request.only_features_of().map(holder);
+            for (set, source, binned) in all {
+                if only.is_none_or(|only| only == set) {
+                    reply.merge(binned.answer_from(source, set, request, spill.as_ref())?)?;
+                }
             }
-            return Ok(Reply { rows, answer: Answer::Boost(reply) });
+            return Ok(Reply { rows, body: ReplyBody::Boost(reply), ..Reply::default() });
         }
 
         let mut shards: Vec<_> =
@@ -152,7 +128,7 @@ impl Worker {
         for other in self.buffers.par_iter_mut().map(work).collect::<Result<Vec<_>>>()? {
             reply.merge(other)?;
         }
-        Ok(Reply { rows, answer: Answer::Boost(reply) })
+        Ok(Reply { rows, body: ReplyBody::Boost(reply), ..Reply::default() })
     }
 
     /// Moves all shards to disk, if there is one, so that tables can be read in their place.
@@ -164,26 +140,71 @@ impl Worker {
     }
 }
 
+impl Partition {
+    /// Makes a pass over the tables, and returns their rows with its outcome.
+    fn read(
+        &mut self,
+        Read { set, pass, .. }: &Read,
+        start: RowsBefore,
+        mut spill: Option<&mut Spill>,
+    ) -> Result<(u64, ReplyBody)> {
+        let batch_rows = spill.as_ref().map_or(MOST_ROWS, |spill| spill.budget.batch_rows());
+        let (mut before, mut total, mut stored) = (start, ReplyBody::Nothing, Vec::new());
+        each_table(&*self.source, batch_rows, &pass.roles(), |table| {
+            let (body, shards) = pass.run(&table, *set, &mut before)?;
+            match (spill.as_mut().map(|spill| &mut spill.budget), &body) {
+                (Some(budget), ReplyBody::Findings(_)) => budget.look_at(&table),
+                (Some(budget), ReplyBody::Levels(levels)) => {
+                    // The pass goes on, to learn what limit would do.
+                    if !budget.count(levels) {
+                        total = ReplyBody::Nothing;
+                        return Ok(());
+                    }
+                }
+                (Some(budget), _) => budget.check()?,
+                (None, _) => {}
+            }
+            for shard in shards {
+                stored.push(Stored::new(shard, spill.as_deref_mut())?);
+            }
+            total.merge(body)
+        })?;
+        let rows = before.all - start.all;
+        if let Pass::Bin(binning) = pass {
+            let report = match &total {
+                ReplyBody::Binned(report) if spill.is_none() => report.clone(),
+                _ => BinReport::default(),
+            };
+            let binning = Arc::clone(binning);
+            self.binned = Some(Binned { binning, shards: stored, start, rows, batch_rows, report });
+        }
+        Ok((rows, total))
+    }
+}
+
 impl Binned {
     /// Reads the rows again, to answer a request that needs their features.
     fn answer_from(
         &mut self,
         source: &dyn Batches,
+        set: usize,
         request: &remote::Request,
-        (spill, reply): (Option<&Spill>, &mut remote::Reply),
-    ) -> Result<()> {
-        let (reading, mut shards) = (&self.binning.reading, self.shards.iter_mut());
-        let (mut buffers, changed) = (Buffers::default(), || changed(&source.name()));
-        each_table(source, self.batch_rows, &reading.roles, |table| {
-            let rows = Rows::read(&table, reading, &mut Vec::new())?;
-            let stored = shards.next().ok_or_else(changed)?;
-            stored.answer(
-                (request, Some(&rows.features()?)),
-                reply,
-                spill.map(|it| (it, &mut buffers)),
-            )
+        spill: Option<&Spill>,
+    ) -> Result<remote::Reply> {
+        let (binning, mut shards, mut before) = (&self.binning, self.shards.iter_mut(), self.start);
+        let (mut reply, mut buffers) = (remote::Reply::default(), Buffers::default());
+        let changed = || rows_changed(&source.name());
+        each_table(source, self.batch_rows, &binning.input.roles, |table| {
+            let rows = EncodedRows::read(&table, &binning.input, &mut Vec::new())?;
+            for (_, rows) in binning.divide(rows, set, before) {
+                let stored = shards.next().ok_or_else(changed)?;
+                let disk = spill.map(|spill| (spill, &mut buffers));
+                stored.answer((request, Some(&rows.features()?)), &mut reply, disk)?;
+            }
+            before.all += table.rows() as u64;
+            Ok(())
         })?;
-        shards.next().map_or(Ok(()), |_| Err(changed()))
+        shards.next().map_or(Ok(reply), |_| Err(changed()))
     }
 }
 
@@ -194,14 +215,14 @@ fn each_table(
     roles: &gbm::Roles,
     mut visit: impl FnMut(Table) -> Result<()>,
 ) -> Result<()> {
-    recut(source, rows, roles, |table| match weighty(table, roles.weight.as_deref())? {
+    recut(source, rows, roles, |table| match drop_zero_weights(table, roles.weight.as_deref())? {
         table if table.rows() > 0 => visit(table),
         _ => Ok(()),
     })
 }
 
-pub(super) fn changed(name: &str) -> Error {
-    Error::Options(format!(
+pub(super) fn rows_changed(name: &str) -> Error {
+    Error::Data(message!(
         "{name}: the rows differ from one pass to the next; they must stay the same during training"
     ))
 }

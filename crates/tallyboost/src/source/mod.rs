@@ -1,105 +1,96 @@
-//! Rows to train or validate on, wherever they are.
+//! Where a job's rows are: a table in memory, or the partitions of a [cluster](crate::shards).
+//!
+//! A [`RowSource`] answers the passes that prepare a job, and then becomes [`RowSet`]s to train,
+//! validate and calibrate on. Nothing else knows which of the two it has.
 
+pub(crate) mod memory;
+pub(crate) mod scan;
 pub(crate) mod split;
 
 use std::sync::Arc;
 
-use exact::Draws;
-use gbm::{Measure, Metric, Trainer};
+use gbm::{Dataset, Measure, Model, TrainError, Trainer};
+use tables::{Levels, Table};
 
-use crate::input::rows::Rows;
-use crate::shards::Sharded;
+use crate::prepare::infer::Findings;
+use crate::prepare::plan::TrainingPlan;
 use crate::{Error, Result};
+use scan::{Scan, ScanOutput};
+use split::RowSplit;
 
-#[derive(Clone)]
-pub(crate) enum Set {
-    Memory(Arc<Rows>),
-    Shards(Sharded),
+/// Training rows, while what they mean is being found out. [`prepare`] calls the methods in order.
+pub(crate) trait RowSource {
+    /// Runs the plan's [inference](TrainingPlan::inference).
+    fn infer(&mut self, plan: &TrainingPlan) -> Result<Findings>;
+
+    /// All the rows, if they are at hand to name the one that is at fault.
+    fn table(&self) -> Option<&Table>;
+
+    /// Counts the texts of the findings' census, if there is one.
+    fn levels(&mut self, findings: &Findings, plan: &TrainingPlan) -> Result<Option<Levels>>;
+
+    /// Scans all rows, encoded as the plan says.
+    fn scan(&mut self, scan: Scan, plan: &TrainingPlan) -> Result<ScanOutput>;
+
+    /// Divides the rows, and adds what is to be said about them to the plan's warnings.
+    fn load(self, split: Option<RowSplit>, plan: &mut TrainingPlan) -> Result<RowSets>;
 }
 
-impl From<Rows> for Set {
-    fn from(rows: Rows) -> Self {
-        Self::Memory(Arc::new(rows))
-    }
+/// What a [`RowSource`] becomes.
+pub(crate) struct RowSets {
+    pub training: Arc<dyn RowSet>,
+    pub holdout: Option<Arc<dyn RowSet>>,
+    pub calibration: Option<Arc<dyn RowSet>>,
 }
 
-impl Set {
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Memory(rows) => rows.len(),
-            Self::Shards(shards) => shards.rows,
-        }
-    }
+/// Checked rows whose weight is above 0.
+pub(crate) trait RowSet: Send + Sync {
+    fn len(&self) -> usize;
 
-    pub fn fingerprint(&self) -> Result<u64> {
-        match self {
-            Self::Memory(rows) => fingerprint(rows),
-            Self::Shards(shards) => shards.fingerprint(),
-        }
-    }
+    /// Whether the job holds the encoded rows. If not, each scan reads them again.
+    fn is_resident(&self) -> bool;
 
-    /// The rows, for `what` cannot do without.
-    pub fn in_memory(&self, what: &str) -> Result<&Arc<Rows>> {
-        match self {
-            Self::Memory(rows) => Ok(rows),
-            Self::Shards(_) => Err(needs_memory(what)),
-        }
-    }
+    fn scan(&self, scan: Scan) -> Result<ScanOutput>;
 
-    /// Makes a trainer score the rows after every round: by `metrics` and then by `own`, or if there
-    /// are none by its loss's metric.
-    pub fn watch<'a>(
+    /// Refuses work on these training rows that cannot fit in memory.
+    fn reserve(&self, workload: Workload, plan: &TrainingPlan) -> Result<()>;
+
+    /// The rows, binned to train on.
+    fn bin(&self, plan: &TrainingPlan) -> Result<Dataset>;
+
+    /// Makes a trainer on these rows go on from `model`.
+    fn resume<'a>(&self, trainer: Trainer<'a>, model: Model) -> Result<Trainer<'a>>;
+
+    /// Makes a trainer score the rows after every round, `by` these or else by its loss's metric.
+    fn validate<'a>(
         &'a self,
         trainer: &mut Trainer<'a>,
         name: &str,
-        (metrics, own): (&[Metric], &[Arc<dyn Measure>]),
-    ) -> Result<()> {
-        match self {
-            Self::Memory(rows) => {
-                let named = metrics.iter().map(|metric| Arc::new(metric.clone()) as _);
-                let all: Vec<_> = named.chain(own.iter().cloned()).collect();
-                trainer
-                    .validate_on(name, rows.examples()?, &all)
-                    .map_err(|error| rows.explain(error))
-            }
-            Self::Shards(_) if !own.is_empty() => Err(needs_memory("a metric of your own")),
-            Self::Shards(shards) => Ok(trainer.validate_on_shards(name, shards.set, metrics)?),
-        }
+        by: &[Arc<dyn Measure>],
+    ) -> Result<()>;
+
+    /// Points an error about one of the rows at its place in the file.
+    fn locate_error(&self, error: TrainError) -> Error {
+        error.into()
     }
 }
 
-/// A hash of the features and labels of some rows, in any order and storage. Those of parts add up.
-pub(crate) fn fingerprint(rows: &Rows) -> Result<u64> {
-    const BLOCK: usize = 4096;
-    let (features, width) = (rows.features()?, rows.labels.len() / rows.len().max(1));
-    // Sparse rows leave out what is 0 or missing, so neither may count.
-    let term = |column: usize, value: f64| match value == 0.0 || value.is_nan() {
-        true => 0,
-        false => Draws::new(column as u64).bits(value.to_bits()),
-    };
-    let (mut total, mut values) = (0u64, Vec::new());
-    for first in (0..rows.len()).step_by(BLOCK) {
-        let mut sums = vec![0u64; BLOCK.min(rows.len() - first)];
-        values.resize(sums.len(), 0.0);
-        for feature in 0..features.dense_width() {
-            features.read(feature, first, &mut values);
-            let pairs = sums.iter_mut().zip(&values);
-            pairs.for_each(|(sum, &value)| *sum = sum.wrapping_add(term(feature, value)));
-        }
-        for (row, sum) in (first..).zip(sums) {
-            let labels =
-                (features.width()..).zip(rows.labels[row * width..][..width].iter().copied());
-            let terms =
-                features.stored(row).chain(labels).map(|(column, value)| term(column, value));
-            total = total.wrapping_add(Draws::new(terms.fold(sum, u64::wrapping_add)).bits(0));
-        }
-    }
-    Ok(total)
+/// What a job is about to do, as far as that takes memory by the row.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Workload {
+    /// The runs that start, and are alive at once. There are none for the scans at the end.
+    pub runs: usize,
+    /// The rows whose labels and predictions the job itself holds at a time.
+    pub gathered_rows: u64,
 }
 
-pub(crate) fn needs_memory(what: impl std::fmt::Display) -> Error {
-    Error::Options(format!(
-        "{what} needs all rows in one table, so it does not work with a memory limit, a folder, \
-         batches or a cluster"
-    ))
+/// Completes a plan from the rows, and divides those as it says.
+pub(crate) fn prepare(mut source: impl RowSource, plan: &mut TrainingPlan) -> Result<RowSets> {
+    let findings = source.infer(plan)?;
+    plan.resolve_target(&findings, source.table())?;
+    let levels = source.levels(&findings, plan)?;
+    plan.resolve_features(&findings.file, levels)?;
+    drop(findings);
+    let split = RowSplit::find(&mut source, plan)?;
+    source.load(split, plan)
 }

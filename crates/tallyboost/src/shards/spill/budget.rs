@@ -4,18 +4,19 @@
 //! first two passes need little, and tell the size of the data, so a limit is refused only after them,
 //! with one that works. How large the trees grow shows only in training.
 
-use gbm::remote::ModelSize;
+use gbm::backend::remote::ModelSize;
 use gbm::{ClassWeight, Tree};
 use ghist::{Layout, Storage};
 use tables::{Format, Levels, Table};
 
 use super::demand::{Demand, MB, Run, Size};
 use super::distinct::Distinct;
-use crate::prepare::infer::Sight;
-use crate::prepare::plan::Plan;
+use crate::prepare::infer::Findings;
+use crate::prepare::plan::TrainingPlan;
 use crate::runtime::allocator::release_freed;
 use crate::runtime::memory::{outputs, resident};
-use crate::shards::Binning;
+use crate::shards::pass::Binning;
+use crate::source::Workload;
 use crate::{Batches, Error, Result};
 
 /// Code that has not run yet, and what the allocator keeps, in all and per thread.
@@ -63,7 +64,7 @@ struct Shares {
 
 impl Budget {
     /// Reads a first batch, to see how wide the rows are and what their reader takes.
-    pub(super) fn new(limit: u64, source: &dyn Batches, plan: &Plan) -> Result<Self> {
+    pub(super) fn new(limit: u64, source: &dyn Batches, plan: &TrainingPlan) -> Result<Self> {
         release_freed();
         let before = resident()?;
         let (mut held, mut size) = (before, Size::default());
@@ -85,7 +86,7 @@ impl Budget {
 
         let (params, threads) = (plan.params.clone(), rayon::current_num_threads() as f64);
         let start = plan.start.as_ref().map_or(0, |model| Tree::bytes_of(model.trees())) as f64;
-        let has_weights = plan.recipe.weight.is_some()
+        let has_weights = plan.recipe.columns.weight.is_some()
             || params.class_weight != ClassWeight::None
             || params.scale_pos_weight != 1.0;
         let has_time_limit = plan.recipe.time_limit.is_some();
@@ -143,8 +144,8 @@ impl Budget {
     }
 
     /// Takes in what the first pass found.
-    pub fn see(&mut self, sight: &Sight, plan: &Plan) -> Result<()> {
-        let Plan { recipe, start, .. } = plan;
+    pub fn see(&mut self, sight: &Findings, plan: &TrainingPlan) -> Result<()> {
+        let TrainingPlan { recipe, start, .. } = plan;
         let params = &mut self.run.params;
         if !recipe.settings.is_set("objective") {
             let (objective, _) = sight.labels.choose_objective(recipe, &sight.roles)?;
@@ -155,7 +156,7 @@ impl Budget {
             (Some(model), _) => (model.outputs() as f64, model.schema().fields.len() as f64),
             (None, census) => {
                 let target = sight.labels.target(recipe, params.objective, None)?;
-                let width = census.as_ref().map_or(recipe.features.len(), |it| it.width());
+                let width = census.as_ref().map_or(recipe.columns.features.len(), |it| it.width());
                 (outputs(params, &target) as f64, width as f64)
             }
         };
@@ -172,7 +173,7 @@ impl Budget {
 
     /// Refuses a limit that is plainly too low, now that the texts are counted, and makes room to
     /// find the cuts.
-    pub fn plan_survey(&mut self, sight: &Sight) -> Result<()> {
+    pub fn plan_survey(&mut self, sight: &Findings) -> Result<()> {
         let (size, bins) = (&mut self.size, f64::from(self.run.params.max_bin));
         let known = Vec::from_iter(sight.census.iter().flat_map(|census| census.most_values()));
         let others = (size.features - (known.len() + size.texts.len()) as f64).max(0.0);
@@ -288,6 +289,16 @@ impl Budget {
         let left_behind = (resident().unwrap_or(0.0) - self.held).clamp(0.0, SLACK.0);
         let least = least.max(self.limit) * 1.02 + left_behind + 0.5 * MB;
         Error::MemoryLimit { limit: self.limit as u64, least: least as u64, cause }
+    }
+
+    /// Refuses work whose gathered rows do not fit.
+    pub fn reserve(&mut self, workload: Workload) -> Result<()> {
+        let bytes = workload.gathered_rows as f64 * (self.size.outputs + 1.0) * 32.0;
+        if bytes <= self.shares.model {
+            Ok(())
+        } else {
+            Err(self.refusal(self.shares.model + bytes))
+        }
     }
 
     /// Refuses to grow more trees if the model would outgrow its share.

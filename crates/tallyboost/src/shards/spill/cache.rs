@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use gbm::remote::{Reply, Request, Shard};
+use gbm::backend::remote::{Reply, Request, Shard};
 use ghist::Features;
 
 use super::budget::Budget;
@@ -31,7 +31,8 @@ pub(crate) struct Spill {
 pub(crate) struct Stored {
     shard: Shard,
     file: usize,
-    slots: Vec<Slot>,
+    /// Those of the data, and then those of each run.
+    slots: Vec<Vec<Slot>>,
 }
 
 impl Spill {
@@ -56,7 +57,8 @@ impl Spill {
         if spare >= 0 && (self.requests < FIRST_REVIEW || !self.requests.is_power_of_two()) {
             return;
         }
-        let mut slots: Vec<_> = shards.iter_mut().flat_map(|stored| &mut stored.slots).collect();
+        let mut slots: Vec<_> =
+            shards.iter_mut().flat_map(|stored| &mut stored.slots).flatten().collect();
         let held = slots.iter().filter(|slot| slot.state != State::OnDisk).map(|slot| slot.bytes);
         // Leaving some room saves another review each time that the model grows.
         let mut room = (held.sum::<usize>() as i64 + spare) / 16 * 15;
@@ -72,7 +74,7 @@ impl Spill {
     pub fn evict<'a>(&mut self, shards: impl Iterator<Item = &'a mut Stored>) -> Result<()> {
         self.requests = 0;
         for stored in shards {
-            stored.slots.iter_mut().for_each(|slot| slot.is_cached = false);
+            stored.slots.iter_mut().flatten().for_each(|slot| slot.is_cached = false);
             stored.transfer(Direction::Out, None, (self, &mut Buffers::default()))?;
         }
         release_freed();
@@ -112,10 +114,23 @@ impl Stored {
         request: Option<&Request>,
         (spill, buffers): (&Spill, &mut Buffers),
     ) -> Result<()> {
-        let (file, slots) = (&spill.files[self.file], &mut self.slots);
-        let mut transfer =
-            Transfer { direction, file, slots, buffers, position: 0, outcome: Ok(()) };
-        self.shard.page(request, &mut transfer);
-        transfer.outcome.map_err(|cause| Error::Spill { folder: spill.folder.clone(), cause })
+        let run = request.map(Request::run);
+        self.slots.resize_with(self.slots.len().max(2 + run.unwrap_or(0)), Vec::new);
+        for (list, slots) in self.slots.iter_mut().enumerate() {
+            let (file, is_run) = (&spill.files[self.file], list > 0);
+            let mut transfer =
+                Transfer { direction, file, slots, buffers, is_run, position: 0, outcome: Ok(()) };
+            match list.checked_sub(1) {
+                None => self.shard.page_data(request, &mut transfer),
+                Some(own) if run.is_none_or(|run| run == own) => {
+                    self.shard.page_run(own, request, &mut transfer)
+                }
+                Some(_) => {}
+            }
+            transfer
+                .outcome
+                .map_err(|cause| Error::Spill { folder: spill.folder.clone(), cause })?;
+        }
+        Ok(())
     }
 }

@@ -60,6 +60,8 @@ pub(super) struct Transfer<'a> {
     pub file: &'a Scratch,
     pub slots: &'a mut Vec<Slot>,
     pub buffers: &'a mut Buffers,
+    /// Whether they are those of a run, which take other spare vectors than those of the data.
+    pub is_run: bool,
     pub position: usize,
     pub outcome: io::Result<()>,
 }
@@ -90,7 +92,7 @@ impl Transfer<'_> {
         if slot.state != State::OnDisk {
             return Ok(());
         }
-        std::mem::swap(buffer, self.buffers.at(self.position));
+        std::mem::swap(buffer, self.buffers.at(2 * self.position + usize::from(self.is_run)));
         let len = slot.bytes / size_of::<T>();
         buffer.reserve_exact(len.saturating_sub(buffer.len()));
         buffer.resize(len, T::zeroed());
@@ -124,7 +126,7 @@ impl Transfer<'_> {
             file.write_all(bytes)?;
         }
         slot.state = State::OnDisk;
-        *self.buffers.at(self.position) = std::mem::take(buffer);
+        *self.buffers.at(2 * self.position + usize::from(self.is_run)) = std::mem::take(buffer);
         Ok(())
     }
 }

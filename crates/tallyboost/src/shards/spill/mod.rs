@@ -9,17 +9,16 @@ mod distinct;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use gbm::Model;
-use gbm::remote::ModelSize;
+use gbm::backend::remote::ModelSize;
 
-use crate::shards::{Cluster, Driver, Reply, Request, Worker};
-use crate::source::Set;
-use crate::{Batches, Error, Job, Recipe, Result};
+use super::{Cluster, Reply, Request, Worker};
+use crate::prepare::plan::TrainingPlan;
+use crate::{Batches, Error, Result};
 pub(crate) use budget::Budget;
 pub(crate) use cache::{Spill, Stored};
 pub(crate) use disk::Buffers;
 
-/// Where [`Job::streaming`] keeps the binned rows. It never changes the model.
+/// Where [`Job::streaming`](crate::Job::streaming) keeps the binned rows. It never changes the model.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StorageOptions {
@@ -49,6 +48,26 @@ impl StorageOptions {
 pub(crate) struct Local(Mutex<Worker>);
 
 impl Local {
+    /// A worker whose training partition is `rows`.
+    pub fn new(
+        rows: Arc<dyn Batches>,
+        plan: &TrainingPlan,
+        storage: &StorageOptions,
+    ) -> Result<Self> {
+        let mut worker = Worker::default();
+        if let Some(limit) = storage.memory_limit {
+            let folder = storage.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
+            worker.spill = Some(Spill::new(Budget::new(limit, &*rows, plan)?, folder)?);
+        }
+        worker.add(0, 0, rows);
+        Ok(Self(Mutex::new(worker)))
+    }
+
+    /// Takes on a validation set.
+    pub fn add(&self, set: usize, rows: Arc<dyn Batches>) {
+        self.worker().add(set, 0, rows);
+    }
+
     fn worker(&self) -> MutexGuard<'_, Worker> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -79,57 +98,5 @@ impl Local {
 impl Cluster for Local {
     fn ask(&self, request: &Request) -> Result<Reply> {
         self.worker().answer(request)
-    }
-}
-
-impl Job {
-    /// Applies a recipe to rows that are read in batches, and bins them. The model is the one that a
-    /// table of all rows would give. With `start`, it goes on from that model, as [`Job::continuing`] does.
-    ///
-    /// ```
-    /// use std::{ops::ControlFlow, sync::Arc};
-    /// use tallyboost::{Files, Job, Recipe, StorageOptions};
-    ///
-    /// let files = Files::new("../../examples/penguins.csv", &Default::default())?;
-    /// let (mut recipe, mut storage) = (Recipe::new("species"), StorageOptions::default());
-    /// recipe.settings.set("rounds", 5)?;
-    /// storage.limit_memory("1GB")?;
-    /// let job = Job::streaming(Arc::new(files), &recipe, &storage, None)?;
-    /// assert_eq!(job.train(|_| ControlFlow::Continue(()))?.model.rounds(), 5);
-    /// # Ok::<(), tallyboost::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As [`Job::on_cluster`], and if the limit is too low or the disk is full.
-    pub fn streaming(
-        rows: Arc<dyn Batches>,
-        recipe: &Recipe,
-        storage: &StorageOptions,
-        start: Option<Model>,
-    ) -> Result<Self> {
-        let (plan, mut worker) = (Driver::plan(recipe, start)?, Worker::default());
-        if let Some(limit) = storage.memory_limit {
-            let folder = storage.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
-            worker.spill = Some(Spill::new(Budget::new(limit, &*rows, &plan)?, folder)?);
-        }
-        worker.add(0, 0, rows);
-        let local = Arc::new(Local(Mutex::new(worker)));
-        Driver::job(local.clone(), Some(local), plan)
-    }
-
-    /// As [`Job::validate_on`], for rows that are kept as those of [`Job::streaming`] are.
-    ///
-    /// # Errors
-    /// As [`Job::validate_on_cluster`], and if the job is not streaming.
-    pub fn validate_on_batches(&mut self, rows: Arc<dyn Batches>) -> Result<()> {
-        let local = match &self.rows {
-            Set::Shards(shards) => shards.driver.local.as_ref(),
-            Set::Memory(_) => None,
-        };
-        let local =
-            local.ok_or(Error::Options("validating on batches needs training on them".into()))?;
-        let (name, set) = (rows.name(), self.validation.len() + 1);
-        local.worker().add(set, 0, rows);
-        self.validate_on_cluster(&name, set)
     }
 }

@@ -1,0 +1,104 @@
+//! The scans at the end of a run: the finished model's scores, and its calibration.
+
+use std::sync::Arc;
+
+use gbm::{Calibration, Fold, Metric, Model, TrainError};
+use messages::Opt;
+
+use super::Job;
+use crate::error::ensure;
+use crate::runtime::memory::outputs;
+use crate::source::scan::{Scan, ScanOutput, unexpected_reply};
+use crate::source::{RowSet, Workload};
+use crate::{Evaluation, Result, Score};
+
+/// Up to this many predictions are gathered from elsewhere for a metric that nobody asked for.
+const MOST_GATHERED: usize = 1 << 24;
+
+/// A metric's value, or a sentence on why it has none.
+type Value = Result<f64, String>;
+
+impl Job {
+    /// The metrics to report at the end.
+    pub(super) fn final_metrics(&self, model: &Model) -> Vec<Metric> {
+        let named = &self.plan.recipe.metrics;
+        if named.is_empty() { model.usual_metrics() } else { named.clone() }
+    }
+
+    /// An evaluation of so many `rows`, with the `values` of those metrics that there is memory for.
+    pub(super) fn evaluation(
+        &self,
+        name: &str,
+        rows: usize,
+        metrics: &[Metric],
+        values: impl FnOnce(&[Metric]) -> Vec<Value>,
+    ) -> Evaluation {
+        let gathers = metrics.iter().any(Metric::sorts_scores);
+        let refusal = if gathers { self.reserve_sorting(rows).err() } else { None };
+        let refusal_of = |metric: &Metric| refusal.as_ref().filter(|_| metric.sorts_scores());
+        let allowed: Vec<_> =
+            metrics.iter().filter(|it| refusal_of(it).is_none()).cloned().collect();
+        let mut values = values(&allowed).into_iter();
+        let score = |metric: &Metric| {
+            let value = match refusal_of(metric) {
+                Some(refusal) => Err(refusal.to_string()),
+                None => values.next().unwrap_or_else(|| Err(unexpected_reply().to_string())),
+            };
+            Score { metric: metric.clone(), value }
+        };
+        let scores = metrics.iter().map(score).collect();
+        Evaluation { name: name.into(), rows, scores, warnings: Vec::new() }
+    }
+
+    /// Fits prediction intervals to the calibration rows, if there are any.
+    pub(super) fn calibrate(&self, model: &mut Model) -> Result<()> {
+        let (Some(rows), Some(power)) = (&self.calibration, self.plan.interval_power()) else {
+            return Ok(());
+        };
+        self.reserve_scan(rows.len())?;
+        let scan = Scan::Predictions(Arc::new(model.clone()));
+        let ScanOutput::Predictions { labels, predictions } = rows.scan(scan)? else {
+            return Err(unexpected_reply());
+        };
+        let calibration =
+            Calibration::fit(power, &labels, &predictions).map_err(TrainError::from)?;
+        model.set_calibration(Some(calibration));
+        Ok(())
+    }
+
+    /// Refuses to gather the scores of so many rows for a metric like AUC.
+    fn reserve_sorting(&self, rows: usize) -> Result<()> {
+        let is_cheap = rows * outputs(self.params(), self.target()) <= MOST_GATHERED;
+        ensure!(
+            is_cheap || self.training.is_resident() || !self.plan.recipe.metrics.is_empty(),
+            Unsupported,
+            "it holds a score for each of {rows} rows in memory, so it is computed only if {} names it",
+            Opt::Metric
+        );
+        self.reserve_scan(rows)
+    }
+
+    fn reserve_scan(&self, rows: usize) -> Result<()> {
+        self.training.reserve(Workload { runs: 0, gathered_rows: rows as u64 }, &self.plan)
+    }
+}
+
+/// A model's scores on a set, or on one `fold` of it. Rows that can no longer be read cost only those,
+/// and not the model.
+pub(super) fn scan_scores(
+    rows: &dyn RowSet,
+    fold: Option<Fold>,
+    model: &Arc<Model>,
+    metrics: &[Metric],
+) -> Vec<Value> {
+    let scan = Scan::Scores { model: Arc::clone(model), metrics: metrics.to_vec(), fold };
+    let summaries = match rows.scan(scan) {
+        Ok(ScanOutput::Scores(summaries)) => summaries,
+        Ok(_) => Vec::new(),
+        Err(error) => vec![Err(error.to_string()); metrics.len()],
+    };
+    summaries
+        .into_iter()
+        .map(|summary| summary?.value().map_err(|error| error.to_string()))
+        .collect()
+}

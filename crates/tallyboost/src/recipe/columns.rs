@@ -1,0 +1,88 @@
+//! Which column of a table has which role.
+
+use std::collections::HashSet;
+
+use gbm::Model;
+use ghist::{Absent, Kind};
+use serde::{Deserialize, Serialize};
+use tables::Columns;
+
+/// The part of a [`Recipe`](super::Recipe) that names columns.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ColumnSpec {
+    /// The columns to predict. A libsvm file needs none.
+    pub target: Vec<String>,
+    /// The column of row weights. A row of weight 0 is as good as left out. For this and the next three
+    /// roles, an empty name says that there is none, although a model that is continued had one.
+    pub weight: Option<String>,
+    /// A column that is added to the margin.
+    pub offset: Option<String>,
+    /// A column whose logarithm is added to the margin.
+    pub exposure: Option<String>,
+    /// The column that names each row's query.
+    pub group: Option<String>,
+    /// The columns to learn from. Empty means all that have no other role.
+    pub features: Vec<String>,
+    /// Columns to leave out.
+    pub drop: Vec<String>,
+    /// Columns whose values are categories, whatever they look like.
+    pub categorical: Vec<String>,
+    /// Columns that must not become categories.
+    pub numeric: Vec<String>,
+    /// Whether an entry that a sparse row leaves out is missing, rather than 0.
+    pub absent_is_missing: bool,
+}
+
+impl ColumnSpec {
+    pub(super) fn of(model: &Model) -> Self {
+        let roles = model.roles().clone();
+        let features_where = |wanted: fn(&Kind) -> bool| -> Vec<String> {
+            let fields = model.schema().fields.iter();
+            fields.filter(|field| wanted(&field.kind)).map(|field| field.name.clone()).collect()
+        };
+        let mut categorical = features_where(|kind| kind.categories().is_some());
+        if model.target().kind.categories().is_some() {
+            categorical.extend_from_slice(&model.target().columns);
+        }
+        Self {
+            target: model.target().columns.clone(),
+            weight: roles.weight,
+            offset: roles.offset,
+            exposure: roles.exposure,
+            group: roles.group,
+            features: features_where(|_| true),
+            drop: Vec::new(),
+            categorical,
+            numeric: features_where(|kind| *kind == Kind::Number),
+            absent_is_missing: model.schema().absent == Absent::Missing,
+        }
+    }
+
+    /// The columns that have a role other than being a feature.
+    pub(crate) fn roles(&self) -> impl Iterator<Item = &String> {
+        let others = [&self.weight, &self.offset, &self.exposure, &self.group];
+        self.target.iter().chain(others.into_iter().flatten().filter(|name| !name.is_empty()))
+    }
+
+    /// As [`Recipe::delegate_columns`](super::Recipe::delegate_columns). `also` must be read too.
+    pub(super) fn delegate(&mut self, also: Option<&String>) -> Columns {
+        let needed: Vec<String> = self.roles().chain(also).cloned().collect();
+        if !self.features.is_empty() {
+            let wanted = [&needed, &self.features, &self.drop, &self.categorical, &self.numeric];
+            return Columns::Only(wanted.into_iter().flatten().cloned().collect());
+        }
+        let is_needed = |name: &String| needed.iter().any(|other| same_name(name, other));
+        let unread: Vec<_> = self.drop.extract_if(.., |name| !is_needed(name)).collect();
+        let dropped: HashSet<_> = unread.iter().collect();
+        self.categorical.retain(|name| !dropped.contains(name));
+        self.numeric.retain(|name| !dropped.contains(name));
+        Columns::Except(unread)
+    }
+}
+
+/// Whether two spellings can mean the same column.
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
+    a.trim().to_lowercase() == b.trim().to_lowercase()
+}

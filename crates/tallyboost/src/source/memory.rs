@@ -1,0 +1,118 @@
+//! A table in memory, which is encoded once.
+
+use std::sync::Arc;
+
+use gbm::{Dataset, Measure, Model, TrainError, Trainer};
+use tables::{Census, Levels, Table};
+
+use super::scan::{Scan, ScanOutput};
+use super::split::RowSplit;
+use super::{RowSet, RowSets, RowSource, Workload};
+use crate::input::rows::{EncodedRows, InputSchema, rows_with_weight};
+use crate::prepare::infer::Findings;
+use crate::prepare::plan::TrainingPlan;
+use crate::runtime::memory::{outputs, require_rows};
+use crate::{Error, Result, Warning};
+
+pub(crate) struct TableSource {
+    table: Table,
+    /// The rows, and how they were read.
+    encoded: Option<(InputSchema, EncodedRows)>,
+    /// Those of the first encoding. A second one only finds unknown the categories that were set aside.
+    warnings: Vec<Warning>,
+}
+
+impl TableSource {
+    pub fn new(table: Table, plan: &mut TrainingPlan) -> Result<Self> {
+        plan.warnings.extend(Warning::about(&table, table.warnings().clone()));
+        let table = rows_with_weight(table, plan.recipe.columns.weight.as_deref())?;
+        Ok(Self { table, encoded: None, warnings: Vec::new() })
+    }
+
+    fn take_rows(&mut self, input: &InputSchema) -> Result<EncodedRows> {
+        match self.encoded.take() {
+            Some((earlier, rows)) if earlier == *input => return Ok(rows),
+            Some(_) => {}
+            None => return EncodedRows::read(&self.table, input, &mut self.warnings),
+        }
+        EncodedRows::read(&self.table, input, &mut Vec::new())
+    }
+}
+
+impl RowSource for TableSource {
+    fn infer(&mut self, plan: &TrainingPlan) -> Result<Findings> {
+        plan.inference().run(&self.table)
+    }
+
+    fn table(&self) -> Option<&Table> {
+        Some(&self.table)
+    }
+
+    fn levels(&mut self, findings: &Findings, _: &TrainingPlan) -> Result<Option<Levels>> {
+        let count = |all: &Census| all.without_levels().map_or_else(|| all.levels(&self.table), Ok);
+        Ok(findings.census.as_ref().map(count).transpose()?)
+    }
+
+    fn scan(&mut self, scan: Scan, plan: &TrainingPlan) -> Result<ScanOutput> {
+        let rows = self.take_rows(&plan.input)?;
+        let output = scan.run(&rows, 0);
+        self.encoded = Some((plan.input.clone(), rows));
+        output
+    }
+
+    fn load(mut self, split: Option<RowSplit>, plan: &mut TrainingPlan) -> Result<RowSets> {
+        let rows = self.take_rows(&plan.input)?;
+        plan.warnings.append(&mut self.warnings);
+        let Some(split) = split else {
+            return Ok(RowSets { training: Arc::new(rows), holdout: None, calibration: None });
+        };
+        Ok(split.sets(|filter, _| Arc::new(filter.apply(&rows, 0))))
+    }
+}
+
+impl RowSet for EncodedRows {
+    fn len(&self) -> usize {
+        self.len()
+    }
+
+    fn is_resident(&self) -> bool {
+        true
+    }
+
+    fn scan(&self, scan: Scan) -> Result<ScanOutput> {
+        scan.run(self, 0)
+    }
+
+    fn reserve(&self, workload: Workload, plan: &TrainingPlan) -> Result<()> {
+        if workload.runs == 0 {
+            return Ok(());
+        }
+        let (params, target) = (&plan.params, &plan.input.target);
+        let margins = workload.gathered_rows * outputs(params, target) as u64 * 16;
+        require_rows((self.len() * workload.runs) as u64, params, target, margins)
+    }
+
+    fn bin(&self, plan: &TrainingPlan) -> Result<Dataset> {
+        let (params, input) = (&plan.params, &plan.input);
+        let bins = self.features()?.stored_values() as u64;
+        require_rows(self.len() as u64, params, &input.target, bins)?;
+        Ok(Dataset::new(input.schema.clone(), &[self.examples()?], params.max_bin)?)
+    }
+
+    fn resume<'a>(&self, trainer: Trainer<'a>, model: Model) -> Result<Trainer<'a>> {
+        Ok(trainer.resume(model, &[self.examples()?])?)
+    }
+
+    fn validate<'a>(
+        &'a self,
+        trainer: &mut Trainer<'a>,
+        name: &str,
+        by: &[Arc<dyn Measure>],
+    ) -> Result<()> {
+        trainer.validate_on(name, self.examples()?, by).map_err(|error| self.locate_error(error))
+    }
+
+    fn locate_error(&self, error: TrainError) -> Error {
+        self.locate_error(error)
+    }
+}
