@@ -2,13 +2,11 @@
 
 #![allow(unsafe_code)]
 
-use std::alloc::{GlobalAlloc, Layout, System};
-
 /// The system's allocator, except that on Linux large blocks are mapped and unmapped directly.
 ///
 /// Once glibc has freed one large block, it takes the next from a heap per thread, and keeps tens of
-/// megabytes in each. What reading and binning free would then add to the peak of training. The
-/// command and the Python package use this allocator, and so can any program:
+/// megabytes in each. What reading and binning free would then add to the peak of training. `mallopt`
+/// would stop that too, but for the whole process: NumPy would then fault in each temporary array anew.
 ///
 /// ```
 /// #[global_allocator]
@@ -22,83 +20,77 @@ use std::alloc::{GlobalAlloc, Layout, System};
 /// }
 /// assert_eq!(values[..5], [0, 1, 2, 3, 0]);
 /// ```
+#[cfg(target_os = "linux")]
 #[derive(Clone, Copy, Debug)]
 pub struct Allocator;
-
-/// Smaller blocks are allocated too often to pay for fresh pages each time.
-#[cfg(target_os = "linux")]
-fn is_mapped(size: usize, align: usize) -> bool {
-    const SMALLEST_PAGE: usize = 4096;
-    size >= 256 << 10 && align <= SMALLEST_PAGE
-}
+#[cfg(not(target_os = "linux"))]
+pub use std::alloc::System as Allocator;
 
 #[cfg(target_os = "linux")]
-fn or_null(address: *mut libc::c_void) -> *mut u8 {
-    if address == libc::MAP_FAILED { std::ptr::null_mut() } else { address.cast() }
-}
+mod linux {
+    use std::alloc::{GlobalAlloc, Layout, System};
+    use std::ptr::null_mut;
 
-// SAFETY: a block's layout alone says whether it is a mapping or the system allocator's, and callers
-// give the same layout back. A mapping is zeroed and aligned to a page.
-unsafe impl GlobalAlloc for Allocator {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        #[cfg(target_os = "linux")]
-        if is_mapped(layout.size(), layout.align()) {
-            // SAFETY: the caller's promises are the same for both.
-            return unsafe { self.alloc_zeroed(layout) };
-        }
-        // SAFETY: as the caller promises.
-        unsafe { System.alloc(layout) }
+    /// Smaller blocks are allocated too often to pay for fresh pages each time. No page is below 4 KiB.
+    fn is_mapped(layout: Layout) -> bool {
+        layout.size() >= 256 << 10 && layout.align() <= 4096
     }
 
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        #[cfg(target_os = "linux")]
-        if is_mapped(layout.size(), layout.align()) {
-            let access = libc::PROT_READ | libc::PROT_WRITE;
-            let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-            // SAFETY: a new anonymous mapping touches no existing memory.
-            let start =
-                unsafe { libc::mmap(std::ptr::null_mut(), layout.size(), access, kind, -1, 0) };
-            return or_null(start);
-        }
-        // SAFETY: as the caller promises.
-        unsafe { System.alloc_zeroed(layout) }
+    fn or_null(address: *mut libc::c_void) -> *mut u8 {
+        if address == libc::MAP_FAILED { null_mut() } else { address.cast() }
     }
 
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        #[cfg(target_os = "linux")]
-        if is_mapped(layout.size(), layout.align()) {
-            // SAFETY: the block is a mapping of this size, which the caller no longer uses.
-            unsafe { libc::munmap(block.cast(), layout.size()) };
-            return;
-        }
-        // SAFETY: the block is the system allocator's.
-        unsafe { System.dealloc(block, layout) }
+    fn map(layout: Layout) -> *mut u8 {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: a new anonymous mapping touches no existing memory.
+        or_null(unsafe { libc::mmap(null_mut(), layout.size(), access, kind, -1, 0) })
     }
 
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        #[cfg(target_os = "linux")]
-        match [layout.size(), size].map(|size| is_mapped(size, layout.align())) {
-            [false, false] => {}
-            [true, true] => {
-                // SAFETY: the block is a mapping of this size, and the caller allows it to move.
-                let start = unsafe {
-                    libc::mremap(block.cast(), layout.size(), size, libc::MREMAP_MAYMOVE)
-                };
-                return or_null(start);
-            }
-            // SAFETY: the caller promises that the new layout is valid. Both blocks hold the bytes
-            // that are copied, and the old one is freed only if there is a new one.
-            _ => unsafe {
-                let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
-                if !moved.is_null() {
-                    moved.copy_from_nonoverlapping(block, size.min(layout.size()));
-                    self.dealloc(block, layout);
+    // SAFETY: a block's layout alone says whether it is a mapping or the system allocator's, and callers
+    // give the same layout back. A mapping is zeroed and aligned to a page.
+    unsafe impl GlobalAlloc for super::Allocator {
+        unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+            // SAFETY: as the caller promises.
+            if is_mapped(layout) { map(layout) } else { unsafe { System.alloc(layout) } }
+        }
+
+        unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+            // SAFETY: as the caller promises.
+            if is_mapped(layout) { map(layout) } else { unsafe { System.alloc_zeroed(layout) } }
+        }
+
+        unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+            // SAFETY: the block goes back to where it came from, and the caller no longer uses it.
+            unsafe {
+                match is_mapped(layout) {
+                    true => _ = libc::munmap(block.cast(), layout.size()),
+                    false => System.dealloc(block, layout),
                 }
-                return moved;
-            },
+            }
         }
-        // SAFETY: the block is the system allocator's, and stays so.
-        unsafe { System.realloc(block, layout, size) }
+
+        unsafe fn realloc(&self, block: *mut u8, old: Layout, size: usize) -> *mut u8 {
+            // SAFETY: the caller promises that the new layout is valid, and allows the block to move. Both
+            // blocks hold the bytes that are copied, and the old one is freed only if there is a new one.
+            unsafe {
+                let new = Layout::from_size_align_unchecked(size, old.align());
+                match (is_mapped(old), is_mapped(new)) {
+                    (false, false) => System.realloc(block, old, size),
+                    (true, true) => {
+                        or_null(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE))
+                    }
+                    _ => {
+                        let moved = self.alloc(new);
+                        if !moved.is_null() {
+                            moved.copy_from_nonoverlapping(block, size.min(old.size()));
+                            self.dealloc(block, old);
+                        }
+                        moved
+                    }
+                }
+            }
+        }
     }
 }
 
