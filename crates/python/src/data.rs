@@ -12,7 +12,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyDict;
-use tallyboost::{Dataset, Files, ReadOptions};
+use tallyboost::{Batches, Dataset, Files, ReadOptions};
 
 use crate::borrow::{Borrowed, buffer, stream};
 use crate::errors::{DataError, ParameterError, raise};
@@ -233,7 +233,9 @@ impl Table {
     #[staticmethod]
     fn head(py: Python<'_>, path: PathBuf, reading: &Bound<'_, PyDict>) -> PyResult<Self> {
         let options = reading::options(reading)?;
-        let table = worker::run(py, 1, move |_| Files::new(path, &options)?.first(1))?;
+        let table = worker::run(py, 1, move |_| {
+            Files::new(path, &options)?.batches(1)?.next().expect("there is always a first batch")
+        })?;
         Ok(Self(Arc::new(Dataset::new(table))))
     }
 

@@ -9,22 +9,22 @@ use tallyboost::gbm::{Batch, Loss, Measure, MetricError, Scored, Transform};
 use tallyboost::{Job, Metric};
 
 use crate::errors::DataError;
-use crate::shards::Line;
+use crate::shards::CallerSlot;
 
 pub type Function = Arc<Py<PyAny>>;
 
 /// A function from labels and margins to gradients and Hessians, each output after output.
 pub struct PythonLoss {
     function: Function,
-    line: Line,
+    slot: CallerSlot,
     /// The built-in loss that says what the labels and the predictions are.
     like: Arc<dyn Loss>,
 }
 
 impl PythonLoss {
-    pub fn new(function: Function, line: Line, job: &Job) -> Self {
+    pub fn new(function: Function, slot: CallerSlot, job: &Job) -> Self {
         let classes = job.target().kind.categories().map_or(0, |classes| classes.len());
-        Self { function, line, like: job.params().loss(classes) }
+        Self { function, slot, like: job.params().loss(classes) }
     }
 }
 
@@ -37,7 +37,7 @@ impl Loss for PythonLoss {
         let (labels, margins) = (batch.labels.to_vec(), batch.margins.concat());
         let (function, outputs, count) =
             (self.function.clone(), batch.margins.len(), margins.len());
-        let answer = self.line.ask(move |py| {
+        let answer = self.slot.ask(move |py| {
             let arguments =
                 (PyArray1::from_vec(py, labels), PyArray1::from_vec(py, margins), outputs);
             let answer =
@@ -73,15 +73,15 @@ impl Loss for PythonLoss {
 /// A function from labels, predictions and weights to a score, and whether higher is better.
 pub struct PythonMetric {
     function: Function,
-    line: Line,
+    slot: CallerSlot,
     /// Beside a loss of the user's own, as in XGBoost and LightGBM.
     takes_margins: bool,
     higher_is_better: AtomicBool,
 }
 
 impl PythonMetric {
-    pub fn new(function: Function, line: Line, takes_margins: bool) -> Self {
-        Self { function, line, takes_margins, higher_is_better: false.into() }
+    pub fn new(function: Function, slot: CallerSlot, takes_margins: bool) -> Self {
+        Self { function, slot, takes_margins, higher_is_better: false.into() }
     }
 }
 
@@ -102,7 +102,7 @@ impl Measure for PythonMetric {
         let arrays = [Some(scored.labels()), Some(scored.predictions()), scored.row_weights()];
         let arrays = arrays.map(|values| values.map(<[f64]>::to_vec));
         let (function, rows) = (self.function.clone(), scored.rows());
-        let answer = self.line.ask(move |py| {
+        let answer = self.slot.ask(move |py| {
             let [labels, predictions, weights] =
                 arrays.map(|all| Some(PyArray1::from_vec(py, all?)));
             function.bind(py).call1((labels, predictions, weights, rows))?.extract()

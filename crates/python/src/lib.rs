@@ -37,7 +37,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<data::Table>()?;
     module.add_class::<model::Model>()?;
     module.add_class::<shards::Worker>()?;
-    module.add_class::<train::Job>()?;
+    module.add_class::<train::PyJob>()?;
     module.add_function(wrap_pyfunction!(shards::merge_replies, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     names::register(module)

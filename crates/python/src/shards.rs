@@ -15,9 +15,9 @@ use crate::worker::{self, Caller};
 
 /// The way to Python for a job that outlives one call. Each call puts its own caller here.
 #[derive(Clone, Default)]
-pub struct Line(Arc<Mutex<Option<Caller>>>);
+pub struct CallerSlot(Arc<Mutex<Option<Caller>>>);
 
-impl Line {
+impl CallerSlot {
     pub fn connect(&self, caller: &Caller) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(caller.clone());
     }
@@ -34,7 +34,7 @@ impl Line {
 
 /// A path and the options to read it with, or a name and a function that starts an iterator of tables.
 #[derive(FromPyObject)]
-pub enum Source {
+pub enum BatchSource {
     Files(PathBuf, #[pyo3(from_py_with = read_options)] ReadOptions),
     Tables(String, Py<PyAny>),
 }
@@ -43,23 +43,23 @@ fn read_options(given: &Bound<'_, PyAny>) -> PyResult<ReadOptions> {
     crate::reading::options(given.cast()?)
 }
 
-enum Streamed {
-    Tables(String, Function, Line),
-    Files(Files, Line),
+/// Batches that are asked of Python, or files between whose batches Ctrl-C is heard.
+enum PythonBatches {
+    Tables(String, Function, CallerSlot),
+    Files(Files, CallerSlot),
 }
 
-impl Source {
-    pub fn open(self, line: &Line) -> Result<Arc<dyn Batches>> {
+impl BatchSource {
+    pub fn open(self, slot: &CallerSlot) -> Result<Arc<dyn Batches>> {
+        let slot = slot.clone();
         Ok(Arc::new(match self {
-            Self::Tables(name, start) => Streamed::Tables(name, Arc::new(start), line.clone()),
-            Self::Files(path, options) => {
-                Streamed::Files(Files::new(path, &options)?, line.clone())
-            }
+            Self::Tables(name, start) => PythonBatches::Tables(name, Arc::new(start), slot),
+            Self::Files(path, options) => PythonBatches::Files(Files::new(path, &options)?, slot),
         }))
     }
 }
 
-impl Batches for Streamed {
+impl Batches for PythonBatches {
     fn name(&self) -> String {
         match self {
             Self::Tables(name, ..) => name.clone(),
@@ -67,36 +67,35 @@ impl Batches for Streamed {
         }
     }
 
-    fn replay(
+    fn batches(
         &self,
         rows: usize,
-        visit: &mut dyn FnMut(tallyboost::Table) -> Result<()>,
-    ) -> Result<()> {
-        let (start, line) = match self {
-            Self::Tables(_, start, line) => (Arc::clone(start), line),
+    ) -> Result<Box<dyn Iterator<Item = Result<tallyboost::Table>> + '_>> {
+        match self {
             // The empty call fails after Ctrl-C.
-            Self::Files(files, line) => {
-                return files
-                    .replay(rows, &mut |table| line.ask(|_| Ok(())).and_then(|()| visit(table)));
+            Self::Files(files, slot) => {
+                Ok(Box::new(files.batches(rows)?.map(|table| slot.ask(|_| Ok(())).and(table))))
             }
-        };
-        let tables: Arc<Py<PyIterator>> =
-            line.ask(move |py| Ok(Arc::new(start.bind(py).call0()?.try_iter()?.unbind())))?;
-        loop {
-            let tables = Arc::clone(&tables);
-            let next = line.ask(move |py| {
-                let table =
-                    |item: Bound<'_, PyAny>| Ok(item.cast::<Table>()?.get().0.table().clone());
-                tables.bind(py).clone().next().map(|item| item.and_then(table)).transpose()
-            })?;
-            let Some(table) = next else { return Ok(()) };
-            visit(table)?;
+            Self::Tables(_, start, slot) => {
+                let start = Arc::clone(start);
+                let tables =
+                    Arc::new(slot.ask(move |py| Ok(start.bind(py).call0()?.try_iter()?.unbind()))?);
+                Ok(Box::new(std::iter::from_fn(move || {
+                    let tables = Arc::clone(&tables);
+                    slot.ask(move |py| next_table(tables.bind(py).clone())).transpose()
+                })))
+            }
         }
     }
 }
 
+fn next_table(mut tables: Bound<'_, PyIterator>) -> PyResult<Option<tallyboost::Table>> {
+    let Some(item) = tables.next().transpose()? else { return Ok(None) };
+    Ok(Some(item.cast::<Table>()?.get().0.table().clone()))
+}
+
 /// A function from a request to some replies, or to `None` if a worker was lost.
-pub struct PythonCluster(pub Function, pub Line);
+pub struct PythonCluster(pub Function, pub CallerSlot);
 
 impl Cluster for PythonCluster {
     fn ask(&self, request: &Request) -> Result<Reply> {

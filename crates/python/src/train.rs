@@ -8,20 +8,20 @@ use std::sync::Arc;
 use messages::message;
 use pyo3::prelude::*;
 use tallyboost::{
-    Evaluation, Folds, Metric, ObjectiveReason, Progress, Recipe, Score, StorageOptions,
+    Evaluation, Folds, Job, Metric, ObjectiveReason, Progress, Recipe, Score, StorageOptions,
 };
 
 use crate::data::Table;
 use crate::errors::{raise, warn};
 use crate::hooks::{Function, PythonLoss, PythonMetric};
 use crate::model::Model;
-use crate::shards::{Line, PythonCluster, Source};
+use crate::shards::{BatchSource, CallerSlot, PythonCluster};
 use crate::worker::{self, Caller};
 
 /// The entries of the dictionary that describes a job.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct Order {
+struct JobConfig {
     target: Vec<String>,
     weight: Option<String>,
     offset: Option<String>,
@@ -29,7 +29,8 @@ struct Order {
     group: Option<String>,
     fold_by: Option<String>,
     time_by: Option<String>,
-    folds: usize,
+    /// Their number, to cross-validate.
+    folds: Option<usize>,
     drop: Vec<String>,
     categorical: Vec<String>,
     numeric: Vec<String>,
@@ -49,18 +50,23 @@ struct Order {
     threads: usize,
 }
 
-impl Order {
+impl JobConfig {
     fn recipe(&self, continues: bool) -> tallyboost::Result<Recipe> {
-        let (mut recipe, mut folds) = (Recipe::default(), Folds::default());
-        (recipe.columns.target, recipe.columns.group) = (self.target.clone(), self.group.clone());
-        (recipe.columns.weight, recipe.columns.drop) = (self.weight.clone(), self.drop.clone());
-        (recipe.columns.offset, recipe.columns.exposure) =
-            (self.offset.clone(), self.exposure.clone());
-        (recipe.columns.categorical, recipe.columns.numeric) =
-            (self.categorical.clone(), self.numeric.clone());
-        (recipe.columns.absent_is_missing, recipe.holdout) = (self.absent_is_missing, self.holdout);
-        (recipe.adds_rounds, recipe.new_rows) = (true, self.new_rows);
+        let mut recipe = Recipe::default();
+        let columns = &mut recipe.columns;
+        columns.target.clone_from(&self.target);
+        columns.weight.clone_from(&self.weight);
+        columns.offset.clone_from(&self.offset);
+        columns.exposure.clone_from(&self.exposure);
+        columns.group.clone_from(&self.group);
+        columns.drop.clone_from(&self.drop);
+        columns.categorical.clone_from(&self.categorical);
+        columns.numeric.clone_from(&self.numeric);
+        columns.absent_is_missing = self.absent_is_missing;
+        recipe.holdout = self.holdout;
         recipe.calibrate = self.calibrate;
+        recipe.new_rows = self.new_rows;
+        recipe.adds_rounds = true;
         self.time_limit.map(|seconds| recipe.limit_time(seconds)).transpose()?;
         recipe.metadata.clone_from(&self.metadata);
         for (name, text) in &self.settings {
@@ -69,19 +75,22 @@ impl Order {
         if let Some(task) = self.task.as_ref().filter(|_| !continues) {
             recipe.default_objective(task.parse()?)?;
         }
-        (folds.fold_by, folds.time_by) = (self.fold_by.clone(), self.time_by.clone());
-        folds.count = self.folds;
-        recipe.folds = Some(folds);
+        if let Some(count) = self.folds {
+            let folds = recipe.folds.insert(Folds::default());
+            folds.count = count;
+            folds.fold_by.clone_from(&self.fold_by);
+            folds.time_by.clone_from(&self.time_by);
+        }
         Ok(recipe)
     }
 }
 
 /// A job of the front door, with the Python functions that it calls.
-#[pyclass(frozen, module = "tallyboost._core")]
-pub struct Job {
-    job: tallyboost::Job,
+#[pyclass(name = "Job", frozen, module = "tallyboost._core")]
+pub struct PyJob {
+    job: Job,
     threads: usize,
-    line: Line,
+    slot: CallerSlot,
     /// Whether an earlier job had binned the rows.
     #[pyo3(get)]
     was_binned: bool,
@@ -105,81 +114,76 @@ pub fn scores(
 /// The best number of rounds, the first metric's mean by round, each fold's scores, and each function's.
 type Folded = (usize, Vec<f64>, Vec<Vec<(String, f64)>>, Vec<Vec<f64>>);
 
-impl Job {
+impl PyJob {
     /// Prepares a job, and runs its search.
     fn make(
         py: Python<'_>,
-        order: Order,
+        config: JobConfig,
         start: Option<&Model>,
-        prepare: impl FnOnce(
-            Recipe,
-            Option<tallyboost::Model>,
-            &Line,
-        ) -> tallyboost::Result<tallyboost::Job>
+        prepare: impl FnOnce(Recipe, Option<tallyboost::Model>, &CallerSlot) -> tallyboost::Result<Job>
         + Send
         + 'static,
     ) -> PyResult<Self> {
         let (recipe, start) = (
-            order.recipe(start.is_some()).map_err(raise)?,
+            config.recipe(start.is_some()).map_err(raise)?,
             start.map(|model| Arc::clone(&model.0)),
         );
-        let (Order { loss, measures, first_measure, threads, .. }, line) = (order, Line::default());
-        let (job, line, was_binned) = worker::run(py, threads, move |caller| {
-            line.connect(&caller);
-            let mut job = prepare(recipe, start.map(Arc::unwrap_or_clone), &line)?;
+        let (JobConfig { loss, measures, first_measure, threads, .. }, slot) =
+            (config, CallerSlot::default());
+        let (job, slot, was_binned) = worker::run(py, threads, move |caller| {
+            slot.connect(&caller);
+            let mut job = prepare(recipe, start.map(Arc::unwrap_or_clone), &slot)?;
             job.skip_evaluations();
             let was_binned = job.is_binned();
             for (i, function) in measures.into_iter().map(Arc::new).enumerate() {
-                let measure = Arc::new(PythonMetric::new(function, line.clone(), loss.is_some()));
+                let measure = Arc::new(PythonMetric::new(function, slot.clone(), loss.is_some()));
                 match first_measure == Some(i) {
                     true => job.add_first_measure(measure),
                     false => job.add_measure(measure),
                 }
             }
             if let Some(loss) = loss {
-                job.set_loss(Arc::new(PythonLoss::new(Arc::new(loss), line.clone(), &job)));
+                job.set_loss(Arc::new(PythonLoss::new(Arc::new(loss), slot.clone(), &job)));
             }
             job.tune(&caller.interrupt, |_| {})?;
-            Ok((job, line, was_binned))
+            Ok((job, slot, was_binned))
         })?;
         warn(py, job.warnings())?;
         // The command always shows the reason. Here only a guess is worth a word.
         if let Some(guess @ ObjectiveReason::FewWholeNumbers(_)) = job.objective_reason() {
             warn(py, [message!("the objective is {}, because {}", job.params().objective, guess)])?;
         }
-        Ok(Self { job, threads, line, was_binned })
+        Ok(Self { job, threads, slot, was_binned })
     }
 
     fn run<T: Send + 'static>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&tallyboost::Job, &Caller) -> tallyboost::Result<T> + Send + 'static,
+        work: impl FnOnce(&Job, &Caller) -> tallyboost::Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let (job, line) = (self.job.clone(), self.line.clone());
+        let (job, slot) = (self.job.clone(), self.slot.clone());
         worker::run(py, self.threads, move |caller| {
-            line.connect(&caller);
+            slot.connect(&caller);
             work(&job, &caller)
         })
     }
 }
 
 #[pymethods]
-impl Job {
+impl PyJob {
     #[new]
     fn new(
         py: Python<'_>,
         table: &Table,
-        order: Order,
+        config: JobConfig,
         validation: Vec<PyRef<'_, Table>>,
         start: Option<&Model>,
     ) -> PyResult<Self> {
         let dataset = Arc::clone(&table.0);
         let validation: Vec<_> = validation.iter().map(|set| set.0.table().clone()).collect();
-        Self::make(py, order, start, move |recipe, start, _| {
+        Self::make(py, config, start, move |recipe, start, _| {
             let mut job = match start {
-                Some(model) => {
-                    tallyboost::Job::continuing(dataset.table().clone(), &recipe, model)?
-                }
+                Some(model) => Job::continuing(dataset.table().clone(), &recipe, model)?,
                 None => dataset.job(&recipe)?,
             };
             validation.into_iter().try_for_each(|table| job.validate_on(table))?;
@@ -187,23 +191,28 @@ impl Job {
         })
     }
 
-    /// `sources` are the training rows and then the validation sets.
     #[staticmethod]
     fn streaming(
         py: Python<'_>,
-        sources: (Source, Vec<Source>),
-        order: Order,
+        rows: BatchSource,
+        config: JobConfig,
+        validation: Vec<BatchSource>,
         start: Option<&Model>,
         memory_limit: Option<String>,
         temp_dir: Option<PathBuf>,
     ) -> PyResult<Self> {
-        Self::make(py, order, start, move |recipe, start, line| {
-            let ((training, validation), mut storage) = (sources, StorageOptions::default());
+        let mut storage = StorageOptions::default();
+        storage.temp_dir = temp_dir;
+        storage.has_own_loss = config.loss.is_some();
+        storage.has_own_metric = !config.measures.is_empty();
+        storage.skips_evaluations = true;
+        Self::make(py, config, start, move |recipe, start, slot| {
             memory_limit.iter().try_for_each(|size| storage.limit_memory(size))?;
-            storage.temp_dir = temp_dir;
-            let mut job =
-                tallyboost::Job::streaming(training.open(line)?, &recipe, &storage, start)?;
-            validation.into_iter().try_for_each(|set| job.validate_on_batches(set.open(line)?))?;
+            for set in validation {
+                storage.validation.push(set.open(slot)?);
+            }
+            let mut job = Job::streaming(rows.open(slot)?, &recipe, &storage, start)?;
+            storage.validation.into_iter().try_for_each(|set| job.validate_on_batches(set))?;
             Ok(job)
         })
     }
@@ -213,13 +222,13 @@ impl Job {
     fn on_cluster(
         py: Python<'_>,
         ask: Py<PyAny>,
-        order: Order,
+        config: JobConfig,
         validation: Vec<String>,
         start: Option<&Model>,
     ) -> PyResult<Self> {
-        Self::make(py, order, start, move |recipe, start, line| {
-            let cluster = Arc::new(PythonCluster(Arc::new(ask), line.clone()));
-            let mut job = tallyboost::Job::on_cluster(cluster, &recipe, start)?;
+        Self::make(py, config, start, move |recipe, start, slot| {
+            let cluster = Arc::new(PythonCluster(Arc::new(ask), slot.clone()));
+            let mut job = Job::on_cluster(cluster, &recipe, start)?;
             (1..)
                 .zip(&validation)
                 .try_for_each(|(set, name)| job.validate_on_cluster(name, set))?;

@@ -91,12 +91,13 @@ class Worker:
 @final
 class Job:
     def __new__(
-        cls, table: Table, order: _Request, validation: list[Table], start: Model | None
+        cls, table: Table, config: _Request, validation: list[Table], start: Model | None
     ) -> Job: ...
     @staticmethod
     def streaming(
-        sources: tuple[_Source, Sequence[_Source]],
-        order: _Request,
+        rows: _Source,
+        config: _Request,
+        validation: Sequence[_Source],
         start: Model | None,
         memory_limit: str | None,
         temp_dir: FilePath | None,
@@ -104,7 +105,7 @@ class Job:
     @staticmethod
     def on_cluster(
         ask: Callable[[bytes], list[bytes] | None],
-        order: _Request,
+        config: _Request,
         validation: list[str],
         start: Model | None,
     ) -> Job: ...

@@ -74,20 +74,19 @@ class Dataset:
         self._has_sizes = group is not None and not isinstance(group, str)
         self._prepared: tuple[Table, Header] | None = None
 
-    def _for_training(self, threads: int, more: Mapping[str, Values]) -> "tuple[Table, Header]":
-        """The table, with `more` columns. Without any, it is kept, and so are its bins."""
-        if self._prepared and not more:
+    def _for_training(self, threads: int) -> "tuple[Table, Header]":
+        """The table, which is kept, and so are its bins."""
+        if self._prepared:
             return self._prepared
         frame = Frame(self._X, self._reading, threads=threads)
         columns: dict[str, Value] = {
             job: features_named(chosen, frame.names, job) for job, chosen in self._types.items()
         }
         columns["target"] = frame.add_labels(self._y)
-        columns |= {job: frame.add(job, values) for job, values in {**self._roles, **more}.items()}
-        prepared = frame.table(), Header(columns, frame.names, frame.is_sparse, dict(self._reading))
-        if not more:
-            self._prepared = prepared
-        return prepared
+        columns |= {job: frame.add(job, values) for job, values in self._roles.items()}
+        header = Header(columns, frame.names, frame.is_sparse, dict(self._reading))
+        self._prepared = frame.table(), header
+        return self._prepared
 
     def __getstate__(self) -> dict[str, object]:
         """Pickles the data without its bins."""
@@ -104,6 +103,11 @@ class Dataset:
         other._X, other._y, other._roles, other._prepared = X, y, dict(roles), None
         return other
 
+    def _folded_by(self, **keys: Values) -> "Dataset":
+        """The same rows, with those of `fold_by` and `time_by` that are given."""
+        given = {job: values for job, values in keys.items() if values is not None}
+        return self._with(self._X, self._y, self._roles | given) if given else self
+
     def _read_with(self, reading: Mapping[str, Value]) -> "Dataset":
         """The same rows, with these reading options where it has none of its own."""
         if reading.keys() <= self._reading.keys():
@@ -114,7 +118,7 @@ class Dataset:
 
     def _weighted(self) -> "Dataset":
         """The same rows with weights of 1, which gives those of a validation set a column."""
-        ones = np.ones(self._for_training(0, {})[0].rows)
+        ones = np.ones(self._for_training(0)[0].rows)
         return self._with(self._X, self._y, self._roles | {"weight": ones})
 
     def _like(self, label: str, training: "Header", threads: int) -> Table:

@@ -16,7 +16,7 @@ from ._model import Model
 from ._params import flag, number, own_names, settings, thread_count
 from ._sources import InMemory, Source, Streamed, is_streamed
 from ._stopping import stopping_of
-from ._types import History, Params, Values
+from ._types import History, Params
 
 
 class Run:
@@ -28,7 +28,7 @@ class Run:
         validation: The sets to score after every round, by name.
         callbacks: What to call after every round.
         start: A model to add rounds to.
-        folds: The number of folds, and the values that they go by.
+        folds: The number of folds, to cross-validate.
         task: The objective, if none is named. With a custom loss, it says what the labels are.
         source: Where the rows of `data` and `validation` are, if not in this process.
     """
@@ -41,7 +41,7 @@ class Run:
         validation: Mapping[str, Dataset] | None = None,
         callbacks: Iterable[Callback] | None = None,
         start: Model | None = None,
-        folds: tuple[int, Mapping[str, Values]] | None = None,
+        folds: int | None = None,
         task: str | None = None,
         source: Source | None = None,
     ) -> None:
@@ -67,12 +67,10 @@ class Run:
         limit, folder = own.pop("memory_limit", None), own.pop("temp_dir", None)
         if source and limit is not None:
             raise ParameterError("memory_limit is for one process; Dask's workers have their own")
-        streams = any(is_streamed(each, bool(folds)) for each in (data, *validation.values()))
+        streams = any(is_streamed(each) for each in (data, *validation.values()))
         if not source and (limit is not None or streams):
-            if folds:
-                raise ParameterError("cv needs all rows in one table, and takes no memory_limit")
             source = Streamed(data, validation, limit, folder)
-        source = source or InMemory(data, validation, self.threads, folds[1] if folds else {})
+        source = source or InMemory(data, validation, self.threads)
         training = source.header
         categorical = features_named(
             own.pop("categorical_feature", None), training.names, "categorical_feature"
@@ -82,7 +80,7 @@ class Run:
         # An array's columns stand for the features of a model that is continued.
         is_unnamed = start and set(start.feature_names).isdisjoint(training.names)
         features = start.feature_names if start and is_unnamed else training.features
-        order = {
+        config = {
             "fold_by": None,
             "time_by": None,
             **training.columns,
@@ -102,10 +100,10 @@ class Run:
             "settings": settings(own, features),
             "task": task,
             "loss": loss and custom_loss(loss),
-            "folds": folds[0] if folds else 5,
+            "folds": folds,
             "threads": self.threads,
         }
-        self.job = source.job(order, start._core if start else None)
+        self.job = source.job(config, start._core if start else None)
         self.params = self.job.params
         if self.job.has_holdout:
             self.sets = _distinct(["holdout", *self.sets])

@@ -8,13 +8,14 @@ from typing import Protocol
 from . import _core
 from ._dataset import Dataset, Header
 from ._errors import DataError, ParameterError
-from ._types import FilePath, Params, Value, Values
+from ._frames import ROLES
+from ._types import FilePath, Params, Value
 
 
 class Batches:
     """Rows that come a batch at a time, to give in place of `X`.
 
-    Training goes through them about seven times, and must get the same batches each time.
+    Training goes through them seven times or more, and must get the same batches each time.
     A batch is a `Dataset`, an `(X, y)` pair, or a table with the columns that `y`, `weight` and the
     like name. Each query must lie whole in one batch.
 
@@ -41,7 +42,7 @@ class Source(Protocol):
 
     header: Header
 
-    def job(self, order: Params, start: _core.Model | None) -> _core.Job:
+    def job(self, config: Params, start: _core.Model | None) -> _core.Job:
         """Checks and encodes the rows, and runs the search of the `auto` preset."""
 
 
@@ -51,30 +52,23 @@ def lacks_weights(data: Dataset, validation: Mapping[str, Dataset]) -> bool:
     return data._roles["weight"] is None and any(weighted)
 
 
-def is_streamed(data: Dataset, needs_table: bool) -> bool:
-    """Whether the rows are not one table. A folder is read as one only if that is needed."""
-    is_folder = _is_path(data) and Path(data._X).is_dir()
-    return isinstance(data._X, Batches) or (is_folder and not needs_table)
+def is_streamed(data: Dataset) -> bool:
+    """Whether the rows are batches or a folder, and so not one table."""
+    return isinstance(data._X, Batches) or (_is_path(data) and Path(data._X).is_dir())
 
 
 class InMemory:
     """One table per set."""
 
-    def __init__(
-        self,
-        data: Dataset,
-        validation: Mapping[str, Dataset],
-        threads: int,
-        more: Mapping[str, Values],
-    ) -> None:
-        """Makes the tables, that of the training rows with `more` columns."""
+    def __init__(self, data: Dataset, validation: Mapping[str, Dataset], threads: int) -> None:
+        """Makes the tables."""
         data = data._weighted() if lacks_weights(data, validation) else data
-        self._table, self.header = data._for_training(threads, more)
+        self._table, self.header = data._for_training(threads)
         self._sets = [each._like(name, self.header, threads) for name, each in validation.items()]
 
-    def job(self, order: Params, start: _core.Model | None) -> _core.Job:
+    def job(self, config: Params, start: _core.Model | None) -> _core.Job:
         """As `Source.job`."""
-        return _core.Job(self._table, order, self._sets, start)
+        return _core.Job(self._table, config, self._sets, start)
 
 
 class Streamed:
@@ -94,13 +88,13 @@ class Streamed:
         if first is None:
             raise DataError("X: there are no batches")
         first = first._weighted() if lacks_weights(first, validation) else first
-        self.header = first._for_training(0, {})[1]
+        self.header = first._for_training(0)[1]
 
-    def job(self, order: Params, start: _core.Model | None) -> _core.Job:
+    def job(self, config: Params, start: _core.Model | None) -> _core.Job:
         """As `Source.job`."""
         sets = [self._source(name, each) for name, each in self._validation.items()]
-        sources = self._source("X", self._data), sets
-        return _core.Job.streaming(sources, order, start, self._limit, self._temp_dir)
+        rows = self._source("X", self._data)
+        return _core.Job.streaming(rows, config, sets, start, self._limit, self._temp_dir)
 
     def _source(self, name: str, data: Dataset) -> Value:
         data = data._read_with(self.header.reading)
@@ -133,11 +127,13 @@ def _batches(data: Dataset) -> Iterator[Dataset]:
         )
     for batch in data._X:
         if isinstance(batch, Dataset):
-            if any(each is not None for each in (*named, *data._types.values())):
+            own = (data._y, *(data._roles[job] for job in ROLES), *data._types.values())
+            if any(each is not None for each in own):
                 raise ParameterError("a batch is a Dataset, so give it y, drop and the like itself")
             if batch._has_sizes:
                 raise ParameterError("in a batch, give each row's query as qid, in place of group")
-            yield batch._read_with(data._reading)
+            fold_keys = {job: name for job, name in data._roles.items() if job not in ROLES}
+            yield batch._read_with(data._reading)._folded_by(**fold_keys)
         elif isinstance(batch, tuple) and len(batch) != 2:
             raise DataError(f"a batch has {len(batch)} parts; give (X, y), or a Dataset for more")
         else:

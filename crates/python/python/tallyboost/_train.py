@@ -75,7 +75,7 @@ def train(
         DataError: If a value does not fit its column or its job.
         TrainingError: If the numbers overflow.
     """
-    dataset, params = _arguments(params, X, y, num_boost_round, early_stopping_rounds, data)
+    dataset, params = dataset_and_params(params, X, y, num_boost_round, early_stopping_rounds, data)
     given = [valid_sets] if isinstance(valid_sets, Dataset) else valid_sets or ()
     sets = [each if isinstance(each, Dataset) else Dataset(*each) for each in given]
     validation = named_sets(sets, valid_names, "valid")
@@ -138,10 +138,13 @@ def cv(
         callbacks: As in `train`. They get the first metric's mean, on a set called `cv`.
         **data: Further arguments of `Dataset`.
     """
-    dataset, params = _arguments(params, X, y, num_boost_round, early_stopping_rounds, data)
-    keys = {"fold_by": fold_by, "time_by": time_by}
-    keys = {job: values for job, values in keys.items() if values is not None}
-    run = Run(params, dataset, callbacks=callbacks, folds=(nfold, keys))
+    dataset, params = dataset_and_params(params, X, y, num_boost_round, early_stopping_rounds, data)
+    dataset = dataset._folded_by(fold_by=fold_by, time_by=time_by)
+    return cross_validate(Run(params, dataset, callbacks=callbacks, folds=nfold))
+
+
+def cross_validate(run: Run) -> CrossValidation:
+    """Trains and scores the folds of a run."""
     with run.closing():
         rounds, curve, folds, measured = run.job.cross_validate(
             run.after_round if run.callbacks else None
@@ -178,9 +181,10 @@ def starting_model(given: Value) -> Model | None:
     return load(model)
 
 
-def _arguments(
+def dataset_and_params(
     params: Params, X: Data, y: Values, rounds: int | None, patience: int | None, data: Params
 ) -> tuple[Dataset, Params]:
+    """The rows and the parameters that the arguments of `train` or `cv` stand for."""
     if unknown := sorted(data.keys() - {*inspect.signature(Dataset).parameters, *READING}):
         advice = "put it in params" if _core.own_name(unknown[0]) else _ELSEWHERE.get(unknown[0])
         raise ParameterError(f"there is no argument {unknown[0]}{'; ' + advice if advice else ''}")

@@ -10,7 +10,7 @@ use super::curve::{self, best_mean, scored_rounds};
 use super::space::{Hyperparameter, SearchPoint, SearchSpace, rounded};
 use super::{Search, Trial, TrialRunner};
 use crate::prepare::plan::TrainingPlan;
-use crate::runtime::memory::Growth;
+use crate::runtime::memory::TreeGuard;
 use crate::{Error, Interrupt, Result};
 
 /// The work for the search: that of this many rounds of the first trial, within bounds.
@@ -231,7 +231,7 @@ impl<'a> Searcher<'a> {
     /// One run's losses, and its work.
     fn run(&self, dataset: &Dataset, params: &Params) -> Result<(EarlyStopping, f64)> {
         let mut trainer = self.runner.start(dataset, params)?;
-        let (mut stopping, mut growth) = (curve::stopping(), Growth::default());
+        let (mut stopping, mut growth) = (curve::stopping(), TreeGuard::default());
         for rounds in scored_rounds(params.rounds) {
             while trainer.model().rounds() < rounds && trainer.step()? {
                 growth.check(trainer.tree_bytes())?;

@@ -14,12 +14,18 @@ pub trait Batches: Send + Sync {
     /// What stands for it in messages.
     fn name(&self) -> String;
 
-    /// Passes the same tables to `visit` each time, in the same order. They should have at most `rows`
+    /// Starts from the first of the same tables each time, in the same order. They should have at most `rows`
     /// rows, or they are cut up. Unless they come from a [`Reader`], each query lies whole in one.
     ///
     /// # Errors
-    /// If the source or `visit` fails.
-    fn replay(&self, rows: usize, visit: &mut dyn FnMut(Table) -> Result<()>) -> Result<()>;
+    /// If the source cannot be opened.
+    fn batches(&self, rows: usize) -> Result<Box<dyn Iterator<Item = Result<Table>> + '_>>;
+}
+
+impl std::fmt::Debug for dyn Batches {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.name())
+    }
 }
 
 impl Batches for Table {
@@ -27,8 +33,8 @@ impl Batches for Table {
         file_name(self)
     }
 
-    fn replay(&self, _: usize, visit: &mut dyn FnMut(Table) -> Result<()>) -> Result<()> {
-        visit(self.clone())
+    fn batches(&self, _: usize) -> Result<Box<dyn Iterator<Item = Result<Table>> + '_>> {
+        Ok(Box::new(std::iter::once(Ok(self.clone()))))
     }
 }
 
@@ -59,21 +65,6 @@ impl Files {
         )?;
         Ok(Self { path: path.into(), folder, options: options.clone() })
     }
-
-    /// Up to `rows` rows of the first file, to see its columns.
-    ///
-    /// # Errors
-    /// If they cannot be read.
-    pub fn first(&self, rows: usize) -> Result<Table> {
-        Ok(self.reader()?.batches(rows).next().expect("there is always a first batch")?)
-    }
-
-    fn reader(&self) -> tables::Result<Reader> {
-        match &self.folder {
-            Some(folder) => folder.reader(&self.options),
-            None => Reader::open(&self.path, &self.options),
-        }
-    }
 }
 
 impl Batches for Files {
@@ -81,8 +72,12 @@ impl Batches for Files {
         self.path.display().to_string()
     }
 
-    fn replay(&self, rows: usize, visit: &mut dyn FnMut(Table) -> Result<()>) -> Result<()> {
-        self.reader()?.batches(rows).try_for_each(|batch| visit(batch?))
+    fn batches(&self, rows: usize) -> Result<Box<dyn Iterator<Item = Result<Table>> + '_>> {
+        let reader = match &self.folder {
+            Some(folder) => folder.reader(&self.options)?,
+            None => Reader::open(&self.path, &self.options)?,
+        };
+        Ok(Box::new(reader.batches(rows).map(|batch| Ok(batch?))))
     }
 }
 
@@ -95,7 +90,8 @@ pub(crate) fn recut(
 ) -> Result<()> {
     // The last query of a file's batch, which the next may go on with.
     let mut held: Option<Table> = None;
-    source.replay(rows, &mut |mut table| {
+    for table in source.batches(rows)? {
+        let mut table = table?;
         if let Some(earlier) = held.take() {
             match file_name(&earlier) == file_name(&table) {
                 true => table = earlier.followed_by(table)?,
@@ -104,7 +100,8 @@ pub(crate) fn recut(
         }
         let (all, from_file) = (table.rows(), table.format().is_some());
         if all == 0 || (all <= rows && (roles.group.is_none() || !from_file)) {
-            return visit(table);
+            visit(table)?;
+            continue;
         }
         let queries = group_column(&table, roles)?.map(|column| column.text()).transpose()?;
         let starts_query = |&row: &usize| queries.as_ref().is_none_or(|it| it[row - 1] != it[row]);
@@ -123,7 +120,6 @@ pub(crate) fn recut(
             visit(part(start..end)?)?;
             start = end;
         }
-        Ok(())
-    })?;
+    }
     held.map_or(Ok(()), visit)
 }

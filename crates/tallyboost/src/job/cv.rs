@@ -9,7 +9,7 @@ use messages::Opt;
 use super::Job;
 use super::evaluate::scan_scores;
 use crate::error::ensure;
-use crate::runtime::memory::Growth;
+use crate::runtime::memory::TreeGuard;
 use crate::{Evaluation, Folds, Result, Warning};
 
 /// The outcome of [`Job::cross_validate`].
@@ -146,7 +146,7 @@ impl Job {
         };
         let mut followed: Vec<_> = self.followed_metrics().into_iter().map(mean_curve).collect();
 
-        let (mut growth, mut timed_out) = (Growth::default(), false);
+        let (mut growth, mut timed_out) = (TreeGuard::default(), false);
         for rounds in 1..=most_rounds {
             trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
             if let Some(job) = self.rescaled(&trainers[0], &folds[0].dataset)? {

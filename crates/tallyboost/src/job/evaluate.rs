@@ -33,8 +33,8 @@ impl Job {
         metrics: &[Metric],
         values: impl FnOnce(&[Metric]) -> Vec<Value>,
     ) -> Evaluation {
-        let gathers = metrics.iter().any(Metric::sorts_scores);
-        let refusal = if gathers { self.reserve_sorting(rows).err() } else { None };
+        let rankings = metrics.iter().filter(|metric| metric.sorts_scores()).count();
+        let refusal = if rankings > 0 { self.reserve_sorting(rows, rankings).err() } else { None };
         let refusal_of = |metric: &Metric| refusal.as_ref().filter(|_| metric.sorts_scores());
         let allowed: Vec<_> =
             metrics.iter().filter(|it| refusal_of(it).is_none()).cloned().collect();
@@ -55,7 +55,8 @@ impl Job {
         let (Some(rows), Some(power)) = (&self.calibration, self.plan.interval_power()) else {
             return Ok(());
         };
-        self.reserve_scan(rows.len())?;
+        let workload = Workload { predicted_rows: rows.len(), ..Workload::default() };
+        self.training.reserve(workload, &self.plan)?;
         let scan = Scan::Predictions(Arc::new(model.clone()));
         let ScanOutput::Predictions { labels, predictions } = rows.scan(scan)? else {
             return Err(unexpected_reply());
@@ -66,8 +67,8 @@ impl Job {
         Ok(())
     }
 
-    /// Refuses to gather the scores of so many rows for a metric like AUC.
-    fn reserve_sorting(&self, rows: usize) -> Result<()> {
+    /// Refuses to gather the scores of so many rows for so many metrics like AUC.
+    fn reserve_sorting(&self, rows: usize, metrics: usize) -> Result<()> {
         let is_cheap = rows * outputs(self.params(), self.target()) <= MOST_GATHERED;
         ensure!(
             is_cheap || self.training.is_resident() || !self.plan.recipe.metrics.is_empty(),
@@ -75,11 +76,8 @@ impl Job {
             "it holds a score for each of {rows} rows in memory, so it is computed only if {} names it",
             Opt::Metric
         );
-        self.reserve_scan(rows)
-    }
-
-    fn reserve_scan(&self, rows: usize) -> Result<()> {
-        self.training.reserve(Workload { runs: 0, gathered_rows: rows as u64 }, &self.plan)
+        let workload = Workload { ranked_rows: metrics * rows, ..Workload::default() };
+        self.training.reserve(workload, &self.plan)
     }
 }
 

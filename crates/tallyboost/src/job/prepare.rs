@@ -9,7 +9,7 @@ use super::Job;
 use super::validation::ValidationSet;
 use crate::input::rows::{EncodedRows, rows_with_weight};
 use crate::prepare::plan::TrainingPlan;
-use crate::shards::spill::Local;
+use crate::shards::spill::LocalCluster;
 use crate::shards::{Cluster, Driver, ShardSource};
 use crate::source::memory::TableSource;
 use crate::source::{self, RowSource};
@@ -62,7 +62,7 @@ impl Job {
         start: Option<Model>,
     ) -> Result<Self> {
         let plan = TrainingPlan::new(recipe, start)?;
-        let local = Arc::new(Local::new(rows, &plan, storage)?);
+        let local = Arc::new(LocalCluster::new(rows, &plan, storage)?);
         Self::prepare_shards(Driver::new(local.clone(), Some(local)), plan)
     }
 

@@ -9,7 +9,7 @@ use super::Job;
 use super::evaluate::scan_scores;
 use crate::prepare::plan::TrainingPlan;
 use crate::prepare::resume::unsaved;
-use crate::runtime::memory::Growth;
+use crate::runtime::memory::TreeGuard;
 use crate::source::RowSet;
 use crate::{Evaluation, Interrupt, Result, Score, Warning};
 
@@ -122,7 +122,7 @@ impl Job {
         self.validate(&mut trainer)?;
         trainer.stop_on(Arc::clone(&interrupt.0));
 
-        let (mut ending, mut growth) = (Ending::default(), Growth::default());
+        let (mut ending, mut growth) = (Ending::default(), TreeGuard::default());
         while !ending.stopped && !ending.timed_out {
             let stepped = growth.check(trainer.tree_bytes()).and_then(|()| Ok(trainer.step()?));
             let progress = Progress { trainer: &trainer, plan: &self.plan };

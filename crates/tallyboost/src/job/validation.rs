@@ -114,15 +114,18 @@ impl Job {
 
     /// Refuses so many `runs` at once if they cannot fit. Each scores `held_out` of the training rows.
     pub(super) fn reserve_runs(&self, runs: usize, held_out: usize) -> Result<()> {
-        let sorts_scores = self.watched().iter().any(|(_, metric)| metric.sorts_scores());
-        let gathers = sorts_scores || !self.measures.is_empty();
-        let sets = self.validation.iter().filter(|set| gathers || set.rows.is_resident());
-        let mut rows: usize = sets.map(|set| set.rows.len()).sum();
-        if !self.training.is_resident() {
-            let gathers_all = self.loss.as_ref().is_some_and(|loss| loss.needs_all_rows());
-            rows += if gathers_all { self.rows() } else { held_out * usize::from(gathers) };
-        }
-        self.training.reserve(Workload { runs, gathered_rows: rows as u64 }, &self.plan)
+        let sets = self.validation.iter().map(|set| set.rows.len());
+        let scored = sets.clone().fold(held_out, usize::max);
+        let rankings = self.watched().iter().filter(|(_, metric)| metric.sorts_scores()).count();
+        let needs_all_rows = self.loss.as_ref().is_some_and(|loss| loss.needs_all_rows());
+        let workload = Workload {
+            runs,
+            validation_rows: sets.sum(),
+            ranked_rows: rankings * scored,
+            predicted_rows: if self.measures.is_empty() { 0 } else { scored },
+            loss_rows: if needs_all_rows { self.rows() } else { 0 },
+        };
+        self.training.reserve(workload, &self.plan)
     }
 
     pub(super) fn check_early_stopping(&self) -> Result<()> {

@@ -4,7 +4,8 @@
 
 use std::path::Path;
 
-use gbm::{Params, Target};
+use gbm::{MAX_OUTPUTS, Params, Target};
+use messages::{Message, Opt, message};
 use tables::{Columns, ReadOptions};
 
 use crate::{Error, Result};
@@ -15,32 +16,37 @@ const NOTABLE: u64 = 32 << 20;
 const FEATURE: u64 = 700;
 /// Per row of a run, for its rounded gradients and its node.
 const ROW: u64 = 12;
-/// The trainer refuses more outputs, whatever the memory.
-const MOST_OUTPUTS: u64 = 10_000;
 
 /// Refuses to go on if the process cannot take `bytes` more.
-pub(crate) fn require(bytes: u64, what: impl FnOnce() -> String) -> Result<()> {
+fn require(bytes: u64, what: impl FnOnce() -> Message) -> Result<()> {
     match (bytes >= NOTABLE).then(room).flatten() {
         Some((room, bound)) if room < bytes => {
-            Err(Error::OutOfMemory { what: what().into(), bytes, room, bound })
+            Err(Error::OutOfMemory { what: what(), bytes, room, bound })
         }
         _ => Ok(()),
     }
 }
 
 pub(crate) fn require_features(width: usize) -> Result<()> {
-    require(width as u64 * FEATURE, || format!("{width} features (renumber or hash them to fewer)"))
+    require(width as u64 * FEATURE, || {
+        message!("{width} features (renumber or hash them to fewer)")
+    })
 }
 
 /// Refuses to read a whole file that is larger than memory.
 ///
 /// # Errors
 /// [`Error::OutOfMemory`].
-#[doc(hidden)]
 pub fn require_room_for(path: &Path, options: &ReadOptions) -> Result<()> {
     let reads_all = matches!(&options.columns, Columns::Except(names) if names.is_empty());
     let bytes = path.metadata().map_or(0, |file| if reads_all { file.len() } else { 0 });
-    require(bytes, || format!("the rows of {} (--memory-limit keeps them on disk)", path.display()))
+    require(bytes, || {
+        message!(
+            "the rows of {} ({} keeps them on disk)",
+            path.display().to_string(),
+            Opt::MemoryLimit
+        )
+    })
 }
 
 pub(crate) fn outputs(params: &Params, target: &Target) -> usize {
@@ -56,22 +62,23 @@ pub(crate) fn numbers_per_output(params: &Params) -> u32 {
 
 /// Refuses to train on so many rows at once, if their state and `more` bytes cannot fit.
 pub(crate) fn require_rows(rows: u64, params: &Params, target: &Target, more: u64) -> Result<()> {
-    let outputs = outputs(params, target) as u64;
-    let per_output = 8 * u64::from(numbers_per_output(params));
-    let bytes = if outputs > MOST_OUTPUTS { 0 } else { more + rows * (ROW + outputs * per_output) };
+    let outputs = outputs(params, target);
+    let per_row = ROW + 8 * outputs as u64 * u64::from(numbers_per_output(params));
+    // The trainer's own refusal of too many outputs says more.
+    let bytes = if outputs > MAX_OUTPUTS { 0 } else { more + rows * per_row };
     require(bytes, || {
-        format!("{rows} rows of {outputs} outputs (--memory-limit keeps rows on disk)")
+        message!("{rows} rows of {outputs} outputs ({} keeps rows on disk)", Opt::MemoryLimit)
     })
 }
 
 /// Watches a model grow, so that a run ends with an error while there is room to save it.
 #[derive(Default)]
-pub(crate) struct Growth {
+pub(crate) struct TreeGuard {
     /// The bytes of the trees after the last round, and when the system was last asked.
     last: Option<[usize; 2]>,
 }
 
-impl Growth {
+impl TreeGuard {
     pub fn check(&mut self, bytes: usize) -> Result<()> {
         let [before, asked] = self.last.unwrap_or([bytes; 2]);
         let is_due = bytes - asked >= NOTABLE as usize / 4;
@@ -82,9 +89,11 @@ impl Growth {
     }
 }
 
+/// The bytes that the process holds in memory.
 pub(crate) fn resident() -> Result<f64> {
-    let unknown = || Error::Options("--memory-limit cannot measure memory on this system".into());
-    memory_stats::memory_stats().map(|stats| stats.physical_mem as f64).ok_or_else(unknown)
+    let unknown = || message!("{} cannot measure memory on this system", Opt::MemoryLimit);
+    let stats = memory_stats::memory_stats().ok_or_else(|| Error::Unsupported(unknown()))?;
+    Ok(stats.physical_mem as f64)
 }
 
 /// How much more the process could take if it were alone, and what sets that bound. Only Linux tells:

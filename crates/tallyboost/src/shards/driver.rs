@@ -8,7 +8,7 @@ use gbm::backend::remote;
 
 use super::Cluster;
 use super::protocol::{Read, Reply, ReplyBody, Request, RequestBody};
-use super::spill::{Budget, Local};
+use super::spill::{Budget, LocalCluster};
 use crate::source::scan::unexpected_reply;
 use crate::{Error, Result};
 
@@ -18,13 +18,13 @@ const WORKING_BYTES: usize = 512 << 20;
 pub(crate) struct Driver {
     cluster: Arc<dyn Cluster>,
     /// The cluster again, if it is this process.
-    pub local: Option<Arc<Local>>,
+    pub local: Option<Arc<LocalCluster>>,
     /// For each set that is binned, the request that did it, and the rows that it read.
     binned: Mutex<BTreeMap<usize, (Read, u64)>>,
 }
 
 impl Driver {
-    pub fn new(cluster: Arc<dyn Cluster>, local: Option<Arc<Local>>) -> Arc<Self> {
+    pub fn new(cluster: Arc<dyn Cluster>, local: Option<Arc<LocalCluster>>) -> Arc<Self> {
         Arc::new(Self { cluster, local, binned: Mutex::default() })
     }
 

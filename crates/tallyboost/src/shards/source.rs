@@ -155,7 +155,7 @@ impl RowSource for ShardSource {
     }
 
     fn levels(&mut self, findings: &Findings, plan: &TrainingPlan) -> Result<Option<Levels>> {
-        self.driver.budget(|budget| budget.see(findings, plan))?;
+        self.driver.budget(|budget| budget.note_findings(findings, plan))?;
         let mut levels = findings.census.as_ref().and_then(|census| census.without_levels());
         if let (Some(census), None) = (&findings.census, &levels) {
             let pass =
@@ -191,7 +191,7 @@ impl RowSource for ShardSource {
             training,
             holdout: split.as_ref().and_then(RowSplit::holdout),
         });
-        self.driver.budget(|budget| budget.plan_training(&binning))?;
+        self.driver.budget(|budget| budget.plan_training(&binning.cuts))?;
         let all = self.bin(&binning, plan)?;
         let set = |filter, rows| -> Arc<dyn RowSet> {
             Arc::new(ShardSet { source: self.clone(), binning: Arc::clone(&binning), filter, rows })
@@ -233,8 +233,9 @@ impl RowSet for ShardSet {
 
     fn reserve(&self, workload: Workload, plan: &TrainingPlan) -> Result<()> {
         let (params, target) = (&plan.params, &plan.input.target);
-        require_rows(workload.gathered_rows, params, target, 0)?;
-        self.source.driver.budget(|budget| budget.reserve(workload))
+        let gathered = workload.ranked_rows.max(workload.predicted_rows).max(workload.loss_rows);
+        require_rows(gathered as u64, params, target, 0)?;
+        self.source.driver.local.as_ref().map_or(Ok(()), |local| local.reserve(workload))
     }
 
     fn bin(&self, plan: &TrainingPlan) -> Result<Dataset> {

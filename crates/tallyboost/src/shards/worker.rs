@@ -10,7 +10,7 @@ use tables::Table;
 
 use super::pass::{BinReport, Binning, HOLDOUT_SET, Pass, RowsBefore, TRAINING_SET};
 use super::protocol::{Read, Reply, ReplyBody, Request, RequestBody};
-use super::spill::{Buffers, Spill, Stored};
+use super::spill::{PagedShard, ShardCache, SpareBuffers};
 use crate::input::batches::recut;
 use crate::input::rows::{EncodedRows, drop_zero_weights};
 use crate::runtime::memory::require_rows;
@@ -22,9 +22,9 @@ pub struct Worker {
     /// By set and number.
     partitions: BTreeMap<(usize, usize), Partition>,
     /// The shards' place on disk, if they may not all stay in memory.
-    pub(crate) spill: Option<Spill>,
+    pub(crate) cache: Option<ShardCache>,
     /// Each thread that works on shards brings them into buffers of its own.
-    buffers: Vec<Buffers>,
+    buffers: Vec<SpareBuffers>,
 }
 
 struct Partition {
@@ -34,7 +34,7 @@ struct Partition {
 
 struct Binned {
     binning: Arc<Binning>,
-    shards: Vec<Stored>,
+    shards: Vec<PagedShard>,
     start: RowsBefore,
     rows: u64,
     /// The size of the batches that the shards were made from.
@@ -66,7 +66,7 @@ impl Worker {
     }
 
     fn read(&mut self, read: &Read) -> Result<Reply> {
-        self.make_room()?;
+        self.evict()?;
         let mut reply = Reply::default();
         let partitions = self.partitions.range_mut((read.set, 0)..=(read.set, usize::MAX));
         for (&(_, number), partition) in partitions {
@@ -77,11 +77,11 @@ impl Worker {
                 (Pass::Bin(_), Some(binned)) => {
                     (binned.rows, ReplyBody::Binned(binned.report.clone()))
                 }
-                _ => partition.read(read, start, self.spill.as_mut())?,
+                _ => partition.read(read, start, self.cache.as_mut())?,
             };
             reply.merge(Reply { rows, partition_rows: [(number, rows)].into(), body })?;
         }
-        if let (Pass::Bin(binning), None) = (&read.pass, &self.spill) {
+        if let (Pass::Bin(binning), None) = (&read.pass, &self.cache) {
             require_rows(reply.rows, &binning.params, &binning.input.target, 0)?;
         }
         Ok(reply)
@@ -89,7 +89,7 @@ impl Worker {
 
     fn boost(&mut self, sets: &[usize], request: &remote::Request) -> Result<Reply> {
         if request.needs_features() {
-            self.make_room()?;
+            self.evict()?;
         }
         let (mut all, mut rows) = (Vec::new(), 0);
         for (&(set, _), partition) in
@@ -99,13 +99,13 @@ impl Worker {
             rows += binned.rows;
             all.push((set, &*partition.source, binned));
         }
-        let (mut reply, spill) = (remote::Reply::default(), &mut self.spill);
+        let (mut reply, cache) = (remote::Reply::default(), &mut self.cache);
         if request.needs_features() {
             let holder = |set| if set == HOLDOUT_SET { TRAINING_SET } else { set };
             let only = request.only_features_of().map(holder);
             for (set, source, binned) in all {
                 if only.is_none_or(|only| only == set) {
-                    reply.merge(binned.answer_from(source, set, request, spill.as_ref())?)?;
+                    reply.merge(binned.answer_from(source, set, request, cache.as_ref())?)?;
                 }
             }
             return Ok(Reply { rows, body: ReplyBody::Boost(reply), ..Reply::default() });
@@ -113,15 +113,15 @@ impl Worker {
 
         let mut shards: Vec<_> =
             all.into_iter().flat_map(|(.., binned)| &mut binned.shards).collect();
-        spill.iter_mut().for_each(|spill| spill.review(&mut shards));
-        let lanes = spill.as_ref().map_or(rayon::current_num_threads(), |it| it.budget.lanes());
-        self.buffers.resize_with(lanes.min(shards.len()), Buffers::default);
-        let (waiting, spill) = (Mutex::new(shards.into_iter()), spill.as_ref());
+        cache.iter_mut().for_each(|cache| cache.review(&mut shards));
+        let threads = cache.as_ref().map_or(rayon::current_num_threads(), |it| it.budget.threads());
+        self.buffers.resize_with(threads.min(shards.len()), SpareBuffers::default);
+        let (waiting, cache) = (Mutex::new(shards.into_iter()), cache.as_ref());
         let next = || waiting.lock().expect("nothing panics while it is locked").next();
-        let work = |buffers: &mut Buffers| {
+        let work = |buffers: &mut SpareBuffers| {
             let mut reply = remote::Reply::default();
-            while let Some(stored) = next() {
-                stored.answer((request, None), &mut reply, spill.map(|it| (it, &mut *buffers)))?;
+            while let Some(paged) = next() {
+                paged.answer(request, None, &mut reply, cache, buffers)?;
             }
             Ok(reply)
         };
@@ -132,11 +132,11 @@ impl Worker {
     }
 
     /// Moves all shards to disk, if there is one, so that tables can be read in their place.
-    pub(crate) fn make_room(&mut self) -> Result<()> {
-        let Some(spill) = &mut self.spill else { return Ok(()) };
+    pub(crate) fn evict(&mut self) -> Result<()> {
+        let Some(cache) = &mut self.cache else { return Ok(()) };
         self.buffers.clear();
         let binned = self.partitions.values_mut().filter_map(|it| it.binned.as_mut());
-        spill.evict(binned.flat_map(|binned| &mut binned.shards))
+        cache.evict(binned.flat_map(|binned| &mut binned.shards))
     }
 }
 
@@ -146,17 +146,17 @@ impl Partition {
         &mut self,
         Read { set, pass, .. }: &Read,
         start: RowsBefore,
-        mut spill: Option<&mut Spill>,
+        mut cache: Option<&mut ShardCache>,
     ) -> Result<(u64, ReplyBody)> {
-        let batch_rows = spill.as_ref().map_or(MOST_ROWS, |spill| spill.budget.batch_rows());
-        let (mut before, mut total, mut stored) = (start, ReplyBody::Nothing, Vec::new());
+        let batch_rows = cache.as_ref().map_or(MOST_ROWS, |cache| cache.budget.batch_rows());
+        let (mut before, mut total, mut paged) = (start, ReplyBody::Nothing, Vec::new());
         each_table(&*self.source, batch_rows, &pass.roles(), |table| {
             let (body, shards) = pass.run(&table, *set, &mut before)?;
-            match (spill.as_mut().map(|spill| &mut spill.budget), &body) {
-                (Some(budget), ReplyBody::Findings(_)) => budget.look_at(&table),
+            match (cache.as_mut().map(|cache| &mut cache.budget), &body) {
+                (Some(budget), ReplyBody::Findings(_)) => budget.note_table(&table),
                 (Some(budget), ReplyBody::Levels(levels)) => {
                     // The pass goes on, to learn what limit would do.
-                    if !budget.count(levels) {
+                    if !budget.note_texts(levels) {
                         total = ReplyBody::Nothing;
                         return Ok(());
                     }
@@ -165,18 +165,18 @@ impl Partition {
                 (None, _) => {}
             }
             for shard in shards {
-                stored.push(Stored::new(shard, spill.as_deref_mut())?);
+                paged.push(PagedShard::new(shard, cache.as_deref_mut())?);
             }
             total.merge(body)
         })?;
         let rows = before.all - start.all;
         if let Pass::Bin(binning) = pass {
             let report = match &total {
-                ReplyBody::Binned(report) if spill.is_none() => report.clone(),
+                ReplyBody::Binned(report) if cache.is_none() => report.clone(),
                 _ => BinReport::default(),
             };
             let binning = Arc::clone(binning);
-            self.binned = Some(Binned { binning, shards: stored, start, rows, batch_rows, report });
+            self.binned = Some(Binned { binning, shards: paged, start, rows, batch_rows, report });
         }
         Ok((rows, total))
     }
@@ -189,17 +189,16 @@ impl Binned {
         source: &dyn Batches,
         set: usize,
         request: &remote::Request,
-        spill: Option<&Spill>,
+        cache: Option<&ShardCache>,
     ) -> Result<remote::Reply> {
         let (binning, mut shards, mut before) = (&self.binning, self.shards.iter_mut(), self.start);
-        let (mut reply, mut buffers) = (remote::Reply::default(), Buffers::default());
+        let (mut reply, mut buffers) = (remote::Reply::default(), SpareBuffers::default());
         let changed = || rows_changed(&source.name());
         each_table(source, self.batch_rows, &binning.input.roles, |table| {
             let rows = EncodedRows::read(&table, &binning.input, &mut Vec::new())?;
             for (_, rows) in binning.divide(rows, set, before) {
-                let stored = shards.next().ok_or_else(changed)?;
-                let disk = spill.map(|spill| (spill, &mut buffers));
-                stored.answer((request, Some(&rows.features()?)), &mut reply, disk)?;
+                let paged = shards.next().ok_or_else(changed)?;
+                paged.answer(request, Some(&rows.features()?), &mut reply, cache, &mut buffers)?;
             }
             before.all += table.rows() as u64;
             Ok(())

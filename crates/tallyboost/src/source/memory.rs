@@ -88,7 +88,7 @@ impl RowSet for EncodedRows {
             return Ok(());
         }
         let (params, target) = (&plan.params, &plan.input.target);
-        let margins = workload.gathered_rows * outputs(params, target) as u64 * 16;
+        let margins = (workload.validation_rows * outputs(params, target) * 16) as u64;
         require_rows((self.len() * workload.runs) as u64, params, target, margins)
     }
 

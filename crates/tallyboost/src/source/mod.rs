@@ -76,12 +76,18 @@ pub(crate) trait RowSet: Send + Sync {
 }
 
 /// What a job is about to do, as far as that takes memory by the row.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Workload {
     /// The runs that start, and are alive at once. There are none for the scans at the end.
     pub runs: usize,
-    /// The rows whose labels and predictions the job itself holds at a time.
-    pub gathered_rows: u64,
+    /// Those of all validation sets.
+    pub validation_rows: usize,
+    /// The most rows that are scored at once by metrics like AUC, counted once for each such metric.
+    pub ranked_rows: usize,
+    /// The most whose predictions are needed at once, for calibration or the user's metric.
+    pub predicted_rows: usize,
+    /// Those whose margins the user's loss needs at once.
+    pub loss_rows: usize,
 }
 
 /// Completes a plan from the rows, and divides those as it says.

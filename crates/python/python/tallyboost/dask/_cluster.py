@@ -35,8 +35,9 @@ class Cluster:
         self._client, self._fit = client, uuid.uuid4().hex
         self._names, self._turns = ["X", *validation], itertools.count(1)
         self._threads = self._losses = 0
+        partition = dask.delayed(_worker.dataset, pure=False)
         delayed = {
-            (which, number): dask.delayed(_worker.dataset, pure=False)(arguments, rows._reading)
+            (which, number): partition(arguments, rows._with(None, None, {}))
             for which, rows in enumerate([data, *validation.values()])
             for number, arguments in enumerate(side_by_side(rows._per_row()))
         }
@@ -45,11 +46,11 @@ class Cluster:
         first, needs_weights = self._partitions[0, 0], lacks_weights(data, validation)
         self.header = client.submit(_worker.header, first, needs_weights).result()
 
-    def job(self, order: Params, start: _core.Model | None) -> _core.Job:
+    def job(self, config: Params, start: _core.Model | None) -> _core.Job:
         """As `Source.job`."""
-        self._threads = order["threads"]
-        self._settle()
-        return _core.Job.on_cluster(self.ask, order, self._names[1:], start)
+        self._threads = config["threads"]
+        self._assign()
+        return _core.Job.on_cluster(self.ask, config, self._names[1:], start)
 
     def ask(self, request: bytes) -> list[bytes] | None:
         """The replies of all workers, or `None` after one that was lost has been replaced."""
@@ -64,7 +65,7 @@ class Cluster:
         if replies is not None and None not in replies:
             return replies
         self._note_loss()
-        self._settle()
+        self._assign()
         return None
 
     def close(self) -> None:
@@ -73,7 +74,7 @@ class Cluster:
         if self._client.status == "running":
             self._client.run(_worker.forget, self._fit, on_error="ignore")
 
-    def _settle(self) -> None:
+    def _assign(self) -> None:
         """Gives each partition a home: its old one if that is alive, or else where Dask has it."""
         while True:
             wait(futures := list(self._partitions.values()))

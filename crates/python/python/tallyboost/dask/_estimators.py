@@ -102,17 +102,17 @@ class OnDask(Estimator):
     ) -> AbstractContextManager[Source | None]:
         return closing(Cluster(self.client, data, validation))
 
-    def _spread(self, method: str, X: Data, options: Mapping[str, Value]) -> Value:
+    def _spread(self, method: str, X: Data, options: Mapping[str, Value], **more: Value) -> Value:
         """Applies a method of the local estimator to each partition."""
         check_is_fitted(self)
         local, own = self.to_local(), dict(options)
         if not is_spread(X):
-            return getattr(local, method)(X, **options)
+            return getattr(local, method)(X, **options, **more)
         local.callbacks, is_array = None, hasattr(X, "chunks")
         per_row = {name: own.pop(name, None) for name in ("offset", "base_margin", "exposure")}
         no_rows = np.empty((0, *X.shape[1:]), X.dtype) if is_array else X._meta
         no_values = {name: np.empty(0) if is_spread(it) else it for name, it in per_row.items()}
-        like = _call(local, method, {"X": no_rows, **no_values}, own)
+        like = _call(local, method, {"X": no_rows, **no_values}, own | more)
 
         parts, shared = side_by_side({"X": X, **per_row}), dask.delayed(local, traverse=False)
         sizes = X.chunks[0] if is_array else [np.nan] * len(parts)
@@ -120,7 +120,9 @@ class OnDask(Estimator):
             own["threads"] = self.n_jobs or 1
         blocks = [
             da.from_delayed(
-                dask.delayed(_call)(shared, method, part, own), (rows, *like.shape[1:]), meta=like
+                dask.delayed(_call)(shared, method, part, own | more),
+                (rows, *like.shape[1:]),
+                meta=like,
             )
             for part, rows in zip(parts, sizes, strict=True)
         ]
@@ -144,6 +146,10 @@ class DaskTallyRegressor(OnDask, TallyRegressor):
     """A `TallyRegressor` for Dask's collections. `OnDask` describes the differences."""
 
     _local = TallyRegressor
+
+    def predict_interval(self, X: Data, level: float = 0.9, **options: Value) -> Value:
+        """As the local `predict_interval`."""
+        return self._spread("predict_interval", X, options, level=level)
 
     def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
         """The R² of the predictions, which are gathered here for it."""

@@ -27,14 +27,15 @@ class _State:
 _STATES: dict[tuple[str, str], _State] = {}
 
 
-def dataset(arguments: dict[str, Value], reading: dict[str, Value]) -> Dataset:
-    """One partition of a set."""
-    return Dataset(**arguments, **reading)
+def dataset(arguments: dict[str, Value], empty: Dataset) -> Dataset:
+    """One partition of a set, from what has a value per row and a data set that has the rest."""
+    roles = {"group" if name == "qid" else name: values for name, values in arguments.items()}
+    return empty._with(roles.pop("X"), roles.pop("y"), roles)
 
 
 def header(rows: Dataset, needs_weights: bool) -> Header:
     """What the first partition calls things."""
-    return (rows._weighted() if needs_weights else rows)._for_training(1, {})[1]
+    return (rows._weighted() if needs_weights else rows)._for_training(1)[1]
 
 
 def hold(fit: str, place: tuple[int, int], label: str, rows: Dataset, names: Header) -> None:

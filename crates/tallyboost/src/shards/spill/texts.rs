@@ -8,16 +8,23 @@ use tables::Levels;
 /// The most texts in the sample. Half as many still give the total within about 2%.
 const SAMPLE: usize = 1 << 13;
 
+/// The different texts of one feature.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Texts {
+    pub count: f64,
+    pub bytes: f64,
+}
+
 /// The texts whose hashes end in `zeros` zero bits, which is one in `2^zeros` of the different ones.
 #[derive(Default)]
-pub(super) struct Distinct {
+pub(super) struct TextSketch {
     zeros: u32,
     /// By hash, the feature and the length.
     sample: HashMap<u64, (usize, usize)>,
     features: usize,
 }
 
-impl Distinct {
+impl TextSketch {
     pub fn add(&mut self, levels: &Levels) {
         for (feature, text) in levels.texts() {
             self.features = self.features.max(feature + 1);
@@ -32,11 +39,12 @@ impl Distinct {
         }
     }
 
-    /// For each feature, the number of its texts and their bytes.
-    pub fn by_feature(&self) -> Vec<[f64; 2]> {
-        let (mut all, each) = (vec![[0.0; 2]; self.features], f64::from(self.zeros).exp2());
+    pub fn by_feature(&self) -> Vec<Texts> {
+        let mut all = vec![Texts::default(); self.features];
+        let weight = f64::from(self.zeros).exp2();
         for &(feature, bytes) in self.sample.values() {
-            all[feature] = [all[feature][0] + each, all[feature][1] + each * bytes as f64];
+            all[feature].count += weight;
+            all[feature].bytes += weight * bytes as f64;
         }
         all
     }
