@@ -3,7 +3,9 @@
 mod parameters;
 mod reading;
 mod recipe;
+mod storage;
 
 pub use parameters::suggest_parameter;
 pub use reading::ReadArgs;
 pub use recipe::{RecipeArgs, monotones};
+pub use storage::{JobFiles, StorageArgs};

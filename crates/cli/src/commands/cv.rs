@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
-use tallyboost::{CrossValidation, Folds, Job, Table};
+use tallyboost::{CrossValidation, Folds, Job};
 
-use crate::args::{ReadArgs, RecipeArgs};
+use crate::args::{JobFiles, ReadArgs, RecipeArgs, StorageArgs};
 use crate::progress::get_ready;
 use crate::report;
 use crate::signals::{self, Hold, Interrupted};
@@ -15,7 +15,7 @@ use crate::terminal::{Console, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The file to learn from, or - for standard input
+    /// The file to learn from, a folder of such files, or - for standard input
     data: PathBuf,
     /// The number of folds; classes are spread evenly over them
     #[arg(long, value_name = "K", default_value_t = Folds::default().count)]
@@ -26,6 +26,8 @@ pub struct Args {
     /// Train each fold only on rows that come earlier in this column of times or numbers
     #[arg(long, value_name = "COL", conflicts_with = "fold_by")]
     time_by: Option<String>,
+    #[command(flatten)]
+    storage: StorageArgs,
     /// Print the scores as JSON, with the mean after every round
     #[arg(long)]
     json: bool,
@@ -39,13 +41,14 @@ impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         let mut recipe = self.recipe.recipe()?;
         // The folds take the place of the rows that a config file sets aside.
-        (recipe.holdout, recipe.calibrate) = (None, None);
-        let mut folds = Folds::default();
-        (folds.count, folds.fold_by, folds.time_by) = (self.folds, self.fold_by, self.time_by);
-        recipe.folds = Some(folds);
-        let options = self.reading.options(recipe.delegate_columns());
-        tallyboost::require_room_for(&self.data, &options)?;
-        let mut job = Job::new(Table::read(&self.data, &options)?, &recipe)?;
+        recipe.holdout = None;
+        recipe.calibrate = None;
+        let folds = recipe.folds.insert(Folds::default());
+        folds.count = self.folds;
+        folds.fold_by = self.fold_by;
+        folds.time_by = self.time_by;
+        let files = JobFiles { training: &self.data, validation: &[], reading: &self.reading };
+        let mut job = self.storage.job(&files, recipe, None)?;
         let mut watch = get_ready(console, &mut job, 0)?;
 
         let mut interrupted = false;

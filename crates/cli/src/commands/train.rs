@@ -4,17 +4,13 @@ use std::cell::RefCell;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tallyboost::{
-    Error, Files, Job, Kept, Model, ModelFormat, Progress, ReadOptions, Recipe, StorageOptions,
-    Table, Trained,
-};
+use tallyboost::{Error, Job, Kept, Model, ModelFormat, Progress, Trained};
 
-use crate::args::{ReadArgs, RecipeArgs};
+use crate::args::{JobFiles, ReadArgs, RecipeArgs, StorageArgs};
 use crate::invocation::Invocation;
 use crate::progress::{Watch, get_ready};
 use crate::signals::{self, Hold, Interrupted};
@@ -46,12 +42,8 @@ pub struct Args {
     /// Save the model so far as MODEL.checkpoint every N rounds
     #[arg(long, value_name = "N")]
     checkpoint_every: Option<NonZeroUsize>,
-    /// Keep the whole process within SIZE, such as 400MB, by holding the rows on disk; the model is the same
-    #[arg(long, value_name = "SIZE")]
-    memory_limit: Option<String>,
-    /// The folder for those rows [default: the system's temporary folder]
-    #[arg(long, value_name = "DIR", requires = "memory_limit")]
-    temp_dir: Option<PathBuf>,
+    #[command(flatten)]
+    storage: StorageArgs,
     /// Print the scores as JSON, with those after every round
     #[arg(long)]
     json: bool,
@@ -184,35 +176,9 @@ impl Args {
         if let Some(model) = &start {
             recipe = recipe.continuing(model)?;
         }
-        let options = self.reading.options(recipe.delegate_columns());
-        if self.memory_limit.is_some()
-            || self.valid.iter().chain([&self.data]).any(|it| it.is_dir())
-        {
-            return self.stream(&recipe, &options, start);
-        }
-        tallyboost::require_room_for(&self.data, &options)?;
-        let table = Table::read(&self.data, &options)?;
-        let mut job = match start {
-            Some(model) => Job::continuing(table, &recipe, model)?,
-            None => Job::new(table, &recipe)?,
-        };
-        for path in &self.valid {
-            job.validate_on(Table::read(path, &self.reading.options(job.columns_to_read()))?)?;
-        }
-        Ok(job)
-    }
-
-    fn stream(&self, recipe: &Recipe, options: &ReadOptions, start: Option<Model>) -> Result<Job> {
-        let mut storage = StorageOptions::default();
-        self.memory_limit.iter().try_for_each(|size| storage.limit_memory(size))?;
-        storage.temp_dir.clone_from(&self.temp_dir);
-        let mut job =
-            Job::streaming(Arc::new(Files::new(&self.data, options)?), recipe, &storage, start)?;
-        for path in &self.valid {
-            let files = Files::new(path, &self.reading.options(job.columns_to_read()))?;
-            job.validate_on_batches(Arc::new(files))?;
-        }
-        Ok(job)
+        let files =
+            JobFiles { training: &self.data, validation: &self.valid, reading: &self.reading };
+        self.storage.job(&files, recipe, start)
     }
 
     fn save(&self, model: &Model) -> tallyboost::Result<()> {
