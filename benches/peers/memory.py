@@ -64,12 +64,18 @@ SHAPES: dict[str, tuple[Callable[[Path], None], str]] = {
     "rounds": (csv(2000, 5), "--target y --rounds 3000"),
     "depth": (csv(20_000, 3), "--target y --rounds 14 --max-depth 0"),
     "auto": (csv(2000, 3), "--target y"),
+    "auc": (csv(200_000, 3, classes=10), "--target y --rounds 2 --holdout 0.5 --metric auc"),
+    "calibrate": (csv(600_000, 3), "--target y --rounds 2 --calibrate 0.8"),
+    "folds": (csv(100_000, 8), f"{PLAIN} --max-depth 10 --folds 10"),
+    "wide-folds": (csv(200, 2000), "--target y --rounds 2 --folds 10"),
+    "cross-folds": (csv(50_000, 2, levels=150), f"{PLAIN} --category-encoding crosses --folds 5"),
 }
 
 
 def train(folder: str, line: str) -> tuple[float, str, bool]:
     """The peak in MB, the messages, and whether it worked."""
-    timed = ["/usr/bin/time", "-f", "%M", sys.argv[1], "train", "data", "-q", "-o", "model"]
+    command = ["cv"] if "--folds" in line else ["train", "-o", "model"]
+    timed = ["/usr/bin/time", "-f", "%M", sys.argv[1], *command, "data", "-q"]
     done = subprocess.run([*timed, *line.split()], cwd=folder, capture_output=True, text=True)
     return int(done.stderr.split()[-1]) * 1024 / 1e6, done.stderr, done.returncode == 0
 

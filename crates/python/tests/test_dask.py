@@ -144,7 +144,6 @@ def test_the_default_preset_searches_on_the_cluster(client, rows):
 def test_bad_input_and_options_are_clear_errors(client, rows):
     data = spread(client, rows)
     for params, phrase in [
-        ({"holdout": 0.2}, "holdout needs all rows"),
         ({"memory_limit": "1GB"}, "one process"),
         ({"objective": lambda y, m: (m - y, np.ones_like(y))}, "loss of your own"),
     ]:

@@ -40,14 +40,25 @@ print(tb.train(params, X, X[:, 0]).rounds)
     assert said.count("ulimit -v leaves") == 2 and said.endswith("1\n")
 
 
-def test_the_advised_limit_holds_for_the_interpreter():
-    said = run("""
-params = {"rounds": 3, "max_depth": 12, "threads": 2}
+@pytest.mark.parametrize(
+    "call",
+    [
+        'train(params | {"max_depth": 12}, X, X[:, 0])',
+        'train(params | {"objective": lambda y, m: (m - y, m * 0 + 1)}, X, np.tile(X, 3))',
+        'train(params | {"metric": lambda y, p: (y - p).std()}, X[:9], X[:9], valid_sets=[(X, X)])',
+        'cv(params | {"objective": lambda y, m: (m - y, m * 0 + 1)}, X, X[:, 0], nfold=3)',
+    ],
+)
+def test_the_advised_limit_holds_for_the_interpreter(call):
+    said = run(f"""
+def run(limit):
+    params = dict(rounds=2, threads=2, memory_limit=limit)
+    tb.{call}
 try:
-    tb.train(params | {"memory_limit": 1}, X, X[:, 0])
+    run(1)
 except tb.ParameterError as error:
     least = str(error).split()[-1]
-tb.train(params | {"memory_limit": least}, X, X[:, 0])
+run(least)
 print(status("VmHWM") / 1e6 / int(least[:-2]))
 """)
     assert 0.5 < float(said) < 1

@@ -54,10 +54,6 @@ def test_what_cannot_be_streamed_says_so(smooth):
         tb.train(PARAMS, tb.Batches([tb.Dataset(X, y)]), categorical_feature=[0])
     with pytest.raises(tb.ParameterError, match="as qid"):
         tb.train(PARAMS, tb.Batches([tb.Dataset(X, y, group=[600])]))
-    with pytest.raises(tb.ParameterError, match="one table"):
-        tb.cv(PARAMS, batches)
-    with pytest.raises(tb.ParameterError, match="loss of your own"):
-        tb.train(PARAMS | {"objective": lambda y, m: (m - y, np.ones_like(y))}, batches)
     with pytest.raises(tb.DataError, match="no batches"):
         tb.train(PARAMS, tb.Batches([]))
     with pytest.raises(tb.DataError, match="batch 2 of X, row 3"):

@@ -27,7 +27,11 @@ fn with_rows(rows: usize) -> Folder {
 
 /// The limit that the refusal of a low one names, at which shards are small and none stays in memory.
 fn least(folder: &Folder, flags: &str) -> u64 {
-    let done = folder.command(&format!("train {flags} -o m --memory-limit 1MB")).output().unwrap();
+    least_for(folder, &format!("train {flags} -o m"))
+}
+
+fn least_for(folder: &Folder, line: &str) -> u64 {
+    let done = folder.command(&format!("{line} --memory-limit 1MB")).output().unwrap();
     let message = String::from_utf8(done.stderr).unwrap();
     let (_, size) = message.split_once("the least that works is ").expect(&message);
     size.trim().trim_end_matches("MB").parse().unwrap()
@@ -47,11 +51,28 @@ fn the_least_limit_gives_the_bytes_and_scores_of_memory() {
         &format!("{number} --category-encoding crosses --max-leaves 20 --valid v.csv --offset a"),
         "--target class --drop query --drop y --drop grade --class-weight balanced --valid v.csv --metric logloss",
         "--target grade --group query --drop y --drop class --weight w --valid v.csv --early-stopping-rounds 1",
+        &format!("{number} --holdout 0.2 --calibrate 0.1 --weight w --subsample 0.7"),
+        "--target class --drop query --drop y --drop grade --holdout 0.2 --valid v.csv --metric auc",
     ] {
         let flags = format!("d.csv --rounds 4 --threads 2 {flags}");
         let expected = (folder.json(&format!("train {flags} -o m")), folder.read("m"));
         let limited = format!("train {flags} -o m --memory-limit {}MB", least(&folder, &flags));
         assert!((folder.json(&limited), folder.read("m")) == expected, "{limited}");
+    }
+}
+
+#[test]
+fn the_least_limit_gives_the_folds_and_scores_of_memory() {
+    let folder = with_rows(5000);
+    for flags in [
+        "--target class --drop query --drop y --drop grade --metric auc --weight w",
+        "--target y --drop query --fold-by id --category-encoding statistics",
+        "--target y --drop query --time-by a --subsample 0.7",
+        "--target grade --group query --drop y --drop class",
+    ] {
+        let line = format!("cv d.csv --folds 3 --rounds 2 --threads 2 {flags}");
+        let limited = format!("{line} --memory-limit {}MB", least_for(&folder, &line));
+        assert!(folder.json(&limited) == folder.json(&line), "{limited}");
     }
 }
 
@@ -67,6 +88,8 @@ fn the_default_preset_and_continuing_work_on_disk() {
     let whole = folder.train(&format!("{flags} --rounds 6 --category-encoding statistics"));
     folder.ok(&format!("train {flags} --rounds 3 --category-encoding statistics -o half {limit}"));
     assert!(folder.train(&format!("d.csv --continue-from half --rounds 6 {limit}")) == whole);
+    let validated = "train d.csv --continue-from half --rounds 5 --valid v.csv -o m";
+    assert!(folder.json(&format!("{validated} {limit}")) == folder.json(validated));
 }
 
 #[test]
@@ -79,7 +102,11 @@ fn sparse_rows_and_parquet_are_streamed_too() {
     let column =
         |c: usize| tables::Output::numbers(["a", "b", "y"][c], (0..5000).map(|i| smooth(i)[c]));
     folder.parquet("d.parquet", &[0, 1, 2].map(column));
-    for flags in ["d.libsvm --rounds 3", "d.parquet --target y --rounds 3"] {
+    for flags in [
+        "d.libsvm --rounds 3 --objective softmax --valid d.libsvm --metric auc",
+        "d.libsvm --rounds 3",
+        "d.parquet --target y --rounds 3",
+    ] {
         let limited = format!("{flags} --memory-limit {}MB", least(&folder, flags));
         assert!(folder.train(flags) == folder.train(&limited), "{flags}");
     }
@@ -94,6 +121,8 @@ fn a_folder_is_its_files_in_the_order_of_their_numbers() {
     }
     folder.write("parts/_SUCCESS", "");
     let flags = "--target y --rounds 3 --subsample 0.5";
+    let split = format!("{flags} --holdout 0.2 --calibrate 0.2");
+    assert!(folder.train(&format!("parts {split}")) == folder.train(&format!("d.csv {split}")));
     assert!(folder.train(&format!("parts {flags}")) == folder.train(&format!("d.csv {flags}")));
     folder
         .fails("train parts --target grade --group query -o m", "bring each query's rows together");
@@ -162,8 +191,6 @@ fn what_cannot_work_is_refused_and_leaves_nothing_behind() {
     for (flags, phrase) in [
         ("lots", "a size like 400MB"),
         ("400", "the least that works"),
-        ("1GB --holdout 0.2", "--holdout needs all rows in one table"),
-        ("1GB --metric auc", "auc needs all rows in one table"),
         ("1GB --temp-dir nowhere", "--temp-dir"),
         ("1GB --temp-dir spill --objective logistic", "third class"),
     ] {

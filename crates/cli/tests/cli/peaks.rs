@@ -6,7 +6,8 @@ use crate::*;
 
 /// The exit status, the messages, and the highest peak in MB that was seen.
 fn watched(folder: &Folder, flags: &str, limit: u64) -> (Option<i32>, String, u64) {
-    let line = format!("train {flags} --threads 2 -q -o m --memory-limit {limit}MB");
+    let command = if flags.contains("--folds") { "cv" } else { "train -o m" };
+    let line = format!("{command} {flags} --threads 2 -q --memory-limit {limit}MB");
     let mut child =
         folder.command(&line).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let (status, mut peak) = (format!("/proc/{}/status", child.id()), 0);
@@ -26,6 +27,11 @@ fn advice(message: &str) -> u64 {
     size.split_once("MB").unwrap().0.parse().unwrap()
 }
 
+/// Rows whose AUC takes far more memory than they do.
+fn many_classes(rows: usize) -> String {
+    csv("x,y", rows, |i| format!("{},c{}", i % 7, i % 50))
+}
+
 /// A limit that leaves a small run a little to spare.
 fn modest(folder: &Folder) -> u64 {
     advice(&watched(folder, "penguins.csv --target species --rounds 1", 1).1) + 4
@@ -41,12 +47,16 @@ fn the_advised_limit_works_and_is_within_twice_the_peak() {
     folder.write("wide.libsvm", "1 1:1\n0 60000:1\n1 2:1\n0 3:1\n");
     folder.write("texts.csv", csv("id,y", 30_000, |i| format!("customer {i},{}", i % 2)));
     folder.write("d.csv", csv("a,b,y", 8000, smooth_row));
+    folder.write("few.csv", many_classes(200));
+    folder.write("many.csv", many_classes(20_000));
     for flags in [
         "wide.csv --target x0 --rounds 1",
         "wide.libsvm --rounds 1",
         "texts.csv --target y --rounds 1",
         "d.csv --target y --rounds 4 --max-depth 0 --max-bin 64 --reg-lambda 0",
         "penguins.csv --target species --rounds 1000000 --early-stopping-rounds 3 --valid penguins.csv --metric accuracy",
+        "d.csv --target y --rounds 2 --max-depth 0 --max-bin 64 --reg-lambda 0 --folds 6",
+        "few.csv --target y --rounds 1 --valid many.csv --metric auc",
     ] {
         let limit = advice(&watched(&folder, flags, 1).1);
         let (status, message, peak) = watched(&folder, flags, limit);
@@ -70,6 +80,19 @@ fn a_refusal_keeps_the_limit_and_names_the_cause() {
         assert!(status == Some(1) && peak < limit, "{flags}: {peak} under {limit}");
         assert_has(&message, cause);
     }
+}
+
+#[test]
+fn an_auc_that_does_not_fit_is_refused_if_it_is_named_and_otherwise_says_so() {
+    let folder = Folder::new();
+    folder.write("many.csv", many_classes(20_000));
+    let flags = "many.csv --target y --rounds 1";
+    let limit = advice(&watched(&folder, flags, 1).1);
+    let (status, message, peak) = watched(&folder, flags, limit);
+    assert!(status == Some(0) && peak < limit, "{peak} under {limit}: {message}");
+    let scores = folder.ok(&format!("train {flags} -o m --threads 2 --memory-limit {limit}MB"));
+    assert_has(&scores, "names the metric");
+    assert_has(&watched(&folder, &format!("{flags} --metric auc"), limit).1, "the scores that AUC");
 }
 
 #[test]

@@ -1,0 +1,127 @@
+"""Each feature gives the same model bytes and scores in memory, from disk and on Dask."""
+
+from dataclasses import asdict
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client
+from sklearn.metrics import mean_absolute_error
+
+import tallyboost as tb
+import tallyboost.dask
+
+BASE = {"rounds": 4, "max_depth": 3, "subsample": 0.8, "threads": 2}
+NUMBER = {"y": "y", "drop": ["label", "grade", "shop"]}
+CLASS = {"y": "label", "drop": ["y", "grade", "shop"], "weight": "w"}
+RANK = {"y": "grade", "drop": ["y", "label"], "qid": "shop"}
+
+
+def squared(y, margins):
+    return margins - y, np.ones_like(y)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with Client(processes=False, host="127.0.0.1", **options) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def frame():
+    random, count = np.random.default_rng(0), 900
+    frame = pd.DataFrame(random.normal(size=(count, 2)), columns=["a", "b"])
+    frame["kind"] = random.choice([f"k{i}" for i in range(9)], count)
+    frame["y"] = frame.a + np.sin(2 * frame.b) + (frame.kind < "k4") + random.normal(size=count)
+    frame["grade"] = np.digitize(frame.y, [0, 1])
+    frame["label"] = np.array(["low", "middle", "high"])[frame.grade]
+    return frame.assign(w=random.integers(0, 4, count), shop=np.arange(count) // 10)
+
+
+@pytest.fixture(scope="module")
+def elsewhere(frame, tmp_path_factory):
+    """The rows in each other form, with the parameters that go with it."""
+    folder, parts = tmp_path_factory.mktemp("parts"), [frame[:50], frame[50:600], frame[600:]]
+    for number, part in enumerate(parts):
+        part.to_parquet(folder / f"{number}.parquet", index=False)
+    limit = {"memory_limit": "20GB"}
+    return [(frame, limit), (folder, {}), (tb.Batches(parts), limit)]
+
+
+def outcome(model):
+    return model.to_bytes(), model.evals_result
+
+
+@pytest.mark.parametrize(
+    ("params", "columns"),
+    [
+        ({"holdout": 0.2, "early_stopping_rounds": 1}, CLASS),
+        ({"holdout": 0.2, "calibrate": 0.3, "category_encoding": "statistics"}, NUMBER),
+        ({"holdout": 0.3}, RANK),
+        ({"holdout": 0.2, "metric": ["auc", "average_precision"]}, CLASS),
+        ({"holdout": 0.2, "metric": [mean_absolute_error, "rmse"]}, NUMBER),
+        ({"holdout": 0.2, "objective": squared}, NUMBER),
+    ],
+)
+def test_training_and_continuing_from_disk(frame, elsewhere, params, columns):
+    def twice(rows, more):
+        valid = tb.Dataset(frame[:300], **{k: v for k, v in columns.items() if k != "drop"})
+        first = tb.train(BASE | params | more, rows, **columns)
+        second = tb.train(BASE | params | more, rows, **columns, valid_sets=valid, init_model=first)
+        return outcome(first), outcome(second)
+
+    expected = twice(frame, {})
+    assert all(twice(*place) == expected for place in elsewhere)
+
+
+@pytest.mark.parametrize(
+    ("kind", "target", "params"),
+    [
+        ("Classifier", "label", {"holdout": 0.2, "eval_metric": "auc"}),
+        ("Regressor", "y", {"holdout": 0.2, "calibrate": 0.3, "eval_metric": mean_absolute_error}),
+    ],
+)
+def test_estimators_from_disk_and_on_dask(frame, client, kind, target, params):
+    def twice(estimator, rows, **more):
+        X, y, settings = rows[["a", "b", "kind"]], rows[target], BASE | params | more
+        first = estimator(**settings).fit(X, y, rows["w"])
+        second = estimator(**settings).fit(X, y, rows["w"], eval_set=[(X, y)], init_model=first)
+        intervals = np.array(second.predict_interval(X, 0.8)) if "calibrate" in params else []
+        return outcome(first.model_), outcome(second.model_), [list(row) for row in intervals]
+
+    local, spread = getattr(tb, f"Tally{kind}"), getattr(tallyboost.dask, f"DaskTally{kind}")
+    expected = twice(local, frame)
+    assert twice(local, frame, memory_limit="20GB") == expected
+    assert twice(spread, dd.from_pandas(frame, npartitions=3)) == expected
+
+
+@pytest.mark.parametrize(
+    ("params", "columns"),
+    [
+        ({"metric": "auc", "class_weight": "balanced", "early_stopping_rounds": 1}, CLASS),
+        ({"category_encoding": "statistics"}, NUMBER | {"drop": ["label"], "fold_by": "shop"}),
+        ({"metric": mean_absolute_error}, NUMBER | {"time_by": "b"}),
+        ({}, RANK),
+    ],
+)
+def test_cross_validation_from_disk_and_on_dask(frame, elsewhere, client, params, columns):
+    params, columns = BASE | params | {"rounds": 2}, columns | {"nfold": 3}
+    expected = asdict(tb.cv(params, frame, **columns))
+    for rows, more in elsewhere:
+        assert asdict(tb.cv(params | more, rows, **columns)) == expected
+    spread = dd.from_pandas(frame, npartitions=3)
+    assert asdict(tallyboost.dask.cv(params, spread, **columns)) == expected
+
+
+def test_folds_may_go_by_values_that_are_no_column(frame, client):
+    params, X = BASE | {"rounds": 1}, frame[["a", "b"]]
+    expected = tb.cv(params, X, frame.y, fold_by=frame.shop, nfold=2)
+    limited = params | {"memory_limit": "20GB"}
+    assert tb.cv(limited, X, frame.y, fold_by=frame.shop.to_numpy(), nfold=2) == expected
+    batches = tb.Batches([tb.Dataset(frame[["a", "b", "shop"]], frame.y)])
+    assert tb.cv(params, batches, fold_by="shop", nfold=2) == expected
+    spread = dd.from_pandas(frame, npartitions=3)
+    found = tallyboost.dask.cv(params, spread[["a", "b"]], spread.y, fold_by=spread.shop, nfold=2)
+    assert found == expected
