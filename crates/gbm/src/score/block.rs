@@ -37,9 +37,11 @@ impl BlockLayout {
     pub(crate) fn new(model: &Model, trees: &[Tree], rows: impl FnOnce(usize) -> usize) -> Self {
         let width = model.schema().fields.len();
         let mut is_used = vec![false; width + model.derived().len()];
-        for feature in trees.iter().flat_map(|tree| &*tree.features) {
-            is_used[*feature as usize] = true;
-            model.sources(feature).iter().for_each(|&source| is_used[source as usize] = true);
+        trees.iter().flat_map(|tree| &*tree.features).for_each(|&f| is_used[f as usize] = true);
+        for (feature, derived) in (width..).zip(model.derived()) {
+            if is_used[feature] {
+                derived.inputs().iter().for_each(|&input| is_used[input as usize] = true);
+            }
         }
         let used: Arc<[u32]> = (0..is_used.len() as u32).filter(|&f| is_used[f as usize]).collect();
         let rows = rows(used.len()).max(1).next_multiple_of(LANES);
