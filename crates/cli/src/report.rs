@@ -54,7 +54,7 @@ pub fn scores(sets: &[Evaluation], footer: Vec<Vec<String>>) -> String {
     let mut text = table([header].into_iter().chain(sets.iter().map(row)).chain(footer), 1);
     for set in sets {
         for reason in set.scores.iter().filter_map(|score| score.value.as_ref().err()) {
-            text += &(plain(&format!("{}: {reason}", set.name)) + "\n");
+            text += &(plain(&format!("{}: {}", set.name, sentence(reason))) + "\n");
         }
     }
     text
@@ -70,7 +70,7 @@ pub fn scores_json(set: &Evaluation) -> Value {
             Ok(value) => {
                 undefined.insert(metric.to_string(), json!(format!("{metric} is {value}")))
             }
-            Err(reason) => undefined.insert(metric.to_string(), json!(reason)),
+            Err(reason) => undefined.insert(metric.to_string(), json!(sentence(reason))),
         };
     }
     json!({ "name": set.name, "rows": set.rows, "metrics": metrics, "undefined": undefined })

@@ -50,7 +50,6 @@ options! {
     Numeric "numeric",
     Offset "offset",
     Target "target",
-    Weight "weight",
 
     // Parameters.
     EarlyStoppingRounds "early_stopping_rounds",
@@ -62,7 +61,6 @@ options! {
 
     // Training and validation.
     Calibrate "calibrate",
-    ContinueFrom "continue_from",
     FoldBy "fold_by",
     Folds "folds",
     Holdout "holdout",

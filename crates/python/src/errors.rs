@@ -28,8 +28,7 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         | Error::Table(tables::Error::Io { cause, .. }) => {
             io::Error::new(cause.kind(), message).into()
         }
-        Error::Options(_)
-        | Error::InvalidOption(_)
+        Error::InvalidOption(_)
         | Error::MissingOption(_)
         | Error::Conflict(_)
         | Error::Unsupported(_)
@@ -39,9 +38,13 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         | Error::Predict(PredictError::Rounds { .. })
         | Error::Explain(ExplainError::Predict(PredictError::Rounds { .. }))
         | Error::Table(tables::Error::InvalidOption(_))
-        | Error::Train(TrainError::Param(_) | TrainError::Name { .. } | TrainError::Mismatch(_)) => {
-            ParameterError::new_err(message)
-        }
+        | Error::Train(
+            TrainError::Param(_)
+            | TrainError::Name { .. }
+            | TrainError::Mismatch(_)
+            | TrainError::CannotResume(_)
+            | TrainError::Unsupported(_),
+        ) => ParameterError::new_err(message),
         Error::Cluster(_) | Error::Lost => ClusterError::new_err(message),
         Error::Train(TrainError::Diverged { .. } | TrainError::MetricNotANumber { .. }) => {
             TrainingError::new_err(message)

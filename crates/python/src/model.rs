@@ -11,7 +11,10 @@ use tallyboost::gbm::{Importance, Monotones, Node, PredictOptions, Roles, Transf
 use tallyboost::ghist::Categories;
 use tallyboost::interop::ScoringInput;
 use tallyboost::tables::Encoded;
-use tallyboost::{Explainer, ExplainerOptions, ModelFormat, Predictions, Recipe, ScoringOptions};
+use tallyboost::{
+    EvaluationOptions, Explainer, ExplainerOptions, ModelFormat, Predictions, Recipe,
+    ScoringOptions,
+};
 
 use crate::data::Table;
 use crate::errors::{ModelError, raise, warn};
@@ -246,16 +249,14 @@ impl Model {
         metrics: &str,
         threads: usize,
     ) -> PyResult<Vec<(String, f64)>> {
-        let (mut model, mut roles) = (tallyboost::Model::clone(&self.0), self.0.roles().clone());
-        let mut target = model.target().clone();
-        (target.columns, [roles.weight, roles.offset, roles.exposure, roles.group]) = columns;
-        model.set_target(target).map_err(|error| ModelError::new_err(error.to_string()))?;
-        model.set_roles(roles);
-        let table = table.0.table().clone();
-        let named = tallyboost::metrics_named(&model, metrics).map_err(raise)?;
-        let metrics: Vec<_> = named.iter().map(|(_, metric)| metric.clone()).collect();
+        let named = tallyboost::metrics_named(&self.0, metrics).map_err(raise)?;
+        let (mut options, mut roles) = (EvaluationOptions::default(), Roles::default());
+        (options.target, [roles.weight, roles.offset, roles.exposure, roles.group]) = columns;
+        options.roles = Some(roles);
+        options.metrics = named.iter().map(|(_, metric)| metric.clone()).collect();
+        let (model, table) = (Arc::clone(&self.0), table.0.table().clone());
         let evaluation =
-            worker::run(py, threads, move |_| tallyboost::evaluate(&model, table, &metrics))?;
+            worker::run(py, threads, move |_| tallyboost::evaluate(&model, table, &options))?;
         warn(py, &evaluation.warnings)?;
         train::scores(py, evaluation, &named)
     }

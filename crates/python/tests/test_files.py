@@ -170,6 +170,22 @@ def test_libsvm_is_never_shifted_or_stripped_of_its_weights(smooth, tmp_path):
         np.testing.assert_allclose(tb.train(params, train).predict(train), expected)
 
 
+@pytest.mark.parametrize("params", [FEW, LIMITED])
+def test_every_use_of_libsvm_finds_the_base_that_predict_does(smooth, tmp_path, params):
+    X, y = smooth
+    # No index in the file tells its base, since the last feature is always 0.
+    X[:, -1], path = 0, str(tmp_path / "t.svm")
+    dump_svmlight_file(X, y, path, zero_based=False)
+    model = tb.train(params, X, y, valid_sets=[(X, y), (path,)])
+    expected = model.evaluate(X, y)
+    assert model.evals_result["valid_1"]["rmse"] == pytest.approx(
+        model.evals_result["valid_0"]["rmse"]
+    )
+    assert model.evaluate(path) == model.evaluate(path, "label") == pytest.approx(expected)
+    longer = tb.train(params, path, "label", init_model=model).predict(X)
+    np.testing.assert_allclose(longer, tb.train(params, X, y, init_model=model).predict(X))
+
+
 def test_python_takes_the_options_for_reading(tmp_path):
     path = tmp_path / "t.txt"
     path.write_text(

@@ -261,21 +261,21 @@ impl Table {
     /// # Errors
     /// If a column is absent or repeated, or a value does not fit its feature's kind.
     pub fn encode(&self, schema: &Schema) -> Result<(Encoded, Warnings)> {
-        Encoded::new(self, schema, Matching::Names)
+        self.encode_for(schema, None)
     }
 
-    /// As [`Table::encode`], for a schema that did not come from a libsvm file, so that `f0` need not
-    /// be index 0 in one. An array's first column has that name too, and scikit-learn loads a
-    /// one-based file's index 1 into it. `seen` is what training saw of each feature, if that is known.
+    /// As [`Table::encode`]. A schema that did not come from a libsvm file meets one `by_position`, so
+    /// that `f0` need not be index 0: an array's first column has that name too, and scikit-learn loads
+    /// a one-based file's index 1 into it. What training saw of each feature may tell the base.
     ///
     /// # Errors
     /// As [`Table::encode`], and if nothing shows the base of a libsvm file.
-    pub fn encode_by_position(
+    pub fn encode_for(
         &self,
         schema: &Schema,
-        seen: &[Seen],
+        by_position: Option<&[Seen]>,
     ) -> Result<(Encoded, Warnings)> {
-        Encoded::new(self, schema, Matching::Positions(seen))
+        Encoded::new(self, schema, by_position.map_or(Matching::Names, Matching::Positions))
     }
 
     /// The position of the one column that each name means. Different names get different columns.

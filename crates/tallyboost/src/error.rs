@@ -13,8 +13,6 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
 pub enum Error {
-    #[error("{0}")]
-    Options(String),
     /// An option's value is out of range, or cannot be read.
     #[error("{0}")]
     InvalidOption(Message),
@@ -80,7 +78,6 @@ pub enum Error {
 
 impl Error {
     /// The memory limit that it advises, as [`StorageOptions`](crate::StorageOptions) reads it.
-    #[doc(hidden)]
     pub fn least_memory_limit(&self) -> Option<String> {
         if let Self::MemoryLimit { least, .. } = self { Some(megabytes(*least)) } else { None }
     }
@@ -125,6 +122,7 @@ impl From<gbm::TrainError> for Error {
             gbm::TrainError::Backend(cause) => {
                 cause.downcast().map_or_else(|other| Self::Cluster(other.to_string()), |own| *own)
             }
+            gbm::TrainError::Metric(cause) => Self::Metric(cause),
             other => Self::Train(other),
         }
     }
@@ -137,12 +135,8 @@ pub(crate) fn megabytes(bytes: u64) -> String {
     }
 }
 
-pub(crate) fn ensure(holds: bool, problem: impl ToString) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Options(problem.to_string())) }
-}
-
 /// Returns an [`Error`] of the named kind unless the condition holds. The rest is as in [`message!`].
-macro_rules! ensure_or_return {
+macro_rules! ensure {
     ($holds:expr, $kind:ident, $($message:tt)+) => {{
         let holds: bool = $holds;
         if !holds {
@@ -150,8 +144,4 @@ macro_rules! ensure_or_return {
         }
     }};
 }
-pub(crate) use ensure_or_return as ensure;
-
-pub(crate) fn file_name(table: &tables::Table) -> String {
-    table.name().into()
-}
+pub(crate) use ensure;

@@ -42,7 +42,9 @@ mod source;
 mod warning;
 
 pub use apply::constraints::{ConstraintCheck, check_constraints};
-pub use apply::evaluate::{Evaluation, Score, evaluate, metrics_named};
+pub use apply::evaluate::{
+    Evaluation, EvaluationOptions, Score, ScoreError, evaluate, metrics_named,
+};
 pub use apply::explain::{Explainer, ExplainerOptions};
 pub use apply::formats::{Loaded, ModelFormat, load, save, save_for};
 pub use apply::predict::{Predictions, ScoringOptions, columns_to_read, predict};

@@ -16,7 +16,9 @@ fn assert_loss_below([train, test]: [Table; 2], metric: Metric, bound: f64) {
     let fit = || Job::new(train, &Recipe::new("target"))?.train(|_| Continue(()));
     let model = Threads::new(1).unwrap().run(fit).unwrap().model;
     let name = metric.to_string();
-    let loss = tallyboost::evaluate(&model, test, &[metric]).unwrap().get(&name).unwrap();
+    let mut options = tallyboost::EvaluationOptions::default();
+    options.metrics.push(metric);
+    let loss = tallyboost::evaluate(&model, test, &options).unwrap().get(&name).unwrap();
     assert!(loss < bound, "the {name} is {loss}, and should be below {bound}");
 }
 

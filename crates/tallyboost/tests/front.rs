@@ -65,7 +65,10 @@ fn a_loss_of_your_own_is_minimised() {
     recipe.settings.set("learning_rate", 0.8).unwrap();
     let mut job = Job::new(table(), &recipe).unwrap();
     job.set_loss(Arc::new(Raised));
-    let error = tallyboost::evaluate(&finish(&job), table(), &[]).unwrap().get("mae").unwrap();
+    let error = tallyboost::evaluate(&finish(&job), table(), &Default::default())
+        .unwrap()
+        .get("mae")
+        .unwrap();
     assert_abs_diff_eq!(error, 10.0, epsilon = 0.1);
 }
 

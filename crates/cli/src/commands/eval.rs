@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tallyboost::Table;
-use tallyboost::gbm::Target;
+use tallyboost::{EvaluationOptions, Table};
 
 use crate::args::ReadArgs;
 use crate::terminal::{Console, print, print_json};
@@ -41,24 +40,25 @@ pub struct Args {
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         let mut model = models::load(&self.model, console)?.model;
-        if !self.target.is_empty() {
-            model.set_target(Target::new(self.target, model.target().kind.clone()))?;
-        }
+        model.set_default_rounds(self.rounds.or(model.default_rounds()))?;
+        let named = tallyboost::metrics_named(&model, &self.metric.join(","))?;
         let mut roles = model.roles().clone();
         roles.weight = self.weight.clone().or(roles.weight);
         roles.group = self.group.or(roles.group);
-        model.set_roles(roles);
-        model.set_default_rounds(self.rounds.or(model.default_rounds()))?;
-        let named = tallyboost::metrics_named(&model, &self.metric.join(","))?;
-        let metrics: Vec<_> = named.into_iter().map(|(_, metric)| metric).collect();
         // A libsvm file has its own names for labels, weights and queries.
-        let mut labels = model.target().columns.clone();
-        labels.extend([Table::LABEL, Table::WEIGHT, Table::QID].map(String::from));
-        let columns = tallyboost::columns_to_read(&model, &labels);
+        let mut others = Vec::from([Table::LABEL, Table::WEIGHT, Table::QID].map(String::from));
+        others.extend(model.target().columns.iter().chain(&self.target).cloned());
+        others.extend(roles.weight.iter().chain(&roles.group).cloned());
+        let mut options = EvaluationOptions::default();
+        options.metrics = named.into_iter().map(|(_, metric)| metric).collect();
+        options.target = self.target;
+        options.roles = Some(roles);
+
+        let columns = tallyboost::columns_to_read(&model, &others);
         let table = Table::read(&self.data, &self.reading.options(columns))?;
         // Only weights that the user did not ask for may be absent.
         self.weight.map(|name| table.column(&name)).transpose()?;
-        let evaluation = tallyboost::evaluate(&model, table, &metrics)?;
+        let evaluation = tallyboost::evaluate(&model, table, &options)?;
         console.warn(&evaluation.warnings);
         match self.json {
             true => print_json(&report::scores_json(&evaluation))?,

@@ -1,9 +1,11 @@
 //! The ways in which a metric can fail to have a value.
 
+use std::borrow::Cow;
+
 use super::{Metric, names};
 
 /// Why a metric has no value. Rows count from 0.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
 pub enum MetricError {
@@ -13,7 +15,7 @@ pub enum MetricError {
     #[error("there is no metric {name:?} here: {advice}")]
     Lacking { name: String, advice: String },
     #[error("the metric {name:?} needs {expected} after its name")]
-    Argument { name: String, expected: &'static str },
+    Argument { name: String, expected: Cow<'static, str> },
     #[error(
         "{metric} cannot pair {labels} labels with {predictions} predictions in rows of {outputs}"
     )]
@@ -29,7 +31,13 @@ pub enum MetricError {
     #[error("row {row} returns to query {query} after another one; sort the rows by query")]
     Scattered { query: u32, row: usize },
     #[error("row {row} has the {what} {value}, but {metric} needs {expected}")]
-    Value { metric: Metric, row: usize, what: &'static str, value: f64, expected: &'static str },
+    Value {
+        metric: Metric,
+        row: usize,
+        what: Cow<'static, str>,
+        value: f64,
+        expected: Cow<'static, str>,
+    },
     /// The input is sound, but the metric has no value on it.
     #[error("{metric} is undefined because {reason}")]
     Undefined { metric: Metric, reason: String },

@@ -64,7 +64,7 @@ impl Metric {
             Self::Ndcg(_) => "a whole cut-off from 1 up, such as @10,",
             _ => "nothing",
         };
-        MetricError::Argument { name, expected }
+        MetricError::Argument { name, expected: expected.into() }
     }
 }
 

@@ -30,8 +30,9 @@ impl<'a> ScoredRow<'a> {
         let labels = &scored.labels()[row * labels_per_row..][..labels_per_row];
         let predictions = &scored.predictions()[row * outputs..][..outputs];
         let weight = scored.row_weights().map_or(1.0, |weights| weights[row]);
-        let require = |what, bad: Option<&f64>, expected| match bad {
+        let require = |what: &'static str, bad: Option<&f64>, expected: &'static str| match bad {
             Some(&value) => {
+                let (what, expected) = (what.into(), expected.into());
                 Err(MetricError::Value { metric: metric.clone(), row, what, value, expected })
             }
             None => Ok(()),

@@ -10,7 +10,6 @@ Returned = TypeVar("Returned")
 
 _EVERYWHERE = {
     "categorical": "categorical_feature",
-    "continue_from": "init_model",
     "folds": "nfold",
     "group": "qid",
     "interval": "predict_interval",
@@ -31,7 +30,6 @@ FIT = {
     "rounds": "n_estimators",
     "threads": "n_jobs",
     "valid": "eval_set",
-    "weight": "sample_weight",
 }
 #: `Model.evaluate`.
 EVALUATE = {"metric": "metrics"}

@@ -45,7 +45,7 @@ fn named_features_need_a_known_base() {
 fn the_features_of_an_array_need_a_known_base() {
     let known = Schema::numeric(3);
     let row = |text: &str| {
-        read(text).encode_by_position(&known, &[]).map(|(encoded, _)| encoded.to_columns(&known))
+        read(text).encode_for(&known, Some(&[])).map(|(encoded, _)| encoded.to_columns(&known))
     };
     fails(row("1 1:5 2:6"), &["index 0 or 1", "`index_base"]);
     assert_eq!(row("1 0:5 2:6").unwrap(), [5.0, 0.0, 6.0]);

@@ -1,12 +1,25 @@
 //! Scores a model on rows whose labels are known.
 
-use gbm::{Metric, MetricError, MetricSummary, Model, Params, PredictOptions, Settings};
-use messages::Opt;
-use tables::{Format, Table};
+use gbm::{Metric, MetricError, MetricSummary, Model, Params, PredictOptions, Roles, Settings};
+use messages::{Message, Opt, ToMessage};
+use serde::{Deserialize, Serialize};
+use tables::{Format, Location, Table};
 
-use crate::error::{ensure, file_name};
-use crate::input::rows::{EncodedRows, InputSchema, rows_with_weight};
-use crate::{Result, Warning};
+use crate::error::ensure;
+use crate::input::rows::{EncodedRows, InputSchema, by_position, rows_with_weight};
+use crate::{Error, Result, Warning};
+
+/// What to score. By default: [`Model::usual_metrics`], on the columns that the model names.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct EvaluationOptions {
+    /// The metrics, if not the usual ones.
+    pub metrics: Vec<Metric>,
+    /// The columns of labels, if the table has other names for them.
+    pub target: Vec<String>,
+    /// Takes the weights, offsets and queries from the columns named here.
+    pub roles: Option<Roles>,
+}
 
 /// A model's scores on one set of rows.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,7 +31,7 @@ pub struct Evaluation {
     pub rows: usize,
     /// One score per metric.
     pub scores: Vec<Score>,
-    /// Remarks on the table, from [`evaluate`].
+    /// Warnings about the table, from [`evaluate`].
     pub warnings: Vec<Warning>,
 }
 
@@ -28,8 +41,38 @@ pub struct Evaluation {
 pub struct Score {
     /// The metric.
     pub metric: Metric,
-    /// Its value, or a sentence on why it has none.
-    pub value: Result<f64, String>,
+    /// Its value, or why it has none.
+    pub value: Result<f64, ScoreError>,
+}
+
+/// Why a metric has no value on a set of rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
+pub enum ScoreError {
+    /// It does not suit the rows or the model, or is undefined on them.
+    #[error(transparent)]
+    Metric(#[from] MetricError),
+    /// The row at this place has a value that it cannot take.
+    #[error("{0}: {1}")]
+    Row(Location, String),
+    /// The rows could not be scored, as for lack of memory. That does not cost the model.
+    #[error("{0}")]
+    NotComputed(Message),
+}
+
+impl From<Error> for ScoreError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Metric(cause) => Self::Metric(cause),
+            other => Self::NotComputed(other.to_message()),
+        }
+    }
+}
+
+impl ToMessage for ScoreError {
+    fn to_message(&self) -> Message {
+        if let Self::NotComputed(reason) = self { reason.clone() } else { self.to_string().into() }
+    }
 }
 
 impl Evaluation {
@@ -38,20 +81,10 @@ impl Evaluation {
         let metric: Metric = metric.parse().ok()?;
         self.scores.iter().find(|score| score.metric == metric)?.value.clone().ok()
     }
-
-    fn of(name: &str, rows: &EncodedRows, model: &Model, metrics: &[Metric]) -> Result<Self> {
-        let summaries = summaries(rows, model, metrics)?;
-        let score = |(metric, summary): (&Metric, Summary)| Score {
-            metric: metric.clone(),
-            value: summary.and_then(|it| it.value().map_err(|error| error.to_string())),
-        };
-        let scores = metrics.iter().zip(summaries).map(score).collect();
-        Ok(Self { name: name.into(), rows: rows.len(), scores, warnings: Vec::new() })
-    }
 }
 
-/// A metric's totals, or a sentence on why it has none.
-pub(crate) type Summary = Result<MetricSummary, String>;
+/// A metric's totals, or why it has none.
+pub(crate) type Summary = Result<MetricSummary, ScoreError>;
 
 pub(crate) fn summaries(
     rows: &EncodedRows,
@@ -66,57 +99,59 @@ pub(crate) fn summaries(
     let mut predictions = model.predict(&rows.features()?, options)?;
     link.inspect(|link| link.apply(&mut predictions, model.outputs()));
     let scored = rows.scored(&predictions, model.prediction_width(options));
-    let summary = |metric: &Metric| {
-        metric.summarise(&scored).map_err(|error| match error {
-            MetricError::Value { row, what, value, expected, .. } => {
-                format!(
-                    "{}: the {what} is {value}, but {metric} needs {expected}",
-                    rows.locate(row)
-                )
-            }
-            other => other.to_string(),
-        })
+    let located = |error| match error {
+        MetricError::Value { metric, row, what, value, expected } => {
+            let problem = format!("the {what} is {value}, but {metric} needs {expected}");
+            ScoreError::Row(rows.locate(row), problem)
+        }
+        other => other.into(),
     };
-    Ok(metrics.iter().map(summary).collect())
+    Ok(metrics.iter().map(|metric| metric.summarise(&scored).map_err(located)).collect())
 }
 
-/// Scores a model on a table by `metrics`, or by [`Model::usual_metrics`] if there are none. The table
-/// supplies labels, weights, offsets and queries under the names that the model records.
+/// Scores a model on a table that has the labels, and any weights, offsets and queries.
 ///
 /// # Errors
-/// If a column is absent, or a value does not fit its column's type or job.
-pub fn evaluate(model: &Model, table: Table, metrics: &[Metric]) -> Result<Evaluation> {
-    let mut warnings = Warning::about(&table, table.warnings().clone());
-    let table = rows_with_weight(table, model.roles().weight.as_deref())?;
-    let metrics = if metrics.is_empty() { model.usual_metrics() } else { metrics.to_vec() };
-    let mut roles = model.roles().clone();
-    ensure!(
-        !metrics.is_empty(),
-        MissingOption,
-        "no usual metric suits {:?}; choose one with {}",
-        model.objective(),
-        Opt::Metric
-    );
-    if !metrics.iter().any(Metric::is_for_queries) {
-        roles.group = None;
-    } else if table.format() == Some(Format::Libsvm) {
-        roles.group = Some(Table::QID.into());
-    } else {
+/// If a column is absent, or a value does not fit its column's type or role.
+pub fn evaluate(model: &Model, table: Table, options: &EvaluationOptions) -> Result<Evaluation> {
+    let metrics =
+        if options.metrics.is_empty() { &model.usual_metrics() } else { &options.metrics };
+    let unusual = format_args!("no usual metric suits {:?}", model.objective());
+    ensure!(!metrics.is_empty(), MissingOption, "{unusual}; choose one with {}", Opt::Metric);
+
+    let mut input = InputSchema {
+        schema: model.schema().clone(),
+        target: model.target().clone(),
+        roles: options.roles.as_ref().unwrap_or(model.roles()).clone(),
+        folds: None,
+        by_position: by_position(model.target(), model.seen()).map(Vec::from),
+    };
+    if table.format() == Some(Format::Libsvm) {
+        input.roles.group = Some(Table::QID.into());
+    } else if !options.target.is_empty() {
+        input.target.columns.clone_from(&options.target);
+    }
+    if metrics.iter().any(Metric::is_for_queries) {
+        let is_named = input.roles.group.is_some();
         ensure!(
-            roles.group.is_some(),
+            is_named,
             MissingOption,
             "the model does not name its queries; pass {}",
             Opt::Group
         );
+    } else {
+        input.roles.group = None;
     }
-    let input = InputSchema {
-        schema: model.schema().clone(),
-        target: model.target().clone(),
-        roles,
-        folds: None,
-    };
+
+    let mut warnings = Warning::about(&table, table.warnings().clone());
+    let table = rows_with_weight(table, input.roles.weight.as_deref())?;
     let rows = EncodedRows::read(&table, &input, &mut warnings)?;
-    Ok(Evaluation { warnings, ..Evaluation::of(&file_name(&table), &rows, model, &metrics)? })
+    let score = |(metric, summary): (&Metric, Summary)| Score {
+        metric: metric.clone(),
+        value: summary.and_then(|summary| Ok(summary.value()?)),
+    };
+    let scores = metrics.iter().zip(summaries(&rows, model, metrics)?).map(score).collect();
+    Ok(Evaluation { name: table.name().into(), rows: rows.len(), scores, warnings })
 }
 
 /// The metrics in a list of names between commas, in any library's spelling, each with its name. One that

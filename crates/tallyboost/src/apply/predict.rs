@@ -6,7 +6,7 @@ use messages::{Opt, message};
 use tables::{Columns, Encoded, Table, Warnings};
 
 use crate::error::ensure;
-use crate::input::rows::{has_column, offsets};
+use crate::input::rows::{by_position, has_column, offsets};
 use crate::runtime::interrupt::in_pieces;
 use crate::{Error, Interrupt, Result, Warning};
 
@@ -139,14 +139,10 @@ pub(crate) fn row_offsets(
 
 /// The model's features, with every warning about the table.
 pub(crate) fn encode(model: &Model, table: &Table) -> Result<(Encoded, Warnings)> {
-    let (encoded, remarks) = crate::input::rows::encode(
-        table,
-        model.schema(),
-        model.target(),
-        model.seen().unwrap_or_default(),
-    )?;
+    let by_position = by_position(model.target(), model.seen());
+    let (encoded, about_values) = table.encode_for(model.schema(), by_position)?;
     let mut warnings = table.warnings().clone();
-    warnings.extend(remarks);
+    warnings.extend(about_values);
     Ok((encoded, warnings))
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use gbm::Roles;
 use tables::{Folder, ReadOptions, Reader, Table};
 
-use crate::error::{ensure, file_name};
+use crate::error::ensure;
 use crate::input::rows::group_column;
 use crate::{Error, Result};
 
@@ -30,7 +30,7 @@ impl std::fmt::Debug for dyn Batches {
 
 impl Batches for Table {
     fn name(&self) -> String {
-        file_name(self)
+        Table::name(self).into()
     }
 
     fn batches(&self, _: usize) -> Result<Box<dyn Iterator<Item = Result<Table>> + '_>> {
@@ -56,13 +56,12 @@ impl Files {
         let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
         let failed = |cause| Error::Table(tables::Error::Io { file: name.clone(), cause });
         let folder = path.is_dir().then(|| Folder::list(path)).transpose()?;
-        ensure(
+        ensure!(
             folder.is_some()
                 || (path != Path::new("-") && path.metadata().map_err(failed)?.is_file()),
-            format_args!(
-                "{name}: the rows are read several times, so they must be in a regular file"
-            ),
-        )?;
+            Unsupported,
+            "{name}: the rows are read several times, so they must be in a regular file"
+        );
         Ok(Self { path: path.into(), folder, options: options.clone() })
     }
 }
@@ -93,7 +92,7 @@ pub(crate) fn recut(
     for table in source.batches(rows)? {
         let mut table = table?;
         if let Some(earlier) = held.take() {
-            match file_name(&earlier) == file_name(&table) {
+            match earlier.name() == table.name() {
                 true => table = earlier.followed_by(table)?,
                 false => visit(earlier)?,
             }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use gbm::{Examples, Input, Roles, Scored, SplitBy, SplitRows, Target, TrainError};
-use ghist::{Features, Schema, Seen};
+use ghist::{Cuts, Features, Schema, Seen};
 use messages::{Opt, message};
 use serde::{Deserialize, Serialize};
 use tables::{Column, Encoded, Format, Table};
 
-use crate::error::{ensure, file_name};
+use crate::error::ensure;
 use crate::recipe::same_name;
 use crate::{Error, Folds, Result, Warning};
 
@@ -19,9 +19,18 @@ pub(crate) struct InputSchema {
     pub target: Target,
     pub roles: Roles,
     pub folds: Option<Folds>,
+    /// As [`by_position`] gives it.
+    pub by_position: Option<Vec<Seen>>,
 }
 
 impl InputSchema {
+    /// Notes what the training rows were like, if that is needed and no model has told.
+    pub fn learn_from(&mut self, cuts: &Cuts) {
+        if let Some(seen) = self.by_position.as_mut().filter(|seen| seen.is_empty()) {
+            seen.extend(cuts.features().iter().map(|feature| feature.seen().clone()));
+        }
+    }
+
     /// How rows are split at random.
     pub fn split_by(&self) -> SplitBy {
         if self.target.kind.categories().is_some() { SplitBy::Classes } else { SplitBy::Rows }
@@ -48,7 +57,7 @@ impl EncodedRows {
     /// The rows of a table that has been through [`rows_with_weight`].
     pub fn read(
         table: &Table,
-        InputSchema { schema, target, roles, folds }: &InputSchema,
+        InputSchema { schema, target, roles, folds, by_position }: &InputSchema,
         warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
         let is_libsvm = table.format() == Some(Format::Libsvm);
@@ -87,10 +96,10 @@ impl EncodedRows {
         let groups = group_column(table, roles)?.map(Column::groups).transpose()?.map(as_they_come);
         let weights = weights(table, roles.weight.as_deref())?;
         if let Some(column) = roles.weight.clone().filter(|_| weights.is_none()) {
-            warnings.push(Warning::Unweighted { file: file_name(table), column });
+            warnings.push(Warning::Unweighted { file: table.name().into(), column });
         }
         let offsets = offsets(table, roles, false)?;
-        let (encoded, about_values) = encode(table, schema, target, &[])?;
+        let (encoded, about_values) = table.encode_for(schema, by_position.as_deref())?;
         warnings.extend(Warning::about(table, about_values));
         let fold_keys =
             folds.as_ref().map_or(Ok(None), |it| fold_keys(table, it, groups.as_deref()))?;
@@ -207,18 +216,10 @@ impl EncodedRows {
     }
 }
 
-/// A table's features. Training on a libsvm file calls the target `label`, and only then does the
-/// name `f0` tell that such files count from 0.
-pub(crate) fn encode(
-    table: &Table,
-    schema: &Schema,
-    target: &Target,
-    seen: &[Seen],
-) -> Result<(Encoded, tables::Warnings)> {
-    Ok(match target.columns == [Table::LABEL] {
-        true => table.encode(schema)?,
-        false => table.encode_by_position(schema, seen)?,
-    })
+/// Training on a libsvm file calls the target `label`, and names the features after their indices. Any
+/// other model meets such a file by position, and what it has `seen` may then tell the file's base.
+pub(crate) fn by_position<'s>(target: &Target, seen: Option<&'s [Seen]>) -> Option<&'s [Seen]> {
+    (target.columns != [Table::LABEL]).then_some(seen.unwrap_or_default())
 }
 
 pub(crate) fn group_column<'t>(table: &'t Table, roles: &Roles) -> Result<Option<&'t Column>> {

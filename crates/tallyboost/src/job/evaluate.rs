@@ -10,13 +10,13 @@ use crate::error::ensure;
 use crate::runtime::memory::outputs;
 use crate::source::scan::{Scan, ScanOutput, unexpected_reply};
 use crate::source::{RowSet, Workload};
-use crate::{Evaluation, Result, Score};
+use crate::{Evaluation, Result, Score, ScoreError};
 
 /// Up to this many predictions are gathered from elsewhere for a metric that nobody asked for.
 const MOST_GATHERED: usize = 1 << 24;
 
-/// A metric's value, or a sentence on why it has none.
-type Value = Result<f64, String>;
+/// A metric's value, or why it has none.
+type Value = Result<f64, ScoreError>;
 
 impl Job {
     /// The metrics to report at the end.
@@ -35,14 +35,15 @@ impl Job {
     ) -> Evaluation {
         let rankings = metrics.iter().filter(|metric| metric.sorts_scores()).count();
         let refusal = if rankings > 0 { self.reserve_sorting(rows, rankings).err() } else { None };
+        let refusal = refusal.map(ScoreError::from);
         let refusal_of = |metric: &Metric| refusal.as_ref().filter(|_| metric.sorts_scores());
         let allowed: Vec<_> =
             metrics.iter().filter(|it| refusal_of(it).is_none()).cloned().collect();
         let mut values = values(&allowed).into_iter();
         let score = |metric: &Metric| {
             let value = match refusal_of(metric) {
-                Some(refusal) => Err(refusal.to_string()),
-                None => values.next().unwrap_or_else(|| Err(unexpected_reply().to_string())),
+                Some(refusal) => Err(refusal.clone()),
+                None => values.next().unwrap_or_else(|| Err(unexpected_reply().into())),
             };
             Score { metric: metric.clone(), value }
         };
@@ -93,10 +94,7 @@ pub(super) fn scan_scores(
     let summaries = match rows.scan(scan) {
         Ok(ScanOutput::Scores(summaries)) => summaries,
         Ok(_) => Vec::new(),
-        Err(error) => vec![Err(error.to_string()); metrics.len()],
+        Err(error) => vec![Err(error.into()); metrics.len()],
     };
-    summaries
-        .into_iter()
-        .map(|summary| summary?.value().map_err(|error| error.to_string()))
-        .collect()
+    summaries.into_iter().map(|summary| Ok(summary?.value()?)).collect()
 }

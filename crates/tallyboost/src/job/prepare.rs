@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gbm::Model;
-use tables::Table;
+use tables::{Format, Table};
 
 use super::Job;
 use super::validation::ValidationSet;
@@ -84,10 +84,14 @@ impl Job {
     /// # Errors
     /// If it lacks a column of the training table, or a value does not fit its column's type or role.
     pub fn validate_on(&mut self, table: Table) -> Result<()> {
-        let TrainingPlan { input, warnings, .. } = &mut self.plan;
+        let mut input = self.plan.input.clone();
+        if table.format() == Some(Format::Libsvm) && input.by_position.is_some() {
+            input.learn_from(self.bin()?.cuts());
+        }
+        let warnings = &mut self.plan.warnings;
         warnings.extend(Warning::about(&table, table.warnings().clone()));
         let table = rows_with_weight(table, input.roles.weight.as_deref())?;
-        let rows = EncodedRows::read(&table, input, warnings)?;
+        let rows = EncodedRows::read(&table, &input, warnings)?;
         self.add_validation(table.name(), Arc::new(rows))
     }
 

@@ -11,7 +11,7 @@ use crate::prepare::plan::TrainingPlan;
 use crate::prepare::resume::unsaved;
 use crate::runtime::memory::TreeGuard;
 use crate::source::RowSet;
-use crate::{Evaluation, Interrupt, Result, Score, Warning};
+use crate::{Error, Evaluation, Interrupt, Result, Score, ScoreError, Warning};
 
 /// A model, and how its training went.
 #[derive(Clone, Debug)]
@@ -212,6 +212,6 @@ fn record_rounds(model: &mut Model, rounds: usize) {
     model.set_parameters(parameters);
 }
 
-fn training_score(trainer: &Trainer<'_>, metric: &Metric) -> Result<f64, String> {
-    trainer.training_score(metric).map_err(|error| error.to_string())
+fn training_score(trainer: &Trainer<'_>, metric: &Metric) -> Result<f64, ScoreError> {
+    Ok(trainer.training_score(metric).map_err(Error::from)?)
 }

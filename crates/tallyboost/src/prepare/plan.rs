@@ -10,7 +10,7 @@ use tables::{Levels, Table};
 use super::infer::{Findings, Inference};
 use super::resume;
 use crate::error::ensure;
-use crate::input::rows::InputSchema;
+use crate::input::rows::{InputSchema, by_position};
 use crate::runtime::memory::require_features;
 use crate::{ObjectiveReason, Recipe, Result, Warning};
 
@@ -96,6 +96,9 @@ impl TrainingPlan {
             "{} gives intervals for one numeric target, not for classes, ranks or several",
             Opt::Calibrate
         );
+        let first_target = self.start.as_ref().map_or(&self.input.target, Model::target);
+        let seen = self.start.as_ref().and_then(Model::seen);
+        self.input.by_position = by_position(first_target, seen).map(Vec::from);
         self.input.roles = roles.clone();
         self.input.folds.clone_from(&recipe.folds);
         census.iter().try_for_each(|census| require_features(census.width()))

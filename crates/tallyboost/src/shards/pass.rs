@@ -111,7 +111,8 @@ impl Pass {
             Self::Levels { census, .. } => ReplyBody::Levels(census.levels(table)?),
             // The labels need not be read.
             Self::Counts { input, filter: None, probe } => {
-                ReplyBody::Counts(probe.count(&table.encode(&input.schema)?.0.features()))
+                let (encoded, _) = table.encode_for(&input.schema, input.by_position.as_deref())?;
+                ReplyBody::Counts(probe.count(&encoded.features()))
             }
             Self::Counts { input, filter, probe } => {
                 ReplyBody::Counts(probe.count(&read(input, filter)?.features()?))

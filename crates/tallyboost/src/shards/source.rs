@@ -184,9 +184,12 @@ impl RowSource for ShardSource {
                 .for_each(|it| it.training = split.training_rows_before(it.all));
         }
         let training = split.as_ref().map(RowSplit::training);
+        let cuts = self.cuts(training.clone(), plan)?;
+        let mut input = plan.input.clone();
+        input.learn_from(&cuts);
         let binning = Arc::new(Binning {
-            input: plan.input.clone(),
-            cuts: self.cuts(training.clone(), plan)?,
+            input,
+            cuts,
             params: plan.params.clone(),
             training,
             holdout: split.as_ref().and_then(RowSplit::holdout),

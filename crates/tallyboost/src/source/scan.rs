@@ -101,7 +101,7 @@ impl ScanOutput {
 
 fn merge_summary(ours: &mut Summary, theirs: Summary) {
     let Ok(total) = ours else { return };
-    if let Err(problem) = theirs.and_then(|it| total.merge(&it).map_err(|e| e.to_string())) {
+    if let Err(problem) = theirs.and_then(|it| Ok(total.merge(&it)?)) {
         *ours = Err(problem);
     }
 }
