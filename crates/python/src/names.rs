@@ -2,15 +2,9 @@
 
 use pyo3::prelude::*;
 use tallyboost::gbm::{Library, Task};
-use tallyboost::{Objective, Params, Settings, Threads};
+use tallyboost::{Objective, Settings, Threads};
 
 use crate::errors::raise;
-
-/// The names in the parameter table.
-#[pyfunction]
-fn parameter_names() -> Vec<&'static str> {
-    Params::TABLE.iter().map(|entry| entry.name).collect()
-}
 
 /// The name that a spelling stands for, if it is known.
 #[pyfunction]
@@ -66,7 +60,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_spellings, module)?)?;
     module.add_function(wrap_pyfunction!(classification_objective, module)?)?;
     module.add_function(wrap_pyfunction!(own_name, module)?)?;
-    module.add_function(wrap_pyfunction!(parameter_names, module)?)?;
     module.add_function(wrap_pyfunction!(regression_objective, module)?)?;
     module.add_function(wrap_pyfunction!(task, module)?)?;
     module.add_function(wrap_pyfunction!(thread_count, module)?)

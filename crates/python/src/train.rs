@@ -91,9 +91,6 @@ pub struct PyJob {
     job: Job,
     threads: usize,
     slot: CallerSlot,
-    /// Whether an earlier job had binned the rows.
-    #[pyo3(get)]
-    was_binned: bool,
 }
 
 /// Each metric's value, which is NaN if it has none, under the user's name for it if it has one.
@@ -130,11 +127,10 @@ impl PyJob {
         );
         let (JobConfig { loss, measures, first_measure, threads, .. }, slot) =
             (config, CallerSlot::default());
-        let (job, slot, was_binned) = worker::run(py, threads, move |caller| {
+        let (job, slot) = worker::run(py, threads, move |caller| {
             slot.connect(&caller);
             let mut job = prepare(recipe, start.map(Arc::unwrap_or_clone), &slot)?;
             job.skip_evaluations();
-            let was_binned = job.is_binned();
             for (i, function) in measures.into_iter().map(Arc::new).enumerate() {
                 let measure = Arc::new(PythonMetric::new(function, slot.clone(), loss.is_some()));
                 match first_measure == Some(i) {
@@ -146,14 +142,14 @@ impl PyJob {
                 job.set_loss(Arc::new(PythonLoss::new(Arc::new(loss), slot.clone(), &job)));
             }
             job.tune(&caller.interrupt, |_| {})?;
-            Ok((job, slot, was_binned))
+            Ok((job, slot))
         })?;
         warn(py, job.warnings())?;
         // The command always shows the reason. Here only a guess is worth a word.
         if let Some(guess @ ObjectiveReason::FewWholeNumbers(_)) = job.objective_reason() {
             warn(py, [message!("the objective is {}, because {}", job.params().objective, guess)])?;
         }
-        Ok(Self { job, threads, slot, was_binned })
+        Ok(Self { job, threads, slot })
     }
 
     fn run<T: Send + 'static>(

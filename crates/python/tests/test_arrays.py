@@ -120,13 +120,12 @@ def test_rows_of_weight_zero_leave_no_trace(smooth):
     assert model.to_bytes() == without.to_bytes()
 
 
-def test_a_dataset_is_binned_once_and_changes_no_model(smooth):
-    from tallyboost._run import Run
-
+def test_a_dataset_serves_many_runs_and_changes_no_model(smooth):
     data = tb.Dataset(*smooth)
-    for params, shares in [({}, False), ({"max_depth": 2}, True), ({"max_bin": 9}, False)]:
-        assert Run(FEW | params, data).job.was_binned == shares
+    with_bins = data._for_training(0)[0]
+    for params in {}, {"max_depth": 2}, {"max_bin": 9}:
         assert tb.train(params, data, 8).to_bytes() == tb.train(FEW | params, *smooth).to_bytes()
+    assert data._for_training(0)[0] is with_bins
     assert tb.cv(FEW, pickle.loads(pickle.dumps(data))) == tb.cv(FEW, *smooth)
 
 

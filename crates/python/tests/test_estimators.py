@@ -19,7 +19,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tallyboost as tb
-from tallyboost import TallyClassifier, TallyRanker, TallyRegressor, _core
+from tallyboost import TallyClassifier, TallyRanker, TallyRegressor
+from tallyboost._run import Run
 
 matplotlib.use("agg")
 
@@ -30,12 +31,12 @@ def test_the_estimator_checks(estimator, check):
     check(estimator)
 
 
-def test_every_parameter_is_declared_and_unset():
+def test_every_parameter_is_declared_and_unset(smooth):
     renamed = {"rounds": "n_estimators", "seed": "random_state"}
     declared = inspect.signature(TallyRegressor).parameters
-    assert all(
-        declared[renamed.get(name, name)].default is None for name in _core.parameter_names()
-    )
+    names = Run({"preset": "plain"}, tb.Dataset(*smooth)).params
+    assert len(names) > 30
+    assert all(declared[renamed.get(name, name)].default is None for name in names)
 
 
 def test_a_pipeline_in_a_parallel_search_over_an_alias(smooth):
