@@ -41,10 +41,10 @@ fn invalid(error: impl ToString) -> PyErr {
 }
 
 /// One column, in Arrow chunks.
-#[pyclass(frozen, module = "tallyboost._core")]
-pub struct Column(Vec<ArrayRef>);
+#[pyclass(name = "Column", frozen, module = "tallyboost._core")]
+pub struct PyColumn(Vec<ArrayRef>);
 
-impl Column {
+impl PyColumn {
     fn primitive<T: types::ArrowPrimitiveType<Native: numpy::Element>>(
         _: std::marker::PhantomData<T>,
         values: &Bound<'_, PyArrayDyn<T::Native>>,
@@ -56,7 +56,7 @@ impl Column {
 }
 
 #[pymethods]
-impl Column {
+impl PyColumn {
     /// Numbers or booleans. It borrows the numbers.
     #[staticmethod]
     fn numbers(
@@ -141,10 +141,10 @@ impl Column {
 }
 
 /// A borrowed matrix of features.
-#[pyclass(frozen, module = "tallyboost._core")]
-pub struct Matrix(Arc<Borrowed>);
+#[pyclass(name = "Matrix", frozen, module = "tallyboost._core")]
+pub struct PyMatrix(Arc<Borrowed>);
 
-impl Matrix {
+impl PyMatrix {
     fn checked(matrix: Borrowed) -> PyResult<Self> {
         let features = tallyboost::tables::Matrix::features(&matrix);
         tallyboost::Table::check_width("the matrix", &features).map_err(raise)?;
@@ -153,7 +153,7 @@ impl Matrix {
 }
 
 #[pymethods]
-impl Matrix {
+impl PyMatrix {
     #[staticmethod]
     fn dense(values: &Bound<'_, PyAny>) -> PyResult<Self> {
         by_type!(values => |_, values| Self::checked(Borrowed::dense(values)?.map_err(raise)?))
@@ -173,24 +173,24 @@ impl Matrix {
 }
 
 /// A table, which keeps its bins from one job to the next.
-#[pyclass(frozen, module = "tallyboost._core")]
-pub struct Table(pub Arc<Dataset>);
+#[pyclass(name = "Table", frozen, module = "tallyboost._core")]
+pub struct PyTable(pub Arc<Dataset>);
 
 #[pymethods]
-impl Table {
+impl PyTable {
     /// `others` are labels, weights and the like that came apart from the features. No value of
     /// theirs is missing because the features spell it so.
     #[new]
     #[pyo3(signature = (name, columns, matrix, others = Vec::new(), reading = None))]
     fn new(
         name: &str,
-        columns: Vec<(String, PyRef<'_, Column>)>,
-        matrix: Option<PyRef<'_, Matrix>>,
-        others: Vec<(String, PyRef<'_, Column>)>,
+        columns: Vec<(String, PyRef<'_, PyColumn>)>,
+        matrix: Option<PyRef<'_, PyMatrix>>,
+        others: Vec<(String, PyRef<'_, PyColumn>)>,
         reading: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
         let options = reading.map(reading::options).transpose()?.unwrap_or_default();
-        let table = |columns: Vec<(String, PyRef<'_, Column>)>, matrix, options: &ReadOptions| {
+        let table = |columns: Vec<(String, PyRef<'_, PyColumn>)>, matrix, options: &ReadOptions| {
             let columns = columns.into_iter().map(|(name, column)| (name, column.0.clone()));
             tallyboost::Table::from_columns(name, columns.collect(), matrix, options).map_err(raise)
         };

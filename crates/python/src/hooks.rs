@@ -9,20 +9,20 @@ use tallyboost::gbm::{Batch, Loss, Measure, MetricError, Scored, Transform};
 use tallyboost::{Job, Metric};
 
 use crate::errors::DataError;
-use crate::shards::CallerSlot;
+use crate::shards::ChannelSlot;
 
 pub type Function = Arc<Py<PyAny>>;
 
 /// A function from labels and margins to gradients and Hessians, each output after output.
 pub struct PythonLoss {
     function: Function,
-    slot: CallerSlot,
+    slot: ChannelSlot,
     /// The built-in loss that says what the labels and the predictions are.
     like: Arc<dyn Loss>,
 }
 
 impl PythonLoss {
-    pub fn new(function: Function, slot: CallerSlot, job: &Job) -> Self {
+    pub fn new(function: Function, slot: ChannelSlot, job: &Job) -> Self {
         let classes = job.target().kind.categories().map_or(0, |classes| classes.len());
         Self { function, slot, like: job.params().loss(classes) }
     }
@@ -73,14 +73,14 @@ impl Loss for PythonLoss {
 /// A function from labels, predictions and weights to a score, and whether higher is better.
 pub struct PythonMetric {
     function: Function,
-    slot: CallerSlot,
+    slot: ChannelSlot,
     /// Beside a loss of the user's own, as in XGBoost and LightGBM.
     takes_margins: bool,
     higher_is_better: AtomicBool,
 }
 
 impl PythonMetric {
-    pub fn new(function: Function, slot: CallerSlot, takes_margins: bool) -> Self {
+    pub fn new(function: Function, slot: ChannelSlot, takes_margins: bool) -> Self {
         Self { function, slot, takes_margins, higher_is_better: false.into() }
     }
 }

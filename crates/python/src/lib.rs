@@ -32,11 +32,11 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     // interpreter and other extensions never see it.
     panic::set_hook(tallyboost::tables::without_decoder_panics(panic::take_hook()));
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add_class::<data::Column>()?;
-    module.add_class::<data::Matrix>()?;
-    module.add_class::<data::Table>()?;
-    module.add_class::<model::Model>()?;
-    module.add_class::<shards::Worker>()?;
+    module.add_class::<data::PyColumn>()?;
+    module.add_class::<data::PyMatrix>()?;
+    module.add_class::<data::PyTable>()?;
+    module.add_class::<model::PyModel>()?;
+    module.add_class::<shards::PyWorker>()?;
     module.add_class::<train::PyJob>()?;
     module.add_function(wrap_pyfunction!(shards::merge_replies, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)?;

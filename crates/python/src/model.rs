@@ -16,20 +16,20 @@ use tallyboost::{
     ScoringOptions,
 };
 
-use crate::data::Table;
+use crate::data::PyTable;
 use crate::errors::{ModelError, raise, warn};
 use crate::{names, train, worker};
 
 /// The most rows times trees to score on the calling thread, under the interpreter lock.
 const SMALL_WORK: usize = 1 << 14;
 
-#[pyclass(frozen, module = "tallyboost._core")]
-pub struct Model(pub Arc<tallyboost::Model>);
+#[pyclass(name = "Model", frozen, module = "tallyboost._core")]
+pub struct PyModel(pub Arc<tallyboost::Model>);
 
 /// The entries of the dictionary that describes how to apply a model.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct Request {
+struct ScoringConfig {
     rounds: Option<usize>,
     interval: Option<f64>,
     offset: Option<String>,
@@ -38,14 +38,14 @@ struct Request {
     threads: usize,
 }
 
-impl Request {
+impl ScoringConfig {
     fn roles(&self) -> Option<Roles> {
         let mut roles = Roles::default();
         (roles.offset, roles.exposure) = (self.offset.clone(), self.exposure.clone());
         (roles != Roles::default()).then_some(roles)
     }
 
-    fn explaining(&self, background: Option<&Table>) -> ExplainerOptions {
+    fn explaining(&self, background: Option<&PyTable>) -> ExplainerOptions {
         let mut explaining = ExplainerOptions::default();
         (explaining.rounds, explaining.no_offset) = (self.rounds, self.no_offset);
         explaining.background = background.map(|table| table.0.table().clone());
@@ -54,9 +54,9 @@ impl Request {
     }
 }
 
-type Array<'py> = Bound<'py, PyAny>;
+type AnyArray<'py> = Bound<'py, PyAny>;
 
-fn rows_of(py: Python<'_>, outcome: Predictions, rows: usize) -> PyResult<Array<'_>> {
+fn rows_of(py: Python<'_>, outcome: Predictions, rows: usize) -> PyResult<AnyArray<'_>> {
     warn(py, outcome.warnings)?;
     Ok(PyArray1::from_vec(py, outcome.values).reshape([rows, outcome.width])?.into_any())
 }
@@ -79,11 +79,11 @@ fn short(number: f64) -> String {
     format!("{:?}", rounded.parse().unwrap_or(number))
 }
 
-impl Model {
+impl PyModel {
     fn few_rows<'py, T: Element + Copy + Into<f64>>(
         &self,
         array: &Bound<'py, PyArrayDyn<T>>,
-    ) -> Option<Array<'py>> {
+    ) -> Option<AnyArray<'py>> {
         let (model, options) = (&self.0, PredictOptions::default());
         let (rows, width) = match *array.shape() {
             [width] => (1, width),
@@ -128,7 +128,7 @@ impl Model {
 }
 
 #[pymethods]
-impl Model {
+impl PyModel {
     #[new]
     fn new(bytes: &[u8]) -> PyResult<Self> {
         Ok(Self(Arc::new(tallyboost::Model::from_bytes(bytes).map_err(raise)?)))
@@ -166,7 +166,7 @@ impl Model {
     }
 
     /// The default predictions for a few rows of a plain float array, or else `None`.
-    fn predict_few<'py>(&self, rows: &Bound<'py, PyAny>) -> Option<Array<'py>> {
+    fn predict_few<'py>(&self, rows: &Bound<'py, PyAny>) -> Option<AnyArray<'py>> {
         match rows.cast_exact::<PyArrayDyn<f64>>() {
             Ok(array) => self.few_rows(array),
             Err(_) => self.few_rows(rows.cast_exact::<PyArrayDyn<f32>>().ok()?),
@@ -176,18 +176,18 @@ impl Model {
     fn predict<'py>(
         &self,
         py: Python<'py>,
-        table: &Table,
-        request: Request,
+        table: &PyTable,
+        config: ScoringConfig,
         margin: bool,
         leaves: bool,
-    ) -> PyResult<Array<'py>> {
+    ) -> PyResult<AnyArray<'py>> {
         let mut scoring = ScoringOptions::default();
-        (scoring.margin, scoring.leaves, scoring.roles) = (margin, leaves, request.roles());
-        (scoring.rounds, scoring.no_offset) = (request.rounds, request.no_offset);
-        scoring.interval = request.interval;
+        (scoring.margin, scoring.leaves, scoring.roles) = (margin, leaves, config.roles());
+        (scoring.rounds, scoring.no_offset) = (config.rounds, config.no_offset);
+        scoring.interval = config.interval;
         let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
-        let outcome = worker::run(py, request.threads, move |caller| {
-            scoring.interrupt = Some(caller.interrupt);
+        let outcome = worker::run(py, config.threads, move |channel| {
+            scoring.interrupt = Some(channel.interrupt);
             tallyboost::predict(&model, data.table(), &scoring)
         })?;
         rows_of(py, outcome, table.0.table().rows())
@@ -196,42 +196,47 @@ impl Model {
     fn explain<'py>(
         &self,
         py: Python<'py>,
-        table: &Table,
-        request: Request,
-        background: Option<&Table>,
+        table: &PyTable,
+        config: ScoringConfig,
+        background: Option<&PyTable>,
         interactions: bool,
-    ) -> PyResult<Array<'py>> {
-        let mut explaining = request.explaining(background);
+    ) -> PyResult<AnyArray<'py>> {
+        let mut explaining = config.explaining(background);
         let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
-        let (outcome, remarks) = worker::run(py, request.threads, move |caller| {
+        let (outcome, warnings) = worker::run(py, config.threads, move |channel| {
             (explaining.interrupt, explaining.interactions) =
-                (Some(caller.interrupt), interactions);
+                (Some(channel.interrupt), interactions);
             let explainer = Explainer::new(&model, explaining)?;
             Ok((explainer.explain(data.table())?, explainer.warnings().to_vec()))
         })?;
-        warn(py, remarks)?;
+        warn(py, warnings)?;
         rows_of(py, outcome, table.0.table().rows())
     }
 
     fn report(
         &self,
         py: Python<'_>,
-        table: &Table,
-        request: Request,
+        table: &PyTable,
+        config: ScoringConfig,
         title: String,
     ) -> PyResult<String> {
         let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
-        let explaining = request.explaining(None);
-        let (page, remarks) = worker::run(py, request.threads, move |_| {
-            let (report, remarks) = Explainer::new(&model, explaining)?.report_on(data.table())?;
-            Ok((report.to_html(&title), remarks))
+        let explaining = config.explaining(None);
+        let (page, warnings) = worker::run(py, config.threads, move |_| {
+            let (report, warnings) = Explainer::new(&model, explaining)?.report_on(data.table())?;
+            Ok((report.to_html(&title), warnings))
         })?;
-        warn(py, remarks)?;
+        warn(py, warnings)?;
         Ok(page)
     }
 
     /// The features as numbers, one after the other, with codes for categories.
-    fn encode<'py>(&self, py: Python<'py>, table: &Table, threads: usize) -> PyResult<Array<'py>> {
+    fn encode<'py>(
+        &self,
+        py: Python<'py>,
+        table: &PyTable,
+        threads: usize,
+    ) -> PyResult<AnyArray<'py>> {
         let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
         let columns = worker::run(py, threads, move |_| {
             let (encoded, _) = data.table().encode(model.schema())?;
@@ -244,7 +249,7 @@ impl Model {
     fn evaluate(
         &self,
         py: Python<'_>,
-        table: &Table,
+        table: &PyTable,
         columns: (Vec<String>, [Option<String>; 4]),
         metrics: &str,
         threads: usize,
@@ -331,7 +336,7 @@ impl Model {
         names::task_name(self.0.task())
     }
 
-    /// Whether it is a classifier whose probabilities take [`Model::probabilities`].
+    /// Whether it is a classifier whose probabilities take [`PyModel::probabilities`].
     fn lacks_probabilities(&self) -> bool {
         self.0.probability_link().is_some()
     }

@@ -9,26 +9,26 @@ use pyo3::types::PyIterator;
 use tallyboost::shards::{self, Cluster, Reply, Request};
 use tallyboost::{Batches, Error, Files, ReadOptions, Result};
 
-use crate::data::Table;
+use crate::data::PyTable;
 use crate::hooks::Function;
-use crate::worker::{self, Caller};
+use crate::worker::{self, CallbackChannel};
 
-/// The way to Python for a job that outlives one call. Each call puts its own caller here.
+/// The way to Python for a job that outlives one call. Each call puts its own channel here.
 #[derive(Clone, Default)]
-pub struct CallerSlot(Arc<Mutex<Option<Caller>>>);
+pub struct ChannelSlot(Arc<Mutex<Option<CallbackChannel>>>);
 
-impl CallerSlot {
-    pub fn connect(&self, caller: &Caller) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(caller.clone());
+impl ChannelSlot {
+    pub fn connect(&self, channel: &CallbackChannel) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(channel.clone());
     }
 
-    /// As [`Caller::ask`]. What `call` raises is raised by the call that is connected.
+    /// As [`CallbackChannel::ask`]. What `call` raises is raised by the call that is connected.
     pub fn ask<T: Send + 'static>(
         &self,
         call: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static,
     ) -> Result<T> {
-        let caller = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        caller.and_then(|caller| caller.ask(call)).ok_or(Error::Interrupted)
+        let channel = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        channel.and_then(|channel| channel.ask(call)).ok_or(Error::Interrupted)
     }
 }
 
@@ -45,12 +45,12 @@ fn read_options(given: &Bound<'_, PyAny>) -> PyResult<ReadOptions> {
 
 /// Batches that are asked of Python, or files between whose batches Ctrl-C is heard.
 enum PythonBatches {
-    Tables(String, Function, CallerSlot),
-    Files(Files, CallerSlot),
+    Tables(String, Function, ChannelSlot),
+    Files(Files, ChannelSlot),
 }
 
 impl BatchSource {
-    pub fn open(self, slot: &CallerSlot) -> Result<Arc<dyn Batches>> {
+    pub fn open(self, slot: &ChannelSlot) -> Result<Arc<dyn Batches>> {
         let slot = slot.clone();
         Ok(Arc::new(match self {
             Self::Tables(name, start) => PythonBatches::Tables(name, Arc::new(start), slot),
@@ -91,11 +91,11 @@ impl Batches for PythonBatches {
 
 fn next_table(mut tables: Bound<'_, PyIterator>) -> PyResult<Option<tallyboost::Table>> {
     let Some(item) = tables.next().transpose()? else { return Ok(None) };
-    Ok(Some(item.cast::<Table>()?.get().0.table().clone()))
+    Ok(Some(item.cast::<PyTable>()?.get().0.table().clone()))
 }
 
 /// A function from a request to some replies, or to `None` if a worker was lost.
-pub struct PythonCluster(pub Function, pub CallerSlot);
+pub struct PythonCluster(pub Function, pub ChannelSlot);
 
 impl Cluster for PythonCluster {
     fn ask(&self, request: &Request) -> Result<Reply> {
@@ -119,18 +119,18 @@ pub fn merge_replies(py: Python<'_>, replies: Vec<PyBackedBytes>) -> PyResult<Ve
 }
 
 /// The partitions that one process holds for one job.
-#[pyclass(frozen, module = "tallyboost._core")]
+#[pyclass(name = "Worker", frozen, module = "tallyboost._core")]
 #[derive(Default)]
-pub struct Worker(Arc<Mutex<shards::Worker>>);
+pub struct PyWorker(Arc<Mutex<shards::Worker>>);
 
 #[pymethods]
-impl Worker {
+impl PyWorker {
     #[new]
     fn new() -> Self {
         Self::default()
     }
 
-    fn add(&self, py: Python<'_>, set: usize, number: usize, table: &Table) {
+    fn add(&self, py: Python<'_>, set: usize, number: usize, table: &PyTable) {
         let table = Arc::new(table.0.table().clone());
         py.detach(|| self.0.lock().unwrap_or_else(PoisonError::into_inner).add(set, number, table));
     }

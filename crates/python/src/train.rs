@@ -11,12 +11,12 @@ use tallyboost::{
     Evaluation, Folds, Job, Metric, ObjectiveReason, Progress, Recipe, Score, StorageOptions,
 };
 
-use crate::data::Table;
+use crate::data::PyTable;
 use crate::errors::{raise, warn};
 use crate::hooks::{Function, PythonLoss, PythonMetric};
-use crate::model::Model;
-use crate::shards::{BatchSource, CallerSlot, PythonCluster};
-use crate::worker::{self, Caller};
+use crate::model::PyModel;
+use crate::shards::{BatchSource, ChannelSlot, PythonCluster};
+use crate::worker::{self, CallbackChannel};
 
 /// The entries of the dictionary that describes a job.
 #[derive(FromPyObject)]
@@ -90,7 +90,7 @@ impl JobConfig {
 pub struct PyJob {
     job: Job,
     threads: usize,
-    slot: CallerSlot,
+    slot: ChannelSlot,
 }
 
 /// Each metric's value, which is NaN if it has none, under the user's name for it if it has one.
@@ -109,15 +109,15 @@ pub fn scores(
 }
 
 /// The best number of rounds, the first metric's mean by round, each fold's scores, and each function's.
-type Folded = (usize, Vec<f64>, Vec<Vec<(String, f64)>>, Vec<Vec<f64>>);
+type FoldResults = (usize, Vec<f64>, Vec<Vec<(String, f64)>>, Vec<Vec<f64>>);
 
 impl PyJob {
     /// Prepares a job, and runs its search.
     fn make(
         py: Python<'_>,
         config: JobConfig,
-        start: Option<&Model>,
-        prepare: impl FnOnce(Recipe, Option<tallyboost::Model>, &CallerSlot) -> tallyboost::Result<Job>
+        start: Option<&PyModel>,
+        prepare: impl FnOnce(Recipe, Option<tallyboost::Model>, &ChannelSlot) -> tallyboost::Result<Job>
         + Send
         + 'static,
     ) -> PyResult<Self> {
@@ -126,9 +126,9 @@ impl PyJob {
             start.map(|model| Arc::clone(&model.0)),
         );
         let (JobConfig { loss, measures, first_measure, threads, .. }, slot) =
-            (config, CallerSlot::default());
-        let (job, slot) = worker::run(py, threads, move |caller| {
-            slot.connect(&caller);
+            (config, ChannelSlot::default());
+        let (job, slot) = worker::run(py, threads, move |channel| {
+            slot.connect(&channel);
             let mut job = prepare(recipe, start.map(Arc::unwrap_or_clone), &slot)?;
             job.skip_evaluations();
             for (i, function) in measures.into_iter().map(Arc::new).enumerate() {
@@ -141,7 +141,7 @@ impl PyJob {
             if let Some(loss) = loss {
                 job.set_loss(Arc::new(PythonLoss::new(Arc::new(loss), slot.clone(), &job)));
             }
-            job.tune(&caller.interrupt, |_| {})?;
+            job.tune(&channel.interrupt, |_| {})?;
             Ok((job, slot))
         })?;
         warn(py, job.warnings())?;
@@ -155,12 +155,12 @@ impl PyJob {
     fn run<T: Send + 'static>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&Job, &Caller) -> tallyboost::Result<T> + Send + 'static,
+        work: impl FnOnce(&Job, &CallbackChannel) -> tallyboost::Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let (job, slot) = (self.job.clone(), self.slot.clone());
-        worker::run(py, self.threads, move |caller| {
-            slot.connect(&caller);
-            work(&job, &caller)
+        worker::run(py, self.threads, move |channel| {
+            slot.connect(&channel);
+            work(&job, &channel)
         })
     }
 }
@@ -170,10 +170,10 @@ impl PyJob {
     #[new]
     fn new(
         py: Python<'_>,
-        table: &Table,
+        table: &PyTable,
         config: JobConfig,
-        validation: Vec<PyRef<'_, Table>>,
-        start: Option<&Model>,
+        validation: Vec<PyRef<'_, PyTable>>,
+        start: Option<&PyModel>,
     ) -> PyResult<Self> {
         let dataset = Arc::clone(&table.0);
         let validation: Vec<_> = validation.iter().map(|set| set.0.table().clone()).collect();
@@ -193,7 +193,7 @@ impl PyJob {
         rows: BatchSource,
         config: JobConfig,
         validation: Vec<BatchSource>,
-        start: Option<&Model>,
+        start: Option<&PyModel>,
         memory_limit: Option<String>,
         temp_dir: Option<PathBuf>,
     ) -> PyResult<Self> {
@@ -220,7 +220,7 @@ impl PyJob {
         ask: Py<PyAny>,
         config: JobConfig,
         validation: Vec<String>,
-        start: Option<&Model>,
+        start: Option<&PyModel>,
     ) -> PyResult<Self> {
         Self::make(py, config, start, move |recipe, start, slot| {
             let cluster = Arc::new(PythonCluster(Arc::new(ask), slot.clone()));
@@ -268,31 +268,35 @@ impl PyJob {
         py: Python<'_>,
         after_round: Option<Py<PyAny>>,
         periods: Vec<usize>,
-    ) -> PyResult<(Model, Vec<Vec<f64>>)> {
+    ) -> PyResult<(PyModel, Vec<Vec<f64>>)> {
         let after_round = after_round.map(Arc::new);
-        let trained = self.run(py, move |job, caller| {
+        let trained = self.run(py, move |job, channel| {
             job.train(|progress: &Progress<'_>| {
-                report(caller, &after_round, || {
+                report(channel, &after_round, || {
                     let rounds = progress.rounds();
                     let newest =
                         progress.curves().iter().filter_map(|it| it.scores.last().copied());
                     let is_due = periods.iter().any(|&period| rounds.is_multiple_of(period));
-                    let model = is_due.then(|| Model(Arc::new(progress.checkpoint())));
+                    let model = is_due.then(|| PyModel(Arc::new(progress.checkpoint())));
                     (rounds, newest.collect(), model)
                 })
             })
         })?;
         warn(py, &trained.warnings)?;
         let curves = trained.curves.into_iter().map(|curve| curve.scores);
-        Ok((Model(Arc::new(trained.model)), curves.collect()))
+        Ok((PyModel(Arc::new(trained.model)), curves.collect()))
     }
 
     /// `after_round` is called as in `train`, with the mean score and never a model.
-    fn cross_validate(&self, py: Python<'_>, after_round: Option<Py<PyAny>>) -> PyResult<Folded> {
+    fn cross_validate(
+        &self,
+        py: Python<'_>,
+        after_round: Option<Py<PyAny>>,
+    ) -> PyResult<FoldResults> {
         let after_round = after_round.map(Arc::new);
-        let outcome = self.run(py, move |job, caller| {
+        let outcome = self.run(py, move |job, channel| {
             job.cross_validate(|curve| {
-                report(caller, &after_round, || {
+                report(channel, &after_round, || {
                     (curve.len(), curve.last().copied().into_iter().collect(), None)
                 })
             })
@@ -305,18 +309,18 @@ impl PyJob {
 }
 
 /// The arguments of the callback.
-type Round = (usize, Vec<f64>, Option<Model>);
+type RoundArguments = (usize, Vec<f64>, Option<PyModel>);
 
 /// Tells Python of a round, if it listens, and decides whether to go on.
 fn report(
-    caller: &Caller,
+    channel: &CallbackChannel,
     listener: &Option<Function>,
-    round: impl FnOnce() -> Round,
+    round: impl FnOnce() -> RoundArguments,
 ) -> ControlFlow<()> {
-    let stops = caller.interrupt.is_raised()
+    let stops = channel.interrupt.is_raised()
         || listener.clone().is_some_and(|function| {
             let round = round();
-            caller.ask(move |py| function.bind(py).call1(round)?.is_truthy()).unwrap_or(true)
+            channel.ask(move |py| function.bind(py).call1(round)?.is_truthy()).unwrap_or(true)
         });
     if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }

@@ -6,7 +6,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
@@ -28,20 +28,20 @@ type Key = (u32, usize, Option<usize>);
 
 type Call = Box<dyn FnOnce(Python<'_>) -> PyResult<()> + Send>;
 
-/// The work's line to the calling thread. `None` says that the work has ended.
+/// The work's way to have Python called on the calling thread. `None` says that the work has ended.
 #[derive(Clone)]
-pub struct Caller {
+pub struct CallbackChannel {
     calls: Sender<Option<Call>>,
     pub interrupt: Interrupt,
 }
 
-impl Caller {
+impl CallbackChannel {
     /// Runs `call` on the calling thread. If that raises, so does [`run`], and this gives `None`.
     pub fn ask<T: Send + 'static>(
         &self,
         call: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static,
     ) -> Option<T> {
-        let (reply, answer) = channel();
+        let (reply, answer) = mpsc::channel();
         self.calls.send(Some(Box::new(move |py| call(py).map(|it| _ = reply.send(it))))).ok()?;
         answer.recv().ok()
     }
@@ -51,15 +51,16 @@ impl Caller {
 pub fn run<T: Send + 'static>(
     py: Python<'_>,
     threads: usize,
-    work: impl FnOnce(Caller) -> tallyboost::Result<T> + Send + 'static,
+    work: impl FnOnce(CallbackChannel) -> tallyboost::Result<T> + Send + 'static,
 ) -> PyResult<T> {
     let key = (std::process::id(), threads, Threads::limit());
     let pool = take_idle(key).map_or_else(|| Threads::new(threads).map_err(raise), Ok)?;
-    let ((calls, mut inbox), (finish, outcome)) = (channel(), channel());
+    let (calls, mut inbox) = mpsc::channel();
+    let (finish, outcome) = mpsc::channel();
     let interrupt = Interrupt::default();
-    let caller = Caller { calls: calls.clone(), interrupt: interrupt.clone() };
+    let channel = CallbackChannel { calls: calls.clone(), interrupt: interrupt.clone() };
     pool.spawn(move || {
-        _ = finish.send(catch_unwind(AssertUnwindSafe(|| work(caller))));
+        _ = finish.send(catch_unwind(AssertUnwindSafe(|| work(channel))));
         _ = calls.send(None);
     });
     let mut looked = Instant::now();

@@ -22,7 +22,7 @@ __all__ = [
 ]
 __version__: str
 
-_Request: TypeAlias = Mapping[str, object]
+_Config: TypeAlias = Mapping[str, object]
 _Scores: TypeAlias = list[tuple[str, float]]
 _Columns: TypeAlias = tuple[list[str], list[str | None]]
 _Source: TypeAlias = tuple[FilePath, dict[str, object]] | tuple[str, Callable[[], Iterable[Table]]]
@@ -89,12 +89,12 @@ class Worker:
 @final
 class Job:
     def __new__(
-        cls, table: Table, config: _Request, validation: list[Table], start: Model | None
+        cls, table: Table, config: _Config, validation: list[Table], start: Model | None
     ) -> Job: ...
     @staticmethod
     def streaming(
         rows: _Source,
-        config: _Request,
+        config: _Config,
         validation: Sequence[_Source],
         start: Model | None,
         memory_limit: str | None,
@@ -103,7 +103,7 @@ class Job:
     @staticmethod
     def on_cluster(
         ask: Callable[[bytes], list[bytes] | None],
-        config: _Request,
+        config: _Config,
         validation: list[str],
         start: Model | None,
     ) -> Job: ...
@@ -134,11 +134,11 @@ class Model:
     def check_checkpoint(path: FilePath) -> None: ...
     def to_bytes(self) -> bytes: ...
     def predict_few(self, rows: object) -> Floats | None: ...
-    def predict(self, table: Table, request: _Request, margin: bool, leaves: bool) -> Floats: ...
+    def predict(self, table: Table, config: _Config, margin: bool, leaves: bool) -> Floats: ...
     def explain(
-        self, table: Table, request: _Request, background: Table | None, interactions: bool
+        self, table: Table, config: _Config, background: Table | None, interactions: bool
     ) -> Floats: ...
-    def report(self, table: Table, request: _Request, title: str) -> str: ...
+    def report(self, table: Table, config: _Config, title: str) -> str: ...
     def encode(self, table: Table, threads: int) -> Floats: ...
     def evaluate(self, table: Table, columns: _Columns, metrics: str, threads: int) -> _Scores: ...
     def first_rounds(self, rounds: int) -> Model: ...

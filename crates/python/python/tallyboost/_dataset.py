@@ -80,10 +80,10 @@ class Dataset:
             return self._prepared
         frame = Frame(self._X, self._reading, threads=threads)
         columns: dict[str, Value] = {
-            job: features_named(chosen, frame.names, job) for job, chosen in self._types.items()
+            role: features_named(chosen, frame.names, role) for role, chosen in self._types.items()
         }
         columns["target"] = frame.add_labels(self._y)
-        columns |= {job: frame.add(job, values) for job, values in self._roles.items()}
+        columns |= {role: frame.add(role, values) for role, values in self._roles.items()}
         header = Header(columns, frame.names, frame.is_sparse, dict(self._reading))
         self._prepared = frame.table(), header
         return self._prepared
@@ -94,7 +94,7 @@ class Dataset:
 
     def _per_row(self) -> dict[str, Values]:
         """The arguments that have a value per row."""
-        roles = {"qid" if job == "group" else job: values for job, values in self._roles.items()}
+        roles = {"qid" if role == "group" else role: values for role, values in self._roles.items()}
         return {"X": self._X, "y": self._y, **roles}
 
     def _with(self, X: Data, y: Values, roles: Mapping[str, Values]) -> "Dataset":
@@ -105,7 +105,7 @@ class Dataset:
 
     def _folded_by(self, **keys: Values) -> "Dataset":
         """The same rows, with those of `fold_by` and `time_by` that are given."""
-        given = {job: values for job, values in keys.items() if values is not None}
+        given = {role: values for role, values in keys.items() if values is not None}
         return self._with(self._X, self._y, self._roles | given) if given else self
 
     def _read_with(self, reading: Mapping[str, Value]) -> "Dataset":
@@ -126,25 +126,25 @@ class Dataset:
         reading = self._read_with(training.reading)._reading
         frame = Frame(self._X, reading, label=label, threads=threads).match(training.features)
         given = {"target": frame.add_labels(self._y, training.columns["target"])}
-        for job, values in self._roles.items():
-            name = training.columns[job]
-            if job == "weight" and values is None and name and name not in training.names:
+        for role, values in self._roles.items():
+            name = training.columns[role]
+            if role == "weight" and values is None and name and name not in training.names:
                 # The training weights were no column, so none is missing here.
                 values = None if frame.is_file else np.ones(frame.table().rows)
             if values is not None and name is None:
-                raise DataError(f"{label} has a {job}, so the training rows need one too")
+                raise DataError(f"{label} has a {role}, so the training rows need one too")
             if values is not None:
-                given[job] = [str(frame.add(job, values, name))]
-        for job, names in given.items():
-            expected = training.columns[job]
+                given[role] = [str(frame.add(role, values, name))]
+        for role, names in given.items():
+            expected = training.columns[role]
             if names != expected and names != [expected]:
-                raise DataError(f"{label} must call its {job} {expected}, as the training rows do")
+                raise DataError(f"{label} must call its {role} {expected}, as the training rows do")
         return frame.table()
 
 
 @dataclass(frozen=True)
 class Header:
-    """What the training rows call things: their columns by job, all of them, and the features."""
+    """What the training rows call things: their columns by role, all of them, and the features."""
 
     columns: Mapping[str, Value]
     names: list[str]
@@ -153,9 +153,9 @@ class Header:
 
     @property
     def features(self) -> list[str]:
-        """The names that have no other job."""
+        """The names that have no other role."""
         columns = self.columns
-        others = {*columns["target"], *columns["drop"], *(columns[job] for job in ROLES)}
+        others = {*columns["target"], *columns["drop"], *(columns[role] for role in ROLES)}
         return [name for name in self.names if name not in others]
 
 

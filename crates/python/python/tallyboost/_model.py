@@ -108,15 +108,15 @@ class Model:
         own = scoring_options(options)
         if options.get("base_margin") is not None and self.params.get("imported_from") == "xgboost":
             own["offset"] = self._less_intercept(own["offset"])
-        table, request = self._request(X, own)
+        table, config = self._scoring(X, own)
         if own.get("contributions"):
-            flat = self._core.explain(table, request, None, False)
+            flat = self._core.explain(table, config, None, False)
             # XGBoost's spelling gives the outputs an axis of their own.
             has_axis = options.get("pred_contribs") and self.outputs > 1
             shape = (table.rows, self.outputs, len(self.feature_names) + 1)
             return flat.reshape(shape) if has_axis else flat
         leaves = bool(own.get("leaves"))
-        values: Array = self._core.predict(table, request, bool(own.get("margin")), leaves)
+        values: Array = self._core.predict(table, config, bool(own.get("margin")), leaves)
         if leaves:
             return values.astype(np.int32)
         return values[:, 0] if values.shape[1] == 1 else values
@@ -132,9 +132,9 @@ class Model:
             **options: `offset`, `exposure` and `threads`, as in `predict`.
         """
         own = scoring_options(options)
-        table, request = self._request(X, own)
+        table, config = self._scoring(X, own)
         flags = bool(own.get("margin")), bool(own.get("leaves") or own.get("contributions"))
-        values: Floats = self._core.predict(table, request | {"interval": level}, *flags)
+        values: Floats = self._core.predict(table, config | {"interval": level}, *flags)
         return values[:, -2:]
 
     def explain(
@@ -151,12 +151,12 @@ class Model:
             background: About 100 rows to compare with, for interventional values.
             **options: `rounds`, `offset`, `exposure`, `no_offset` and `threads`, as in `predict`.
         """
-        table, request = self._request(X, _explaining(options))
+        table, config = self._scoring(X, _explaining(options))
         names, rows = self.feature_names, table.rows
         sample = (
             None if background is None else self._frame(background, options, "background").table()
         )
-        flat = self._core.explain(table, request, sample, interactions)
+        flat = self._core.explain(table, config, sample, interactions)
         sides = [len(names) + 1] * (2 if interactions else 1)
         values = np.moveaxis(flat.reshape(rows, self.outputs, *sides), 1, -1)
         values = values[..., 0] if self.outputs == 1 else values
@@ -173,7 +173,7 @@ class Model:
 
     def report(self, X: Data, title: str = "Tallyboost model", **options: Value) -> str:
         """Gives a self-contained HTML page on the SHAP values of a sample of the rows."""
-        return self._core.report(*self._request(X, _explaining(options)), title)
+        return self._core.report(*self._scoring(X, _explaining(options)), title)
 
     @keywords(EVALUATE)
     def evaluate(
@@ -350,20 +350,20 @@ class Model:
         frame = Frame(X, reading_in(options), label=label, to_score=True, threads=self.threads)
         return frame.match(self.feature_names)
 
-    def _request(self, X: Data, own: Mapping[str, Value]) -> tuple[_core.Table, dict[str, object]]:
+    def _scoring(self, X: Data, own: Mapping[str, Value]) -> tuple[_core.Table, dict[str, object]]:
         X, own = unpacked(X, own)
         frame, recorded = (
             self._frame(X, own),
             dict(zip(ROLES, self._core.columns()[1], strict=True)),
         )
-        request: dict[str, object] = {
+        config: dict[str, object] = {
             role: frame.add(role, own.get(role)) or recorded[role]
             for role in ("offset", "exposure")
         }
-        request["rounds"], request["no_offset"] = own.get("rounds"), bool(own.get("no_offset"))
-        request["interval"] = None
-        request["threads"] = thread_count(own.get("threads", self.threads))
-        return frame.table(), request
+        config["rounds"], config["no_offset"] = own.get("rounds"), bool(own.get("no_offset"))
+        config["interval"] = None
+        config["threads"] = thread_count(own.get("threads", self.threads))
+        return frame.table(), config
 
     def _labelled(self, data: Floats) -> Array | None:
         categories = {k: it for k, it in self.categories.items() if not isinstance(it, range)}

@@ -197,15 +197,15 @@ class Run:
 
 
 def _roles_left_out(start: Model, training: Header) -> dict[str, str]:
-    """An empty name for each job that the model got an array for, and this run gets none."""
+    """An empty name for each role that the model got an array for, and this run gets none."""
     had = dict(zip(ROLES, start._core.columns()[1], strict=True))
     # Either can stand in for the other, but a model that had both needs both.
     needed = ("offset", "exposure") if had["offset"] and had["exposure"] else ()
     columns = {name.strip().lower() for name in training.names}
     return {
-        job: ""
-        for job, name in had.items()
-        if name and not training.columns[job] and job not in needed
+        role: ""
+        for role, name in had.items()
+        if name and not training.columns[role] and role not in needed
         if name.strip().lower() not in columns
     }
 

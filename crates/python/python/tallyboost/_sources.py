@@ -127,12 +127,12 @@ def _batches(data: Dataset) -> Iterator[Dataset]:
         )
     for batch in data._X:
         if isinstance(batch, Dataset):
-            own = (data._y, *(data._roles[job] for job in ROLES), *data._types.values())
+            own = (data._y, *(data._roles[role] for role in ROLES), *data._types.values())
             if any(each is not None for each in own):
                 raise ParameterError("a batch is a Dataset, so give it y, drop and the like itself")
             if batch._has_sizes:
                 raise ParameterError("in a batch, give each row's query as qid, in place of group")
-            fold_keys = {job: name for job, name in data._roles.items() if job not in ROLES}
+            fold_keys = {role: name for role, name in data._roles.items() if role not in ROLES}
             yield batch._read_with(data._reading)._folded_by(**fold_keys)
         elif isinstance(batch, tuple) and len(batch) != 2:
             raise DataError(f"a batch has {len(batch)} parts; give (X, y), or a Dataset for more")

@@ -72,7 +72,7 @@ def train(
 
     Raises:
         ParameterError: If a parameter is unknown, out of range or at odds with the data.
-        DataError: If a value does not fit its column or its job.
+        DataError: If a value does not fit its column or its role.
         TrainingError: If the numbers overflow.
     """
     dataset, params = dataset_and_params(params, X, y, num_boost_round, early_stopping_rounds, data)
