@@ -94,8 +94,15 @@ pub trait ByOutput: Sync {
     /// Finds those numbers, from each output's margins.
     fn summarise(&self, margins: &[&[f64]], shared: [&mut [f64]; 2]);
 
-    /// Fills `out` with one output's gradients and Hessians. `rows` are the labels and its margins.
-    fn derive(&self, output: usize, rows: [&[f64]; 2], shared: [&[f64]; 2], out: [&mut [f64]; 2]);
+    /// Fills in one output's gradients and Hessians, from its own margins and those numbers.
+    fn derive(
+        &self,
+        output: usize,
+        labels: &[f64],
+        margins: &[f64],
+        shared: [&[f64]; 2],
+        out: [&mut [f64]; 2],
+    );
 }
 
 /// How an intercept is found. Each way gives the same bits in any row order.

@@ -64,7 +64,8 @@ impl ByOutput for Softmax {
     fn derive(
         &self,
         class: usize,
-        [labels, margins]: [&[f64]; 2],
+        labels: &[f64],
+        margins: &[f64],
         [largest, factors]: [&[f64]; 2],
         [grads, hessians]: [&mut [f64]; 2],
     ) {
@@ -89,8 +90,8 @@ impl Formula for Softmax {
         for (class, (grads, hessians)) in
             batch.grads.iter_mut().zip(&mut batch.hessians).enumerate()
         {
-            let rows = [batch.labels, batch.margins[class]];
-            self.derive(class, rows, [&largest, &factors], [grads, hessians]);
+            let shared = [&largest[..], &factors];
+            self.derive(class, batch.labels, batch.margins[class], shared, [grads, hessians]);
         }
     }
 

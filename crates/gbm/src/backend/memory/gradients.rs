@@ -133,9 +133,9 @@ impl OutputGradients<'_> {
         let [grads, hessians] = as_slices(spare);
         let derive = |(task, (grads, hessians)): (usize, (&mut [f64], &mut [f64]))| {
             let range = task * DERIVE_ROWS..task * DERIVE_ROWS + grads.len();
-            let [own, shared] = [[&inputs.data.meta.labels, margins], shared]
-                .map(|pair| pair.map(|all| &all[range.clone()]));
-            loss.derive(output, own, shared, [grads, hessians]);
+            let labels = &inputs.data.meta.labels[range.clone()];
+            let shared = shared.map(|all| &all[range.clone()]);
+            loss.derive(output, labels, &margins[range.clone()], shared, [grads, hessians]);
             inputs.weigh(range.start, [grads, hessians])
         };
         let tasks = grads.par_chunks_mut(DERIVE_ROWS).zip(hessians.par_chunks_mut(DERIVE_ROWS));
