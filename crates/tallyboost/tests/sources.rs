@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use tallyboost::gbm::{Batch, Loss, Measure, MetricError, Scored};
+use tallyboost::gbm::{Batch, Loss, Measure, MetricError, Scored, TrainError};
 use tallyboost::shards::{Cluster, Reply, Request, Worker};
 use tallyboost::{
     Batches, Error, Folds, Job, Model, Reader, Recipe, Result, StorageOptions, Table,
@@ -248,7 +248,7 @@ impl Loss for Own {
 }
 
 #[test]
-fn a_loss_of_your_own_trains_from_disk() {
+fn a_loss_of_your_own_trains_from_disk_but_cannot_be_sent() {
     for needs_all_rows in [false, true] {
         let [memory, disk] = [in_memory as Source, on_disk].map(|source| {
             let mut job = source(&recipe("target='y'; holdout=0.2"), None).unwrap();
@@ -257,6 +257,10 @@ fn a_loss_of_your_own_trains_from_disk() {
         });
         assert_eq!(memory, disk);
     }
+    let mut job = on_cluster::<0>(&recipe("target='y'"), None).unwrap();
+    job.set_loss(Arc::new(Own { needs_all_rows: false }));
+    let refusal = job.train(|_| Continue(())).unwrap_err();
+    assert!(matches!(refusal, Error::Train(TrainError::Unsupported(_))), "{refusal}");
 }
 
 #[test]

@@ -83,7 +83,7 @@ impl SearchSpace {
 
         let levels =
             || dataset.schema().fields.iter().filter_map(|f| Some(f.kind.categories()?.len()));
-        let has_many = levels().any(|count| count > gbm::CategoryEncoding::FEW);
+        let has_many = levels().any(|count| count > CategoryEncoding::FEW);
         let has_pairs = has_many && levels().filter(|&count| count > 1).count() > 1;
         let encodings = if has_many { 3 + usize::from(has_pairs) } else { 0 };
         let mut allowed: [Vec<_>; _] = [
@@ -100,19 +100,14 @@ impl SearchSpace {
         }
 
         let size = [2_000, 30_000, 1_000_000].iter().filter(|&&least| rows >= least).count();
-        let columns = if varying < 3.0 {
-            3
-        } else if varying < 100.0 {
-            2
-        } else {
-            1
-        };
-        let start = match is_sparse {
-            true => SearchPoint([0, size.saturating_sub(1) + usize::from(!is_multiclass), 2, 3, 1]),
+        let (leaves, thresholds, columns) = match is_sparse {
+            true => (size.saturating_sub(1) + usize::from(!is_multiclass), 2, 3),
             false => {
-                SearchPoint([0, 1 + size, usize::from(size > 0 && !is_multiclass), columns, 1])
+                let width = [3.0, 100.0].iter().filter(|&&least| varying >= least).count();
+                (1 + size, usize::from(size > 0 && !is_multiclass), 3 - width)
             }
         };
+        let start = SearchPoint([0, leaves, thresholds, columns, 1]);
         let mut common = vec![("min_child_weight", rounded(unit))];
         common.extend(is_multiclass.then(|| ("max_delta_step", rounded(MULTICLASS_STEP))));
         common.retain(|(name, _)| !settings.is_set(name));
@@ -132,11 +127,9 @@ impl SearchSpace {
             Hyperparameter::Columns => COLUMNS[index].to_string(),
             Hyperparameter::Lambda => rounded(LAMBDAS[index] * self.unit),
         };
-        let free = Hyperparameter::ALL
-            .into_iter()
-            .filter(|&parameter| !self.allowed[parameter as usize].is_empty());
-        free.map(|parameter| (parameter.names()[0], text(parameter, point.index(parameter))))
-            .collect()
+        let is_free = |it: &Hyperparameter| !self.allowed[*it as usize].is_empty();
+        let free = Hyperparameter::ALL.into_iter().filter(is_free);
+        free.map(|it| (it.names()[0], text(it, point.index(it)))).collect()
     }
 }
 

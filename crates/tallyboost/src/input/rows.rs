@@ -8,7 +8,6 @@ use messages::{Opt, message};
 use serde::{Deserialize, Serialize};
 use tables::{Column, Encoded, Format, Table};
 
-use crate::error::ensure;
 use crate::recipe::same_name;
 use crate::{Error, Folds, Result, Warning};
 
@@ -67,32 +66,11 @@ impl EncodedRows {
                 names.iter().map(|name| table.column(name).cloned()).collect::<Result<_, _>>()?
             }
         };
-        let is_named = !columns.is_empty();
-        ensure!(
-            is_named,
-            MissingOption,
-            "the model does not name its target; pass {}",
-            Opt::Target
-        );
-
-        let mut labels = vec![0.0; table.rows() * columns.len()];
-        for (i, column) in columns.iter().enumerate() {
-            let values = match target.kind.categories() {
-                Some(classes) => column.codes(classes)?.into_iter().map(f64::from).collect(),
-                None => {
-                    require(column, column.numbers()?, "label", "a finite number", f64::is_finite)?
-                }
-            };
-            if columns.len() == 1 {
-                labels = values;
-                break;
-            }
-            labels[i..]
-                .iter_mut()
-                .step_by(columns.len())
-                .zip(values)
-                .for_each(|(to, label)| *to = label);
+        if columns.is_empty() {
+            let problem = message!("the model does not name its target; pass {}", Opt::Target);
+            return Err(Error::MissingOption(problem));
         }
+        let labels = labels(&columns, target)?;
         let groups = group_column(table, roles)?.map(Column::groups).transpose()?.map(as_they_come);
         let weights = weights(table, roles.weight.as_deref())?;
         if let Some(column) = roles.weight.clone().filter(|_| weights.is_none()) {
@@ -163,8 +141,8 @@ impl EncodedRows {
 
     /// What a splitter needs of these rows, which are numbered from `first_row`.
     pub fn to_split(&self, first_row: u64) -> SplitRows<'_> {
-        let (queries, keys) =
-            (self.groups.as_deref(), self.fold_keys.as_deref().unwrap_or_default());
+        let queries = self.groups.as_deref();
+        let keys = self.fold_keys.as_deref().unwrap_or_default();
         SplitRows { first_row, rows: self.len(), labels: &self.labels, queries, keys }
     }
 
@@ -214,6 +192,20 @@ impl EncodedRows {
             other => other.into(),
         }
     }
+}
+
+/// Row by row, the value or the class's code in each column.
+fn labels(columns: &[Column], target: &Target) -> Result<Vec<f64>> {
+    let read = |column: &Column| match target.kind.categories() {
+        Some(classes) => Ok(column.codes(classes)?.into_iter().map(f64::from).collect()),
+        None => require(column, column.numbers()?, "label", "a finite number", f64::is_finite),
+    };
+    if let [only] = columns {
+        return read(only);
+    }
+    let by_column: Vec<Vec<f64>> = columns.iter().map(read).collect::<Result<_>>()?;
+    let of_row = |row| by_column.iter().map(move |values| values[row]);
+    Ok((0..by_column[0].len()).flat_map(of_row).collect())
 }
 
 /// Training on a libsvm file calls the target `label`, and names the features after their indices. Any

@@ -9,7 +9,7 @@ use super::Job;
 use crate::error::ensure;
 use crate::runtime::memory::outputs;
 use crate::source::scan::{Scan, ScanOutput, unexpected_reply};
-use crate::source::{RowSet, Workload};
+use crate::source::{RowStore, Workload};
 use crate::{Evaluation, Result, Score, ScoreError};
 
 /// Up to this many predictions are gathered from elsewhere for a metric that nobody asked for.
@@ -59,7 +59,7 @@ impl Job {
         let workload = Workload { predicted_rows: rows.len(), ..Workload::default() };
         self.training.reserve(workload, &self.plan)?;
         let scan = Scan::Predictions(Arc::new(model.clone()));
-        let ScanOutput::Predictions { labels, predictions } = rows.scan(scan)? else {
+        let ScanOutput::Predictions(labels, predictions) = rows.scan(scan)? else {
             return Err(unexpected_reply());
         };
         let calibration =
@@ -85,7 +85,7 @@ impl Job {
 /// A model's scores on a set, or on one `fold` of it. Rows that can no longer be read cost only those,
 /// and not the model.
 pub(super) fn scan_scores(
-    rows: &dyn RowSet,
+    rows: &dyn RowStore,
     fold: Option<Fold>,
     model: &Arc<Model>,
     metrics: &[Metric],

@@ -17,7 +17,7 @@ use tables::Columns;
 
 use crate::prepare::plan::TrainingPlan;
 use crate::shards::Driver;
-use crate::source::RowSet;
+use crate::source::RowStore;
 use crate::{Folds, ObjectiveReason, Result, Search, Warning};
 use validation::ValidationSet;
 
@@ -27,10 +27,10 @@ use validation::ValidationSet;
 #[derive(Clone)]
 pub struct Job {
     plan: TrainingPlan,
-    training: Arc<dyn RowSet>,
+    training: Arc<dyn RowStore>,
     /// Any hold-out comes first.
     validation: Vec<ValidationSet>,
-    calibration: Option<Arc<dyn RowSet>>,
+    calibration: Option<Arc<dyn RowStore>>,
     /// The way to the workers, if there are any, for further validation sets.
     driver: Option<Arc<Driver>>,
     /// The binned rows, if they serve more than one run.

@@ -10,7 +10,7 @@ use super::evaluate::scan_scores;
 use crate::prepare::plan::TrainingPlan;
 use crate::prepare::resume::unsaved;
 use crate::runtime::memory::TreeGuard;
-use crate::source::RowSet;
+use crate::source::RowStore;
 use crate::{Error, Evaluation, Interrupt, Result, Score, ScoreError, Warning};
 
 /// A model, and how its training went.
@@ -117,7 +117,8 @@ impl Job {
     ) -> Result<Trained> {
         let mut trainer = self.trainer(dataset, &self.plan.params)?;
         if let Some(model) = &self.plan.start {
-            trainer = self.training.resume(trainer, model.clone())?;
+            trainer =
+                trainer.resume(model.clone(), self.training.resident_examples()?.as_slice())?;
         }
         self.validate(&mut trainer)?;
         trainer.stop_on(Arc::clone(&interrupt.0));
@@ -174,7 +175,7 @@ impl Job {
 
         let (model, mut evaluations) = (Arc::new(model), Vec::new());
         if evaluates {
-            let evaluate = |name: &str, rows: &dyn RowSet| {
+            let evaluate = |name: &str, rows: &dyn RowStore| {
                 self.evaluation(name, rows.len(), &metrics, |it| {
                     scan_scores(rows, None, &model, it)
                 })

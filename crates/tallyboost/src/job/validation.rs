@@ -10,12 +10,12 @@ use crate::Result;
 use crate::error::ensure;
 use crate::prepare::plan::TrainingPlan;
 use crate::source::scan::{Scan, ScanOutput, unexpected_reply};
-use crate::source::{RowSet, Workload};
+use crate::source::{RowStore, Workload};
 
 #[derive(Clone)]
 pub(super) struct ValidationSet {
     pub name: String,
-    pub rows: Arc<dyn RowSet>,
+    pub rows: Arc<dyn RowStore>,
     /// Whether it holds just the rows that the job was given to train on.
     pub is_training: bool,
 }
@@ -55,7 +55,7 @@ impl Job {
         self.plan.recipe.holdout.is_some()
     }
 
-    pub(super) fn add_validation(&mut self, name: &str, rows: Arc<dyn RowSet>) -> Result<()> {
+    pub(super) fn add_validation(&mut self, name: &str, rows: Arc<dyn RowStore>) -> Result<()> {
         let holdout = self.validation.first().filter(|_| self.has_holdout()).map(|set| &set.rows);
         let given = [Some(&self.training), holdout, self.calibration.as_ref()];
         let mut is_training =
@@ -143,7 +143,7 @@ impl Job {
     }
 }
 
-fn fingerprint(rows: &dyn RowSet) -> Result<u64> {
+fn fingerprint(rows: &dyn RowStore) -> Result<u64> {
     match rows.scan(Scan::Fingerprint)? {
         ScanOutput::Fingerprint(fingerprint) => Ok(fingerprint),
         _ => Err(unexpected_reply()),

@@ -1,13 +1,13 @@
-//! The partitions of a cluster as a source of rows, and as the sets that it becomes.
+//! The partitions of a cluster as a source of rows, and as the stores that it becomes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gbm::backend::remote::Remote;
-use gbm::{Dataset, Measure, Model, Scope, TrainError, Trainer};
+use gbm::{Dataset, Measure, Scope, TrainError, Trainer};
 use ghist::{Cuts, Survey};
+use tables::Levels;
 use tables::Warning::UnknownCategories;
-use tables::{Levels, Table};
 
 use super::driver::Driver;
 use super::pass::{BinReport, Binning, HOLDOUT_SET, Pass, RowsBefore, TRAINING_SET};
@@ -19,7 +19,7 @@ use crate::prepare::plan::TrainingPlan;
 use crate::runtime::memory::require_rows;
 use crate::source::scan::{Scan, ScanOutput, unexpected_reply};
 use crate::source::split::{RowFilter, RowSplit};
-use crate::source::{RowSet, RowSets, RowSource, Workload};
+use crate::source::{JobRows, RowSource, RowStore, Workload};
 use crate::{Result, Warning};
 
 /// The partitions of one set.
@@ -46,7 +46,7 @@ impl ShardSource {
         name: &str,
         set: usize,
         plan: &mut TrainingPlan,
-    ) -> Result<Arc<dyn RowSet>> {
+    ) -> Result<Arc<dyn RowStore>> {
         let is_free = set != TRAINING_SET && set != HOLDOUT_SET;
         ensure!(is_free, InvalidOption, "validation sets are numbered from 1");
         let Pass::Bin(binning) = driver.binned()[&TRAINING_SET].0.pass.clone() else {
@@ -54,7 +54,7 @@ impl ShardSource {
         };
         let mut source = Self { set, name: name.into(), ..Self::new(Arc::clone(driver)) };
         let rows = source.bin(&binning, plan)?;
-        Ok(Arc::new(ShardSet { source, binning, filter: None, rows }))
+        Ok(Arc::new(ShardStore { source, binning, filter: None, rows }))
     }
 
     fn request(&self, pass: Pass) -> Read {
@@ -70,11 +70,8 @@ impl ShardSource {
         let survey = Survey::new(&plan.input.schema, plan.params.max_bin as usize);
         let mut survey = survey.map_err(TrainError::from)?.within(self.driver.working_bytes());
         while let Some(probe) = survey.probe().cloned() {
-            match self.read(Pass::Counts {
-                input: plan.input.clone(),
-                filter: filter.clone(),
-                probe,
-            })? {
+            let pass = Pass::Counts { input: plan.input.clone(), filter: filter.clone(), probe };
+            match self.read(pass)? {
                 ReplyBody::Counts(counts) => survey.absorb(counts),
                 _ => return Err(unexpected_reply()),
             }
@@ -150,10 +147,6 @@ impl RowSource for ShardSource {
         Ok(findings)
     }
 
-    fn table(&self) -> Option<&Table> {
-        None
-    }
-
     fn levels(&mut self, findings: &Findings, plan: &TrainingPlan) -> Result<Option<Levels>> {
         self.driver.budget(|budget| budget.note_findings(findings, plan))?;
         let mut levels = findings.census.as_ref().and_then(|census| census.without_levels());
@@ -166,24 +159,20 @@ impl RowSource for ShardSource {
             }
         }
         self.driver.budget(|budget| budget.plan_survey(findings))?;
-        if levels.is_some() == findings.census.is_some() {
-            Ok(levels)
-        } else {
-            Err(unexpected_reply())
-        }
+        findings.census.as_ref().map(|_| levels.ok_or_else(unexpected_reply)).transpose()
     }
 
     fn scan(&mut self, scan: Scan, plan: &TrainingPlan) -> Result<ScanOutput> {
         self.read(Pass::Scan { input: plan.input.clone(), filter: None, scan })?.into_scan()
     }
 
-    fn load(mut self, split: Option<RowSplit>, plan: &mut TrainingPlan) -> Result<RowSets> {
+    fn load(mut self, split: Option<RowSplit>, plan: &mut TrainingPlan) -> Result<JobRows> {
         if let Some(split) = &split {
             self.starts
                 .values_mut()
                 .for_each(|it| it.training = split.training_rows_before(it.all));
         }
-        let training = split.as_ref().map(RowSplit::training);
+        let training = split.as_ref().map(|split| split.training.clone());
         let cuts = self.cuts(training.clone(), plan)?;
         let mut input = plan.input.clone();
         input.learn_from(&cuts);
@@ -192,29 +181,35 @@ impl RowSource for ShardSource {
             cuts,
             params: plan.params.clone(),
             training,
-            holdout: split.as_ref().and_then(RowSplit::holdout),
+            holdout: split.as_ref().and_then(|split| split.holdout.clone()),
         });
         self.driver.budget(|budget| budget.plan_training(&binning.cuts))?;
         let all = self.bin(&binning, plan)?;
-        let set = |filter, rows| -> Arc<dyn RowSet> {
-            Arc::new(ShardSet { source: self.clone(), binning: Arc::clone(&binning), filter, rows })
+        let set = |filter: Option<RowFilter>| -> Arc<dyn RowStore> {
+            let rows = filter.as_ref().map_or(all, |filter| filter.rows);
+            Arc::new(ShardStore {
+                source: self.clone(),
+                binning: Arc::clone(&binning),
+                filter,
+                rows,
+            })
         };
         match split {
-            Some(split) => Ok(split.sets(|filter, rows| set(Some(filter), rows))),
-            None => Ok(RowSets { training: set(None, all), holdout: None, calibration: None }),
+            Some(split) => Ok(split.stores(|filter| set(Some(filter)))),
+            None => Ok(JobRows { training: set(None), holdout: None, calibration: None }),
         }
     }
 }
 
 /// The rows of some partitions that are binned, or those of them that a filter keeps.
-struct ShardSet {
+struct ShardStore {
     source: ShardSource,
     binning: Arc<Binning>,
     filter: Option<RowFilter>,
     rows: usize,
 }
 
-impl RowSet for ShardSet {
+impl RowStore for ShardStore {
     fn len(&self) -> usize {
         self.rows
     }
@@ -245,10 +240,6 @@ impl RowSet for ShardSet {
         let (schema, cuts) = (plan.input.schema.clone(), self.binning.cuts.clone());
         let backend = Arc::new(Remote::new(self.source.driver.clone()));
         Ok(Dataset::on(backend, schema, cuts, plan.params.max_bin)?)
-    }
-
-    fn resume<'a>(&self, trainer: Trainer<'a>, model: Model) -> Result<Trainer<'a>> {
-        Ok(trainer.resume(model, &[])?)
     }
 
     fn validate<'a>(

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use gbm::{Dataset, Measure, Model, TrainError, Trainer};
+use gbm::{Dataset, Examples, Measure, TrainError, Trainer};
 use tables::{Census, Levels, Table};
 
 use super::scan::{Scan, ScanOutput};
 use super::split::RowSplit;
-use super::{RowSet, RowSets, RowSource, Workload};
+use super::{JobRows, RowSource, RowStore, Workload};
 use crate::input::rows::{EncodedRows, InputSchema, rows_with_weight};
 use crate::prepare::infer::Findings;
 use crate::prepare::plan::TrainingPlan;
@@ -60,17 +60,17 @@ impl RowSource for TableSource {
         output
     }
 
-    fn load(mut self, split: Option<RowSplit>, plan: &mut TrainingPlan) -> Result<RowSets> {
+    fn load(mut self, split: Option<RowSplit>, plan: &mut TrainingPlan) -> Result<JobRows> {
         let rows = self.take_rows(&plan.input)?;
         plan.warnings.append(&mut self.warnings);
         let Some(split) = split else {
-            return Ok(RowSets { training: Arc::new(rows), holdout: None, calibration: None });
+            return Ok(JobRows { training: Arc::new(rows), holdout: None, calibration: None });
         };
-        Ok(split.sets(|filter, _| Arc::new(filter.apply(&rows, 0))))
+        Ok(split.stores(|filter| Arc::new(filter.apply(&rows, 0))))
     }
 }
 
-impl RowSet for EncodedRows {
+impl RowStore for EncodedRows {
     fn len(&self) -> usize {
         self.len()
     }
@@ -99,8 +99,8 @@ impl RowSet for EncodedRows {
         Ok(Dataset::new(input.schema.clone(), &[self.examples()?], params.max_bin)?)
     }
 
-    fn resume<'a>(&self, trainer: Trainer<'a>, model: Model) -> Result<Trainer<'a>> {
-        Ok(trainer.resume(model, &[self.examples()?])?)
+    fn resident_examples(&self) -> Result<Option<Examples<'_>>> {
+        self.examples().map(Some)
     }
 
     fn validate<'a>(

@@ -1,6 +1,6 @@
 //! Where a job's rows are: a table in memory, or the partitions of a [cluster](crate::shards).
 //!
-//! A [`RowSource`] answers the passes that prepare a job, and then becomes [`RowSet`]s to train,
+//! A [`RowSource`] answers the passes that prepare a job, and then becomes [`RowStore`]s to train,
 //! validate and calibrate on. Nothing else knows which of the two it has.
 
 pub(crate) mod memory;
@@ -9,7 +9,7 @@ pub(crate) mod split;
 
 use std::sync::Arc;
 
-use gbm::{Dataset, Measure, Model, TrainError, Trainer};
+use gbm::{Dataset, Examples, Measure, TrainError, Trainer};
 use tables::{Levels, Table};
 
 use crate::prepare::infer::Findings;
@@ -24,7 +24,9 @@ pub(crate) trait RowSource {
     fn infer(&mut self, plan: &TrainingPlan) -> Result<Findings>;
 
     /// All the rows, if they are at hand to name the one that is at fault.
-    fn table(&self) -> Option<&Table>;
+    fn table(&self) -> Option<&Table> {
+        None
+    }
 
     /// Counts the texts of the findings' census, if there is one.
     fn levels(&mut self, findings: &Findings, plan: &TrainingPlan) -> Result<Option<Levels>>;
@@ -33,18 +35,18 @@ pub(crate) trait RowSource {
     fn scan(&mut self, scan: Scan, plan: &TrainingPlan) -> Result<ScanOutput>;
 
     /// Divides the rows, and adds what is to be said about them to the plan's warnings.
-    fn load(self, split: Option<RowSplit>, plan: &mut TrainingPlan) -> Result<RowSets>;
+    fn load(self, split: Option<RowSplit>, plan: &mut TrainingPlan) -> Result<JobRows>;
 }
 
 /// What a [`RowSource`] becomes.
-pub(crate) struct RowSets {
-    pub training: Arc<dyn RowSet>,
-    pub holdout: Option<Arc<dyn RowSet>>,
-    pub calibration: Option<Arc<dyn RowSet>>,
+pub(crate) struct JobRows {
+    pub training: Arc<dyn RowStore>,
+    pub holdout: Option<Arc<dyn RowStore>>,
+    pub calibration: Option<Arc<dyn RowStore>>,
 }
 
 /// Checked rows whose weight is above 0.
-pub(crate) trait RowSet: Send + Sync {
+pub(crate) trait RowStore: Send + Sync {
     fn len(&self) -> usize;
 
     /// Whether the job holds the encoded rows. If not, each scan reads them again.
@@ -58,8 +60,10 @@ pub(crate) trait RowSet: Send + Sync {
     /// The rows, binned to train on.
     fn bin(&self, plan: &TrainingPlan) -> Result<Dataset>;
 
-    /// Makes a trainer on these rows go on from `model`.
-    fn resume<'a>(&self, trainer: Trainer<'a>, model: Model) -> Result<Trainer<'a>>;
+    /// What a trainer needs to resume a model, unless its back end reads the rows again itself.
+    fn resident_examples(&self) -> Result<Option<Examples<'_>>> {
+        Ok(None)
+    }
 
     /// Makes a trainer score the rows after every round, `by` these or else by its loss's metric.
     fn validate<'a>(
@@ -91,7 +95,7 @@ pub(crate) struct Workload {
 }
 
 /// Completes a plan from the rows, and divides those as it says.
-pub(crate) fn prepare(mut source: impl RowSource, plan: &mut TrainingPlan) -> Result<RowSets> {
+pub(crate) fn prepare(mut source: impl RowSource, plan: &mut TrainingPlan) -> Result<JobRows> {
     let findings = source.infer(plan)?;
     plan.resolve_target(&findings, source.table())?;
     let levels = source.levels(&findings, plan)?;

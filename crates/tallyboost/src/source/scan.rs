@@ -40,11 +40,8 @@ pub(crate) enum ScanOutput {
     Fingerprint(u64),
     /// One for each metric, or none if there are no rows.
     Scores(Vec<Summary>),
-    /// In any order of the rows.
-    Predictions {
-        labels: Vec<f64>,
-        predictions: Vec<f64>,
-    },
+    /// The labels and then the predictions, in any order of the rows.
+    Predictions(Vec<f64>, Vec<f64>),
 }
 
 impl Scan {
@@ -69,7 +66,7 @@ impl Scan {
                 let options = PredictOptions::default();
                 let options = rows.offsets.as_ref().map_or(options, |all| options.offsets(all));
                 let predictions = model.predict(&rows.features()?, options)?;
-                ScanOutput::Predictions { labels: rows.labels.to_vec(), predictions }
+                ScanOutput::Predictions(rows.labels.to_vec(), predictions)
             }
         })
     }
@@ -86,10 +83,7 @@ impl ScanOutput {
             (Scores(ours), Scores(theirs)) => {
                 ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| merge_summary(ours, theirs));
             }
-            (
-                Predictions { labels, predictions },
-                Predictions { labels: more, predictions: theirs },
-            ) => {
+            (Predictions(labels, predictions), Predictions(more, theirs)) => {
                 labels.extend(more);
                 predictions.extend(theirs);
             }

@@ -8,7 +8,7 @@ use ghist::Kind;
 use serde::{Deserialize, Serialize};
 
 use super::scan::{Scan, ScanOutput, fingerprint, unexpected_reply};
-use super::{RowSet, RowSets, RowSource};
+use super::{JobRows, RowSource, RowStore};
 use crate::Result;
 use crate::error::ensure;
 use crate::input::rows::EncodedRows;
@@ -23,6 +23,8 @@ const TRAINING: usize = Subset::ALL.len();
 pub(crate) struct RowFilter {
     splitter: Arc<Splitter>,
     part: usize,
+    /// Their number in the whole source.
+    pub rows: usize,
 }
 
 impl RowFilter {
@@ -35,8 +37,10 @@ impl RowFilter {
 
 /// How the rows of a source are divided.
 pub(crate) struct RowSplit {
-    splitter: Arc<Splitter>,
-    summary: SplitSummary,
+    pub training: RowFilter,
+    pub holdout: Option<RowFilter>,
+    calibration: Option<RowFilter>,
+    training_by_piece: BTreeMap<u64, u64>,
 }
 
 impl RowSplit {
@@ -51,9 +55,8 @@ impl RowSplit {
             ScanOutput::Keys(counts) => Ok(counts),
             _ => Err(unexpected_reply()),
         };
-        let splitter =
-            Splitter::shares(&shares, plan.input.split_by(), plan.params.seed, count_keys)?;
-        let splitter = Arc::new(splitter);
+        let (by, seed) = (plan.input.split_by(), plan.params.seed);
+        let splitter = Arc::new(Splitter::shares(&shares, by, seed, count_keys)?);
         let mut summary = summarise(source, &splitter, plan)?;
         let mut has_dropped = false;
         for (&feature, seen) in &summary.seen {
@@ -82,36 +85,27 @@ impl RowSplit {
             fingerprints.push(fingerprint);
         }
         plan.fingerprints = fingerprints;
-        Ok(Some(Self { splitter, summary }))
-    }
 
-    pub fn training(&self) -> RowFilter {
-        self.filter(TRAINING)
-    }
-
-    pub fn holdout(&self) -> Option<RowFilter> {
-        let part = Subset::Holdout as usize;
-        (self.summary.rows[part] > 0).then(|| self.filter(part))
+        let filter =
+            |part| RowFilter { splitter: splitter.clone(), part, rows: summary.rows[part] };
+        let subset = |subset: Subset| Some(filter(subset as usize)).filter(|it| it.rows > 0);
+        Ok(Some(Self {
+            training: filter(TRAINING),
+            holdout: subset(Subset::Holdout),
+            calibration: subset(Subset::Calibration),
+            training_by_piece: summary.training_by_piece,
+        }))
     }
 
     /// The training rows before `row`, which began one of the pieces that were scanned.
     pub fn training_rows_before(&self, row: u64) -> u64 {
-        self.summary.training_by_piece.range(..row).map(|(_, rows)| rows).sum()
+        self.training_by_piece.range(..row).map(|(_, rows)| rows).sum()
     }
 
-    /// The sets that `make` gives for each filter and its number of rows.
-    pub fn sets(&self, make: impl Fn(RowFilter, usize) -> Arc<dyn RowSet>) -> RowSets {
-        let set = |part| make(self.filter(part), self.summary.rows[part]);
-        let subset = |part: usize| (self.summary.rows[part] > 0).then(|| set(part));
-        RowSets {
-            training: set(TRAINING),
-            holdout: subset(Subset::Holdout as usize),
-            calibration: subset(Subset::Calibration as usize),
-        }
-    }
-
-    fn filter(&self, part: usize) -> RowFilter {
-        RowFilter { splitter: Arc::clone(&self.splitter), part }
+    /// The stores that `make` gives for the filters.
+    pub fn stores(self, make: impl Fn(RowFilter) -> Arc<dyn RowStore>) -> JobRows {
+        let (holdout, calibration) = (self.holdout.map(&make), self.calibration.map(&make));
+        JobRows { training: make(self.training), holdout, calibration }
     }
 }
 
