@@ -15,14 +15,16 @@ const LAYERS: &[(&str, &str)] = &[
     ("exact", ""),
     ("atomic-file", ""),
     ("messages", ""),
+    ("metrics", "exact"),
     ("ghist", "exact"),
     ("hist-kernels", "exact ghist"),
     ("tree", "exact ghist hist-kernels"),
-    ("gbm", "atomic-file exact ghist hist-kernels tree"),
+    ("gbm", "atomic-file exact metrics ghist hist-kernels tree"),
     ("tables", "atomic-file exact messages ghist"),
     ("interop", "exact ghist gbm"),
+    ("report", "exact ghist gbm"),
     ("costmodel", "exact ghist gbm interop hwmodel"),
-    ("tallyboost", "exact messages ghist hist-kernels tree gbm tables interop"),
+    ("tallyboost", "exact messages ghist hist-kernels tree gbm tables interop report"),
     (
         "cli",
         "atomic-file exact messages ghist hist-kernels tree gbm tables interop tallyboost hwmodel costmodel",
@@ -44,7 +46,7 @@ const CONFINED: &[(&str, &str)] = &[
 
 /// The top-level modules of a crate. Each may use only those before it.
 const MODULES: &[(&str, &str)] = &[
-    ("gbm", "model file score explain metric objective params data stats backend train"),
+    ("gbm", "model file score explain objective params data stats backend train"),
     ("tallyboost", "error warning runtime recipe input apply prepare source shards auto job"),
 ];
 

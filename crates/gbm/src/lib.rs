@@ -25,7 +25,6 @@ pub mod backend;
 mod data;
 mod explain;
 mod file;
-mod metric;
 mod model;
 #[cfg_attr(not(feature = "train"), allow(dead_code, reason = "only parameters make a loss"))]
 mod objective;
@@ -46,10 +45,10 @@ pub use data::{
 };
 pub use explain::{ExplainError, ExplainOptions};
 pub use file::{FileError, replace_file};
-pub use metric::{Measure, Metric, MetricError, MetricSummary, Scored, Task};
+pub use metrics::{Measure, Metric, MetricError, MetricSummary, Scored, Task, most_likely_class};
 pub use model::{
     Calibration, Derived, Importance, LinearLeaf, Model, ModelError, Monotonicity, Node, Roles,
-    Rule, Side, Statistics, Target, Transform, Tree, most_likely_class,
+    Rule, Side, Statistics, Target, Transform, Tree,
 };
 pub use objective::{
     Alias, Batch, ByOutput, Description, FirstRound, ForeignObjective, Hessians, Intercept,

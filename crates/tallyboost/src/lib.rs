@@ -48,7 +48,6 @@ pub use apply::evaluate::{
 pub use apply::explain::{Explainer, ExplainerOptions};
 pub use apply::formats::{Loaded, ModelFormat, load, save, save_for};
 pub use apply::predict::{Predictions, ScoringOptions, columns_to_read, predict};
-pub use apply::report::Report;
 pub use apply::stream::predict_stream;
 pub use auto::{Search, Trial};
 pub use error::{Error, Result};
@@ -60,6 +59,7 @@ pub use job::dataset::Dataset;
 pub use job::train::{Kept, Progress, Trained};
 pub use prepare::reason::ObjectiveReason;
 pub use recipe::{ColumnSpec, Folds, Recipe};
+pub use report::Report;
 pub use runtime::allocator::Allocator;
 pub use runtime::interrupt::Interrupt;
 pub use runtime::memory::require_room_for;

@@ -45,7 +45,7 @@ mod split;
 
 pub use decision::{Condition, DecisionTree, FitOptions, ValueRule};
 pub use error::{Error, GrowError};
-pub use grow::{Grower, HostSearch};
+pub use grow::{Grower, HostSearch, Phase};
 pub use node::{LeftBins, Node, NodeId, Rule, Split, Tree};
 pub use params::{GrowParams, Monotone, Policy};
 pub use rows::{

@@ -21,8 +21,8 @@ use std::sync::Arc;
 
 pub use answer::Answer;
 pub use request::{Change, DataQuestion, Question, RunSetup, Step, SuppliedGradients};
-pub use round::{Round, TreeUpdater};
-pub use timings::{NextTree, Timings};
+pub use round::{NextTree, Round, TreeUpdater};
+pub use timings::Timings;
 pub(crate) use {memory::Memory, round::Booster};
 
 pub use crate::data::DataSummary;

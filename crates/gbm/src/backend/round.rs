@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use exact::Draws;
 use ghist::{Cuts, Layout, Schema};
 use hist_kernels::{Grid, MaxAbs};
-use tree::{GrowParams, Grower};
+use tree::{GrowParams, Grower, Phase, TreeRows};
 
 use super::convert::{self, TreeConverter};
-use super::timings::{NextTree, Stopwatch, Timings};
+use super::timings::{Stopwatch, Timings};
 use super::{OutputRows, Sampler, Step, TargetEncoding};
 use crate::data::{Purpose, TrainError};
 use crate::model::{Model, Tree};
@@ -40,6 +41,15 @@ pub struct Round<'a> {
 pub struct TreeUpdater {
     grower: Grower,
     pub(super) timings: Timings,
+    watch: Stopwatch,
+}
+
+/// A tree that waits for its rows.
+pub struct NextTree<'a> {
+    updater: &'a mut TreeUpdater,
+    round: &'a Round<'a>,
+    max_abs: MaxAbs,
+    draws: Draws,
 }
 
 impl TreeUpdater {
@@ -54,7 +64,8 @@ impl TreeUpdater {
         rows: &mut dyn OutputRows,
     ) -> Result<Vec<Tree>, TrainError> {
         let Booster { params, loss, converter, .. } = round.booster;
-        let (forest, mut watch) = (params.num_parallel_tree, Stopwatch::start());
+        let forest = params.num_parallel_tree;
+        self.watch = Stopwatch::start();
         let mut max_abs = round.gradients(rows)?;
         let sampler = round.sampler(rows, max_abs)?;
         let leaf_quantile = loss.leaf_quantile(output);
@@ -69,11 +80,10 @@ impl TreeUpdater {
                 max_abs = rows.apply(Step::Sample(sampler, draws(Purpose::Rows)))?.single()?;
             }
             let coarse = round.coarse_grid(max_abs)?;
-            watch.lap(&mut self.timings.gradients);
+            self.watch.lap(&mut self.timings.gradients);
 
-            let (grower, timings, watch) = (&mut self.grower, &mut self.timings, &mut watch);
             let draws = draws(Purpose::Columns);
-            let mut tree = rows.grow(NextTree { round, grower, max_abs, draws, watch, timings })?;
+            let mut tree = rows.grow(NextTree { updater: self, round, max_abs, draws })?;
             if let Some(level) = leaf_quantile {
                 self.refit_leaves(&mut tree, rows, coarse, level)?;
             }
@@ -84,7 +94,7 @@ impl TreeUpdater {
                 tree.node_map().iter().map(|to| values[to.index()]).collect(),
             ))?;
             trees.push(converter.tree(&tree, values, output).map_err(|_| round.diverged())?);
-            watch.lap(&mut self.timings.leaves);
+            self.watch.lap(&mut self.timings.leaves);
         }
         Ok(trees)
     }
@@ -105,6 +115,27 @@ impl TreeUpdater {
     }
 }
 
+impl NextTree<'_> {
+    /// Grows the tree.
+    ///
+    /// # Errors
+    /// If the rows fail, or the run is stopped.
+    pub fn grow_on<R: TreeRows + ?Sized>(self, rows: &mut R) -> Result<tree::Tree, TrainError>
+    where
+        TrainError: From<R::Error>,
+    {
+        let TreeUpdater { grower, timings, watch } = self.updater;
+        grower.grow_watched(rows, self.max_abs, self.draws, |phase| {
+            watch.lap(match phase {
+                Phase::Rounding => &mut timings.rounding,
+                Phase::Search => &mut timings.histograms,
+                Phase::Partition => &mut timings.partitioning,
+            });
+            self.round.check_stop()
+        })
+    }
+}
+
 impl Round<'_> {
     /// An updater for this round and the later ones, which keeps up to this many bytes of histograms.
     ///
@@ -114,10 +145,10 @@ impl Round<'_> {
         let mut params = self.booster.grow_params.clone();
         params.histogram_bytes = histogram_bytes;
         let grower = Grower::new(&Layout::new(&self.booster.converter.cuts)?, params);
-        Ok(TreeUpdater { grower, timings: Timings::default() })
+        Ok(TreeUpdater { grower, timings: Timings::default(), watch: Stopwatch::start() })
     }
 
-    pub(super) fn check_stop(&self) -> Result<(), TrainError> {
+    fn check_stop(&self) -> Result<(), TrainError> {
         if self.booster.stop.load(Ordering::Relaxed) { Err(TrainError::Stopped) } else { Ok(()) }
     }
 

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use crate::metric::MetricError;
 use crate::model::ModelError;
 use crate::params::ParamError;
 use crate::score::PredictError;
+use metrics::MetricError;
 
 /// A per-row input other than the features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Input, TrainError};
-use crate::metric::Scored;
 use crate::objective::Loss;
+use metrics::Scored;
 
 /// Everything but the features, for rows whose weight is above 0.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -33,7 +33,7 @@ pub use importance::Importance;
 pub use monotonicity::Monotonicity;
 pub use node::{LinearLeaf, Node, Rule, Side, Statistics};
 pub(crate) use packed::{PackedNode, known_code};
-pub use transform::{Transform, most_likely_class};
+pub use transform::Transform;
 
 /// A boosted ensemble, with all that is needed to apply it to a table.
 ///

@@ -1,6 +1,7 @@
 //! From a row's margins to its predictions.
 
 use exact::{exp, ln_1p};
+use metrics::first_largest;
 
 /// The function that turns a row's margins `m` into its predictions.
 // Files store the position of a variant, so new ones go at the end.
@@ -81,22 +82,4 @@ fn softmax(row: &mut [f64]) {
     row.iter_mut().for_each(|m| *m = if *m == largest { 1.0 } else { exp(*m - largest) });
     let total: f64 = row.iter().sum();
     row.iter_mut().for_each(|share| *share /= total);
-}
-
-fn first_largest(row: &[f64]) -> usize {
-    (1..row.len()).fold(0, |best, i| if row[i] > row[best] { i } else { best })
-}
-
-/// The class that one row's probabilities favour; a tie goes to the first. A lone probability is that
-/// of class 1 out of two.
-///
-/// ```
-/// assert_eq!(gbm::most_likely_class(&[0.7]), 1);
-/// assert_eq!(gbm::most_likely_class(&[0.2, 0.4, 0.4]), 1);
-/// ```
-pub fn most_likely_class(probabilities: &[f64]) -> usize {
-    match probabilities {
-        [second] => usize::from(*second > 0.5),
-        all => first_largest(all),
-    }
 }

@@ -6,9 +6,9 @@ use super::description::require;
 use super::foreign::{LIGHTGBM, MaxDeltaStep, XGBOOST};
 use super::formula::{MIN_HESSIAN, Pointwise, at_least};
 use super::{Alias, Description, FirstRound, Hessians, Intercept, Offsets, Outputs};
-use crate::metric::Metric::{GammaDeviance, Mae, Mape, PoissonDeviance, Rmse, TweedieDeviance};
-use crate::metric::Task;
 use crate::model::Transform;
+use metrics::Metric::{GammaDeviance, Mae, Mape, PoissonDeviance, Rmse, TweedieDeviance};
+use metrics::Task;
 
 pub(super) const POISSON: Description = Description {
     task: Task::Regression,

@@ -2,8 +2,8 @@
 
 use super::formula::Formula;
 use super::{Alias, Intercept};
-use crate::metric::{Metric, Task};
 use crate::model::Transform;
+use metrics::{Metric, Task};
 
 /// All that is known about an [`Objective`](super::Objective).
 ///

@@ -1,8 +1,8 @@
 //! Other libraries' objectives: those that are ours under another name, and those that we only score.
 
 use super::Objective;
-use crate::metric::{Metric, Task};
 use crate::model::Transform;
+use metrics::{Metric, Task};
 
 /// Another library that has objectives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

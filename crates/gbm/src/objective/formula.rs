@@ -6,8 +6,8 @@ use exact::{simd_level, vectorised};
 
 use super::description::LossParams;
 use super::{Batch, ByOutput, Intercept, Loss, Objective, Outputs};
-use crate::metric::Metric;
 use crate::model::Transform;
+use metrics::Metric;
 
 /// A Hessian never falls below this, so that no leaf divides by zero.
 pub(super) const MIN_HESSIAN: f64 = 1e-16;

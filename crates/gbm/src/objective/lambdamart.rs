@@ -7,8 +7,8 @@ use super::foreign::{LIGHTGBM, XGBOOST};
 use super::formula::{Formula, MIN_HESSIAN};
 use super::logistic::probabilities;
 use super::{Batch, Description, Hessians, Intercept, Offsets, Outputs, Rescaling};
-use crate::metric::{Metric, Task};
 use crate::model::Transform;
+use metrics::{Metric, Task};
 
 pub(super) const LAMBDAMART: Description = Description {
     task: Task::Ranking,

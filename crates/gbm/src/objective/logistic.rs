@@ -6,8 +6,8 @@ use super::description::require;
 use super::foreign::{LIGHTGBM, XGBOOST};
 use super::formula::{MIN_HESSIAN, Pointwise, at_least};
 use super::{Description, Hessians, Intercept, Offsets, Outputs, Rescaling};
-use crate::metric::{Metric, Task};
 use crate::model::Transform;
+use metrics::{Metric, Task};
 
 pub(super) const LOGISTIC: Description = Description {
     task: Task::Binary,

@@ -1,7 +1,7 @@
 //! What the trainer asks of a loss, built in or not.
 
-use crate::metric::Metric;
 use crate::model::Transform;
+use metrics::Metric;
 
 /// A loss that boosting can minimise. Implement it for your own, and pass it to
 /// [`Trainer::with_loss`](crate::Trainer::with_loss).

@@ -23,7 +23,7 @@ pub use loss::{Batch, ByOutput, Intercept, Loss};
 #[cfg(feature = "train")]
 pub(crate) use {description::LossParams, foreign::MaxDeltaStep};
 
-use crate::metric::Task;
+use metrics::Task;
 
 macro_rules! objectives {
     ($($(#[$doc:meta])* $variant:ident = $name:literal, $description:path;)*) => {

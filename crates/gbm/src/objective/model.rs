@@ -5,8 +5,8 @@ use ghist::Kind;
 use super::description::LossParams;
 use super::foreign::IMPORTED;
 use super::{ForeignObjective, Objective, Outputs};
-use crate::metric::{Metric, Task};
 use crate::model::{Model, Transform};
+use metrics::{Metric, Task};
 
 impl Model {
     /// What the model takes labels for.

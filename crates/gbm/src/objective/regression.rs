@@ -4,9 +4,9 @@ use super::description::require;
 use super::foreign::{LIGHTGBM, ONEDNN, SKLEARN, XGBOOST};
 use super::formula::{Pointwise, at_least};
 use super::{Alias, Description, Hessians, Intercept, Offsets, Outputs, Rescaling};
-use crate::metric::Metric::{self, Mae, Mape, R2, RelativeRmse, Rmse};
-use crate::metric::Task;
 use crate::model::Transform;
+use metrics::Metric::{self, Mae, Mape, R2, RelativeRmse, Rmse};
+use metrics::Task;
 
 pub(super) const SQUARED: Description = Description {
     task: Task::Regression,

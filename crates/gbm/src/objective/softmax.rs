@@ -6,8 +6,8 @@ use super::foreign::{LIGHTGBM, XGBOOST};
 use super::formula::{Formula, MIN_HESSIAN, at_least};
 use super::logistic::LOGISTIC;
 use super::{Batch, ByOutput, Description, Hessians, Offsets, Outputs, Rescaling};
-use crate::metric::{Metric, Task};
 use crate::model::Transform;
+use metrics::{Metric, Task};
 
 pub(super) const SOFTMAX: Description = Description {
     task: Task::Multiclass,

@@ -2,9 +2,9 @@
 
 use super::settings::{ParamTexts, canonical};
 use super::{ClassWeight, ParamError, Parameter, Params, Preset, Settings};
-use crate::metric::{Metric, MetricError, Task};
 use crate::objective::Library::{self, Lightgbm, Xgboost};
 use crate::objective::{Alias, MaxDeltaStep, Objective};
+use metrics::{Metric, MetricError, Task};
 
 /// A `max_delta_step` that no leaf under a log link comes near.
 const UNBOUNDED: &str = "1000000";

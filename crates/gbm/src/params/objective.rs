@@ -4,9 +4,9 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use super::{ParamError, ParamKind, Params};
-use crate::metric::Metric;
 use crate::model::Model;
 use crate::objective::{Alias, Library, Loss, LossParams, Objective};
+use metrics::Metric;
 
 impl FromStr for Objective {
     type Err = ParamError;

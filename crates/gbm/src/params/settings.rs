@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::foreign::{self, Translation};
 use super::objective::Spelling;
 use super::{GrowPolicy, ParamError, ParamKind, Parameter, Params, Preset, unknown};
-use crate::metric::Task;
 use crate::objective::Objective;
+use metrics::Task;
 
 pub(super) type ParamTexts = BTreeMap<&'static str, String>;
 

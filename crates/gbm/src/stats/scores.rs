@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{MetaInfo, Scope, TrainError};
-use crate::metric::{Metric, MetricSummary};
 use crate::model::Transform;
 use crate::score::predictions;
+use metrics::{Metric, MetricSummary};
 
 /// Asks how some rows score.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -10,11 +10,11 @@ use super::validation::Validation;
 use super::{Dataset, Trainer};
 use crate::backend::{Booster, Change, Question, RunSetup, Timings};
 use crate::data::{TrainError, ensure};
-use crate::metric::Task;
 use crate::model::Model;
 use crate::objective::{Intercept, Loss, Outputs};
 use crate::params::Params;
 use crate::stats::categories::EncodingInputs;
+use metrics::Task;
 
 /// The most margins per row.
 pub const MAX_OUTPUTS: usize = 10_000;

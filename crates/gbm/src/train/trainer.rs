@@ -10,9 +10,9 @@ use crate::backend::{
     Booster, Change, Question, Round, RoundScores, Run, Scoring, SuppliedGradients, Timings,
 };
 use crate::data::{Scope, TrainError, ensure};
-use crate::metric::Metric;
 use crate::model::{Model, Tree};
 use crate::objective::{Batch, Loss};
+use metrics::Metric;
 
 /// A training run that can be watched, validated, stopped and resumed. It works in the current rayon
 /// pool, whose size never changes the model.

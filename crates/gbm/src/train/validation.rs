@@ -7,9 +7,9 @@ use ghist::Features;
 use super::{EarlyStopping, Trainer};
 use crate::backend::{Question, RoundScores, Run, Scoring};
 use crate::data::{Examples, MetaInfo, Scope, TrainError, ensure, prepare};
-use crate::metric::{Measure, MetricSummary};
 use crate::model::Model;
 use crate::params::Params;
+use metrics::{Measure, MetricSummary};
 
 /// The most bytes in the answer to a replay, unless one round has more.
 const REPLAY_BYTES: usize = 4 << 20;

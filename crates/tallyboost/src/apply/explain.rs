@@ -3,10 +3,10 @@
 use gbm::{ExplainOptions, Model, Roles};
 use ghist::Features;
 use messages::Opt;
+use report::{Report, Sample};
 use tables::{Encoded, Output, Reader, Table, Writer, limits};
 
 use crate::apply::predict::{encode, row_offsets};
-use crate::apply::report::{Report, Sample};
 use crate::apply::stream::{Batching, kept};
 use crate::error::ensure;
 use crate::runtime::interrupt::in_pieces;
@@ -136,16 +136,14 @@ impl<'m> Explainer<'m> {
     }
 
     fn report_of(&self, sample: Sample) -> Result<Report<'m>> {
-        ensure!(sample.seen > 0, Data, "there are no rows to report on");
-        let (rows, inputs) = (sample.seen, sample.into_values());
-        let features = Features::row_major(&inputs, self.model.schema().fields.len())?;
-        Ok(Report {
-            model: self.model,
-            values: self.values(&features, None, false)?,
-            inputs,
-            rows,
-            rounds: self.explaining.rounds,
-            background: self.background.as_ref().map(|rows| rows.features().rows()),
+        ensure!(!sample.is_empty(), Data, "there are no rows to report on");
+        let background = self.background.as_ref().map(|rows| rows.features().rows());
+        Report::new(self.model, sample, self.explaining.rounds, background, |inputs| {
+            self.values(
+                &Features::row_major(inputs, self.model.schema().fields.len())?,
+                None,
+                false,
+            )
         })
     }
 

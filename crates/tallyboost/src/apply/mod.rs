@@ -5,5 +5,4 @@ pub(crate) mod evaluate;
 pub(crate) mod explain;
 pub(crate) mod formats;
 pub(crate) mod predict;
-pub(crate) mod report;
 pub(crate) mod stream;

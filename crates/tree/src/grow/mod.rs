@@ -15,7 +15,7 @@ use growing::GrowingTree;
 pub use host::HostSearch;
 use rounding::round_gradients;
 
-use crate::{GrowError, GrowParams, MemoryRows, Tree, TreeRows, Workspace};
+use crate::{GrowError, GrowParams, MaxAbs, MemoryRows, Tree, TreeRows, Workspace};
 
 /// Grows trees, and keeps their histograms' memory for the next. It works in the current rayon pool.
 ///
@@ -40,6 +40,17 @@ pub struct Grower {
     host: HostSearch,
     /// For [`Grower::fit`].
     work: Workspace,
+}
+
+/// A kind of work on a tree, before its leaves are summed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Rounding the gradients to a grid.
+    Rounding,
+    /// Summing and searching histograms.
+    Search,
+    /// Handing rows to child nodes.
+    Partition,
 }
 
 impl Grower {
@@ -81,21 +92,40 @@ impl Grower {
         rows: &mut R,
         draws: Draws,
     ) -> Result<Tree, R::Error> {
+        rows.check(&self.layout)?;
+        let max_abs = rows.max_abs()?;
+        self.grow_watched(rows, max_abs, draws, |_| Ok(()))
+    }
+
+    /// As [`Grower::grow`], for a caller that has checked the rows and has their `max_abs` at hand, which
+    /// saves a pass. `after` hears of each phase that ends, and can stop the tree with an error.
+    ///
+    /// # Errors
+    /// As [`Grower::grow`].
+    pub fn grow_watched<R: TreeRows + ?Sized, E: From<R::Error> + From<GrowError>>(
+        &mut self,
+        rows: &mut R,
+        max_abs: MaxAbs,
+        draws: Draws,
+        mut after: impl FnMut(Phase) -> Result<(), E>,
+    ) -> Result<Tree, E> {
         let Self { layout, params, params_check, host, .. } = self;
         params_check.clone()?;
-        rows.check(layout)?;
-
         let sampler = FeatureSampler::new(params, layout, draws);
-        let rounding = round_gradients(rows, layout, params, sampler.of_tree().as_deref())?;
+        let rounding =
+            round_gradients(rows, max_abs, layout, params, sampler.of_tree().as_deref())?;
+        after(Phase::Rounding)?;
         let mut tree = GrowingTree::new(layout, params, sampler, &rounding);
         host.begin_tree(layout, rounding.cell_type);
 
         while let Some(new_leaves) = tree.split_request() {
             let candidates = rows.best_splits(&new_leaves, host)?;
             tree.queue_splits(candidates)?;
+            after(Phase::Search)?;
             if let Some(splits) = tree.split_next_leaves() {
                 let row_counts = rows.partition(&splits)?;
                 tree.note_row_counts(row_counts)?;
+                after(Phase::Partition)?;
             }
         }
 

@@ -1,7 +1,7 @@
 //! Chooses the grid that a tree's splits are found on, and has the rows rounded to it.
 
 use ghist::Layout;
-use hist_kernels::{Counted, Grid, RoundingStats, Sums};
+use hist_kernels::{Counted, Grid, MaxAbs, RoundingStats, Sums};
 
 use crate::{CellType, GrowError, GrowParams, RowStats, TreeRows};
 
@@ -24,11 +24,12 @@ pub(super) struct Rounding {
 
 pub(super) fn round_gradients<R: TreeRows + ?Sized>(
     rows: &mut R,
+    max_abs: MaxAbs,
     layout: &Layout,
     params: &GrowParams,
     features: Option<&[bool]>,
 ) -> Result<Rounding, R::Error> {
-    let mut coarse = rows.max_abs()?.coarse_grid().map_err(GrowError::from)?;
+    let mut coarse = max_abs.coarse_grid().map_err(GrowError::from)?;
     let mut stats = rows.begin(coarse, features)?;
     if narrowing_pays(&stats, layout) {
         coarse = coarse.narrowed(&stats);

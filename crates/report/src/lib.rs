@@ -1,16 +1,17 @@
 //! One self-contained HTML page about a model's SHAP values. It has no script, and loads nothing.
 
+#![forbid(unsafe_code)]
+
 mod plots;
 mod sample;
 mod svg;
 
 use std::path::Path;
 
-use gbm::{Importance, Model, Transform};
+use gbm::{FileError, Importance, Model, Transform};
 
-use crate::Result;
 use plots::Series;
-pub(crate) use sample::Sample;
+pub use sample::Sample;
 use svg::{NAME, number, text};
 
 /// The most features in the table and in a summary, the most dependence plots, and the most outputs.
@@ -18,20 +19,36 @@ const FEATURES: usize = 20;
 const PLOTS: usize = 12;
 const OUTPUTS: usize = 10;
 
-/// The SHAP values of a sample of rows, from [`Explainer::report`](crate::Explainer::report).
+/// The SHAP values of a [`Sample`] of rows.
 #[derive(Clone, Debug)]
 pub struct Report<'m> {
-    pub(crate) model: &'m Model,
+    model: &'m Model,
     /// The sample's features and its SHAP values, row by row.
-    pub(crate) inputs: Vec<f64>,
-    pub(crate) values: Vec<f64>,
+    inputs: Vec<f64>,
+    values: Vec<f64>,
     /// The number of rows that it was drawn from.
-    pub(crate) rows: u64,
-    pub(crate) rounds: Option<usize>,
-    pub(crate) background: Option<usize>,
+    rows: u64,
+    rounds: Option<usize>,
+    background: Option<usize>,
 }
 
-impl Report<'_> {
+impl<'m> Report<'m> {
+    /// The report on a sample that is not empty. `explain` gives the SHAP values of its features, which
+    /// come row by row, from the model's first `rounds` and against so many `background` rows.
+    ///
+    /// # Errors
+    /// If `explain` fails.
+    pub fn new<E>(
+        model: &'m Model,
+        sample: Sample,
+        rounds: Option<usize>,
+        background: Option<usize>,
+        explain: impl FnOnce(&[f64]) -> Result<Vec<f64>, E>,
+    ) -> Result<Self, E> {
+        let (rows, inputs) = (sample.seen, sample.into_values());
+        Ok(Self { model, values: explain(&inputs)?, inputs, rows, rounds, background })
+    }
+
     /// The page: importances, and for each output a summary and dependence plots.
     pub fn to_html(&self, title: &str) -> String {
         let effects: Vec<_> = (0..self.model.outputs()).map(|i| self.effects(i)).collect();
@@ -60,8 +77,8 @@ impl Report<'_> {
     ///
     /// # Errors
     /// If the file cannot be written.
-    pub fn save(&self, title: &str, path: impl AsRef<Path>) -> Result<()> {
-        Ok(gbm::replace_file(path.as_ref(), self.to_html(title).as_bytes())?)
+    pub fn save(&self, title: &str, path: impl AsRef<Path>) -> Result<(), FileError> {
+        gbm::replace_file(path.as_ref(), self.to_html(title).as_bytes())
     }
 
     fn width(&self) -> usize {

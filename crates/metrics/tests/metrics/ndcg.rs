@@ -1,10 +1,10 @@
 //! NDCG, and the queries that it needs.
 
 use exact::Draws;
-use gbm::Metric::Ndcg;
-use gbm::{MetricSummary, Scored};
+use metrics::Metric::Ndcg;
+use metrics::{MetricSummary, Scored};
 
-use crate::metrics::{assert_score, refused};
+use crate::{assert_score, refused};
 
 #[test]
 fn it_matches_worked_values() {

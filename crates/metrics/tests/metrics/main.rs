@@ -1,21 +1,23 @@
 //! Metrics, against worked values and naive twins.
 
+mod ndcg;
+
 use approx::assert_relative_eq;
 use exact::Draws;
-use gbm::Metric::{
+use metrics::Metric::{
     Accuracy, Auc, AveragePrecision, GammaDeviance, Huber, LogLoss, Mae, Mape, Ndcg, Pinball,
     PoissonDeviance, R2, RelativeRmse, Rmse, TweedieDeviance,
 };
-use gbm::{Metric, MetricError, MetricSummary, Scored};
+use metrics::{Metric, MetricError, MetricSummary, Scored};
 
 #[track_caller]
-pub fn assert_score(metric: Metric, scored: Scored, expected: f64) {
+fn assert_score(metric: Metric, scored: Scored, expected: f64) {
     let found = metric.evaluate(&scored).unwrap();
     assert_relative_eq!(found, expected, epsilon = 0.0, max_relative = 1e-12);
 }
 
 #[track_caller]
-pub fn refused(metric: Metric, scored: Scored, part: &str) {
+fn refused(metric: Metric, scored: Scored, part: &str) {
     let message = metric.evaluate(&scored).unwrap_err().to_string();
     assert!(message.contains(part), "{message}");
 }

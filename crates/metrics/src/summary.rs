@@ -109,8 +109,7 @@ impl MetricSummary {
     }
 
     /// About the memory that it takes.
-    #[cfg(feature = "train")]
-    pub(crate) fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         let Totals::Orders(orders) = &self.totals else { return 4 * size_of::<Self>() };
         orders.iter().map(|order| size_of_val(&order.0[..])).sum()
     }

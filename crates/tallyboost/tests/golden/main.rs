@@ -3,6 +3,8 @@
 //! `saved/hashes.txt` may be renewed after a deliberate change of algorithm, by running this with
 //! `TALLYBOOST_UPDATE=1`. That also saves a model for a new case. The saved models never change.
 
+mod backend;
+
 use std::fs;
 use std::io::Cursor;
 use std::ops::ControlFlow::Continue;
@@ -104,11 +106,15 @@ fn train(table: &Table, name: &str, lines: &str) -> Model {
     Job::new(table.clone(), &recipe).unwrap().train(|_| Continue(())).unwrap().model
 }
 
-fn train_deep(table: &Table, lines: &str) -> Model {
+fn deep_recipe(lines: &str) -> Recipe {
     let mut recipe = Recipe::from_toml(&lines.replace("; ", "\n")).unwrap();
     recipe.columns.features =
         (0..58).map(|column| format!("x{column}")).chain(["town".into()]).collect();
-    Job::new(table.clone(), &recipe).unwrap().train(|_| Continue(())).unwrap().model
+    recipe
+}
+
+fn train_deep(table: &Table, lines: &str) -> Model {
+    Job::new(table.clone(), &deep_recipe(lines)).unwrap().train(|_| Continue(())).unwrap().model
 }
 
 /// A model's line among the hashes. A file ends with the CRC-32 of the rest.

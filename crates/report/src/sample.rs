@@ -12,15 +12,17 @@ const ROWS: usize = 2000;
 const VALUES: usize = 1 << 25;
 
 /// The rows with the lowest draws.
-pub(crate) struct Sample {
+#[derive(Debug)]
+pub struct Sample {
     rows: BTreeMap<(u64, u64), Vec<f64>>,
     capacity: usize,
     absent: f64,
     /// The number of rows that were offered.
-    pub seen: u64,
+    pub(crate) seen: u64,
 }
 
 impl Sample {
+    /// An empty sample, of a size that suits the model.
     pub fn new(model: &Model) -> Self {
         let per_row = (model.schema().fields.len() + 1).saturating_mul(model.outputs());
         let drawn = 3 * ROWS / model.outputs().clamp(3, 6);
@@ -28,6 +30,12 @@ impl Sample {
         Self { rows: BTreeMap::new(), capacity, absent: model.schema().absent.value(), seen: 0 }
     }
 
+    /// Whether no row was offered.
+    pub fn is_empty(&self) -> bool {
+        self.seen == 0
+    }
+
+    /// Draws from the next rows.
     pub fn offer(&mut self, features: &Features<'_>) {
         let draws = Draws::new(0);
         for (row, number) in (0..features.rows()).zip(self.seen..) {
@@ -47,7 +55,7 @@ impl Sample {
     }
 
     /// The features, row by row. The order is that of the draws, so no part of the file is drawn on top.
-    pub fn into_values(self) -> Vec<f64> {
+    pub(crate) fn into_values(self) -> Vec<f64> {
         self.rows.into_values().flatten().collect()
     }
 }

@@ -1,9 +1,12 @@
 //! Measures of how good predictions are, whose bits depend on neither row order nor sharding.
 //!
 //! A metric that is a weighted mean over rows needs an entry in [`Metric`]'s table and a formula in
-//! [`row`]. Any other also needs its own kind of state in [`summary`].
+//! `row.rs`. Any other also needs its own kind of state in `summary.rs`.
+
+#![forbid(unsafe_code)]
 
 mod auc;
+mod class;
 mod error;
 mod names;
 mod ndcg;
@@ -18,6 +21,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use class::{first_largest, most_likely_class};
 pub use error::MetricError;
 pub use scored::Scored;
 pub use summary::MetricSummary;
@@ -28,7 +32,7 @@ const CHUNK_ROWS: usize = 1 << 14;
 /// Anything that scores predictions: a [`Metric`], or a user's own.
 ///
 /// ```
-/// use gbm::{Measure, MetricError, Scored};
+/// use metrics::{Measure, MetricError, Scored};
 ///
 /// struct WorstError;
 ///
@@ -49,7 +53,7 @@ const CHUNK_ROWS: usize = 1 << 14;
 /// }
 ///
 /// let scored = Scored::new(&[1.0, 2.0], &[2.0, 6.0], 1);
-/// let measures: [&dyn Measure; 2] = [&WorstError, &gbm::Metric::Mae];
+/// let measures: [&dyn Measure; 2] = [&WorstError, &metrics::Metric::Mae];
 /// assert_eq!(measures.map(|measure| measure.measure(&scored)), [Ok(4.0), Ok(2.5)]);
 /// ```
 pub trait Measure: Send + Sync {
@@ -106,10 +110,10 @@ macro_rules! metrics {
         /// with any argument after `@`. Several targets or labels give the mean over the outputs.
         ///
         /// ```
-        /// let metric: gbm::Metric = "pinball@0.25".parse()?;
-        /// let scored = gbm::Scored::new(&[1.0, 2.0], &[2.0, 6.0], 1).weights(Some(&[2.0, 1.0]));
+        /// let metric: metrics::Metric = "pinball@0.25".parse()?;
+        /// let scored = metrics::Scored::new(&[1.0, 2.0], &[2.0, 6.0], 1).weights(Some(&[2.0, 1.0]));
         /// assert_eq!(metric.evaluate(&scored)?, 1.5);
-        /// # Ok::<(), gbm::MetricError>(())
+        /// # Ok::<(), metrics::MetricError>(())
         /// ```
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[non_exhaustive]
@@ -175,7 +179,7 @@ metrics! {
     /// `logloss`: the mean of `-ln p` for the true class, with `p` at least 1e-15. Where each output has
     /// its own label, that may be any probability.
     LogLoss = "logloss", Multiclass, higher: false;
-    /// `accuracy`: the share of rows whose [`most_likely_class`](crate::most_likely_class) is right.
+    /// `accuracy`: the share of rows whose [`most_likely_class`] is right.
     Accuracy = "accuracy", Multiclass, higher: true;
     /// `error`: the share of rows where it is wrong.
     Error = "error", Multiclass, higher: false;
