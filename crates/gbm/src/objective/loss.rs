@@ -37,7 +37,8 @@ pub trait Loss: Send + Sync {
     /// tree. Batches run on several threads at once.
     fn gradients(&self, batch: &mut Batch<'_>);
 
-    /// Whether a shard's rows must come in one batch, as when the loss keeps data of its own per row.
+    /// Whether all training rows must come in one batch, as when the loss keeps data of its own per row.
+    /// They are then gathered from the shards every round.
     fn needs_all_rows(&self) -> bool {
         false
     }

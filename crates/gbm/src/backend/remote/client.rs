@@ -60,9 +60,7 @@ struct RemoteRun {
 
 impl Run for RemoteRun {
     fn change(&mut self, change: Change) -> Result<(), TrainError> {
-        if !matches!(change, Change::Supply(_)) {
-            self.channel.setup.push(Message::Change(change.clone()));
-        }
+        self.channel.setup.push(Message::Change(change.clone()));
         self.channel.tell(Message::Change(change));
         Ok(())
     }
@@ -77,7 +75,7 @@ impl Run for RemoteRun {
             Some(updater) => updater,
             none => none.insert(round.updater(channel.link.histogram_bytes())?),
         };
-        channel.with_recovery(Some(model), || {
+        let trees = channel.with_recovery(Some(model), || {
             let (mut trees, mut bytes) = (Vec::new(), round.tree_bytes);
             for output in 0..model.outputs() {
                 channel
@@ -89,7 +87,10 @@ impl Run for RemoteRun {
                 trees.extend(grown);
             }
             Ok(trees)
-        })
+        });
+        // Supplied gradients are for one round.
+        self.channel.setup.retain(|it| !matches!(it, Message::Change(Change::Supply(_))));
+        trees
     }
 
     fn resume(&mut self, model: &Model, _: &[Examples<'_>]) -> Result<(), TrainError> {
