@@ -221,7 +221,7 @@ def test_offsets_and_exposures(smooth):
     rates = model.predict(X, no_offset=True)
     assert model.objective == "poisson"
     assert np.allclose(model.predict(X, exposure=years), 2 * rates)
-    with pytest.raises(tb.ParameterError, match="exposure"):
+    with pytest.raises(tb.DataError, match="exposure"):
         model.predict(X[0])
     plain = tb.train(FEW | {"objective": "poisson"}, X, counts)
     assert np.allclose(plain.predict(X, offset=np.log(years)), 2 * plain.predict(X))
