@@ -34,9 +34,8 @@ pub fn check_constraints(model: &Model, further: &Monotones) -> Result<Vec<Const
     signs.extend(further.0.clone());
     let check = |(feature, sign): (String, i8)| {
         let found = model.schema().position(&feature).and_then(|i| model.monotonicity(i));
-        let found = found.ok_or_else(|| {
-            Error::InvalidOption(message!("{feature:?} is not a numeric feature of the model"))
-        })?;
+        let unknown = message!("{feature:?} is not a numeric feature of the model");
+        let found = found.ok_or(Error::InvalidOption(unknown))?;
         let asked = if sign > 0 { Monotonicity::Increasing } else { Monotonicity::Decreasing };
         Ok(ConstraintCheck { feature, asked, found })
     };

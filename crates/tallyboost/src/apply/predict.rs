@@ -14,7 +14,7 @@ use crate::{Error, Interrupt, Result, Warning};
 const UNINTERRUPTED: usize = 1 << 31;
 
 /// What to predict. By default: predictions from the model's default rounds.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ScoringOptions {
     /// Gives margins, which are not transformed.

@@ -29,14 +29,6 @@ impl Interrupt {
     }
 }
 
-impl PartialEq for Interrupt {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl Eq for Interrupt {}
-
 /// Joins what `work` gives for runs of rows and their offsets, the first of `size` rows. Without an
 /// `interrupt` to look at between them, there is one run.
 pub(crate) fn in_pieces(
