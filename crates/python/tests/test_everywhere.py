@@ -11,6 +11,7 @@ from sklearn.metrics import mean_absolute_error
 
 import tallyboost as tb
 import tallyboost.dask
+from tallyboost.dask import _cluster, _worker
 
 BASE = {"rounds": 4, "max_depth": 3, "subsample": 0.8, "threads": 2}
 NUMBER = {"y": "y", "drop": ["label", "grade", "shop"]}
@@ -25,7 +26,7 @@ def squared(y, margins):
 @pytest.fixture(scope="module")
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with Client(processes=False, host="127.0.0.1", **options) as client:
+    with Client(processes=False, protocol="tcp", host="127.0.0.1", **options) as client:
         yield client
 
 
@@ -125,3 +126,24 @@ def test_folds_may_go_by_values_that_are_no_column(frame, client):
     spread = dd.from_pandas(frame, npartitions=3)
     found = tallyboost.dask.cv(params, spread[["a", "b"]], spread.y, fold_by=spread.shop, nfold=2)
     assert found == expected
+
+
+def test_times_that_are_no_column_are_no_feature(frame, client):
+    params, X = BASE | {"rounds": 1}, frame[["a", "b"]]
+    expected = tb.cv(params, X.assign(t=frame.y), frame.y, time_by="t", drop="t", nfold=2)
+    assert tb.cv(params, X, frame.y, time_by=frame.y, nfold=2) == expected
+    spread = dd.from_pandas(frame, npartitions=2)
+    found = tallyboost.dask.cv(params, spread[["a", "b"]], spread.y, time_by=spread.y, nfold=2)
+    assert found == expected
+
+
+def test_a_loss_counts_once_for_all_folds(frame, client, monkeypatch):
+    def replace_workers(state):
+        if state.iteration == 0:
+            _worker._STATES.clear()
+
+    monkeypatch.setattr(_cluster, "MOST_LOSSES", 1)
+    params, rows = BASE | {"rounds": 2, "max_depth": 1}, frame[["a", "y"]]
+    spread = dd.from_pandas(rows, npartitions=1)
+    found = tallyboost.dask.cv(params, spread, "y", nfold=3, callbacks=[replace_workers])
+    assert found == tb.cv(params, rows, "y", nfold=3)

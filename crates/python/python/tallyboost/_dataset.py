@@ -84,6 +84,9 @@ class Dataset:
         }
         columns["target"] = frame.add_labels(self._y)
         columns |= {role: frame.add(role, values) for role, values in self._roles.items()}
+        if not isinstance(self._roles.get("time_by"), str | None):
+            # Only a column of `X` stays a feature.
+            columns["drop"].append(columns["time_by"])
         header = Header(columns, frame.names, frame.is_sparse, dict(self._reading))
         self._prepared = frame.table(), header
         return self._prepared

@@ -2,6 +2,7 @@
 
 import json
 import numbers
+import sys
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -41,6 +42,13 @@ def number(name: str, value: Value) -> float | None:
         return None if value is None else float(text(value))
     except ValueError:
         raise ParameterError(f"{name} must be a number, not {value!r}") from None
+
+
+def fold_count(asked: Value) -> int:
+    """The number of folds, whose range the job checks."""
+    if not isinstance(asked, numbers.Integral):
+        raise ParameterError(f"nfold must be a whole number, not {asked!r}")
+    return min(max(int(asked), 0), sys.maxsize)
 
 
 def thread_count(asked: Value) -> int:

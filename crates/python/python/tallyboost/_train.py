@@ -13,6 +13,7 @@ from ._dataset import Dataset
 from ._errors import ParameterError
 from ._keywords import TRAIN, keywords
 from ._model import Model, load
+from ._params import fold_count
 from ._reading import READING, reading_in
 from ._run import Run
 from ._types import Data, FilePath, Params, Value, Values
@@ -133,14 +134,15 @@ def cv(
         num_boost_round: Another way to set `rounds`.
         nfold: The number of folds.
         fold_by: Values or a column's name. Rows that share a value share a fold.
-        time_by: Values or a column's name. Each fold trains only on rows before its own.
+        time_by: Values or a column's name. Each fold trains only on rows before its own. A column
+            stays a feature, and values do not become one.
         early_stopping_rounds: As in `train`, following the mean over the folds.
         callbacks: As in `train`. They get the first metric's mean, on a set called `cv`.
         **data: Further arguments of `Dataset`.
     """
     dataset, params = dataset_and_params(params, X, y, num_boost_round, early_stopping_rounds, data)
     dataset = dataset._folded_by(fold_by=fold_by, time_by=time_by)
-    return cross_validate(Run(params, dataset, callbacks=callbacks, folds=nfold))
+    return cross_validate(Run(params, dataset, callbacks=callbacks, folds=fold_count(nfold)))
 
 
 def cross_validate(run: Run) -> CrossValidation:

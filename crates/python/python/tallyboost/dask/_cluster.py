@@ -35,6 +35,8 @@ class Cluster:
         self._client, self._fit = client, uuid.uuid4().hex
         self._names, self._turns = ["X", *validation], itertools.count(1)
         self._threads = self._losses = 0
+        # Each fold's run finds out about a loss for itself.
+        self._runs = 1
         partition = dask.delayed(_worker.dataset, pure=False)
         delayed = {
             (which, number): partition(arguments, rows._with(None, None, {}))
@@ -49,6 +51,7 @@ class Cluster:
     def job(self, config: Params, start: _core.Model | None) -> _core.Job:
         """As `Source.job`."""
         self._threads = config["threads"]
+        self._runs = config["folds"] or 1
         self._assign()
         return _core.Job.on_cluster(self.ask, config, self._names[1:], start)
 
@@ -133,7 +136,7 @@ class Cluster:
 
     def _note_loss(self) -> None:
         self._losses += 1
-        if self._losses > MOST_LOSSES:
+        if (losses := self._losses // self._runs) > MOST_LOSSES:
             raise ClusterError(
-                f"workers were lost {self._losses} times in one fit; do they run out of memory?"
+                f"workers were lost {losses} times in one fit; do they run out of memory?"
             )

@@ -8,6 +8,7 @@ from distributed import Client, get_client
 from .._callbacks import Callback
 from .._dataset import Dataset
 from .._keywords import TRAIN, keywords
+from .._params import fold_count
 from .._run import Run
 from .._train import CrossValidation, cross_validate, dataset_and_params
 from .._types import Data, Params, Value, Values
@@ -37,5 +38,5 @@ def cv(
     dataset, params = dataset_and_params(params, X, y, num_boost_round, early_stopping_rounds, data)
     dataset = dataset._folded_by(fold_by=fold_by, time_by=time_by)
     with closing(Cluster(client or get_client(), dataset, {})) as source:
-        run = Run(params, dataset, callbacks=callbacks, folds=nfold, source=source)
+        run = Run(params, dataset, callbacks=callbacks, folds=fold_count(nfold), source=source)
         return cross_validate(run)
