@@ -15,7 +15,7 @@ use crate::encode::{booleans, lookup::Lookup, lookup::Miss, numbers, times};
 use crate::error::list;
 use crate::infer::{census::ContentCounts, levels::ValueCounts};
 use crate::origin::{FileInfo, Origin};
-use crate::parse::{number::whole, words::boolean};
+use crate::parse::{number::whole, time, words::boolean};
 use crate::{DateOrder, Decimal, Error, Location, Profile, Result};
 
 /// The most rows in one parallel task, which also bounds the temporary arrays of type conversions.
@@ -130,16 +130,15 @@ impl Column {
         self.codes(&self.labels()?)
     }
 
-    /// A hash of each row's value, which is the same in every table and on every machine. One table may
-    /// take for text what another takes for a number or a truth value, so `7` and `7.0` share a hash,
-    /// as do `yes` and `TRUE`.
+    /// A hash of each row's value, which is the same in every table and on every machine. Tables may
+    /// spell a value differently, so `7` and `7.0` share a hash, as do `yes` and `TRUE`, and a date and
+    /// its midnight.
     ///
     /// # Errors
     /// If a value is missing.
     pub fn hashes(&self) -> Result<Vec<u64>> {
         let hash = |label: String| {
-            let number = whole(&label).map(|number| number.to_string());
-            let text = number.or_else(|| Some(boolean(&label)?.to_string())).unwrap_or(label);
+            let text = plain_spelling(&label).unwrap_or(label);
             text.bytes().fold(0, |hash, byte| Draws::new(hash).bits(byte.into()))
         };
         let labels = self.labels()?;
@@ -323,4 +322,14 @@ pub(crate) fn in_order<T: Send>(
     results: impl ParallelIterator<Item = Result<T>>,
 ) -> Result<Vec<T>> {
     results.collect::<Vec<_>>().into_iter().collect()
+}
+
+/// The one spelling of a number, a truth value or a time.
+fn plain_spelling(text: &str) -> Option<String> {
+    let is_decimal =
+        text.contains('.') && !text.contains(['e', 'E']) && text.parse::<f64>().is_ok();
+    (whole(text).map(|number| number.to_string()))
+        .or_else(|| is_decimal.then(|| text.trim_end_matches('0').into()))
+        .or_else(|| Some(boolean(text)?.to_string()))
+        .or_else(|| Some(time::parse(text, false)?.under(None)?.to_string()))
 }

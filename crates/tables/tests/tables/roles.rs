@@ -24,6 +24,16 @@ fn classes_keep_their_labels_in_sorted_order() {
 }
 
 #[test]
+fn a_value_has_one_hash_however_its_table_spells_it() {
+    let hashes = |values| target(values).hashes().unwrap();
+    let plain = hashes(&["7", "0.5", "2020-01-31", "yes", "0.05", "2020-01-31 05:00:00"]);
+    let other =
+        hashes(&["7.0", "0.50", "2020-01-31 00:00:00", "TRUE", "0.050", "2020-01-31T05:00"]);
+    assert_eq!(plain, other);
+    assert_eq!(std::collections::BTreeSet::from_iter(plain).len(), 6);
+}
+
+#[test]
 fn a_missing_class_names_its_row() {
     fails(target(&["a", ""]).classes(), &["line 3", "column \"x\"", "missing"]);
     fails(target(&["a", "NA"]).classes(), &["line 3", "`not_missing"]);
