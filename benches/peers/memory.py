@@ -66,8 +66,9 @@ SHAPES: dict[str, tuple[Callable[[Path], None], str]] = {
     "auto": (csv(2000, 3), "--target y"),
     "auc": (csv(200_000, 3, classes=10), "--target y --rounds 2 --holdout 0.5 --metric auc"),
     "calibrate": (csv(600_000, 3), "--target y --rounds 2 --calibrate 0.8"),
-    "folds": (csv(100_000, 8), f"{PLAIN} --max-depth 10 --folds 10"),
-    "wide-folds": (csv(200, 2000), "--target y --rounds 2 --folds 10"),
+    "folds": (csv(2000, 5), "--target y --rounds 1 --folds 200"),
+    "sparse-folds": (libsvm(2000, 20_000), "--rounds 1 --max-depth 3 --folds 5"),
+    "wide-folds": (csv(200, 2000), "--target y --rounds 1 --max-depth 3 --folds 10"),
     "cross-folds": (csv(50_000, 2, levels=150), f"{PLAIN} --category-encoding crosses --folds 5"),
 }
 

@@ -121,12 +121,10 @@ impl PyJob {
         + Send
         + 'static,
     ) -> PyResult<Self> {
-        let (recipe, start) = (
-            config.recipe(start.is_some()).map_err(raise)?,
-            start.map(|model| Arc::clone(&model.0)),
-        );
-        let (JobConfig { loss, measures, first_measure, threads, .. }, slot) =
-            (config, ChannelSlot::default());
+        let recipe = config.recipe(start.is_some()).map_err(raise)?;
+        let start = start.map(|model| Arc::clone(&model.0));
+        let JobConfig { loss, measures, first_measure, threads, .. } = config;
+        let slot = ChannelSlot::default();
         let (job, slot) = worker::run(py, threads, move |channel| {
             slot.connect(&channel);
             let mut job = prepare(recipe, start.map(Arc::unwrap_or_clone), &slot)?;

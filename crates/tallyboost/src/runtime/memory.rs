@@ -75,17 +75,20 @@ pub(crate) fn require_rows(rows: u64, params: &Params, target: &Target, more: u6
 #[derive(Default)]
 pub(crate) struct TreeGuard {
     /// The bytes of the trees after the last round, and when the system was last asked.
-    last: Option<[usize; 2]>,
+    last: usize,
+    asked: Option<usize>,
 }
 
 impl TreeGuard {
     pub fn check(&mut self, bytes: usize) -> Result<()> {
-        let [before, asked] = self.last.unwrap_or([bytes; 2]);
-        let is_due = bytes - asked >= NOTABLE as usize / 4;
-        self.last = Some([bytes, if is_due { bytes } else { asked }]);
+        let round = bytes - std::mem::replace(&mut self.last, bytes);
+        if bytes - *self.asked.get_or_insert(bytes) < NOTABLE as usize / 4 {
+            return Ok(());
+        }
+        self.asked = Some(bytes);
         // The lists of all nodes double as they grow.
-        let next = NOTABLE + (2 * (bytes - before) + bytes / 2) as u64;
-        require(if is_due { next } else { 0 }, || "more trees (use fewer rounds or leaves)".into())
+        let next = NOTABLE + (2 * round + bytes / 2) as u64;
+        require(next, || "more trees (use fewer rounds or leaves)".into())
     }
 }
 

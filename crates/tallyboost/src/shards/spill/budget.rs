@@ -131,13 +131,15 @@ impl Budget {
     /// The most that the job will [reserve](Budget::reserve), but for metrics that nobody named.
     fn foresee(&self, plan: &TrainingPlan) -> Result<Workload> {
         let (recipe, storage, rows) = (&plan.recipe, &self.storage, self.size.rows as usize);
-        let share = |share: Option<f64>| (rows as f64 * share.unwrap_or(0.0)).ceil() as usize;
+        // Each class's part of a share is rounded.
+        let outputs = self.size.outputs.max(1.0) as usize;
+        let share = |share: f64| ((rows as f64 * share) as usize + outputs).min(rows);
         let rankings = plan.metrics.iter().filter(|(_, metric)| metric.sorts_scores()).count();
         let mut scored = match &recipe.folds {
             // One group or time may have nearly all rows.
             Some(folds) if folds.column().is_some() => rows,
-            Some(folds) => rows.div_ceil(folds.count),
-            None => share(recipe.holdout),
+            Some(folds) => share(1.0 / folds.count as f64),
+            None => recipe.holdout.map_or(0, share),
         };
         for set in storage.validation.iter().filter(|_| rankings > 0 || storage.has_own_metric) {
             let sizes = set.batches(self.batch_rows())?.map(|table| Ok(table?.rows()));
@@ -145,16 +147,14 @@ impl Budget {
         }
         // The rounds of a model that is continued are scored several at a time.
         let done = plan.start.as_ref().map_or(0, |model| model.rounds());
-        scored += (done * scored).min((1 << 18) / self.size.outputs.max(1.0) as usize);
+        scored += (done * scored).min((1 << 18) / outputs);
+        let kept = 1.0 - recipe.holdout.unwrap_or(0.0) - recipe.calibrate.unwrap_or(0.0);
+        let calibrated = recipe.calibrate.map_or(0, share);
         let scores_all = recipe.folds.is_none() && !storage.skips_evaluations;
         Ok(Workload {
             runs: recipe.folds.as_ref().map_or(1, |folds| folds.count),
-            ranked_rows: rankings * if scores_all { scored.max(rows) } else { scored },
-            predicted_rows: share(recipe.calibrate).max(if storage.has_own_metric {
-                scored
-            } else {
-                0
-            }),
+            ranked_rows: rankings * if scores_all { scored.max(share(kept)) } else { scored },
+            predicted_rows: calibrated.max(if storage.has_own_metric { scored } else { 0 }),
             loss_rows: if storage.has_own_loss { rows } else { 0 },
             ..Workload::default()
         })
@@ -312,7 +312,8 @@ impl Budget {
             }
             _ => allotment.headroom - demand.gathered,
         };
-        let room = (self.limit - resident()? - beside).max(demand.gathered + 0.5 * MB);
+        // Queries make shares uneven, which a reckoning on the high side has room for.
+        let room = (self.limit - resident()? - beside).max(1.25 * demand.gathered + 0.5 * MB);
         if bytes > room {
             let what = match workload.ranked_rows {
                 0 => message!("the margins that a loss or metric gathers"),

@@ -160,6 +160,8 @@ impl Sizing {
         let numbers = outputs * f64::from(numbers_per_output(params));
         let cell = if params.min_child_samples > 1 { 24.0 } else { 16.0 };
         let histogram = (size.cells + 256.0 * derived) * cell;
+        // A sparse slab is summed whole, by a shard and by each run's grower.
+        let slab = if size.dense < features { 1.75 * histogram } else { 0.0 };
 
         let bins = f64::from(params.max_bin.max(256));
         let buckets = (rows * bins).sqrt().min(rows).min(64.0 * bins) * BUCKET;
@@ -182,15 +184,14 @@ impl Sizing {
                 + features * SURVEYED_FEATURE
                 + buckets.max(splitting),
             survey: survey(size, buckets),
-            // Each further run has its own grower, with a slab to sum in, and its own trainer.
             training: size.schema()
                 + runs * (features * FEATURE + statistics)
-                + (runs - 1.0) * 2.0 * histogram,
+                + (runs - 1.0) * slab,
             transient: (growing + gathered).max(splitting),
             gathered,
             histogram,
-            // A sparse slab is summed whole, at both ends. An intercept comes from exact sums.
-            reply: histogram * if size.dense < features { 3.0 } else { 1.25 } + 5000.0 * outputs,
+            // An intercept comes from exact sums.
+            reply: 1.25 * histogram + slab + 5000.0 * outputs,
             leaves,
             read_row: size.read_row(),
             work_row: 108.0
