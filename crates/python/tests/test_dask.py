@@ -125,7 +125,7 @@ def test_a_ranker_takes_arrays_and_refuses_a_query_that_is_cut(client, rows):
     assert found.fit(dX, dy, qid=dq).model_.to_bytes() == local.model_.to_bytes()
     np.testing.assert_array_equal(found.predict(dX).compute(), local.predict(X))
     assert found.score(dX, dy, qid=dq) == pytest.approx(local.score(X, y, qid=qid))
-    with pytest.raises(tb.ParameterError, match="each query's rows together"):
+    with pytest.raises(tb.DataError, match="each query's rows together"):
         found.fit(dX, dy, qid=cut)
 
 
