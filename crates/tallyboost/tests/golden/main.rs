@@ -82,7 +82,8 @@ fn wide_rows() -> Table {
             true => ",".into(),
             false => format!("{x},"),
         };
-        let (count, uneven) = ((y * y * unit(61)) as u8, if i % 997 == 0 { 1e7 } else { 1.0 });
+        let (count, uneven) =
+            ((y * y * unit(61)) as u8, if i.is_multiple_of(997) { 1e7 } else { 1.0 });
         let labels = format!("{y},{},c{},{count},{uneven}", y > 1.5, (2.0 * y) as u8 % 4);
         format!("{}t{},{labels}\n", (0..).zip(&x).map(cell).collect::<String>(), i % 35)
     };
