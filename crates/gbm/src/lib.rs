@@ -40,8 +40,8 @@ mod train;
 pub use backend::Timings;
 #[cfg(feature = "train")]
 pub use data::{
-    Examples, Fold, FoldRole, Input, KeyCounts, KeyProbe, Scope, SplitBy, SplitRows, Splitter,
-    TrainError,
+    Examples, Fold, FoldRole, Input, KeyCounts, KeyProbe, MetaInfo, Scope, SplitBy, SplitRows,
+    Splitter, TrainError,
 };
 pub use explain::{ExplainError, ExplainOptions};
 pub use file::{FileError, replace_file};

@@ -5,69 +5,130 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Input, TrainError};
+use super::{Input, SplitRows, TrainError};
 use crate::objective::Loss;
 use metrics::Scored;
 
-/// Everything but the features, for rows whose weight is above 0.
+/// All that some rows have besides their features, for [`Examples::with_meta`](super::Examples::with_meta).
+/// Each list is as [`Examples`](super::Examples) takes it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct MetaInfo {
-    pub rows: usize,
-    /// The number of rows that the caller gave, those left out included.
-    pub given_rows: usize,
-    /// The caller's number for the shard's first row, and from there for each row if some are left out.
-    pub first_row: usize,
-    pub source_rows: Option<Vec<u32>>,
+#[allow(missing_docs, reason = "the type's comment covers its fields")]
+pub struct MetaInfo {
     pub labels: Arc<Vec<f64>>,
-    /// Both are 0 without rows, and the second also without offsets.
-    pub labels_per_row: usize,
-    pub offsets_per_row: usize,
-    pub offsets: Vec<f64>,
     pub weights: Option<Vec<f64>>,
+    pub offsets: Option<Vec<f64>>,
     pub groups: Option<Vec<u32>>,
     pub split_keys: Option<Vec<u64>>,
+    pub(crate) rows: usize,
+    /// The number of rows that the caller gave, those left out included.
+    pub(crate) given_rows: usize,
+    /// The caller's number for the shard's first row, and from there for each row if some are left out.
+    first_row: usize,
+    source_rows: Option<Vec<u32>>,
+    /// Both are 0 until the rows are checked or if there are none, and the second also without offsets.
+    pub(crate) labels_per_row: usize,
+    pub(crate) offsets_per_row: usize,
 }
 
 impl MetaInfo {
-    pub fn labels_of(&self, row: usize) -> &[f64] {
-        &self.labels[row * self.labels_per_row..][..self.labels_per_row]
+    /// So many rows with these labels, and nothing else.
+    pub fn new(rows: usize, labels: Vec<f64>) -> Self {
+        Self { rows, labels: Arc::new(labels), ..Self::default() }
     }
 
-    /// The label that an output is compared with.
-    pub fn label(&self, row: usize, output: usize) -> f64 {
-        self.labels_of(row)[output.min(self.labels_per_row - 1)]
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
     }
 
-    pub fn offset(&self, row: usize, output: usize) -> f64 {
-        match self.offsets_per_row {
-            0 => 0.0,
-            each => self.offsets[row * each + output.min(each - 1)],
-        }
-    }
-
-    /// The caller's number for a row, within its shard.
-    pub fn source_row(&self, row: usize) -> u32 {
-        self.source_rows.as_ref().map_or(row as u32, |source| source[row])
-    }
-
+    /// A copy of some rows.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    #[must_use]
     pub fn select(&self, rows: &[u32]) -> Self {
-        fn pick<T: Copy>(values: &[T], each: usize, rows: &[u32]) -> Vec<T> {
-            rows.iter().flat_map(|&row| &values[row as usize * each..][..each]).copied().collect()
-        }
         Self {
             rows: rows.len(),
             source_rows: Some(rows.iter().map(|&row| self.source_row(row as usize)).collect()),
-            labels: Arc::new(pick(&self.labels, self.labels_per_row, rows)),
-            offsets: pick(&self.offsets, self.offsets_per_row, rows),
-            weights: self.weights.as_ref().map(|weights| pick(weights, 1, rows)),
-            groups: self.groups.as_ref().map(|groups| pick(groups, 1, rows)),
-            split_keys: self.split_keys.as_ref().map(|keys| pick(keys, 1, rows)),
+            labels: Arc::new(self.pick(&self.labels, rows)),
+            weights: self.weights.as_ref().map(|all| self.pick(all, rows)),
+            offsets: self.offsets.as_ref().map(|all| self.pick(all, rows)),
+            groups: self.groups.as_ref().map(|all| self.pick(all, rows)),
+            split_keys: self.split_keys.as_ref().map(|all| self.pick(all, rows)),
             ..*self
         }
     }
 
+    /// Each row's number before any were [selected](MetaInfo::select), if some were.
+    pub fn source_rows(&self) -> Option<&[u32]> {
+        self.source_rows.as_deref()
+    }
+
+    /// One row's number among those.
+    pub fn source_row(&self, row: usize) -> u32 {
+        self.source_rows().map_or(row as u32, |source| source[row])
+    }
+
+    /// What a splitter needs of the rows, if they are numbered from `first_row`.
+    pub fn split_rows(&self, first_row: u64) -> SplitRows<'_> {
+        let queries = self.groups.as_deref();
+        let keys = self.split_keys.as_deref().unwrap_or_default();
+        SplitRows { first_row, rows: self.rows, labels: &self.labels, queries, keys }
+    }
+
+    /// What a metric needs of the rows, with `width` predictions for each.
+    pub fn scored<'a>(&'a self, predictions: &'a [f64], width: usize) -> Scored<'a> {
+        Scored::new(&self.labels, predictions, width)
+            .weights(self.weights.as_deref())
+            .groups(self.groups.as_deref())
+    }
+
+    /// A copy for so many rows, numbered from `first_row`, if every list fits them and its numbers are allowed.
+    pub(super) fn checked(&self, rows: usize, first_row: usize) -> Result<Self, TrainError> {
+        let per_row = |input, found: Option<usize>| {
+            let may_have_several = matches!(input, Input::Label(_) | Input::Offset);
+            let Some(found) = found.filter(|&found| found > 0 || rows > 0) else { return Ok(0) };
+            match found.checked_div(rows).filter(|each| each * rows == found) {
+                Some(each) if each == 1 || (may_have_several && each > 1) => Ok(each),
+                _ => Err(TrainError::Length { input, found, rows }),
+            }
+        };
+        let meta = Self {
+            rows,
+            given_rows: rows,
+            first_row,
+            source_rows: None,
+            labels_per_row: per_row(Input::Label(0), Some(self.labels.len()))?,
+            offsets_per_row: per_row(Input::Offset, self.offsets.as_ref().map(Vec::len))?,
+            ..self.clone()
+        };
+        per_row(Input::Weight, self.weights.as_ref().map(Vec::len))?;
+        per_row(Input::Group, self.groups.as_ref().map(Vec::len))?;
+        per_row(Input::Group, self.split_keys.as_ref().map(Vec::len))?;
+        meta.check_numbers().map(|()| meta)
+    }
+
+    fn pick<T: Copy>(&self, values: &[T], rows: &[u32]) -> Vec<T> {
+        let each = values.len() / self.rows.max(1);
+        rows.iter().flat_map(|&row| &values[row as usize * each..][..each]).copied().collect()
+    }
+
+    pub(crate) fn labels_of(&self, row: usize) -> &[f64] {
+        &self.labels[row * self.labels_per_row..][..self.labels_per_row]
+    }
+
+    /// The label that an output is compared with.
+    pub(crate) fn label(&self, row: usize, output: usize) -> f64 {
+        self.labels_of(row)[output.min(self.labels_per_row - 1)]
+    }
+
+    pub(crate) fn offset(&self, row: usize, output: usize) -> f64 {
+        let each = self.offsets_per_row;
+        self.offsets.as_ref().map_or(0.0, |all| all[row * each + output.min(each - 1)])
+    }
+
     /// Adds the labels, weights and queries of later rows, whose queries are other ones.
-    pub fn append(&mut self, other: Self) {
+    pub(crate) fn append(&mut self, other: Self) {
         Arc::make_mut(&mut self.labels).extend_from_slice(&other.labels);
         if self.weights.is_some() || other.weights.is_some() {
             let weights = self.weights.get_or_insert_with(|| vec![1.0; self.rows]);
@@ -81,19 +142,13 @@ impl MetaInfo {
     }
 
     /// Row-major margins before any tree.
-    pub fn starting_margins(&self, intercepts: &[f64]) -> Vec<f64> {
+    pub(crate) fn starting_margins(&self, intercepts: &[f64]) -> Vec<f64> {
         let row = |row| intercepts.iter().enumerate().map(move |(k, b)| b + self.offset(row, k));
         (0..self.rows).flat_map(row).collect()
     }
 
-    pub fn scored<'a>(&'a self, predictions: &'a [f64], outputs: usize) -> Scored<'a> {
-        Scored::new(&self.labels, predictions, outputs)
-            .weights(self.weights.as_deref())
-            .groups(self.groups.as_deref())
-    }
-
     /// Checks that the rows suit a loss with this many labels and outputs per row.
-    pub fn check_for(
+    pub(crate) fn check_for(
         &self,
         loss: &dyn Loss,
         labels: usize,
@@ -104,22 +159,24 @@ impl MetaInfo {
             return length(Input::Label(0), self.labels.len());
         }
         if self.offsets_per_row > 1 && self.offsets_per_row != outputs {
-            return length(Input::Offset, self.offsets.len());
+            return length(Input::Offset, self.rows * self.offsets_per_row);
         }
         self.labels.iter().enumerate().try_for_each(|(i, &label)| {
-            let refuse = |needs| self.refuse(i / labels, Input::Label(i % labels), label, needs);
-            loss.check_label(label).map_err(|needs| refuse(format!("{needs} for {}", loss.name())))
+            let Err(needs) = loss.check_label(label) else { return Ok(()) };
+            let expected = format!("{needs} for {}", loss.name());
+            Err(self.refuse(i / labels, Input::Label(i % labels), label, &expected))
         })
     }
 
-    pub fn check_numbers(&self) -> Result<(), TrainError> {
+    fn check_numbers(&self) -> Result<(), TrainError> {
         if let Some(i) = self.labels.iter().position(|label| !label.is_finite()) {
             let (row, column) = (i / self.labels_per_row, i % self.labels_per_row);
             return Err(self.refuse(row, Input::Label(column), self.labels[i], "a finite number"));
         }
-        if let Some(i) = self.offsets.iter().position(|offset| !offset.is_finite()) {
+        let offsets = self.offsets.as_deref().unwrap_or_default();
+        if let Some(i) = offsets.iter().position(|offset| !offset.is_finite()) {
             let row = i / self.offsets_per_row;
-            return Err(self.refuse(row, Input::Offset, self.offsets[i], "a finite number"));
+            return Err(self.refuse(row, Input::Offset, offsets[i], "a finite number"));
         }
         let weights = self.weights.as_deref().unwrap_or_default();
         match weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
@@ -130,29 +187,19 @@ impl MetaInfo {
         }
     }
 
-    pub fn check_groups(&self) -> Result<(), TrainError> {
+    pub(crate) fn check_groups(&self) -> Result<(), TrainError> {
         let (mut seen, mut row) = (HashSet::new(), 0);
         for query in self.groups.as_deref().unwrap_or_default().chunk_by(u32::eq) {
             if !seen.insert(query[0]) {
-                return Err(self.refuse(
-                    row,
-                    Input::Group,
-                    query[0].into(),
-                    "to be next to its query's other rows",
-                ));
+                let expected = "to be next to its query's other rows";
+                return Err(self.refuse(row, Input::Group, query[0].into(), expected));
             }
             row += query.len();
         }
         Ok(())
     }
 
-    fn refuse(
-        &self,
-        row: usize,
-        input: Input,
-        value: f64,
-        expected: impl Into<String>,
-    ) -> TrainError {
+    fn refuse(&self, row: usize, input: Input, value: f64, expected: &str) -> TrainError {
         let row = self.first_row + self.source_row(row) as usize;
         TrainError::Value { row, input, value, expected: expected.into() }
     }

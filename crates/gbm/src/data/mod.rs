@@ -10,9 +10,10 @@ mod splitter;
 pub use error::{Input, TrainError};
 pub use examples::Examples;
 pub use key_counts::{KeyCounts, KeyProbe};
+pub use meta::MetaInfo;
 pub use shard::{DataSummary, Scope};
 pub use splitter::{Fold, FoldRole, SplitBy, SplitRows, Splitter};
-pub(crate) use {error::ensure, examples::prepare, meta::MetaInfo, shard::ShardData};
+pub(crate) use {error::ensure, examples::prepare, shard::ShardData};
 
 /// Rows per task in the lighter passes.
 pub(crate) const TASK_ROWS: usize = 1 << 14;

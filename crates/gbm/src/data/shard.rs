@@ -38,13 +38,7 @@ impl ShardData {
     }
 
     pub fn split_rows(&self) -> SplitRows<'_> {
-        SplitRows {
-            first_row: self.first_row,
-            rows: self.rows(),
-            labels: &self.meta.labels,
-            queries: self.meta.groups.as_deref(),
-            keys: self.meta.split_keys.as_deref().unwrap_or_default(),
-        }
+        self.meta.split_rows(self.first_row)
     }
 
     pub fn summary(&self, fold: Option<&Fold>) -> DataSummary {

@@ -1,6 +1,6 @@
 //! Scores a model on rows whose labels are known.
 
-use gbm::{Metric, MetricError, MetricSummary, Model, Params, PredictOptions, Roles, Settings};
+use gbm::{Metric, MetricError, MetricSummary, Model, Params, Roles, Settings};
 use messages::{Message, Opt, ToMessage};
 use serde::{Deserialize, Serialize};
 use tables::{Format, Location, Table};
@@ -91,18 +91,16 @@ pub(crate) fn summaries(
     model: &Model,
     metrics: &[Metric],
 ) -> Result<Vec<Summary>> {
-    let options = PredictOptions::default();
-    let options = rows.offsets.as_ref().map_or(options, |offsets| options.offsets(offsets));
     // Metrics need probabilities, which some other libraries' classifiers do not predict.
     let link = model.probability_link();
-    let options = options.margin(link.is_some());
+    let options = rows.predict_options().margin(link.is_some());
     let mut predictions = model.predict(&rows.features()?, options)?;
     link.inspect(|link| link.apply(&mut predictions, model.outputs()));
-    let scored = rows.scored(&predictions, model.prediction_width(options));
+    let scored = rows.meta.scored(&predictions, model.prediction_width(options));
     let located = |error| match error {
         MetricError::Value { metric, row, what, value, expected } => {
             let problem = format!("the {what} is {value}, but {metric} needs {expected}");
-            ScoreError::Row(rows.locate(row), problem)
+            ScoreError::Row(rows.locate(row, 0), problem)
         }
         other => other.into(),
     };
@@ -132,13 +130,8 @@ pub fn evaluate(model: &Model, table: Table, options: &EvaluationOptions) -> Res
         input.target.columns.clone_from(&options.target);
     }
     if metrics.iter().any(Metric::is_for_queries) {
-        let is_named = input.roles.group.is_some();
-        ensure!(
-            is_named,
-            MissingOption,
-            "the model does not name its queries; pass {}",
-            Opt::Group
-        );
+        let problem = "the model does not name its queries";
+        ensure!(input.roles.group.is_some(), MissingOption, "{problem}; pass {}", Opt::Group);
     } else {
         input.roles.group = None;
     }

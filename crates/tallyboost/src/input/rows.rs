@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gbm::{Examples, Input, Roles, Scored, SplitBy, SplitRows, Target, TrainError};
+use gbm::{Examples, Input, MetaInfo, PredictOptions, Roles, SplitBy, Target, TrainError};
 use ghist::{Cuts, Features, Schema, Seen};
 use messages::{Opt, message};
 use serde::{Deserialize, Serialize};
@@ -39,17 +39,11 @@ impl InputSchema {
 /// Checked rows whose weight is above 0. The rows of a query are adjacent.
 #[derive(Clone, Debug)]
 pub(crate) struct EncodedRows {
+    /// All of the table's rows.
     encoded: Arc<Encoded>,
-    /// Each row's number in the table, unless they are all there in order.
-    sources: Option<Vec<u32>>,
     /// The label columns, which know where their rows are in the file.
     columns: Vec<Column>,
-    pub labels: Arc<Vec<f64>>,
-    weights: Option<Vec<f64>>,
-    pub offsets: Option<Vec<f64>>,
-    groups: Option<Vec<u32>>,
-    /// What the folds go by, if anything.
-    fold_keys: Option<Vec<u64>>,
+    pub meta: MetaInfo,
 }
 
 impl EncodedRows {
@@ -70,66 +64,39 @@ impl EncodedRows {
             let problem = message!("the model does not name its target; pass {}", Opt::Target);
             return Err(Error::MissingOption(problem));
         }
-        let labels = labels(&columns, target)?;
-        let groups = group_column(table, roles)?.map(Column::groups).transpose()?.map(as_they_come);
-        let weights = weights(table, roles.weight.as_deref())?;
-        if let Some(column) = roles.weight.clone().filter(|_| weights.is_none()) {
+        let mut meta = MetaInfo::new(table.rows(), labels(&columns, target)?);
+        meta.groups =
+            group_column(table, roles)?.map(Column::groups).transpose()?.map(as_they_come);
+        meta.weights = weights(table, roles.weight.as_deref())?;
+        if let Some(column) = roles.weight.clone().filter(|_| meta.weights.is_none()) {
             warnings.push(Warning::Unweighted { file: table.name().into(), column });
         }
-        let offsets = offsets(table, roles, false)?;
+        meta.offsets = offsets(table, roles, false)?;
         let (encoded, about_values) = table.encode_for(schema, by_position.as_deref())?;
         warnings.extend(Warning::about(table, about_values));
-        let fold_keys =
-            folds.as_ref().map_or(Ok(None), |it| fold_keys(table, it, groups.as_deref()))?;
-
-        let rows = Self {
-            encoded: Arc::new(encoded),
-            sources: None,
-            columns,
-            labels: Arc::new(labels),
-            weights,
-            offsets,
-            fold_keys,
-            groups,
-        };
-        Ok(match rows.groups.as_ref().filter(|groups| !groups.is_sorted()) {
-            Some(groups) => {
-                let mut order: Vec<u32> = (0..groups.len() as u32).collect();
-                order.sort_by_key(|&row| groups[row as usize]);
-                rows.select(&order)
-            }
-            None => rows,
-        })
+        if let Some(folds) = folds {
+            meta.split_keys = fold_keys(table, folds, meta.groups.as_deref())?;
+        }
+        if let Some(groups) = meta.groups.as_ref().filter(|groups| !groups.is_sorted()) {
+            let mut order: Vec<u32> = (0..groups.len() as u32).collect();
+            order.sort_by_key(|&row| groups[row as usize]);
+            meta = meta.select(&order);
+        }
+        Ok(Self { encoded: Arc::new(encoded), columns, meta })
     }
 
     pub fn len(&self) -> usize {
-        self.labels.len() / self.columns.len()
-    }
-
-    /// A row's number in the table.
-    fn source(&self, row: usize) -> usize {
-        self.sources.as_ref().map_or(row, |sources| sources[row] as usize)
+        self.meta.rows()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.labels.is_empty()
+        self.len() == 0
     }
 
     /// Some of the rows. The features are shared, not copied.
     pub fn select(&self, rows: &[u32]) -> Self {
-        fn pick<T: Copy>(values: &[T], each: usize, rows: &[u32]) -> Vec<T> {
-            rows.iter().flat_map(|&row| &values[row as usize * each..][..each]).copied().collect()
-        }
-        Self {
-            encoded: Arc::clone(&self.encoded),
-            sources: Some(rows.iter().map(|&row| self.source(row as usize) as u32).collect()),
-            columns: self.columns.clone(),
-            labels: Arc::new(pick(&self.labels, self.columns.len(), rows)),
-            weights: self.weights.as_ref().map(|all| pick(all, 1, rows)),
-            offsets: self.offsets.as_ref().map(|all| pick(all, 1, rows)),
-            groups: self.groups.as_ref().map(|all| pick(all, 1, rows)),
-            fold_keys: self.fold_keys.as_ref().map(|all| pick(all, 1, rows)),
-        }
+        let (encoded, columns) = (Arc::clone(&self.encoded), self.columns.clone());
+        Self { encoded, columns, meta: self.meta.select(rows) }
     }
 
     /// The rows for which `keep` yields `true`.
@@ -139,47 +106,27 @@ impl EncodedRows {
         self.select(&kept)
     }
 
-    /// What a splitter needs of these rows, which are numbered from `first_row`.
-    pub fn to_split(&self, first_row: u64) -> SplitRows<'_> {
-        let queries = self.groups.as_deref();
-        let keys = self.fold_keys.as_deref().unwrap_or_default();
-        SplitRows { first_row, rows: self.len(), labels: &self.labels, queries, keys }
-    }
-
     pub fn features(&self) -> Result<Features<'_>> {
         let all = self.encoded.features();
-        Ok(match &self.sources {
+        Ok(match self.meta.source_rows() {
             Some(sources) => all.select(sources)?,
             None => all,
         })
     }
 
     pub fn examples(&self) -> Result<Examples<'_>> {
-        let mut examples = Examples::sharing(self.features()?, &self.labels);
-        if let Some(weights) = &self.weights {
-            examples = examples.weights(weights);
-        }
-        if let Some(offsets) = &self.offsets {
-            examples = examples.offsets(offsets);
-        }
-        if let Some(groups) = &self.groups {
-            examples = examples.groups(groups);
-        }
-        if let Some(keys) = &self.fold_keys {
-            examples = examples.split_keys(keys);
-        }
-        Ok(examples)
+        Ok(Examples::with_meta(self.features()?, &self.meta))
     }
 
-    pub fn scored<'a>(&'a self, predictions: &'a [f64], width: usize) -> Scored<'a> {
-        Scored::new(&self.labels, predictions, width)
-            .weights(self.weights.as_deref())
-            .groups(self.groups.as_deref())
+    /// The options to predict with the rows' offsets.
+    pub fn predict_options(&self) -> PredictOptions<'_> {
+        let options = PredictOptions::default();
+        self.meta.offsets.as_ref().map_or(options, |offsets| options.offsets(offsets))
     }
 
-    /// Where a row's first label is in the file.
-    pub fn locate(&self, row: usize) -> tables::Location {
-        self.columns[0].locate(self.source(row))
+    /// Where a row's label in one of the label columns is in the file.
+    pub fn locate(&self, row: usize, column: usize) -> tables::Location {
+        self.columns[column].locate(self.meta.source_row(row) as usize)
     }
 
     /// Points an error about one of these rows at its place in the file.
@@ -187,7 +134,7 @@ impl EncodedRows {
         match error {
             TrainError::Value { row, input: Input::Label(column), value, expected } => {
                 let message = format!("the label is {value}, but the row needs {expected}");
-                self.columns[column].locate(self.source(row)).error(message).into()
+                self.locate(row, column).error(message).into()
             }
             other => other.into(),
         }
@@ -198,7 +145,7 @@ impl EncodedRows {
 fn labels(columns: &[Column], target: &Target) -> Result<Vec<f64>> {
     let read = |column: &Column| match target.kind.categories() {
         Some(classes) => Ok(column.codes(classes)?.into_iter().map(f64::from).collect()),
-        None => require(column, column.numbers()?, "label", "a finite number", f64::is_finite),
+        None => numbers(column, "label", "a finite number", f64::is_finite),
     };
     if let [only] = columns {
         return read(only);
@@ -285,49 +232,37 @@ pub(crate) fn has_column(table: &Table, name: &str) -> bool {
 /// The weights, if the table has their column. Those of a libsvm file need no name.
 fn weights(table: &Table, name: Option<&str>) -> Result<Option<Vec<f64>>> {
     let allowed = |weight| (0.0..f64::INFINITY).contains(&weight);
-    let read = |name| numbers(table, name, "weight", "a finite number from 0 up", allowed);
+    let read = |name| numbers(table.column(name)?, "weight", "a finite number from 0 up", allowed);
     let name = if table.format() == Some(Format::Libsvm) { Some(Table::WEIGHT) } else { name };
     name.filter(|name| has_column(table, name)).map(read).transpose()
 }
 
 /// Each row's offset plus the logarithm of its exposure. Only prediction can take an exposure of 0.
 pub(crate) fn offsets(table: &Table, roles: &Roles, to_predict: bool) -> Result<Option<Vec<f64>>> {
-    let read = |name| numbers(table, name, "offset", "a finite number", f64::is_finite);
+    let read = |name| numbers(table.column(name)?, "offset", "a finite number", f64::is_finite);
     let offsets = roles.offset.as_deref().map(read).transpose()?;
     let Some(name) = &roles.exposure else { return Ok(offsets) };
     let (least, needs) = match to_predict {
         true => (0.0, "a finite number from 0 up"),
         false => (0f64.next_up(), "a finite number above 0"),
     };
-    let mut values =
-        numbers(table, name, "exposure", needs, |x| (least..f64::INFINITY).contains(&x))?;
+    let allowed = |exposure| (least..f64::INFINITY).contains(&exposure);
+    let mut values = numbers(table.column(name)?, "exposure", needs, allowed)?;
     values.iter_mut().for_each(|value| *value = exact::ln(*value));
     values.iter_mut().zip(offsets.iter().flatten()).for_each(|(value, offset)| *value += offset);
     Ok(Some(values))
 }
 
+/// A column's numbers, if all are `allowed`. An error says `what` they are, and what a row `needs`.
 fn numbers(
-    table: &Table,
-    name: &str,
-    what: &str,
-    needs: &str,
-    allowed: impl Fn(f64) -> bool,
-) -> Result<Vec<f64>> {
-    let column = table.column(name)?;
-    require(column, column.numbers()?, what, needs, allowed)
-}
-
-fn require(
     column: &Column,
-    values: Vec<f64>,
     what: &str,
     needs: &str,
     allowed: impl Fn(f64) -> bool,
 ) -> Result<Vec<f64>> {
+    let values = column.numbers()?;
     let Some(row) = values.iter().position(|&value| !allowed(value)) else { return Ok(values) };
     let value = if values[row].is_nan() { "missing".into() } else { values[row].to_string() };
-    Err(column
-        .locate(row)
-        .error(format!("the {what} is {value}, but the row needs {needs}"))
-        .into())
+    let problem = format!("the {what} is {value}, but the row needs {needs}");
+    Err(column.locate(row).error(problem).into())
 }

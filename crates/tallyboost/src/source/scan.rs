@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use exact::Draws;
-use gbm::{Fold, FoldRole, KeyCounts, KeyProbe, Metric, Model, PredictOptions, Splitter};
+use gbm::{Fold, FoldRole, KeyCounts, KeyProbe, Metric, Model, Splitter};
 use serde::{Deserialize, Serialize};
 
 use super::split::SplitSummary;
@@ -48,14 +48,14 @@ impl Scan {
     /// The output for some rows, which are numbered from `first_row`.
     pub fn run(&self, rows: &EncodedRows, first_row: u64) -> Result<ScanOutput> {
         Ok(match self {
-            Self::Keys(probe) => ScanOutput::Keys(probe.count(&rows.to_split(first_row))),
+            Self::Keys(probe) => ScanOutput::Keys(probe.count(&rows.meta.split_rows(first_row))),
             Self::Split { splitter, categorical } => {
                 ScanOutput::Split(SplitSummary::of(rows, first_row, splitter, categorical)?)
             }
             Self::Fingerprint => ScanOutput::Fingerprint(fingerprint(rows)?),
             Self::Scores { model, metrics, fold } => {
                 let held_out = fold.as_ref().map(|fold| {
-                    let roles = fold.roles(&rows.to_split(first_row));
+                    let roles = fold.roles(&rows.meta.split_rows(first_row));
                     rows.filter(roles.into_iter().map(|role| role == FoldRole::HeldOut))
                 });
                 let rows = held_out.as_ref().unwrap_or(rows);
@@ -63,10 +63,8 @@ impl Scan {
                 ScanOutput::Scores(summaries(rows, model, metrics)?)
             }
             Self::Predictions(model) => {
-                let options = PredictOptions::default();
-                let options = rows.offsets.as_ref().map_or(options, |all| options.offsets(all));
-                let predictions = model.predict(&rows.features()?, options)?;
-                ScanOutput::Predictions(rows.labels.to_vec(), predictions)
+                let predictions = model.predict(&rows.features()?, rows.predict_options())?;
+                ScanOutput::Predictions(rows.meta.labels.to_vec(), predictions)
             }
         })
     }
@@ -107,7 +105,7 @@ pub(crate) fn unexpected_reply() -> Error {
 /// A hash of the features and labels of some rows, in any order and storage. Those of parts add up.
 pub(super) fn fingerprint(rows: &EncodedRows) -> Result<u64> {
     const BLOCK: usize = 4096;
-    let (features, width) = (rows.features()?, rows.labels.len() / rows.len().max(1));
+    let (features, width) = (rows.features()?, rows.meta.labels.len() / rows.len().max(1));
     // Sparse rows leave out what is 0 or missing, so neither may count.
     let term = |column: usize, value: f64| match value == 0.0 || value.is_nan() {
         true => 0,
@@ -123,10 +121,9 @@ pub(super) fn fingerprint(rows: &EncodedRows) -> Result<u64> {
             pairs.for_each(|(sum, &value)| *sum = sum.wrapping_add(term(feature, value)));
         }
         for (row, sum) in (first..).zip(sums) {
-            let labels =
-                (features.width()..).zip(rows.labels[row * width..][..width].iter().copied());
-            let terms =
-                features.stored(row).chain(labels).map(|(column, value)| term(column, value));
+            let labels = rows.meta.labels[row * width..][..width].iter().copied();
+            let entries = features.stored(row).chain((features.width()..).zip(labels));
+            let terms = entries.map(|(column, value)| term(column, value));
             total = total.wrapping_add(Draws::new(terms.fold(sum, u64::wrapping_add)).bits(0));
         }
     }

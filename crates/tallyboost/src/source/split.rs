@@ -30,7 +30,7 @@ pub(crate) struct RowFilter {
 impl RowFilter {
     /// Those among `rows`, which are numbered from `first_row`.
     pub fn apply(&self, rows: &EncodedRows, first_row: u64) -> EncodedRows {
-        let parts = self.splitter.parts(&rows.to_split(first_row));
+        let parts = self.splitter.parts(&rows.meta.split_rows(first_row));
         rows.filter(parts.into_iter().map(|part| part as usize == self.part))
     }
 }
@@ -145,7 +145,7 @@ impl SplitSummary {
         categorical: &[usize],
     ) -> Result<Self> {
         let mut by_part: [Vec<u32>; TRAINING + 1] = Default::default();
-        for (row, part) in (0..).zip(splitter.parts(&rows.to_split(first_row))) {
+        for (row, part) in (0..).zip(splitter.parts(&rows.meta.split_rows(first_row))) {
             by_part[part as usize].push(row);
         }
         let mut summary = Self { rows: by_part.each_ref().map(Vec::len), ..Self::default() };

@@ -132,7 +132,7 @@ impl Shard {
 
         let access = accesses.to(&[Meta]);
         pager.page(Arc::make_mut(&mut meta.labels), access);
-        pager.page(&mut meta.offsets, access);
+        meta.offsets.iter_mut().for_each(|offsets| pager.page(offsets, access));
         meta.weights.iter_mut().for_each(|weights| pager.page(weights, access));
         meta.groups.iter_mut().for_each(|groups| pager.page(groups, access));
         meta.split_keys.iter_mut().for_each(|keys| pager.page(keys, access));
