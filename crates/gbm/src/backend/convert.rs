@@ -38,9 +38,9 @@ pub(crate) fn grow_params(
     grow.cat_smooth = params.cat_smooth;
     grow.max_cat_threshold = params.max_cat_threshold;
 
-    let unknown = |parameter, name: &String, expected| TrainError::Name {
+    let unknown = |parameter, name: &str, expected| TrainError::Name {
         parameter,
-        name: name.clone(),
+        name: name.into(),
         expected,
     };
     for (name, sign) in &params.monotone_constraints.0 {
@@ -96,21 +96,14 @@ impl TreeConverter {
             None => Node::Leaf(value),
             Some(split) => {
                 let [left, right] = split.left.pair().map(|child| child.0);
-                Node::Split {
-                    feature: feature(split.rule.feature),
-                    rule: rule(&split.rule, &self.cuts),
-                    left,
-                    right,
-                }
+                let (feature, rule) = (feature(split.rule.feature), rule(&split.rule, &self.cuts));
+                Node::Split { feature, rule, left, right }
             }
         };
         let nodes: Vec<_> = grown.nodes().iter().zip(&values).map(node).collect();
+        let gain = |node: &tree::Node| node.split.as_ref().map_or(0.0, |split| split.gain);
         let statistics = Statistics {
-            gains: grown
-                .nodes()
-                .iter()
-                .map(|node| node.split.as_ref().map_or(0.0, |split| split.gain))
-                .collect(),
+            gains: grown.nodes().iter().map(gain).collect(),
             weights: values,
             covers: grown.nodes().iter().map(|node| node.cover).collect(),
             rows: grown.nodes().iter().map(|node| node.rows).collect(),

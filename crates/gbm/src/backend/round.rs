@@ -90,9 +90,8 @@ impl TreeUpdater {
 
             let rate = params.learning_rate / forest as f64;
             let values: Vec<_> = tree.nodes().iter().map(|node| rate * node.weight + 0.0).collect();
-            rows.apply(Step::AddTree(
-                tree.node_map().iter().map(|to| values[to.index()]).collect(),
-            ))?;
+            let by_node = tree.node_map().iter().map(|to| values[to.index()]).collect();
+            rows.apply(Step::AddTree(by_node))?;
             trees.push(converter.tree(&tree, values, output).map_err(|_| round.diverged())?);
             self.watch.lap(&mut self.timings.leaves);
         }

@@ -44,9 +44,10 @@ pub enum TrainError {
     #[error("row {row} has the {input} {value}, but needs {expected}")]
     Value { row: usize, input: Input, value: f64, expected: String },
     #[error(
-        "{rows} rows with {outputs} outputs each are over the limit of {limit}; is the target an ID?"
+        "{rows} rows with {outputs} outputs each are over the limit of 10,000 outputs and 2^34 in all; \
+         is the target an ID?"
     )]
-    TooManyOutputs { rows: usize, outputs: usize, limit: &'static str },
+    TooManyOutputs { rows: usize, outputs: usize },
     #[error("{parameter} names {name:?}, which is not {expected}")]
     Name { parameter: &'static str, name: String, expected: &'static str },
     /// The settings and the data do not fit together.

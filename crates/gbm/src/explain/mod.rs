@@ -144,20 +144,15 @@ impl Model {
         }
         // The margins before any tree. This also checks the width and the offsets.
         let starts = self.predict(features, options.margins.margin(true).rounds(0))?;
-        let shap = TreeShap::new(
-            self,
-            self.tree_numbers(options.margins.range(self))?,
-            options.background,
-        )?;
+        let trees = self.tree_numbers(options.margins.range(self))?;
+        let shap = TreeShap::new(self, trees, options.background)?;
 
         values.resize(len, 0.0);
         shap.run::<PAIRS>(features, &mut values);
         let means = shap.means();
         let biases = starts.iter().zip(means.iter().cycle()).map(|(start, mean)| start + mean);
-        values
-            .chunks_mut(per_output)
-            .zip(biases)
-            .for_each(|(all, bias)| all[per_output - 1] = bias);
+        let outputs = values.chunks_mut(per_output);
+        outputs.zip(biases).for_each(|(all, bias)| all[per_output - 1] = bias);
         Ok(values)
     }
 }

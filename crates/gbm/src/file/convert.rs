@@ -22,16 +22,15 @@ impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Lazy<F> {
 
 impl Model {
     pub(super) fn stored(&self) -> StoredModel<impl Serialize, impl Serialize> {
-        let model = self;
         let field = |f: &Field| stored::Field { name: f.name.clone(), kind: f.kind.clone() };
-        let Target { columns: targets, kind: target_kind } = model.target().clone();
-        let Roles { weight, offset, exposure, group, needs_offset } = model.roles().clone();
+        let Target { columns: targets, kind: target_kind } = self.target().clone();
+        let Roles { weight, offset, exposure, group, needs_offset } = self.roles().clone();
         let required = stored::Required {
-            features: stored::Features {
-                fields: model.schema().fields.iter().map(field).collect(),
-                absent: model.schema().absent,
+            features: stored::FeatureSection {
+                fields: self.schema().fields.iter().map(field).collect(),
+                absent: self.schema().absent,
             },
-            columns: stored::Columns {
+            columns: stored::ColumnSection {
                 targets,
                 target_kind,
                 weight,
@@ -40,32 +39,32 @@ impl Model {
                 group,
                 needs_offset,
             },
-            outputs: stored::Outputs {
-                objective: model.objective().to_owned(),
-                intercepts: reals(model.intercepts()),
-                transform: model.transform(),
+            outputs: stored::OutputSection {
+                objective: self.objective().to_owned(),
+                intercepts: reals(self.intercepts()),
+                transform: self.transform(),
             },
-            derived: model.derived().iter().map(store_derived).collect(),
-            ensemble: stored::Ensemble {
-                default_rounds: model.default_rounds().map(|rounds| rounds as u64),
+            derived: self.derived().iter().map(store_derived).collect(),
+            ensemble: stored::TreeSection {
+                default_rounds: self.default_rounds().map(|rounds| rounds as u64),
                 rounds: Lazy(|| {
-                    model.trees_by_round().map(|trees| Lazy(|| trees.iter().map(store_tree)))
+                    self.trees_by_round().map(|trees| Lazy(|| trees.iter().map(store_tree)))
                 }),
             },
-            notations: store_notations(model.schema()),
+            notations: store_notations(self.schema()),
         };
         let optional = stored::Optional {
-            parameters: model.parameters().to_vec(),
-            metadata: model.metadata().clone().into_iter().collect(),
-            statistics: Lazy(|| model.trees().iter().map(store_statistics)),
-            calibration: model.calibration().map(|of| stored::Calibration {
+            parameters: self.parameters().to_vec(),
+            metadata: self.metadata().clone().into_iter().collect(),
+            statistics: Lazy(|| self.trees().iter().map(store_statistics)),
+            calibration: self.calibration().map(|of| stored::Calibration {
                 power: Real(of.power),
                 rows: of.rows,
                 scores: reals(&of.scores),
             }),
-            seen: model.seen().map(|all| all.iter().map(store_seen).collect()),
+            seen: self.seen().map(|all| all.iter().map(store_seen).collect()),
             numbers: (0..)
-                .zip(model.trees())
+                .zip(self.trees())
                 .filter_map(|(i, tree)| Some((i, tree.numbers()?.into())))
                 .collect(),
         };
@@ -86,8 +85,15 @@ impl TryFrom<StoredModel> for Model {
         let intercepts = floats(outputs.intercepts);
         let mut model = Self::new(schema, outputs.objective, intercepts, outputs.transform)?;
 
-        let stored::Columns { targets, target_kind, weight, offset, exposure, group, needs_offset } =
-            columns;
+        let stored::ColumnSection {
+            targets,
+            target_kind,
+            weight,
+            offset,
+            exposure,
+            group,
+            needs_offset,
+        } = columns;
         model.set_target(Target::new(targets, target_kind))?;
         model.set_roles(Roles { weight, offset, exposure, group, needs_offset });
         model.set_parameters(optional.parameters);
@@ -119,23 +125,22 @@ fn restore_notations(
     for (feature, notation) in notations {
         let field = schema.fields.get_mut(feature as usize);
         let field = field.filter(|field| notation.suits(&field.kind));
-        field
-            .ok_or_else(|| damaged(format!("feature {feature} cannot have its notation")))?
-            .notation = notation;
+        let unsuited = || damaged(format!("feature {feature} cannot have its notation"));
+        field.ok_or_else(unsuited)?.notation = notation;
     }
     Ok(())
 }
 
-fn store_seen(seen: &Seen) -> stored::Seen {
-    stored::Seen { zero: seen.zero, missing: seen.missing, fine_cuts: reals(&seen.fine_cuts) }
+fn store_seen(seen: &Seen) -> stored::SeenValues {
+    stored::SeenValues { zero: seen.zero, missing: seen.missing, fine_cuts: reals(&seen.fine_cuts) }
 }
 
-fn restore_seen(all: Vec<stored::Seen>, width: usize) -> Result<Vec<Seen>, FileError> {
-    let ascends = |seen: &stored::Seen| seen.fine_cuts.is_sorted_by(|a, b| a.0 < b.0);
+fn restore_seen(all: Vec<stored::SeenValues>, width: usize) -> Result<Vec<Seen>, FileError> {
+    let ascends = |seen: &stored::SeenValues| seen.fine_cuts.is_sorted_by(|a, b| a.0 < b.0);
     if all.len() != width || !all.iter().all(ascends) {
         return Err(damaged("its record of the training values does not fit its features"));
     }
-    let restore = |stored::Seen { zero, missing, fine_cuts }| {
+    let restore = |stored::SeenValues { zero, missing, fine_cuts }| {
         let mut seen = Seen::default();
         (seen.zero, seen.missing, seen.fine_cuts) = (zero, missing, floats(fine_cuts));
         seen
@@ -145,16 +150,14 @@ fn restore_seen(all: Vec<stored::Seen>, width: usize) -> Result<Vec<Seen>, FileE
 
 fn restore_ensemble(
     model: &mut Model,
-    ensemble: stored::Ensemble<Vec<Vec<stored::Tree>>>,
+    ensemble: stored::TreeSection<Vec<Vec<stored::Tree>>>,
     statistics: Vec<stored::Statistics>,
     numbers: Vec<(u64, Vec<u32>)>,
 ) -> Result<(), FileError> {
     let trees: usize = ensemble.rounds.iter().map(Vec::len).sum();
     if ![0, trees].contains(&statistics.len()) {
-        return Err(damaged(format!(
-            "it has statistics for {} of {trees} trees",
-            statistics.len()
-        )));
+        let found = statistics.len();
+        return Err(damaged(format!("it has statistics for {found} of {trees} trees")));
     }
     let (mut statistics, mut numbers) = (statistics.into_iter(), numbers.into_iter().peekable());
     for round in ensemble.rounds {
@@ -231,12 +234,8 @@ fn restore_node(node: stored::Node) -> Node {
             Node::Split { feature, rule, left, right }
         }
         stored::Node::Categorical { feature, codes, missing, unknown, left, right } => {
-            Node::Split {
-                feature,
-                rule: Rule::Categorical { codes, missing, unknown },
-                left,
-                right,
-            }
+            let rule = Rule::Categorical { codes, missing, unknown };
+            Node::Split { feature, rule, left, right }
         }
         stored::Node::Leaf(value) => Node::Leaf(value.0),
         stored::Node::VectorLeaf(values) => Node::VectorLeaf(floats(values)),

@@ -20,11 +20,11 @@ pub(super) struct StoredModel<R = Vec<Vec<Tree>>, S = Vec<Statistics>> {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Required<R> {
-    pub(super) features: Features,
-    pub(super) columns: Columns,
-    pub(super) outputs: Outputs,
+    pub(super) features: FeatureSection,
+    pub(super) columns: ColumnSection,
+    pub(super) outputs: OutputSection,
     pub(super) derived: Vec<Derived>,
-    pub(super) ensemble: Ensemble<R>,
+    pub(super) ensemble: TreeSection<R>,
     /// Those that are not plain, by feature. With none, the section is left out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) notations: Vec<(u32, Notation)>,
@@ -42,7 +42,7 @@ pub(super) struct Optional<S> {
     pub(super) calibration: Option<Calibration>,
     /// One per feature.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) seen: Option<Vec<Seen>>,
+    pub(super) seen: Option<Vec<SeenValues>>,
     /// Trees by position, in order, each with a number per node.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) numbers: Vec<(u64, Vec<u32>)>,
@@ -50,7 +50,7 @@ pub(super) struct Optional<S> {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Seen {
+pub(super) struct SeenValues {
     pub(super) zero: bool,
     pub(super) missing: bool,
     pub(super) fine_cuts: Vec<Real>,
@@ -66,7 +66,7 @@ pub(super) struct Calibration {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Features {
+pub(super) struct FeatureSection {
     pub(super) fields: Vec<Field>,
     pub(super) absent: Absent,
 }
@@ -80,7 +80,7 @@ pub(super) struct Field {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Columns {
+pub(super) struct ColumnSection {
     pub(super) targets: Vec<String>,
     pub(super) target_kind: Kind,
     pub(super) weight: Option<String>,
@@ -92,7 +92,7 @@ pub(super) struct Columns {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Outputs {
+pub(super) struct OutputSection {
     pub(super) objective: String,
     pub(super) intercepts: Vec<Real>,
     pub(super) transform: Transform,
@@ -106,7 +106,7 @@ pub(super) enum Derived {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Ensemble<R> {
+pub(super) struct TreeSection<R> {
     pub(super) default_rounds: Option<u64>,
     pub(super) rounds: R,
 }

@@ -180,6 +180,14 @@ impl Model {
         self.parameters = parameters;
     }
 
+    /// Records one more of those, or changes its text.
+    pub fn set_parameter(&mut self, name: &str, text: String) {
+        match self.parameters.iter_mut().find(|pair| pair.0 == name) {
+            Some(pair) => pair.1 = text,
+            None => self.parameters.push((name.into(), text)),
+        }
+    }
+
     /// Records how far labels lie from the predictions of the default rounds. Changing those drops it.
     pub fn set_calibration(&mut self, calibration: Option<Calibration>) {
         self.calibration = calibration;

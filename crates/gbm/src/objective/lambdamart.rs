@@ -51,13 +51,8 @@ impl Formula for LambdaMart {
             let rows = start..start + query.len();
             let (grads, hessians) =
                 (&mut batch.grads[0][rows.clone()], &mut batch.hessians[0][rows.clone()]);
-            self.query(
-                &batch.labels[rows.clone()],
-                &batch.margins[0][rows],
-                &discounts,
-                grads,
-                hessians,
-            );
+            let (labels, scores) = (&batch.labels[rows.clone()], &batch.margins[0][rows]);
+            self.query(labels, scores, &discounts, grads, hessians);
             start += query.len();
         }
     }

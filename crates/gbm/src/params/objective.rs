@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::{ParamError, ParamKind, Params};
+use super::{ClassWeight, ParamError, ParamKind, Params};
 use crate::model::Model;
 use crate::objective::{Alias, Library, Loss, LossParams, Objective};
 use metrics::Metric;
@@ -60,6 +60,11 @@ impl Params {
     /// The objective's loss, for labels with this many classes if it has an output for each.
     pub fn loss(&self, classes: usize) -> Arc<dyn Loss> {
         self.objective.loss(&self.of_loss(), classes)
+    }
+
+    /// Whether `class_weight` or `scale_pos_weight` changes the rows' weights.
+    pub fn weighs_classes(&self) -> bool {
+        self.class_weight != ClassWeight::None || self.scale_pos_weight != 1.0
     }
 
     /// The power for [`Calibration::fit`](crate::Calibration::fit), unless the objective has no intervals.

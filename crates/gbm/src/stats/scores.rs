@@ -42,10 +42,9 @@ impl Scoring {
         }
         let outputs = margins.len() / meta.rows;
         let values = predictions(transform, outputs, margins);
+        let scored = meta.scored(&values, transform.width(outputs));
         for metric in &self.metrics {
-            scores
-                .summaries
-                .push(metric.summarise(&meta.scored(&values, transform.width(outputs)))?);
+            scores.summaries.push(metric.summarise(&scored)?);
         }
         Ok(scores)
     }

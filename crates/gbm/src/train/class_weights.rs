@@ -18,7 +18,7 @@ pub(super) fn class_factors(
     loss: &dyn Loss,
     run: &dyn Run,
 ) -> Result<Option<Vec<f64>>, TrainError> {
-    if params.class_weight == ClassWeight::None && params.scale_pos_weight == 1.0 {
+    if !params.weighs_classes() {
         return Ok(None);
     }
     let classes = match loss.transform() {
@@ -39,21 +39,19 @@ pub(super) fn class_factors(
         "scale_pos_weight needs two classes; use class_weight",
     )?;
 
-    let mut factors = vec![1.0; classes];
-    match &params.class_weight {
-        ClassWeight::None => {}
+    let mut factors = match &params.class_weight {
+        ClassWeight::None => vec![1.0; classes],
         ClassWeight::Balanced | ClassWeight::BalancedRows => {
-            let mean = totals.iter().sum::<f64>()
-                / totals.iter().filter(|&&total| total > 0.0).count() as f64;
-            factors =
-                totals.iter().map(|&total| if total > 0.0 { mean / total } else { 1.0 }).collect();
+            let present = totals.iter().filter(|&&total| total > 0.0).count();
+            let mean = totals.iter().sum::<f64>() / present as f64;
+            totals.iter().map(|&total| if total > 0.0 { mean / total } else { 1.0 }).collect()
         }
         ClassWeight::Majority => {
             let most = totals.iter().copied().fold(0.0, f64::max);
-            factors = totals.iter().map(|total| most / total.max(1.0)).collect();
+            totals.iter().map(|total| most / total.max(1.0)).collect()
         }
-        ClassWeight::ByLabel(by_label) => factors = factors_by_label(dataset, by_label, classes)?,
-    }
+        ClassWeight::ByLabel(by_label) => factors_by_label(dataset, by_label, classes)?,
+    };
     if let [_, positive] = &mut factors[..] {
         *positive *= params.scale_pos_weight;
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use ghist::{Cuts, Schema};
 
 use crate::backend::{Backend, DataQuestion, Memory};
-use crate::data::{DataSummary, Examples, Fold, SplitBy, Splitter, TrainError, prepare};
+use crate::data::{DataSummary, Examples, Fold, KeyProbe, SplitBy, Splitter, TrainError, prepare};
 use crate::model::{Roles, Target};
 
 /// Rows that are checked and binned, on some [back end](crate::backend). Clones share them.
@@ -85,7 +85,7 @@ impl Dataset {
             return Err(TrainError::Misuse("folds by groups or time need each row's key"));
         }
         let ask =
-            |probe: &_| self.backend.ask(DataQuestion::KeyCounts(Clone::clone(probe)))?.try_into();
+            |probe: &KeyProbe| self.backend.ask(DataQuestion::KeyCounts(probe.clone()))?.try_into();
         let splitter = Arc::new(Splitter::folds(count, by, seed, ask)?);
         Ok((0..count).map(|index| Fold { splitter: Arc::clone(&splitter), index }).collect())
     }

@@ -28,8 +28,8 @@ impl Trainer<'_> {
         self.booster.converter.earlier_derived = model.derived().len() - fresh.derived().len();
         self.run.resume(&model, shards)?;
 
-        let patience = model.parameters().iter().find(|pair| pair.0 == "early_stopping_rounds");
-        self.validation.earlier_patience = patience.map_or(Some(0), |pair| pair.1.parse().ok());
+        let patience = model.parameter("early_stopping_rounds").unwrap_or("0");
+        self.validation.earlier_patience = patience.parse().ok();
         model.set_default_rounds(None)?;
         model.set_roles(fresh.roles().clone());
         model.see_more(fresh.seen().unwrap_or_default());

@@ -66,7 +66,7 @@ impl Trainer<'_> {
             model: empty_model(dataset, params, loss, intercepts)?,
             booster,
             run,
-            validation: Validation::new(params),
+            validation: Validation::default(),
             labels_per_row: dataset.summary.labels_per_row,
             tree_bytes: 0,
             timings: Timings { binning: dataset.binning_time, ..Timings::default() },
@@ -134,26 +134,21 @@ fn checked_outputs(
 ) -> Result<usize, TrainError> {
     params.validate()?;
     let (asked, binned) = (params.max_bin, dataset.max_bin);
-    ensure(
-        asked == binned,
-        format_args!("max_bin is {asked}, but the data was binned with {binned}"),
-    )?;
+    let problem = format_args!("max_bin is {asked}, but the data was binned with {binned}");
+    ensure(asked == binned, problem)?;
     let (rows, outputs) = (dataset.rows(), loss.outputs(dataset.summary.labels_per_row));
     if rows == 0 {
         return Err(TrainError::NoRows);
     }
     if outputs > MAX_OUTPUTS || rows as u64 * outputs as u64 > MAX_MARGINS {
-        let limit = "10,000 outputs and 2^34 in all";
-        return Err(TrainError::TooManyOutputs { rows, outputs, limit });
+        return Err(TrainError::TooManyOutputs { rows, outputs });
     }
     ensure(outputs > 0, "a loss needs at least one output")?;
     let first_level =
         |k| if let Intercept::Quantile(level) = loss.intercept(k) { Some(level) } else { None };
     let mut levels = (0..outputs).flat_map(|k| [first_level(k), loss.leaf_quantile(k)]).flatten();
-    ensure(
-        levels.all(|level| (0.0..=1.0).contains(&level)),
-        "a loss's quantiles must be from 0 to 1",
-    )?;
+    let are_shares = levels.all(|level| (0.0..=1.0).contains(&level));
+    ensure(are_shares, "a loss's quantiles must be from 0 to 1")?;
     Ok(outputs)
 }
 

@@ -8,7 +8,6 @@ use super::{EarlyStopping, Trainer};
 use crate::backend::{Question, RoundScores, Run, Scoring};
 use crate::data::{Examples, MetaInfo, Scope, TrainError, ensure, prepare};
 use crate::model::Model;
-use crate::params::Params;
 use metrics::{Measure, MetricSummary};
 
 /// The most bytes in the answer to a replay, unless one round has more.
@@ -41,10 +40,8 @@ impl<'a> Trainer<'a> {
         let (features, meta) = prepare(&[examples])?.remove(0);
         meta.check_for(&*self.booster.loss, self.labels_per_row, self.model.outputs())?;
         let has_offsets = meta.offsets_per_row > 0 || !self.model.roles().needs_offset;
-        ensure(
-            has_offsets,
-            "the training rows have offsets, so the validation rows need them too",
-        )?;
+        let problem = "the training rows have offsets, so the validation rows need them too";
+        ensure(has_offsets, problem)?;
         let mut margins = meta.starting_margins(self.model.intercepts());
         self.model.add_rounds(0..0, &features, &mut margins)?;
         self.add_set(name, ValidationRows::Given { features, meta: meta.into(), margins }, metrics)
@@ -103,15 +100,16 @@ impl<'a> Trainer<'a> {
     ) -> Result<(), TrainError> {
         let metrics =
             if metrics.is_empty() { vec![Arc::new(self.metric()) as _] } else { metrics.to_vec() };
-        let Self { validation, model, run, .. } = self;
+        let Self { validation, model, run, booster, .. } = self;
         let curve = |metric: &Arc<dyn Measure>| Curve {
             set: name.into(),
             metric: metric.name(),
             scores: Vec::new(),
         };
         let mut curves: Vec<_> = metrics.iter().map(curve).collect();
-        let mut stopping = vec![EarlyStopping::new(validation.patience); metrics.len()];
-        let mut set = ValidationSet { rows, metrics, first_curve: validation.curves.len() };
+        let mut stopping =
+            vec![EarlyStopping::new(booster.params.early_stopping_rounds); metrics.len()];
+        let mut set = ScoredSet { rows, metrics, first_curve: validation.curves.len() };
         let earlier = match set.rows {
             ValidationRows::Kept(scope) => replay(scope, &set.metrics, model, &**run),
             _ => (0..model.rounds()).map(|round| set.score(round, model, &**run)).collect(),
@@ -133,22 +131,17 @@ impl<'a> Trainer<'a> {
 
 #[derive(Default)]
 pub(super) struct Validation<'a> {
-    sets: Vec<ValidationSet<'a>>,
+    sets: Vec<ScoredSet<'a>>,
     pub curves: Vec<Curve>,
     /// Per curve.
     stopping: Vec<EarlyStopping>,
     /// The curves that early stopping follows, unless that is the last set's first.
     followed: Option<Vec<usize>>,
-    patience: usize,
     /// The `early_stopping_rounds` of a model that was resumed.
     pub earlier_patience: Option<usize>,
 }
 
 impl Validation<'_> {
-    pub fn new(params: &Params) -> Self {
-        Self { patience: params.early_stopping_rounds, ..Self::default() }
-    }
-
     pub fn score_last_round(&mut self, model: &Model, run: &dyn Run) -> Result<(), TrainError> {
         for set in &mut self.sets {
             let (scores, first) = (set.score(model.rounds() - 1, model, run)?, set.first_curve);
@@ -167,14 +160,14 @@ impl Validation<'_> {
     }
 }
 
-struct ValidationSet<'a> {
+struct ScoredSet<'a> {
     rows: ValidationRows<'a>,
     metrics: Vec<Arc<dyn Measure>>,
     /// The place of the first metric's curve.
     first_curve: usize,
 }
 
-impl ValidationSet<'_> {
+impl ScoredSet<'_> {
     /// The scores after the next round.
     fn score(
         &mut self,

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use gbm::{ClassWeight, Curve, Dataset, Metric, Model, Timings, Trainer};
+use gbm::{Curve, Dataset, Metric, Model, Timings, Trainer};
 
 use super::Job;
 use super::evaluate::scan_scores;
@@ -166,7 +166,8 @@ impl Job {
 
         let mut model = self.plan.stamp(trainer.finish());
         if ending.timed_out {
-            record_rounds(&mut model, rounds_run);
+            // The recorded parameters become those of a run that was meant to end here.
+            model.set_parameter("rounds", rounds_run.to_string());
         }
         if let Err(error) = self.calibrate(&mut model).and_then(|()| keep(Kept::Model(&model))) {
             keep(Kept::Checkpoint(unsaved(model)))?;
@@ -192,8 +193,7 @@ impl Job {
     fn margins_are_final(&self, trainer: &Trainer<'_>) -> bool {
         let params = &self.plan.params;
         params.early_stopping_rounds == 0
-            && params.class_weight == ClassWeight::None
-            && params.scale_pos_weight == 1.0
+            && !params.weighs_classes()
             && trainer.model().derived().is_empty()
     }
 
@@ -203,14 +203,6 @@ impl Job {
         let time_limit = (timed_out || self.search_timed_out()).then_some(Warning::TimeLimit);
         no_splits.into_iter().chain(time_limit).collect()
     }
-}
-
-/// Makes the recorded parameters those of a run that was meant to end here.
-fn record_rounds(model: &mut Model, rounds: usize) {
-    let mut parameters = model.parameters().to_vec();
-    let recorded = parameters.iter_mut().filter(|(name, _)| name == "rounds");
-    recorded.for_each(|(_, text)| *text = rounds.to_string());
-    model.set_parameters(parameters);
 }
 
 fn training_score(trainer: &Trainer<'_>, metric: &Metric) -> Result<f64, ScoreError> {

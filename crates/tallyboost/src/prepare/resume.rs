@@ -14,9 +14,7 @@ const UNSAVED: &str = "unsaved";
 /// A checkpoint that can be resumed even if no round is left to add.
 pub(crate) fn unsaved(mut model: Model) -> Box<Model> {
     if model.parameter("rounds") == Some(&model.rounds().to_string()) {
-        let mut parameters = model.parameters().to_vec();
-        parameters.push((UNSAVED.into(), "true".into()));
-        model.set_parameters(parameters);
+        model.set_parameter(UNSAVED, "true".into());
     }
     Box::new(model)
 }

@@ -173,10 +173,8 @@ impl Recipe {
             ("num_class", self.settings.classes().map(|count| count.to_string())),
             (FINGERPRINTS, joined(fingerprints.iter().map(|it| format!("{it:016x}")).collect())),
         ];
-        let mut parameters = model.parameters().to_vec();
-        parameters
-            .extend(records.into_iter().filter_map(|(name, text)| Some((name.into(), text?))));
-        model.set_parameters(parameters);
+        let known = records.into_iter().filter_map(|(name, text)| Some((name, text?)));
+        known.for_each(|(name, text)| model.set_parameter(name, text));
         model.metadata_mut().extend(self.metadata.clone());
         model
     }

@@ -53,18 +53,14 @@ impl Gradients {
         margins: &[Vec<f64>],
     ) {
         let (loss, meta, outputs) = (inputs.loss, &inputs.data.meta, margins.len());
-        for values in self.pairs.as_flattened_mut().iter_mut().filter(|all| all.len() != meta.rows)
-        {
-            *values = vec![0.0; meta.rows];
-        }
+        let lists = self.pairs.as_flattened_mut().iter_mut();
+        lists.filter(|all| all.len() != meta.rows).for_each(|all| *all = vec![0.0; meta.rows]);
         inputs.scatter_supplied(&mut self.pairs);
         let mut rests: Vec<_> = self.pairs.iter_mut().map(as_slices).collect();
         let batch = |range: &Range<usize>| {
             let [grads, hessians] = [0, 1].map(|side| {
-                rests
-                    .iter_mut()
-                    .filter_map(|rest| rest[side].split_off_mut(..range.len()))
-                    .collect()
+                let sides = rests.iter_mut().map(|rest| &mut rest[side]);
+                sides.filter_map(|rest| rest.split_off_mut(..range.len())).collect()
             });
             let each = meta.labels_per_row;
             let labels = &meta.labels[range.start * each..range.end * each];
@@ -82,12 +78,8 @@ impl Gradients {
             if inputs.supplied.is_none() {
                 loss.gradients(&mut batch);
             }
-            batch
-                .grads
-                .into_iter()
-                .zip(batch.hessians)
-                .map(|(g, h)| inputs.weigh(first, [g, h]))
-                .collect()
+            let outputs = batch.grads.into_iter().zip(batch.hessians);
+            outputs.map(|(grads, hessians)| inputs.weigh(first, [grads, hessians])).collect()
         };
         let merge = |a: Vec<MaxAbs>, b: Vec<MaxAbs>| {
             a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect()
@@ -163,10 +155,8 @@ impl LossInputs<'_> {
             let rows = grads.iter_mut().zip(&mut *hessians).zip(&weights[first..]);
             vectorised!(simd_level(), {
                 for ((grad, hess), &weight) in rows {
-                    (*grad, *hess) = (
-                        *grad * weight,
-                        if weight.is_sign_negative() { -1.0 } else { *hess * weight },
-                    );
+                    *grad *= weight;
+                    *hess = if weight.is_sign_negative() { -1.0 } else { *hess * weight };
                 }
             });
         }

@@ -23,12 +23,8 @@ impl Memory {
     pub fn new(shards: Vec<(Features<'_>, MetaInfo)>, cuts: &Cuts) -> Result<Self, TrainError> {
         let (mut binned, mut first_row) = (Vec::new(), 0);
         for (features, meta) in shards {
-            binned.push(ShardData {
-                index: BinIndex::new(&features, cuts)?,
-                meta,
-                first_row,
-                set: None,
-            });
+            let index = BinIndex::new(&features, cuts)?;
+            binned.push(ShardData { index, meta, first_row, set: None });
             first_row += features.rows() as u64;
         }
         Ok(Self(binned.into()))
@@ -102,7 +98,15 @@ impl Run for MemoryRun {
     }
 
     fn boost(&mut self, round: &Round<'_>) -> Result<Vec<Tree>, TrainError> {
-        self.make_updaters(round)?;
+        let threads = round.model.outputs().min(rayon::current_num_threads());
+        if self.threads.is_empty() {
+            for _ in 0..threads {
+                let updater = round.updater(round.booster.grow_params.histogram_bytes / threads)?;
+                let buffers = self.shards.iter().map(|_| OutputBuffers::default()).collect();
+                self.threads.push((updater, buffers));
+            }
+        }
+
         let mut watch = Stopwatch::start();
         let mut outputs: Vec<_> = (0..round.model.outputs()).map(|_| Vec::new()).collect();
         for (state, data) in self.states.iter_mut().zip(&*self.shards) {
@@ -141,19 +145,5 @@ impl Run for MemoryRun {
     fn timings(&self) -> Timings {
         let share = self.threads.len() as u32;
         self.threads.iter().fold(self.timings, |sum, (updater, _)| sum.plus(updater.timings, share))
-    }
-}
-
-impl MemoryRun {
-    fn make_updaters(&mut self, round: &Round<'_>) -> Result<(), TrainError> {
-        if self.threads.is_empty() {
-            let count = round.model.outputs().min(rayon::current_num_threads());
-            for _ in 0..count {
-                let updater = round.updater(round.booster.grow_params.histogram_bytes / count)?;
-                self.threads
-                    .push((updater, self.shards.iter().map(|_| Default::default()).collect()));
-            }
-        }
-        Ok(())
     }
 }

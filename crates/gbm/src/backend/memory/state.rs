@@ -59,23 +59,19 @@ impl ShardState {
                 let roles = fold.roles(&data.split_rows());
                 let rows = (0..).zip(&roles).filter(|(_, role)| **role == FoldRole::HeldOut);
                 self.held_out = rows.map(|(row, _)| row).collect();
-                self.scale_weights(
-                    data,
-                    |row| if roles[row] == FoldRole::Training { 1.0 } else { -1.0 },
-                );
+                let sign = |row| if roles[row] == FoldRole::Training { 1.0 } else { -1.0 };
+                self.scale_weights(data, sign);
             }
             Change::WeighClasses(factors) => {
                 let factor = |row: usize| factors.get(data.meta.labels[row] as usize).copied();
                 self.scale_weights(data, |row| factor(row).unwrap_or(1.0));
             }
             Change::StartFrom(intercepts) => {
-                for (output, (margins, intercept)) in
-                    self.margins.iter_mut().zip(intercepts).enumerate()
-                {
+                let outputs = self.margins.iter_mut().zip(intercepts);
+                for (output, (margins, intercept)) in outputs.enumerate() {
+                    let start = |row| intercept + data.meta.offset(row, output);
                     let rows = margins.par_iter_mut().with_min_len(TASK_ROWS).enumerate();
-                    rows.for_each(|(row, margin)| {
-                        *margin = intercept + data.meta.offset(row, output)
-                    });
+                    rows.for_each(|(row, margin)| *margin = start(row));
                 }
             }
             Change::Encode(encoding) => {
@@ -113,12 +109,9 @@ impl ShardState {
                 Answer::MaxAbs(self.each_output(data, |_, _, max_abs| max_abs))
             }
             Question::Categories(probe) => {
-                let rounded = match probe.grids.is_empty() {
-                    true => Vec::new(),
-                    false => {
-                        self.each_output(data, |output, values, _| probe.round(output, values))
-                    }
-                };
+                let round = |output, values: [&[f64]; 2], _| probe.round(output, values);
+                let rounded =
+                    if probe.grids.is_empty() { Vec::new() } else { self.each_output(data, round) };
                 Answer::Categories(probe.sum(&data.index, &self.folds(data, probe.seed), &rounded))
             }
             Question::Score(scoring) => self.score(data, scoring)?,
@@ -170,16 +163,15 @@ impl ShardState {
         let weights = row_weights(data, &self.weights);
         let inputs = LossInputs { loss: &*self.loss, data, weights, supplied: None };
         let gradients = self.gradients.by_output(inputs, self.margins.len());
-        self.margins.iter_mut().zip(gradients).enumerate().map(
-            move |(output, (margins, gradients))| ShardOutput {
-                data,
-                index,
-                output,
-                margins,
-                gradients,
-                residuals: None,
-            },
-        )
+        let outputs = self.margins.iter_mut().zip(gradients).enumerate();
+        outputs.map(move |(output, (margins, gradients))| ShardOutput {
+            data,
+            index,
+            output,
+            margins,
+            gradients,
+            residuals: None,
+        })
     }
 
     fn inputs<'a>(&'a self, data: &'a ShardData) -> LossInputs<'a> {
@@ -267,10 +259,9 @@ impl ShardState {
                 Some(rows.iter().map(|&row| self.weight(data, row as usize).abs()).collect());
         }
         let of_row = |&row: &u32| self.margins.iter().map(move |margins| margins[row as usize]);
-        let (meta, margins) =
-            (selected.as_ref().unwrap_or(&data.meta), rows.iter().flat_map(of_row));
-        let scores =
-            scoring.answer(data.first_row, meta, margins.collect(), self.loss.transform())?;
+        let margins = rows.iter().flat_map(of_row).collect();
+        let meta = selected.as_ref().unwrap_or(&data.meta);
+        let scores = scoring.answer(data.first_row, meta, margins, self.loss.transform())?;
         Ok(Answer::Scores(vec![scores]))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use super::message::{Message, OwnLoss};
+use super::message::{Instruction, OwnLoss};
 use super::output::RemoteOutput;
 use super::{Link, ModelSize, Request};
 use crate::backend::{
@@ -27,7 +27,7 @@ impl Remote {
 
 impl Backend for Remote {
     fn ask(&self, question: DataQuestion) -> Result<Answer, TrainError> {
-        let request = Request { run: 0, messages: vec![Message::Data(question)] };
+        let request = Request { run: 0, instructions: vec![Instruction::Data(question)] };
         loop {
             match self.link.ask(&request) {
                 Err(TrainError::Lost) => {}
@@ -45,8 +45,8 @@ impl Backend for Remote {
         }
 
         let RunSetup { params, loss, is_built_in, outputs } = setup;
-        let own_loss = (!is_built_in).then(|| OwnLoss(Some(Arc::clone(&loss)), loss.name()));
-        let setup = vec![Message::Start { params, outputs, own_loss }];
+        let own_loss = (!is_built_in).then(|| OwnLoss { name: loss.name(), loss: Some(loss) });
+        let setup = vec![Instruction::Start { params, outputs, own_loss }];
         let (link, waiting) = (Arc::clone(&self.link), Mutex::new(setup.clone()));
         let channel = Channel { link, run, _alive: alive, setup, waiting };
         Ok(Box::new(RemoteRun { channel, updater: None }))
@@ -60,13 +60,14 @@ struct RemoteRun {
 
 impl Run for RemoteRun {
     fn change(&mut self, change: Change) -> Result<(), TrainError> {
-        self.channel.setup.push(Message::Change(change.clone()));
-        self.channel.tell(Message::Change(change));
+        self.channel.setup.push(Instruction::Change(change.clone()));
+        self.channel.tell(Instruction::Change(change));
         Ok(())
     }
 
     fn ask(&self, question: Question, model: Option<&Model>) -> Result<Answer, TrainError> {
-        self.channel.with_recovery(model, || self.channel.ask(Message::Question(question.clone())))
+        self.channel
+            .with_recovery(model, || self.channel.ask(Instruction::Question(question.clone())))
     }
 
     fn boost(&mut self, round: &Round<'_>) -> Result<Vec<Tree>, TrainError> {
@@ -78,18 +79,17 @@ impl Run for RemoteRun {
         let trees = channel.with_recovery(Some(model), || {
             let (mut trees, mut bytes) = (Vec::new(), round.tree_bytes);
             for output in 0..model.outputs() {
-                channel
-                    .link
-                    .make_room(ModelSize { trees: model.trees().len() + trees.len(), bytes })?;
-                let grown =
-                    updater.update(round, output, &mut RemoteOutput::new(channel, output))?;
+                let size = ModelSize { trees: model.trees().len() + trees.len(), bytes };
+                channel.link.make_room(size)?;
+                let mut rows = RemoteOutput { channel, output, refined: false };
+                let grown = updater.update(round, output, &mut rows)?;
                 bytes += Tree::bytes_of(&grown);
                 trees.extend(grown);
             }
             Ok(trees)
         });
         // Supplied gradients are for one round.
-        self.channel.setup.retain(|it| !matches!(it, Message::Change(Change::Supply(_))));
+        self.channel.setup.retain(|it| !matches!(it, Instruction::Change(Change::Supply(_))));
         trees
     }
 
@@ -103,30 +103,30 @@ impl Run for RemoteRun {
     }
 }
 
-/// One run's messages.
+/// One run's instructions.
 pub(super) struct Channel {
     pub link: Arc<dyn Link>,
     run: usize,
     _alive: Arc<()>,
     /// Those that bring a new shard to the state before the first tree.
-    setup: Vec<Message>,
+    setup: Vec<Instruction>,
     /// Those without an answer, which go out with the next that has one.
-    waiting: Mutex<Vec<Message>>,
+    waiting: Mutex<Vec<Instruction>>,
 }
 
 impl Channel {
-    pub fn tell(&self, message: Message) {
-        lock(&self.waiting).push(message);
+    pub fn tell(&self, instruction: Instruction) {
+        lock(&self.waiting).push(instruction);
     }
 
-    pub fn ask(&self, message: Message) -> Result<Answer, TrainError> {
-        self.tell(message);
-        let messages = std::mem::take(&mut *lock(&self.waiting));
-        Ok(self.link.ask(&Request { run: self.run, messages })?.answer)
+    pub fn ask(&self, instruction: Instruction) -> Result<Answer, TrainError> {
+        self.tell(instruction);
+        let instructions = std::mem::take(&mut *lock(&self.waiting));
+        Ok(self.link.ask(&Request { run: self.run, instructions })?.answer)
     }
 
     fn resume(&self, model: &Model) {
-        self.tell(Message::Resume(Arc::new(model.uncompiled())));
+        self.tell(Instruction::Resume(Arc::new(model.uncompiled())));
     }
 
     /// Does `work`, and whenever a shard is lost, does it again from the state that `model` implies.

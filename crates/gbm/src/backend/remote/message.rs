@@ -1,4 +1,4 @@
-//! What travels. A request is a list of messages, of which only the last has an answer.
+//! What travels. A request is a list of instructions, of which only the last has an answer.
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use crate::params::Params;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub(super) run: usize,
-    pub(super) messages: Vec<Message>,
+    pub(super) instructions: Vec<Instruction>,
 }
 
 impl Request {
@@ -29,14 +29,14 @@ impl Request {
 
     /// Whether [`Shard::answer`](super::Shard::answer) needs the features again, to score them with a model.
     pub fn needs_features(&self) -> bool {
-        let scores =
-            |it: &_| matches!(it, Message::Resume(_) | Message::Question(Question::Replay { .. }));
-        self.messages.iter().any(scores)
+        self.instructions.iter().any(|it| {
+            matches!(it, Instruction::Resume(_) | Instruction::Question(Question::Replay { .. }))
+        })
     }
 
     /// The validation set whose features it needs, if it needs no others.
     pub fn only_features_of(&self) -> Option<usize> {
-        let [Message::Question(question)] = &self.messages[..] else { return None };
+        let [Instruction::Question(question)] = &self.instructions[..] else { return None };
         if let Scope::Set(set) = question.scope() { Some(set) } else { None }
     }
 }
@@ -60,7 +60,7 @@ impl Reply {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Message {
+pub(super) enum Instruction {
     Data(DataQuestion),
     /// Begins a run, and forgets the last that had its number.
     Start {
@@ -76,13 +76,18 @@ pub(super) enum Message {
     Tree(usize, TreeRequest),
 }
 
-/// A loss that is not built in. It reaches only shards of the same process.
+/// A loss that is not built in.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct OwnLoss(#[serde(skip)] pub Option<Arc<dyn Loss>>, pub String);
+pub(super) struct OwnLoss {
+    pub name: String,
+    /// It reaches only shards of the same process.
+    #[serde(skip)]
+    pub loss: Option<Arc<dyn Loss>>,
+}
 
 impl fmt::Debug for OwnLoss {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.1.fmt(formatter)
+        self.name.fmt(formatter)
     }
 }
 

@@ -4,23 +4,20 @@ use hist_kernels::{Counted, Grid, MaxAbs, RoundingStats, Wide};
 use tree::{CellType, Histograms, NodeId, NodeSplit, SummedHistograms, TreeRows};
 
 use super::client::Channel;
-use super::message::{Message, TreeRequest};
+use super::message::{Instruction, TreeRequest};
 use crate::backend::{Answer, NextTree, OutputRows, Step};
 use crate::data::TrainError;
 
 pub(super) struct RemoteOutput<'a> {
-    channel: &'a Channel,
-    output: usize,
-    refined: bool,
+    pub channel: &'a Channel,
+    pub output: usize,
+    /// Whether the tree at hand has gone over to the fine grid.
+    pub refined: bool,
 }
 
-impl<'a> RemoteOutput<'a> {
-    pub fn new(channel: &'a Channel, output: usize) -> Self {
-        Self { channel, output, refined: false }
-    }
-
+impl RemoteOutput<'_> {
     fn ask(&self, request: TreeRequest) -> Result<Answer, TrainError> {
-        self.channel.ask(Message::Tree(self.output, request))
+        self.channel.ask(Instruction::Tree(self.output, request))
     }
 
     fn fine_sums<S: bytemuck::Pod>(&self, request: TreeRequest) -> Result<Vec<S>, TrainError> {
@@ -31,10 +28,10 @@ impl<'a> RemoteOutput<'a> {
 impl OutputRows for RemoteOutput<'_> {
     fn apply(&mut self, step: Step) -> Result<Answer, TrainError> {
         if let Step::StartForest | Step::AddTree(_) = step {
-            self.channel.tell(Message::Step(self.output, step));
+            self.channel.tell(Instruction::Step(self.output, step));
             return Ok(Answer::Nothing);
         }
-        self.channel.ask(Message::Step(self.output, step))
+        self.channel.ask(Instruction::Step(self.output, step))
     }
 
     fn grow(&mut self, tree: NextTree<'_>) -> Result<tree::Tree, TrainError> {
@@ -74,7 +71,7 @@ impl TreeRows for RemoteOutput<'_> {
     }
 
     fn partition(&mut self, splits: &[NodeSplit]) -> Result<Option<Vec<[u64; 2]>>, TrainError> {
-        self.channel.tell(Message::Tree(self.output, TreeRequest::Partition(splits.to_vec())));
+        self.channel.tell(Instruction::Tree(self.output, TreeRequest::Partition(splits.to_vec())));
         Ok(None)
     }
 

@@ -1,6 +1,6 @@
 //! Which of a shard's buffers a request touches, so that one on disk brings in no others.
 //!
-//! Only the busiest messages are spelled out. Any other gets all that it could touch, so a new one is
+//! Only the busiest instructions are spelled out. Any other gets all that it could touch, so a new one is
 //! right without a line here.
 
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use ghist::Access::{Read, Replace, Unused, Update};
 use ghist::{Access, Pager};
 use tree::WorkspaceAccess;
 
-use super::message::{Message, TreeRequest};
+use super::message::{Instruction, TreeRequest};
 use super::{Request, Shard};
 use crate::backend::memory::{OutputBuffers, ShardState};
 use crate::backend::{Change, Question, Step};
@@ -45,13 +45,17 @@ struct Accesses(Vec<(Buffer, Access)>);
 
 impl Accesses {
     fn of(request: Option<&Request>, data: &ShardData) -> Self {
-        let messages = request.iter().flat_map(|request| &request.messages);
-        Self(messages.flat_map(|message| of_message(message, data)).collect())
+        let instructions = request.iter().flat_map(|request| &request.instructions);
+        Self(instructions.flat_map(|instruction| of_operation(instruction, data)).collect())
     }
 
     /// The access to a buffer that goes by any of these names.
     fn to(&self, names: &[Buffer]) -> Access {
-        let uses = self.0.iter().filter(|(buffer, _)| names.contains(buffer));
+        self.to_any(|buffer| names.contains(buffer))
+    }
+
+    fn to_any(&self, is_meant: impl Fn(&Buffer) -> bool) -> Access {
+        let uses = self.0.iter().filter(|(buffer, _)| is_meant(buffer));
         uses.fold(Unused, |all, &(_, next)| all.then(next))
     }
 
@@ -60,21 +64,23 @@ impl Accesses {
     }
 }
 
-fn of_message(message: &Message, data: &ShardData) -> Vec<(Buffer, Access)> {
+fn of_operation(instruction: &Instruction, data: &ShardData) -> Vec<(Buffer, Access)> {
     let state = |access| vec![(Meta, Read), (Weights, access), (AllMargins, access)];
-    match message {
-        Message::Data(_) => vec![(Meta, Read)],
-        Message::Question(question) if !data.holds(question.scope()) => Vec::new(),
-        Message::Question(Question::Score(_) | Question::Replay { .. }) => state(Read),
-        Message::Question(_) => [state(Read), vec![(DataBins, Read)]].concat(),
-        Message::Change(Change::Supply(_)) => Vec::new(),
-        Message::Change(Change::Encode(_)) => {
+    match instruction {
+        Instruction::Data(_) => vec![(Meta, Read)],
+        Instruction::Question(question) if !data.holds(question.scope()) => Vec::new(),
+        Instruction::Question(Question::Score(_) | Question::Replay { .. }) => state(Read),
+        Instruction::Question(_) => [state(Read), vec![(DataBins, Read)]].concat(),
+        Instruction::Change(Change::Supply(_)) => Vec::new(),
+        Instruction::Change(Change::Encode(_)) => {
             [state(Read), vec![(DataBins, Read), (EncodedBins, Replace)]].concat()
         }
-        Message::Start { .. } | Message::Change(_) | Message::Resume(_) => state(Update),
-        Message::Step(output, step) => of_step(*output, step),
-        Message::Tree(_, TreeRequest::Histograms { .. }) if data.set.is_some() => Vec::new(),
-        Message::Tree(output, request) => of_tree(*output, request),
+        Instruction::Start { .. } | Instruction::Change(_) | Instruction::Resume(_) => {
+            state(Update)
+        }
+        Instruction::Step(output, step) => of_step(*output, step),
+        Instruction::Tree(_, TreeRequest::Histograms { .. }) if data.set.is_some() => Vec::new(),
+        Instruction::Tree(output, request) => of_tree(*output, request),
     }
 }
 
@@ -84,9 +90,9 @@ fn of_step(output: usize, step: &Step) -> Vec<(Buffer, Access)> {
     let own = match step {
         Step::Gradients => {
             let mut own = vec![(margins, Read), (Spare, Replace), (ForestStart, Replace)];
-            own.extend(
-                [(AllMargins, Read), (AllGradients, Replace)].iter().filter(|_| output == 0),
-            );
+            if output == 0 {
+                own.extend([(AllMargins, Read), (AllGradients, Replace)]);
+            }
             own
         }
         Step::CountSizes(_) => return vec![(gradients, Read)],
@@ -148,10 +154,8 @@ impl Shard {
             pager.page(margins, accesses.to(&[AllMargins, Margins(output)]));
         }
         page_gradients(state, buffers, &accesses, pager);
-        buffers
-            .forest_start
-            .iter_mut()
-            .for_each(|all| pager.page(all, accesses.to(&[ForestStart])));
+        let access = accesses.to(&[ForestStart]);
+        buffers.forest_start.iter_mut().for_each(|all| pager.page(all, access));
         let [coarse, fine, partition] = [Coarse, Fine, Partition].map(|it| accesses.to(&[it]));
         buffers.workspace.page(WorkspaceAccess { coarse, fine, partition }, pager);
         match &mut state.encoded {
@@ -181,11 +185,7 @@ fn page_gradients(
         };
         pair.iter_mut().for_each(|values| pager.page(values, access));
     }
-    let uses = accesses
-        .0
-        .iter()
-        .filter(|(buffer, _)| is_derived && matches!(buffer, Spare | Gradients(_)));
-    let access = uses.fold(Unused, |all, &(_, next)| all.then(next));
+    let access = accesses.to_any(|buffer| is_derived && matches!(buffer, Spare | Gradients(_)));
     buffers.spare.iter_mut().for_each(|values| pager.page(values, access));
 }
 

@@ -1,4 +1,4 @@
-//! The rows' end: it hands each message to the parts of the memory back end.
+//! The rows' end: it hands each instruction to the parts of the memory back end.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use ghist::{BinIndex, Cuts, Features};
 use serde::{Deserialize, Serialize};
 use tree::{MemoryRows, SummedHistograms, TreeRows};
 
-use super::message::{Message, OwnLoss, TreeRequest};
+use super::message::{Instruction, OwnLoss, TreeRequest};
 use super::{Reply, Request};
 use crate::backend::memory::{self, OutputBuffers, ShardState};
 use crate::backend::{Answer, Step};
@@ -73,47 +73,46 @@ impl Shard {
         let Self { data, runs } = self;
         let features = features.filter(|features| features.rows() == data.rows());
         runs.resize_with(runs.len().max(request.run + 1), || None);
-        for message in request.messages.iter().filter(|_| data.rows() > 0) {
-            let answer = match (message, &mut runs[request.run]) {
-                (Message::Data(question), _) => memory::answer(data, question),
-                (Message::Start { params, outputs, own_loss }, run) => {
-                    let loss = own_loss
-                        .as_ref()
-                        .map_or_else(|| Ok(params.loss(*outputs)), OwnLoss::get)?;
+        for instruction in request.instructions.iter().filter(|_| data.rows() > 0) {
+            let answer = match (instruction, &mut runs[request.run]) {
+                (Instruction::Data(question), _) => memory::answer(data, question),
+                (Instruction::Start { params, outputs, own_loss }, run) => {
+                    let loss = match own_loss {
+                        None => params.loss(*outputs),
+                        Some(OwnLoss { name, loss }) => {
+                            loss.clone().ok_or_else(|| unreachable_loss(name))?
+                        }
+                    };
                     *run = None;
                     *run = Some((ShardState::new(data, loss, *outputs)?, OutputBuffers::default()));
                     continue;
                 }
                 (_, None) => return Err(TrainError::Lost),
-                (Message::Change(change), Some((state, _))) => {
+                (Instruction::Change(change), Some((state, _))) => {
                     state.change(data, change)?;
                     continue;
                 }
-                (Message::Question(question), Some((state, _))) => {
+                (Instruction::Question(question), Some((state, _))) => {
                     state.answer(data, question, features)?
                 }
-                (Message::Resume(model), Some((state, _))) => {
+                (Instruction::Resume(model), Some((state, _))) => {
                     let lacking = TrainError::Misuse("a shard needs its features again to resume");
                     state.resume(data, model, features.ok_or(lacking)?)?;
                     continue;
                 }
-                (Message::Step(output, step), Some((state, buffers))) => {
+                (Instruction::Step(output, step), Some((state, buffers))) => {
                     if let (0, Step::Gradients) = (output, step) {
                         state.begin_round(data);
                     }
-                    state
-                        .outputs(data)
-                        .nth(*output)
-                        .ok_or(TrainError::WrongReply)?
-                        .apply(step, buffers)
+                    let rows = state.outputs(data).nth(*output);
+                    rows.ok_or(TrainError::WrongReply)?.apply(step, buffers)
                 }
-                (Message::Tree(_, TreeRequest::Histograms { .. }), _) if data.set.is_some() => {
+                (Instruction::Tree(_, TreeRequest::Histograms { .. }), _) if data.set.is_some() => {
                     continue;
                 }
-                (Message::Tree(output, request), Some((state, buffers))) => {
-                    let mut output =
-                        state.outputs(data).nth(*output).ok_or(TrainError::WrongReply)?;
-                    grow(output.tree_rows(buffers), request, reply)?
+                (Instruction::Tree(output, request), Some((state, buffers))) => {
+                    let rows = state.outputs(data).nth(*output);
+                    grow(rows.ok_or(TrainError::WrongReply)?.tree_rows(buffers), request, reply)?
                 }
             };
             reply.answer.merge(answer)?;
@@ -122,12 +121,9 @@ impl Shard {
     }
 }
 
-impl OwnLoss {
-    fn get(&self) -> Result<Arc<dyn Loss>, TrainError> {
-        let refusal =
-            format!("a loss of your own ({}) on other processes; use a built-in objective", self.1);
-        self.0.clone().ok_or(TrainError::Unsupported(refusal))
-    }
+fn unreachable_loss(name: &str) -> TrainError {
+    let what = format!("a loss of your own ({name}) on other processes; use a built-in objective");
+    TrainError::Unsupported(what)
 }
 
 fn grow(

@@ -7,7 +7,7 @@ use hist_kernels::Grid;
 use rayon::prelude::*;
 
 use super::sums::{CategoryProbe, CategorySums, CategoryTotals, KeyFeatures};
-use super::{EncodedFeature, Lookup, TargetEncoding, VARIANTS, crosses};
+use super::{CategoryTable, EncodedFeature, TargetEncoding, VARIANTS, crosses};
 use crate::data::TrainError;
 use crate::params::{CategoryEncoding, Params};
 
@@ -64,9 +64,9 @@ impl EncodingInputs<'_> {
         if kept.is_empty() {
             return Ok(None);
         }
-        let lookups: Vec<_> = kept.par_iter().map(|sums| self.lookup(sums)).collect();
-        let cuts = Arc::new(self.cuts.widened(self.cuts_of(&lookups, &kept)?, &replaced));
-        Ok(Some(TargetEncoding { cuts, lookups, seed }))
+        let tables: Vec<_> = kept.par_iter().map(|sums| self.table(sums)).collect();
+        let cuts = Arc::new(self.cuts.widened(self.cuts_of(&tables, &kept)?, &replaced));
+        Ok(Some(TargetEncoding { cuts, tables, seed }))
     }
 
     /// The features that are summed on their own.
@@ -84,15 +84,12 @@ impl EncodingInputs<'_> {
         (0..self.schema.fields.len()).filter(|&f| count(f) >= least).collect()
     }
 
-    fn lookup(&self, sums: &CategorySums) -> Lookup {
+    fn table(&self, sums: &CategorySums) -> CategoryTable {
         let names: Vec<_> = sums.features.0.iter().map(|&f| &*self.schema.fields[f].name).collect();
         let mut derived = Vec::new();
         let mut add = |kind: &str, values, default| {
-            derived.push(EncodedFeature {
-                name: format!("{kind}({})", names.join(", ")),
-                values,
-                default,
-            });
+            let name = format!("{kind}({})", names.join(", "));
+            derived.push(EncodedFeature { name, values, default });
         };
         if names.len() == 1 {
             let code = |&bin: &u32| [bin.checked_sub(1).map_or(f64::NAN, f64::from); VARIANTS];
@@ -106,15 +103,15 @@ impl EncodingInputs<'_> {
                 if sums.outputs() == 1 { "effect".into() } else { format!("effect_{output}") };
             add(&kind, sums.effects(output), 0.0);
         }
-        Lookup { features: sums.features.clone(), keys: sums.keys.clone(), derived }
+        CategoryTable { features: sums.features.clone(), keys: sums.keys.clone(), derived }
     }
 
-    fn cuts_of(&self, lookups: &[Lookup], sums: &[CategorySums]) -> Result<Cuts, TrainError> {
-        let samples = lookups.iter().zip(sums).flat_map(|(lookup, sums)| {
-            lookup.derived.iter().flat_map(|feature| sums.sample(&feature.values, SAMPLE))
+    fn cuts_of(&self, tables: &[CategoryTable], sums: &[CategorySums]) -> Result<Cuts, TrainError> {
+        let samples = tables.iter().zip(sums).flat_map(|(table, sums)| {
+            table.derived.iter().flat_map(|feature| sums.sample(&feature.values, SAMPLE))
         });
         let values = Vec::from_iter(samples);
-        let width = lookups.iter().map(|lookup| lookup.derived.len()).sum();
+        let width = tables.iter().map(|table| table.derived.len()).sum();
         let features = [Features::column_major(&values, width)?];
         Ok(Cuts::fit(&Schema::numeric(width), &features, self.params.max_bin.min(256) as usize)?)
     }

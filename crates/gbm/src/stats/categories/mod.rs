@@ -28,15 +28,15 @@ const VARIANTS: usize = FOLDS + 1;
 /// The derived features of a run.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TargetEncoding {
-    /// Those of the schema's features, and then of the lookups' features in order.
+    /// Those of the schema's features, and then of the tables' features in order.
     pub(crate) cuts: Arc<Cuts>,
-    lookups: Vec<Lookup>,
+    tables: Vec<CategoryTable>,
     pub(crate) seed: u64,
 }
 
 /// The derived features that are looked up by the same keys.
 #[derive(Debug, Serialize, Deserialize)]
-struct Lookup {
+struct CategoryTable {
     features: KeyFeatures,
     /// Ascending.
     keys: Vec<u32>,
@@ -60,7 +60,7 @@ impl TargetEncoding {
 
     fn derived_without(&self, fold: usize) -> Vec<Derived> {
         let mut all = Vec::new();
-        for Lookup { features, keys, derived } in &self.lookups {
+        for CategoryTable { features, keys, derived } in &self.tables {
             for EncodedFeature { name, values, default } in derived {
                 let entries =
                     keys.iter().zip(values).map(|(&key, all)| (features.codes(key), all[fold]));
@@ -74,13 +74,13 @@ impl TargetEncoding {
     /// The bins of rows in these `folds`, with those of the derived features.
     pub(crate) fn bin(&self, index: &BinIndex, folds: &[u8]) -> Result<BinIndex, TrainError> {
         let mut cuts = &self.cuts.features()[index.layout().features()..];
-        let tasks: Vec<_> = (self.lookups.iter())
-            .map(|lookup| (lookup, cuts.split_off(..lookup.derived.len()).expect("each has cuts")))
+        let tasks: Vec<_> = (self.tables.iter())
+            .map(|table| (table, cuts.split_off(..table.derived.len()).expect("each has cuts")))
             .collect();
-        let added = tasks.into_par_iter().flat_map_iter(|(lookup, cuts)| {
-            let place = |key| lookup.keys.binary_search(&key).ok();
-            let places: Vec<_> = lookup.features.keys(index).map(place).collect();
-            lookup.derived.iter().zip(cuts).map(move |(feature, cuts)| {
+        let added = tasks.into_par_iter().flat_map_iter(|(table, cuts)| {
+            let place = |key| table.keys.binary_search(&key).ok();
+            let places: Vec<_> = table.features.keys(index).map(place).collect();
+            table.derived.iter().zip(cuts).map(move |(feature, cuts)| {
                 let bin = |value| cuts.bin(value) as u8;
                 let bins: Vec<_> = feature.values.iter().map(|values| values.map(bin)).collect();
                 let default = bin(feature.default);

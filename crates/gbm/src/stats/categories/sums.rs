@@ -138,9 +138,7 @@ impl CategorySums {
     pub fn effects(&self, output: usize) -> Vec<[f64; VARIANTS]> {
         let (grid, (prior, _)) = (self.grids[output], self.best_prior(output));
         let real = |units| scale(units, grid.grad_power() - grid.hess_power()) + 0.0;
-        self.gradient_sums(output)
-            .map(|gradient_sums| steps(gradient_sums, prior).map(real))
-            .collect()
+        self.gradient_sums(output).map(|sums| steps(sums, prior).map(real)).collect()
     }
 
     /// What the effects alone would take off the loss of the folds that they do not know. It only

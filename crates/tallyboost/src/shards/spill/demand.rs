@@ -2,7 +2,7 @@
 //!
 //! The figures are bytes. `benches/peers/memory.py` holds them against measured peaks.
 
-use gbm::{CategoryEncoding, ClassWeight, Params, Task, Tree};
+use gbm::{CategoryEncoding, Params, Task, Tree};
 use ghist::Categories;
 
 use super::texts::Texts;
@@ -136,13 +136,11 @@ impl Sizing {
     pub fn new(plan: &TrainingPlan, workload: Workload, rows: usize) -> Self {
         let TrainingPlan { recipe, params, .. } = plan;
         let searches = plan.asks_for_search(rows);
-        let weighs_classes =
-            params.class_weight != ClassWeight::None || params.scale_pos_weight != 1.0;
         Self {
             params: params.clone(),
             workload,
             searches,
-            has_weights: recipe.columns.weight.is_some() || weighs_classes,
+            has_weights: recipe.columns.weight.is_some() || params.weighs_classes(),
             has_time_limit: recipe.time_limit.is_some(),
             has_holdout: recipe.holdout.is_some(),
             splits_rows: searches
