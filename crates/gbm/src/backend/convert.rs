@@ -66,11 +66,11 @@ pub(crate) fn grow_params(
 }
 
 /// Lets each group of `grow` use the derived features of its own columns, which are numbered from `width`.
-pub(crate) fn admit_derived(grow: &mut GrowParams, derived: &[Derived], width: usize) {
+pub(crate) fn allow_derived(grow: &mut GrowParams, derived: &[Derived], width: usize) {
     for group in &mut grow.interactions {
         let within = |of: &Derived| of.inputs().iter().all(|&f| group.contains(&(f as usize)));
-        let admitted: Vec<_> = (width..).zip(derived).filter(|(_, of)| within(of)).collect();
-        group.extend(admitted.into_iter().map(|(feature, _)| feature));
+        let allowed: Vec<_> = (width..).zip(derived).filter(|(_, of)| within(of)).collect();
+        group.extend(allowed.into_iter().map(|(feature, _)| feature));
     }
 }
 

@@ -206,8 +206,8 @@ impl Booster {
     }
 
     /// Lets the trees use derived features too.
-    pub fn admit(&mut self, encoding: &TargetEncoding, model: &Model) {
-        convert::admit_derived(&mut self.grow_params, model.derived(), self.converter.width);
+    pub fn use_derived(&mut self, encoding: &TargetEncoding, model: &Model) {
+        convert::allow_derived(&mut self.grow_params, model.derived(), self.converter.width);
         self.converter.cuts = Arc::clone(&encoding.cuts);
     }
 }

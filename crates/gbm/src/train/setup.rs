@@ -98,7 +98,7 @@ impl Trainer<'_> {
         for feature in encoding.derived() {
             self.model.push_derived(feature)?;
         }
-        self.booster.admit(&encoding, &self.model);
+        self.booster.use_derived(&encoding, &self.model);
         self.run.change(Change::Encode(Arc::new(encoding)))
     }
 }

@@ -7,7 +7,7 @@ use report::{Report, Sample};
 use tables::{Encoded, Output, Reader, Table, Writer, limits};
 
 use crate::apply::predict::{encode, row_offsets};
-use crate::apply::stream::{Batching, kept};
+use crate::apply::stream::{batch_rows, each_batch, kept};
 use crate::error::ensure;
 use crate::runtime::interrupt::in_pieces;
 use crate::{Interrupt, Predictions, Result, Warning};
@@ -54,7 +54,7 @@ pub struct ExplainerOptions {
 #[derive(Debug)]
 pub struct Explainer<'m> {
     model: &'m Model,
-    explaining: ExplainerOptions,
+    options: ExplainerOptions,
     background: Option<Encoded>,
     warnings: Vec<Warning>,
 }
@@ -67,22 +67,18 @@ impl<'m> Explainer<'m> {
     ///
     /// # Errors
     /// If it is empty or too long, lacks a column, or has a value that does not fit its column's type.
-    pub fn new(model: &'m Model, mut explaining: ExplainerOptions) -> Result<Self> {
+    pub fn new(model: &'m Model, mut options: ExplainerOptions) -> Result<Self> {
         let (mut background, mut warnings) = (None, Vec::new());
-        if let Some(table) = explaining.background.take() {
+        if let Some(table) = options.background.take() {
             let (name, rows, most) = (table.name(), table.rows(), Self::MAX_BACKGROUND);
             let needs = format_args!("needs 1 to {most} rows, not {rows}; about 100 are usual");
-            ensure!(
-                (1..=most).contains(&rows),
-                InvalidOption,
-                "{name}: {} {needs}",
-                Opt::Background
-            );
+            let is_in_range = (1..=most).contains(&rows);
+            ensure!(is_in_range, InvalidOption, "{name}: {} {needs}", Opt::Background);
             let (encoded, about_values) = encode(model, &table)?;
             background = Some(encoded);
             warnings = Warning::about(&table, about_values);
         }
-        Ok(Self { model, explaining, background, warnings })
+        Ok(Self { model, options, background, warnings })
     }
 
     /// Warnings about the background sample.
@@ -138,12 +134,9 @@ impl<'m> Explainer<'m> {
     fn report_of(&self, sample: Sample) -> Result<Report<'m>> {
         ensure!(!sample.is_empty(), Data, "there are no rows to report on");
         let background = self.background.as_ref().map(|rows| rows.features().rows());
-        Report::new(self.model, sample, self.explaining.rounds, background, |inputs| {
-            self.values(
-                &Features::row_major(inputs, self.model.schema().fields.len())?,
-                None,
-                false,
-            )
+        let width = self.model.schema().fields.len();
+        Report::new(self.model, sample, self.options.rounds, background, |inputs| {
+            self.values(&Features::row_major(inputs, width)?, None, false)
         })
     }
 
@@ -155,11 +148,11 @@ impl<'m> Explainer<'m> {
     ) -> Result<Vec<Warning>> {
         let mut out = writer.map(|writer| self.columns().map(|all| (writer, all))).transpose()?;
         let width = if out.is_some() { self.width() } else { 0 };
-        let warnings = Batching::new(self.model, BATCH_VALUES, width).each(reader, |table| {
+        let warnings = each_batch(reader, batch_rows(self.model, BATCH_VALUES, width), |table| {
             let (encoded, warnings) = encode(self.model, table)?;
             let features = encoded.features();
             if let Some((writer, columns)) = &mut out {
-                let mut outputs = kept(table, &self.explaining.keep)?;
+                let mut outputs = kept(table, &self.options.keep)?;
                 let values = self.table_values(table, &features)?;
                 outputs.extend(columns.iter().map(|(name, i)| {
                     Output::numbers(name, values.chunks(width).map(|row| row[*i]))
@@ -176,7 +169,7 @@ impl<'m> Explainer<'m> {
     }
 
     fn table_values(&self, table: &Table, features: &Features<'_>) -> Result<Vec<f64>> {
-        let ExplainerOptions { roles, no_offset, interrupt, interactions, .. } = &self.explaining;
+        let ExplainerOptions { roles, no_offset, interrupt, interactions, .. } = &self.options;
         let offsets =
             if *no_offset { None } else { row_offsets(self.model, roles.as_ref(), table)? };
         in_pieces(interrupt.as_ref(), FIRST_PIECE, features, offsets.as_deref(), |rows, offsets| {
@@ -186,7 +179,7 @@ impl<'m> Explainer<'m> {
 
     fn values(&self, rows: &Features, offsets: Option<&[f64]>, pairs: bool) -> Result<Vec<f64>> {
         let background = self.background.as_ref().map(Encoded::features);
-        let options = ExplainOptions::default().rounds(self.explaining.rounds);
+        let options = ExplainOptions::default().rounds(self.options.rounds);
         let mut options = match offsets {
             Some(offsets) => options.offsets(offsets),
             None => options.without_offsets(),
@@ -203,7 +196,7 @@ impl<'m> Explainer<'m> {
     /// The number of values per row.
     fn width(&self) -> usize {
         let side = self.model.schema().fields.len() + 1;
-        let per_output = side.saturating_pow(1 + u32::from(self.explaining.interactions));
+        let per_output = side.saturating_pow(1 + u32::from(self.options.interactions));
         per_output.saturating_mul(self.model.outputs())
     }
 
@@ -219,7 +212,7 @@ impl<'m> Explainer<'m> {
                 _ => (format!("shap_{name}:"), format!("bias_{name}")),
             };
             for (i, first) in fields.iter().map(|field| &field.name).enumerate() {
-                if self.explaining.interactions {
+                if self.options.interactions {
                     let pairs = fields.iter().map(|other| format!("{shap}{first}*{}", other.name));
                     columns.extend(pairs.zip(start + i * (fields.len() + 1)..));
                 } else {

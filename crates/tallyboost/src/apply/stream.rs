@@ -16,29 +16,24 @@ pub(crate) fn kept(table: &Table, names: &[String]) -> Result<Vec<Output>> {
     Ok(names.iter().map(|name| Output::kept(table.column(name)?)).collect::<Result<_, _>>()?)
 }
 
-/// The size of a stream's batches.
-pub(crate) struct Batching(usize);
+/// The rows in a batch of about `values` features, or results of which a row has `width`.
+pub(crate) fn batch_rows(model: &Model, values: usize, width: usize) -> usize {
+    // Sparse rows are not as wide as their schema, so that alone never makes a batch very short.
+    let widest = model.schema().fields.len().clamp(1, 1 << 12).max(width);
+    BATCH_ROWS.min(values / widest)
+}
 
-impl Batching {
-    /// Batches of about `values` features, or results of which a row has `width`.
-    pub fn new(model: &Model, values: usize, width: usize) -> Self {
-        // Sparse rows are not as wide as their schema, so that alone never makes a batch very short.
-        let widest = model.schema().fields.len().clamp(1, 1 << 12).max(width);
-        Self(BATCH_ROWS.min(values / widest))
+/// Does `work` on each batch of so many `rows`, and merges their warnings.
+pub(crate) fn each_batch(
+    reader: Reader,
+    rows: usize,
+    mut work: impl FnMut(&Table) -> Result<Warnings>,
+) -> Result<Vec<Warning>> {
+    let (file, mut warnings) = (reader.name().to_owned(), Warnings::default());
+    for table in reader.batches(rows) {
+        warnings.extend(work(&table?)?);
     }
-
-    /// Does `work` on each batch, and merges their warnings.
-    pub fn each(
-        self,
-        reader: Reader,
-        mut work: impl FnMut(&Table) -> Result<Warnings>,
-    ) -> Result<Vec<Warning>> {
-        let (file, mut warnings) = (reader.name().to_owned(), Warnings::default());
-        for table in reader.batches(self.0) {
-            warnings.extend(work(&table?)?);
-        }
-        Ok(Warning::in_file(&file, warnings))
-    }
+    Ok(Warning::in_file(&file, warnings))
 }
 
 /// Scores a stream batch by batch, and finishes `writer` with one row per row: the kept columns, then
@@ -57,8 +52,7 @@ pub fn predict_stream(
     let labels = model.classes().unwrap_or(Categories::Codes(0));
     let label_bytes = (0..labels.len()).filter_map(|i| Some(labels.label(i)?.len())).max();
     let widest = width.max(model.outputs()).max(label_bytes.unwrap_or(0) / size_of::<f64>());
-    let batches = Batching::new(model, BATCH_VALUES, widest);
-    let warnings = batches.each(reader, |table| {
+    let warnings = each_batch(reader, batch_rows(model, BATCH_VALUES, widest), |table| {
         let mut columns = kept(table, &scoring.keep)?;
         let (predictions, warnings) = score(model, table, scoring)?;
         columns.extend(match scoring.leaves {

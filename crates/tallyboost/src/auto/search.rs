@@ -15,7 +15,8 @@ use crate::{Error, Interrupt, Result};
 
 /// The work for the search: that of this many rounds of the first trial, within bounds.
 const SEARCH_ROUNDS: f64 = 10_000.0;
-const SEARCH_WORK: (f64, f64) = (2e9, 40e9);
+const LEAST_WORK: f64 = 2e9;
+const MOST_WORK: f64 = 40e9;
 /// The most work for the final run, unless it needs more just to match its trial.
 const FINAL_WORK: f64 = 40e9;
 
@@ -68,8 +69,7 @@ struct Searcher<'a> {
     most_rounds: usize,
     /// The rows that a loss is measured on.
     validation_rows: f64,
-    /// The work that is left.
-    budget: f64,
+    work_left: f64,
     /// Under a time limit, the search gets half of it.
     deadline: Option<Instant>,
     metric: Metric,
@@ -109,21 +109,18 @@ impl<'a> Searcher<'a> {
         let work = WorkEstimate::new(&dataset);
         let leaves = most_leaves(&plan.params_with(&space.parameters(space.start))?).min(rows);
         let round = trees.len() as f64 * work.of_tree(leaves);
-        let budget = (SEARCH_ROUNDS * round).clamp(SEARCH_WORK.0, SEARCH_WORK.1);
-        let is_cheap = SEARCH_ROUNDS * round <= SEARCH_WORK.0;
+        let work_left = (SEARCH_ROUNDS * round).clamp(LEAST_WORK, MOST_WORK);
+        let is_cheap = SEARCH_ROUNDS * round <= LEAST_WORK;
         let (rate, most_rounds) = if is_cheap { SLOW_TRIALS } else { FAST_TRIALS };
 
         let (runs, validation_rows, validated_on) = match runner.validation_set() {
             Some((name, rows)) => (vec![dataset], rows, name.into()),
             None => {
                 let count = (rows / AMPLE_ROWS).clamp(FOLDS, 100);
-                let affordable = (budget / (round * 4.0 * most_rounds as f64)) as usize;
+                let affordable = (work_left / (round * 4.0 * most_rounds as f64)) as usize;
                 let used = (ENOUGH_ROWS * count).div_ceil(rows).min(affordable).clamp(1, count);
-                (
-                    folds(&dataset, plan, used, count)?,
-                    rows * used / count,
-                    format!("{used} of {count} folds"),
-                )
+                let runs = folds(&dataset, plan, used, count)?;
+                (runs, rows * used / count, format!("{used} of {count} folds"))
             }
         };
         let search = Search {
@@ -144,7 +141,7 @@ impl<'a> Searcher<'a> {
             runs,
             rate,
             most_rounds,
-            budget,
+            work_left,
             metric,
             search,
         })
@@ -165,7 +162,7 @@ impl<'a> Searcher<'a> {
                 MARGIN / self.validation_rows.sqrt() + if is_smaller { SMALLER_TREES } else { 0.0 };
             let mut index = from.checked_add_signed(direction);
             while let Some(next) = index.filter(|&next| self.space.allows(parameter, next)) {
-                if self.budget < best.work / 2.0 || self.search.timed_out {
+                if self.work_left < best.work / 2.0 || self.search.timed_out {
                     return Ok(());
                 }
                 let result = self.trial(best.point.at(parameter, next))?;
@@ -216,7 +213,7 @@ impl<'a> Searcher<'a> {
         let work = works.iter().sum();
         let rounds_run: usize =
             curves.iter().filter_map(|it| it.losses().last()).map(|it| it.0).sum();
-        self.budget -= work;
+        self.work_left -= work;
         self.search.timed_out |= self.is_late();
         Ok(best_mean(&curves, SLACK / self.validation_rows).map(|(rounds, loss)| TrialResult {
             work_per_round: work / rounds_run as f64,
@@ -231,10 +228,10 @@ impl<'a> Searcher<'a> {
     /// One run's losses, and its work.
     fn run(&self, dataset: &Dataset, params: &Params) -> Result<(EarlyStopping, f64)> {
         let mut trainer = self.runner.start(dataset, params)?;
-        let (mut stopping, mut growth) = (curve::stopping(), TreeGuard::default());
+        let (mut stopping, mut guard) = (curve::stopping(), TreeGuard::default());
         for rounds in scored_rounds(params.rounds) {
             while trainer.model().rounds() < rounds && trainer.step()? {
-                growth.check(trainer.tree_bytes())?;
+                guard.check(trainer.tree_bytes())?;
                 if self.interrupt.is_raised() {
                     return Err(Error::Interrupted);
                 }

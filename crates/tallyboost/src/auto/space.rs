@@ -136,8 +136,6 @@ impl SearchSpace {
 /// Two significant digits, which people can read and type.
 pub(crate) fn rounded(value: f64) -> String {
     let text = format!("{value:.1e}");
-    text.parse()
-        .ok()
-        .filter(|value| (1e-4..1e6).contains(value))
-        .map_or(text, |v: f64| v.to_string())
+    let readable = text.parse::<f64>().ok().filter(|value| (1e-4..1e6).contains(value));
+    readable.map_or(text, |value| value.to_string())
 }

@@ -10,7 +10,7 @@ use super::Job;
 use super::evaluate::scan_scores;
 use crate::error::ensure;
 use crate::runtime::memory::TreeGuard;
-use crate::{Evaluation, Folds, Result, Warning};
+use crate::{Evaluation, Folds, Result, Score, Warning};
 
 /// The outcome of [`Job::cross_validate`].
 #[derive(Clone, Debug)]
@@ -43,21 +43,20 @@ pub struct FoldScores {
 impl CrossValidation {
     /// Each metric over all folds.
     pub fn summary(&self) -> Vec<FoldScores> {
-        let summarise = |i: usize| {
+        let summarise = |(i, score): (usize, &Score)| {
             let values = self.folds.iter().map(|fold| fold.scores[i].value.clone().ok());
-            let values: Vec<f64> = values.collect::<Option<_>>()?;
-            let mean = values.iter().sum::<f64>() / values.len() as f64;
-            let squares: f64 = values.iter().map(|value| (value - mean) * (value - mean)).sum();
-            Some((mean, (squares / (values.len() - 1) as f64).sqrt()))
+            let mean_and_deviation = values.collect::<Option<_>>().map(mean_and_deviation);
+            FoldScores { metric: score.metric.clone(), mean_and_deviation }
         };
-        let scores = self.folds.first().into_iter().flat_map(|fold| &fold.scores).enumerate();
-        scores
-            .map(|(i, score)| FoldScores {
-                metric: score.metric.clone(),
-                mean_and_deviation: summarise(i),
-            })
-            .collect()
+        let scores = self.folds.first().into_iter().flat_map(|fold| &fold.scores);
+        scores.enumerate().map(summarise).collect()
     }
+}
+
+fn mean_and_deviation(values: Vec<f64>) -> (f64, f64) {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    let squares: f64 = values.iter().map(|value| (value - mean) * (value - mean)).sum();
+    (mean, (squares / (values.len() - 1) as f64).sqrt())
 }
 
 /// A fold, and the binned rows as it divides them.
@@ -146,21 +145,19 @@ impl Job {
         };
         let mut followed: Vec<_> = self.followed_metrics().into_iter().map(mean_curve).collect();
 
-        let (mut growth, mut timed_out) = (TreeGuard::default(), false);
+        let (mut guard, mut timed_out) = (TreeGuard::default(), false);
         for rounds in 1..=most_rounds {
             trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
             if let Some(job) = self.rescaled(&trainers[0], &folds[0].dataset)? {
                 drop(trainers);
                 return job.fit_folds(folds, after_round);
             }
-            growth.check(trainers.iter().map(Trainer::tree_bytes).sum())?;
+            guard.check(trainers.iter().map(Trainer::tree_bytes).sum())?;
             followed.iter_mut().for_each(|curve| curve.extend(&trainers));
             let has_stalled = followed.iter().any(|curve| curve.stopping.has_stalled());
-            if after_round(&followed[0].scores).is_break() || has_stalled {
-                break;
-            }
-            timed_out = rounds < most_rounds && self.is_out_of_time();
-            if timed_out {
+            let is_over = after_round(&followed[0].scores).is_break() || has_stalled;
+            timed_out = !is_over && rounds < most_rounds && self.is_out_of_time();
+            if is_over || timed_out {
                 break;
             }
         }
@@ -209,13 +206,14 @@ impl Job {
         rounds: usize,
     ) -> Vec<Evaluation> {
         let models: Vec<_> = trainers.into_iter().map(Trainer::finish).collect();
-        let evaluate = |(FoldData { name, fold, dataset }, mut model): (&FoldData, gbm::Model)| {
+        let mut evaluations = Vec::new();
+        for (FoldData { name, fold, dataset }, mut model) in folds.iter().zip(models) {
             model.truncate(rounds);
             let (metrics, model) = (self.final_metrics(&model), Arc::new(model));
             let scores =
                 |it: &[Metric]| scan_scores(&*self.training, Some(fold.clone()), &model, it);
-            self.evaluation(name, dataset.held_out_rows(), &metrics, scores)
-        };
-        folds.iter().zip(models).map(evaluate).collect()
+            evaluations.push(self.evaluation(name, dataset.held_out_rows(), &metrics, scores));
+        }
+        evaluations
     }
 }

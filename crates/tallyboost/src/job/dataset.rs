@@ -27,36 +27,36 @@ use crate::{Folds, Recipe, Result};
 /// ```
 pub struct Dataset {
     table: Table,
-    /// The last job that was prepared, and what decided its rows.
-    last: Mutex<Option<Arc<(Basis, Job)>>>,
+    last: Mutex<Option<Arc<LastJob>>>,
 }
 
-/// All that the rows and bins of a job depend on.
-#[derive(PartialEq)]
-struct Basis(Recipe);
+/// The last job that was prepared, and the [`basis`] of its recipe.
+struct LastJob {
+    basis: Recipe,
+    job: Job,
+}
 
-impl Basis {
-    fn of(recipe: &Recipe) -> Result<Self> {
-        let (params, mut settings) = (recipe.settings.resolve()?, Settings::default());
-        settings.set("max_bin", params.max_bin)?;
-        if recipe.settings.is_set("objective") {
-            // Its spelling and the number of classes decide how the labels are read.
-            let spelled = recipe.settings.get("objective").map(String::from);
-            settings.set("objective", spelled.unwrap_or(params.objective.to_string()))?;
-            settings.set("num_class", recipe.settings.classes().unwrap_or(1))?;
-        } else if recipe.settings.is_set("quantiles") {
-            settings.set("quantiles", 0.5)?;
-        }
-        if recipe.holdout.or(recipe.calibrate).is_some() {
-            settings.set("seed", params.seed)?;
-        }
-        let keyed_folds = recipe.folds.clone().filter(|folds| folds.column().is_some());
-        let mut basis = Recipe { settings, time_limit: None, ..recipe.clone() };
-        basis.folds = keyed_folds.map(|folds| Folds { count: 0, ..folds });
-        basis.metrics.clear();
-        basis.metadata.clear();
-        Ok(Self(basis))
+/// A recipe with only what the rows and bins of its job depend on.
+fn basis(recipe: &Recipe) -> Result<Recipe> {
+    let (params, mut settings) = (recipe.settings.resolve()?, Settings::default());
+    settings.set("max_bin", params.max_bin)?;
+    if recipe.settings.is_set("objective") {
+        // Its spelling and the number of classes decide how the labels are read.
+        let spelled = recipe.settings.get("objective").map(String::from);
+        settings.set("objective", spelled.unwrap_or(params.objective.to_string()))?;
+        settings.set("num_class", recipe.settings.classes().unwrap_or(1))?;
+    } else if recipe.settings.is_set("quantiles") {
+        settings.set("quantiles", 0.5)?;
     }
+    if recipe.holdout.or(recipe.calibrate).is_some() {
+        settings.set("seed", params.seed)?;
+    }
+    let keyed_folds = recipe.folds.clone().filter(|folds| folds.column().is_some());
+    let mut basis = Recipe { settings, time_limit: None, ..recipe.clone() };
+    basis.folds = keyed_folds.map(|folds| Folds { count: 0, ..folds });
+    basis.metrics.clear();
+    basis.metadata.clear();
+    Ok(basis)
 }
 
 impl Dataset {
@@ -76,15 +76,15 @@ impl Dataset {
     /// As [`Job::new`].
     pub fn job(&self, recipe: &Recipe) -> Result<Job> {
         let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        let (basis, known) = (Basis::of(recipe)?, last().clone());
-        if let Some(known) = known.filter(|known| known.0 == basis) {
-            let mut job = known.1.clone();
+        let (basis, known) = (basis(recipe)?, last().clone());
+        if let Some(known) = known.filter(|known| known.basis == basis) {
+            let mut job = known.job.clone();
             job.plan.replace_recipe(recipe)?;
             return Ok(job);
         }
         let mut job = Job::new(self.table.clone(), recipe)?;
         job.binned = Some(Arc::default());
-        *last() = Some(Arc::new((basis, job.clone())));
+        *last() = Some(Arc::new(LastJob { basis, job: job.clone() }));
         Ok(job)
     }
 }

@@ -15,9 +15,6 @@ use crate::{Evaluation, Result, Score, ScoreError};
 /// Up to this many predictions are gathered from elsewhere for a metric that nobody asked for.
 const MOST_GATHERED: usize = 1 << 24;
 
-/// A metric's value, or why it has none.
-type Value = Result<f64, ScoreError>;
-
 impl Job {
     /// The metrics to report at the end.
     pub(super) fn final_metrics(&self, model: &Model) -> Vec<Metric> {
@@ -31,7 +28,7 @@ impl Job {
         name: &str,
         rows: usize,
         metrics: &[Metric],
-        values: impl FnOnce(&[Metric]) -> Vec<Value>,
+        values: impl FnOnce(&[Metric]) -> Vec<Result<f64, ScoreError>>,
     ) -> Evaluation {
         let rankings = metrics.iter().filter(|metric| metric.sorts_scores()).count();
         let refusal = if rankings > 0 { self.reserve_sorting(rows, rankings).err() } else { None };
@@ -59,11 +56,10 @@ impl Job {
         let workload = Workload { predicted_rows: rows.len(), ..Workload::default() };
         self.training.reserve(workload, &self.plan)?;
         let scan = Scan::Predictions(Arc::new(model.clone()));
-        let ScanOutput::Predictions(labels, predictions) = rows.scan(scan)? else {
+        let ScanOutput::Predictions { labels, values } = rows.scan(scan)? else {
             return Err(unexpected_reply());
         };
-        let calibration =
-            Calibration::fit(power, &labels, &predictions).map_err(TrainError::from)?;
+        let calibration = Calibration::fit(power, &labels, &values).map_err(TrainError::from)?;
         model.set_calibration(Some(calibration));
         Ok(())
     }
@@ -71,8 +67,9 @@ impl Job {
     /// Refuses to gather the scores of so many rows for so many metrics like AUC.
     fn reserve_sorting(&self, rows: usize, metrics: usize) -> Result<()> {
         let is_cheap = rows * outputs(self.params(), self.target()) <= MOST_GATHERED;
+        let is_named = !self.plan.recipe.metrics.is_empty();
         ensure!(
-            is_cheap || self.training.is_resident() || !self.plan.recipe.metrics.is_empty(),
+            is_cheap || is_named || self.training.resident().is_some(),
             Unsupported,
             "it holds a score for each of {rows} rows in memory, so it is computed only if {} names it",
             Opt::Metric
@@ -89,7 +86,7 @@ pub(super) fn scan_scores(
     fold: Option<Fold>,
     model: &Arc<Model>,
     metrics: &[Metric],
-) -> Vec<Value> {
+) -> Vec<Result<f64, ScoreError>> {
     let scan = Scan::Scores { model: Arc::clone(model), metrics: metrics.to_vec(), fold };
     let summaries = match rows.scan(scan) {
         Ok(ScanOutput::Scores(summaries)) => summaries,

@@ -118,7 +118,10 @@ impl Job {
             Some(loss) => Trainer::with_loss(dataset, params, Arc::clone(loss)),
             None => Trainer::new(dataset, params),
         };
-        trainer.map_err(|error| self.training.locate_error(error))
+        trainer.map_err(|error| match self.training.resident() {
+            Some(rows) => rows.locate_error(error),
+            None => error.into(),
+        })
     }
 
     fn is_out_of_time(&self) -> bool {

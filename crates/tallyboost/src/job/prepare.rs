@@ -127,13 +127,13 @@ impl Job {
     }
 
     fn prepare(source: impl RowSource, mut plan: TrainingPlan) -> Result<Self> {
-        let sets = source::prepare(source, &mut plan)?;
+        let stores = source::prepare(source, &mut plan)?;
         let holdout = |rows| ValidationSet { name: "holdout".into(), rows, is_training: false };
         Ok(Self {
             plan,
-            training: sets.training,
-            validation: sets.holdout.map(holdout).into_iter().collect(),
-            calibration: sets.calibration,
+            training: stores.training,
+            validation: stores.holdout.map(holdout).into_iter().collect(),
+            calibration: stores.calibration,
             driver: None,
             binned: None,
             evaluates: true,

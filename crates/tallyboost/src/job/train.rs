@@ -7,6 +7,7 @@ use gbm::{Curve, Dataset, Metric, Model, Timings, Trainer};
 
 use super::Job;
 use super::evaluate::scan_scores;
+use crate::input::rows::EncodedRows;
 use crate::prepare::plan::TrainingPlan;
 use crate::prepare::resume::unsaved;
 use crate::runtime::memory::TreeGuard;
@@ -74,7 +75,7 @@ impl Progress<'_> {
 
     /// The model so far, which [`Job::continuing`] can take up.
     pub fn checkpoint(&self) -> Model {
-        self.plan.stamp(self.trainer.model().clone())
+        self.plan.annotate(self.trainer.model().clone())
     }
 }
 
@@ -117,15 +118,16 @@ impl Job {
     ) -> Result<Trained> {
         let mut trainer = self.trainer(dataset, &self.plan.params)?;
         if let Some(model) = &self.plan.start {
-            trainer =
-                trainer.resume(model.clone(), self.training.resident_examples()?.as_slice())?;
+            // A back end that keeps the rows elsewhere reads them again itself.
+            let rows = self.training.resident().map(EncodedRows::examples).transpose()?;
+            trainer = trainer.resume(model.clone(), rows.as_slice())?;
         }
         self.validate(&mut trainer)?;
         trainer.stop_on(Arc::clone(&interrupt.0));
 
-        let (mut ending, mut growth) = (Ending::default(), TreeGuard::default());
+        let (mut ending, mut guard) = (Ending::default(), TreeGuard::default());
         while !ending.stopped && !ending.timed_out {
-            let stepped = growth.check(trainer.tree_bytes()).and_then(|()| Ok(trainer.step()?));
+            let stepped = guard.check(trainer.tree_bytes()).and_then(|()| Ok(trainer.step()?));
             let progress = Progress { trainer: &trainer, plan: &self.plan };
             match stepped {
                 Ok(true) => {}
@@ -152,7 +154,7 @@ impl Job {
         keep: &mut dyn FnMut(Kept<'_>) -> Result<()>,
     ) -> Result<Trained> {
         // Whoever stops a run wants its model now, not after another pass over the files.
-        let evaluates = self.evaluates && (!ending.stopped || self.training.is_resident());
+        let evaluates = self.evaluates && (!ending.stopped || self.training.resident().is_some());
         let metrics = self.final_metrics(trainer.model());
         let from_margins = (evaluates && self.margins_are_final(&trainer)).then(|| {
             let values = |metrics: &[Metric]| {
@@ -164,7 +166,7 @@ impl Job {
         let (curves, timings) = (trainer.curves().to_vec(), trainer.timings());
         let warnings = self.run_warnings(trainer.warning(), ending.timed_out);
 
-        let mut model = self.plan.stamp(trainer.finish());
+        let mut model = self.plan.annotate(trainer.finish());
         if ending.timed_out {
             // The recorded parameters become those of a run that was meant to end here.
             model.set_parameter("rounds", rounds_run.to_string());
@@ -177,9 +179,8 @@ impl Job {
         let (model, mut evaluations) = (Arc::new(model), Vec::new());
         if evaluates {
             let evaluate = |name: &str, rows: &dyn RowStore| {
-                self.evaluation(name, rows.len(), &metrics, |it| {
-                    scan_scores(rows, None, &model, it)
-                })
+                let values = |metrics: &[Metric]| scan_scores(rows, None, &model, metrics);
+                self.evaluation(name, rows.len(), &metrics, values)
             };
             evaluations.push(from_margins.unwrap_or_else(|| evaluate("training", &*self.training)));
             evaluations.extend(self.validation.iter().map(|set| evaluate(&set.name, &*set.rows)));
@@ -200,7 +201,8 @@ impl Job {
     /// `no_splits` is a trainer's warning.
     pub(super) fn run_warnings(&self, no_splits: Option<String>, timed_out: bool) -> Vec<Warning> {
         let no_splits = no_splits.map(|explanation| Warning::NoSplits { explanation });
-        let time_limit = (timed_out || self.search_timed_out()).then_some(Warning::TimeLimit);
+        let cut_search = self.search.as_ref().is_some_and(|search| search.timed_out);
+        let time_limit = (timed_out || cut_search).then_some(Warning::TimeLimit);
         no_splits.into_iter().chain(time_limit).collect()
     }
 }

@@ -53,10 +53,6 @@ impl Job {
         }
         Ok(job)
     }
-
-    pub(super) fn search_timed_out(&self) -> bool {
-        self.search.as_ref().is_some_and(|search| search.timed_out)
-    }
 }
 
 impl TrialRunner for Job {
@@ -76,8 +72,7 @@ impl TrialRunner for Job {
         let is_own =
             |metric: &Metric| metric == own || (metric, own) == (&Metric::Mse, &Metric::Rmse);
         let metrics = self.watched();
-        self.followed_metrics()
-            .iter()
-            .all(|&place| metrics.get(place).is_some_and(|(_, it)| is_own(it)))
+        let mut followed = self.followed_metrics().into_iter();
+        followed.all(|place| metrics.get(place).is_some_and(|(_, it)| is_own(it)))
     }
 }

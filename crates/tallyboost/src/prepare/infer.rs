@@ -124,9 +124,8 @@ impl Findings {
 /// The columns with a role, as the table spells them.
 fn roles(table: &Table, columns: &ColumnSpec) -> Result<Roles> {
     let find = |name: &Option<String>| {
-        name.as_ref()
-            .map(|name| table.column(name).map(|column| column.name().to_owned()))
-            .transpose()
+        let column = name.as_ref().map(|name| table.column(name)).transpose()?;
+        Ok::<_, Error>(column.map(|column| column.name().to_owned()))
     };
     let mut roles = Roles::default();
     roles.weight = find(&columns.weight)?;

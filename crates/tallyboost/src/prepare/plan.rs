@@ -151,8 +151,8 @@ impl TrainingPlan {
     }
 
     /// Records in a model what its trainer does not know of.
-    pub fn stamp(&self, model: Model) -> Model {
-        self.recipe.stamp(model, &self.fingerprints)
+    pub fn annotate(&self, model: Model) -> Model {
+        self.recipe.annotate(model, &self.fingerprints)
     }
 
     /// Resolves all that depends on the objective.
@@ -169,9 +169,9 @@ impl TrainingPlan {
         *metrics = self.metrics.iter().map(|(_, metric)| metric.clone()).collect();
 
         warnings.retain(|it| !matches!(it, Warning::Unused { .. } | Warning::NoBagging));
-        let unused = settings.unused(objective, metrics).into_iter();
-        warnings
-            .extend(unused.map(|(parameter, objective)| Warning::Unused { parameter, objective }));
+        for (parameter, objective) in settings.unused(objective, metrics) {
+            warnings.push(Warning::Unused { parameter, objective });
+        }
         warnings.extend(settings.lacks_bagging_freq().then_some(Warning::NoBagging));
         Ok(())
     }

@@ -29,10 +29,9 @@ impl TargetProfile {
     pub fn of(table: &Table, spec: &ColumnSpec, counts_values: bool) -> Result<Self> {
         let profile = |name: &String| {
             let column = table.column(name)?;
-            let roles = spec
-                .roles()
-                .filter(|name| table.column(name).is_ok_and(|c| c.name() == column.name()));
             let name = column.name();
+            let roles =
+                spec.roles().filter(|role| table.column(role).is_ok_and(|it| it.name() == name));
             ensure!(roles.count() == 1, Conflict, "the target {name:?} cannot have a second role");
             Ok(if counts_values { Profile::of(column) } else { Profile::of_content(column) }?)
         };
@@ -95,12 +94,11 @@ impl TargetProfile {
         } else {
             (Regression, ObjectiveReason::Numbers)
         };
-        Ok(match task {
-            Regression => {
-                (Objective::for_regression(roles.exposure.is_some(), has_quantiles), reason)
-            }
-            _ => (Objective::for_task(task), reason),
-        })
+        let objective = match task {
+            Regression => Objective::for_regression(roles.exposure.is_some(), has_quantiles),
+            _ => Objective::for_task(task),
+        };
+        Ok((objective, reason))
     }
 
     /// What a model with this objective predicts. With the rows' `table`, an error can name its row.
@@ -127,7 +125,7 @@ impl TargetProfile {
                 return Err(self.refuse(message!(
                     "the values are text, but {objective} needs numbers here; one target of classes \
                      takes logistic or softmax, and {} reads codes like 007 as numbers",
-Opt::Numeric
+                    Opt::Numeric
                 )));
             }
             return Ok(Target::new(names, Kind::Number));

@@ -161,7 +161,7 @@ impl Recipe {
     }
 
     /// Records in a model what its trainer does not know of, with the `fingerprints` of the subsets.
-    pub(crate) fn stamp(&self, mut model: Model, fingerprints: &[u64]) -> Model {
+    pub(crate) fn annotate(&self, mut model: Model, fingerprints: &[u64]) -> Model {
         let stops_early = model.parameter("early_stopping_rounds").is_some_and(|it| it != "0");
         let first_metric_only = self.settings.first_metric_only().filter(|_| stops_early);
         let joined = |texts: Vec<String>| (!texts.is_empty()).then(|| texts.join(","));

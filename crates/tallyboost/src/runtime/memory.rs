@@ -40,13 +40,8 @@ pub(crate) fn require_features(width: usize) -> Result<()> {
 pub fn require_room_for(path: &Path, options: &ReadOptions) -> Result<()> {
     let reads_all = matches!(&options.columns, Columns::Except(names) if names.is_empty());
     let bytes = path.metadata().map_or(0, |file| if reads_all { file.len() } else { 0 });
-    require(bytes, || {
-        message!(
-            "the rows of {} ({} keeps them on disk)",
-            path.display().to_string(),
-            Opt::MemoryLimit
-        )
-    })
+    let file = path.display();
+    require(bytes, || message!("the rows of {file} ({} keeps them on disk)", Opt::MemoryLimit))
 }
 
 pub(crate) fn outputs(params: &Params, target: &Target) -> usize {

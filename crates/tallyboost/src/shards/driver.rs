@@ -44,9 +44,9 @@ impl Driver {
         self.binned.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Lets `plan` work on the budget, if there is a memory limit.
-    pub(super) fn budget(&self, plan: impl FnOnce(&mut Budget) -> Result<()>) -> Result<()> {
-        self.local.as_ref().map_or(Ok(()), |local| local.plan(plan))
+    /// Does `work` on the budget, if there is a memory limit.
+    pub(super) fn with_budget(&self, work: impl FnOnce(&mut Budget) -> Result<()>) -> Result<()> {
+        self.local.as_ref().map_or(Ok(()), |local| local.with_budget(work))
     }
 
     /// The memory that the limit leaves for counts or histograms, if there is a limit.

@@ -14,6 +14,7 @@ use super::pass::{BinReport, Binning, HOLDOUT_SET, Pass, RowsBefore, TRAINING_SE
 use super::protocol::{Read, ReplyBody};
 use super::worker::rows_changed;
 use crate::error::ensure;
+use crate::input::rows::EncodedRows;
 use crate::prepare::infer::Findings;
 use crate::prepare::plan::TrainingPlan;
 use crate::runtime::memory::require_rows;
@@ -71,10 +72,10 @@ impl ShardSource {
         let mut survey = survey.map_err(TrainError::from)?.within(self.driver.working_bytes());
         while let Some(probe) = survey.probe().cloned() {
             let pass = Pass::Counts { input: plan.input.clone(), filter: filter.clone(), probe };
-            match self.read(pass)? {
-                ReplyBody::Counts(counts) => survey.absorb(counts),
-                _ => return Err(unexpected_reply()),
-            }
+            let ReplyBody::Counts(counts) = self.read(pass)? else {
+                return Err(unexpected_reply());
+            };
+            survey.absorb(counts);
         }
         Ok(survey.finish().expect("no question is open"))
     }
@@ -99,9 +100,9 @@ impl ShardSource {
             });
         }
         plan.warnings.extend(warnings);
-        let column = plan.input.roles.weight.clone().filter(|_| report.lacks_weights);
-        plan.warnings
-            .extend(column.map(|column| Warning::Unweighted { file: name.into(), column }));
+        if let Some(column) = plan.input.roles.weight.clone().filter(|_| report.lacks_weights) {
+            plan.warnings.push(Warning::Unweighted { file: name.into(), column });
+        }
         Ok(reply.rows as usize)
     }
 }
@@ -148,7 +149,7 @@ impl RowSource for ShardSource {
     }
 
     fn levels(&mut self, findings: &Findings, plan: &TrainingPlan) -> Result<Option<Levels>> {
-        self.driver.budget(|budget| budget.note_findings(findings, plan))?;
+        self.driver.with_budget(|budget| budget.note_findings(findings, plan))?;
         let mut levels = findings.census.as_ref().and_then(|census| census.without_levels());
         if let (Some(census), None) = (&findings.census, &levels) {
             let pass =
@@ -158,7 +159,7 @@ impl RowSource for ShardSource {
                 levels = Some(counted);
             }
         }
-        self.driver.budget(|budget| budget.plan_survey(findings))?;
+        self.driver.with_budget(|budget| budget.plan_survey(findings))?;
         findings.census.as_ref().map(|_| levels.ok_or_else(unexpected_reply)).transpose()
     }
 
@@ -168,35 +169,27 @@ impl RowSource for ShardSource {
 
     fn load(mut self, split: Option<RowSplit>, plan: &mut TrainingPlan) -> Result<JobRows> {
         if let Some(split) = &split {
-            self.starts
-                .values_mut()
-                .for_each(|it| it.training = split.training_rows_before(it.all));
+            for start in self.starts.values_mut() {
+                start.training = split.training_rows_before(start.all);
+            }
         }
         let training = split.as_ref().map(|split| split.training.clone());
         let cuts = self.cuts(training.clone(), plan)?;
         let mut input = plan.input.clone();
         input.learn_from(&cuts);
-        let binning = Arc::new(Binning {
-            input,
-            cuts,
-            params: plan.params.clone(),
-            training,
-            holdout: split.as_ref().and_then(|split| split.holdout.clone()),
-        });
-        self.driver.budget(|budget| budget.plan_training(&binning.cuts))?;
+        let holdout = split.as_ref().and_then(|split| split.holdout.clone());
+        let params = plan.params.clone();
+        let binning = Arc::new(Binning { input, cuts, params, training, holdout });
+        self.driver.with_budget(|budget| budget.plan_training(&binning.cuts))?;
         let all = self.bin(&binning, plan)?;
-        let set = |filter: Option<RowFilter>| -> Arc<dyn RowStore> {
+        let store = |filter: Option<RowFilter>| -> Arc<dyn RowStore> {
             let rows = filter.as_ref().map_or(all, |filter| filter.rows);
-            Arc::new(ShardStore {
-                source: self.clone(),
-                binning: Arc::clone(&binning),
-                filter,
-                rows,
-            })
+            let (source, binning) = (self.clone(), Arc::clone(&binning));
+            Arc::new(ShardStore { source, binning, filter, rows })
         };
         match split {
-            Some(split) => Ok(split.stores(|filter| set(Some(filter)))),
-            None => Ok(JobRows { training: set(None), holdout: None, calibration: None }),
+            Some(split) => Ok(split.stores(|filter| store(Some(filter)))),
+            None => Ok(JobRows { training: store(None), holdout: None, calibration: None }),
         }
     }
 }
@@ -214,8 +207,8 @@ impl RowStore for ShardStore {
         self.rows
     }
 
-    fn is_resident(&self) -> bool {
-        false
+    fn resident(&self) -> Option<&EncodedRows> {
+        None
     }
 
     fn scan(&self, mut scan: Scan) -> Result<ScanOutput> {

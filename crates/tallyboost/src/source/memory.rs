@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gbm::{Dataset, Examples, Measure, TrainError, Trainer};
+use gbm::{Dataset, Measure, Trainer};
 use tables::{Census, Levels, Table};
 
 use super::scan::{Scan, ScanOutput};
@@ -12,7 +12,7 @@ use crate::input::rows::{EncodedRows, InputSchema, rows_with_weight};
 use crate::prepare::infer::Findings;
 use crate::prepare::plan::TrainingPlan;
 use crate::runtime::memory::{outputs, require_rows};
-use crate::{Error, Result, Warning};
+use crate::{Result, Warning};
 
 pub(crate) struct TableSource {
     table: Table,
@@ -75,8 +75,8 @@ impl RowStore for EncodedRows {
         self.len()
     }
 
-    fn is_resident(&self) -> bool {
-        true
+    fn resident(&self) -> Option<&EncodedRows> {
+        Some(self)
     }
 
     fn scan(&self, scan: Scan) -> Result<ScanOutput> {
@@ -99,10 +99,6 @@ impl RowStore for EncodedRows {
         Ok(Dataset::new(input.schema.clone(), &[self.examples()?], params.max_bin)?)
     }
 
-    fn resident_examples(&self) -> Result<Option<Examples<'_>>> {
-        self.examples().map(Some)
-    }
-
     fn validate<'a>(
         &'a self,
         trainer: &mut Trainer<'a>,
@@ -110,9 +106,5 @@ impl RowStore for EncodedRows {
         by: &[Arc<dyn Measure>],
     ) -> Result<()> {
         trainer.validate_on(name, self.examples()?, by).map_err(|error| self.locate_error(error))
-    }
-
-    fn locate_error(&self, error: TrainError) -> Error {
-        self.locate_error(error)
     }
 }

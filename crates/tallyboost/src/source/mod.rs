@@ -9,12 +9,13 @@ pub(crate) mod split;
 
 use std::sync::Arc;
 
-use gbm::{Dataset, Examples, Measure, TrainError, Trainer};
+use gbm::{Dataset, Measure, Trainer};
 use tables::{Levels, Table};
 
+use crate::Result;
+use crate::input::rows::EncodedRows;
 use crate::prepare::infer::Findings;
 use crate::prepare::plan::TrainingPlan;
-use crate::{Error, Result};
 use scan::{Scan, ScanOutput};
 use split::RowSplit;
 
@@ -49,8 +50,8 @@ pub(crate) struct JobRows {
 pub(crate) trait RowStore: Send + Sync {
     fn len(&self) -> usize;
 
-    /// Whether the job holds the encoded rows. If not, each scan reads them again.
-    fn is_resident(&self) -> bool;
+    /// The encoded rows, if the job holds them. If not, each scan reads them again.
+    fn resident(&self) -> Option<&EncodedRows>;
 
     fn scan(&self, scan: Scan) -> Result<ScanOutput>;
 
@@ -60,11 +61,6 @@ pub(crate) trait RowStore: Send + Sync {
     /// The rows, binned to train on.
     fn bin(&self, plan: &TrainingPlan) -> Result<Dataset>;
 
-    /// What a trainer needs to resume a model, unless its back end reads the rows again itself.
-    fn resident_examples(&self) -> Result<Option<Examples<'_>>> {
-        Ok(None)
-    }
-
     /// Makes a trainer score the rows after every round, `by` these or else by its loss's metric.
     fn validate<'a>(
         &'a self,
@@ -72,11 +68,6 @@ pub(crate) trait RowStore: Send + Sync {
         name: &str,
         by: &[Arc<dyn Measure>],
     ) -> Result<()>;
-
-    /// Points an error about one of the rows at its place in the file.
-    fn locate_error(&self, error: TrainError) -> Error {
-        error.into()
-    }
 }
 
 /// What a job is about to do, as far as that takes memory by the row.

@@ -40,8 +40,11 @@ pub(crate) enum ScanOutput {
     Fingerprint(u64),
     /// One for each metric, or none if there are no rows.
     Scores(Vec<Summary>),
-    /// The labels and then the predictions, in any order of the rows.
-    Predictions(Vec<f64>, Vec<f64>),
+    /// The rows are in any order, but the same in both.
+    Predictions {
+        labels: Vec<f64>,
+        values: Vec<f64>,
+    },
 }
 
 impl Scan {
@@ -63,8 +66,8 @@ impl Scan {
                 ScanOutput::Scores(summaries(rows, model, metrics)?)
             }
             Self::Predictions(model) => {
-                let predictions = model.predict(&rows.features()?, rows.predict_options())?;
-                ScanOutput::Predictions(rows.meta.labels.to_vec(), predictions)
+                let values = model.predict(&rows.features()?, rows.predict_options())?;
+                ScanOutput::Predictions { labels: rows.meta.labels.to_vec(), values }
             }
         })
     }
@@ -81,9 +84,9 @@ impl ScanOutput {
             (Scores(ours), Scores(theirs)) => {
                 ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| merge_summary(ours, theirs));
             }
-            (Predictions(labels, predictions), Predictions(more, theirs)) => {
+            (Predictions { labels, values }, Predictions { labels: more, values: theirs }) => {
                 labels.extend(more);
-                predictions.extend(theirs);
+                values.extend(theirs);
             }
             _ => return Err(unexpected_reply()),
         }

@@ -94,7 +94,7 @@ impl fmt::Debug for OwnLoss {
 /// The methods of [`tree::TreeRows`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum TreeRequest {
-    Begin(Grid, Option<Vec<bool>>),
+    Begin { coarse: Grid, features: Option<Vec<bool>> },
     Refine(Grid),
     Histograms { nodes: Vec<NodeId>, cells: CellType, refined: bool },
     Partition(Vec<NodeSplit>),

@@ -52,7 +52,8 @@ impl TreeRows for RemoteOutput<'_> {
         features: Option<&[bool]>,
     ) -> Result<RoundingStats, TrainError> {
         self.refined = false;
-        self.ask(TreeRequest::Begin(coarse, features.map(<[bool]>::to_vec)))?.try_into()
+        let features = features.map(<[bool]>::to_vec);
+        self.ask(TreeRequest::Begin { coarse, features })?.try_into()
     }
 
     fn refine(&mut self, fine: Grid) -> Result<Wide, TrainError> {

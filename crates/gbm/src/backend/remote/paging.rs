@@ -113,7 +113,7 @@ fn of_tree(output: usize, request: &TreeRequest) -> Vec<(Buffer, Access)> {
         columns.chain([(Partition, Update)]).collect()
     };
     match request {
-        TreeRequest::Begin(..) => vec![gradients, (Coarse, Replace), (Partition, Replace)],
+        TreeRequest::Begin { .. } => vec![gradients, (Coarse, Replace), (Partition, Replace)],
         TreeRequest::Refine(_) => vec![gradients, (Fine, Replace)],
         TreeRequest::Histograms { refined, .. } => {
             vec![(Records, Read), (if *refined { Fine } else { Coarse }, Read), (Partition, Read)]

@@ -132,7 +132,7 @@ fn grow(
     reply: &mut Reply,
 ) -> Result<Answer, TrainError> {
     Ok(match request {
-        TreeRequest::Begin(coarse, features) => {
+        TreeRequest::Begin { coarse, features } => {
             Answer::Rounding(rows.begin(*coarse, features.as_deref())?)
         }
         TreeRequest::Refine(fine) => {

@@ -271,25 +271,16 @@ impl Budget {
         let (features, demand) = (self.size.features, &self.demand);
         let texts = self.size.texts.iter().map(|texts| texts.count).sum::<f64>();
         let fewer = if self.sizing.workload.runs > 1 { "folds, rounds" } else { "rounds" };
+        let ids = message!("leave out IDs and free text with {}", Opt::Drop);
+        let gatherers = "AUC, calibration or your own loss or metric";
         let causes = [
             (model, message!("the trees, which fewer {fewer} or leaves make smaller")),
             (
                 features * 1e3 + 2.0 * demand.histogram,
                 message!("{features} features and their bins"),
             ),
-            (
-                texts * 300.0,
-                message!(
-                    "about {texts} different texts (leave out IDs and free text with {})",
-                    Opt::Drop
-                ),
-            ),
-            (
-                demand.gathered,
-                message!(
-                    "the scores that AUC, calibration or your own loss or metric holds for each row"
-                ),
-            ),
+            (texts * 300.0, message!("about {texts} different texts ({})", ids)),
+            (demand.gathered, message!("the scores that {gatherers} holds for each row")),
         ];
         let least = self.least(demand, model);
         let largest = causes.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
@@ -319,12 +310,8 @@ impl Budget {
                 0 => message!("the margins that a loss or metric gathers"),
                 _ => message!("a score for each row, unless {} names the metric", Opt::Metric),
             };
-            return Err(Error::OutOfMemory {
-                what,
-                bytes: bytes as u64,
-                room: room as u64,
-                bound: "the memory limit",
-            });
+            let (bytes, room) = (bytes as u64, room as u64);
+            return Err(Error::OutOfMemory { what, bytes, room, bound: "the memory limit" });
         }
         self.runs = workload.runs;
         self.unplanned = unplanned;
@@ -354,12 +341,8 @@ impl Budget {
         if is_full() {
             release_freed();
             if is_full() {
-                let least = 1.5 * resident()?.max(self.limit);
-                return Err(Error::MemoryLimit {
-                    limit: self.limit as u64,
-                    least: least as u64,
-                    cause: None,
-                });
+                let least = (1.5 * resident()?.max(self.limit)) as u64;
+                return Err(Error::MemoryLimit { limit: self.limit as u64, least, cause: None });
             }
         }
         Ok(())

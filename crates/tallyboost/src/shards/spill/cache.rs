@@ -137,9 +137,8 @@ impl PagedShard {
                 Some(run) if request.is_some_and(|request| request.run() != run) => {}
                 Some(run) => self.shard.page_run(run, request, &mut transfer),
             }
-            transfer
-                .outcome
-                .map_err(|cause| Error::Spill { folder: cache.folder.clone(), cause })?;
+            let failed = |cause| Error::Spill { folder: cache.folder.clone(), cause };
+            transfer.outcome.map_err(failed)?;
         }
         Ok(())
     }

@@ -89,21 +89,21 @@ impl LocalCluster {
         self.worker().cache.as_ref().map(|cache| cache.budget.working_bytes())
     }
 
-    /// Lets `plan` work on the budget, if there is a limit.
-    pub fn plan(&self, plan: impl FnOnce(&mut Budget) -> Result<()>) -> Result<()> {
-        self.worker().cache.as_mut().map_or(Ok(()), |cache| plan(&mut cache.budget))
+    /// Does `work` on the budget, if there is a limit.
+    pub fn with_budget(&self, work: impl FnOnce(&mut Budget) -> Result<()>) -> Result<()> {
+        self.worker().cache.as_mut().map_or(Ok(()), |cache| work(&mut cache.budget))
     }
 
     /// Sees to it that some work fits, or refuses it.
     pub fn reserve(&self, workload: Workload) -> Result<()> {
         self.worker().evict()?;
-        self.plan(|budget| budget.reserve(workload))
+        self.with_budget(|budget| budget.reserve(workload))
     }
 
     /// Sees to it that the next trees of a model fit, or refuses them.
     pub fn make_room(&self, model: ModelSize) -> Result<()> {
-        self.plan(|budget| budget.admit(model))?;
-        let check = || self.plan(|budget| budget.check());
+        self.with_budget(|budget| budget.admit(model))?;
+        let check = || self.with_budget(|budget| budget.check());
         check().or_else(|_| {
             self.worker().evict()?;
             check()
