@@ -59,17 +59,14 @@ impl<'a> Examples<'a> {
     /// Checks the rows, which are numbered from `first_row`, and leaves out those of weight 0.
     pub(crate) fn prepare(&self, first_row: usize) -> Result<(Features<'a>, MetaInfo), TrainError> {
         let all = self.meta.checked(self.features.rows(), first_row)?;
-        let (features, kept) =
-            match self.meta.weights.as_ref().filter(|weights| weights.contains(&0.0)) {
-                None => (self.features.clone(), all),
-                Some(weights) => {
-                    let kept: Vec<u32> =
-                        (0..).zip(weights).filter(|(_, w)| **w > 0.0).map(|(row, _)| row).collect();
-                    (self.features.select(&kept)?, all.select(&kept))
-                }
-            };
+        let Some(weights) = all.weights.as_ref().filter(|weights| weights.contains(&0.0)) else {
+            return all.check_groups().map(|()| (self.features.clone(), all));
+        };
+        let rows = (0..).zip(weights).filter(|(_, weight)| **weight > 0.0);
+        let rows: Vec<u32> = rows.map(|(row, _)| row).collect();
+        let kept = all.select(&rows);
         kept.check_groups()?;
-        Ok((features, kept))
+        Ok((self.features.select(&rows)?, kept))
     }
 }
 

@@ -66,8 +66,8 @@ impl Run for RemoteRun {
     }
 
     fn ask(&self, question: Question, model: Option<&Model>) -> Result<Answer, TrainError> {
-        self.channel
-            .with_recovery(model, || self.channel.ask(Instruction::Question(question.clone())))
+        let ask = || self.channel.ask(Instruction::Question(question.clone()));
+        self.channel.with_recovery(model, ask)
     }
 
     fn boost(&mut self, round: &Round<'_>) -> Result<Vec<Tree>, TrainError> {

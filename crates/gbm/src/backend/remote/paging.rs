@@ -46,7 +46,7 @@ struct Accesses(Vec<(Buffer, Access)>);
 impl Accesses {
     fn of(request: Option<&Request>, data: &ShardData) -> Self {
         let instructions = request.iter().flat_map(|request| &request.instructions);
-        Self(instructions.flat_map(|instruction| of_operation(instruction, data)).collect())
+        Self(instructions.flat_map(|instruction| of_instruction(instruction, data)).collect())
     }
 
     /// The access to a buffer that goes by any of these names.
@@ -64,7 +64,7 @@ impl Accesses {
     }
 }
 
-fn of_operation(instruction: &Instruction, data: &ShardData) -> Vec<(Buffer, Access)> {
+fn of_instruction(instruction: &Instruction, data: &ShardData) -> Vec<(Buffer, Access)> {
     let state = |access| vec![(Meta, Read), (Weights, access), (AllMargins, access)];
     match instruction {
         Instruction::Data(_) => vec![(Meta, Read)],
