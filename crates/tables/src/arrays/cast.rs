@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 use arrow_array::cast::AsArray;
-use arrow_array::types::*;
+use arrow_array::types::{
+    Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, DecimalType, Float16Type,
+};
 use arrow_array::{
     Array, ArrayRef, ArrowPrimitiveType, BinaryArray, BinaryViewArray, BooleanArray, Int64Array,
-    LargeBinaryArray, LargeStringArray, PrimitiveArray, StringArray, StringViewArray, make_array,
-    new_null_array,
+    LargeBinaryArray, LargeStringArray, StringArray, StringViewArray, make_array, new_null_array,
 };
+use arrow_buffer::{ArrowNativeType, Buffer};
+use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType, TimeUnit};
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 
@@ -18,6 +21,7 @@ use super::{Value, Values, per_second, select};
 use crate::error::quote;
 
 type Result<T> = std::result::Result<T, ArrowError>;
+type Half = <Float16Type as ArrowPrimitiveType>::Native;
 
 const SECOND: i128 = 1_000_000_000;
 const DAY: i128 = 86_400 * SECOND;
@@ -26,7 +30,6 @@ const DAY: i128 = 86_400 * SECOND;
 /// value that does not fit is an error. A time without a zone is taken as UTC.
 pub(crate) fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     use DataType::*;
-    use TimeUnit::{Microsecond, Millisecond, Nanosecond, Second};
     match (array.data_type(), to) {
         (from, to) if from == to => return Ok(array.clone()),
         (_, Dictionary(keys, values)) => return dictionary(array, keys, values),
@@ -36,7 +39,7 @@ pub(crate) fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         (Timestamp(from, _), Timestamp(unit, _)) if from == unit => return retyped(array, to),
         _ => {}
     }
-    let cast = Cast { values: Values::of(array), to };
+    let cast = Cast { array, values: Values::of(array), to };
     match *to {
         Utf8 => cast.collect::<StringArray, _>(within_2_gib(text)),
         LargeUtf8 => cast.collect::<LargeStringArray, _>(text),
@@ -46,43 +49,34 @@ pub(crate) fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         BinaryView => cast.collect::<BinaryViewArray, _>(bytes),
         Boolean => cast.collect::<BooleanArray, _>(boolean),
 
-        Int8 => cast.counts::<Int8Type>(integer),
-        Int16 => cast.counts::<Int16Type>(integer),
-        Int32 => cast.counts::<Int32Type>(integer),
-        Int64 => cast.counts::<Int64Type>(integer),
-        UInt8 => cast.counts::<UInt8Type>(integer),
-        UInt16 => cast.counts::<UInt16Type>(integer),
-        UInt32 => cast.counts::<UInt32Type>(integer),
-        UInt64 => cast.counts::<UInt64Type>(integer),
-        Float16 => cast.primitives::<Float16Type>(|value| {
-            double(value).map(<Float16Type as ArrowPrimitiveType>::Native::from_f64)
-        }),
-        Float32 => cast.primitives::<Float32Type>(|value| Some(double(value)? as f32)),
-        Float64 => cast.primitives::<Float64Type>(double),
+        Int8 => cast.counts::<i8>(&integer),
+        Int16 => cast.counts::<i16>(&integer),
+        Int32 => cast.counts::<i32>(&integer),
+        Int64 => cast.counts::<i64>(&integer),
+        UInt8 => cast.counts::<u8>(&integer),
+        UInt16 => cast.counts::<u16>(&integer),
+        UInt32 => cast.counts::<u32>(&integer),
+        UInt64 => cast.counts::<u64>(&integer),
+        Float16 => cast.numbers(&|value| double(value).map(Half::from_f64)),
+        Float32 => cast.numbers(&|value| Some(double(value)? as f32)),
+        Float64 => cast.numbers(&double),
         Decimal32(precision, scale) => cast.decimals::<Decimal32Type>(precision, scale),
         Decimal64(precision, scale) => cast.decimals::<Decimal64Type>(precision, scale),
         Decimal128(precision, scale) => cast.decimals::<Decimal128Type>(precision, scale),
         Decimal256(precision, scale) => cast.decimals::<Decimal256Type>(precision, scale),
 
-        Date32 => cast.counts::<Date32Type>(|value| Some(instant(value)?.div_euclid(DAY))),
-        Date64 => cast.ticks::<Date64Type>(instant, Millisecond),
-        Timestamp(Second, _) => cast.ticks::<TimestampSecondType>(instant, Second),
-        Timestamp(Millisecond, _) => cast.ticks::<TimestampMillisecondType>(instant, Millisecond),
-        Timestamp(Microsecond, _) => cast.ticks::<TimestampMicrosecondType>(instant, Microsecond),
-        Timestamp(Nanosecond, _) => cast.ticks::<TimestampNanosecondType>(instant, Nanosecond),
-        Time32(Second) => cast.ticks::<Time32SecondType>(time_of_day, Second),
-        Time32(Millisecond) => cast.ticks::<Time32MillisecondType>(time_of_day, Millisecond),
-        Time64(Microsecond) => cast.ticks::<Time64MicrosecondType>(time_of_day, Microsecond),
-        Time64(Nanosecond) => cast.ticks::<Time64NanosecondType>(time_of_day, Nanosecond),
-        Duration(Second) => cast.ticks::<DurationSecondType>(duration, Second),
-        Duration(Millisecond) => cast.ticks::<DurationMillisecondType>(duration, Millisecond),
-        Duration(Microsecond) => cast.ticks::<DurationMicrosecondType>(duration, Microsecond),
-        Duration(Nanosecond) => cast.ticks::<DurationNanosecondType>(duration, Nanosecond),
+        Date32 => cast.counts::<i32>(&|value| Some(instant(value)?.div_euclid(DAY))),
+        Date64 => cast.ticks::<i64>(instant, TimeUnit::Millisecond),
+        Timestamp(unit, _) => cast.ticks::<i64>(instant, unit),
+        Time32(unit) => cast.ticks::<i32>(time_of_day, unit),
+        Time64(unit) => cast.ticks::<i64>(time_of_day, unit),
+        Duration(unit) => cast.ticks::<i64>(duration, unit),
         _ => Err(ArrowError::CastError(format!("{} cannot become {to}", array.data_type()))),
     }
 }
 
 struct Cast<'a> {
+    array: &'a dyn Array,
     values: Values<'a>,
     to: &'a DataType,
 }
@@ -104,26 +98,38 @@ impl<'a> Cast<'a> {
         ArrowError::CastError(format!("{value} does not fit the type {}", self.to))
     }
 
-    fn primitives<T: ArrowPrimitiveType>(
+    /// `N` is how the target type stores a value.
+    fn numbers<N: ArrowNativeType>(
         &self,
-        convert: impl Fn(Value<'a>) -> Option<T::Native>,
+        convert: &dyn Fn(Value<'a>) -> Option<N>,
     ) -> Result<ArrayRef> {
-        retyped(&self.collect::<PrimitiveArray<T>, _>(convert)?, self.to)
+        let mut numbers = vec![N::default(); self.array.len()];
+        for (number, value) in numbers.iter_mut().zip(self.values.iter()) {
+            if !matches!(value, Value::Null) {
+                *number = convert(value).ok_or_else(|| self.refusal(value))?;
+            }
+        }
+        self.holding(Buffer::from_vec(numbers))
     }
 
-    fn counts<T: ArrowPrimitiveType<Native: TryFrom<i128>>>(
-        &self,
-        count: impl Fn(Value<'a>) -> Option<i128>,
-    ) -> Result<ArrayRef> {
-        self.primitives::<T>(|value| count(value)?.try_into().ok())
+    fn holding(&self, numbers: Buffer) -> Result<ArrayRef> {
+        let data = ArrayData::builder(self.to.clone()).len(self.array.len()).add_buffer(numbers);
+        Ok(make_array(data.nulls(self.array.logical_nulls()).build()?))
     }
 
-    fn ticks<T: ArrowPrimitiveType<Native: TryFrom<i128>>>(
+    fn counts<N: ArrowNativeType + TryFrom<i128>>(
+        &self,
+        count: &dyn Fn(Value<'a>) -> Option<i128>,
+    ) -> Result<ArrayRef> {
+        self.numbers::<N>(&|value| count(value)?.try_into().ok())
+    }
+
+    fn ticks<N: ArrowNativeType + TryFrom<i128>>(
         &self,
         nanos: fn(Value<'a>) -> Option<i128>,
         unit: TimeUnit,
     ) -> Result<ArrayRef> {
-        self.counts::<T>(|value| Some(nanos(value)? / tick(unit)))
+        self.counts::<N>(&|value| Some(nanos(value)? / tick(unit)))
     }
 
     fn decimals<T: DecimalType<Native: std::str::FromStr>>(
@@ -131,14 +137,14 @@ impl<'a> Cast<'a> {
         precision: u8,
         scale: i8,
     ) -> Result<ArrayRef> {
-        self.primitives::<T>(|value| {
+        self.numbers(&|value| {
             let digits = scaled(&text(value)?, scale)?.parse().ok()?;
             T::is_valid_decimal_precision(digits, precision).then_some(digits)
         })
     }
 }
 
-/// The same buffers under a type that differs in its zone, precision or scale.
+/// The same buffers under a type that differs only in its zone.
 fn retyped(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
     Ok(make_array(array.to_data().into_builder().data_type(to.clone()).build()?))
 }
