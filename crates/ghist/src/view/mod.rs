@@ -131,6 +131,7 @@ impl<'a> Features<'a> {
     }
 
     /// The number of features, dense and sparse.
+    #[inline]
     pub fn width(&self) -> usize {
         self.dense.len() + self.sparse.map_or(0, |sparse| sparse.width)
     }

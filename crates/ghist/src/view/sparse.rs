@@ -47,6 +47,7 @@ impl<'a> Csr<'a> {
         self.offsets.len() - 1
     }
 
+    #[inline]
     pub(super) fn get(&self, row: usize, column: usize) -> Option<f64> {
         let entries = self.entries(row);
         let found = self.indices[entries.clone()].binary_search(&column.try_into().ok()?).ok()?;
