@@ -12,7 +12,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyDict;
-use tallyboost::{Batches, Dataset, Files, ReadOptions};
+use tallyboost::{Dataset, Files, ReadOptions};
 
 use crate::borrow::{Borrowed, buffer, stream};
 use crate::errors::{DataError, ParameterError, raise};
@@ -234,7 +234,8 @@ impl PyTable {
     fn head(py: Python<'_>, path: PathBuf, reading: &Bound<'_, PyDict>) -> PyResult<Self> {
         let options = reading::options(reading)?;
         let table = worker::run(py, 1, move |_| {
-            Files::new(path, &options)?.batches(1)?.next().expect("there is always a first batch")
+            let mut batches = Files::new(path, &options)?.reader()?.batches(1);
+            Ok(batches.next().expect("there is always a first batch")?)
         })?;
         Ok(Self(Arc::new(Dataset::new(table))))
     }

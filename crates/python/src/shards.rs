@@ -67,23 +67,25 @@ impl Batches for PythonBatches {
         }
     }
 
-    fn batches(
+    fn replay(
         &self,
         rows: usize,
-    ) -> Result<Box<dyn Iterator<Item = Result<tallyboost::Table>> + '_>> {
+        visit: &mut dyn FnMut(tallyboost::Table) -> Result<()>,
+    ) -> Result<()> {
         match self {
             // The empty call fails after Ctrl-C.
             Self::Files(files, slot) => {
-                Ok(Box::new(files.batches(rows)?.map(|table| slot.ask(|_| Ok(())).and(table))))
+                files.replay(rows, &mut |table| slot.ask(|_| Ok(())).and_then(|()| visit(table)))
             }
             Self::Tables(_, start, slot) => {
                 let start = Arc::clone(start);
                 let tables =
                     Arc::new(slot.ask(move |py| Ok(start.bind(py).call0()?.try_iter()?.unbind()))?);
-                Ok(Box::new(std::iter::from_fn(move || {
+                let next = || {
                     let tables = Arc::clone(&tables);
                     slot.ask(move |py| next_table(tables.bind(py).clone())).transpose()
-                })))
+                };
+                std::iter::from_fn(next).try_for_each(|table| visit(table?))
             }
         }
     }

@@ -103,8 +103,8 @@ fn rows_that_change_between_passes_are_an_error() {
         fn name(&self) -> String {
             "growing".into()
         }
-        fn batches(&self, _: usize) -> Result<Box<dyn Iterator<Item = Result<Table>> + '_>> {
-            Ok(Box::new([Ok(table(0..self.0.fetch_add(10, Ordering::Relaxed)))].into_iter()))
+        fn replay(&self, _: usize, visit: &mut dyn FnMut(Table) -> Result<()>) -> Result<()> {
+            visit(table(0..self.0.fetch_add(10, Ordering::Relaxed)))
         }
     }
     let outcome =

@@ -55,9 +55,9 @@ impl Batches for File {
         "d.csv".into()
     }
 
-    fn batches(&self, _: usize) -> Result<Box<dyn Iterator<Item = Result<Table>> + '_>> {
+    fn replay(&self, _: usize, visit: &mut dyn FnMut(Table) -> Result<()>) -> Result<()> {
         self.0.fetch_add(1, Relaxed);
-        Ok(Box::new(reader(0..240).batches(70).map(|batch| Ok(batch?))))
+        reader(0..240).batches(70).try_for_each(|batch| visit(batch?))
     }
 }
 

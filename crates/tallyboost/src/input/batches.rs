@@ -14,12 +14,12 @@ pub trait Batches: Send + Sync {
     /// What stands for it in messages.
     fn name(&self) -> String;
 
-    /// Starts from the first of the same tables each time, in the same order. They should have at most `rows`
+    /// Passes the same tables to `visit` each time, in the same order. They should have at most `rows`
     /// rows, or they are cut up. Unless they come from a [`Reader`], each query lies whole in one.
     ///
     /// # Errors
-    /// If the source cannot be opened.
-    fn batches(&self, rows: usize) -> Result<Box<dyn Iterator<Item = Result<Table>> + '_>>;
+    /// If the source or `visit` fails.
+    fn replay(&self, rows: usize, visit: &mut dyn FnMut(Table) -> Result<()>) -> Result<()>;
 }
 
 impl std::fmt::Debug for dyn Batches {
@@ -33,8 +33,8 @@ impl Batches for Table {
         Table::name(self).into()
     }
 
-    fn batches(&self, _: usize) -> Result<Box<dyn Iterator<Item = Result<Table>> + '_>> {
-        Ok(Box::new(std::iter::once(Ok(self.clone()))))
+    fn replay(&self, _: usize, visit: &mut dyn FnMut(Table) -> Result<()>) -> Result<()> {
+        visit(self.clone())
     }
 }
 
@@ -64,6 +64,17 @@ impl Files {
         );
         Ok(Self { path: path.into(), folder, options: options.clone() })
     }
+
+    /// A reader at the first row.
+    ///
+    /// # Errors
+    /// If the file cannot be opened.
+    pub fn reader(&self) -> Result<Reader> {
+        Ok(match &self.folder {
+            Some(folder) => folder.reader(&self.options)?,
+            None => Reader::open(&self.path, &self.options)?,
+        })
+    }
 }
 
 impl Batches for Files {
@@ -71,12 +82,8 @@ impl Batches for Files {
         self.path.display().to_string()
     }
 
-    fn batches(&self, rows: usize) -> Result<Box<dyn Iterator<Item = Result<Table>> + '_>> {
-        let reader = match &self.folder {
-            Some(folder) => folder.reader(&self.options)?,
-            None => Reader::open(&self.path, &self.options)?,
-        };
-        Ok(Box::new(reader.batches(rows).map(|batch| Ok(batch?))))
+    fn replay(&self, rows: usize, visit: &mut dyn FnMut(Table) -> Result<()>) -> Result<()> {
+        self.reader()?.batches(rows).try_for_each(|batch| visit(batch?))
     }
 }
 
@@ -89,8 +96,7 @@ pub(crate) fn recut(
 ) -> Result<()> {
     // The last query of a file's batch, which the next may go on with.
     let mut held: Option<Table> = None;
-    for table in source.batches(rows)? {
-        let mut table = table?;
+    source.replay(rows, &mut |mut table| {
         if let Some(earlier) = held.take() {
             match earlier.name() == table.name() {
                 true => table = earlier.followed_by(table)?,
@@ -99,8 +105,7 @@ pub(crate) fn recut(
         }
         let (all, from_file) = (table.rows(), table.format().is_some());
         if all == 0 || (all <= rows && (roles.group.is_none() || !from_file)) {
-            visit(table)?;
-            continue;
+            return visit(table);
         }
         let queries = group_column(&table, roles)?.map(|column| column.text()).transpose()?;
         let starts_query = |&row: &usize| queries.as_ref().is_none_or(|it| it[row - 1] != it[row]);
@@ -119,6 +124,7 @@ pub(crate) fn recut(
             visit(part(start..end)?)?;
             start = end;
         }
-    }
+        Ok(())
+    })?;
     held.map_or(Ok(()), visit)
 }

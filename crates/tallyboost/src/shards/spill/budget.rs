@@ -74,13 +74,19 @@ impl Budget {
         let before = resident()?;
         let mut budget =
             Self { limit: limit as f64, storage: storage.clone(), held: before, ..Self::default() };
-        let mut batches = source.batches(FEWEST_ROWS as usize)?;
-        let first = batches.find(|table| !table.as_ref().is_ok_and(|table| table.rows() == 0));
-        if let Some(table) = first.transpose()? {
+        let replayed = source.replay(FEWEST_ROWS as usize, &mut |table| {
+            if table.rows() == 0 {
+                return Ok(());
+            }
             budget.note_table(&table);
             // A Parquet column's later pages may be larger than its first.
             let factor = if table.format() == Some(Format::Parquet) { 4.0 / 3.0 } else { 1.0 };
             budget.held += factor * (resident()? - before);
+            // One batch is enough, and only an error ends a replay.
+            Err(Error::Interrupted)
+        });
+        if budget.size.rows == 0.0 {
+            replayed?;
         }
         budget.size.rows = 0.0;
         budget.start = plan.start.as_ref().map_or(0, |model| Tree::bytes_of(model.trees())) as f64;
@@ -142,8 +148,12 @@ impl Budget {
             None => recipe.holdout.map_or(0, share),
         };
         for set in storage.validation.iter().filter(|_| rankings > 0 || storage.has_own_metric) {
-            let sizes = set.batches(self.batch_rows())?.map(|table| Ok(table?.rows()));
-            scored = scored.max(sizes.sum::<Result<_>>()?);
+            let mut rows = 0;
+            set.replay(self.batch_rows(), &mut |table| {
+                rows += table.rows();
+                Ok(())
+            })?;
+            scored = scored.max(rows);
         }
         // The rounds of a model that is continued are scored several at a time.
         let done = plan.start.as_ref().map_or(0, |model| model.rounds());
