@@ -130,12 +130,15 @@ pub(super) struct Sizing {
     has_time_limit: bool,
     has_holdout: bool,
     splits_rows: bool,
+    /// The share of the rows that each run is sure to leave out.
+    held_out: f64,
 }
 
 impl Sizing {
     pub fn new(plan: &TrainingPlan, workload: Workload, rows: usize) -> Self {
         let TrainingPlan { recipe, params, .. } = plan;
         let searches = plan.asks_for_search(rows);
+        let even_folds = recipe.folds.as_ref().filter(|folds| folds.column().is_none());
         Self {
             params: params.clone(),
             workload,
@@ -143,6 +146,7 @@ impl Sizing {
             has_weights: recipe.columns.weight.is_some() || params.weighs_classes(),
             has_time_limit: recipe.time_limit.is_some(),
             has_holdout: recipe.holdout.is_some(),
+            held_out: even_folds.map_or(0.0, |folds| 1.0 / folds.count as f64),
             splits_rows: searches
                 || workload.runs > 1
                 || recipe.holdout.or(recipe.calibrate).is_some(),
@@ -218,7 +222,8 @@ impl Sizing {
         let fewest_rows = (min_child_weight / hessian).max(min_child_samples as f64).max(1.0);
         // Few features have only so many combinations of bins.
         let by_bins = (size.cells / size.features).max(2.0).powi(size.features.min(64.0) as i32);
-        (size.rows / fewest_rows).min(by_bins).min(by_depth).min(by_count).max(1.0)
+        let by_rows = size.rows * (1.0 - self.held_out) / fewest_rows;
+        by_rows.min(by_bins).min(by_depth).min(by_count).max(1.0)
     }
 
     fn model(&self, size: &DataSize) -> ModelDemand {
