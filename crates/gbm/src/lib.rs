@@ -47,8 +47,8 @@ pub use explain::{ExplainError, ExplainOptions};
 pub use file::{FileError, replace_file};
 pub use metrics::{Measure, Metric, MetricError, MetricSummary, Scored, Task, most_likely_class};
 pub use model::{
-    Calibration, Derived, Importance, LinearLeaf, Model, ModelError, Monotonicity, Node, Roles,
-    Rule, Side, Statistics, Target, Transform, Tree,
+    Calendar, CalendarPart, Calibration, Derivation, Derived, Importance, LinearLeaf, Lookup,
+    Model, ModelError, Monotonicity, Node, Roles, Rule, Side, Statistics, Target, Transform, Tree,
 };
 pub use objective::{
     Alias, Batch, ByOutput, Description, FirstRound, ForeignObjective, Hessians, Intercept,

@@ -7,8 +7,8 @@ use super::real::Real;
 use super::stored::{self, StoredModel};
 use super::{FileError, damaged};
 use crate::{
-    Calibration, Derived, LinearLeaf, Model, ModelError, Node, Roles, Rule, Statistics, Target,
-    Tree,
+    Calendar, Calibration, Derivation, Derived, LinearLeaf, Model, ModelError, Node, Roles, Rule,
+    Statistics, Target, Tree,
 };
 
 /// A list whose items are made as they are written, so that saving holds no second copy of the trees.
@@ -98,9 +98,8 @@ impl TryFrom<StoredModel> for Model {
         model.set_roles(Roles { weight, offset, exposure, group, needs_offset });
         model.set_parameters(optional.parameters);
         model.metadata_mut().extend(optional.metadata);
-        for stored::Derived::Lookup { name, inputs, entries, default } in derived {
-            let entries = entries.into_iter().map(|(key, value)| (key, value.0));
-            model.push_derived(Derived::new(name, inputs, entries, default.0)?)?;
+        for feature in derived {
+            model.push_derived(restore_derived(feature)?)?;
         }
         restore_ensemble(&mut model, ensemble, optional.statistics, optional.numbers)?;
         if let Some(seen) = optional.seen {
@@ -175,11 +174,34 @@ fn restore_ensemble(
 }
 
 fn store_derived(derived: &Derived) -> stored::Derived {
-    stored::Derived::Lookup {
-        name: derived.name().to_owned(),
-        inputs: derived.inputs().to_vec(),
-        entries: derived.entries().map(|(key, value)| (key.to_vec(), Real(value))).collect(),
-        default: Real(derived.default_value()),
+    let (name, inputs) = (derived.name().to_owned(), derived.inputs().to_vec());
+    let lookup = match derived.derivation() {
+        Derivation::Lookup(lookup) => lookup,
+        Derivation::Calendar(calendar) => {
+            let Calendar { part, offsets } = calendar.clone();
+            return stored::Derived::Calendar { name, input: inputs[0], part, offsets };
+        }
+    };
+    let entries = lookup.entries().map(|(key, value)| (key.to_vec(), Real(value))).collect();
+    let default = Real(lookup.default_value());
+    match lookup.unknown_code() {
+        Derived::MISSING => stored::Derived::Lookup { name, inputs, entries, default },
+        _ => stored::Derived::LookupWithUnknown { name, inputs, entries, default },
+    }
+}
+
+fn restore_derived(derived: stored::Derived) -> Result<Derived, ModelError> {
+    let floats = |entries: Vec<(_, Real)>| entries.into_iter().map(|(key, value)| (key, value.0));
+    match derived {
+        stored::Derived::Lookup { name, inputs, entries, default } => {
+            Derived::new(name, inputs, floats(entries), default.0)
+        }
+        stored::Derived::LookupWithUnknown { name, inputs, entries, default } => {
+            Derived::new(name, inputs, floats(entries), default.0).map(Derived::telling_unknown)
+        }
+        stored::Derived::Calendar { name, input, part, offsets } => {
+            Derived::calendar(name, input, Calendar { part, offsets })
+        }
     }
 }
 

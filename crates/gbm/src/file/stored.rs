@@ -8,7 +8,7 @@ use ghist::{Absent, Kind, Notation};
 use serde::{Deserialize, Serialize};
 
 use super::real::Real;
-use crate::{Side, Transform};
+use crate::{CalendarPart, Side, Transform};
 
 /// For writing, the rounds `R` and the statistics `S` are lists that convert one tree at a time.
 pub(super) struct StoredModel<R = Vec<Vec<Tree>>, S = Vec<Statistics>> {
@@ -101,7 +101,25 @@ pub(super) struct OutputSection {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(super) enum Derived {
-    Lookup { name: String, inputs: Vec<u32>, entries: Vec<(Vec<u32>, Real)>, default: Real },
+    Lookup {
+        name: String,
+        inputs: Vec<u32>,
+        entries: Vec<(Vec<u32>, Real)>,
+        default: Real,
+    },
+    /// A lookup in which unknown values have a code of their own.
+    LookupWithUnknown {
+        name: String,
+        inputs: Vec<u32>,
+        entries: Vec<(Vec<u32>, Real)>,
+        default: Real,
+    },
+    Calendar {
+        name: String,
+        input: u32,
+        part: CalendarPart,
+        offsets: Vec<(i64, i32)>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

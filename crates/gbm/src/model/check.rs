@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use ghist::{Categories, Kind, Schema};
 
-use super::{Derived, Model, ModelError, Target, Tree};
+use super::{Derivation, Derived, Model, ModelError, Target, Tree};
 
 pub(super) fn schema(schema: &Schema) -> Result<(), ModelError> {
     if let Some(name) = first_repeat(schema.fields.iter().map(|field| &field.name)) {
@@ -33,8 +33,19 @@ pub(super) fn target(target: &Target, outputs: usize) -> Result<(), ModelError> 
 pub(super) fn derived(derived: &Derived, model: &Model) -> Result<(), ModelError> {
     for (i, &input) in derived.inputs().iter().enumerate() {
         feature_exists(input, model.schema.fields.len())?;
-        let codes = derived.entries().map(|(key, _)| key[i]);
-        codes_exist(model, input, codes.filter(|&code| code != Derived::MISSING).max())?;
+        match derived.derivation() {
+            Derivation::Lookup(lookup) => {
+                let is_value =
+                    |code: &u32| ![Derived::MISSING, lookup.unknown_code()].contains(code);
+                let codes = lookup.entries().map(|(key, _)| key[i]).filter(is_value);
+                codes_exist(model, input, codes.max())?;
+            }
+            Derivation::Calendar(_) if model.schema.fields[input as usize].kind == Kind::Time => {}
+            Derivation::Calendar(_) => {
+                let name = derived.name().into();
+                return Err(ModelError::Derived { name, problem: "needs an input of times" });
+            }
+        }
     }
     Ok(())
 }

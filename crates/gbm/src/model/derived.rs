@@ -1,23 +1,43 @@
-//! Features that a model looks up from the categories of a row.
+//! Features that a model computes from those of a row.
 
 use std::collections::BTreeMap;
 
-use super::ModelError;
+use super::{Calendar, ModelError, known_code};
 
-/// A numeric feature looked up by the codes of one or more categorical features, such as a target
-/// statistic or a count for a pair of columns. The model computes it; callers never supply it.
-#[derive(Clone, Debug)]
+/// A numeric feature that the model computes, and callers never supply. It is either looked up by the
+/// codes of categorical features, as a target statistic is, or it is a part of a time's calendar.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Derived {
     name: String,
     inputs: Vec<u32>,
+    derivation: Derivation,
+}
+
+/// How a [`Derived`] feature follows from its inputs.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Derivation {
+    /// From the codes of categorical features.
+    Lookup(Lookup),
+    /// From one feature of times.
+    Calendar(Calendar),
+}
+
+/// A table whose keys hold one code per input.
+#[derive(Clone, Debug)]
+pub struct Lookup {
     /// Ascending by key.
     table: Vec<(Vec<u32>, f64)>,
     default: f64,
+    unknown: u32,
 }
 
 impl Derived {
-    /// The code that stands in a key for a missing or unknown value.
+    /// The code that stands in a key for a missing value, and for an unknown one too unless the
+    /// feature [tells them apart](Derived::telling_unknown).
     pub const MISSING: u32 = u32::MAX;
+    /// The code for an unknown value, if it does.
+    pub const UNKNOWN: u32 = u32::MAX - 1;
 
     /// A feature whose keys hold one code per input. A key without an entry gives `default`. Any of
     /// the values may be NaN, which makes the feature missing.
@@ -48,7 +68,34 @@ impl Derived {
                 return Err(ModelError::Derived { name, problem: "has the same key twice" });
             }
         }
-        Ok(Self { name, inputs, table: table.into_iter().collect(), default: canonical(default) })
+        let (table, default) = (table.into_iter().collect(), canonical(default));
+        let lookup = Lookup { table, default, unknown: Self::MISSING };
+        Ok(Self { name, inputs, derivation: Derivation::Lookup(lookup) })
+    }
+
+    /// This lookup, with [`Derived::UNKNOWN`] as the code of unknown values.
+    #[must_use]
+    pub fn telling_unknown(mut self) -> Self {
+        if let Derivation::Lookup(lookup) = &mut self.derivation {
+            lookup.unknown = Self::UNKNOWN;
+        }
+        self
+    }
+
+    /// A part of the calendar of the times in the feature `input`.
+    ///
+    /// # Errors
+    /// If the calendar's offsets do not ascend.
+    pub fn calendar(
+        name: impl Into<String>,
+        input: u32,
+        calendar: Calendar,
+    ) -> Result<Self, ModelError> {
+        let name = name.into();
+        if !calendar.offsets.is_sorted_by(|a, b| a.0 < b.0) {
+            return Err(ModelError::Derived { name, problem: "has offsets that do not ascend" });
+        }
+        Ok(Self { name, inputs: vec![input], derivation: Derivation::Calendar(calendar) })
     }
 
     /// The name under which trees show the feature.
@@ -56,11 +103,31 @@ impl Derived {
         &self.name
     }
 
-    /// The positions in the schema of the features that form the key.
+    /// The positions in the schema of the features that it follows from.
     pub fn inputs(&self) -> &[u32] {
         &self.inputs
     }
 
+    /// How it follows from them.
+    pub fn derivation(&self) -> &Derivation {
+        &self.derivation
+    }
+
+    /// The feature's value for a row, given each input's value and number of categories.
+    #[inline]
+    pub(crate) fn compute(&self, input: impl Fn(u32) -> (f64, u32)) -> f64 {
+        match &self.derivation {
+            Derivation::Calendar(calendar) => calendar.value(input(self.inputs[0]).0),
+            Derivation::Lookup(lookup) => lookup.find(self.inputs.iter().map(|&feature| {
+                let (value, categories) = input(feature);
+                let other = if value.is_nan() { Self::MISSING } else { lookup.unknown };
+                known_code(value, categories).unwrap_or(other)
+            })),
+        }
+    }
+}
+
+impl Lookup {
     /// The keys, ascending, with their values.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = (&[u32], f64)> {
         self.table.iter().map(|(key, value)| (key.as_slice(), *value))
@@ -71,13 +138,17 @@ impl Derived {
         self.default
     }
 
-    /// The feature's value for a row with these codes.
-    pub fn value(&self, key: &[u32]) -> f64 {
-        self.look_up(key.iter().copied())
+    /// The code that stands in a key for an unknown value: [`Derived::MISSING`] or [`Derived::UNKNOWN`].
+    pub fn unknown_code(&self) -> u32 {
+        self.unknown
     }
 
-    /// As [`Derived::value`], for a key that need not be stored anywhere.
-    pub(crate) fn look_up(&self, key: impl Iterator<Item = u32> + Clone) -> f64 {
+    /// The value for a row with these codes.
+    pub fn value(&self, key: &[u32]) -> f64 {
+        self.find(key.iter().copied())
+    }
+
+    fn find(&self, key: impl Iterator<Item = u32> + Clone) -> f64 {
         // A table that lists every code of one input holds each at its own position.
         let guess = key.clone().next().and_then(|code| self.table.get(code as usize));
         if let Some((_, value)) = guess.filter(|entry| entry.0.iter().copied().eq(key.clone())) {
@@ -88,12 +159,11 @@ impl Derived {
     }
 }
 
-/// Values compare by their bits, so that a feature that holds NaN equals itself.
-impl PartialEq for Derived {
+/// Values compare by their bits, so that a table that holds NaN equals itself.
+impl PartialEq for Lookup {
     fn eq(&self, other: &Self) -> bool {
         let bits = |(key, value): (_, f64)| (key, value.to_bits());
-        (&self.name, &self.inputs) == (&other.name, &other.inputs)
-            && self.default.to_bits() == other.default.to_bits()
+        (self.default.to_bits(), self.unknown) == (other.default.to_bits(), other.unknown)
             && self.entries().map(bits).eq(other.entries().map(bits))
     }
 }

@@ -1,6 +1,7 @@
 //! The ensemble. Every way to make or change one checks its input, so scoring cannot fail on it.
 
 mod cache;
+mod calendar;
 mod calibration;
 mod check;
 mod columns;
@@ -24,9 +25,10 @@ use ghist::{Categories, Kind, Schema, Seen};
 
 pub use self::tree::Tree;
 use cache::Cache;
+pub use calendar::{Calendar, CalendarPart};
 pub use calibration::Calibration;
 pub use columns::{Roles, Target};
-pub use derived::Derived;
+pub use derived::{Derivation, Derived, Lookup};
 pub use error::ModelError;
 pub(crate) use flat::Flat;
 pub use importance::Importance;
@@ -110,7 +112,7 @@ impl Model {
     /// Appends a derived feature, and returns the number by which trees refer to it.
     ///
     /// # Errors
-    /// If an input is not a categorical feature of the schema, or a key holds a code that it lacks.
+    /// If an input is not a feature of the schema of the right kind, or a key holds a code that it lacks.
     pub fn push_derived(&mut self, feature: Derived) -> Result<u32, ModelError> {
         check::derived(&feature, self)?;
         self.derived.push(feature);

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use ghist::Features;
 
 use super::walk::LANES;
-use crate::model::known_code;
 use crate::{Derived, Model, Tree};
 
 /// The most rows that are scored at a time: enough to repay bringing a large tree into the cache.
@@ -131,9 +130,7 @@ impl<'a> RowBlock<'a> {
 
     fn derive(&mut self, feature: u32, derived: &Derived, rows: usize) {
         for row in 0..rows {
-            let code = |&input: &u32| known_code(self.value(input, row), self.categories(input));
-            let key = derived.inputs().iter().map(|f| code(f).unwrap_or(Derived::MISSING));
-            let value = derived.look_up(key);
+            let value = derived.compute(|input| (self.value(input, row), self.categories(input)));
             self.values[self.layout.slots[feature as usize].start + row] = value;
         }
     }

@@ -6,7 +6,7 @@ use ghist::{Categories, Notation};
 
 use super::walk::{LANES, add_leaf};
 use super::{PredictError, PredictOptions};
-use crate::model::{Flat, PackedNode, known_code};
+use crate::model::{Flat, PackedNode};
 use crate::{Derived, Model, Tree};
 
 /// The features that are worked out once and kept on the stack. Later ones are read at each use.
@@ -149,8 +149,7 @@ impl Model {
     ) {
         let categories = |feature| self.categories(feature).map_or(0, |all| all.len() as u32);
         let derive = |derived: &Derived, input: &dyn Fn(usize) -> f64| {
-            let code = |&f: &u32| known_code(input(f as usize), categories(f));
-            derived.look_up(derived.inputs().iter().map(|f| code(f).unwrap_or(Derived::MISSING)))
+            derived.compute(|feature| (input(feature as usize), categories(feature)))
         };
         let width = self.schema().fields.len();
         let all = width + self.derived().len();

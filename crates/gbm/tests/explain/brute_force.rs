@@ -12,7 +12,8 @@ type Game = Vec<[f64; OUTPUTS]>;
 
 fn side(model: &Model, feature: usize, rule: &Rule, row: &[f64]) -> Side {
     let code = (0..CATEGORIES).find(|&code| f64::from(code) == row[4].floor());
-    let derived = model.derived()[0].value(&[code.unwrap_or(Derived::MISSING)]);
+    let gbm::Derivation::Lookup(lookup) = model.derived()[0].derivation() else { unreachable!() };
+    let derived = lookup.value(&[code.unwrap_or(Derived::MISSING)]);
     let value = row.get(feature).copied().unwrap_or(derived);
     match *rule {
         Rule::Numeric { threshold, missing, zero_is_missing } => {

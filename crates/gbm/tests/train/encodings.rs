@@ -62,7 +62,8 @@ fn an_effect_is_a_rate_and_not_a_count() {
     let data = Data::new(1, x, y).categorical(0, 6).offset(|row| exposure(row).ln());
     let model = data.fit("objective=poisson category_encoding=statistics rounds=1");
     let effect = model.derived().iter().find(|it| it.name() == "effect(f0)").unwrap();
-    let of = |code| effect.entries().find(|(key, _)| key == &[code]).unwrap().1;
+    let gbm::Derivation::Lookup(lookup) = effect.derivation() else { unreachable!() };
+    let of = |code| lookup.entries().find(|(key, _)| key == &[code]).unwrap().1;
     assert!(of(1) > 0.7, "{}", of(1));
     assert_abs_diff_eq!(of(0), of(2), epsilon = 0.01);
 }

@@ -1,7 +1,7 @@
 //! Rewrites a model's trees in the terms that every format has: one output per tree, and no derived
 //! features.
 
-use gbm::{Derived, Model, Node, Rule, Side, Statistics, Tree};
+use gbm::{Derivation, Derived, Model, Node, Rule, Side, Statistics, Tree};
 use ghist::Categories;
 
 use super::{Obstacle, numbers};
@@ -201,8 +201,11 @@ fn plain_tree(
 
 /// A split on a value looked up from one column is a categorical split on that column.
 fn split_on_input(model: &Model, derived: &Derived, rule: &Rule) -> Result<(u32, Rule), Obstacle> {
-    let (&[input], &Rule::Numeric { threshold, missing, zero_is_missing }) =
-        (derived.inputs(), rule)
+    let (
+        &[input],
+        Derivation::Lookup(lookup),
+        &Rule::Numeric { threshold, missing, zero_is_missing },
+    ) = (derived.inputs(), derived.derivation(), rule)
     else {
         return Err(Obstacle(format!(
             "{:?}, a feature derived from several columns \
@@ -210,11 +213,11 @@ fn split_on_input(model: &Model, derived: &Derived, rule: &Rule) -> Result<(u32,
             derived.name()
         )));
     };
-    let side = |code| match derived.value(&[code]) {
+    let side = |code| match lookup.value(&[code]) {
         value if value.is_nan() || (zero_is_missing && value.abs() <= Rule::ZERO_BAND) => missing,
         value => Side::left_if(value <= threshold),
     };
     let codes = (0..categories(model, input as usize) as u32).filter(|&c| side(c) == Side::Left);
-    let missing = side(Derived::MISSING);
-    Ok((input, Rule::Categorical { codes: codes.collect(), missing, unknown: missing }))
+    let (missing, unknown) = (side(Derived::MISSING), side(lookup.unknown_code()));
+    Ok((input, Rule::Categorical { codes: codes.collect(), missing, unknown }))
 }
