@@ -9,6 +9,7 @@ use ghist::Notation;
 use serde::{Deserialize, Serialize};
 
 use super::levels::ID_ROWS;
+use super::zones::ZoneEvidence;
 use crate::cells::Cell;
 use crate::origin::FileInfo;
 use crate::parse::amount::Amount;
@@ -30,6 +31,7 @@ pub(crate) struct ContentCounts {
     times: u64,
     /// Those of the times that have a zone.
     zoned: u64,
+    zone: ZoneEvidence,
     /// Months, quarters and weeks.
     periods: u64,
     /// Whether any number could not be a month, as `06.2016` could.
@@ -126,6 +128,9 @@ impl ContentCounts {
             })?;
             pieces.iter().for_each(|(counts, _)| total.merge(counts));
         }
+        if let (DataType::Timestamp(_, Some(name)), 1..) = (column.data_type(), total.times) {
+            total.zone.add_name(name);
+        }
         Ok(total)
     }
 
@@ -158,6 +163,7 @@ impl ContentCounts {
             self.add_boolean(bit);
         } else if let Some(reading) = time::parse(text, source.options.date_order.is_some()) {
             self.add_time(reading);
+            self.zone.add_text(reading, source.options.date_order);
         } else if time::duration(text).is_some() {
             self.numbers += 1;
         } else if let Some(amount) = scratch.parser.amount(text) {
@@ -224,6 +230,7 @@ impl ContentCounts {
         self.amounts.merge(&other.amounts);
         self.times += other.times;
         self.zoned += other.zoned;
+        self.zone.merge(&other.zone);
         self.periods += other.periods;
         self.has_no_month |= other.has_no_month;
         self.booleans += other.booleans;
@@ -279,6 +286,11 @@ impl ContentCounts {
             (_, Some(unit)) if self.amounts.prevail(self.numbers) => Notation::Unit(unit.clone()),
             _ => Notation::Plain,
         }
+    }
+
+    /// As [`Census::utc_offsets`](super::Census::utc_offsets).
+    pub fn utc_offsets(&self) -> Vec<(i64, i32)> {
+        if self.notation() == Notation::Zoned { self.zone.offsets() } else { Vec::new() }
     }
 
     /// The least and greatest value, if all are integers and floats do not hold every one between them.

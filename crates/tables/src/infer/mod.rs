@@ -7,6 +7,7 @@ mod extent;
 mod large;
 pub(crate) mod levels;
 mod profile;
+mod zones;
 
 use ghist::{Field, Kind, Notation, Schema};
 use messages::{Opt, message};
@@ -239,6 +240,29 @@ impl Census {
         let values = vec![KeptValues::Unneeded; self.features.len()];
         let is_needed = self.features.iter().any(Feature::needs_values);
         (!is_needed).then(|| Levels { census: self.clone(), values })
+    }
+
+    /// The time zone of a feature of times: ascending seconds since 1970, each with the seconds that the
+    /// zone is ahead of UTC from then on. It is empty for UTC, for times without a zone, and for any
+    /// other column.
+    ///
+    /// A typed column has its own zone's changes from 1970 to 2100. Text with several offsets has those
+    /// of a zone that agrees with them. Other text has its commonest offset throughout.
+    ///
+    /// ```
+    /// use tables::{Census, Reader};
+    ///
+    /// let csv = "sold\n2024-03-31 01:59:00+01:00\n2024-03-31 03:00:00+02:00";
+    /// let table = Reader::new("sales", csv.as_bytes(), &Default::default())?.read_all()?;
+    /// let offsets = Census::of(&table, &Default::default())?.utc_offsets("sold");
+    /// // Summer time ends on 27 October.
+    /// assert!(offsets.contains(&(1_729_990_800, 3600)));
+    /// # Ok::<(), tables::Error>(())
+    /// ```
+    pub fn utc_offsets(&self, column: &str) -> Vec<(i64, i32)> {
+        let feature = self.features.iter().find(|feature| feature.name == column);
+        let times = feature.filter(|feature| feature.content() == Content::Time);
+        times.map_or_else(Vec::new, |feature| feature.counts.utc_offsets())
     }
 
     fn names(&self) -> Vec<&str> {

@@ -14,17 +14,23 @@ pub(crate) struct Moment {
     nanos: u32,
     /// Whether it was given with a zone or an offset, rather than taken as UTC.
     pub is_zoned: bool,
+    /// The minutes east of UTC that a text gave. As minutes, they fit in what would be padding.
+    east: i16,
 }
 
 impl Moment {
     pub fn from_ticks(ticks: i64, per_second: i64, is_zoned: bool) -> Self {
         let nanos = ticks.rem_euclid(per_second) * (1_000_000_000 / per_second);
-        Self { seconds: ticks.div_euclid(per_second), nanos: nanos as u32, is_zoned }
+        Self { seconds: ticks.div_euclid(per_second), nanos: nanos as u32, is_zoned, east: 0 }
     }
 
     /// This long after the day began.
     fn on(self, day: NaiveDate) -> Self {
         Self { seconds: day.and_time(NaiveTime::MIN).and_utc().timestamp() + self.seconds, ..self }
+    }
+
+    pub fn whole_seconds(self) -> i64 {
+        self.seconds
     }
 
     pub fn seconds(self) -> f64 {
@@ -71,12 +77,22 @@ impl ParsedTime {
     }
 
     pub fn is_zoned(self) -> bool {
+        self.under_any_order().is_none_or(|moment| moment.is_zoned)
+    }
+
+    /// The seconds east of UTC, if the text gave them.
+    pub fn offset(self) -> Option<i32> {
+        let moment = self.under_any_order().filter(|moment| moment.is_zoned)?;
+        Some(60 * i32::from(moment.east))
+    }
+
+    fn under_any_order(self) -> Option<Moment> {
         let orders = [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd];
-        orders.into_iter().find_map(|order| self.under(Some(order))).is_none_or(|it| it.is_zoned)
+        orders.into_iter().find_map(|order| self.under(Some(order)))
     }
 }
 
-const MIDNIGHT: Moment = Moment { seconds: 0, nanos: 0, is_zoned: false };
+const MIDNIGHT: Moment = Moment { seconds: 0, nanos: 0, is_zoned: false, east: 0 };
 
 /// Zone names that have one meaning in practice, with their hours east of UTC. CST, IST and BST have several.
 #[rustfmt::skip]
@@ -123,7 +139,8 @@ pub(crate) fn parse(text: &str, order_given: bool) -> Option<ParsedTime> {
     }
     match offset(zone) {
         Some(east) => {
-            on_day(Moment { seconds: time.seconds - i64::from(east), is_zoned: true, ..time })
+            let seconds = time.seconds - i64::from(east);
+            on_day(Moment { seconds, is_zoned: true, east: (east / 60) as i16, ..time })
         }
         None if !day.is_empty() && is_zone_name(zone) => {
             on_day(time).and(Some(ParsedTime::UnknownZone))
@@ -256,11 +273,11 @@ fn time_of_day(text: &str) -> Option<(Moment, &str)> {
         (time, rest) = NaiveTime::parse_and_remainder(text, format).ok()?;
     }
     let seconds = time.num_seconds_from_midnight().into();
-    Some((Moment { seconds, nanos: time.nanosecond(), is_zoned: false }, rest.trim_start()))
+    Some((Moment { seconds, nanos: time.nanosecond(), ..MIDNIGHT }, rest.trim_start()))
 }
 
 /// The seconds east of UTC. A name in brackets after an offset adds nothing to it.
-fn offset(zone: &str) -> Option<i32> {
+pub(crate) fn offset(zone: &str) -> Option<i32> {
     let zone = zone.split(['[', '(']).next().unwrap_or(zone).trim_end();
     if let Some((_, hours)) = ZONES.iter().find(|(name, _)| *name == zone) {
         return Some(hours * 3600);

@@ -20,6 +20,7 @@ mod rows;
 mod spellings;
 mod values;
 mod write;
+mod zones;
 
 use std::io::Cursor;
 

@@ -110,8 +110,11 @@ fn common(a: &DataType, b: &DataType) -> Option<DataType> {
             Dictionary(Int32.into(), common(values, plain)?.into())
         }
         (Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => LargeUtf8,
-        (Timestamp(a, zone), Timestamp(b, other)) if zone.is_some() == other.is_some() => {
-            Timestamp(*a.max(b), zone.as_ref().map(|_| "+00:00".into()))
+        (Timestamp(a, zone), Timestamp(b, other)) if zone == other => {
+            Timestamp(*a.max(b), zone.clone())
+        }
+        (Timestamp(a, Some(_)), Timestamp(b, Some(_))) => {
+            Timestamp(*a.max(b), Some("+00:00".into()))
         }
         (Duration(a), Duration(b)) => Duration(*a.max(b)),
         _ if a.is_integer() && b.is_integer() => Int64,
