@@ -48,7 +48,8 @@ pub use file::{FileError, replace_file};
 pub use metrics::{Measure, Metric, MetricError, MetricSummary, Scored, Task, most_likely_class};
 pub use model::{
     Calendar, CalendarPart, Calibration, Derivation, Derived, Importance, LinearLeaf, Lookup,
-    Model, ModelError, Monotonicity, Node, Roles, Rule, Side, Statistics, Target, Transform, Tree,
+    Model, ModelError, Monotonicity, NewValues, Node, Roles, Rule, Side, Statistics, Target,
+    Transform, Tree,
 };
 pub use objective::{
     Alias, Batch, ByOutput, Description, FirstRound, ForeignObjective, Hessians, Intercept,
@@ -56,8 +57,9 @@ pub use objective::{
 };
 #[cfg(feature = "train")]
 pub use params::{
-    CategoryEncoding, ClassWeight, GrowPolicy, Interactions, Monotones, ParamError, ParamKind,
-    Parameter, Params, Preset, Quantiles, Sampling, Settings, Ungrouped,
+    CategoryEncoding, ClassWeight, Fallback, Fallbacks, FeatureNames, GrowPolicy, Interactions,
+    Monotones, ParamError, ParamKind, Parameter, Params, Preset, Quantiles, Sampling, Settings,
+    Ungrouped, UnknownCategories,
 };
 pub use score::{PredictError, PredictOptions, Value};
 #[cfg(feature = "train")]

@@ -10,7 +10,7 @@ use std::ops::Range;
 use crate::{BinRecords, CutError, Cuts, FeatureCuts};
 
 /// A feature may be stored sparsely up to this density: a sparse entry costs about three dense ones.
-const MAX_SPARSE_DENSITY: f32 = 0.125;
+pub(crate) const MAX_SPARSE_DENSITY: f32 = 0.125;
 /// Sparse rows have a fixed cost per row, which fewer features than this do not repay.
 const MIN_SPARSE_FEATURES: usize = 32;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use messages::message;
 use pyo3::prelude::*;
 use tallyboost::{
-    Evaluation, Folds, Job, Metric, ObjectiveReason, Progress, Recipe, Score, StorageOptions,
+    Evaluation, Job, Metric, ObjectiveReason, Progress, Recipe, Score, StorageOptions,
 };
 
 use crate::data::PyTable;
@@ -59,6 +59,8 @@ impl JobConfig {
         columns.offset.clone_from(&self.offset);
         columns.exposure.clone_from(&self.exposure);
         columns.group.clone_from(&self.group);
+        columns.fold_by.clone_from(&self.fold_by);
+        columns.time_by.clone_from(&self.time_by);
         columns.drop.clone_from(&self.drop);
         columns.categorical.clone_from(&self.categorical);
         columns.numeric.clone_from(&self.numeric);
@@ -75,12 +77,7 @@ impl JobConfig {
         if let Some(task) = self.task.as_ref().filter(|_| !continues) {
             recipe.default_objective(task.parse()?)?;
         }
-        if let Some(count) = self.folds {
-            let folds = recipe.folds.insert(Folds::default());
-            folds.count = count;
-            folds.fold_by.clone_from(&self.fold_by);
-            folds.time_by.clone_from(&self.time_by);
-        }
+        recipe.folds = self.folds;
         Ok(recipe)
     }
 }

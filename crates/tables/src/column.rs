@@ -15,7 +15,7 @@ use crate::encode::{booleans, lookup::Lookup, lookup::Miss, numbers, times};
 use crate::error::list;
 use crate::infer::{census::ContentCounts, levels::ValueCounts};
 use crate::origin::{FileInfo, Origin};
-use crate::parse::{number::whole, time, words::boolean};
+use crate::parse::{number::whole, time, words::boolean, words::composed};
 use crate::{DateOrder, Decimal, Error, Location, Profile, Result};
 
 /// The most rows in one parallel task, which also bounds the temporary arrays of type conversions.
@@ -137,13 +137,17 @@ impl Column {
     /// # Errors
     /// If a value is missing.
     pub fn hashes(&self) -> Result<Vec<u64>> {
-        let hash = |label: String| {
-            let text = plain_spelling(&label).unwrap_or(label);
-            text.bytes().fold(0, |hash, byte| Draws::new(hash).bits(byte.into()))
-        };
         let labels = self.labels()?;
-        let hashes: Vec<_> = (0..labels.len()).filter_map(|i| labels.label(i)).map(hash).collect();
+        let hashes: Vec<_> =
+            (0..labels.len()).filter_map(|i| labels.label(i)).map(|it| hash(&it)).collect();
         Ok(self.codes(&labels)?.into_iter().map(|code| hashes[code as usize]).collect())
+    }
+
+    /// For each row, the hash that a category with its value as label has. Any value will do.
+    pub(crate) fn label_hashes(&self) -> Result<Vec<u64>> {
+        let of_cell =
+            |buffer: &mut String, cell: Cell<'_>| Ok(hash(&composed(cell.trimmed().spell(buffer))));
+        Ok(self.convert(of_cell)?.0)
     }
 
     /// The distinct values, of any number, sorted.
@@ -322,6 +326,16 @@ pub(crate) fn in_order<T: Send>(
     results: impl ParallelIterator<Item = Result<T>>,
 ) -> Result<Vec<T>> {
     results.collect::<Vec<_>>().into_iter().collect()
+}
+
+/// A hash of what a label means, whatever its spelling.
+pub(crate) fn hash(label: &str) -> u64 {
+    let plain = plain_spelling(label);
+    plain
+        .as_deref()
+        .unwrap_or(label)
+        .bytes()
+        .fold(0, |hash, byte| Draws::new(hash).bits(byte.into()))
 }
 
 /// The one spelling of a number, a truth value or a time.

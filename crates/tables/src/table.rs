@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::BooleanBuffer;
-use ghist::{Features, Schema, Seen};
+use ghist::{Features, Field, Schema, Seen};
 use messages::{Opt, message};
 use rayon::prelude::*;
 
 use crate::arrays;
-use crate::column::in_order;
+use crate::column::{hash, in_order};
 use crate::encode::sparse::{Matching, Sparse};
 use crate::error::quote;
 use crate::frame::TableBuilder;
@@ -276,6 +276,28 @@ impl Table {
         by_position: Option<&[Seen]>,
     ) -> Result<(Encoded, Warnings)> {
         Encoded::new(self, schema, by_position.map_or(Matching::Names, Matching::Positions))
+    }
+
+    /// For each row, a hash of its value in a categorical feature, or 0 if that is missing. `codes` are
+    /// the rows' own, as [`Table::encode`] gave them. Unlike those, a hash does not depend on which other
+    /// categories there are.
+    ///
+    /// # Errors
+    /// If the table lacks the feature.
+    pub fn category_hashes(&self, field: &Field, codes: &[f64]) -> Result<Vec<u64>> {
+        let labels = field.kind.categories().into_iter();
+        let labels = labels.flat_map(|all| (0..all.len()).filter_map(|code| all.label(code)));
+        let known: Vec<_> = labels.map(|label| hash(&label)).collect();
+        let unknown = match &self.matrix {
+            _ if !codes.contains(&Encoded::UNKNOWN) => Vec::new(),
+            Some(matrix) => matrix.named(&self.origin, &field.name)?.label_hashes()?,
+            None => self.column(&field.name)?.label_hashes()?,
+        };
+        let of_row = |(row, &code): (usize, &f64)| match code {
+            Encoded::UNKNOWN => unknown.get(row),
+            _ => known.get(code as usize).filter(|_| !code.is_nan()),
+        };
+        Ok(codes.iter().enumerate().map(|it| of_row(it).copied().unwrap_or(0)).collect())
     }
 
     /// The position of the one column that each name means. Different names get different columns.

@@ -58,7 +58,7 @@ pub use job::cv::{CrossValidation, FoldScores};
 pub use job::dataset::Dataset;
 pub use job::train::{Kept, Progress, Trained};
 pub use prepare::reason::ObjectiveReason;
-pub use recipe::{ColumnSpec, Folds, Recipe};
+pub use recipe::{ColumnSpec, Recipe};
 pub use report::Report;
 pub use runtime::allocator::Allocator;
 pub use runtime::interrupt::Interrupt;

@@ -22,6 +22,12 @@ pub enum Warning {
     NoBagging,
     /// The model to continue had this `setting`, but the rows that it set aside cannot be told among these.
     NoneAside { setting: &'static str },
+    /// `column` names the rows, and is ignored.
+    IdLeftOut { column: String, is_text: bool },
+    /// The rows that are set aside are the latest in `column`, which the user did not name.
+    LatestAside { column: String },
+    /// Training was to stop early, but every validation set holds training rows.
+    NothingToStopOn,
     /// The time limit changed the model.
     TimeLimit,
 }
@@ -54,6 +60,23 @@ impl ToMessage for Warning {
                 "the model's {setting} is not kept, because the rows that it set aside cannot be \
                  told among these; if it has seen none of them, pass {}",
                 Opt::NewRows
+            ),
+            Self::IdLeftOut { column, is_text } => message!(
+                "column {column:?} is left out, as it looks like an ID, which does not help on new \
+                 rows; {} keeps it, and {} saves reading it",
+                if *is_text { Opt::Categorical } else { Opt::Numeric }.with(column),
+                Opt::Drop.with(column)
+            ),
+            Self::LatestAside { column } => message!(
+                "the rows that are set aside are the latest in {column:?}; to say so pass {}, and to \
+                 draw them at random {}",
+                Opt::TimeBy.with(column),
+                Opt::TimeBy.with("")
+            ),
+            Self::NothingToStopOn => message!(
+                "training does not stop early, since every validation set holds training rows; give \
+                 one that it has not seen, or pass {}",
+                Opt::Holdout.with(0.2)
             ),
             Self::TimeLimit => message!(
                 "the time limit cut training short, so this run is not reproducible; to get the same \

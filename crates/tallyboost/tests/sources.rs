@@ -7,9 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use tallyboost::gbm::{Batch, Loss, Measure, MetricError, Scored, TrainError};
 use tallyboost::shards::{Cluster, Reply, Request, Worker};
-use tallyboost::{
-    Batches, Error, Folds, Job, Model, Reader, Recipe, Result, StorageOptions, Table,
-};
+use tallyboost::{Batches, Error, Job, Model, Reader, Recipe, Result, StorageOptions, Table};
 
 /// Uneven partitions of 240 rows, which cut no query.
 const PARTITIONS: [Range<usize>; 4] = [0..12, 12..12, 12..150, 150..240];
@@ -175,11 +173,10 @@ fn cross_validation_gives_the_same_scores() {
         ("target='flag'; group='query'; metric='ndcg@3'", Some("site"), None),
         ("target='y'; metric='mae'", None, Some("time")),
     ] {
-        let (mut recipe, mut folds) = (recipe(lines), Folds::default());
-        folds.count = 3;
-        folds.fold_by = fold_by.map(String::from);
-        folds.time_by = time_by.map(String::from);
-        recipe.folds = Some(folds);
+        let mut recipe = recipe(lines);
+        recipe.columns.fold_by = fold_by.map(String::from);
+        recipe.columns.time_by = time_by.map(String::from);
+        recipe.folds = Some(3);
         let validate = |source: Source| {
             let mut job = source(&recipe, None).unwrap();
             job.add_measure(Arc::new(InOrder));

@@ -61,6 +61,12 @@ pub struct GrowParams {
     pub interactions: Vec<Vec<usize>>,
     /// Whether a feature in none of those groups is never used, if there are any.
     pub grouped_only: bool,
+    /// Features that are never split on.
+    pub ignored: Vec<usize>,
+    /// Per feature, whether the values that a node has no rows of go to a side that is drawn by the
+    /// sides' covers. Summed over many trees, they then get the average of the others. If not, as beyond
+    /// the list, they go with the missing values, or else to the heavier side.
+    pub averages_unseen: Vec<bool>,
     /// The share of the features that a tree may use.
     pub colsample_bytree: f64,
     /// The share of the tree's features that a level may use.
@@ -95,6 +101,8 @@ impl Default for GrowParams {
             monotone: Vec::new(),
             interactions: Vec::new(),
             grouped_only: false,
+            ignored: Vec::new(),
+            averages_unseen: Vec::new(),
             colsample_bytree: 1.0,
             colsample_bylevel: 1.0,
             colsample_bynode: 1.0,

@@ -40,6 +40,12 @@ pub struct RecipeArgs {
     /// The column that names each row's query, for ranking
     #[arg(long, value_name = "COL")]
     group: Option<String>,
+    /// A column whose rows no fold or hold-out may part, such as the customer, to do well on new ones
+    #[arg(long, value_name = "COL")]
+    fold_by: Option<String>,
+    /// A column of times or numbers; whatever is scored is later in it than what is trained on
+    #[arg(long, value_name = "COL", conflicts_with = "fold_by")]
+    time_by: Option<String>,
     /// A feature that may only raise (COL=+1) or only lower (COL=-1) the prediction (repeatable)
     #[arg(long, value_name = "COL=SIGN", conflicts_with = "monotone_constraints")]
     monotone: Vec<String>,
@@ -84,6 +90,10 @@ impl RecipeArgs {
             (&mut recipe.columns.group, &self.group),
         ] {
             *role = flag.clone().or(role.take());
+        }
+        if self.fold_by.is_some() || self.time_by.is_some() {
+            recipe.columns.fold_by.clone_from(&self.fold_by);
+            recipe.columns.time_by.clone_from(&self.time_by);
         }
         recipe.columns.categorical.retain(|name| !self.numeric.contains(name));
         recipe.columns.numeric.retain(|name| !self.categorical.contains(name));

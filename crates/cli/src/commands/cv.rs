@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
-use tallyboost::{CrossValidation, Folds, Job};
+use tallyboost::{CrossValidation, Job, Recipe};
 
 use crate::args::{JobFiles, ReadArgs, RecipeArgs, StorageArgs};
 use crate::progress::get_ready;
@@ -18,14 +18,8 @@ pub struct Args {
     /// The file to learn from, a folder of such files, or - for standard input
     data: PathBuf,
     /// The number of folds; classes are spread evenly over them
-    #[arg(long, value_name = "K", default_value_t = Folds::default().count)]
+    #[arg(long, value_name = "K", default_value_t = Recipe::FOLDS)]
     folds: usize,
-    /// Keep rows that share a value in this column in one fold; the column is not a feature
-    #[arg(long, value_name = "COL")]
-    fold_by: Option<String>,
-    /// Train each fold only on rows that come earlier in this column of times or numbers
-    #[arg(long, value_name = "COL", conflicts_with = "fold_by")]
-    time_by: Option<String>,
     #[command(flatten)]
     storage: StorageArgs,
     /// Print the scores as JSON, with the mean after every round
@@ -43,10 +37,7 @@ impl Args {
         // The folds take the place of the rows that a config file sets aside.
         recipe.holdout = None;
         recipe.calibrate = None;
-        let folds = recipe.folds.insert(Folds::default());
-        folds.count = self.folds;
-        folds.fold_by = self.fold_by;
-        folds.time_by = self.time_by;
+        recipe.folds = Some(self.folds);
         let files = JobFiles { training: &self.data, validation: &[], reading: &self.reading };
         let mut job = self.storage.job(&files, recipe, None)?;
         let mut watch = get_ready(console, &mut job, 0)?;

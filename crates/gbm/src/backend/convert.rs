@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use ghist::{Cuts, Schema};
+use ghist::{Cuts, Field, Schema};
 use tree::{GrowParams, Monotone, Policy};
 
 use crate::data::TrainError;
-use crate::model::{Derived, ModelError, Node, Rule, Side, Statistics, Tree};
+use crate::model::{CalendarPart, Derived, ModelError, Node, Rule, Side, Statistics, Tree};
 use crate::objective::Loss;
-use crate::params::{GrowPolicy, Params, Ungrouped};
+use crate::params::{GrowPolicy, Params, Ungrouped, UnknownCategories};
 
 pub(crate) fn grow_params(
     params: &Params,
     schema: &Schema,
+    derived: &[Derived],
     loss: &dyn Loss,
 ) -> Result<GrowParams, TrainError> {
     let limit = |limit: u32| (limit > 0).then_some(limit as usize);
@@ -62,11 +63,59 @@ pub(crate) fn grow_params(
         params.interaction_constraints.0.iter().map(|names| names.iter().map(feature).collect());
     grow.interactions = groups.collect::<Result<_, _>>()?;
     grow.grouped_only = params.ungrouped_features == Ungrouped::Unused;
+    grow.ignored = params.ignored(schema, derived)?;
+    if params.unknown_categories == UnknownCategories::Average {
+        grow.averages_unseen =
+            schema.fields.iter().map(|it| it.kind.categories().is_some()).collect();
+    }
+    allow_derived(&mut grow, derived, schema.fields.len());
     Ok(grow)
 }
 
-/// Lets each group of `grow` use the derived features of its own columns, which are numbered from `width`.
+impl Params {
+    /// The positions of the `ignored_features`, among those of `schema` and then the `derived` ones. No
+    /// tree uses the calendar of a time with a monotone constraint either.
+    ///
+    /// # Errors
+    /// If one is neither a feature nor a part of a feature's calendar.
+    pub fn ignored(&self, schema: &Schema, derived: &[Derived]) -> Result<Vec<usize>, TrainError> {
+        let (names, mut ignored) = (&self.ignored_features.0, Vec::new());
+        for name in names {
+            // Whether a calendar has some part depends on the rows.
+            let has_part =
+                |of: &Field| CalendarPart::ALL.iter().any(|part| part.of(&of.name) == *name);
+            match schema.position(name) {
+                Some(feature) => ignored.push(feature),
+                None if schema.fields.iter().any(has_part) => {}
+                None => {
+                    let (parameter, name) = ("ignored_features", name.into());
+                    return Err(TrainError::Name { parameter, name, expected: "a feature" });
+                }
+            }
+        }
+        let is_constrained = |&input: &u32| {
+            let field = schema.fields.get(input as usize);
+            field.is_some_and(|field| self.monotone_constraints.0.contains_key(&field.name))
+        };
+        for (feature, of) in (schema.fields.len()..).zip(derived) {
+            if names.iter().any(|name| name == of.name()) || of.inputs().iter().any(is_constrained)
+            {
+                ignored.push(feature);
+            }
+        }
+        Ok(ignored)
+    }
+}
+
+/// Lets `grow` treat derived features, which are numbered from `width`, as it does their columns: in
+/// groups, and as to unseen values.
 pub(crate) fn allow_derived(grow: &mut GrowParams, derived: &[Derived], width: usize) {
+    if !grow.averages_unseen.is_empty() {
+        for of in derived {
+            let first_input = grow.averages_unseen.get(of.inputs()[0] as usize);
+            grow.averages_unseen.push(first_input == Some(&true));
+        }
+    }
     for group in &mut grow.interactions {
         let within = |of: &Derived| of.inputs().iter().all(|&f| group.contains(&(f as usize)));
         let allowed: Vec<_> = (width..).zip(derived).filter(|(_, of)| within(of)).collect();
@@ -114,8 +163,10 @@ impl TreeConverter {
 
 fn rule(rule: &tree::Rule, cuts: &Cuts) -> Rule {
     let missing = Side::left_if(rule.missing_goes_left());
-    match rule.threshold(cuts) {
-        Some(threshold) => Rule::at_most(threshold, missing),
-        None => Rule::Categorical { codes: rule.codes(), missing, unknown: missing },
+    if let Some(threshold) = rule.threshold(cuts) {
+        return Rule::at_most(threshold, missing);
     }
+    let (mut codes, unknown_bin) = (rule.codes(), cuts.features()[rule.feature].unknown_bin());
+    codes.retain(|&code| code + 1 != u32::from(unknown_bin));
+    Rule::Categorical { codes, missing, unknown: Side::left_if(rule.goes_left(unknown_bin)) }
 }

@@ -39,6 +39,15 @@ pub enum DataQuestion {
     KeyCounts(KeyProbe),
 }
 
+impl DataQuestion {
+    pub(super) fn needs_bins(&self) -> bool {
+        match self {
+            Self::Summary(fold) => fold.as_ref().is_some_and(Fold::needs_bins),
+            Self::KeyCounts(probe) => probe.by.needs_bins(),
+        }
+    }
+}
+
 /// A change to a run's rows, between rounds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -49,7 +58,7 @@ pub enum Change {
     WeighClasses(Vec<f64>),
     /// Sets the margins to these intercepts plus the offsets.
     StartFrom(Vec<f64>),
-    /// Adds derived features to the bins.
+    /// Adds derived features to the bins, and takes out those that no tree is to use.
     Encode(Arc<TargetEncoding>),
     /// Takes these gradients for the next round, as the loss needs all rows at once.
     Supply(Arc<SuppliedGradients>),

@@ -12,7 +12,7 @@ use super::convert::{self, TreeConverter};
 use super::timings::{Stopwatch, Timings};
 use super::{OutputRows, Sampler, Step, TargetEncoding};
 use crate::data::{Purpose, TrainError};
-use crate::model::{Model, Tree};
+use crate::model::{Derived, Model, Tree};
 use crate::objective::Loss;
 use crate::params::{Params, Sampling};
 use crate::stats::quantile::quantiles;
@@ -190,11 +190,12 @@ impl Booster {
         params: &Params,
         loss: Arc<dyn Loss>,
         schema: &Schema,
+        derived: &[Derived],
         cuts: &Arc<Cuts>,
     ) -> Result<Self, TrainError> {
         Ok(Self {
             params: Arc::new(params.clone()),
-            grow_params: convert::grow_params(params, schema, &*loss)?,
+            grow_params: convert::grow_params(params, schema, derived, &*loss)?,
             converter: TreeConverter {
                 cuts: Arc::clone(cuts),
                 width: schema.fields.len(),
@@ -205,9 +206,10 @@ impl Booster {
         })
     }
 
-    /// Lets the trees use derived features too.
-    pub fn use_derived(&mut self, encoding: &TargetEncoding, model: &Model) {
-        convert::allow_derived(&mut self.grow_params, model.derived(), self.converter.width);
+    /// Lets the trees use the features that an encoding has `derived` too.
+    pub fn use_encoding(&mut self, encoding: &TargetEncoding, derived: &[Derived]) {
+        let first = self.converter.cuts.features().len();
+        convert::allow_derived(&mut self.grow_params, derived, first);
         self.converter.cuts = Arc::clone(&encoding.cuts);
     }
 }

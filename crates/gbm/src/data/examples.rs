@@ -50,7 +50,7 @@ impl<'a> Examples<'a> {
         self
     }
 
-    /// Gives each row the [key](super::SplitRows::keys) that folds by groups or time go by.
+    /// Gives each row the [key](super::SplitRows::keys) that folds go by.
     pub fn split_keys(mut self, keys: &[u64]) -> Self {
         self.meta.to_mut().split_keys = Some(keys.to_vec());
         self

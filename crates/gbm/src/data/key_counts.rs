@@ -12,7 +12,7 @@ const LEAST_DIVISION: usize = 16;
 /// One pass over the rows, which a [`Splitter`](super::Splitter) asks for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KeyProbe {
-    pub(super) by: SplitBy,
+    pub(crate) by: SplitBy,
     pub(super) seed: u64,
     /// The cells to look into, by their rising first keys. Each is `2^bits` keys wide.
     pub(super) cells: Vec<u128>,

@@ -73,7 +73,7 @@ impl MetaInfo {
     pub fn split_rows(&self, first_row: u64) -> SplitRows<'_> {
         let queries = self.groups.as_deref();
         let keys = self.split_keys.as_deref().unwrap_or_default();
-        SplitRows { first_row, rows: self.rows, labels: &self.labels, queries, keys }
+        SplitRows { first_row, rows: self.rows, labels: &self.labels, queries, keys, bins: None }
     }
 
     /// What a metric needs of the rows, with `width` predictions for each.

@@ -2,6 +2,7 @@
 
 mod error;
 mod examples;
+mod fold;
 mod key_counts;
 mod meta;
 mod shard;
@@ -9,10 +10,11 @@ mod splitter;
 
 pub use error::{Input, TrainError};
 pub use examples::Examples;
+pub use fold::{Fold, FoldRole};
 pub use key_counts::{KeyCounts, KeyProbe};
 pub use meta::MetaInfo;
 pub use shard::{DataSummary, Scope};
-pub use splitter::{Fold, FoldRole, SplitBy, SplitRows, Splitter};
+pub use splitter::{SplitBy, SplitRows, Splitter};
 pub(crate) use {error::ensure, examples::prepare, shard::ShardData};
 
 /// Rows per task in the lighter passes.

@@ -38,7 +38,7 @@ impl ShardData {
     }
 
     pub fn split_rows(&self) -> SplitRows<'_> {
-        self.meta.split_rows(self.first_row)
+        SplitRows { bins: Some(&self.index), ..self.meta.split_rows(self.first_row) }
     }
 
     pub fn summary(&self, fold: Option<&Fold>) -> DataSummary {
@@ -61,6 +61,8 @@ pub struct DataSummary {
     pub(crate) held_out: usize,
     pub(crate) weight: Box<Sum>,
     pub(crate) label_range: [f64; 2],
+    /// The least label above 0, or else infinity.
+    pub(crate) least_positive: f64,
     pub(crate) labels_per_row: usize,
     pub(crate) offsets_per_row: usize,
     pub(crate) has_groups: bool,
@@ -84,6 +86,9 @@ impl DataSummary {
             held_out: 0,
             weight,
             label_range: meta.labels.iter().copied().fold([f64::MAX, f64::MIN], widen),
+            least_positive: meta.labels.iter().fold(f64::INFINITY, |least, &label| {
+                if label > 0.0 { label.min(least) } else { least }
+            }),
             labels_per_row: meta.labels_per_row,
             offsets_per_row: meta.offsets_per_row,
             has_groups: meta.groups.is_some(),
@@ -96,6 +101,7 @@ impl DataSummary {
         self.held_out += other.held_out;
         self.weight.merge(&other.weight);
         self.label_range = other.label_range.into_iter().fold(self.label_range, widen);
+        self.least_positive = self.least_positive.min(other.least_positive);
         self.has_split_keys &= other.has_split_keys;
         let form = |of: &Self| (of.labels_per_row, of.offsets_per_row, of.has_groups);
         let problem = "the shards differ in their labels, offsets or groups per row";

@@ -5,8 +5,8 @@
 
 use std::cmp::Reverse;
 use std::ops::Range;
-use std::sync::Arc;
 
+use ghist::BinIndex;
 use serde::{Deserialize, Serialize};
 
 use super::{KeyCounts, KeyProbe, Purpose};
@@ -14,14 +14,32 @@ use super::{KeyCounts, KeyProbe, Purpose};
 /// What decides a row's part. A query always stays whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SplitBy {
-    /// Chance.
+    /// Chance: a hash of the row's [key](SplitRows::keys), or if there are none of its number.
     Rows,
-    /// Chance, with each class spread evenly, unless there are queries.
+    /// The same, with each class spread evenly, unless there are queries.
     Classes,
     /// Chance, with rows of equal [`SplitRows::keys`] together.
     Groups,
     /// The order of [`SplitRows::keys`]. A query has the time of its last row.
     Time,
+    /// That order, from the latest row back.
+    Recency,
+    /// As by groups, which are the categories of this feature.
+    Category(usize),
+    /// As by time, which is the bin of this feature.
+    Bin(usize),
+}
+
+impl SplitBy {
+    /// Whether a fold trains on the parts before the one that it holds out.
+    pub fn is_ordered(self) -> bool {
+        matches!(self, Self::Time | Self::Recency | Self::Bin(_))
+    }
+
+    /// Whether it reads the rows' [bins](SplitRows::bins).
+    pub fn needs_bins(self) -> bool {
+        matches!(self, Self::Category(_) | Self::Bin(_))
+    }
 }
 
 /// What a splitter needs to know of some consecutive rows.
@@ -35,31 +53,48 @@ pub struct SplitRows<'a> {
     pub labels: &'a [f64],
     /// Each row's query, if they have any.
     pub queries: Option<&'a [u32]>,
-    /// To split by groups or time: a hash of each row's group, or [`exact::ordered_bits`] of its time.
+    /// A hash of each row's content or group, or [`exact::ordered_bits`] of its time.
     pub keys: &'a [u64],
+    /// The rows' bins, to split by a feature.
+    pub bins: Option<&'a BinIndex>,
 }
 
 /// Rows that share a key: a query, or else one.
-pub(super) struct Unit {
-    rows: Range<usize>,
+pub(crate) struct Unit {
+    pub rows: Range<usize>,
     pub key: u128,
     /// What it counts for when parts are balanced.
     pub size: u64,
 }
 
 impl SplitRows<'_> {
-    pub(super) fn units(&self, by: SplitBy, seed: u64) -> impl Iterator<Item = Unit> {
+    pub(crate) fn units(&self, by: SplitBy, seed: u64) -> impl Iterator<Item = Unit> {
         let draws = Purpose::Splits.draws(seed);
+        let column = match by {
+            SplitBy::Category(feature) | SplitBy::Bin(feature) => {
+                self.bins.and_then(|bins| bins.column(feature))
+            }
+            _ => None,
+        };
+        let key_of = move |row: usize| match by.needs_bins() {
+            true => column.map_or(0, |bins| bins.bin(row as u32).into()),
+            false => self.keys[row],
+        };
         let unit_at = move |first: usize| {
             let length =
                 |ids: &[u32]| ids[first..].iter().take_while(|&&id| id == ids[first]).count();
             let rows = first..first + self.queries.map_or(1, length);
+            let keys = rows.clone().map(key_of);
             let (key, size) = match by {
-                SplitBy::Rows | SplitBy::Classes => (draws.bits(self.first_row + first as u64), 1),
-                SplitBy::Groups => (draws.bits(self.keys[first]), rows.len()),
-                SplitBy::Time => {
-                    (rows.clone().fold(0, |last, i| self.keys[i].max(last)), rows.len())
+                SplitBy::Rows | SplitBy::Classes if self.keys.is_empty() => {
+                    (draws.bits(self.first_row + first as u64), 1)
                 }
+                SplitBy::Rows | SplitBy::Classes => {
+                    (draws.bits(keys.fold(0, u64::wrapping_add)), 1)
+                }
+                SplitBy::Groups | SplitBy::Category(_) => (draws.bits(key_of(first)), rows.len()),
+                SplitBy::Time | SplitBy::Bin(_) => (keys.fold(0, u64::max), rows.len()),
+                SplitBy::Recency => (!keys.fold(0, u64::max), rows.len()),
             };
             let has_class = by == SplitBy::Classes && self.queries.is_none();
             let class = if has_class { self.labels[first] as u32 } else { 0 };
@@ -91,7 +126,7 @@ pub struct Splitter {
 
 impl Splitter {
     /// A part for each share, taken in turn from what is left of each class, and then one for the rest.
-    /// That keeps a row of every class.
+    /// That keeps a row of every class, unless equal keys take them all. By time, the latest rows go first.
     ///
     /// # Errors
     /// If `count` fails.
@@ -101,6 +136,7 @@ impl Splitter {
         seed: u64,
         count: impl FnMut(&KeyProbe) -> Result<KeyCounts, E>,
     ) -> Result<Self, E> {
+        let by = if by == SplitBy::Time { SplitBy::Recency } else { by };
         // Rounding running totals keeps many small classes from all rounding the same way.
         let mut totals = vec![(0, 0); shares.len()];
         Self::by_rank(by, seed, count, |mut left| {
@@ -118,7 +154,7 @@ impl Splitter {
         })
     }
 
-    /// Nearly equal parts for this many [`Fold`]s. The only row of a class is in none of them. By time,
+    /// Nearly equal parts for this many [`Fold`](super::Fold)s. The only row of a class is in none of them. By time,
     /// there is one more, and equal times share a part.
     ///
     /// # Errors
@@ -129,12 +165,12 @@ impl Splitter {
         seed: u64,
         mut count: impl FnMut(&KeyProbe) -> Result<KeyCounts, E>,
     ) -> Result<Self, E> {
-        if by == SplitBy::Groups {
+        if matches!(by, SplitBy::Groups | SplitBy::Category(_)) {
             let groups = count(&Self::first_probe(by, seed))?.cells;
             return Ok(Self { by, seed, ranges: balanced(groups, folds) });
         }
         // Dealing on from class to class evens out the remainders.
-        let parts = u64::from(folds.max(1)) + u64::from(by == SplitBy::Time);
+        let parts = u64::from(folds.max(1)) + u64::from(by.is_ordered());
         let mut dealt = 0;
         Self::by_rank(by, seed, count, |size| {
             if size == 1 {
@@ -154,6 +190,11 @@ impl Splitter {
             parts.resize(unit.rows.end, self.ranges[..range].last().map_or(0, |range| range.1));
         }
         parts
+    }
+
+    /// What it splits by.
+    pub fn by(&self) -> SplitBy {
+        self.by
     }
 
     fn first_probe(by: SplitBy, seed: u64) -> KeyProbe {
@@ -220,38 +261,4 @@ fn balanced(mut groups: Vec<(u128, u64)>, folds: u32) -> Vec<(u128, u32)> {
     }
     ranges.sort_unstable();
     ranges
-}
-
-/// One of a splitter's [folds](Splitter::folds).
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Fold {
-    /// The splitter.
-    pub splitter: Arc<Splitter>,
-    /// Which fold, from 0.
-    pub index: u32,
-}
-
-/// What a fold does with a row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FoldRole {
-    /// It is trained on.
-    Training,
-    /// It is scored.
-    HeldOut,
-    /// Neither, as it is later than the rows that are scored.
-    Unused,
-}
-
-impl Fold {
-    /// Each row's role. By time, a fold holds out a part and trains on those before it.
-    pub fn roles(&self, rows: &SplitRows<'_>) -> Vec<FoldRole> {
-        let by_time = self.splitter.by == SplitBy::Time;
-        let held_out = self.index + u32::from(by_time);
-        let role = |part| match part {
-            _ if part == held_out => FoldRole::HeldOut,
-            _ if part > held_out && by_time => FoldRole::Unused,
-            _ => FoldRole::Training,
-        };
-        self.splitter.parts(rows).into_iter().map(role).collect()
-    }
 }

@@ -31,7 +31,7 @@ impl CalendarPart {
 }
 
 /// One part of the Gregorian calendar, in some time zone.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Calendar {
     /// What it tells.
     pub part: CalendarPart,

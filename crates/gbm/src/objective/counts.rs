@@ -36,9 +36,9 @@ pub(super) const POISSON: Description = Description {
 
 /// A rare event has tiny Hessians, but needs no less evidence for that.
 fn poisson_unit(first: &FirstRound) -> f64 {
-    // Labels that sum to so little are rates, not counts of events.
-    let are_rates = first.hessian * (first.rows as f64) < 4.0 * first.weight;
-    if are_rates { first.hessian } else { first.hessian.max(0.25 * first.weight) }
+    // Rare events need no less evidence than common ones. The least label is one, in any unit.
+    let event = Some(first.least_positive_label).filter(|label| label.is_finite()).unwrap_or(1.0);
+    first.hessian.max(0.25 * first.weight * event)
 }
 
 /// `e^m - y·m`, with the factor `damping` on the Hessian.

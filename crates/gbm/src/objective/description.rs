@@ -96,6 +96,8 @@ pub struct FirstRound {
     pub weight: f64,
     /// The mean of their weighted Hessians.
     pub hessian: f64,
+    /// The least label above 0, or else infinity.
+    pub least_positive_label: f64,
     /// Whether nearly all values are absent, as with counts of words.
     pub is_sparse: bool,
 }

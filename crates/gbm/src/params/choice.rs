@@ -88,11 +88,22 @@ choices! {
 }
 
 choices! {
+    /// What a category gets that training did not have.
+    #[non_exhaustive]
+    UnknownCategories for "unknown_categories" {
+        /// What a missing value gets, as in LightGBM.
+        Missing = "missing",
+        /// What the rare categories get, and otherwise about the average of all.
+        Average = "average",
+    }
+}
+
+choices! {
     /// A set of values for whatever the user leaves unset.
     #[derive(Default)]
     #[non_exhaustive]
     Preset for "preset" {
-        /// The best model without tuning. The `tallyboost` crate searches for it, from `plain`'s values.
+        /// The best model without tuning. The `tallyboost` crate searches for it, from nearly `plain`'s values.
         #[default]
         Auto = "auto",
         /// The textbook algorithm: [`Params::default`].
@@ -122,7 +133,12 @@ impl Preset {
     /// The preset's value for every parameter.
     pub fn params(self) -> Params {
         match self {
-            Self::Auto | Self::Plain => Params::default(),
+            Self::Auto => Params {
+                unknown_categories: UnknownCategories::Average,
+                calendar: true,
+                ..Params::default()
+            },
+            Self::Plain => Params::default(),
             Self::Xgboost => Params {
                 learning_rate: 0.3,
                 max_cat_threshold: 64,

@@ -71,7 +71,7 @@ const PARAMETERS: &[(&str, Translation)] = &[
     ("enable_categorical use_label_encoder deterministic force_col_wise force_row_wise", Idle),
     ("feature_pre_filter subsample_for_bin bin_construct_sample_cnt histogram_pool_size", Idle),
     // What a model records beside its parameters, so that all of those can be given back.
-    ("imported_from rows_aside unsaved", Idle),
+    ("imported_from rows_aside rows_aside_by unsaved fallbacks_due", Idle),
     ("booster boosting_type boosting boost", Only(&["gbtree", "gbdt", "gbrt"])),
     ("tree_method", Only(&["hist", "auto"])),
     ("device device_type", Only(&["cpu"])),

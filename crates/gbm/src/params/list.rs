@@ -19,6 +19,25 @@ pub struct Monotones(pub BTreeMap<String, i8>);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Interactions(pub Vec<Vec<String>>);
 
+/// Names of features.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FeatureNames(pub Vec<String>);
+
+/// The trees for rows with new values. A row goes to the first whose column it is new in.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fallbacks(pub Vec<Fallback>);
+
+/// The trees for rows that have an unknown category in a column, or a time after all of training's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fallback {
+    /// The column.
+    pub column: String,
+    /// Names and values of the parameters in which they differ from the other trees.
+    #[serde(default)]
+    pub parameters: BTreeMap<String, String>,
+}
+
 /// Quantile levels, ascending and strictly between 0 and 1.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Quantiles(pub Vec<f64>);
@@ -66,6 +85,35 @@ impl Interactions {
             true => serde_json::from_str(text).ok(),
             false => Some(Self(items(text, ';').map(group).collect())),
         }
+    }
+}
+
+impl FeatureNames {
+    pub(super) const KIND: ParamKind =
+        ParamKind::List("feature names, such as a,b, or a JSON list");
+
+    fn parse(text: &str) -> Option<Self> {
+        match text.starts_with('[') {
+            true => serde_json::from_str(text).ok(),
+            false => Some(Self(items(text, ',').map(str::to_owned).collect())),
+        }
+    }
+}
+
+impl Fallbacks {
+    pub(super) const KIND: ParamKind = ParamKind::List(
+        "column names, such as date,shop, or a JSON list of objects with a column and its parameters",
+    );
+    /// Each makes every tree one split deeper.
+    const MAX: usize = 16;
+
+    fn parse(text: &str) -> Option<Self> {
+        let alike = |column| Fallback { column, parameters: BTreeMap::new() };
+        let all = match FeatureNames::parse(text) {
+            Some(columns) => Self(columns.0.into_iter().map(alike).collect()),
+            None => serde_json::from_str(text).ok()?,
+        };
+        (all.0.len() <= Self::MAX).then_some(all)
     }
 }
 
@@ -157,5 +205,7 @@ macro_rules! as_text {
 
 as_text!(Monotones for "monotone_constraints" in json);
 as_text!(Interactions for "interaction_constraints" in json);
+as_text!(FeatureNames for "ignored_features" in json);
+as_text!(Fallbacks for "fallbacks" in json);
 as_text!(Quantiles for "quantiles" in json);
 as_text!(ClassWeight for "class_weight");

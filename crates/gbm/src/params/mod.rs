@@ -9,9 +9,11 @@ mod objective;
 mod settings;
 mod table;
 
-pub use choice::{CategoryEncoding, GrowPolicy, Preset, Sampling, Ungrouped};
+pub use choice::{CategoryEncoding, GrowPolicy, Preset, Sampling, Ungrouped, UnknownCategories};
 pub use kind::ParamKind;
-pub use list::{ClassWeight, Interactions, Monotones, Quantiles};
+pub use list::{
+    ClassWeight, Fallback, Fallbacks, FeatureNames, Interactions, Monotones, Quantiles,
+};
 pub use settings::Settings;
 pub use table::Params;
 

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use super::foreign::{self, Translation};
 use super::objective::Spelling;
-use super::{GrowPolicy, ParamError, ParamKind, Parameter, Params, Preset, unknown};
+use super::{
+    CategoryEncoding, GrowPolicy, ParamError, ParamKind, Parameter, Params, Preset,
+    UnknownCategories, unknown,
+};
 use crate::objective::Objective;
 use metrics::Task;
 
@@ -164,8 +167,30 @@ impl Settings {
                 params.max_depth = 0;
             }
         }
+        if params.portable {
+            self.keep_portable(&mut params)?;
+        }
         params.validate()?;
         Ok(params)
+    }
+
+    /// Turns off what other libraries cannot hold, or refuses it if it was asked for.
+    fn keep_portable(&self, params: &mut Params) -> Result<(), ParamError> {
+        let beyond = [
+            ("calendar", params.calendar),
+            ("unknown_categories", params.unknown_categories == UnknownCategories::Average),
+            ("category_encoding", params.category_encoding == CategoryEncoding::Crosses),
+        ];
+        for (name, _) in beyond.into_iter().filter(|&(_, is_on)| is_on) {
+            if let Some(text) = self.chosen.get(name).or(self.inherited.get(name)) {
+                let advice = format!(
+                    "XGBoost and LightGBM cannot hold it as {text}; change that, or leave portable out"
+                );
+                return Err(ParamError::Refused { name: name.into(), advice });
+            }
+            params.set(name, &Parameter::named(name)?.default_text())?;
+        }
+        Ok(())
     }
 
     /// The objective, as far as it is known without the data.

@@ -1,8 +1,8 @@
 //! The one list of training parameters. A new parameter is one more entry.
 
 use super::{
-    CategoryEncoding, ClassWeight, GrowPolicy, Interactions, Monotones, ParamKind, Parameter,
-    Quantiles, Sampling, Ungrouped,
+    CategoryEncoding, ClassWeight, Fallbacks, FeatureNames, GrowPolicy, Interactions, Monotones,
+    ParamKind, Parameter, Quantiles, Sampling, Ungrouped, UnknownCategories,
 };
 use crate::objective::Objective;
 
@@ -13,6 +13,7 @@ macro_rules! parameters {
         /// The resolved training parameters. The default is the `plain` preset.
         ///
         /// They decide the model, and are saved in it. How a run uses the machine is not among them.
+        /// `calendar`, `fallbacks` and `portable` are for the `tallyboost` crate; a trainer only records them.
         ///
         /// ```
         /// let mut params = gbm::Params::default();
@@ -96,6 +97,16 @@ parameters! {
     interaction_constraints: Interactions = Interactions::default(), Interactions::KIND;
     /// Whether a feature in none of those groups stands alone on its paths, or is unused.
     ungrouped_features: Ungrouped = Ungrouped::Alone, ParamKind::Choice(Ungrouped::NAMES);
+    /// The features that no tree splits on.
+    ignored_features: FeatureNames = FeatureNames::default(), FeatureNames::KIND;
+    /// Whether trees also see the hour, weekday, day of the month and day of the year of each time.
+    calendar: bool = false, ParamKind::Flag;
+    /// The columns whose unknown categories or later times get trees of their own, grown without the column.
+    fallbacks: Fallbacks = Fallbacks::default(), Fallbacks::KIND;
+    /// Whether a category that training did not have scores as a missing value, or as the others do on average.
+    unknown_categories: UnknownCategories = UnknownCategories::Missing, ParamKind::Choice(UnknownCategories::NAMES);
+    /// Whether to keep to what XGBoost and LightGBM can hold: no calendar or crosses, and unknown categories as missing.
+    portable: bool = false, ParamKind::Flag;
     /// Whether trees see many categories as sets, codes, statistics of the label, or crosses of pairs too.
     category_encoding: CategoryEncoding = CategoryEncoding::Sets, ParamKind::Choice(CategoryEncoding::NAMES);
     /// How strongly splits on more than four categories are held back.

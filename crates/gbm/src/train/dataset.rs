@@ -4,23 +4,27 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ghist::{Cuts, Schema};
+use ghist::{CutError, Cuts, Features, Schema};
 
 use crate::backend::{Backend, DataQuestion, Memory};
 use crate::data::{DataSummary, Examples, Fold, KeyProbe, SplitBy, Splitter, TrainError, prepare};
-use crate::model::{Roles, Target};
+use crate::model::{Derived, Roles, Target};
+use crate::stats::categories::StatisticFolds;
 
 /// Rows that are checked and binned, on some [back end](crate::backend). Clones share them.
 #[derive(Clone)]
 pub struct Dataset {
     pub(super) backend: Arc<dyn Backend>,
     pub(super) schema: Schema,
+    /// The features that are binned after the schema's.
+    pub(super) derived: Vec<Derived>,
     pub(super) cuts: Arc<Cuts>,
     pub(super) max_bin: u32,
     pub(super) target: Target,
     pub(super) roles: Roles,
     pub(super) summary: DataSummary,
     pub(super) fold: Option<Fold>,
+    split_by: SplitBy,
     pub(super) binning_time: Duration,
 }
 
@@ -32,9 +36,24 @@ impl Dataset {
     /// If a label, weight or offset is not a finite number, a weight is negative, no row has any
     /// weight, or the shapes do not agree.
     pub fn new(schema: Schema, shards: &[Examples<'_>], max_bin: u32) -> Result<Self, TrainError> {
+        Self::with_cuts(schema, shards, max_bin, |schema, rows| {
+            Cuts::fit(schema, rows, max_bin as usize)
+        })
+    }
+
+    /// As [`Dataset::new`], with the cuts that `fit` finds for the rows whose weight is above 0.
+    ///
+    /// # Errors
+    /// As [`Dataset::new`], and if `fit` fails.
+    pub fn with_cuts(
+        schema: Schema,
+        shards: &[Examples<'_>],
+        max_bin: u32,
+        fit: impl FnOnce(&Schema, &[Features<'_>]) -> Result<Cuts, CutError>,
+    ) -> Result<Self, TrainError> {
         let (started, shards) = (Instant::now(), prepare(shards)?);
         let features: Vec<_> = shards.iter().map(|(features, _)| features.clone()).collect();
-        let cuts = Cuts::fit(&schema, &features, max_bin as usize)?;
+        let cuts = fit(&schema, &features)?;
         let dataset = Self::on(Arc::new(Memory::new(shards, &cuts)?), schema, cuts, max_bin)?;
         Ok(Self { binning_time: started.elapsed(), ..dataset })
     }
@@ -53,12 +72,14 @@ impl Dataset {
         Ok(Self {
             backend,
             schema,
+            derived: Vec::new(),
             cuts: Arc::new(cuts),
             max_bin,
             target: Target::default(),
             roles: Roles { needs_offset: summary.offsets_per_row > 0, ..Roles::default() },
             summary,
             fold: None,
+            split_by: SplitBy::Rows,
             binning_time: Duration::ZERO,
         })
     }
@@ -76,18 +97,49 @@ impl Dataset {
         Self { roles, ..self }
     }
 
+    /// Says how the features that the rows and cuts have after the schema's follow from those.
+    #[must_use]
+    pub fn with_derived(self, derived: Vec<Derived>) -> Self {
+        Self { derived, ..self }
+    }
+
+    /// Says which rows belong together. Category statistics then give no row the labels of those.
+    #[must_use]
+    pub fn split_by(self, split_by: SplitBy) -> Self {
+        Self { split_by, ..self }
+    }
+
     /// Divides the rows as [`Splitter::folds`] does.
     ///
     /// # Errors
     /// If the back end fails, or the rows lack the [keys](Examples::split_keys) to split by.
     pub fn folds(&self, count: u32, by: SplitBy, seed: u64) -> Result<Vec<Fold>, TrainError> {
-        if matches!(by, SplitBy::Groups | SplitBy::Time) && !self.summary.has_split_keys {
-            return Err(TrainError::Misuse("folds by groups or time need each row's key"));
-        }
+        let splitter = self.splitter(count, by, seed)?;
+        Ok((0..count).map(|index| Fold::new(Arc::clone(&splitter), index)).collect())
+    }
+
+    pub(super) fn statistic_folds(&self, seed: u64) -> Result<StatisticFolds, TrainError> {
+        let by = self.split_by;
+        self.check_keys(by)?;
+        Ok(match by.is_ordered() {
+            true => StatisticFolds::Periods(self.splitter(StatisticFolds::PERIODS, by, seed)?),
+            false => StatisticFolds::Hashed { by, seed },
+        })
+    }
+
+    fn splitter(&self, folds: u32, by: SplitBy, seed: u64) -> Result<Arc<Splitter>, TrainError> {
+        self.check_keys(by)?;
         let ask =
             |probe: &KeyProbe| self.backend.ask(DataQuestion::KeyCounts(probe.clone()))?.try_into();
-        let splitter = Arc::new(Splitter::folds(count, by, seed, ask)?);
-        Ok((0..count).map(|index| Fold { splitter: Arc::clone(&splitter), index }).collect())
+        Splitter::folds(folds, by, seed, ask).map(Arc::new)
+    }
+
+    fn check_keys(&self, by: SplitBy) -> Result<(), TrainError> {
+        let needs_keys = matches!(by, SplitBy::Groups | SplitBy::Time | SplitBy::Recency);
+        match needs_keys && !self.summary.has_split_keys {
+            true => Err(TrainError::Misuse("folds by groups or time need each row's key")),
+            false => Ok(()),
+        }
     }
 
     /// The same rows with the same cuts, of which only those that `fold` trains on shape the model. The
@@ -116,6 +168,11 @@ impl Dataset {
         &self.schema
     }
 
+    /// Those that are [derived](Dataset::with_derived) from them.
+    pub fn derived(&self) -> &[Derived] {
+        &self.derived
+    }
+
     /// The bins of each feature.
     pub fn cuts(&self) -> &Cuts {
         &self.cuts
@@ -129,6 +186,11 @@ impl Dataset {
     /// The sum of their weights.
     pub fn weight(&self) -> f64 {
         self.summary.weight.value()
+    }
+
+    /// The least of their labels that is above 0, or else infinity.
+    pub fn least_positive_label(&self) -> f64 {
+        self.summary.least_positive
     }
 
     /// The number of rows that it [holds out](Dataset::holding_out).

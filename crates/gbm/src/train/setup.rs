@@ -49,7 +49,8 @@ impl Trainer<'_> {
         is_built_in: bool,
     ) -> Result<Self, TrainError> {
         let outputs = checked_outputs(dataset, params, &*loss)?;
-        let booster = Booster::new(params, Arc::clone(&loss), &dataset.schema, &dataset.cuts)?;
+        let Dataset { schema, derived, cuts, .. } = dataset;
+        let booster = Booster::new(params, Arc::clone(&loss), schema, derived, cuts)?;
         let setup = RunSetup { params: Arc::clone(&booster.params), loss, is_built_in, outputs };
         let (mut run, loss) = (dataset.backend.start(setup)?, &*booster.loss);
 
@@ -85,7 +86,11 @@ impl Trainer<'_> {
             rows: dataset.rows(),
             outputs: self.model.outputs(),
             interactions: &self.booster.grow_params.interactions,
+            ignored: &self.booster.grow_params.ignored,
         };
+        if !inputs.changes_bins() {
+            return Ok(());
+        }
         let mut grids = Vec::new();
         if inputs.needs_gradients() {
             super::trainer::supply_gradients(&*self.booster.loss, &mut *self.run, None)?;
@@ -94,11 +99,12 @@ impl Trainer<'_> {
             grids = all.map_err(|_| TrainError::Diverged { round: 0 })?;
         }
         let ask = |probe| self.run.ask(Question::Categories(probe), None)?.try_into();
-        let Some(encoding) = inputs.fit(&grids, ask)? else { return Ok(()) };
-        for feature in encoding.derived() {
+        let encoding = inputs.fit(dataset.statistic_folds(inputs.params.seed)?, &grids, ask)?;
+        let derived = encoding.derived();
+        self.booster.use_encoding(&encoding, &derived);
+        for feature in derived {
             self.model.push_derived(feature)?;
         }
-        self.booster.use_derived(&encoding, &self.model);
         self.run.change(Change::Encode(Arc::new(encoding)))
     }
 }
@@ -133,6 +139,8 @@ fn checked_outputs(
     loss: &dyn Loss,
 ) -> Result<usize, TrainError> {
     params.validate()?;
+    let width = dataset.schema.fields.len() + dataset.derived.len();
+    ensure(width == dataset.cuts.features().len(), "the cuts are not those of the features")?;
     let (asked, binned) = (params.max_bin, dataset.max_bin);
     let problem = format_args!("max_bin is {asked}, but the data was binned with {binned}");
     ensure(asked == binned, problem)?;
@@ -161,7 +169,11 @@ fn empty_model(
     let mut model = Model::new(dataset.schema.clone(), loss.name(), intercepts, loss.transform())?;
     model.set_target(dataset.target.clone())?;
     model.set_roles(dataset.roles.clone());
-    model.set_seen(dataset.cuts.features().iter().map(|cuts| cuts.seen().clone()).collect());
+    let own_cuts = dataset.cuts.features().iter().take(dataset.schema.fields.len());
+    model.set_seen(own_cuts.map(|cuts| cuts.seen().clone()).collect());
+    for feature in &dataset.derived {
+        model.push_derived(feature.clone())?;
+    }
     let mut parameters = params.pairs();
     parameters.retain(|(name, text)| name != "objective" || *text == loss.name());
     model.set_parameters(parameters);

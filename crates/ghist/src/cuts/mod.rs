@@ -13,9 +13,11 @@ use serde::{Deserialize, Serialize};
 pub use probe::{Probe, ProbeCounts};
 pub use survey::Survey;
 
+use crate::layout::MAX_SPARSE_DENSITY;
 use crate::{Absent, Categories, Features, Layout, Schema, Seen};
 
-/// The bin of missing values and unknown categories, in every feature.
+/// The bin of missing values in every feature, and of unknown categories unless they have
+/// [their own](Cuts::with_unknown_bins).
 pub const MISSING_BIN: u16 = 0;
 
 /// Why cuts cannot be found or applied.
@@ -89,17 +91,39 @@ impl Cuts {
     }
 
     /// These cuts with those of `more` after them, for [`BinIndex::widened`](crate::BinIndex::widened).
-    /// The `retired` features keep their numbers, but get no place in a layout.
-    ///
-    /// # Panics
-    /// If a retired feature does not exist.
     #[must_use]
-    pub fn widened(&self, more: Self, retired: &[usize]) -> Self {
+    pub fn widened(&self, more: Self) -> Self {
         let mut all = Self { layout: OnceLock::new(), ..self.clone() };
-        retired.iter().for_each(|&feature| all.features[feature].varies = false);
         let dense = |cuts| FeatureCuts { density: 1.0, ..cuts };
         all.features.extend(more.features.into_iter().map(dense));
         all
+    }
+
+    /// These cuts, in which the `features` keep their numbers but get no place in a layout, as far as
+    /// they [can be retired](FeatureCuts::can_retire).
+    ///
+    /// # Panics
+    /// If one does not exist.
+    #[must_use]
+    pub fn retiring(mut self, features: &[usize]) -> Self {
+        for &feature in features {
+            let cuts = &mut self.features[feature];
+            cuts.varies &= !cuts.can_retire();
+        }
+        Self { layout: OnceLock::new(), ..self }
+    }
+
+    /// These cuts, with a last bin for the unknown values of each categorical feature that has room.
+    #[must_use]
+    pub fn with_unknown_bins(mut self) -> Self {
+        for feature in &mut self.features {
+            if let BinKind::Categories(count) = feature.bins
+                && count < u16::MAX
+            {
+                feature.bins = BinKind::CategoriesAndUnknown(count);
+            }
+        }
+        Self { layout: OnceLock::new(), ..self }
     }
 
     pub(crate) fn layout(&self) -> Result<Arc<Layout>, CutError> {
@@ -131,6 +155,12 @@ pub struct FeatureCuts {
 enum BinKind {
     Thresholds(#[serde(deserialize_with = "checked_thresholds")] Vec<f64>),
     Categories(u16),
+    CategoriesAndUnknown(#[serde(deserialize_with = "checked_count")] u16),
+}
+
+fn checked_count<'de, D: serde::Deserializer<'de>>(input: D) -> Result<u16, D::Error> {
+    let count = Some(u16::deserialize(input)?).filter(|&count| count < u16::MAX);
+    count.ok_or_else(|| serde::de::Error::custom("unknown categories need room for their bin"))
 }
 
 /// Keeps saved cuts from naming a bin that storage has no room for.
@@ -164,6 +194,7 @@ impl FeatureCuts {
         match &self.bins {
             BinKind::Thresholds(thresholds) => thresholds.len() + 2,
             BinKind::Categories(count) => usize::from(*count) + 1,
+            BinKind::CategoriesAndUnknown(count) => usize::from(*count) + 2,
         }
     }
 
@@ -172,8 +203,18 @@ impl FeatureCuts {
     pub fn thresholds(&self) -> Option<&[f64]> {
         match &self.bins {
             BinKind::Thresholds(thresholds) => Some(thresholds),
-            BinKind::Categories(_) => None,
+            BinKind::Categories(_) | BinKind::CategoriesAndUnknown(_) => None,
         }
+    }
+
+    /// The bin of a categorical feature's unknown values.
+    pub fn unknown_bin(&self) -> u16 {
+        if let BinKind::CategoriesAndUnknown(count) = self.bins { count + 1 } else { MISSING_BIN }
+    }
+
+    /// Whether it has a place in a layout, and is too dense to share its storage with others.
+    pub fn can_retire(&self) -> bool {
+        self.varies && self.density > MAX_SPARSE_DENSITY
     }
 
     /// The share of the fitted rows that a sparse matrix would hold, or 0 if they all have one bin.
@@ -188,9 +229,12 @@ impl FeatureCuts {
             BinKind::Thresholds(all) if !value.is_nan() => {
                 all.partition_point(|&threshold| threshold < value) as u16 + 1
             }
-            BinKind::Categories(count) if value >= 0.0 && (value as u16) < *count => {
+            BinKind::Categories(count) | BinKind::CategoriesAndUnknown(count)
+                if value >= 0.0 && (value as u16) < *count =>
+            {
                 value as u16 + 1
             }
+            BinKind::CategoriesAndUnknown(count) if !value.is_nan() => count + 1,
             _ => MISSING_BIN,
         }
     }

@@ -117,14 +117,13 @@ impl BinIndex {
         Self { rows: rows.len(), layout: Arc::clone(&self.layout), stores }
     }
 
-    /// A copy under [`Cuts::widened`], given one column of bins for each added feature.
+    /// A copy under [`Cuts::widened`] and [`Cuts::retiring`], given one column of bins for each added feature.
     ///
     /// # Errors
     /// As [`Layout::new`].
     ///
     /// # Panics
-    /// If the cuts were not widened from this index's, a sparse feature is retired, or a column does
-    /// not hold a byte for each row.
+    /// If the cuts were not widened from this index's, or a column does not hold a byte for each row.
     pub fn widened(&self, cuts: &Cuts, mut added: Vec<Vec<u8>>) -> Result<Self, CutError> {
         let (layout, width) = (cuts.layout()?, self.layout.features());
         assert!(added.iter().all(|bins| bins.len() == self.rows), "one bin per row");

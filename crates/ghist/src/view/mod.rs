@@ -125,6 +125,23 @@ impl<'a> Features<'a> {
         Ok(Self { rows: rows.len(), selection: Some(selection), ..self.clone() })
     }
 
+    /// The view that the rows were [selected](Features::select) from, or else this one.
+    #[must_use]
+    pub fn unselected(&self) -> Self {
+        let rows = self.dense.first().map(Column::len).or(self.sparse.as_ref().map(Csr::rows));
+        Self { rows: rows.unwrap_or(self.rows), selection: None, ..self.clone() }
+    }
+
+    /// This view with more dense columns, each with a value for every [unselected](Features::unselected) row.
+    ///
+    /// # Errors
+    /// As [`Features::new`].
+    pub fn widened(&self, more: impl IntoIterator<Item = Column<'a>>) -> Result<Self, ViewError> {
+        let dense = self.dense.iter().copied().chain(more).collect();
+        let all = Self::new(self.unselected().rows, dense, self.sparse)?;
+        Ok(Self { rows: self.rows, selection: self.selection.clone(), ..all })
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows

@@ -18,6 +18,10 @@ pub(super) fn read(
     if categories.len() > 1 << f32::MANTISSA_DIGITS {
         return Err(column.error(format!("{} categories are too many to encode", categories.len())));
     }
+    if categories.is_empty() {
+        // No tree can depend on a feature without categories.
+        return Ok((vec![f32::NAN; column.rows()], None));
+    }
     let lookup = Lookup::new(column, categories, notation);
     let (codes, pieces) = column.convert(|piece: &mut CodeCounts, cell| {
         match lookup.find(cell, &mut piece.buffer) {

@@ -121,8 +121,8 @@ pub fn evaluate(model: &Model, table: Table, options: &EvaluationOptions) -> Res
         schema: model.schema().clone(),
         target: model.target().clone(),
         roles: options.roles.as_ref().unwrap_or(model.roles()).clone(),
-        folds: None,
         by_position: by_position(model.target(), model.seen()).map(Vec::from),
+        ..InputSchema::default()
     };
     if table.format() == Some(Format::Libsvm) {
         input.roles.group = Some(Table::QID.into());

@@ -18,6 +18,8 @@ pub(super) struct WorkEstimate {
     /// The values that a row stores.
     values: f64,
     bins: f64,
+    /// The derived features that those include.
+    binned_derived: usize,
 }
 
 impl WorkEstimate {
@@ -26,18 +28,23 @@ impl WorkEstimate {
         // Only thin features are stored sparsely, at three times the cost per value.
         let values = varying().map(|cuts| (8.0 * cuts.density()).min(1.0)).sum();
         let bins = varying().map(|cuts| cuts.bins() as f64 + BINS_PER_FEATURE).sum();
-        Self { rows: dataset.rows() as f64, values, bins }
+        Self { rows: dataset.rows() as f64, values, bins, binned_derived: dataset.derived().len() }
     }
 
     pub fn of_tree(self, leaves: usize) -> f64 {
+        self.of_rows(leaves) + leaves as f64 * self.bins * PER_BIN_AND_LEAF
+    }
+
+    /// The part of that which grows with the rows.
+    pub fn of_rows(self, leaves: usize) -> f64 {
         let levels = f64::from(leaves.next_power_of_two().ilog2());
         let per_row = PER_ROW + levels * (PER_ROW_AND_LEVEL + PER_VALUE_AND_LEVEL * self.values);
-        self.rows * per_row + leaves as f64 * self.bins * PER_BIN_AND_LEAF
+        self.rows * per_row
     }
 
     /// The work that went into all trees of a model.
     pub fn of(mut self, model: &Model) -> f64 {
-        let derived = model.derived().len() as f64;
+        let derived = (model.derived().len() - self.binned_derived) as f64;
         (self.values, self.bins) = (self.values + derived, self.bins + derived * DERIVED_BINS);
         model.trees().iter().map(|tree| self.of_tree(tree.leaves())).sum()
     }

@@ -5,14 +5,23 @@
 
 mod cost;
 mod curve;
+mod fallbacks;
+mod folds;
+mod limits;
+mod omissions;
+mod schedule;
 mod search;
 mod space;
+mod trials;
 
 use gbm::{Dataset, Metric, Params, Trainer};
 
 use crate::Result;
+pub(crate) use limits::{limits, rounded};
 pub(crate) use search::search;
-pub(crate) use space::rounded;
+
+/// Names of parameters, with their values.
+type Named = Vec<(&'static str, String)>;
 
 /// What the `auto` preset tried, and what it chose.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +43,8 @@ pub struct Search {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Trial {
+    /// The column whose new values it is for, if it is a fallback's. Its score is then on such values.
+    pub fallback: Option<String>,
     /// The parameters that the search varies, with their values.
     pub parameters: Vec<(&'static str, String)>,
     /// The best number of rounds.
@@ -44,14 +55,27 @@ pub struct Trial {
     pub improved: bool,
 }
 
+/// A validation set that scores trials in place of folds.
+pub(crate) struct JudgingSet {
+    pub name: String,
+    pub rows: usize,
+    /// The features in which much of it is new.
+    pub new_in: Vec<usize>,
+}
+
 /// All that a search needs of a job.
 pub(crate) trait TrialRunner: Sync {
-    /// Starts a run that scores the validation set, if there is one, by the loss's own metric.
-    fn start(&self, dataset: &Dataset, params: &Params) -> Result<Trainer<'_>>;
+    /// Starts a run. If it `validates`, it scores the judging set by the loss's own metric.
+    fn start(&self, dataset: &Dataset, params: &Params, validates: bool) -> Result<Trainer<'_>>;
 
-    /// The name of that set and its number of rows. Without one, trials are scored on folds.
-    fn validation_set(&self) -> Option<(&str, usize)>;
+    fn judging_set(&self) -> Result<Option<JudgingSet>>;
 
-    /// Whether early stopping in the final run would follow the loss's `own` metric, and no other.
+    /// Whether early stopping in the final run would follow the loss's `own` metric on that set alone.
     fn stops_only_on(&self, own: &Metric) -> bool;
+
+    /// Whether the final run has something to stop on, if it is asked to.
+    fn can_stop(&self) -> bool;
+
+    /// Whether the loss is not the objective's.
+    fn has_own_loss(&self) -> bool;
 }

@@ -1,178 +1,168 @@
 //! Varies one hyperparameter after another while the held-out loss falls, and then plans the final run.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use gbm::{Dataset, EarlyStopping, Metric, MetricError, Params, TrainError};
-use rayon::prelude::*;
+use gbm::{Dataset, Params, SplitBy};
 
 use super::cost::WorkEstimate;
-use super::curve::{self, best_mean, scored_rounds};
-use super::space::{Hyperparameter, SearchPoint, SearchSpace, rounded};
-use super::{Search, Trial, TrialRunner};
+use super::folds::Runs;
+use super::limits::FirstStumps;
+use super::schedule::{Pace, Schedule};
+use super::space::{Hyperparameter, SearchPoint, SearchSpace};
+use super::trials::{RunResult, TrialResult, Trials};
+use super::{Named, Search, Trial, TrialRunner, fallbacks, omissions, rounded};
 use crate::prepare::plan::TrainingPlan;
-use crate::runtime::memory::TreeGuard;
-use crate::{Error, Interrupt, Result};
+use crate::{Interrupt, Result};
 
-/// The work for the search: that of this many rounds of the first trial, within bounds.
-const SEARCH_ROUNDS: f64 = 10_000.0;
-const LEAST_WORK: f64 = 2e9;
-const MOST_WORK: f64 = 40e9;
-/// The most work for the final run, unless it needs more just to match its trial.
-const FINAL_WORK: f64 = 40e9;
-
-/// The learning rate and most rounds of a trial: where rounds are cheap, and where they are not.
-const SLOW_TRIALS: (f64, usize) = (0.1, 500);
-const FAST_TRIALS: (f64, usize) = (0.2, 400);
-/// The final run gains little from a lower rate, or from more rounds.
-const LOWEST_RATE: f64 = 0.02;
-const MOST_ROUNDS: usize = 2000;
-
-const FOLDS: usize = 5;
-/// Several folds are run until they hold out this many rows, and one holds out no more than that.
-const ENOUGH_ROWS: usize = 20_000;
-const AMPLE_ROWS: usize = 50_000;
 /// A trial must beat the best so far by this share, over the root of the rows that it is scored on.
 const MARGIN: f64 = 0.15;
 /// Smaller trees must beat it by this much more, because a trial's high rate flatters them.
 const SMALLER_TREES: f64 = 0.004;
-/// More rounds count only if they gain more than the loss of this many rows.
-const SLACK: f64 = 1.5;
 
-/// Searches for parameters that suit `dataset`.
+/// Searches for parameters that suit `dataset`. It chooses none if no trial has a score.
 pub(crate) fn search(
     runner: &dyn TrialRunner,
     plan: &TrainingPlan,
-    dataset: Dataset,
+    dataset: &Dataset,
     interrupt: &Interrupt,
     after_trial: &mut dyn FnMut(&Trial),
 ) -> Result<Search> {
-    let mut searcher = Searcher::new(runner, plan, dataset, interrupt)?;
-    if let Some(mut best) = searcher.trial(searcher.space.start)? {
-        after_trial(searcher.record(&best, true));
-        for parameter in Hyperparameter::ALL {
-            searcher.climb(parameter, &mut best, after_trial)?;
+    let (first, judging_set) = (FirstStumps::grow(runner, plan, dataset)?, runner.judging_set()?);
+    let new_in = judging_set.as_ref().map_or(&[][..], |set| &set.new_in);
+    let space =
+        SearchSpace::new(dataset, plan, &first).omitting(omissions::of_main_trees(plan, new_in));
+    let leaves =
+        most_leaves(&plan.params_with(&space.parameters(space.start))?).min(dataset.rows());
+    let work = WorkEstimate::new(dataset);
+    let schedule = Schedule::new(plan, work, first.trees, leaves, runner.can_stop());
+    let deadline = plan.time_left().and_then(|left| Instant::now().checked_add(left / 2));
+    let trials = Trials { runner, plan, interrupt, work, schedule, metric: first.metric, deadline };
+
+    let by = plan.input.split_by();
+    let runs = match &judging_set {
+        Some(_) => Runs { datasets: vec![dataset.clone()], count: 0 },
+        None => {
+            let affordable = schedule.budget / (schedule.round * 4.0 * schedule.most_rounds as f64);
+            Runs::on_folds(dataset, plan, by, affordable as usize)?
         }
-        searcher.search.chosen = searcher.final_parameters(&best);
+    };
+    let mut all = Vec::new();
+    let mut record = |trial: Trial| {
+        after_trial(&trial);
+        all.push(trial);
+    };
+    let mut searcher = Searcher::new(&trials, space, runs.datasets, schedule.budget);
+    searcher.other_rows = judging_set.as_ref().map_or(0, |set| set.rows);
+    let (mut chosen, mut timed_out) = (Vec::new(), false);
+    if let Some(best) = searcher.climb_all(&Hyperparameter::ALL, &mut record)? {
+        let pace = searcher.final_pace(&best);
+        let found = fallbacks::search(&searcher, dataset, &best, pace.rounds, new_in, &mut record)?;
+        let in_time = rounds_in_time(plan, &best, found.0.len());
+        timed_out = trials.is_late() || in_time < pace.rounds;
+        let pace = if in_time < pace.rounds && !schedule.is_tied() {
+            schedule.within(&best, in_time)
+        } else {
+            pace
+        };
+        chosen = searcher.final_parameters(&best, pace);
+        chosen.extend((!found.0.is_empty()).then(|| ("fallbacks", found.to_string())));
     }
-    Ok(searcher.search)
+    let validated_on = match judging_set {
+        Some(set) => set.name,
+        None => format!("{} of {} {}", searcher.datasets.len(), runs.count, folds_by(by)),
+    };
+    Ok(Search { metric: trials.metric.to_string(), validated_on, trials: all, chosen, timed_out })
 }
 
-struct Searcher<'a> {
-    runner: &'a dyn TrialRunner,
-    plan: &'a TrainingPlan,
-    interrupt: &'a Interrupt,
-    space: SearchSpace,
-    work: WorkEstimate,
-    /// The rows of each run of a trial. If they hold none out, the runner has a validation set.
-    runs: Vec<Dataset>,
-    rate: f64,
-    most_rounds: usize,
-    /// The rows that a loss is measured on.
-    validation_rows: f64,
-    work_left: f64,
-    /// Under a time limit, the search gets half of it.
-    deadline: Option<Instant>,
-    metric: Metric,
-    search: Search,
-}
-
-struct TrialResult {
-    point: SearchPoint,
-    rounds: usize,
-    loss: f64,
-    /// Of all its runs.
-    work: f64,
-    work_per_round: f64,
-    time_per_round: Duration,
+/// The search for one set of trees: the main ones, or a fallback.
+pub(super) struct Searcher<'a> {
+    pub trials: &'a Trials<'a>,
+    pub space: SearchSpace,
+    /// The rows of each run of a trial.
+    datasets: Vec<Dataset>,
+    /// The rows of the judging set, if those hold none out.
+    other_rows: usize,
+    pub budget: f64,
+    spent: f64,
+    /// The column that it is a fallback for.
+    pub fallback: Option<String>,
 }
 
 impl<'a> Searcher<'a> {
-    fn new(
-        runner: &'a dyn TrialRunner,
-        plan: &'a TrainingPlan,
-        dataset: Dataset,
-        interrupt: &'a Interrupt,
-    ) -> Result<Self> {
-        // One stump tells the scale of the Hessians, and finds any fault in the labels.
-        let (rows, mut stump) = (dataset.rows(), plan.params.clone());
-        stump.max_depth = 1;
-        stump.subsample = 1.0;
-        stump.early_stopping_rounds = 0;
-        let mut probe = runner.start(&dataset, &stump)?;
-        probe.step()?;
-        let (trees, metric) = (probe.model().trees(), probe.metric());
-        let covers = trees.iter().map(|tree| tree.statistics().covers[0]);
-        let hessian = covers.sum::<f64>() / (trees.len() * rows) as f64;
-        let space =
-            SearchSpace::new(&dataset, &plan.recipe.settings, plan.params.objective, hessian);
-
-        let work = WorkEstimate::new(&dataset);
-        let leaves = most_leaves(&plan.params_with(&space.parameters(space.start))?).min(rows);
-        let round = trees.len() as f64 * work.of_tree(leaves);
-        let work_left = (SEARCH_ROUNDS * round).clamp(LEAST_WORK, MOST_WORK);
-        let is_cheap = SEARCH_ROUNDS * round <= LEAST_WORK;
-        let (rate, most_rounds) = if is_cheap { SLOW_TRIALS } else { FAST_TRIALS };
-
-        let (runs, validation_rows, validated_on) = match runner.validation_set() {
-            Some((name, rows)) => (vec![dataset], rows, name.into()),
-            None => {
-                let count = (rows / AMPLE_ROWS).clamp(FOLDS, 100);
-                let affordable = (work_left / (round * 4.0 * most_rounds as f64)) as usize;
-                let used = (ENOUGH_ROWS * count).div_ceil(rows).min(affordable).clamp(1, count);
-                let runs = folds(&dataset, plan, used, count)?;
-                (runs, rows * used / count, format!("{used} of {count} folds"))
-            }
-        };
-        let search = Search {
-            metric: metric.to_string(),
-            validated_on,
-            trials: Vec::new(),
-            chosen: Vec::new(),
-            timed_out: false,
-        };
-        Ok(Self {
-            validation_rows: validation_rows as f64,
-            deadline: plan.time_left().and_then(|left| Instant::now().checked_add(left / 2)),
-            runner,
-            plan,
-            interrupt,
-            space,
-            work,
-            runs,
-            rate,
-            most_rounds,
-            work_left,
-            metric,
-            search,
-        })
+    pub fn new(
+        trials: &'a Trials<'a>,
+        space: SearchSpace,
+        datasets: Vec<Dataset>,
+        budget: f64,
+    ) -> Self {
+        Self { trials, space, datasets, other_rows: 0, budget, spent: 0.0, fallback: None }
     }
 
-    /// Tries the next value up, or else down, for as long as that helps. Encodings have no order, so all
-    /// are tried.
+    /// The best trial, after climbing these in turn.
+    pub fn climb_all(
+        &mut self,
+        parameters: &[Hyperparameter],
+        record: &mut dyn FnMut(Trial),
+    ) -> Result<Option<TrialResult>> {
+        let Some(mut best) = self.first_trial()? else { return Ok(None) };
+        record(self.describe(&best, true));
+        for &parameter in parameters {
+            self.climb(parameter, &mut best, record)?;
+        }
+        Ok(Some(best))
+    }
+
+    /// If the search is to take about as long as the fit, one run tells how long that is, and so how
+    /// many folds there is work for.
+    fn first_trial(&mut self) -> Result<Option<TrialResult>> {
+        let (point, schedule, began) = (self.space.start, self.trials.schedule, Instant::now());
+        let mut runs = Vec::new();
+        if schedule.is_tied() && self.fallback.is_none() && !self.datasets.is_empty() {
+            runs = self.trials.run(&self.datasets[..1], self.params(point)?)?;
+            if let Some(first) = TrialResult::of(point, &runs, self.scored_rows(), began.elapsed())
+            {
+                self.budget = self
+                    .budget
+                    .min(schedule.final_run(&first).rounds as f64 * first.work_per_round);
+                self.datasets.truncate(((self.budget / first.work) as usize).max(1));
+            }
+        }
+        self.trial(point, runs, began)
+    }
+
+    /// Tries the next value up, or else down, for as long as that helps. Values without an order are
+    /// all tried.
     fn climb(
         &mut self,
         parameter: Hyperparameter,
         best: &mut TrialResult,
-        after_trial: &mut dyn FnMut(&Trial),
+        record: &mut dyn FnMut(Trial),
     ) -> Result<()> {
         let from = best.point.index(parameter);
-        for direction in [1, -1] {
+        // New values leave less to learn than known ones, so a fallback only tries to be more careful.
+        let directions: &[isize] = match (&self.fallback, parameter) {
+            (Some(_), Hyperparameter::Leaves | Hyperparameter::Thresholds) => &[-1],
+            (Some(_), Hyperparameter::Lambda) => &[1],
+            _ => &[1, -1],
+        };
+        for &direction in directions {
             let is_smaller = parameter == Hyperparameter::Leaves && direction < 0;
             let margin =
-                MARGIN / self.validation_rows.sqrt() + if is_smaller { SMALLER_TREES } else { 0.0 };
+                MARGIN / self.scored_rows().sqrt() + if is_smaller { SMALLER_TREES } else { 0.0 };
             let mut index = from.checked_add_signed(direction);
             while let Some(next) = index.filter(|&next| self.space.allows(parameter, next)) {
-                if self.work_left < best.work / 2.0 || self.search.timed_out {
+                if self.budget - self.spent < best.work / 2.0 || self.trials.is_late() {
                     return Ok(());
                 }
-                let result = self.trial(best.point.at(parameter, next))?;
+                let result =
+                    self.trial(best.point.at(parameter, next), Vec::new(), Instant::now())?;
                 // One that the time limit cut short says nothing about its parameters.
-                let Some(result) = result.filter(|_| !self.search.timed_out) else { break };
+                let Some(result) = result.filter(|_| !self.trials.is_late()) else { break };
                 let improved = result.loss < best.loss - margin * best.loss.abs();
-                after_trial(self.record(&result, improved));
+                record(self.describe(&result, improved));
                 if improved {
                     *best = result;
-                } else if parameter != Hyperparameter::Encoding {
+                } else if parameter.is_ordered() {
                     break;
                 }
                 index = next.checked_add_signed(direction);
@@ -184,102 +174,75 @@ impl<'a> Searcher<'a> {
         Ok(())
     }
 
-    fn record(&mut self, result: &TrialResult, improved: bool) -> &Trial {
-        let (parameters, score) = (self.space.parameters(result.point), self.flipped(result.loss));
-        self.search.trials.push(Trial { parameters, rounds: result.rounds, score, improved });
-        &self.search.trials[self.search.trials.len() - 1]
+    /// Completes the `runs` of a trial.
+    fn trial(
+        &mut self,
+        point: SearchPoint,
+        mut runs: Vec<RunResult>,
+        began: Instant,
+    ) -> Result<Option<TrialResult>> {
+        runs.extend(self.trials.run(&self.datasets[runs.len()..], self.params(point)?)?);
+        self.spent += runs.iter().map(|run| run.work).sum::<f64>();
+        Ok(TrialResult::of(point, &runs, self.scored_rows(), began.elapsed()))
     }
 
-    /// A score as a loss, or the reverse.
-    fn flipped(&self, value: f64) -> f64 {
-        if self.metric.higher_is_better() { 1.0 - value } else { value }
+    pub fn params(&self, point: SearchPoint) -> Result<Params> {
+        self.trials
+            .plan
+            .params_with(&[self.space.parameters(point), self.space.common.clone()].concat())
     }
 
-    /// It is `None` if no run has a score, as with too few queries.
-    fn trial(&mut self, point: SearchPoint) -> Result<Option<TrialResult>> {
-        let named = [self.space.parameters(point), self.space.common.clone()].concat();
-        let mut params = self.plan.params_with(&named)?;
-        params.rounds = self.most_rounds;
-        params.learning_rate = self.rate;
-        params.early_stopping_rounds = 0;
-        let (began, run) = (Instant::now(), |dataset| self.run(dataset, &params));
-        let runs: Vec<_> = match self.runs.iter().all(Dataset::runs_in_parallel) {
-            true => self.runs.par_iter().with_max_len(1).map(run).collect(),
-            false => self.runs.iter().map(run).collect(),
-        };
-        let (mut curves, works): (Vec<_>, Vec<_>) = runs.into_iter().collect::<Result<_>>()?;
-        curves.retain(|curve| !curve.losses().is_empty());
-
-        let work = works.iter().sum();
-        let rounds_run: usize =
-            curves.iter().filter_map(|it| it.losses().last()).map(|it| it.0).sum();
-        self.work_left -= work;
-        self.search.timed_out |= self.is_late();
-        Ok(best_mean(&curves, SLACK / self.validation_rows).map(|(rounds, loss)| TrialResult {
-            work_per_round: work / rounds_run as f64,
-            time_per_round: began.elapsed() / rounds_run as u32,
-            point,
-            rounds,
-            loss,
-            work,
-        }))
+    /// The rows that a loss is measured on.
+    fn scored_rows(&self) -> f64 {
+        (self.other_rows + self.datasets.iter().map(Dataset::held_out_rows).sum::<usize>()) as f64
     }
 
-    /// One run's losses, and its work.
-    fn run(&self, dataset: &Dataset, params: &Params) -> Result<(EarlyStopping, f64)> {
-        let mut trainer = self.runner.start(dataset, params)?;
-        let (mut stopping, mut guard) = (curve::stopping(), TreeGuard::default());
-        for rounds in scored_rounds(params.rounds) {
-            while trainer.model().rounds() < rounds && trainer.step()? {
-                guard.check(trainer.tree_bytes())?;
-                if self.interrupt.is_raised() {
-                    return Err(Error::Interrupted);
-                }
-            }
-            let score = match trainer.curves().first() {
-                Some(validation) => validation.scores[rounds - 1],
-                None => match trainer.held_out_score(&self.metric) {
-                    Err(TrainError::Metric(MetricError::Undefined { .. })) => break,
-                    other => other?,
-                },
-            };
-            stopping.record(rounds, self.flipped(score));
-            if stopping.has_stalled() || self.is_late() {
-                break;
-            }
+    fn describe(&self, result: &TrialResult, improved: bool) -> Trial {
+        Trial {
+            fallback: self.fallback.clone(),
+            parameters: self.space.parameters(result.point),
+            rounds: result.rounds,
+            score: self.trials.flipped(result.loss),
+            improved,
         }
-        Ok((stopping, self.work.of(trainer.model())))
     }
 
-    fn is_late(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    fn final_pace(&self, best: &TrialResult) -> Pace {
+        self.trials.schedule.final_run(best)
     }
 
-    /// The final run goes as far as the best trial in smaller steps, and a little further, because
-    /// those and the added rows both put off overfitting.
-    fn final_parameters(&mut self, best: &TrialResult) -> Vec<(&'static str, String)> {
-        let was_improving = best.rounds * 10 > self.most_rounds * 9;
-        let distance = self.rate * best.rounds as f64 * if was_improving { 2.5 } else { 1.15 };
-        let affordable = ((FINAL_WORK / best.work_per_round) as usize).max(best.rounds * 3 / 2);
-        let mut rounds = ((distance / LOWEST_RATE) as usize).min(affordable).min(MOST_ROUNDS);
-        if let Some(left) = self.plan.time_left() {
-            let in_time = (0.8 * left.div_duration_f64(best.time_per_round)) as usize;
-            self.search.timed_out |= in_time < rounds;
-            rounds = rounds.min(in_time).max(1);
-        }
-        let rate = (distance / rounds as f64).min(self.rate);
-
-        let mut chosen = vec![("learning_rate", rounded(rate))];
+    /// Those that are not the user's.
+    fn final_parameters(&self, best: &TrialResult, Pace { mut rounds, rate }: Pace) -> Named {
+        let Trials { runner, plan, schedule, metric, .. } = self.trials;
         // A metric that was given only to be reported must not end the run.
-        let adds_stop = !self.plan.recipe.settings.is_set("early_stopping_rounds")
-            && self.runner.validation_set().is_some()
-            && self.runner.stops_only_on(&self.metric);
-        chosen.extend(adds_stop.then(|| ("early_stopping_rounds", (50 + rounds / 8).to_string())));
-        if !was_improving && (adds_stop || self.plan.params.early_stopping_rounds > 0) {
+        let adds_stop = !plan.recipe.settings.is_set("early_stopping_rounds")
+            && !schedule.gives_rounds()
+            && self.other_rows > 0
+            && runner.stops_only_on(metric);
+        let patience = adds_stop.then(|| ("early_stopping_rounds", (50 + rounds / 8).to_string()));
+        let stops = adds_stop || (plan.params.early_stopping_rounds > 0 && runner.can_stop());
+        if stops && !schedule.was_improving(best) {
             rounds += rounds / 2;
         }
-        chosen.insert(0, ("rounds", rounds.to_string()));
-        [chosen, self.space.parameters(best.point), self.space.common.clone()].concat()
+        let rounds = (!schedule.gives_rounds()).then(|| ("rounds", rounds.to_string()));
+        let rate = (!schedule.gives_rate()).then(|| ("learning_rate", rounded(rate)));
+        let pace = [rounds, rate, patience].into_iter().flatten();
+        pace.chain(self.space.parameters(best.point)).chain(self.space.common.clone()).collect()
+    }
+}
+
+/// The rounds that a time limit leaves the main trees, beside so many fallbacks of half their work.
+fn rounds_in_time(plan: &TrainingPlan, best: &TrialResult, fallbacks: usize) -> usize {
+    let Some(left) = plan.time_left() else { return usize::MAX };
+    let rounds = 0.8 * left.div_duration_f64(best.time_per_round) / (1.0 + 0.5 * fallbacks as f64);
+    (rounds as usize).max(1)
+}
+
+fn folds_by(by: SplitBy) -> &'static str {
+    match by {
+        SplitBy::Groups => "folds of whole groups",
+        SplitBy::Time => "folds of later rows",
+        _ => "folds",
     }
 }
 
@@ -289,18 +252,4 @@ fn most_leaves(params: &Params) -> usize {
         (0, _) => usize::MAX,
         (leaves, _) => leaves as usize,
     }
-}
-
-/// The first `used` of `count` folds, less any that has no rows to train or to score on.
-fn folds(
-    dataset: &Dataset,
-    plan: &TrainingPlan,
-    used: usize,
-    count: usize,
-) -> Result<Vec<Dataset>> {
-    let folds = dataset.folds(count as u32, plan.input.split_by(), plan.params.seed)?;
-    let runs = folds[..used].iter().map(|fold| dataset.holding_out(fold));
-    let mut runs: Vec<_> = runs.collect::<Result<_, _>>()?;
-    runs.retain(|run| run.rows() > 0 && run.held_out_rows() > 0);
-    Ok(runs)
 }

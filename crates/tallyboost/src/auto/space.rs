@@ -1,7 +1,10 @@
 //! The settings that the search can reach, and where it starts.
 
-use gbm::{CategoryEncoding, Dataset, FirstRound, Objective, Settings, Task};
-use ghist::FeatureCuts;
+use gbm::{CategoryEncoding, Dataset, FeatureNames, Task};
+
+use super::limits::FirstStumps;
+use super::{Named, rounded};
+use crate::prepare::plan::TrainingPlan;
 
 const LEAVES: [u32; 7] = [3, 8, 24, 64, 192, 512, 1536];
 /// From the most random to all.
@@ -19,6 +22,7 @@ const MULTICLASS_STEP: f64 = 2.0;
 /// One thing that the search varies.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Hyperparameter {
+    Omission,
     Encoding,
     Leaves,
     Thresholds,
@@ -28,12 +32,24 @@ pub(super) enum Hyperparameter {
 
 impl Hyperparameter {
     /// By how much they tend to matter.
-    pub const ALL: [Self; 5] =
-        [Self::Encoding, Self::Leaves, Self::Thresholds, Self::Columns, Self::Lambda];
+    pub const ALL: [Self; 6] = [
+        Self::Omission,
+        Self::Encoding,
+        Self::Leaves,
+        Self::Thresholds,
+        Self::Columns,
+        Self::Lambda,
+    ];
+
+    /// Whether its values have an order to climb along.
+    pub fn is_ordered(self) -> bool {
+        !matches!(self, Self::Omission | Self::Encoding)
+    }
 
     /// The parameter that it sets, and then the others by which a user decides the same thing.
     fn names(self) -> &'static [&'static str] {
         match self {
+            Self::Omission => &["ignored_features"],
             Self::Encoding => &["category_encoding", "cat_smooth", "max_cat_threshold"],
             Self::Leaves => &["max_leaves", "max_depth", "grow_policy"],
             Self::Thresholds => &["random_thresholds"],
@@ -59,34 +75,35 @@ impl SearchPoint {
 }
 
 /// The hyperparameters as far as they make sense for some data and leave the user's choices alone.
+#[derive(Clone)]
 pub(super) struct SearchSpace {
     pub start: SearchPoint,
     /// Per hyperparameter, the indices that it may take: none if it is the user's.
     allowed: [Vec<usize>; Hyperparameter::ALL.len()],
+    /// The choices of features to ignore.
+    omissions: Vec<FeatureNames>,
     /// The Hessian of a typical row.
     unit: f64,
     /// What all points have in common.
-    pub common: Vec<(&'static str, String)>,
+    pub common: Named,
 }
 
 impl SearchSpace {
-    /// `hessian` is the mean of the rows' Hessians before the first tree.
-    pub fn new(dataset: &Dataset, settings: &Settings, objective: Objective, hessian: f64) -> Self {
+    pub fn new(dataset: &Dataset, plan: &TrainingPlan, first: &FirstStumps) -> Self {
+        let (settings, unit, is_sparse) =
+            (&plan.recipe.settings, first.unit, first.round.is_sparse);
         let (rows, cuts) = (dataset.rows(), dataset.cuts().features());
         let varying = cuts.iter().filter(|cuts| cuts.density() > 0.0).count().max(1) as f64;
-        // As with counts of words, where a node has few features to choose from, and few values.
-        let is_sparse = cuts.iter().map(FeatureCuts::density).sum::<f64>() < 0.05 * varying;
-        let is_multiclass = objective.task() == Task::Multiclass;
-        let weight = dataset.weight() / rows as f64;
-        let first = FirstRound { rows, weight, hessian, is_sparse };
-        let unit = (objective.description().hessians.search_unit)(&first);
+        let is_multiclass = plan.params.objective.task() == Task::Multiclass;
 
         let levels =
             || dataset.schema().fields.iter().filter_map(|f| Some(f.kind.categories()?.len()));
         let has_many = levels().any(|count| count > CategoryEncoding::FEW);
         let has_pairs = has_many && levels().filter(|&count| count > 1).count() > 1;
-        let encodings = if has_many { 3 + usize::from(has_pairs) } else { 0 };
+        let encodings =
+            if has_many { 3 + usize::from(has_pairs && !plan.params.portable) } else { 0 };
         let mut allowed: [Vec<_>; _] = [
+            Vec::new(),
             (0..encodings).collect(),
             (0..LEAVES.len()).filter(|&i| i < 2 || 4 * LEAVES[i] as usize <= rows).collect(),
             (0..THRESHOLDS.len()).collect(),
@@ -107,11 +124,21 @@ impl SearchSpace {
                 (1 + size, usize::from(size > 0 && !is_multiclass), 3 - width)
             }
         };
-        let start = SearchPoint([0, leaves, thresholds, columns, 1]);
+        let start = SearchPoint([0, 0, leaves, thresholds, columns, 1]);
         let mut common = vec![("min_child_weight", rounded(unit))];
         common.extend(is_multiclass.then(|| ("max_delta_step", rounded(MULTICLASS_STEP))));
         common.retain(|(name, _)| !settings.is_set(name));
-        Self { start, allowed, unit, common }
+        Self { start, allowed, omissions: Vec::new(), unit, common }
+    }
+
+    /// The same with these choices of features to ignore, of which it starts with the first.
+    pub fn omitting(mut self, omissions: Vec<FeatureNames>) -> Self {
+        self.allowed[Hyperparameter::Omission as usize] = (0..omissions.len()).collect();
+        Self { omissions, ..self }
+    }
+
+    pub fn starting_at(self, point: SearchPoint) -> Self {
+        Self { start: point.at(Hyperparameter::Omission, 0), ..self }
     }
 
     pub fn allows(&self, parameter: Hyperparameter, index: usize) -> bool {
@@ -119,8 +146,9 @@ impl SearchSpace {
     }
 
     /// The names and values of those that are the search's to set.
-    pub fn parameters(&self, point: SearchPoint) -> Vec<(&'static str, String)> {
+    pub fn parameters(&self, point: SearchPoint) -> Named {
         let text = |parameter, index: usize| match parameter {
+            Hyperparameter::Omission => self.omissions[index].to_string(),
             Hyperparameter::Encoding => ENCODINGS[index].to_string(),
             Hyperparameter::Leaves => LEAVES[index].to_string(),
             Hyperparameter::Thresholds => THRESHOLDS[index].to_string(),
@@ -131,11 +159,4 @@ impl SearchSpace {
         let free = Hyperparameter::ALL.into_iter().filter(is_free);
         free.map(|it| (it.names()[0], text(it, point.index(it)))).collect()
     }
-}
-
-/// Two significant digits, which people can read and type.
-pub(crate) fn rounded(value: f64) -> String {
-    let text = format!("{value:.1e}");
-    let readable = text.parse::<f64>().ok().filter(|value| (1e-4..1e6).contains(value));
-    readable.map_or(text, |value| value.to_string())
 }

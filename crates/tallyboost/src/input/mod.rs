@@ -1,4 +1,8 @@
 //! Tables as a model's inputs: read in batches, checked and encoded.
 
 pub(crate) mod batches;
+pub(crate) mod binning;
+pub(crate) mod contents;
+pub(crate) mod keys;
+pub(crate) mod profile;
 pub(crate) mod rows;

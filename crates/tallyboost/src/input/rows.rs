@@ -8,8 +8,10 @@ use messages::{Opt, message};
 use serde::{Deserialize, Serialize};
 use tables::{Column, Encoded, Format, Table};
 
+use super::binning::BinPlan;
+use super::keys::RowKeys;
 use crate::recipe::same_name;
-use crate::{Error, Folds, Result, Warning};
+use crate::{Error, Result, Warning};
 
 /// How a table's columns become a model's inputs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,7 +19,8 @@ pub(crate) struct InputSchema {
     pub schema: Schema,
     pub target: Target,
     pub roles: Roles,
-    pub folds: Option<Folds>,
+    pub keys: Option<RowKeys>,
+    pub bins: BinPlan,
     /// As [`by_position`] gives it.
     pub by_position: Option<Vec<Seen>>,
 }
@@ -26,13 +29,19 @@ impl InputSchema {
     /// Notes what the training rows were like, if that is needed and no model has told.
     pub fn learn_from(&mut self, cuts: &Cuts) {
         if let Some(seen) = self.by_position.as_mut().filter(|seen| seen.is_empty()) {
-            seen.extend(cuts.features().iter().map(|feature| feature.seen().clone()));
+            let own = cuts.features().iter().take(self.schema.fields.len());
+            seen.extend(own.map(|feature| feature.seen().clone()));
         }
     }
 
-    /// How rows are split at random.
+    /// What every split of the training rows goes by.
     pub fn split_by(&self) -> SplitBy {
-        if self.target.kind.categories().is_some() { SplitBy::Classes } else { SplitBy::Rows }
+        match self.keys {
+            Some(RowKeys::Groups(_)) => SplitBy::Groups,
+            Some(RowKeys::Time(_)) => SplitBy::Time,
+            _ if self.target.kind.categories().is_some() => SplitBy::Classes,
+            _ => SplitBy::Rows,
+        }
     }
 }
 
@@ -50,7 +59,7 @@ impl EncodedRows {
     /// The rows of a table that has been through [`rows_with_weight`].
     pub fn read(
         table: &Table,
-        InputSchema { schema, target, roles, folds, by_position }: &InputSchema,
+        InputSchema { schema, target, roles, by_position, .. }: &InputSchema,
         warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
         let is_libsvm = table.format() == Some(Format::Libsvm);
@@ -74,15 +83,22 @@ impl EncodedRows {
         meta.offsets = offsets(table, roles, false)?;
         let (encoded, about_values) = table.encode_for(schema, by_position.as_deref())?;
         warnings.extend(Warning::about(table, about_values));
-        if let Some(folds) = folds {
-            meta.split_keys = fold_keys(table, folds, meta.groups.as_deref())?;
-        }
         if let Some(groups) = meta.groups.as_ref().filter(|groups| !groups.is_sorted()) {
             let mut order: Vec<u32> = (0..groups.len() as u32).collect();
             order.sort_by_key(|&row| groups[row as usize]);
             meta = meta.select(&order);
         }
         Ok(Self { encoded: Arc::new(encoded), columns, meta })
+    }
+
+    /// The rows as they were [read](Self::read) from `table`, with the keys that training rows are split
+    /// by. They are numbered from `first_row`.
+    pub fn keyed(mut self, table: &Table, input: &InputSchema, first_row: u64) -> Result<Self> {
+        let features = self.encoded.features();
+        let keys =
+            |keys: &RowKeys| keys.of((table, &features), &input.schema, &self.meta, first_row);
+        self.meta.split_keys = input.keys.as_ref().map(keys).transpose()?;
+        Ok(self)
     }
 
     pub fn len(&self) -> usize {
@@ -116,6 +132,13 @@ impl EncodedRows {
 
     pub fn examples(&self) -> Result<Examples<'_>> {
         Ok(Examples::with_meta(self.features()?, &self.meta))
+    }
+
+    /// Has `bin` work on the rows with the calendars that `bins` adds to their features.
+    pub fn to_bin<T>(&self, bins: &BinPlan, bin: impl FnOnce(Examples<'_>) -> T) -> Result<T> {
+        let features = self.features()?;
+        let calendars = bins.columns(&features);
+        Ok(bin(Examples::with_meta(calendars.beside(features)?, &self.meta)))
     }
 
     /// The options to predict with the rows' offsets.
@@ -165,33 +188,6 @@ pub(crate) fn group_column<'t>(table: &'t Table, roles: &Roles) -> Result<Option
     let is_libsvm = table.format() == Some(Format::Libsvm);
     let name = roles.group.as_deref().map(|name| if is_libsvm { Table::QID } else { name });
     Ok(name.map(|name| table.column(name)).transpose()?)
-}
-
-/// For each row, the hash of its group or a key that sorts like its time, if the folds go by one.
-fn fold_keys(table: &Table, folds: &Folds, queries: Option<&[u32]>) -> Result<Option<Vec<u64>>> {
-    let Some(column) = folds.column().map(|name| table.column(name)).transpose()? else {
-        return Ok(None);
-    };
-    let refuse = |row, problem| Err(column.locate(row).error(problem).into());
-    if folds.time_by.is_some() {
-        let times = column.numbers()?;
-        if let Some(row) = times.iter().position(|time| time.is_nan()) {
-            return refuse(row, message!("the time is missing, but every row needs one"));
-        }
-        // The sum makes -0 equal to 0.
-        return Ok(Some(times.into_iter().map(|time| exact::ordered_bits(time + 0.0)).collect()));
-    }
-    let (hashes, queries) = (column.hashes()?, queries.unwrap_or_default());
-    let mut of_query = vec![None; queries.len()];
-    let differs =
-        |(&query, &hash): (&u32, &u64)| *of_query[query as usize].get_or_insert(hash) != hash;
-    match queries.iter().zip(&hashes).position(differs) {
-        Some(row) => refuse(
-            row,
-            message!("the rows of one {} differ here, so folds would cut it", Opt::Group),
-        ),
-        None => Ok(Some(hashes)),
-    }
 }
 
 /// Numbers the queries by their first rows, an order that shards can keep too.

@@ -3,14 +3,14 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use gbm::{Dataset, EarlyStopping, Fold, Measure, Metric, Params, Scope, SplitBy, Trainer};
+use gbm::{Dataset, EarlyStopping, Fold, Measure, Metric, Params, Scope, Trainer};
 use messages::Opt;
 
 use super::Job;
 use super::evaluate::scan_scores;
 use crate::error::ensure;
 use crate::runtime::memory::TreeGuard;
-use crate::{Evaluation, Folds, Result, Score, Warning};
+use crate::{Evaluation, Interrupt, Recipe, Result, Score, Warning};
 
 /// The outcome of [`Job::cross_validate`].
 #[derive(Clone, Debug)]
@@ -88,7 +88,7 @@ impl MeanCurve {
 
 impl Job {
     /// Trains and scores a model for each of the [recipe's folds](crate::Recipe::folds), or else of the
-    /// default ones. `after_round` gets the mean score of every round so far, and may break to end the
+    /// usual number. `after_round` gets the mean score of every round so far, and may break to end the
     /// run. Early stopping follows that mean. The `auto` preset searches once, on all rows, and the
     /// folds share its choice.
     ///
@@ -103,20 +103,15 @@ impl Job {
             Conflict,
             "cross-validation takes no hold-out, calibration, validation set or model to continue"
         );
-        let folds = self.plan.recipe.folds.clone().unwrap_or_default();
-        self.reserve_runs(folds.count, self.rows().div_ceil(folds.count))?;
-        let job = self.tuned()?;
-        job.fit_folds(&job.divide(&folds)?, &mut after_round)
+        let folds = self.plan.recipe.folds.unwrap_or(Recipe::FOLDS);
+        self.reserve_runs(folds, self.rows().div_ceil(folds))?;
+        let job = self.tuned(&Interrupt::default())?;
+        job.fit_folds(&job.divide(folds)?, &mut after_round)
     }
 
-    fn divide(&self, Folds { count, fold_by, time_by }: &Folds) -> Result<Vec<FoldData>> {
-        let by = match (fold_by, time_by) {
-            (Some(_), _) => SplitBy::Groups,
-            (_, Some(_)) => SplitBy::Time,
-            _ => self.plan.input.split_by(),
-        };
+    fn divide(&self, count: usize) -> Result<Vec<FoldData>> {
         let (all, mut folds) = (self.bin()?, Vec::new());
-        for fold in all.folds(*count as u32, by, self.plan.params.seed)? {
+        for fold in all.folds(count as u32, self.plan.input.split_by(), self.plan.params.seed)? {
             let dataset = all.holding_out(&fold)?;
             ensure!(
                 dataset.rows() > 0 && dataset.held_out_rows() > 0,
@@ -148,10 +143,7 @@ impl Job {
         let (mut guard, mut timed_out) = (TreeGuard::default(), false);
         for rounds in 1..=most_rounds {
             trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
-            if let Some(job) = self.rescaled(&trainers[0], &folds[0].dataset)? {
-                drop(trainers);
-                return job.fit_folds(folds, after_round);
-            }
+            self.check_hessians(&trainers[0], &folds[0].dataset)?;
             guard.check(trainers.iter().map(Trainer::tree_bytes).sum())?;
             followed.iter_mut().for_each(|curve| curve.extend(&trainers));
             let has_stalled = followed.iter().any(|curve| curve.stopping.has_stalled());

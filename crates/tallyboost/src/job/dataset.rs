@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use gbm::Settings;
+use gbm::{Params, Preset, Settings};
 use tables::Table;
 
 use super::Job;
-use crate::{Folds, Recipe, Result};
+use crate::{Recipe, Result};
 
 /// A table for a tuning loop. Its jobs share their encoded and binned rows as long as they agree on
-/// the columns, the objective, `max_bin` and any hold-out. Sharing never changes a model.
+/// the columns and what is done with them, the objective, `max_bin` and how rows are split. Sharing never changes a model.
 ///
 /// ```
 /// use std::ops::ControlFlow;
@@ -36,10 +36,28 @@ struct LastJob {
     job: Job,
 }
 
+/// The parameters that decide which features are binned, and how.
+const SHAPING_BINS: [&str; 7] = [
+    "max_bin",
+    "calendar",
+    "unknown_categories",
+    "ignored_features",
+    "fallbacks",
+    "monotone_constraints",
+    "interaction_constraints",
+];
+
 /// A recipe with only what the rows and bins of its job depend on.
 fn basis(recipe: &Recipe) -> Result<Recipe> {
-    let (params, mut settings) = (recipe.settings.resolve()?, Settings::default());
-    settings.set("max_bin", params.max_bin)?;
+    let params = recipe.settings.resolve()?;
+    let is_auto = recipe.settings.preset == Preset::Auto;
+    let mut settings = Settings::new(if is_auto { Preset::Auto } else { Preset::Plain });
+    for parameter in Params::TABLE.iter().filter(|it| SHAPING_BINS.contains(&it.name)) {
+        settings.set(parameter.name, parameter.text(&params))?;
+    }
+    // These stand for whether a search may use the column of groups, and whether rows have keys.
+    settings.set("rounds", u8::from(recipe.may_search() && recipe.columns.fold_by.is_some()))?;
+    let folds = recipe.splits_rows(&params).then_some(Recipe::FOLDS);
     if recipe.settings.is_set("objective") {
         // Its spelling and the number of classes decide how the labels are read.
         let spelled = recipe.settings.get("objective").map(String::from);
@@ -51,9 +69,7 @@ fn basis(recipe: &Recipe) -> Result<Recipe> {
     if recipe.holdout.or(recipe.calibrate).is_some() {
         settings.set("seed", params.seed)?;
     }
-    let keyed_folds = recipe.folds.clone().filter(|folds| folds.column().is_some());
-    let mut basis = Recipe { settings, time_limit: None, ..recipe.clone() };
-    basis.folds = keyed_folds.map(|folds| Folds { count: 0, ..folds });
+    let mut basis = Recipe { settings, folds, time_limit: None, ..recipe.clone() };
     basis.metrics.clear();
     basis.metadata.clear();
     Ok(basis)

@@ -3,8 +3,9 @@
 pub(crate) mod cv;
 pub(crate) mod dataset;
 mod evaluate;
+mod fallbacks;
 mod prepare;
-mod rescale;
+mod small_hessians;
 pub(crate) mod train;
 mod tune;
 mod validation;
@@ -18,7 +19,7 @@ use tables::Columns;
 use crate::prepare::plan::TrainingPlan;
 use crate::shards::Driver;
 use crate::source::RowStore;
-use crate::{Folds, ObjectiveReason, Result, Search, Warning};
+use crate::{ObjectiveReason, Result, Search, Warning};
 use validation::ValidationSet;
 
 /// Rows that are checked and encoded, with the objective and the column types chosen. It is ready to
@@ -36,6 +37,8 @@ pub struct Job {
     /// The binned rows, if they serve more than one run.
     binned: Option<Arc<OnceLock<Dataset>>>,
     evaluates: bool,
+    /// Whether the `auto` preset has had its say.
+    is_tuned: bool,
     search: Option<Search>,
     loss: Option<Arc<dyn Loss>>,
     measures: Vec<Arc<dyn Measure>>,
@@ -47,8 +50,7 @@ impl Job {
     /// The columns that [`Job::validate_on`] looks at.
     pub fn columns_to_read(&self) -> Columns {
         let features = self.schema().fields.iter().map(|field| &field.name);
-        let fold_key = self.plan.recipe.folds.as_ref().and_then(Folds::column);
-        let all = features.chain(self.plan.recipe.columns.roles()).chain(fold_key);
+        let all = features.chain(self.plan.recipe.columns.roles());
         Columns::Only(all.cloned().collect())
     }
 
@@ -103,9 +105,12 @@ impl Job {
         if let Some(dataset) = self.binned.as_ref().and_then(|binned| binned.get()) {
             return Ok(dataset.clone());
         }
-        let dataset = self.training.bin(&self.plan)?;
-        let dataset =
-            dataset.with_target(self.target().clone()).with_roles(self.plan.input.roles.clone());
+        let input = &self.plan.input;
+        let dataset = (self.training.bin(&self.plan)?)
+            .with_target(input.target.clone())
+            .with_roles(input.roles.clone())
+            .with_derived(input.bins.derived(&input.schema))
+            .split_by(input.split_by());
         Ok(match &self.binned {
             Some(binned) => binned.get_or_init(|| dataset).clone(),
             None => dataset,

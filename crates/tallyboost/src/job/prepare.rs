@@ -137,6 +137,7 @@ impl Job {
             driver: None,
             binned: None,
             evaluates: true,
+            is_tuned: false,
             search: None,
             loss: None,
             measures: Vec::new(),

@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use gbm::{Curve, Dataset, Metric, Model, Timings, Trainer};
+use gbm::{Curve, Dataset, Derivation, Derived, Metric, Model, Timings, Trainer};
 
 use super::Job;
 use super::evaluate::scan_scores;
 use crate::input::rows::EncodedRows;
 use crate::prepare::plan::TrainingPlan;
-use crate::prepare::resume::unsaved;
+use crate::prepare::resume::{fallbacks_due, unsaved};
 use crate::runtime::memory::TreeGuard;
 use crate::source::RowStore;
 use crate::{Error, Evaluation, Interrupt, Result, Score, ScoreError, Warning};
@@ -44,7 +44,7 @@ pub enum Kept<'a> {
 }
 
 /// How the rounds of a run ended.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Ending {
     stopped: bool,
     timed_out: bool,
@@ -75,7 +75,7 @@ impl Progress<'_> {
 
     /// The model so far, which [`Job::continuing`] can take up.
     pub fn checkpoint(&self) -> Model {
-        self.plan.annotate(self.trainer.model().clone())
+        fallbacks_due(self.plan.annotate(self.trainer.model().clone()))
     }
 }
 
@@ -105,7 +105,7 @@ impl Job {
     ) -> Result<Trained> {
         self.check_early_stopping()?;
         self.reserve_runs(1, 0)?;
-        let job = self.tuned()?;
+        let job = self.tuned(interrupt)?;
         job.fit(&job.bin()?, interrupt, &mut after_round, &mut keep)
     }
 
@@ -116,6 +116,7 @@ impl Job {
         after_round: &mut dyn FnMut(&Progress<'_>) -> ControlFlow<()>,
         keep: &mut dyn FnMut(Kept<'_>) -> Result<()>,
     ) -> Result<Trained> {
+        let fallbacks = self.plan_fallbacks()?;
         let mut trainer = self.trainer(dataset, &self.plan.params)?;
         if let Some(model) = &self.plan.start {
             // A back end that keeps the rows elsewhere reads them again itself.
@@ -137,20 +138,27 @@ impl Job {
                     return Err(error);
                 }
             }
-            if let Some(job) = self.rescaled(&trainer, dataset)? {
-                drop(trainer);
-                return job.fit(dataset, interrupt, after_round, keep);
-            }
+            self.check_hessians(&trainer, dataset)?;
             ending.timed_out = progress.rounds() < self.plan.params.rounds && self.is_out_of_time();
             ending.stopped = after_round(&progress).is_break();
         }
-        self.conclude(trainer, ending, keep)
+        let add_fallbacks = |model: &mut Model| match fallbacks.is_empty() {
+            true => Ok(true),
+            // Whoever interrupts a run wants its model now, and may continue it.
+            false if ending.stopped && interrupt.is_raised() => {
+                *model = fallbacks_due(model.clone());
+                Ok(true)
+            }
+            false => self.add_fallbacks(model, fallbacks, dataset, interrupt),
+        };
+        self.conclude(trainer, ending, add_fallbacks, keep)
     }
 
     fn conclude(
         &self,
         trainer: Trainer<'_>,
         ending: Ending,
+        add_fallbacks: impl FnOnce(&mut Model) -> Result<bool>,
         keep: &mut dyn FnMut(Kept<'_>) -> Result<()>,
     ) -> Result<Trained> {
         // Whoever stops a run wants its model now, not after another pass over the files.
@@ -164,13 +172,21 @@ impl Job {
         });
         let rounds_run = trainer.model().rounds();
         let (curves, timings) = (trainer.curves().to_vec(), trainer.timings());
-        let warnings = self.run_warnings(trainer.warning(), ending.timed_out);
+        let no_splits = trainer.warning();
 
         let mut model = self.plan.annotate(trainer.finish());
         if ending.timed_out {
             // The recorded parameters become those of a run that was meant to end here.
             model.set_parameter("rounds", rounds_run.to_string());
         }
+        let has_all = match add_fallbacks(&mut model) {
+            Ok(has_all) => has_all,
+            Err(error) => {
+                keep(Kept::Checkpoint(unsaved(fallbacks_due(model))))?;
+                return Err(error);
+            }
+        };
+        let warnings = self.run_warnings(no_splits, ending.timed_out || !has_all);
         if let Err(error) = self.calibrate(&mut model).and_then(|()| keep(Kept::Model(&model))) {
             keep(Kept::Checkpoint(unsaved(model)))?;
             return Err(error);
@@ -193,9 +209,10 @@ impl Job {
     /// go, classes have weights, or the rows saw derived features as their folds do.
     fn margins_are_final(&self, trainer: &Trainer<'_>) -> bool {
         let params = &self.plan.params;
+        let is_calendar = |it: &Derived| matches!(it.derivation(), Derivation::Calendar(_));
         params.early_stopping_rounds == 0
             && !params.weighs_classes()
-            && trainer.model().derived().is_empty()
+            && trainer.model().derived().iter().all(is_calendar)
     }
 
     /// `no_splits` is a trainer's warning.
@@ -203,7 +220,8 @@ impl Job {
         let no_splits = no_splits.map(|explanation| Warning::NoSplits { explanation });
         let cut_search = self.search.as_ref().is_some_and(|search| search.timed_out);
         let time_limit = (timed_out || cut_search).then_some(Warning::TimeLimit);
-        no_splits.into_iter().chain(time_limit).collect()
+        let no_stop = self.refuses_to_stop().then_some(Warning::NothingToStopOn);
+        no_splits.into_iter().chain(time_limit).chain(no_stop).collect()
     }
 }
 

@@ -3,21 +3,27 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use gbm::{Dataset, Metric, Params, Trainer};
+use gbm::{Dataset, Metric, NewValues, Params, Trainer};
 
 use super::Job;
-use crate::auto::{self, TrialRunner};
+use crate::auto::{self, JudgingSet, TrialRunner};
+use crate::input::profile::FeatureProfile;
+use crate::source::scan::Scan;
 use crate::{Interrupt, Result, Search, Trial};
 
+/// A validation set tests new values of a feature if it has them in this share of its rows or its time.
+const MUCH_IS_NEW: f64 = 0.25;
+
 impl Job {
-    /// Whether [`Job::tune`] has a search to run: the preset is `auto`, neither `rounds` nor
-    /// `learning_rate` is set, no model is continued, and the loss is built in.
+    /// Whether [`Job::tune`] has a search to run: the preset is `auto`, `rounds` or `learning_rate` is
+    /// unset, no model is continued, and the loss is built in.
     pub fn needs_tuning(&self) -> bool {
-        self.plan.asks_for_search(self.rows()) && self.search.is_none() && self.loss.is_none()
+        self.plan.asks_for_search(self.rows()) && !self.is_tuned && self.loss.is_none()
     }
 
-    /// Runs the search of the `auto` preset if it is [needed](Job::needs_tuning), and makes its outcome
-    /// the job's [parameters](Job::params). Training does so itself, but unwatched.
+    /// Settles what the `auto` preset leaves to the rows, by a search if one is
+    /// [needed](Job::needs_tuning), and makes that the job's [parameters](Job::params). Training does so
+    /// itself, but unwatched.
     ///
     /// # Errors
     /// As [`Job::train`], and if `interrupt` is raised.
@@ -26,14 +32,21 @@ impl Job {
         interrupt: &Interrupt,
         mut after_trial: impl FnMut(&Trial),
     ) -> Result<()> {
-        if !self.needs_tuning() {
+        if !self.awaits_preset() {
             return Ok(());
         }
         // The final run uses the same bins.
         self.binned.get_or_insert_with(Arc::default);
-        let search = auto::search(self, &self.plan, self.bin()?, interrupt, &mut after_trial)?;
-        self.plan.params = self.plan.params_with(&search.chosen)?;
-        self.search = Some(search);
+        let dataset = self.bin()?;
+        if self.needs_tuning() {
+            self.search =
+                Some(auto::search(self, &self.plan, &dataset, interrupt, &mut after_trial)?);
+        }
+        let chosen = match self.search.as_ref().filter(|search| !search.chosen.is_empty()) {
+            Some(search) => search.chosen.clone(),
+            None => auto::limits(self, &self.plan, &dataset)?,
+        };
+        (self.plan.params, self.is_tuned) = (self.plan.params_with(&chosen)?, true);
         Ok(())
     }
 
@@ -42,13 +55,17 @@ impl Job {
         self.search.as_ref()
     }
 
+    fn awaits_preset(&self) -> bool {
+        self.plan.is_auto() && !self.is_tuned
+    }
+
     /// The job with its final parameters.
-    pub(super) fn tuned(&self) -> Result<Cow<'_, Self>> {
+    pub(super) fn tuned(&self, interrupt: &Interrupt) -> Result<Cow<'_, Self>> {
         let mut job = Cow::Borrowed(self);
-        if self.needs_tuning() {
-            job.to_mut().tune(&Interrupt::default(), |_| {})?;
+        if self.awaits_preset() {
+            job.to_mut().tune(interrupt, |_| {})?;
         }
-        if self.validation.is_empty() && self.plan.may_drop_stopping() {
+        if (self.validation.is_empty() && self.plan.may_drop_stopping()) || self.refuses_to_stop() {
             job.to_mut().plan.params.early_stopping_rounds = 0;
         }
         Ok(job)
@@ -56,16 +73,29 @@ impl Job {
 }
 
 impl TrialRunner for Job {
-    fn start(&self, dataset: &Dataset, params: &Params) -> Result<Trainer<'_>> {
+    fn start(&self, dataset: &Dataset, params: &Params, validates: bool) -> Result<Trainer<'_>> {
         let mut trainer = self.trainer(dataset, params)?;
-        if let Some(set) = self.last_held_out() {
+        if let Some(set) = self.judging().filter(|_| validates) {
             set.rows.validate(&mut trainer, &set.name, &[])?;
         }
         Ok(trainer)
     }
 
-    fn validation_set(&self) -> Option<(&str, usize)> {
-        self.last_held_out().map(|set| (set.name.as_str(), set.rows.len()))
+    fn judging_set(&self) -> Result<Option<JudgingSet>> {
+        let Some(set) = self.judging() else { return Ok(None) };
+        let (rows, profile) = (set.rows.len(), set.rows.scan(Scan::Profile)?.into_profile()?);
+        let is_new =
+            |(feature, theirs): &(usize, &FeatureProfile)| match self.plan.new_values(*feature) {
+                Some(NewValues::Above(last)) => {
+                    let is_time = self.plan.time_features().any(|time| time == *feature);
+                    is_time && theirs.most - last > MUCH_IS_NEW * theirs.span()
+                }
+                Some(_) => theirs.negative as f64 >= MUCH_IS_NEW * rows as f64,
+                None => false,
+            };
+        let new_in =
+            profile.iter().enumerate().filter(is_new).map(|(feature, _)| feature).collect();
+        Ok(Some(JudgingSet { name: set.name.clone(), rows, new_in }))
     }
 
     fn stops_only_on(&self, own: &Metric) -> bool {
@@ -73,6 +103,16 @@ impl TrialRunner for Job {
             |metric: &Metric| metric == own || (metric, own) == (&Metric::Mse, &Metric::Rmse);
         let metrics = self.watched();
         let mut followed = self.followed_metrics().into_iter();
-        followed.all(|place| metrics.get(place).is_some_and(|(_, it)| is_own(it)))
+        let follows_holdout = self.has_holdout() && self.followed_set() == Some(0);
+        !follows_holdout
+            && followed.all(|place| metrics.get(place).is_some_and(|(_, it)| is_own(it)))
+    }
+
+    fn can_stop(&self) -> bool {
+        self.plan.recipe.folds.is_some() || self.validation.iter().any(|set| !set.is_training)
+    }
+
+    fn has_own_loss(&self) -> bool {
+        self.loss.is_some()
     }
 }

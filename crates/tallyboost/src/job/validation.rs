@@ -6,17 +6,18 @@ use gbm::{Measure, Metric, Preset, Trainer};
 use messages::Opt;
 
 use super::Job;
-use crate::Result;
 use crate::error::ensure;
 use crate::prepare::plan::TrainingPlan;
 use crate::source::scan::{Scan, ScanOutput, unexpected_reply};
 use crate::source::{RowStore, Workload};
+use crate::{Error, Result};
 
 #[derive(Clone)]
 pub(super) struct ValidationSet {
     pub name: String,
     pub rows: Arc<dyn RowStore>,
-    /// Whether it holds just the rows that the job was given to train on.
+    /// Whether it holds just the rows that the job was given to train on, or under the `auto` preset
+    /// more of them than fresh rows would.
     pub is_training: bool,
 }
 
@@ -65,13 +66,32 @@ impl Job {
             let given = subsets.fold(fingerprint(&*self.training)?, u64::wrapping_add);
             is_training = fingerprint(&*rows)? == given;
         }
+        if !is_training && self.plan.is_auto() && self.heeds_validation() {
+            let sample = || Ok::<_, Error>(Scan::Contents(self.plan.ignored_columns()?));
+            let training = self.training.scan(sample()?)?.into_contents()?;
+            is_training = training.leaks_into(&rows.scan(sample()?)?.into_contents()?);
+        }
         self.validation.push(ValidationSet { name: name.into(), rows, is_training });
         Ok(())
     }
 
-    /// The last validation set that is not the training rows.
-    pub(super) fn last_held_out(&self) -> Option<&ValidationSet> {
-        self.validation.iter().rfind(|set| !set.is_training)
+    /// Whether a validation set may have a say in the model.
+    fn heeds_validation(&self) -> bool {
+        self.plan.recipe.may_search() || self.plan.params.early_stopping_rounds > 0
+    }
+
+    /// The set that scores a search: the last without training rows. It is never the hold-out, whose
+    /// score must not be tuned on.
+    pub(super) fn judging(&self) -> Option<&ValidationSet> {
+        self.validation.iter().skip(self.has_holdout().into()).rfind(|set| !set.is_training)
+    }
+
+    /// Whether early stopping was asked for, but under the `auto` preset has only training rows to follow.
+    pub(super) fn refuses_to_stop(&self) -> bool {
+        let asked =
+            self.plan.recipe.settings.get("early_stopping_rounds").is_some_and(|it| it != "0");
+        let sets = &self.validation;
+        asked && self.plan.is_auto() && !sets.is_empty() && sets.iter().all(|set| set.is_training)
     }
 
     fn followed_sets(&self) -> Vec<usize> {

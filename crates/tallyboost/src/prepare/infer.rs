@@ -16,7 +16,6 @@ use crate::{ColumnSpec, Error, Recipe, Result};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Inference {
     pub columns: ColumnSpec,
-    fold_by: Option<String>,
     may_rank: bool,
     may_classify: bool,
     chooses_features: bool,
@@ -43,7 +42,6 @@ impl Inference {
             may_rank: task.is_none_or(|task| task == Task::Ranking),
             may_classify: task.is_none_or(Task::has_classes),
             chooses_features: !continues,
-            fold_by: recipe.folds.as_ref().and_then(|folds| folds.fold_by.clone()),
         }
     }
 
@@ -62,6 +60,7 @@ impl Inference {
         let has_target = !columns.target.is_empty();
         ensure!(has_target, MissingOption, "name the column to predict with {}", Opt::Target);
         let roles = roles(table, &columns)?;
+        columns.split_column().map(|name| table.column(name)).transpose()?;
         let labels = TargetProfile::of(table, &columns, self.may_classify)?;
         let census = match self.chooses_features {
             false => None,
@@ -83,7 +82,7 @@ impl Inference {
     fn infer_options(&self, table: &Table, columns: &ColumnSpec) -> Result<InferOptions> {
         // One spelling per column, since a table refuses two for the same.
         let spelled = |name: &String| Ok(table.column(name)?.name().to_owned());
-        let named = columns.roles().chain(&columns.drop).chain(&self.fold_by);
+        let named = columns.roles().chain(&columns.drop);
         let mut exclude: Vec<_> = named.map(spelled).collect::<Result<_>>()?;
         if !columns.features.is_empty() {
             let mut unwanted: HashSet<&str> =

@@ -1,7 +1,9 @@
 //! Decides what a recipe means for some rows.
 
+mod features;
 pub(crate) mod infer;
 pub(crate) mod plan;
 pub(crate) mod reason;
 pub(crate) mod resume;
+mod splits;
 pub(crate) mod target;

@@ -10,11 +10,13 @@ use tables::{Levels, Table};
 use super::infer::{Findings, Inference};
 use super::resume;
 use crate::error::ensure;
+use crate::input::profile::FeatureProfile;
 use crate::input::rows::{InputSchema, by_position};
+use crate::recipe::ASIDE_BY;
 use crate::runtime::memory::require_features;
 use crate::{ObjectiveReason, Recipe, Result, Warning};
 
-/// With fewer rows, a held-out score says nothing, and the values of `auto` are those of `plain`.
+/// With fewer rows, a held-out score says nothing.
 const FEWEST_ROWS_TO_SEARCH: usize = 30;
 
 /// A job without its rows. It is complete once its target and then its features are resolved.
@@ -27,6 +29,12 @@ pub(crate) struct TrainingPlan {
     /// The model to continue.
     pub start: Option<Model>,
     pub input: InputSchema,
+    /// One for each dense feature, if the plan [needs](Self::needs_profile) them.
+    pub profile: Vec<FeatureProfile>,
+    /// The features that are ignored although the settings do not say so.
+    pub(super) left_out: Vec<String>,
+    /// Whether `time_by` is not the user's.
+    pub(super) has_chosen_time: bool,
     /// Those of the subsets that are set aside.
     pub fingerprints: Vec<u64>,
     /// Why the objective was chosen, if the recipe named none.
@@ -51,6 +59,9 @@ impl TrainingPlan {
             metrics: Vec::new(),
             start,
             input: InputSchema::default(),
+            profile: Vec::new(),
+            left_out: Vec::new(),
+            has_chosen_time: false,
             fingerprints: Vec::new(),
             reason: None,
             warnings: Vec::new(),
@@ -100,7 +111,6 @@ impl TrainingPlan {
         let seen = self.start.as_ref().and_then(Model::seen);
         self.input.by_position = by_position(first_target, seen).map(Vec::from);
         self.input.roles = roles.clone();
-        self.input.folds.clone_from(&recipe.folds);
         census.iter().try_for_each(|census| require_features(census.width()))
     }
 
@@ -126,19 +136,23 @@ impl TrainingPlan {
 
     /// Whether the `auto` preset is to search for parameters on so many rows.
     pub fn asks_for_search(&self, rows: usize) -> bool {
-        let settings = &self.recipe.settings;
-        settings.preset == Preset::Auto
-            && !settings.is_set("rounds")
-            && !settings.is_set("learning_rate")
-            && self.start.is_none()
-            && rows >= FEWEST_ROWS_TO_SEARCH
+        self.is_auto() && self.recipe.may_search() && rows >= FEWEST_ROWS_TO_SEARCH
+    }
+
+    /// Whether the `auto` preset decides what is unset, rather than a model that is continued.
+    pub fn is_auto(&self) -> bool {
+        self.recipe.settings.preset == Preset::Auto && self.start.is_none()
     }
 
     /// The recipe's parameters, with `more` as if the user had set them too.
     pub fn params_with(&self, more: &[(&'static str, String)]) -> Result<Params> {
         let mut settings = self.recipe.settings.clone();
         more.iter().try_for_each(|(name, text)| settings.set(name, text).map(drop))?;
-        Ok(settings.resolve_for(self.params.objective)?)
+        let mut params = settings.resolve_for(self.params.objective)?;
+        if !more.iter().any(|(name, _)| *name == "ignored_features") {
+            self.add_left_out(&mut params);
+        }
+        Ok(params)
     }
 
     /// The power of the mean that the label's deviation follows, if the model can be calibrated.
@@ -152,16 +166,21 @@ impl TrainingPlan {
 
     /// Records in a model what its trainer does not know of.
     pub fn annotate(&self, model: Model) -> Model {
-        self.recipe.annotate(model, &self.fingerprints)
+        let mut model = self.recipe.annotate(model, &self.fingerprints);
+        if !self.fingerprints.is_empty() && !self.keeps_numbered_rows() {
+            model.set_parameter(ASIDE_BY, "content".into());
+        }
+        model
     }
 
     /// Resolves all that depends on the objective.
-    fn resolve_params(&mut self, objective: Objective) -> Result<()> {
+    pub(super) fn resolve_params(&mut self, objective: Objective) -> Result<()> {
         if !self.recipe.settings.is_set("objective") {
             self.recipe.check_unnamed(objective)?;
         }
+        self.params.objective = objective;
+        self.params = self.params_with(&[])?;
         let Self { recipe: Recipe { settings, metrics, .. }, warnings, .. } = self;
-        self.params = settings.resolve_for(objective)?;
         self.metrics = match metrics.is_empty() {
             true => settings.metrics(&self.params)?,
             false => metrics.iter().map(|metric| (metric.to_string(), metric.clone())).collect(),

@@ -1,11 +1,11 @@
 //! Going on from a model: what must stay as it was, and which rows it may have seen.
 
-use gbm::{Model, ModelError, Objective, TrainError, Transform};
+use gbm::{Fallbacks, Model, ModelError, Objective, TrainError, Transform};
 use messages::Opt;
 
 use super::plan::TrainingPlan;
 use crate::error::ensure;
-use crate::recipe::{FINGERPRINTS, Subset};
+use crate::recipe::{FALLBACKS_DUE, FINGERPRINTS, Subset};
 use crate::{Result, Warning};
 
 /// The name under which a checkpoint records that it has all its rounds, and only remains to be saved.
@@ -17,6 +17,14 @@ pub(crate) fn unsaved(mut model: Model) -> Box<Model> {
         model.set_parameter(UNSAVED, "true".into());
     }
     Box::new(model)
+}
+
+/// A checkpoint that says that it lacks the fallbacks which its parameters name, if they name any.
+pub(crate) fn fallbacks_due(mut model: Model) -> Model {
+    if model.parameter("fallbacks").is_some_and(|text| text != Fallbacks::default().to_string()) {
+        model.set_parameter(FALLBACKS_DUE, "true".into());
+    }
+    model
 }
 
 /// The model that further rounds build on.

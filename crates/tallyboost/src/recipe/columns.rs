@@ -14,7 +14,7 @@ use tables::Columns;
 pub struct ColumnSpec {
     /// The columns to predict. A libsvm file needs none.
     pub target: Vec<String>,
-    /// The column of row weights. A row of weight 0 is as good as left out. For this and the next three
+    /// The column of row weights. A row of weight 0 is as good as left out. For this and the next five
     /// roles, an empty name says that there is none, although a model that is continued had one.
     pub weight: Option<String>,
     /// A column that is added to the margin.
@@ -23,6 +23,14 @@ pub struct ColumnSpec {
     pub exposure: Option<String>,
     /// The column that names each row's query.
     pub group: Option<String>,
+    /// Rows that share a value in this column are never split: not by folds, category statistics, a
+    /// hold-out or calibration. It is a feature only if it has numbers, and the search of `auto` finds
+    /// that they help or `numeric` names it.
+    pub fold_by: Option<String>,
+    /// A column of times or numbers. Whatever is scored is later in it than what is trained on. It stays
+    /// a feature, unless the search of `auto` does better without it. Under that preset, rows are set aside
+    /// by a feature of times even if none is named here, unless the name is empty.
+    pub time_by: Option<String>,
     /// The columns to learn from. Empty means all that have no other role.
     pub features: Vec<String>,
     /// Columns to leave out.
@@ -52,6 +60,8 @@ impl ColumnSpec {
             offset: roles.offset,
             exposure: roles.exposure,
             group: roles.group,
+            fold_by: model.parameter("fold_by").map(String::from),
+            time_by: model.parameter("time_by").map(String::from),
             features: features_where(|_| true),
             drop: Vec::new(),
             categorical,
@@ -66,9 +76,14 @@ impl ColumnSpec {
         self.target.iter().chain(others.into_iter().flatten().filter(|name| !name.is_empty()))
     }
 
-    /// As [`Recipe::delegate_columns`](super::Recipe::delegate_columns). `also` must be read too.
-    pub(super) fn delegate(&mut self, also: Option<&String>) -> Columns {
-        let needed: Vec<String> = self.roles().chain(also).cloned().collect();
+    /// The column that splits go by.
+    pub(crate) fn split_column(&self) -> Option<&String> {
+        named(&self.fold_by).or(named(&self.time_by))
+    }
+
+    /// As [`Recipe::delegate_columns`](super::Recipe::delegate_columns).
+    pub(super) fn delegate(&mut self) -> Columns {
+        let needed: Vec<String> = self.roles().chain(self.split_column()).cloned().collect();
         if !self.features.is_empty() {
             let wanted = [&needed, &self.features, &self.drop, &self.categorical, &self.numeric];
             return Columns::Only(wanted.into_iter().flatten().cloned().collect());
@@ -80,6 +95,11 @@ impl ColumnSpec {
         self.numeric.retain(|name| !dropped.contains(name));
         Columns::Except(unread)
     }
+}
+
+/// The column of a role, unless the role is unset or turned off.
+pub(crate) fn named(role: &Option<String>) -> Option<&String> {
+    role.as_ref().filter(|name| !name.is_empty())
 }
 
 /// Whether two spellings can mean the same column.

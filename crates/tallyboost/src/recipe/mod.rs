@@ -8,20 +8,23 @@ mod split;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use gbm::{Metric, Model, Objective, Params, Preset, Settings};
+use gbm::{CategoryEncoding, Metric, Model, Objective, Params, Preset, Settings};
 use messages::{Opt, message};
 use tables::Columns;
 
 use crate::error::ensure;
 use crate::{Error, Result};
 pub use columns::ColumnSpec;
-pub(crate) use columns::same_name;
+pub(crate) use columns::{named, same_name};
 pub(crate) use resume::Inherited;
-pub use split::Folds;
 pub(crate) use split::Subset;
 
 /// The name under which a model records the fingerprints of the rows that were set aside.
 pub(crate) const FINGERPRINTS: &str = "rows_aside";
+/// The name under which it records that those were drawn by their content, not by their numbers.
+pub(crate) const ASIDE_BY: &str = "rows_aside_by";
+/// The name under which a checkpoint records that its fallbacks are yet to be added.
+pub(crate) const FALLBACKS_DUE: &str = "fallbacks_due";
 
 /// What to learn from a table, and how. The same recipe and rows give the same model bytes.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,8 +36,8 @@ pub struct Recipe {
     pub holdout: Option<f64>,
     /// The share of the rows to set aside, and to calibrate prediction intervals on at the end. 0 is none.
     pub calibrate: Option<f64>,
-    /// The folds, for a job that is to be [cross-validated](crate::Job::cross_validate).
-    pub folds: Option<Folds>,
+    /// The number of folds, for a job that is to be [cross-validated](crate::Job::cross_validate).
+    pub folds: Option<usize>,
     /// Training ends with the best model so far this long after the job was made. If that changes the
     /// model, there is a warning, and the same recipe may give another.
     pub time_limit: Option<Duration>,
@@ -53,6 +56,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    /// The usual number of folds.
+    pub const FOLDS: usize = 5;
+    /// The most folds. All of them train at once.
+    pub const MAX_FOLDS: usize = 1000;
+
     /// Predicts this column from all the others, with default settings.
     pub fn new(target: impl Into<String>) -> Self {
         let columns = ColumnSpec { target: vec![target.into()], ..ColumnSpec::default() };
@@ -80,6 +88,7 @@ impl Recipe {
         for pair @ (name, text) in model.parameters() {
             match name.as_str() {
                 "holdout" => recipe.holdout = text.parse().ok(),
+                "fold_by" | "time_by" => {}
                 "calibrate" => recipe.calibrate = text.parse().ok(),
                 "metric" => {
                     recipe.metrics = text.split(',').map(str::parse).collect::<Result<_, _>>()?
@@ -98,7 +107,7 @@ impl Recipe {
     /// Hands the choice of columns over to a reader, so that the others are never decoded or checked.
     /// Afterwards the recipe suits only a table that is read in that way.
     pub fn delegate_columns(&mut self) -> Columns {
-        self.columns.delegate(self.folds.as_ref().and_then(Folds::column))
+        self.columns.delegate()
     }
 
     /// Sets the objective that a kind of task implies, unless the user named one.
@@ -124,10 +133,29 @@ impl Recipe {
         Ok(())
     }
 
+    /// Whether its preset is `auto`, and leaves the rounds or the learning rate to a search.
+    pub(crate) fn may_search(&self) -> bool {
+        let rounds = self.settings.get("rounds");
+        let is_open = rounds.is_none() || !self.settings.is_set("learning_rate");
+        self.settings.preset == Preset::Auto && is_open && rounds != Some("0")
+    }
+
+    /// Whether it has rows divided: by a search, a subset, folds or category statistics.
+    pub(crate) fn splits_rows(&self, params: &Params) -> bool {
+        self.may_search()
+            || self.holdout.or(self.calibrate).is_some()
+            || self.folds.is_some()
+            || ![CategoryEncoding::Sets, CategoryEncoding::Codes]
+                .contains(&params.category_encoding)
+    }
+
     /// The recipe with `None` for whatever it turns off.
     pub(crate) fn checked(mut self) -> Result<Self> {
         self.metrics.iter().try_for_each(Metric::check)?;
-        self.folds.iter().try_for_each(Folds::check)?;
+        let has_folds = self.folds.is_none_or(|count| (2..=Self::MAX_FOLDS).contains(&count));
+        ensure!(has_folds, InvalidOption, "{} must be from 2 to {}", Opt::Folds, Self::MAX_FOLDS);
+        let has_both = named(&self.columns.fold_by).and(named(&self.columns.time_by)).is_some();
+        ensure!(!has_both, Conflict, "give {} or {}, not both", Opt::FoldBy, Opt::TimeBy);
         let ColumnSpec { weight, offset, exposure, group, .. } = &mut self.columns;
         for role in [weight, offset, exposure, group] {
             role.take_if(|name| name.is_empty());
@@ -168,6 +196,8 @@ impl Recipe {
         let records = [
             ("holdout", self.holdout.map(|share| share.to_string())),
             ("calibrate", self.calibrate.map(|share| share.to_string())),
+            ("fold_by", named(&self.columns.fold_by).cloned()),
+            ("time_by", named(&self.columns.time_by).cloned()),
             ("metric", joined(self.metrics.iter().map(Metric::to_string).collect())),
             ("first_metric_only", first_metric_only.map(|flag| flag.to_string())),
             ("num_class", self.settings.classes().map(|count| count.to_string())),

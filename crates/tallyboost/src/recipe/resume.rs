@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use gbm::{Model, Params};
 use messages::Opt;
 
-use super::{ColumnSpec, Recipe, Subset};
+use super::{ColumnSpec, FALLBACKS_DUE, Recipe, Subset};
 use crate::Result;
 use crate::error::ensure;
 
@@ -55,8 +55,14 @@ impl Recipe {
 
         // A model of ours records its rounds, and had the default of any parameter that is newer.
         let is_ours = model.parameter("rounds").is_some();
-        for (name, text) in original.settings.resolve()?.pairs() {
-            if is_ours || original.settings.is_set(&name) {
+        let mut params = original.settings.resolve()?;
+        if model.parameter(FALLBACKS_DUE).is_none() {
+            // The trees that it has hold them already.
+            params.fallbacks = Default::default();
+        }
+        for (name, text) in params.pairs() {
+            let reads_columns = ["calendar", "unknown_categories"].contains(&name.as_str());
+            if is_ours || reads_columns || original.settings.is_set(&name) {
                 recipe.settings.inherit(&name, &text)?;
             }
         }
@@ -107,6 +113,9 @@ impl ColumnSpec {
         self.offset = self.offset.take().or(original.offset);
         self.exposure = self.exposure.take().or(original.exposure);
         self.group = self.group.take().or(original.group);
+        if self.fold_by.is_none() && self.time_by.is_none() {
+            (self.fold_by, self.time_by) = (original.fold_by, original.time_by);
+        }
         Ok(())
     }
 }

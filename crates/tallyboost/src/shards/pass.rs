@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use gbm::backend::remote::{Placement, Shard};
 use gbm::{Params, Roles};
-use ghist::{Cuts, Probe};
+use ghist::{Cuts, Features, Probe};
 use messages::Opt;
 use serde::{Deserialize, Serialize};
 use tables::{Census, Table, Warnings};
@@ -99,7 +99,7 @@ impl Pass {
     ) -> Result<(ReplyBody, Vec<Shard>)> {
         let first_row = before.all;
         let read = |input, filter: &Option<RowFilter>| {
-            let rows = EncodedRows::read(table, input, &mut Vec::new())?;
+            let rows = read_rows(table, input, set, first_row, &mut Vec::new())?;
             Ok::<_, Error>(match filter {
                 Some(filter) => filter.apply(&rows, first_row),
                 None => rows,
@@ -112,14 +112,14 @@ impl Pass {
             // The labels need not be read.
             Self::Counts { input, filter: None, probe } => {
                 let (encoded, _) = table.encode_for(&input.schema, input.by_position.as_deref())?;
-                ReplyBody::Counts(probe.count(&encoded.features()))
+                count(probe, input, encoded.features())?
             }
             Self::Counts { input, filter, probe } => {
-                ReplyBody::Counts(probe.count(&read(input, filter)?.features()?))
+                count(probe, input, read(input, filter)?.features()?)?
             }
             Self::Bin(binning) => {
                 let mut warnings = Warning::about(table, table.warnings().clone());
-                let rows = EncodedRows::read(table, &binning.input, &mut warnings)?;
+                let rows = read_rows(table, &binning.input, set, first_row, &mut warnings)?;
                 for (placement, rows) in binning.divide(rows, set, *before) {
                     shards.push(binning.shard(&rows, placement)?);
                     if placement.set.is_none() {
@@ -136,6 +136,23 @@ impl Pass {
         before.all += table.rows() as u64;
         Ok((body, shards))
     }
+}
+
+/// The rows of a table of `set`, which are numbered from `first_row`. Only training rows have keys.
+pub(super) fn read_rows(
+    table: &Table,
+    input: &InputSchema,
+    set: usize,
+    first_row: u64,
+    warnings: &mut Vec<Warning>,
+) -> Result<EncodedRows> {
+    let rows = EncodedRows::read(table, input, warnings)?;
+    if set == TRAINING_SET { rows.keyed(table, input, first_row) } else { Ok(rows) }
+}
+
+fn count(probe: &Probe, input: &InputSchema, features: Features<'_>) -> Result<ReplyBody> {
+    let calendars = input.bins.columns(&features);
+    Ok(ReplyBody::Counts(probe.count(&calendars.beside(features)?)))
 }
 
 impl Binning {
@@ -162,7 +179,7 @@ impl Binning {
 
     fn shard(&self, rows: &EncodedRows, placement: Placement) -> Result<Shard> {
         let classes = self.input.target.kind.categories().map_or(0, |classes| classes.len());
-        Shard::new(&rows.examples()?, &self.cuts, placement)
+        rows.to_bin(&self.input.bins, |examples| Shard::new(&examples, &self.cuts, placement))?
             .and_then(|shard| shard.check(&*self.params.loss(classes)).map(|()| shard))
             .map_err(|error| rows.locate_error(error))
     }

@@ -68,7 +68,8 @@ impl ShardSource {
     }
 
     fn cuts(&self, filter: Option<RowFilter>, plan: &TrainingPlan) -> Result<Cuts> {
-        let survey = Survey::new(&plan.input.schema, plan.params.max_bin as usize);
+        let survey =
+            Survey::new(&plan.input.bins.schema(&plan.input.schema), plan.params.max_bin as usize);
         let mut survey = survey.map_err(TrainError::from)?.within(self.driver.working_bytes());
         while let Some(probe) = survey.probe().cloned() {
             let pass = Pass::Counts { input: plan.input.clone(), filter: filter.clone(), probe };
@@ -77,7 +78,7 @@ impl ShardSource {
             };
             survey.absorb(counts);
         }
-        Ok(survey.finish().expect("no question is open"))
+        Ok(plan.input.bins.cuts(survey.finish().expect("no question is open")))
     }
 
     /// Returns the number of rows.
@@ -146,6 +147,10 @@ impl RowSource for ShardSource {
         self.rows = Some(all);
         self.name.clone_from(&findings.file);
         Ok(findings)
+    }
+
+    fn rows(&self) -> usize {
+        self.rows.unwrap_or(0) as usize
     }
 
     fn levels(&mut self, findings: &Findings, plan: &TrainingPlan) -> Result<Option<Levels>> {

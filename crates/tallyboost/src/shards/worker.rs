@@ -8,11 +8,11 @@ use messages::message;
 use rayon::prelude::*;
 use tables::Table;
 
-use super::pass::{BinReport, Binning, HOLDOUT_SET, Pass, RowsBefore, TRAINING_SET};
+use super::pass::{BinReport, Binning, HOLDOUT_SET, Pass, RowsBefore, TRAINING_SET, read_rows};
 use super::protocol::{Read, Reply, ReplyBody, Request, RequestBody};
 use super::spill::{PagedShard, ShardCache, SpareBuffers};
 use crate::input::batches::recut;
-use crate::input::rows::{EncodedRows, drop_zero_weights};
+use crate::input::rows::drop_zero_weights;
 use crate::runtime::memory::require_rows;
 use crate::{Batches, Error, Result};
 
@@ -195,7 +195,7 @@ impl Binned {
         let (mut reply, mut buffers) = (remote::Reply::default(), SpareBuffers::default());
         let changed = || rows_changed(&source.name());
         each_table(source, self.batch_rows, &binning.input.roles, |table| {
-            let rows = EncodedRows::read(&table, &binning.input, &mut Vec::new())?;
+            let rows = read_rows(&table, &binning.input, set, before.all, &mut Vec::new())?;
             for (_, rows) in binning.divide(rows, set, before) {
                 let paged = shards.next().ok_or_else(changed)?;
                 paged.answer(request, Some(&rows.features()?), &mut reply, cache, &mut buffers)?;

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use gbm::{Dataset, Measure, Trainer};
+use ghist::{Cuts, Features, Schema};
 use tables::{Census, Levels, Table};
 
 use super::scan::{Scan, ScanOutput};
 use super::split::RowSplit;
 use super::{JobRows, RowSource, RowStore, Workload};
+use crate::input::keys::RowKeys;
 use crate::input::rows::{EncodedRows, InputSchema, rows_with_weight};
 use crate::prepare::infer::Findings;
 use crate::prepare::plan::TrainingPlan;
@@ -17,7 +19,7 @@ use crate::{Result, Warning};
 pub(crate) struct TableSource {
     table: Table,
     /// The rows, and how they were read.
-    encoded: Option<(InputSchema, EncodedRows)>,
+    encoded: Option<(Schema, Option<RowKeys>, EncodedRows)>,
     /// Those of the first encoding. A second one only finds unknown the categories that were set aside.
     warnings: Vec<Warning>,
 }
@@ -30,12 +32,15 @@ impl TableSource {
     }
 
     fn take_rows(&mut self, input: &InputSchema) -> Result<EncodedRows> {
-        match self.encoded.take() {
-            Some((earlier, rows)) if earlier == *input => return Ok(rows),
-            Some(_) => {}
-            None => return EncodedRows::read(&self.table, input, &mut self.warnings),
-        }
-        EncodedRows::read(&self.table, input, &mut Vec::new())
+        let rows = match self.encoded.take() {
+            Some((schema, keys, rows)) if schema == input.schema && keys == input.keys => {
+                return Ok(rows);
+            }
+            Some((schema, _, rows)) if schema == input.schema => rows,
+            Some(_) => EncodedRows::read(&self.table, input, &mut Vec::new())?,
+            None => EncodedRows::read(&self.table, input, &mut self.warnings)?,
+        };
+        rows.keyed(&self.table, input, 0)
     }
 }
 
@@ -48,6 +53,10 @@ impl RowSource for TableSource {
         Some(&self.table)
     }
 
+    fn rows(&self) -> usize {
+        self.table.rows()
+    }
+
     fn levels(&mut self, findings: &Findings, _: &TrainingPlan) -> Result<Option<Levels>> {
         let count = |all: &Census| all.without_levels().map_or_else(|| all.levels(&self.table), Ok);
         Ok(findings.census.as_ref().map(count).transpose()?)
@@ -56,7 +65,7 @@ impl RowSource for TableSource {
     fn scan(&mut self, scan: Scan, plan: &TrainingPlan) -> Result<ScanOutput> {
         let rows = self.take_rows(&plan.input)?;
         let output = scan.run(&rows, 0);
-        self.encoded = Some((plan.input.clone(), rows));
+        self.encoded = Some((plan.input.schema.clone(), plan.input.keys.clone(), rows));
         output
     }
 
@@ -96,7 +105,14 @@ impl RowStore for EncodedRows {
         let (params, input) = (&plan.params, &plan.input);
         let bins = self.features()?.stored_values() as u64;
         require_rows(self.len() as u64, params, &input.target, bins)?;
-        Ok(Dataset::new(input.schema.clone(), &[self.examples()?], params.max_bin)?)
+        let fit = |schema: &Schema, rows: &[Features<'_>]| {
+            let found = Cuts::fit(&input.bins.schema(schema), rows, params.max_bin as usize)?;
+            Ok(input.bins.cuts(found))
+        };
+        let schema = input.schema.clone();
+        Ok(self.to_bin(&input.bins, |rows| {
+            Dataset::with_cuts(schema, &[rows], params.max_bin, fit)
+        })??)
     }
 
     fn validate<'a>(

@@ -6,6 +6,7 @@
 pub(crate) mod memory;
 pub(crate) mod scan;
 pub(crate) mod split;
+mod study;
 
 use std::sync::Arc;
 
@@ -28,6 +29,9 @@ pub(crate) trait RowSource {
     fn table(&self) -> Option<&Table> {
         None
     }
+
+    /// The number of rows, once they have been through inference.
+    fn rows(&self) -> usize;
 
     /// Counts the texts of the findings' census, if there is one.
     fn levels(&mut self, findings: &Findings, plan: &TrainingPlan) -> Result<Option<Levels>>;
@@ -91,6 +95,7 @@ pub(crate) fn prepare(mut source: impl RowSource, plan: &mut TrainingPlan) -> Re
     plan.resolve_target(&findings, source.table())?;
     let levels = source.levels(&findings, plan)?;
     plan.resolve_features(&findings.file, levels)?;
+    study::study(&mut source, &findings, plan)?;
     drop(findings);
     let split = RowSplit::find(&mut source, plan)?;
     source.load(split, plan)

@@ -1,5 +1,6 @@
 //! Passes over encoded rows. Their outputs merge, so the rows may come in any number of pieces.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use exact::Draws;
@@ -8,12 +9,21 @@ use serde::{Deserialize, Serialize};
 
 use super::split::SplitSummary;
 use crate::apply::evaluate::{Summary, summaries};
+use crate::input::contents::{ContentSample, feature_hashes, term};
+use crate::input::profile::{FeatureProfile, LowestValues};
 use crate::input::rows::EncodedRows;
 use crate::{Error, Result};
 
 /// What to compute. Each gives the [`ScanOutput`] of the same name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Scan {
+    Profile,
+    /// Of these features, from these least values on.
+    Lowest(Vec<(usize, f64)>),
+    /// A sample of the rows, without these features.
+    Contents(Vec<usize>),
+    /// Every row's key.
+    RowKeys,
     /// A step of the search for a splitter's bounds.
     Keys(KeyProbe),
     /// What a splitter makes of the rows, and which values the training rows have in these
@@ -35,6 +45,11 @@ pub(crate) enum Scan {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum ScanOutput {
+    Profile(Vec<FeatureProfile>),
+    Lowest(Vec<LowestValues>),
+    Contents(ContentSample),
+    /// By the number of a piece's first row.
+    RowKeys(BTreeMap<u64, Vec<u64>>),
     Keys(KeyCounts),
     Split(SplitSummary),
     Fingerprint(u64),
@@ -51,6 +66,19 @@ impl Scan {
     /// The output for some rows, which are numbered from `first_row`.
     pub fn run(&self, rows: &EncodedRows, first_row: u64) -> Result<ScanOutput> {
         Ok(match self {
+            Self::Profile => ScanOutput::Profile(FeatureProfile::of(&rows.features()?)),
+            Self::Lowest(wanted) => {
+                let features = rows.features()?;
+                let lowest = |&(feature, least): &_| LowestValues::of(&features, feature, least);
+                ScanOutput::Lowest(wanted.iter().map(lowest).collect())
+            }
+            Self::Contents(skipped) => {
+                ScanOutput::Contents(ContentSample::of(&rows.features()?, &rows.meta, skipped))
+            }
+            Self::RowKeys => {
+                let keys = rows.meta.split_keys.clone().unwrap_or_default();
+                ScanOutput::RowKeys([(first_row, keys)].into())
+            }
             Self::Keys(probe) => ScanOutput::Keys(probe.count(&rows.meta.split_rows(first_row))),
             Self::Split { splitter, categorical } => {
                 ScanOutput::Split(SplitSummary::of(rows, first_row, splitter, categorical)?)
@@ -75,8 +103,16 @@ impl Scan {
 
 impl ScanOutput {
     pub fn merge(&mut self, other: Self) -> Result<()> {
-        use ScanOutput::{Fingerprint, Keys, Predictions, Scores, Split};
+        use ScanOutput::*;
         match (self, other) {
+            (Profile(ours), Profile(theirs)) => {
+                ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
+            }
+            (Lowest(ours), Lowest(theirs)) => {
+                ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
+            }
+            (Contents(ours), Contents(theirs)) => ours.merge(theirs),
+            (RowKeys(ours), RowKeys(theirs)) => ours.extend(theirs),
             (Keys(ours), Keys(theirs)) => ours.merge(theirs),
             (Split(ours), Split(theirs)) => ours.merge(theirs),
             (Fingerprint(ours), Fingerprint(theirs)) => *ours = ours.wrapping_add(theirs),
@@ -91,6 +127,14 @@ impl ScanOutput {
             _ => return Err(unexpected_reply()),
         }
         Ok(())
+    }
+
+    pub fn into_profile(self) -> Result<Vec<FeatureProfile>> {
+        if let Self::Profile(all) = self { Ok(all) } else { Err(unexpected_reply()) }
+    }
+
+    pub fn into_contents(self) -> Result<ContentSample> {
+        if let Self::Contents(sample) = self { Ok(sample) } else { Err(unexpected_reply()) }
     }
 }
 
@@ -107,28 +151,15 @@ pub(crate) fn unexpected_reply() -> Error {
 
 /// A hash of the features and labels of some rows, in any order and storage. Those of parts add up.
 pub(super) fn fingerprint(rows: &EncodedRows) -> Result<u64> {
-    const BLOCK: usize = 4096;
     let (features, width) = (rows.features()?, rows.meta.labels.len() / rows.len().max(1));
-    // Sparse rows leave out what is 0 or missing, so neither may count.
-    let term = |column: usize, value: f64| match value == 0.0 || value.is_nan() {
-        true => 0,
-        false => Draws::new(column as u64).bits(value.to_bits()),
+    let of_row = |(row, hash): (usize, u64)| {
+        let labels = (features.width()..).zip(&rows.meta.labels[row * width..][..width]);
+        let terms = labels.map(|(column, &label)| term(column, label));
+        Draws::new(terms.fold(hash, u64::wrapping_add)).bits(0)
     };
-    let (mut total, mut values) = (0u64, Vec::new());
-    for first in (0..rows.len()).step_by(BLOCK) {
-        let mut sums = vec![0u64; BLOCK.min(rows.len() - first)];
-        values.resize(sums.len(), 0.0);
-        for feature in 0..features.dense_width() {
-            features.read(feature, first, &mut values);
-            let pairs = sums.iter_mut().zip(&values);
-            pairs.for_each(|(sum, &value)| *sum = sum.wrapping_add(term(feature, value)));
-        }
-        for (row, sum) in (first..).zip(sums) {
-            let labels = rows.meta.labels[row * width..][..width].iter().copied();
-            let entries = features.stored(row).chain((features.width()..).zip(labels));
-            let terms = entries.map(|(column, value)| term(column, value));
-            total = total.wrapping_add(Draws::new(terms.fold(sum, u64::wrapping_add)).bits(0));
-        }
-    }
-    Ok(total)
+    Ok(feature_hashes(&features, &[])
+        .into_iter()
+        .enumerate()
+        .map(of_row)
+        .fold(0, u64::wrapping_add))
 }

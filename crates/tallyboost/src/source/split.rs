@@ -8,6 +8,7 @@ use ghist::Kind;
 use serde::{Deserialize, Serialize};
 
 use super::scan::{Scan, ScanOutput, fingerprint, unexpected_reply};
+use super::study::choose_keys;
 use super::{JobRows, RowSource, RowStore};
 use crate::Result;
 use crate::error::ensure;
@@ -58,6 +59,16 @@ impl RowSplit {
         let (by, seed) = (plan.input.split_by(), plan.params.seed);
         let splitter = Arc::new(Splitter::shares(&shares, by, seed, count_keys)?);
         let mut summary = summarise(source, &splitter, plan)?;
+        if summary.misses(shares) && plan.give_up_time_by() {
+            choose_keys(source, plan)?;
+            return Self::find(source, plan);
+        }
+        ensure!(
+            summary.rows[TRAINING] > 0,
+            Conflict,
+            "no row is left to train on, as those with the same group, time or content are set aside \
+             together; set fewer aside, or none"
+        );
         let mut has_dropped = false;
         for (&feature, seen) in &summary.seen {
             has_dropped |= plan.input.schema.fields[feature].retain_categories(seen);
@@ -163,6 +174,13 @@ impl SplitSummary {
             summary.seen.insert(feature, seen);
         }
         Ok(summary)
+    }
+
+    /// Whether a subset has less than half its share of the rows, or training less than half of its own.
+    fn misses(&self, [first, second]: [f64; TRAINING]) -> bool {
+        let shares = [first, (1.0 - first) * second, (1.0 - first) * (1.0 - second)];
+        let all = self.rows.iter().sum::<usize>() as f64;
+        self.rows.iter().zip(shares).any(|(&rows, share)| (rows as f64) < 0.5 * share * all)
     }
 
     pub(super) fn merge(&mut self, mut other: Self) {

@@ -38,10 +38,14 @@ impl NodePath {
 impl<'a> FeatureSampler<'a> {
     pub fn new(params: &'a GrowParams, layout: &Layout, draws: Draws) -> Self {
         let shares = [params.colsample_bytree, params.colsample_bylevel, params.colsample_bynode];
-        let limited = shares.iter().any(|&share| share < 1.0) || !params.interactions.is_empty();
+        let is_placed = |&feature: &usize| layout.lane(feature).is_some();
+        let limited = shares.iter().any(|&share| share < 1.0)
+            || !params.interactions.is_empty()
+            || params.ignored.iter().any(is_placed);
         let of_tree = limited.then(|| {
-            let placed = (0..layout.features()).filter(|&feature| layout.lane(feature).is_some());
-            sample(placed.collect(), params.colsample_bytree, draws.key(TREE))
+            let placed = (0..layout.features()).filter(is_placed);
+            let allowed = placed.filter(|feature| !params.ignored.contains(feature));
+            sample(allowed.collect(), params.colsample_bytree, draws.key(TREE))
         });
         Self { params, width: layout.features(), of_tree, draws }
     }

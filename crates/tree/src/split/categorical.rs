@@ -87,16 +87,15 @@ impl NodeSearch<'_> {
         let criterion = self.criterion.with_lambda(self.criterion.lambda + prior);
         let CategoryRun { score, ranks, sums } = self.best_end(&ranked, &criterion)?;
 
-        // Whatever the node lacks goes right, so that side must hold the missing values. If there are
-        // none, it is the side of the rare categories, and failing those the heavier side.
+        // Whatever the node lacks goes right. That is the side of the rare categories, and failing those a
+        // drawn or the heavier one. Without a draw, though, it is the side of any missing values.
         let mut bins: Vec<u16> = ranked[ranks].iter().map(|category| category.bin).collect();
         bins.sort_unstable();
-        let flip = match cells.bin(MISSING_BIN.into()) == S::default() {
-            true => {
-                2.0 * sums.wide().hess > self.total.wide().hess
-                    && occupied().nth(ranked.len()).is_none()
-            }
-            false => bins[0] == MISSING_BIN,
+        let none_is_rare = || occupied().nth(ranked.len()).is_none();
+        let flip = match self.draws_side(cells.lane.feature, sums) {
+            Some(is_drawn) => is_drawn && none_is_rare(),
+            None if cells.bin(MISSING_BIN.into()) != S::default() => bins[0] == MISSING_BIN,
+            None => 2.0 * sums.wide().hess > self.total.wide().hess && none_is_rare(),
         };
         if flip {
             bins = occupied()

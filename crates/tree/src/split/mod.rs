@@ -20,6 +20,9 @@ pub use request::{Candidate, SearchNode, SplitRequest};
 
 use crate::{GrowParams, Monotone};
 
+/// Keeps the draws for unseen values apart from those for thresholds.
+const UNSEEN: u64 = u64::MAX;
+
 /// What decides between two splits. Ties go to the lower feature, so the layout never does.
 #[derive(Clone, Copy)]
 struct Merit {
@@ -156,6 +159,14 @@ impl<'a> NodeSearch<'a> {
             let absent = counted(cells[usize::from(lane.absent_bin) * panel.stride + i]);
             self.criterion.is_enough_for(self.total - absent, 1.0)
         })
+    }
+
+    /// Whether the values that the node has no rows of join the `side` with these sums, if a draw is to
+    /// decide that.
+    fn draws_side(&self, feature: usize, side: Counted) -> Option<bool> {
+        let draw = || self.draws.key(UNSEEN).unit(feature as u64);
+        let is_drawn = self.params.averages_unseen.get(feature) == Some(&true);
+        is_drawn.then(|| draw() * self.total.wide().hess < side.wide().hess)
     }
 
     fn allows(&self, lane: &Lane) -> bool {

@@ -13,8 +13,8 @@ use crate::{CellType, GrowParams, NodeId, Rule};
 pub struct SplitRequest<'a> {
     /// The arrangement of the features' bins.
     pub layout: &'a Layout,
-    /// The settings. The search reads `monotone`, `random_thresholds` and `max_cat_threshold` here, and
-    /// the penalties and limits in `criterion`.
+    /// The settings. The search reads `monotone`, `random_thresholds`, `max_cat_threshold` and
+    /// `averages_unseen` here, and the penalties and limits in `criterion`.
     pub params: &'a GrowParams,
     /// How splits are scored and which are allowed.
     pub criterion: Criterion,

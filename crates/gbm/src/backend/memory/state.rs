@@ -14,7 +14,7 @@ use crate::backend::{Answer, Change, Question, Scoring, SuppliedGradients, Targe
 use crate::data::{FoldRole, Scope, ShardData, TASK_ROWS, TrainError};
 use crate::model::Model;
 use crate::objective::Loss;
-use crate::stats::categories;
+use crate::stats::categories::StatisticFolds;
 use crate::stats::quantile::Residuals;
 
 /// The margins in one batch of gradients: few enough to be in cache still when the largest is found.
@@ -75,7 +75,7 @@ impl ShardState {
                 }
             }
             Change::Encode(encoding) => {
-                let index = encoding.bin(&data.index, &self.folds(data, encoding.seed))?;
+                let index = encoding.bin(&data.index, &self.folds(data, &encoding.folds))?;
                 self.encoded = Some((Arc::clone(encoding), index));
             }
             Change::Supply(gradients) => self.supplied = Some(Arc::clone(gradients)),
@@ -112,7 +112,11 @@ impl ShardState {
                 let round = |output, values: [&[f64]; 2], _| probe.round(output, values);
                 let rounded =
                     if probe.grids.is_empty() { Vec::new() } else { self.each_output(data, round) };
-                Answer::Categories(probe.sum(&data.index, &self.folds(data, probe.seed), &rounded))
+                Answer::Categories(probe.sum(
+                    &data.index,
+                    &self.folds(data, &probe.folds),
+                    &rounded,
+                ))
             }
             Question::Score(scoring) => self.score(data, scoring)?,
             Question::Replay { model, rounds, scoring } => {
@@ -137,7 +141,9 @@ impl ShardState {
         features: &Features<'_>,
     ) -> Result<(), TrainError> {
         let models = match &self.encoded {
-            Some((encoding, _)) => encoding.models_by_fold(model, &self.folds(data, encoding.seed)),
+            Some((encoding, _)) => {
+                encoding.models_by_fold(model, &self.folds(data, &encoding.folds))
+            }
             None => vec![(model.clone(), (0..data.rows() as u32).collect())],
         };
         for (model, rows) in models {
@@ -187,8 +193,8 @@ impl ShardState {
         self.weights = (0..data.rows()).map(|row| self.weight(data, row) * factor(row)).collect();
     }
 
-    fn folds(&self, data: &ShardData, seed: u64) -> Vec<u8> {
-        categories::folds(data, seed, |row| self.inputs(data).is_trained_on(row))
+    fn folds(&self, data: &ShardData, folds: &StatisticFolds) -> Vec<u8> {
+        folds.of(data, |row| self.inputs(data).is_trained_on(row))
     }
 
     fn trained_on(&self, data: &ShardData, rows: Range<usize>) -> impl Iterator<Item = usize> {

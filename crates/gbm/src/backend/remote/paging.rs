@@ -67,6 +67,9 @@ impl Accesses {
 fn of_instruction(instruction: &Instruction, data: &ShardData) -> Vec<(Buffer, Access)> {
     let state = |access| vec![(Meta, Read), (Weights, access), (AllMargins, access)];
     match instruction {
+        Instruction::Data(question) if question.needs_bins() => {
+            vec![(Meta, Read), (DataBins, Read)]
+        }
         Instruction::Data(_) => vec![(Meta, Read)],
         Instruction::Question(question) if !data.holds(question.scope()) => Vec::new(),
         Instruction::Question(Question::Score(_) | Question::Replay { .. }) => state(Read),
@@ -75,9 +78,11 @@ fn of_instruction(instruction: &Instruction, data: &ShardData) -> Vec<(Buffer, A
         Instruction::Change(Change::Encode(_)) => {
             [state(Read), vec![(DataBins, Read), (EncodedBins, Replace)]].concat()
         }
-        Instruction::Start { .. } | Instruction::Change(_) | Instruction::Resume(_) => {
-            state(Update)
+        Instruction::Change(Change::HoldOut(fold)) if fold.needs_bins() => {
+            [state(Update), vec![(DataBins, Read)]].concat()
         }
+        Instruction::Resume(_) => [state(Update), vec![(DataBins, Read)]].concat(),
+        Instruction::Start { .. } | Instruction::Change(_) => state(Update),
         Instruction::Step(output, step) => of_step(*output, step),
         Instruction::Tree(_, TreeRequest::Histograms { .. }) if data.set.is_some() => Vec::new(),
         Instruction::Tree(output, request) => of_tree(*output, request),

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use ghist::{Cuts, Features, Schema};
+use ghist::{Cuts, Features, MISSING_BIN, Schema};
 use hist_kernels::Grid;
 use rayon::prelude::*;
 
 use super::sums::{CategoryProbe, CategorySums, CategoryTotals, KeyFeatures};
-use super::{CategoryTable, EncodedFeature, TargetEncoding, VARIANTS, crosses};
+use super::{CategoryTable, EncodedFeature, StatisticFolds, TargetEncoding, VARIANTS, crosses};
 use crate::data::TrainError;
 use crate::params::{CategoryEncoding, Params};
 
@@ -15,6 +15,8 @@ use crate::params::{CategoryEncoding, Params};
 const MAX_OUTPUTS: usize = 10;
 /// This bounds the memory of a shard's answer.
 const PAIRS_AT_ONCE: usize = 4;
+/// A category with up to this many rows is much like one with none.
+const RARE_ROWS: f64 = 3.0;
 /// The values that stand for a derived feature when its cuts are found.
 const SAMPLE: u64 = 1 << 13;
 
@@ -27,6 +29,8 @@ pub struct EncodingInputs<'a> {
     pub outputs: usize,
     /// If there are any, only features that share one are crossed.
     pub interactions: &'a [Vec<usize>],
+    /// The features that no tree is to use.
+    pub ignored: &'a [usize],
 }
 
 impl EncodingInputs<'_> {
@@ -37,36 +41,53 @@ impl EncodingInputs<'_> {
             && !self.singles().is_empty()
     }
 
-    /// The features that the parameters ask for, if there are any. `grids` are the outputs' coarse
-    /// grids at the intercepts, if gradients are needed, and `ask` gives the sums of all rows.
+    /// Whether a run needs bins of its own: with derived features, or without ignored ones.
+    pub fn changes_bins(&self) -> bool {
+        let retires = |&feature: &usize| self.cuts.features()[feature].can_retire();
+        !self.singles().is_empty() || self.ignored.iter().any(retires)
+    }
+
+    /// The features that the parameters ask for. `grids` are the outputs' coarse grids at the
+    /// intercepts, if gradients are needed, and `ask` gives the sums of all rows.
     pub fn fit(
         &self,
+        folds: StatisticFolds,
         grids: &[Grid],
         ask: impl Fn(CategoryProbe) -> Result<CategoryTotals, TrainError>,
-    ) -> Result<Option<TargetEncoding>, TrainError> {
-        let Params { category_encoding: mode, seed, .. } = *self.params;
+    ) -> Result<TargetEncoding, TrainError> {
+        let mode = self.params.category_encoding;
         let sum = |features: &[KeyFeatures], most_keys| {
-            let (features, grids) = (features.to_vec(), grids.to_vec());
-            ask(CategoryProbe { features, grids, most_keys, seed }).map(CategoryTotals::into_kept)
+            let (features, grids, folds) = (features.to_vec(), grids.to_vec(), folds.clone());
+            ask(CategoryProbe { features, grids, most_keys, folds }).map(CategoryTotals::into_kept)
         };
         let singles = self.singles();
         let mut kept = if singles.is_empty() { Vec::new() } else { sum(&singles, usize::MAX)? };
         let mut pairs = Vec::new();
         if mode == CategoryEncoding::Crosses && !grids.is_empty() {
-            for some in crosses::pairs(&kept, self.interactions).chunks(PAIRS_AT_ONCE) {
+            let mut candidates = crosses::pairs(&kept, self.interactions);
+            // A lookup tells unknown values from missing ones in all its inputs, or in none.
+            candidates
+                .retain(|pair| self.tells_unknown(pair.0[0]) == self.tells_unknown(pair.0[1]));
+            for some in candidates.chunks(PAIRS_AT_ONCE) {
                 pairs.extend(sum(some, crosses::most_keys(self.rows))?);
             }
             pairs = crosses::crosses(pairs, &kept, self.outputs);
         }
-        let replaced = self.with_categories(CategoryEncoding::FEW + 1);
-        kept.retain(|sums| replaced.contains(&sums.features.0[0]));
+        let many = self.with_categories(CategoryEncoding::FEW + 1);
+        kept.retain(|sums| many.contains(&sums.features.0[0]));
+        let replaced = kept.iter().map(|sums| sums.features.0[0]);
+        let retired: Vec<_> = replaced.chain(self.ignored.iter().copied()).collect();
         kept.append(&mut pairs);
-        if kept.is_empty() {
-            return Ok(None);
-        }
         let tables: Vec<_> = kept.par_iter().map(|sums| self.table(sums)).collect();
-        let cuts = Arc::new(self.cuts.widened(self.cuts_of(&tables, &kept)?, &replaced));
-        Ok(Some(TargetEncoding { cuts, tables, seed }))
+        let cuts = match tables.is_empty() {
+            true => self.cuts.clone(),
+            false => self.cuts.widened(self.cuts_of(&tables, &kept)?),
+        };
+        Ok(TargetEncoding { cuts: Arc::new(cuts.retiring(&retired)), tables, folds })
+    }
+
+    fn tells_unknown(&self, feature: usize) -> bool {
+        self.cuts.features()[feature].unknown_bin() != MISSING_BIN
     }
 
     /// The features that are summed on their own.
@@ -81,29 +102,41 @@ impl EncodingInputs<'_> {
 
     fn with_categories(&self, least: usize) -> Vec<usize> {
         let count = |f: usize| self.schema.fields[f].kind.categories().map_or(0, |all| all.len());
-        (0..self.schema.fields.len()).filter(|&f| count(f) >= least).collect()
+        let is_wanted = |f: &usize| count(*f) >= least && !self.ignored.contains(f);
+        (0..self.schema.fields.len()).filter(is_wanted).collect()
     }
 
     fn table(&self, sums: &CategorySums) -> CategoryTable {
         let names: Vec<_> = sums.features.0.iter().map(|&f| &*self.schema.fields[f].name).collect();
+        let tells_unknown = sums.features.0.iter().all(|&feature| self.tells_unknown(feature));
         let mut derived = Vec::new();
         let mut add = |kind: &str, values, default| {
             let name = format!("{kind}({})", names.join(", "));
             derived.push(EncodedFeature { name, values, default });
         };
         if names.len() == 1 {
-            let code = |&bin: &u32| [bin.checked_sub(1).map_or(f64::NAN, f64::from); VARIANTS];
+            // A missing code is left to the unknown values, if there is a difference.
+            let missing = if tells_unknown { -1.0 } else { f64::NAN };
+            let code = |&bin: &u32| [bin.checked_sub(1).map_or(missing, f64::from); VARIANTS];
             add("code", sums.keys.iter().map(code).collect(), f64::NAN);
         }
         if self.params.category_encoding != CategoryEncoding::Codes {
-            add("count", sums.counts(), 0.0);
+            // Among common categories alone, a count of 0 would only stand for the least common one.
+            let counts = sums.counts();
+            let has_rare = counts.iter().filter(|count| count[0] <= RARE_ROWS).count() > 1;
+            add("count", counts, if tells_unknown && !has_rare { f64::NAN } else { 0.0 });
         }
         for output in 0..sums.outputs() {
             let kind =
                 if sums.outputs() == 1 { "effect".into() } else { format!("effect_{output}") };
             add(&kind, sums.effects(output), 0.0);
         }
-        CategoryTable { features: sums.features.clone(), keys: sums.keys.clone(), derived }
+        CategoryTable {
+            features: sums.features.clone(),
+            keys: sums.keys.clone(),
+            derived,
+            tells_unknown,
+        }
     }
 
     fn cuts_of(&self, tables: &[CategoryTable], sums: &[CategorySums]) -> Result<Cuts, TrainError> {

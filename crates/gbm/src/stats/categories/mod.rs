@@ -6,6 +6,7 @@
 
 mod crosses;
 mod fit;
+mod folds;
 mod sums;
 
 use std::sync::Arc;
@@ -15,10 +16,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use fit::EncodingInputs;
+pub use folds::StatisticFolds;
 use sums::KeyFeatures;
 pub use sums::{CategoryProbe, CategoryTotals};
 
-use crate::data::{Purpose, ShardData, TrainError};
+use crate::data::TrainError;
 use crate::model::{Derived, Model};
 
 const FOLDS: usize = 5;
@@ -28,10 +30,10 @@ const VARIANTS: usize = FOLDS + 1;
 /// The derived features of a run.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TargetEncoding {
-    /// Those of the schema's features, and then of the tables' features in order.
+    /// Those of the data set's features, and then of the tables' features in order.
     pub(crate) cuts: Arc<Cuts>,
     tables: Vec<CategoryTable>,
-    pub(crate) seed: u64,
+    pub(crate) folds: StatisticFolds,
 }
 
 /// The derived features that are looked up by the same keys.
@@ -41,6 +43,8 @@ struct CategoryTable {
     /// Ascending.
     keys: Vec<u32>,
     derived: Vec<EncodedFeature>,
+    /// Whether unknown values have bins of their own.
+    tells_unknown: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -60,12 +64,14 @@ impl TargetEncoding {
 
     fn derived_without(&self, fold: usize) -> Vec<Derived> {
         let mut all = Vec::new();
-        for CategoryTable { features, keys, derived } in &self.tables {
+        for CategoryTable { features, keys, derived, tells_unknown } in &self.tables {
             for EncodedFeature { name, values, default } in derived {
-                let entries =
-                    keys.iter().zip(values).map(|(&key, all)| (features.codes(key), all[fold]));
+                let codes = keys.iter().map(|&key| features.codes(key, &self.cuts));
+                let entries = codes.zip(values.iter().map(|variants| variants[fold]));
                 let inputs = features.0.iter().map(|&feature| feature as u32).collect();
-                all.push(Derived::new(name, inputs, entries, *default).expect("keys are distinct"));
+                let lookup =
+                    Derived::new(name, inputs, entries, *default).expect("keys are distinct");
+                all.push(if *tells_unknown { lookup.telling_unknown() } else { lookup });
             }
         }
         all
@@ -99,23 +105,4 @@ impl TargetEncoding {
         let seen = |(fold, rows)| (model.with_last_derived(self.derived_without(fold)), rows);
         rows.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()).map(seen).collect()
     }
-}
-
-/// The fold that each row's statistics leave out, which is none if it is not trained on. Each run of
-/// five rows has one in every fold, and a query stays whole.
-pub fn folds(data: &ShardData, seed: u64, is_trained_on: impl Fn(usize) -> bool) -> Vec<u8> {
-    let (draws, count) = (Purpose::TargetStatistics.draws(seed), FOLDS as u64);
-    let mut query_start = 0;
-    let fold = |row: usize| {
-        let number = data.first_row + row as u64;
-        let fold = match &data.meta.groups {
-            None => number + draws.bits(number / count) % count,
-            Some(groups) => {
-                query_start = if groups[row] == groups[query_start] { query_start } else { row };
-                draws.bits(data.first_row + query_start as u64)
-            }
-        };
-        (if is_trained_on(row) { fold % count } else { count }) as u8
-    };
-    (0..data.rows()).map(fold).collect()
 }

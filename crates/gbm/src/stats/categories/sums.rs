@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use exact::scale;
-use ghist::BinIndex;
+use ghist::{BinIndex, Cuts, MISSING_BIN};
 use hist_kernels::Grid;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{FOLDS, VARIANTS};
+use super::{FOLDS, StatisticFolds, VARIANTS};
 use crate::model::Derived;
 use crate::stats::quantile::EXTRA_BITS;
 
@@ -29,9 +29,13 @@ impl KeyFeatures {
     }
 
     /// A key as the model spells it.
-    pub fn codes(&self, key: u32) -> Vec<u32> {
-        let code = |i: usize| (key >> (16 * i) & 0xffff).checked_sub(1).unwrap_or(Derived::MISSING);
-        (0..self.0.len()).rev().map(code).collect()
+    pub fn codes(&self, key: u32, cuts: &Cuts) -> Vec<u32> {
+        let code = |(&feature, place): (&usize, usize)| match (key >> (16 * place)) as u16 {
+            MISSING_BIN => Derived::MISSING,
+            bin if bin == cuts.features()[feature].unknown_bin() => Derived::UNKNOWN,
+            bin => u32::from(bin - 1),
+        };
+        self.0.iter().zip((0..self.0.len()).rev()).map(code).collect()
     }
 }
 
@@ -43,7 +47,7 @@ pub struct CategoryProbe {
     pub(crate) grids: Vec<Grid>,
     /// Features with more keys than this, in all shards together, are given up.
     pub(super) most_keys: usize,
-    pub(crate) seed: u64,
+    pub(crate) folds: StatisticFolds,
 }
 
 impl CategoryProbe {

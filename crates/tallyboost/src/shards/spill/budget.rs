@@ -141,10 +141,10 @@ impl Budget {
         let outputs = self.size.outputs.max(1.0) as usize;
         let share = |share: f64| ((rows as f64 * share) as usize + outputs).min(rows);
         let rankings = plan.metrics.iter().filter(|(_, metric)| metric.sorts_scores()).count();
-        let mut scored = match &recipe.folds {
+        let mut scored = match recipe.folds {
             // One group or time may have nearly all rows.
-            Some(folds) if folds.column().is_some() => rows,
-            Some(folds) => share(1.0 / folds.count as f64),
+            Some(_) if recipe.columns.split_column().is_some() => rows,
+            Some(folds) => share(1.0 / folds as f64),
             None => recipe.holdout.map_or(0, share),
         };
         for set in storage.validation.iter().filter(|_| rankings > 0 || storage.has_own_metric) {
@@ -162,7 +162,7 @@ impl Budget {
         let calibrated = recipe.calibrate.map_or(0, share);
         let scores_all = recipe.folds.is_none() && !storage.skips_evaluations;
         Ok(Workload {
-            runs: recipe.folds.as_ref().map_or(1, |folds| folds.count),
+            runs: recipe.folds.unwrap_or(1),
             ranked_rows: rankings * if scores_all { scored.max(share(kept)) } else { scored },
             predicted_rows: calibrated.max(if storage.has_own_metric { scored } else { 0 }),
             loss_rows: if storage.has_own_loss { rows } else { 0 },

@@ -138,7 +138,7 @@ impl Sizing {
     pub fn new(plan: &TrainingPlan, workload: Workload, rows: usize) -> Self {
         let TrainingPlan { recipe, params, .. } = plan;
         let searches = plan.asks_for_search(rows);
-        let even_folds = recipe.folds.as_ref().filter(|folds| folds.column().is_none());
+        let even_folds = recipe.folds.filter(|_| recipe.columns.split_column().is_none());
         Self {
             params: params.clone(),
             workload,
@@ -146,7 +146,7 @@ impl Sizing {
             has_weights: recipe.columns.weight.is_some() || params.weighs_classes(),
             has_time_limit: recipe.time_limit.is_some(),
             has_holdout: recipe.holdout.is_some(),
-            held_out: even_folds.map_or(0.0, |folds| 1.0 / folds.count as f64),
+            held_out: even_folds.map_or(0.0, |folds| 1.0 / folds as f64),
             splits_rows: searches
                 || workload.runs > 1
                 || recipe.holdout.or(recipe.calibrate).is_some(),

@@ -1,0 +1,66 @@
+//! Which rows a fold trains on, and which it scores.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{SplitRows, Splitter};
+
+/// One of a splitter's [folds](Splitter::folds).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fold {
+    splitter: Arc<Splitter>,
+    /// Which fold, from 0.
+    pub index: u32,
+    /// A fold of another splitter, which must give a row the same role.
+    also: Option<Box<Fold>>,
+}
+
+/// What a fold does with a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FoldRole {
+    /// It is trained on.
+    Training,
+    /// It is scored.
+    HeldOut,
+    /// Neither, as with rows that are later than those that are scored.
+    Unused,
+}
+
+impl Fold {
+    /// The fold of `splitter` with this number.
+    pub fn new(splitter: Arc<Splitter>, index: u32) -> Self {
+        Self { splitter, index, also: None }
+    }
+
+    /// The fold that trains on the rows that both train on, and holds out those that both hold out.
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        let other = match self.also {
+            Some(earlier) => earlier.and(other),
+            None => other,
+        };
+        Self { also: Some(Box::new(other)), ..self }
+    }
+
+    /// Each row's role. By time, a fold holds out a part and trains on those before it.
+    pub fn roles(&self, rows: &SplitRows<'_>) -> Vec<FoldRole> {
+        let is_ordered = self.splitter.by().is_ordered();
+        let held_out = self.index + u32::from(is_ordered);
+        let role = |part| match part {
+            _ if part == held_out => FoldRole::HeldOut,
+            _ if part > held_out && is_ordered => FoldRole::Unused,
+            _ => FoldRole::Training,
+        };
+        let mut roles: Vec<_> = self.splitter.parts(rows).into_iter().map(role).collect();
+        let others = self.also.iter().flat_map(|other| other.roles(rows));
+        for (role, _) in roles.iter_mut().zip(others).filter(|(role, other)| *role != other) {
+            *role = FoldRole::Unused;
+        }
+        roles
+    }
+
+    pub(crate) fn needs_bins(&self) -> bool {
+        self.splitter.by().needs_bins() || self.also.as_deref().is_some_and(Self::needs_bins)
+    }
+}

@@ -1,0 +1,111 @@
+//! Finds the columns whose new values need trees of their own, and the parameters of those.
+//!
+//! Trees that lean on a date or an ID of many rows remember it, and leave the other features less to
+//! explain. For a value that they have not seen, neither is of use. A fallback is grown without the column
+//! and judged on folds that go by it, so it meets only new values there too.
+
+use gbm::{Dataset, Fallback, Fallbacks, SplitBy, Task};
+use ghist::Kind;
+
+use super::folds::Runs;
+use super::schedule::LOWEST_RATE;
+use super::search::Searcher;
+use super::space::Hyperparameter;
+use super::trials::TrialResult;
+use super::{Trial, omissions, rounded};
+use crate::Result;
+use crate::prepare::plan::TrainingPlan;
+
+/// A column with fewer categories is unlikely to get another, and its folds would say little.
+const FEWEST_CATEGORIES: usize = 12;
+/// The least share of the gain for a categorical column, and for a time.
+const CATEGORY_GAIN: f64 = 0.04;
+const TIME_GAIN: f64 = 0.002;
+const MOST_CATEGORICAL: usize = 2;
+/// Each fallback's search gets this share of the main one's budget.
+const BUDGET: f64 = 0.2;
+/// A fallback is less sure than the main trees, and gains less from small steps.
+const RATE: f64 = 2.5 * LOWEST_RATE;
+const CLIMBED: [Hyperparameter; 4] = {
+    use Hyperparameter::{Lambda, Leaves, Omission, Thresholds};
+    [Omission, Leaves, Lambda, Thresholds]
+};
+
+/// The fallbacks for the trees of the `main` search's `best` trial, which get so many `rounds`. Those were
+/// already judged on new values of the features `new_in`.
+pub(super) fn search(
+    main: &Searcher<'_>,
+    dataset: &Dataset,
+    best: &TrialResult,
+    rounds: usize,
+    new_in: &[usize],
+    record: &mut dyn FnMut(Trial),
+) -> Result<Fallbacks> {
+    let (trials, plan) = (main.trials, main.trials.plan);
+    let mut features = candidates(plan, &best.gains, new_in);
+    features.truncate(if trials.schedule.is_tied() { 1 } else { usize::MAX });
+    let (ignored, budget) = (main.params(best.point)?.ignored_features, BUDGET * main.budget);
+    let mut all = Vec::new();
+    for feature in features.into_iter().take_while(|_| !trials.is_late()) {
+        let field = &plan.input.schema.fields[feature];
+        let by = if field.kind == Kind::Time {
+            SplitBy::Bin(feature)
+        } else {
+            SplitBy::Category(feature)
+        };
+        let folds = (budget / (2.0 * best.work_per_run)) as usize;
+        let runs = Runs::on_folds(
+            dataset,
+            plan,
+            by,
+            if trials.schedule.is_tied() { folds } else { folds.max(2) },
+        )?;
+        let choices = omissions::of_fallback(plan, feature, &ignored);
+        let space = main.space.clone().omitting(choices).starting_at(best.point);
+        let mut searcher = Searcher::new(trials, space, runs.datasets, budget);
+        searcher.fallback = Some(field.name.clone());
+        let Some(found) = searcher.climb_all(&CLIMBED, record)? else { continue };
+
+        let pace = trials.schedule.free_run(&found, RATE, rounds);
+        let pace = [("rounds", pace.rounds.to_string()), ("learning_rate", rounded(pace.rate))];
+        let usual = main.space.parameters(best.point);
+        let own = searcher.space.parameters(found.point).into_iter();
+        let own = own.filter(|it| it.0 == "ignored_features" || !usual.contains(it));
+        let parameters = own.chain(pace).map(|(name, text)| (name.into(), text)).collect();
+        all.push(Fallback { column: field.name.clone(), parameters });
+    }
+    Ok(Fallbacks(all))
+}
+
+/// The time and the categorical features that the trees lean on most, by their shares of the `gains`.
+fn candidates(plan: &TrainingPlan, gains: &[f64], new_in: &[usize]) -> Vec<usize> {
+    let TrainingPlan { recipe, params, input, .. } = plan;
+    // Folds hold out no new values. A gate would join its column to every path, and would have two models
+    // rank the rows of one query.
+    if recipe.folds.is_some()
+        || recipe.settings.is_set("fallbacks")
+        || !params.interaction_constraints.0.is_empty()
+        || params.objective.task() == Task::Ranking
+    {
+        return Vec::new();
+    }
+    let is_open = |feature: &usize| {
+        let is_monotone =
+            params.monotone_constraints.0.contains_key(&input.schema.fields[*feature].name);
+        plan.new_values(*feature).is_some() && !new_in.contains(feature) && !is_monotone
+    };
+    let mut ranked: Vec<_> = (0..gains.len().min(plan.profile.len())).filter(is_open).collect();
+    ranked.sort_by(|&a, &b| gains[b].total_cmp(&gains[a]));
+
+    let kind = |feature: usize| &input.schema.fields[feature].kind;
+    let is_judged_later =
+        input.split_by() == SplitBy::Time || new_in.iter().any(|&it| *kind(it) == Kind::Time);
+    let time = ranked
+        .iter()
+        .find(|&&it| *kind(it) == Kind::Time && gains[it] >= TIME_GAIN && !is_judged_later);
+    let has_many = |feature: usize| {
+        kind(feature).categories().is_some_and(|all| all.len() >= FEWEST_CATEGORIES)
+    };
+    let categorical = ranked.iter().filter(|&&it| has_many(it) && gains[it] >= CATEGORY_GAIN);
+    time.into_iter().chain(categorical.take(MOST_CATEGORICAL)).copied().collect()
+}

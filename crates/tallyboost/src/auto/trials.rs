@@ -1,0 +1,127 @@
+//! Runs one setting on some folds, until its held-out loss stops falling.
+
+use std::time::{Duration, Instant};
+
+use gbm::{Dataset, EarlyStopping, Importance, Metric, MetricError, Params, TrainError};
+use rayon::prelude::*;
+
+use super::TrialRunner;
+use super::cost::WorkEstimate;
+use super::curve::{self, best_mean, scored_rounds};
+use super::schedule::Schedule;
+use super::space::SearchPoint;
+use crate::prepare::plan::TrainingPlan;
+use crate::runtime::memory::TreeGuard;
+use crate::{Error, Interrupt, Result};
+
+/// More rounds count only if they gain more than the loss of this many rows.
+const SLACK: f64 = 1.5;
+
+/// What all trials of a job share.
+pub(super) struct Trials<'a> {
+    pub runner: &'a dyn TrialRunner,
+    pub plan: &'a TrainingPlan,
+    pub interrupt: &'a Interrupt,
+    pub work: WorkEstimate,
+    pub schedule: Schedule,
+    pub metric: Metric,
+    /// Under a time limit, the search gets half of it.
+    pub deadline: Option<Instant>,
+}
+
+/// One setting on one fold.
+pub(super) struct RunResult {
+    curve: EarlyStopping,
+    pub work: f64,
+    gains: Vec<f64>,
+}
+
+pub(super) struct TrialResult {
+    pub point: SearchPoint,
+    pub rounds: usize,
+    pub loss: f64,
+    /// Of all its runs.
+    pub work: f64,
+    pub work_per_run: f64,
+    pub work_per_round: f64,
+    pub time_per_round: Duration,
+    /// Each feature's share of the gain.
+    pub gains: Vec<f64>,
+}
+
+impl Trials<'_> {
+    /// Runs on each data set. One that holds no rows out is scored on the judging set.
+    pub fn run(&self, datasets: &[Dataset], mut params: Params) -> Result<Vec<RunResult>> {
+        params.rounds = self.schedule.most_rounds;
+        params.learning_rate = self.schedule.rate;
+        params.early_stopping_rounds = 0;
+        let run = |dataset| self.run_one(dataset, &params);
+        let runs: Vec<_> = match datasets.iter().all(Dataset::runs_in_parallel) {
+            true => datasets.par_iter().with_max_len(1).map(run).collect(),
+            false => datasets.iter().map(run).collect(),
+        };
+        runs.into_iter().collect()
+    }
+
+    fn run_one(&self, dataset: &Dataset, params: &Params) -> Result<RunResult> {
+        let mut trainer = self.runner.start(dataset, params, dataset.held_out_rows() == 0)?;
+        let (mut curve, mut guard) = (curve::stopping(), TreeGuard::default());
+        for rounds in scored_rounds(params.rounds) {
+            while trainer.model().rounds() < rounds && trainer.step()? {
+                guard.check(trainer.tree_bytes())?;
+                if self.interrupt.is_raised() {
+                    return Err(Error::Interrupted);
+                }
+            }
+            let score = match trainer.curves().first() {
+                Some(validation) => validation.scores[rounds - 1],
+                None => match trainer.held_out_score(&self.metric) {
+                    Err(TrainError::Metric(MetricError::Undefined { .. })) => break,
+                    other => other?,
+                },
+            };
+            curve.record(rounds, self.flipped(score));
+            if curve.has_stalled() || self.is_late() {
+                break;
+            }
+        }
+        let gains = trainer.model().importance(Importance::Gain).unwrap_or_default();
+        Ok(RunResult { curve, work: self.work.of(trainer.model()), gains })
+    }
+
+    /// A score as a loss, or the reverse.
+    pub fn flipped(&self, value: f64) -> f64 {
+        if self.metric.higher_is_better() { 1.0 - value } else { value }
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+}
+
+impl TrialResult {
+    /// Of `runs` that scored so many `rows` in all, and took so much `time`. It is `None` if no run has
+    /// a score, as with too few queries.
+    pub fn of(point: SearchPoint, runs: &[RunResult], rows: f64, time: Duration) -> Option<Self> {
+        let curves = runs.iter().map(|run| run.curve.clone());
+        let curves: Vec<_> = curves.filter(|curve| !curve.losses().is_empty()).collect();
+        let (rounds, loss) = best_mean(&curves, SLACK / rows)?;
+        let rounds_run: usize =
+            curves.iter().filter_map(|it| it.losses().last()).map(|it| it.0).sum();
+        let work: f64 = runs.iter().map(|run| run.work).sum();
+
+        let total: f64 = runs.iter().flat_map(|run| &run.gains).sum();
+        let share = |feature: usize| runs.iter().map(|run| run.gains[feature]).sum::<f64>() / total;
+        let width = runs.iter().map(|run| run.gains.len()).min().filter(|_| total > 0.0);
+        Some(Self {
+            point,
+            rounds,
+            loss,
+            work,
+            work_per_run: work / runs.len() as f64,
+            work_per_round: work / rounds_run as f64,
+            time_per_round: time / rounds_run as u32,
+            gains: (0..width.unwrap_or(0)).map(share).collect(),
+        })
+    }
+}

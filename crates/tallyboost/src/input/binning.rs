@@ -1,0 +1,73 @@
+//! What is binned besides a schema's features, and what is not.
+
+use gbm::{Calendar, Derived};
+use ghist::{Column, Cuts, Features, Field, Kind, Schema};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+
+/// How the bins differ from those of the features as they are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct BinPlan {
+    /// They follow the schema's features.
+    pub calendars: Vec<CalendarFeature>,
+    /// The features that no run will split on.
+    pub retired: Vec<usize>,
+    pub has_unknown_bins: bool,
+}
+
+/// A part of the calendar of the feature `input`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CalendarFeature {
+    pub input: usize,
+    pub calendar: Calendar,
+}
+
+/// The values of a plan's calendars in some rows.
+pub(crate) struct CalendarColumns(Vec<Vec<f64>>);
+
+impl BinPlan {
+    /// The calendars as a model has them.
+    pub fn derived(&self, schema: &Schema) -> Vec<Derived> {
+        let derived = |CalendarFeature { input, calendar }: &CalendarFeature| {
+            let name = calendar.part.of(&schema.fields[*input].name);
+            Derived::calendar(name, *input as u32, calendar.clone())
+                .expect("a zone's offsets ascend")
+        };
+        self.calendars.iter().map(derived).collect()
+    }
+
+    /// The features that cuts are found for.
+    pub fn schema(&self, schema: &Schema) -> Schema {
+        let mut all = schema.clone();
+        all.fields
+            .extend(self.derived(schema).iter().map(|it| Field::new(it.name(), Kind::Number)));
+        all
+    }
+
+    /// The cuts to bin with, given those that were found.
+    pub fn cuts(&self, found: Cuts) -> Cuts {
+        let cuts = found.retiring(&self.retired);
+        if self.has_unknown_bins { cuts.with_unknown_bins() } else { cuts }
+    }
+
+    pub fn columns(&self, features: &Features<'_>) -> CalendarColumns {
+        let all = features.unselected();
+        let column = |CalendarFeature { input, calendar }: &CalendarFeature| {
+            let time = |row| all.get(row, *input).unwrap_or(f64::NAN);
+            (0..all.rows()).map(|row| calendar.value(time(row))).collect()
+        };
+        CalendarColumns(self.calendars.par_iter().map(column).collect())
+    }
+}
+
+impl CalendarColumns {
+    /// The rows that they were computed from, with them.
+    pub fn beside<'a>(&'a self, features: Features<'a>) -> Result<Features<'a>> {
+        match self.0.is_empty() {
+            true => Ok(features),
+            false => Ok(features.widened(self.0.iter().map(|values| Column::new(values)))?),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Grows the trees for rows with new values, and joins them to the main ones.
+
+use std::sync::Arc;
+
+use gbm::{Dataset, Fallback, Fallbacks, Model, NewValues, Params, SplitBy, TrainError};
+use ghist::Kind;
+use messages::message;
+
+use super::Job;
+use crate::error::ensure;
+use crate::runtime::memory::TreeGuard;
+use crate::{Error, Interrupt, Result};
+
+/// A fallback has no more rounds than the main trees. Its rate makes up for that, up to this.
+const HIGHEST_RATE: f64 = 0.5;
+/// The parameters in which a fallback may differ. Others would change its bins or intercepts.
+const OWN_PARAMETERS: &str = "rounds learning_rate max_depth max_leaves grow_policy reg_lambda \
+    reg_alpha min_split_gain min_child_weight min_child_samples subsample colsample_bytree \
+    colsample_bylevel colsample_bynode random_thresholds ignored_features category_encoding";
+
+/// A fallback that suits the rows.
+pub(super) struct PlannedFallback {
+    named: Fallback,
+    feature: usize,
+    new: NewValues,
+    params: Params,
+}
+
+impl Job {
+    /// The parameters' fallbacks. Those of a checkpoint lapse if the rows have changed too much.
+    pub(super) fn plan_fallbacks(&self) -> Result<Vec<PlannedFallback>> {
+        let (main, mut all) = (&self.plan.params, Vec::new());
+        for named in &main.fallbacks.0 {
+            let column = &named.column;
+            let gate = |feature| Some((feature, self.plan.new_values(feature)?));
+            let Some((feature, new)) = self.schema().position(column).and_then(gate) else {
+                let is_asked = self.plan.recipe.settings.is_set("fallbacks");
+                ensure!(
+                    !is_asked,
+                    Conflict,
+                    "fallbacks names {column:?}, which is no feature whose new values can be told from the known ones"
+                );
+                continue;
+            };
+            ensure!(
+                main.interaction_constraints.0.is_empty()
+                    && !main.monotone_constraints.0.contains_key(column),
+                Conflict,
+                "a fallback for {column:?} would break the constraints; leave it out"
+            );
+            all.push(PlannedFallback {
+                named: named.clone(),
+                feature,
+                new,
+                params: own_params(main, named)?,
+            });
+        }
+        Ok(all)
+    }
+
+    /// Adds the fallbacks to the main trees of `model`. Returns whether the time limit left room for all.
+    pub(super) fn add_fallbacks(
+        &self,
+        model: &mut Model,
+        planned: Vec<PlannedFallback>,
+        dataset: &Dataset,
+        interrupt: &Interrupt,
+    ) -> Result<bool> {
+        let (wanted, mut grown) = (planned.len(), Vec::new());
+        for fallback in planned {
+            grown.extend(
+                self.grow(&fallback, model, dataset, interrupt)?.map(|trees| (fallback, trees)),
+            );
+        }
+        // The gate that is added last is asked first.
+        for (PlannedFallback { feature, new, .. }, trees) in grown.iter().rev() {
+            *model = model.with_fallback(*feature as u32, *new, trees).map_err(TrainError::from)?;
+        }
+        let has_all = grown.len() == wanted;
+        let added = Fallbacks(grown.into_iter().map(|(fallback, _)| fallback.named).collect());
+        model.set_parameter("fallbacks", added.to_string());
+        Ok(has_all)
+    }
+
+    /// `None` if time runs out, since half a fallback is worse than none.
+    fn grow(
+        &self,
+        fallback: &PlannedFallback,
+        main: &Model,
+        dataset: &Dataset,
+        interrupt: &Interrupt,
+    ) -> Result<Option<Model>> {
+        let mut params = fallback.params.clone();
+        if params.rounds > main.rounds() {
+            let faster = params.learning_rate * params.rounds as f64 / main.rounds() as f64;
+            params.learning_rate = faster.min(HIGHEST_RATE).max(params.learning_rate);
+            params.rounds = main.rounds();
+        }
+        let dataset =
+            match (self.plan.input.split_by(), &self.schema().fields[fallback.feature].kind) {
+                (SplitBy::Groups | SplitBy::Time, _) => dataset.clone(),
+                (_, Kind::Category(_)) => {
+                    dataset.clone().split_by(SplitBy::Category(fallback.feature))
+                }
+                _ => dataset.clone().split_by(SplitBy::Bin(fallback.feature)),
+            };
+        let (mut trainer, mut guard) = (self.trainer(&dataset, &params)?, TreeGuard::default());
+        trainer.stop_on(Arc::clone(&interrupt.0));
+        while trainer.step()? {
+            guard.check(trainer.tree_bytes())?;
+            if self.is_out_of_time() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(trainer.finish()))
+    }
+}
+
+/// Unless a fallback says which features to ignore, it does without its column.
+fn own_params(main: &Params, fallback: &Fallback) -> Result<Params> {
+    let mut params = main.clone();
+    (params.early_stopping_rounds, params.fallbacks) = (0, Fallbacks::default());
+    params.ignored_features.0.push(fallback.column.clone());
+    for (name, text) in &fallback.parameters {
+        if !OWN_PARAMETERS.split(' ').any(|own| own == name) {
+            let allowed = OWN_PARAMETERS.replace(' ', ", ");
+            return Err(Error::InvalidOption(message!(
+                "a fallback cannot set {name}, only {allowed}"
+            )));
+        }
+        params.set(name, text)?;
+    }
+    Ok(params)
+}

@@ -1,0 +1,196 @@
+//! Which features are left out, and which are derived from times.
+
+use gbm::{Calendar, CalendarPart, Derivation, Model, Params, UnknownCategories};
+use ghist::{Field, Kind};
+use tables::Census;
+use tables::Warning::{LooksLikeId, TooManyCategories};
+
+use super::plan::TrainingPlan;
+use crate::input::binning::CalendarFeature;
+use crate::input::profile::DAY;
+use crate::recipe::{named, same_name};
+use crate::{Result, Warning};
+
+/// Fewer rows may all differ for other reasons.
+const FEWEST_ID_ROWS: usize = 100;
+/// The days that times must span for each [part](CalendarPart::ALL) to have come round again. Until then,
+/// it would only stand in for the time itself.
+const CYCLE_DAYS: [f64; 4] = [2.0, 14.0, 90.0, 400.0];
+
+impl TrainingPlan {
+    pub fn needs_profile(&self) -> bool {
+        self.is_auto() || self.params.calendar || !self.params.fallbacks.0.is_empty()
+    }
+
+    /// The feature that a role names, if it is one.
+    pub fn feature_of(&self, role: &Option<String>) -> Option<usize> {
+        let (name, schema) = (named(role)?, &self.input.schema);
+        let loosely = || schema.fields.iter().position(|field| same_name(&field.name, name));
+        schema.position(name).or_else(loosely)
+    }
+
+    /// The feature that folds go by, if it is ignored only until a search finds that it helps.
+    pub fn group_feature(&self) -> Option<&Field> {
+        let field = &self.input.schema.fields[self.feature_of(&self.recipe.columns.fold_by)?];
+        // Every category of it would be unknown in the rows that a fold holds out.
+        (field.kind.categories().is_none() && self.left_out.contains(&field.name)).then_some(field)
+    }
+
+    /// Leaves out the column of `fold_by`, and texts that name the rows. The categories of all that is
+    /// ignored are dropped, so that a model neither keeps them nor warns of new ones.
+    pub fn leave_out_named_and_text_ids(&mut self) -> Result<()> {
+        if self.start.is_some() {
+            return Ok(());
+        }
+        let fields = &self.input.schema.fields;
+        let group = self.feature_of(&self.recipe.columns.fold_by).map(|feature| &fields[feature]);
+        let group = group.filter(|field| !is_among(field, &self.recipe.columns.numeric));
+        self.left_out.extend(group.map(|field| field.name.clone()));
+        self.resolve_params(self.params.objective)?;
+
+        let text_id = |warning: &Warning| {
+            let Warning::Data { warning: LooksLikeId { column }, .. } = warning else {
+                return None;
+            };
+            let feature = self.input.schema.position(column)?;
+            let is_text = self.input.schema.fields[feature].kind.categories().is_some();
+            (is_text && self.may_be_id(feature)).then_some(feature)
+        };
+        self.leave_out_ids(self.warnings.iter().filter_map(text_id).collect())?;
+        for feature in self.ignored_columns()? {
+            self.input.schema.fields[feature].retain_categories(&[]);
+        }
+        Ok(())
+    }
+
+    /// The features that have a whole number in every row, with room for all to differ but not much more.
+    pub fn possible_counters(&self, rows: usize) -> Vec<usize> {
+        let is_possible = |&feature: &usize| {
+            let profile = &self.profile[feature];
+            self.input.schema.fields[feature].kind == Kind::Number
+                && !profile.has_fraction
+                && profile.missing == 0
+                && (0.98..=100.0).contains(&((profile.span() + 1.0) / rows as f64))
+                && self.may_be_id(feature)
+        };
+        (0..self.profile.len()).filter(|_| rows >= FEWEST_ID_ROWS).filter(is_possible).collect()
+    }
+
+    /// Ignores these features, unless nothing else would be left.
+    pub fn leave_out_ids(&mut self, ids: Vec<usize>) -> Result<()> {
+        if self.ignored_columns()?.len() + ids.len() < self.input.schema.fields.len() {
+            for feature in ids {
+                let Field { name, kind, .. } = &self.input.schema.fields[feature];
+                let (column, is_text) = (name.clone(), kind.categories().is_some());
+                self.left_out.push(name.clone());
+                self.warnings.push(Warning::IdLeftOut { column, is_text });
+            }
+        }
+        self.resolve_params(self.params.objective)?;
+        let (ignored, split) =
+            (&self.params.ignored_features.0, self.recipe.columns.split_column());
+        self.warnings.retain(|warning| match warning {
+            Warning::Data {
+                warning: LooksLikeId { column } | TooManyCategories { column, .. },
+                ..
+            } => !ignored.contains(column) && !split.is_some_and(|name| same_name(name, column)),
+            _ => true,
+        });
+        Ok(())
+    }
+
+    /// Whether the preset may take a feature for an ID: no option shows that the user wants it.
+    fn may_be_id(&self, feature: usize) -> bool {
+        let (field, columns) = (&self.input.schema.fields[feature], &self.recipe.columns);
+        self.is_auto()
+            && !is_among(field, &columns.numeric)
+            && self.feature_of(&columns.time_by) != Some(feature)
+            && !self.params.ignored_features.0.contains(&field.name)
+            && !self.params.monotone_constraints.0.contains_key(&field.name)
+            && !self
+                .params
+                .interaction_constraints
+                .0
+                .iter()
+                .any(|group| group.contains(&field.name))
+    }
+
+    pub(super) fn add_left_out(&self, params: &mut Params) {
+        for name in &self.left_out {
+            if !params.ignored_features.0.contains(name) {
+                params.ignored_features.0.push(name.clone());
+            }
+        }
+    }
+
+    /// The features of the schema that the parameters ignore.
+    pub fn ignored_columns(&self) -> Result<Vec<usize>> {
+        Ok(self.params.ignored(&self.input.schema, &[])?)
+    }
+
+    /// The features of times that vary and are not ignored.
+    pub fn time_features(&self) -> impl Iterator<Item = usize> {
+        (0..self.profile.len()).filter(|&feature| {
+            let Field { name, kind, .. } = &self.input.schema.fields[feature];
+            *kind == Kind::Time
+                && self.profile[feature].span() > 0.0
+                && !self.params.ignored_features.0.contains(name)
+        })
+    }
+
+    /// The `census` knows the times' zones. A model that is continued keeps its calendars.
+    pub fn choose_calendars(&mut self, census: Option<&Census>) {
+        if !self.params.calendar {
+            return;
+        }
+        let mut calendars = self.start.as_ref().map(calendars_of).unwrap_or_default();
+        calendars.retain(|feature| feature.input < self.profile.len());
+        // A time may be ignored for its calendar's sake.
+        let fields = self.input.schema.fields.iter().zip(&self.profile).enumerate();
+        let times =
+            fields.filter(|(_, (field, _))| field.kind == Kind::Time && self.start.is_none());
+        for (input, (field, profile)) in times.filter(|(_, it)| !self.left_out.contains(&it.0.name))
+        {
+            let offsets = census.map(|census| census.utc_offsets(&field.name)).unwrap_or_default();
+            let has_hours = profile.has_hours || !offsets.is_empty();
+            for (part, days) in CalendarPart::ALL.into_iter().zip(CYCLE_DAYS) {
+                if profile.span() >= days * DAY && (has_hours || part != CalendarPart::Hour) {
+                    let calendar = Calendar { part, offsets: offsets.clone() };
+                    calendars.push(CalendarFeature { input, calendar });
+                }
+            }
+        }
+        self.input.bins.calendars = calendars;
+    }
+
+    /// Settles the rest of what is binned, for so many rows.
+    pub fn plan_bins(&mut self, rows: usize) -> Result<()> {
+        let schema = &self.input.schema;
+        let mut retired = self.params.ignored(schema, &self.input.bins.derived(schema))?;
+        if self.asks_for_search(rows) {
+            let tried = self.group_feature().and_then(|field| schema.position(&field.name));
+            retired.retain(|&feature| Some(feature) != tried);
+        }
+        self.input.bins.retired = retired;
+        self.input.bins.has_unknown_bins =
+            self.params.unknown_categories == UnknownCategories::Average;
+        Ok(())
+    }
+}
+
+fn is_among(field: &Field, names: &[String]) -> bool {
+    names.iter().any(|name| same_name(name, &field.name))
+}
+
+fn calendars_of(model: &Model) -> Vec<CalendarFeature> {
+    let mut all = Vec::new();
+    for derived in model.derived() {
+        let Derivation::Calendar(calendar) = derived.derivation() else { continue };
+        let feature =
+            CalendarFeature { input: derived.inputs()[0] as usize, calendar: calendar.clone() };
+        if !all.contains(&feature) {
+            all.push(feature);
+        }
+    }
+    all
+}

@@ -1,0 +1,70 @@
+//! The scans that settle which features are used, what is derived from them, and how rows are split.
+
+use super::RowSource;
+use super::scan::{Scan, ScanOutput, unexpected_reply};
+use crate::Result;
+use crate::input::keys::{RowKeys, repeats};
+use crate::prepare::infer::Findings;
+use crate::prepare::plan::TrainingPlan;
+
+/// Among more rows, equal ones that are to part go by their numbers, and so by their order.
+const MOST_NUMBERED: usize = 1 << 17;
+
+/// Completes a plan whose schema is known.
+pub(super) fn study(
+    source: &mut impl RowSource,
+    findings: &Findings,
+    plan: &mut TrainingPlan,
+) -> Result<()> {
+    plan.leave_out_named_and_text_ids()?;
+    if plan.needs_profile() {
+        plan.profile = source.scan(Scan::Profile, plan)?.into_profile()?;
+        let counters = counters(source, plan)?;
+        plan.leave_out_ids(counters)?;
+        plan.choose_calendars(findings.census.as_ref());
+        plan.choose_time_by();
+    }
+    plan.plan_bins(source.rows())?;
+    choose_keys(source, plan)
+}
+
+/// The features whose numbers count the rows.
+fn counters(source: &mut impl RowSource, plan: &TrainingPlan) -> Result<Vec<usize>> {
+    let suspects = plan.possible_counters(source.rows());
+    if suspects.is_empty() {
+        return Ok(suspects);
+    }
+    let wanted = suspects.iter().map(|&feature| (feature, plan.profile[feature].least)).collect();
+    let ScanOutput::Lowest(lowest) = source.scan(Scan::Lowest(wanted), plan)? else {
+        return Err(unexpected_reply());
+    };
+    let all = suspects.into_iter().zip(lowest);
+    let counters = all.filter(|(feature, lowest)| lowest.count_rows(plan.profile[*feature].span()));
+    Ok(counters.map(|(feature, _)| feature).collect())
+}
+
+/// Decides what the rows' keys come from.
+pub(super) fn choose_keys(source: &mut impl RowSource, plan: &mut TrainingPlan) -> Result<()> {
+    plan.input.keys = plan.named_keys();
+    if plan.input.keys.is_some() || !plan.splits_by_content() {
+        return Ok(());
+    }
+    let skipped = plan.ignored_columns()?;
+    // Queries are split whole, and equal rows in different ones are no copies.
+    let has_queries = plan.input.roles.group.is_some();
+    let sample = || source.scan(Scan::Contents(skipped.clone()), plan)?.into_contents();
+    let are_natural =
+        (!has_queries).then(sample).transpose()?.is_some_and(|it| it.repeats_by_nature());
+    if are_natural && source.rows() > MOST_NUMBERED {
+        return Ok(());
+    }
+    plan.input.keys = Some(RowKeys::Content { skipped: skipped.clone(), repeats: None });
+    if are_natural {
+        let ScanOutput::RowKeys(pieces) = source.scan(Scan::RowKeys, plan)? else {
+            return Err(unexpected_reply());
+        };
+        let repeats = Some(repeats(pieces.into_values().flatten()));
+        plan.input.keys = Some(RowKeys::Content { skipped, repeats });
+    }
+    Ok(())
+}
