@@ -62,7 +62,8 @@ impl Model {
     ///
     /// The answer holds for all rows, whatever their other features, except those in which this feature
     /// is NaN or a linear leaf makes the margin NaN. Zero counts as a number, even where a split sends it
-    /// the missing way. A model that was trained under a monotone constraint is always proved.
+    /// the missing way. A model that was trained under a monotone constraint is always proved. A time
+    /// never is if a tree reads a part of its calendar, which rises and falls as the time goes on.
     ///
     /// ```
     /// use gbm::{Model, Monotonicity, Node, Rule, Side, Transform, Tree};
@@ -79,7 +80,13 @@ impl Model {
             return None;
         }
         let (feature, mut found) = (feature as u32, Monotonicity::Constant);
+        let follows_from_it = |&other: &u32| {
+            self.as_derived(other).is_some_and(|derived| derived.inputs().contains(&feature))
+        };
         for tree in self.trees_of(0..self.rounds_in_use()) {
+            if tree.features.iter().any(follows_from_it) {
+                return Some(Monotonicity::Unproven);
+            }
             if found != Monotonicity::Unproven && tree.features.binary_search(&feature).is_ok() {
                 found = found.and(of_tree(tree, feature));
             }

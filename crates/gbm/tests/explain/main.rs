@@ -1,6 +1,7 @@
 //! SHAP values, against their definition and against margins.
 
 mod brute_force;
+mod calendar;
 mod cases;
 mod random;
 #[cfg(feature = "train")]

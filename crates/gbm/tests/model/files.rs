@@ -8,6 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use crate::derived::dated;
 use crate::samples::{bits, everything, stump};
 
 type Section = ([u8; 4], Vec<u8>);
@@ -211,6 +212,52 @@ fn newer_files_load_only_if_nothing_required_is_new() {
     next[8] = 2;
     refused(&next, "version 2");
     refused(br#"{"tallyboost_model": 2, "anything": []}"#, "version 2");
+}
+
+#[test]
+fn each_kind_of_derived_feature_keeps_its_stored_form() {
+    let model = dated();
+    for file in both_forms(&model) {
+        assert_eq!(Model::from_bytes(&file).unwrap(), model);
+    }
+    let document: Value = serde_json::from_str(&model.to_json()).unwrap();
+    let derived = &document["required"]["derived"];
+    assert_eq!(derived[0]["lookup_with_unknown"]["entries"][1], json!([[4294967294_u32], 1.0]));
+    assert_eq!(derived[1]["calendar"]["offsets"][0], json!([0, 3600]));
+    let weekday = json!({"name": "weekday(t)", "input": 0, "part": "weekday", "offsets": []});
+    assert_eq!(derived[2], json!({"calendar": weekday}));
+
+    let payload = &sections(&model.to_bytes())[3].1;
+    assert!(payload.starts_with(b"\x03\x01\x09is_new(c)"));
+    assert!(payload.ends_with(b"\x02\x0aweekday(t)\x00\x01\x00"));
+}
+
+#[test]
+fn faults_in_derived_features_are_named() {
+    for (path, value, part) in [
+        ("0/lookup_with_unknown/inputs/0", json!(0), "not categorical"),
+        ("0/lookup_with_unknown/entries/0/0/0", json!(3), "code 3"),
+        ("1/calendar/input", json!(1), "needs an input of times"),
+        ("1/calendar/input", json!(2), "feature 2"),
+        ("1/calendar/part", json!("season"), "unknown variant `season`"),
+        ("1/calendar/offsets/1/0", json!(0), "do not ascend"),
+    ] {
+        let path = format!("/required/derived/{path}");
+        refused(&edited_json(&dated(), |all| *all.pointer_mut(&path).unwrap() = value), part);
+    }
+    // A plain lookup has no code for unknown values.
+    refused(&edited(&dated(), |sections| sections[3].1[1] = 0), "code 4294967294");
+}
+
+#[test]
+fn any_byte_of_a_derived_feature_may_be_damaged() {
+    let model = dated();
+    for at in 0..sections(&model.to_bytes())[3].1.len() {
+        for byte in [0, 1, 2, 3, 4, 0x7f, 0x80, 0xff] {
+            exercise(&edited(&model, |sections| sections[3].1[at] = byte));
+        }
+        assert!(Model::from_bytes(&edited(&model, |all| all[3].1.truncate(at))).is_err());
+    }
 }
 
 #[test]

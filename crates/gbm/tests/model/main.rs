@@ -1,6 +1,7 @@
 //! Tests of the model, its scoring and its files, and of parameters and objectives.
 
 mod build;
+mod derived;
 mod files;
 #[cfg(feature = "train")]
 mod losses;
