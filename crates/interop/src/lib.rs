@@ -31,6 +31,7 @@ pub mod onednn;
 mod onnx;
 mod xgboost;
 
+pub use export::portable::beyond_portable;
 pub use export::{ExportError, Exported, Format, ScoringInput, export, export_for};
 pub use import::{ImportError, ImportFormat, Imported, import};
 pub use note::{Note, Topic};

@@ -5,6 +5,7 @@ pub(crate) mod notes;
 pub(crate) mod numbers;
 pub(crate) mod objective;
 pub(crate) mod plain;
+pub(crate) mod portable;
 
 use std::fmt;
 

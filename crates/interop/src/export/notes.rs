@@ -65,7 +65,7 @@ pub(crate) fn for_library(model: &Model, trees: &[PlainTree], format: Format) ->
         let text = format!("the model's {ours} rounds are {theirs} in {format}");
         notes.push(Note::new(Topic::Rounds, text));
     }
-    if !model.derived().is_empty() {
+    if plain::splits_on_derived(model) {
         let text = "derived features became splits on their columns, so SHAP values can differ";
         notes.push(Note::new(Topic::Explanations, text));
     }
@@ -86,13 +86,14 @@ pub(crate) fn columns_where(model: &Model, test: impl Fn(&Field) -> bool) -> Opt
     quoted(model.schema().fields.iter().filter(|field| test(field)).map(|field| &field.name))
 }
 
-/// The columns with a split whose feature and rule pass the test.
+/// The columns with a split whose feature and rule pass the test. Derived features are not tested.
 pub(crate) fn columns_split_by(
     model: &Model,
     trees: &[PlainTree],
     test: impl Fn(usize, &Rule) -> bool,
 ) -> Option<String> {
-    let splits = trees.iter().flat_map(PlainTree::splits);
+    let is_column = |&(feature, _): &(usize, _)| feature < model.schema().fields.len();
+    let splits = trees.iter().flat_map(PlainTree::splits).filter(is_column);
     let features: BTreeSet<_> = splits.filter(|&(f, rule)| test(f, rule)).map(|(f, _)| f).collect();
     quoted(features.into_iter().map(|feature| &model.schema().fields[feature].name))
 }

@@ -1,6 +1,6 @@
 //! Whether numbers take the same branches in another format: as float32, and in sparse rows.
 
-use gbm::{Model, Node, Rule, Side};
+use gbm::{Derivation, Model, Node, Rule, Side};
 use ghist::{Absent, Notation};
 
 use super::plain::{self, PlainTree};
@@ -49,6 +49,15 @@ pub(crate) fn too_fine(
 
 /// For a format that rounds its input to float32.
 pub(crate) fn check_float32(model: &Model, trees: &[PlainTree]) -> Result<(), Obstacle> {
+    let splits = trees.iter().flat_map(PlainTree::splits);
+    let mut derived = splits.filter_map(|(feature, _)| plain::as_derived(model, feature));
+    if let Some(part) = derived.find(|it| matches!(it.derivation(), Derivation::Calendar(_))) {
+        return Err(Obstacle(format!(
+            "{:?}, which would change as float32 rounds times by a minute or more; export to onnx, \
+             which takes float64, or train with portable set to true",
+            part.name()
+        )));
+    }
     let Some(names) = too_fine(model, trees, |_| true) else { return Ok(()) };
     Err(Obstacle(format!(
         "its splits on {names}, between values that are the same in float32; shift, scale or round \

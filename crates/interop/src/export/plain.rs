@@ -1,10 +1,10 @@
 //! Rewrites a model's trees in the terms that every format has: one output per tree, and no derived
-//! features.
+//! features unless the format can compute them.
 
-use gbm::{Derivation, Derived, Model, Node, Rule, Side, Statistics, Tree};
+use gbm::{Derived, Model, Node, Rule, Side, Statistics, Tree};
 use ghist::Categories;
 
-use super::{Obstacle, numbers};
+use super::{Obstacle, numbers, portable};
 
 /// Writers list a feature's codes, or give each a bit.
 pub(super) const MAX_CATEGORIES: usize = 1 << 20;
@@ -13,6 +13,22 @@ const MAX_BYTES: f64 = (8_u64 << 30) as f64;
 const TREE_BYTES: f64 = 1000.0;
 const NODE_BYTES: f64 = 200.0;
 const CODE_BYTES: f64 = 8.0;
+
+/// What becomes of derived features.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Derivations {
+    /// Their splits become splits on the model's columns.
+    Rewritten,
+    /// The format computes them, and numbers them as the model does.
+    #[cfg(feature = "onnx")]
+    Kept,
+}
+
+impl Derivations {
+    fn to_rewrite(self, model: &Model, feature: u32) -> Option<&Derived> {
+        as_derived(model, feature as usize).filter(|_| self == Self::Rewritten)
+    }
+}
 
 /// A tree whose nodes are numbered breadth-first, and none of which is a vector leaf.
 pub(crate) struct PlainTree {
@@ -53,7 +69,7 @@ impl PlainTree {
 
 /// The trees of the default rounds, as at least one round of exactly one tree per output. Trees that
 /// add nothing fill the gaps.
-pub(crate) fn trees(model: &Model) -> Result<Vec<PlainTree>, Obstacle> {
+pub(crate) fn trees(model: &Model, derivations: Derivations) -> Result<Vec<PlainTree>, Obstacle> {
     let fields = &model.schema().fields;
     if fields.is_empty() {
         return Err(Obstacle::new("its lack of features"));
@@ -62,13 +78,12 @@ pub(crate) fn trees(model: &Model) -> Result<Vec<PlainTree>, Obstacle> {
         let name = &fields[wide].name;
         return Err(Obstacle(format!("{name:?}, which has over {MAX_CATEGORIES} categories")));
     }
-    let used = || model.trees_by_round().take(rounds(model)).flatten();
-    check_size(size(model, used()))?;
+    check_size(size(model, default_trees(model), derivations))?;
     let mut by_output: Vec<Vec<PlainTree>> = (0..model.outputs()).map(|_| Vec::new()).collect();
-    for tree in used() {
+    for tree in default_trees(model) {
         let nodes: Vec<_> = tree.nodes().collect();
         for output in tree.outputs() {
-            by_output[output].push(plain_tree(model, tree, &nodes, output)?);
+            by_output[output].push(plain_tree(model, tree, &nodes, output, derivations)?);
         }
     }
     let rounds = by_output.iter().map(Vec::len).fold(1, usize::max);
@@ -81,20 +96,21 @@ pub(crate) fn trees(model: &Model) -> Result<Vec<PlainTree>, Obstacle> {
 }
 
 /// About the bytes that exporting `trees` takes, which may be far more than the model does.
-fn size<'a>(model: &Model, trees: impl Iterator<Item = &'a Tree>) -> f64 {
+fn size<'a>(model: &Model, trees: impl Iterator<Item = &'a Tree>, derivations: Derivations) -> f64 {
     let (width, mut counts) = (model.schema().fields.len(), vec![0; model.outputs()]);
     let codes = |node| match node {
-        Node::Split { feature, .. } => match (feature as usize).checked_sub(width) {
-            Some(derived) => categories(model, model.derived()[derived].inputs()[0] as usize),
-            None => categories(model, feature as usize),
-        },
+        // A library's split lists one side, which on average is half of the codes.
+        Node::Split { feature, .. } if derivations == Derivations::Rewritten => {
+            let input = as_derived(model, feature as usize).map_or(feature, |it| it.inputs()[0]);
+            categories(model, input as usize) / 2
+        }
+        Node::Split { rule: Rule::Categorical { codes, .. }, .. } => codes.len(),
         _ => 0,
     };
     let mut bytes = 4.0 * CODE_BYTES * (0..width).map(|f| categories(model, f) as f64).sum::<f64>();
     for tree in trees {
         counts[tree.outputs()].iter_mut().for_each(|count| *count += 1);
-        // A split lists one side, which on average is half of the codes.
-        let nodes = tree.nodes().map(|node| NODE_BYTES + CODE_BYTES / 2.0 * codes(node) as f64);
+        let nodes = tree.nodes().map(|node| NODE_BYTES + CODE_BYTES * codes(node) as f64);
         bytes += tree.outputs().len() as f64 * nodes.sum::<f64>();
     }
     bytes + TREE_BYTES * counts.len() as f64 * f64::from(counts.into_iter().fold(1, u32::max))
@@ -116,7 +132,7 @@ pub(crate) fn trees_with_intercepts(
     model: &Model,
     factor: f64,
 ) -> Result<Vec<PlainTree>, Obstacle> {
-    let mut trees = trees(model)?;
+    let mut trees = trees(model, Derivations::Rewritten)?;
     for (i, tree) in trees.iter_mut().enumerate() {
         tree.map_values(model.intercepts().get(i).copied().unwrap_or(0.0), factor);
     }
@@ -128,6 +144,23 @@ pub(crate) fn rounds(model: &Model) -> usize {
     model.default_rounds().unwrap_or(model.rounds())
 }
 
+/// The trees of those rounds.
+pub(super) fn default_trees(model: &Model) -> impl Iterator<Item = &Tree> {
+    model.trees_by_round().take(rounds(model)).flatten()
+}
+
+/// The derived feature with this number, unless it is one of the schema's.
+pub(crate) fn as_derived(model: &Model, feature: usize) -> Option<&Derived> {
+    model.derived().get(feature.checked_sub(model.schema().fields.len())?)
+}
+
+/// Whether any of those trees splits on a derived feature.
+pub(super) fn splits_on_derived(model: &Model) -> bool {
+    let is_derived = |feature: u32| as_derived(model, feature as usize).is_some();
+    let mut nodes = default_trees(model).flat_map(Tree::nodes);
+    nodes.any(|node| matches!(node, Node::Split { feature, .. } if is_derived(feature)))
+}
+
 /// Whether the features have only the names that a matrix or a libsvm file gets.
 pub(crate) fn is_unnamed(model: &Model) -> bool {
     [("f", 0), ("f", 1), ("Column_", 0)].into_iter().any(|(stem, first)| {
@@ -135,9 +168,9 @@ pub(crate) fn is_unnamed(model: &Model) -> bool {
     })
 }
 
-/// Whether each feature has a split.
+/// Whether each feature has a split, the derived ones last.
 pub(super) fn features_split(model: &Model, trees: &[PlainTree]) -> Vec<bool> {
-    let mut is_split = vec![false; model.schema().fields.len()];
+    let mut is_split = vec![false; model.schema().fields.len() + model.derived().len()];
     trees.iter().flat_map(PlainTree::splits).for_each(|(feature, _)| is_split[feature] = true);
     is_split
 }
@@ -145,15 +178,6 @@ pub(super) fn features_split(model: &Model, trees: &[PlainTree]) -> Vec<bool> {
 /// The number of a feature's categories.
 pub(crate) fn categories(model: &Model, feature: usize) -> usize {
     model.schema().fields[feature].kind.categories().map_or(0, Categories::len)
-}
-
-/// The codes that go to `side`, out of `count`, given the ascending ones that go left.
-#[cfg(feature = "onnx")]
-pub(crate) fn codes_going(side: Side, left: &[u32], count: usize) -> Vec<u32> {
-    match side {
-        Side::Left => left.to_vec(),
-        Side::Right => (0..count as u32).filter(|code| left.binary_search(code).is_err()).collect(),
-    }
 }
 
 pub(crate) fn opposite(side: Side) -> Side {
@@ -173,10 +197,9 @@ fn plain_tree(
     tree: &Tree,
     nodes: &[Node],
     output: usize,
+    derivations: Derivations,
 ) -> Result<PlainTree, Obstacle> {
-    let derived = |feature: u32| {
-        model.derived().get((feature as usize).checked_sub(model.schema().fields.len())?)
-    };
+    let derived = |feature: u32| derivations.to_rewrite(model, feature);
     let plain = |node: &Node| match *node {
         Node::VectorLeaf(ref values) => Ok(Node::Leaf(values[output - tree.outputs().start])),
         Node::Split {
@@ -185,7 +208,7 @@ fn plain_tree(
             left,
             right,
         } => match derived(feature) {
-            Some(derived) => split_on_input(model, derived, rule)
+            Some(derived) => portable::split_on_input(model, derived, rule)
                 .map(|(feature, rule)| Node::Split { feature, rule, left, right }),
             None => Ok(node.clone()),
         },
@@ -197,27 +220,4 @@ fn plain_tree(
     };
     let nodes = nodes.iter().map(plain).collect::<Result<_, _>>()?;
     Ok(PlainTree { output, nodes, statistics: tree.statistics().clone() })
-}
-
-/// A split on a value looked up from one column is a categorical split on that column.
-fn split_on_input(model: &Model, derived: &Derived, rule: &Rule) -> Result<(u32, Rule), Obstacle> {
-    let (
-        &[input],
-        Derivation::Lookup(lookup),
-        &Rule::Numeric { threshold, missing, zero_is_missing },
-    ) = (derived.inputs(), derived.derivation(), rule)
-    else {
-        return Err(Obstacle(format!(
-            "{:?}, a feature derived from several columns \
-             (to do without those, train with category_encoding set to statistics or sets)",
-            derived.name()
-        )));
-    };
-    let side = |code| match lookup.value(&[code]) {
-        value if value.is_nan() || (zero_is_missing && value.abs() <= Rule::ZERO_BAND) => missing,
-        value => Side::left_if(value <= threshold),
-    };
-    let codes = (0..categories(model, input as usize) as u32).filter(|&c| side(c) == Side::Left);
-    let (missing, unknown) = (side(Derived::MISSING), side(lookup.unknown_code()));
-    Ok((input, Rule::Categorical { codes: codes.collect(), missing, unknown }))
 }

@@ -2,6 +2,7 @@
 
 mod block;
 mod columns;
+mod counts;
 mod lists;
 mod owners;
 mod read;

@@ -5,17 +5,18 @@ use std::fmt::Debug;
 use gbm::{Library, LinearLeaf, Model, Node, Rule, Side, Task, Transform};
 use ghist::{Absent, Kind};
 
-use super::{CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_ZERO, lists, takes_sqrt};
+use super::{CATEGORICAL, DEFAULT_LEFT, MISSING_NAN, MISSING_ZERO, counts, lists, takes_sqrt};
 use crate::export::coding::{Coding, codings};
 use crate::export::objective::{choose, links_agree};
 use crate::export::plain::{self, PlainTree};
-use crate::export::{Obstacle, notes, numbers};
+use crate::export::{Obstacle, notes, numbers, portable};
 use crate::{Format, Note, Topic};
 
 pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obstacle> {
     let objective = objective(model, notes)?;
     let mut trees = plain::trees_with_intercepts(model, 1.0)?;
     check_splits(model, &trees)?;
+    notes.extend(check_unknown(model, &trees)?);
     numbers::adapt_to_absent(model, &mut trees, (Format::Lightgbm, Absent::Zero), notes)?;
     let codings = codings(model, &trees, Format::Lightgbm)?;
     report(model, &trees, notes);
@@ -85,12 +86,25 @@ fn check_splits(model: &Model, trees: &[PlainTree]) -> Result<(), Obstacle> {
              such a column or take its logarithm and train again, or export to onnx"
         )));
     }
-    let apart = |_, rule: &Rule| matches!(rule, Rule::Categorical { missing, unknown, .. } if missing != unknown);
-    let Some(names) = notes::columns_split_by(model, trees, apart) else { return Ok(()) };
-    Err(Obstacle(format!(
-        "its splits on {names}, which part missing values from codes that they do not list, as \
-         LightGBM cannot; export to xgboost or onnx"
-    )))
+    Ok(())
+}
+
+/// LightGBM sends unknown categories the missing way. That changes no training row of a model that we
+/// trained, but the rows of any other may have such codes.
+fn check_unknown(model: &Model, trees: &[PlainTree]) -> Result<Option<Note>, Obstacle> {
+    let apart = |_, rule: &Rule| portable::parts_unknown(rule);
+    let Some(names) = notes::columns_split_by(model, trees, apart) else { return Ok(None) };
+    if model.seen().is_none() {
+        return Err(Obstacle(format!(
+            "its splits on {names}, which part missing values from codes that they do not list, as \
+             LightGBM cannot; export to xgboost or onnx"
+        )));
+    }
+    let text = format!(
+        "LightGBM scores an unknown category of {names} as a missing value, unlike this model; for \
+         the same scores there, train with portable set to true, or export to onnx"
+    );
+    Ok(Some(Note::new(Topic::UnseenCategories, text)))
 }
 
 fn report(model: &Model, trees: &[PlainTree], notes: &mut Vec<Note>) {
@@ -139,10 +153,8 @@ fn block(codings: &[Coding], tree: &PlainTree) -> String {
     let pick = |key, nodes: &[usize], list: &[f64], otherwise| {
         line(key, nodes.iter().map(|&at| *list.get(at).unwrap_or(&otherwise)))
     };
-    let rows = |&at: &usize| {
-        let estimate = statistics.covers.get(at).map_or(1.0, |cover| cover.ceil()) as u64;
-        statistics.rows.get(at).copied().unwrap_or(estimate).min(i32::MAX as u64)
-    };
+    let counts = counts::of(tree);
+    let rows = |&at: &usize| counts[at];
     [
         line("num_leaves", [leaves.len()]),
         split_lines(codings, tree, &numbers),

@@ -4,7 +4,7 @@ use gbm::{Library, Model, Objective, Rule, Side, Transform};
 use ghist::Schema;
 
 use super::{Ensemble, MAX_EDGES, MAX_FEATURES, MAX_LEAVES, Node, Tree, bytes};
-use crate::export::plain::{self, PlainTree};
+use crate::export::plain::{self, Derivations, PlainTree};
 use crate::export::{Obstacle, notes, numbers, objective};
 use crate::import::ImportProblem;
 use crate::{Note, Topic};
@@ -53,7 +53,7 @@ pub(super) fn from_model(model: &Model, notes: &mut Vec<Note>) -> Result<Ensembl
     if features > MAX_FEATURES {
         return Err(Obstacle(format!("its {features} features; the limit is {MAX_FEATURES}")));
     }
-    let plain = plain::trees(model)?;
+    let plain = plain::trees(model, Derivations::Rewritten)?;
     numbers::check_float32(model, &plain)?;
     let edges = edges(model, &plain)?;
     let objective = objective::choose(model, Library::Onednn, |_| true)?;

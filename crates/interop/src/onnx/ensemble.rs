@@ -2,6 +2,7 @@
 
 use gbm::{Model, Node, Rule, Side};
 
+use super::features::{Matrix, UNKNOWN};
 use super::proto::Attribute;
 use crate::export::Obstacle;
 use crate::export::plain::{self, PlainTree};
@@ -20,18 +21,16 @@ struct NodeAttributes {
     missing_is_true: bool,
 }
 
-/// A split that takes zero for missing reads its feature from a second copy of the row. `values`
-/// has the input for each category of the features that do not take codes.
 pub(super) fn attributes(
     model: &Model,
     trees: &[PlainTree],
-    values: &[Option<Vec<f64>>],
+    matrix: &Matrix,
 ) -> Result<Vec<Attribute>, Obstacle> {
     let mut entries = Vec::new();
     for (number, tree) in trees.iter().enumerate() {
         let (mut chains, mut firsts) = (Vec::new(), vec![0]);
         for (at, node) in tree.nodes.iter().enumerate() {
-            let chain = chain(model, node, values)?;
+            let chain = chain(model, node, matrix)?;
             firsts.push(firsts[at] + chain.len());
             plain::check_nodes(entries.len() + firsts[at + 1])?;
             chains.push(chain);
@@ -73,11 +72,7 @@ pub(super) fn attributes(
 
 /// The entries that stand for a node, each tried when the one before fails. Their children are still
 /// positions in the tree.
-fn chain(
-    model: &Model,
-    node: &Node,
-    values: &[Option<Vec<f64>>],
-) -> Result<Vec<NodeAttributes>, Obstacle> {
+fn chain(model: &Model, node: &Node, matrix: &Matrix) -> Result<Vec<NodeAttributes>, Obstacle> {
     let (feature, rule, left, right) = match *node {
         Node::Split { feature, ref rule, left, right } => (feature as usize, rule, left, right),
         Node::Leaf(value) if (value as f32).is_finite() => {
@@ -86,7 +81,7 @@ fn chain(
         Node::Leaf(value) => return Err(Obstacle(format!("a leaf of {value:e}, beyond float32"))),
         _ => return Err(Obstacle::new("its linear leaves")),
     };
-    let column = feature + if plain::diverts_zero(rule) { model.schema().fields.len() } else { 0 };
+    let column = matrix.column(feature, rule);
     let branch = |mode, value, taken: Side, missing: Side| {
         let [if_true, if_false] =
             if taken == Side::Left { [left, right] } else { [right, left] }.map(|c| c as usize);
@@ -105,19 +100,33 @@ fn chain(
         Rule::Numeric { threshold, missing, .. } => {
             vec![branch("BRANCH_LEQ", threshold, Side::Left, missing)]
         }
-        // An unknown value equals no code, so the codes to test are those that go the other way.
         Rule::Categorical { ref codes, missing, unknown } => {
-            let taken = plain::opposite(unknown);
-            let input =
-                |code: u32| values[feature].as_ref().map_or(code.into(), |all| all[code as usize]);
-            match &plain::codes_going(taken, codes, plain::categories(model, feature))[..] {
-                [] => vec![branch("BRANCH_LEQ", f64::INFINITY, unknown, missing)],
-                codes => codes
-                    .iter()
-                    .map(|&code| branch("BRANCH_EQ", input(code), taken, missing))
+            match shorter_side(codes, unknown, plain::categories(model, feature)) {
+                (taken, listed) if listed.is_empty() => {
+                    vec![branch("BRANCH_LEQ", f64::INFINITY, plain::opposite(taken), missing)]
+                }
+                (taken, listed) => listed
+                    .into_iter()
+                    .map(|code| branch("BRANCH_EQ", code, taken, missing))
                     .collect(),
             }
         }
         _ => unreachable!("a plain tree has no other rule"),
     })
+}
+
+/// The side that fewer of `count` codes take, and those, with [`UNKNOWN`] as one more. So a split that
+/// only parts known from unknown values is one test.
+fn shorter_side(left: &[u32], unknown: Side, count: usize) -> (Side, Vec<f64>) {
+    let side = Side::left_if(2 * left.len() <= count);
+    let mut codes: Vec<f64> = match side {
+        Side::Left => left.iter().copied().map(f64::from).collect(),
+        Side::Right if left.len() == count => Vec::new(),
+        Side::Right => (0..count as u32)
+            .filter(|code| left.binary_search(code).is_err())
+            .map(f64::from)
+            .collect(),
+    };
+    codes.extend((unknown == side).then_some(UNKNOWN));
+    (side, codes)
 }

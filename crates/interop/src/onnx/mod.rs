@@ -2,24 +2,26 @@
 //!
 //! The trees are a `TreeEnsembleRegressor` of `ai.onnx.ml` 3. Given float64 rows and tensors, it
 //! compares and sums in float64, and rounds only its result to float32. The intercepts and the
-//! transform follow in float64.
+//! transform follow in float64. Steps before the trees compute codes and derived features.
 
+mod calendar;
 mod ensemble;
+mod features;
+mod graph;
 mod proto;
 
-use gbm::{Model, Rule, Transform};
+use gbm::{Model, Node, Rule, Transform};
 use ghist::{Absent, Categories, Field, Kind, Notation};
 use prost::Message;
 
 use crate::export::coding::{TrainingInput, bare_numbers};
-use crate::export::plain::{self, PlainTree};
+use crate::export::plain::{self, Derivations, PlainTree};
 use crate::export::{Obstacle, notes, numbers};
 use crate::{Note, Topic};
-use proto::{Attribute, Graph, ModelProto, Operation, OperatorSet, Property, Tensor, ValueInfo};
+use features::Matrix;
+use graph::{ML, TREES};
+use proto::{Attribute, Graph, ModelProto, OperatorSet, Property, Tensor, ValueInfo};
 pub(crate) use proto::{DOUBLE, FLOAT};
-
-const ML: &str = "ai.onnx.ml";
-const TREES: &str = "TreeEnsembleRegressor";
 
 /// `element` is the type of the rows that the graph takes.
 pub(crate) fn write(
@@ -27,11 +29,12 @@ pub(crate) fn write(
     element: i32,
     notes: &mut Vec<Note>,
 ) -> Result<Vec<u8>, Obstacle> {
-    let trees = plain::trees(model)?;
+    let mut trees = plain::trees(model, Derivations::Kept)?;
     let text = "ONNX rounds the sum of the trees to float32, which keeps about 7 digits";
     notes.push(Note::new(Topic::Rounding, text));
     if element == FLOAT {
         numbers::check_float32(model, &trees)?;
+        round_times_up(model, &mut trees);
     }
     let (mut schema, origin) = (model.schema().clone(), TrainingInput::of(model));
     let values = schema.fields.iter_mut().map(|field| take_by_value(field, origin, element));
@@ -43,7 +46,7 @@ pub(crate) fn write(
     if let Some(names) = notes::columns_where(model, is_coded) {
         let text = format!(
             "the graph takes only numbers: supply {names} as codes, the values' positions in the \
-             lists that its metadata has under \"schema\""
+             lists that its metadata has under \"schema\", and -1 for any other value"
         );
         notes.push(Note::new(Topic::Codes, text));
     }
@@ -65,6 +68,19 @@ pub(crate) fn write(
     match file.encoded_len() <= i32::MAX as usize {
         true => Ok(file.encode_to_vec()),
         false => Err(Obstacle::new("its size, over the 2 GiB that a file can have")),
+    }
+}
+
+/// Keeps every time that is below a threshold on its left once it is rounded to float32, as XGBoost's
+/// thresholds do. Training sees to that for its cuts, but not for a split just after the latest time.
+fn round_times_up(model: &Model, trees: &mut [PlainTree]) {
+    let fields = &model.schema().fields;
+    for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
+        if let Node::Split { feature, rule: Rule::Numeric { threshold, .. }, .. } = node
+            && fields.get(*feature as usize).is_some_and(|field| field.kind == Kind::Time)
+        {
+            *threshold = threshold.max((threshold.next_down() as f32).into());
+        }
     }
 }
 
@@ -108,15 +124,10 @@ fn graph(
         ],
         ..Graph::default()
     };
-    let mut rows = graph.widen("input");
-    if trees.iter().flat_map(PlainTree::splits).any(|(_, rule)| plain::diverts_zero(rule)) {
-        let (band, missing) = (graph.number(Rule::ZERO_BAND), graph.number(f64::NAN));
-        let size = graph.apply("Abs", &[&rows]);
-        let is_number = graph.apply("Greater", &[&size, &band]);
-        let copy = graph.apply("Where", &[&is_number, &rows, &missing]);
-        rows = graph.apply_with("Concat", &[&rows, &copy], vec![Attribute::int("axis", 1)]);
-    }
-    let sums = graph.apply_with(TREES, &[&rows], ensemble::attributes(model, trees, values)?);
+    let rows = graph.widen("input");
+    let matrix = Matrix::new(&mut graph, &rows, model, trees, values)?;
+    let settings = ensemble::attributes(model, trees, &matrix)?;
+    let sums = graph.apply_with(TREES, &[&matrix.name], settings);
     let sums = graph.widen(&sums);
     let intercepts = graph.constant(Tensor::doubles(model.intercepts().to_vec()));
     let margin = graph.apply("Add", &[&sums, &intercepts]);
@@ -126,16 +137,15 @@ fn graph(
     Ok(graph)
 }
 
-/// Each step returns the name of its result.
 impl Graph {
+    /// The name of the predictions.
     fn transform(&mut self, model: &Model, margin: &str) -> Result<String, Obstacle> {
         Ok(match model.transform() {
             Transform::Identity => margin.into(),
             Transform::Exp => self.apply("Exp", &[margin]),
             Transform::Softmax => self.apply("Softmax", &[margin]),
             Transform::Sigmoid { factor } => {
-                let factor = self.number(factor);
-                let scaled = self.apply("Mul", &[margin, &factor]);
+                let scaled = self.apply_number("Mul", margin, factor);
                 self.apply("Sigmoid", &[&scaled])
             }
             Transform::SignedSquare => {
@@ -154,54 +164,16 @@ impl Graph {
                 self.widen(&class)
             }
             Transform::Step => {
-                let zero = self.number(0.0);
-                let is_positive = self.apply("Greater", &[margin, &zero]);
+                let is_positive = self.apply_number("Greater", margin, 0.0);
                 self.widen(&is_positive)
             }
             Transform::Sorted => {
-                let count = self.constant(Tensor::int(model.outputs()));
+                let count = self.integer(model.outputs());
                 let results = vec!["sorted".into(), "order".into()];
                 self.push("TopK", &[margin, &count], results, vec![Attribute::int("largest", 0)]);
                 "sorted".into()
             }
             _ => return Err(Obstacle::transform(model)),
         })
-    }
-
-    fn constant(&mut self, mut tensor: Tensor) -> String {
-        let name = format!("constant{}", self.initializer.len());
-        tensor.name = name.clone();
-        self.initializer.push(tensor);
-        name
-    }
-
-    fn number(&mut self, value: f64) -> String {
-        self.constant(Tensor::doubles(vec![value]))
-    }
-
-    fn widen(&mut self, value: &str) -> String {
-        self.apply_with("Cast", &[value], vec![Attribute::int("to", DOUBLE)])
-    }
-
-    fn apply(&mut self, operator: &str, inputs: &[&str]) -> String {
-        self.apply_with(operator, inputs, Vec::new())
-    }
-
-    fn apply_with(&mut self, operator: &str, inputs: &[&str], settings: Vec<Attribute>) -> String {
-        let name = format!("step{}", self.node.len());
-        self.push(operator, inputs, vec![name.clone()], settings);
-        name
-    }
-
-    fn push(
-        &mut self,
-        operator: &str,
-        inputs: &[&str],
-        output: Vec<String>,
-        attribute: Vec<Attribute>,
-    ) {
-        let input = inputs.iter().map(|&name| name.into()).collect();
-        let domain = if operator == TREES { ML } else { "" }.into();
-        self.node.push(Operation { input, output, op_type: operator.into(), attribute, domain });
     }
 }

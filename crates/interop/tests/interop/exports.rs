@@ -4,16 +4,59 @@ use std::fs;
 use std::path::PathBuf;
 
 use approx::relative_ne;
-use gbm::{Derived, Model, Roles, Rule, Side, Target, Transform};
-use ghist::{Categories, Field, Kind, Schema};
+use gbm::{ExplainOptions, Model, Roles, Target, Transform};
+use ghist::{Categories, Features, Field, Kind, Notation, Schema};
 use interop::{Exported, Format, Topic, export, import};
 use serde_json::json;
 
-use crate::samples::{self, LEAVES, built, stump};
-use crate::score;
+use crate::{derived, samples, score};
 
 fn note(exported: &Exported, topic: Topic) -> Option<&str> {
     exported.notes.iter().find(|note| note.topic == topic).map(|note| note.text.as_str())
+}
+
+/// The last output's SHAP bias, if the model has covers.
+fn bias(model: &Model) -> Option<f64> {
+    let row = vec![0.0; model.schema().fields.len()];
+    let row = Features::row_major(&row, row.len()).unwrap();
+    model.shap_values(&row, ExplainOptions::default()).ok()?.pop()
+}
+
+/// Rows that the model and its export must agree on.
+fn rows_for(model: &Model, peer: &str) -> Vec<f64> {
+    let fields = &model.schema().fields;
+    let has_times = fields.iter().any(|field| field.kind == Kind::Time);
+    let rounds_like_xgboost = peer == "xgboost" || (peer == "onnx32" && has_times);
+    let beyond_portable = interop::beyond_portable(model).is_some();
+    let mut rows = samples::rows(model, !rounds_like_xgboost);
+    for (value, field) in rows.iter_mut().zip(fields.iter().cycle()) {
+        let is_unknown =
+            field.kind.categories().is_some_and(|known| !(0.0..known.len() as f64).contains(value));
+        match peer {
+            "onnx32" if field.kind != Kind::Time => *value = (*value as f32).into(),
+            "lightgbm" if is_unknown && beyond_portable => *value = f64::NAN,
+            _ => {}
+        }
+    }
+    rows
+}
+
+/// The schema and the rows, with values in place of codes where training had bare numbers.
+fn taken_by_value(schema: &Schema, rows: &[f64]) -> (Schema, Vec<f64>) {
+    let (mut schema, mut rows) = (schema.clone(), rows.to_vec());
+    let width = schema.fields.len();
+    for (i, field) in schema.fields.iter_mut().enumerate() {
+        if let (Kind::Category(Categories::Integer(values)), Notation::Originals(originals)) =
+            (&field.kind, &field.notation)
+            && !originals.dictionary
+        {
+            for code in rows[i..].iter_mut().step_by(width).filter(|code| **code >= 0.0) {
+                *code = values.get(*code as usize).map_or(9.5, |&value| value as f64);
+            }
+            *field = Field::new(&field.name, Kind::Number);
+        }
+    }
+    (schema, rows)
 }
 
 /// With `TALLYBOOST_PEER_CASES` set, this also fills that folder for `tests/peers`.
@@ -35,23 +78,22 @@ fn exports_score_as_the_model_or_report_why_not() {
         (Format::OnnxFloat32, "onnx32", 1e-6),
     ];
     let mut exceptions = Vec::new();
-    for (name, model) in samples::all() {
+    for (name, model) in samples::all().into_iter().chain(derived::all()) {
         for (format, peer, tolerance) in formats {
             let Ok(exported) = export(&model, format) else {
-                exceptions.push(format!("{name} is refused by {format}"));
+                exceptions.push(format!("{name} is refused by {peer}"));
                 continue;
             };
-            let mut rows = samples::rows(&model, format != Format::Xgboost);
-            if peer == "onnx32" {
-                rows.iter_mut().for_each(|value| *value = (*value as f32).into());
-            }
+            let rows = rows_for(&model, peer);
             let want = score(&model, &rows, false);
+            let (schema, inputs) = taken_by_value(model.schema(), &rows);
             let topics: Vec<_> = exported.notes.iter().map(|n| format!("{:?}", n.topic)).collect();
             let case = json!({
-                "schema": model.schema(),
-                "rows": rows.iter().map(|value| format!("{value:?}")).collect::<Vec<_>>(),
+                "schema": schema,
+                "rows": inputs.iter().map(|value| format!("{value:?}")).collect::<Vec<_>>(),
                 "predictions": want,
                 "margins": score(&model, &rows, true),
+                "bias": bias(&model),
                 "topics": topics,
             });
             save(format!("{name}.{peer}.case"), case.to_string().as_bytes());
@@ -61,25 +103,38 @@ fn exports_score_as_the_model_or_report_why_not() {
             }
             let got = score(&import(&exported.bytes).unwrap().model, &rows, false);
             if relative_ne!(got[..], want[..], epsilon = tolerance, max_relative = tolerance) {
-                exceptions.push(format!("{name} differs in {format}"));
+                exceptions.push(format!("{name} differs in {peer}"));
             }
         }
     }
-    exceptions.retain(|exception| {
-        !["linear_leaves is refused by ONNX", "epoch_seconds is refused by ONNX"]
-            .contains(&&**exception)
-    });
+    let (graphs, exceptions): (Vec<_>, Vec<_>) =
+        exceptions.into_iter().partition(|exception| exception.contains("onnx"));
     let expected = [
-        "quantile is refused by LightGBM",
-        "unknown_codes is refused by LightGBM",
-        "argmax differs in LightGBM",
-        "step is refused by LightGBM",
-        "softplus is refused by XGBoost",
-        "signed_square is refused by XGBoost",
-        "linear_leaves is refused by XGBoost",
-        "zero_is_missing is refused by XGBoost",
-        "epoch_seconds is refused by XGBoost",
+        "linear_leaves is refused by onnx",
+        "linear_leaves is refused by onnx32",
+        "epoch_seconds is refused by onnx32",
+        "calendar is refused by onnx32",
+        "calendar_fixed is refused by onnx32",
+        "calendar_zoned is refused by onnx32",
     ];
+    assert_eq!(graphs, if cfg!(feature = "onnx") { &expected[..] } else { &[] });
+    let expected = [
+        "quantile is refused by lightgbm",
+        "unknown_codes is refused by lightgbm",
+        "argmax differs in lightgbm",
+        "step is refused by lightgbm",
+        "softplus is refused by xgboost",
+        "signed_square is refused by xgboost",
+        "linear_leaves is refused by xgboost",
+        "zero_is_missing is refused by xgboost",
+        "epoch_seconds is refused by xgboost",
+    ];
+    let graphs_only =
+        ["lookups", "lookups_by_value", "calendar", "calendar_fixed", "calendar_zoned"];
+    let refusals =
+        |name| ["xgboost", "lightgbm"].map(|peer| format!("{name} is refused by {peer}"));
+    let expected =
+        [expected.map(String::from).to_vec(), graphs_only.map(refusals).concat()].concat();
     assert_eq!(exceptions, expected);
 }
 
@@ -190,12 +245,4 @@ fn a_cut_between_neighbouring_float32_values_survives() {
         let back = import(&export(&model, Format::Xgboost).unwrap().bytes).unwrap().model;
         assert_eq!(score(&back, &xs, false), [0.0, 1.0]);
     }
-}
-
-#[test]
-fn a_feature_derived_from_two_columns_is_refused_by_name() {
-    let mut model = built(Transform::Identity, 1, vec![]);
-    let feature = model.push_derived(Derived::new("pair", vec![1, 1], [], 0.0).unwrap()).unwrap();
-    model.push_round(vec![stump(0, feature, Rule::at_most(0.0, Side::Left), LEAVES)]).unwrap();
-    assert!(export(&model, Format::Lightgbm).unwrap_err().to_string().contains("\"pair\""));
 }

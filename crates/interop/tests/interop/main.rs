@@ -2,6 +2,7 @@
 
 mod category_lists;
 mod damage;
+mod derived;
 mod exports;
 mod fixtures;
 mod imports;

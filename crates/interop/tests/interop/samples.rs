@@ -1,13 +1,15 @@
 //! Models to export, and rows that probe them.
 
 use exact::Draws;
-use gbm::{Derived, Examples, LinearLeaf, Model, Node, Rule, Settings, Side, Transform, Tree};
+use gbm::{
+    Derivation, Derived, Examples, LinearLeaf, Model, Node, Rule, Settings, Side, Transform, Tree,
+};
 use ghist::{Categories, Features, Field, Kind, Notation, Originals, Scalar, Schema};
 
 const NAN: f64 = f64::NAN;
 const INF: f64 = f64::INFINITY;
 
-fn train(schema: Schema, xs: &[f64], ys: &[f64], settings: &str) -> Model {
+pub fn train(schema: Schema, xs: &[f64], ys: &[f64], settings: &str) -> Model {
     let mut chosen = Settings::new(gbm::Preset::Plain);
     for (name, value) in settings.split(' ').map(|pair| pair.split_once('=').unwrap()) {
         chosen.set(name, value).unwrap();
@@ -136,6 +138,15 @@ pub fn all() -> Vec<(&'static str, Model)> {
     ]
 }
 
+/// Times around changes of the offset and around leap days, and others from 1650 to 2290.
+fn times(offsets: &[(i64, i32)]) -> impl Iterator<Item = f64> {
+    let marches = [-2_203_891_200, 951_868_800, 1_709_251_200, 4_107_542_400].repeat(10);
+    let changes = offsets.iter().step_by(5).map(|change| change.0).chain(marches);
+    let near = changes.flat_map(|time| [-0.25, 0.0].map(|step| time as f64 + step));
+    let others = (0..200).map(|item| (Draws::new(3).unit(item) - 0.5) * 2e10);
+    near.chain(others).chain([NAN, INF, -INF, 1e300].repeat(3))
+}
+
 /// Rows of values on and beside the thresholds, of every code, and of special values. With `finest`,
 /// they also come closer to thresholds than float32 can.
 pub fn rows(model: &Model, finest: bool) -> Vec<f64> {
@@ -144,6 +155,11 @@ pub fn rows(model: &Model, finest: bool) -> Vec<f64> {
         None => vec![NAN, NAN, 0.0, -0.0, 1.0, 100.0, -100.0],
     };
     let mut pools: Vec<Vec<f64>> = model.schema().fields.iter().map(pool).collect();
+    for derived in model.derived() {
+        if let Derivation::Calendar(calendar) = derived.derivation() {
+            pools[derived.inputs()[0] as usize].extend(times(&calendar.offsets));
+        }
+    }
     let nodes = || model.trees().iter().flat_map(Tree::nodes);
     if !nodes().any(|node| matches!(node, Node::LinearLeaf(_))) && pools[0].contains(&100.0) {
         pools[0].extend([INF, -INF]);

@@ -29,7 +29,7 @@ class Case:
     def __init__(self, name, peer):
         case = json.loads((FOLDER / f"{name}.{peer}.case").read_bytes())
         self.model = (FOLDER / f"{name}.{peer}.model").read_bytes()
-        self.schema, self.topics = case["schema"], case["topics"]
+        self.schema, self.topics, self.bias = case["schema"], case["topics"], case["bias"]
         self.rows = np.array(case["rows"], dtype=float).reshape(-1, len(self.schema["fields"]))
         self.predictions = np.reshape(case["predictions"], (len(self.rows), -1))
         self.margins = np.reshape(case["margins"], (len(self.rows), -1))
@@ -118,11 +118,20 @@ def test_sparse_rows_agree_or_are_reported():
     assert "AbsentEntries" in case.topics
 
 
-def test_the_libraries_can_explain_an_export():
-    case = Case("regression", "lightgbm")
+@pytest.mark.parametrize("name", ["regression", "fallbacks"])
+def test_lightgbm_can_explain_an_export(name):
+    case = Case(name, "lightgbm")
     values = load_lightgbm(case).predict(case.rows, pred_contrib=True, num_threads=1)
     assert case.agrees(values.sum(axis=1), case.margins)
-    case = Case("regression", "xgboost")
+    # These trees' covers are their row counts, so the two ways to weigh give the same bias.
+    assert np.allclose(values[:, -1], case.bias, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["regression", "fallbacks"])
+def test_xgboost_can_explain_an_export(name):
+    case = Case(name, "xgboost")
     booster = load_xgboost(case)
     rows = xgboost.DMatrix(case.rows.clip(-1e30, 1e30), feature_names=booster.feature_names)
-    assert case.agrees(booster.predict(rows, pred_contribs=True).sum(axis=1), case.margins)
+    values = booster.predict(rows, pred_contribs=True)
+    assert case.agrees(values.sum(axis=1), case.margins)
+    assert np.allclose(values[:, -1], case.bias, atol=1e-5)
