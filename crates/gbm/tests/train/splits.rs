@@ -14,6 +14,7 @@ fn counter(rows: SplitRows<'_>) -> impl FnMut(&KeyProbe) -> Result<KeyCounts, ()
     let cut = rows.rows / 30 * 10;
     move |probe| {
         let mut counts = probe.count(&SplitRows {
+            bins: None,
             first_row: cut as u64,
             rows: rows.rows - cut,
             labels: rows.labels.get(cut..).unwrap_or_default(),
