@@ -1,6 +1,7 @@
-"""The default preset on the real data sets, beside the peers' recorded losses and CatBoost's time.
+"""The default preset on shuffled and on shifted data, beside the peers' recorded losses.
 
-`cargo xtask defaults` runs this with the names of the sets, or none for all.
+`cargo xtask defaults` runs this with the names of the sets, or none for all. Every fit has one
+thread, and is timed by the processor's clock.
 """
 
 import csv
@@ -9,115 +10,149 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from engines import install
-from training_report import number, table
+from training_report import mean, number, table
 
-THREADS = 2
 #: Each task's objective and metric.
 TASKS = {
     "regression": ("squared", "rmse"),
     "binary": ("logistic", "logloss"),
     "multiclass": ("softmax", "logloss"),
-    "poisson": ("poisson", "poisson_deviance"),
-    "ranking": ("lambdamart", "ndcg@10"),
 }
+#: The recorded rows that are no peer's. The first is the last release.
+OURS = ("tallyboost", "tallyboost_plain", "without_column")
+#: Its loss is so close to 0 that a ratio says nothing.
+NOISELESS = "anneal"
+#: CatBoost is timed on every third set of each kind, since all would take a quarter of an hour.
+TIMED_EVERY = 3
 
 
 @dataclass(frozen=True)
 class Result:
-    """One data set. `recorded` has the peers' losses, by library and settings."""
+    """One data set. `told` is the loss when the column that it is split by is named."""
 
     name: str
     loss: float
+    told: float | None
     seconds: float
     catboost_seconds: float | None
-    recorded: Mapping[tuple[str, str], float]
+    recorded: Mapping[str, float]
+
+    @property
+    def best_peer(self) -> float:
+        """The lowest recorded loss of another library."""
+        return min(loss for entrant, loss in self.recorded.items() if entrant not in OURS)
+
+    @property
+    def time_ratio(self) -> float | None:
+        """Our time over CatBoost's, if that was measured."""
+        return self.seconds / self.catboost_seconds if self.catboost_seconds else None
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    """The result of some work, and its seconds."""
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    """The result of some work, and its processor seconds."""
+    start = time.process_time()
+    return work(), time.process_time() - start
 
 
-def fit_ours(task: str, train: object, test: object) -> tuple[float, float]:
+def fit_ours(task: str, train: object, test: object, **told: str) -> tuple[float, float]:
     """The test loss and the seconds to fit. Only the objective and the threads are given."""
     objective, metric = TASKS[task]
-    roles = {"poisson": {"exposure": "exposure"}, "ranking": {"qid": "qid"}}.get(task, {})
-    label = "label" if isinstance(train, Path) else "target"
-    params, train_model = (
-        {"objective": objective, "threads": THREADS},
-        import_module("tallyboost").train,
-    )
-    model, seconds = timed(lambda: train_model(params, train, label, **roles))
-    score: float = model.evaluate(test, metrics=metric)[metric]
-    return 1 - score if task == "ranking" else score, seconds
+    params, fit = {"objective": objective, "threads": 1}, import_module("tallyboost").train
+    model, seconds = timed(lambda: fit(params, train, "target", **told))
+    return model.evaluate(test, metrics=metric)[metric], seconds
 
 
 def time_catboost(entry: Mapping[str, Any], path: Path) -> float:
-    """The seconds that CatBoost's defaults take, given the same."""
+    """The seconds that CatBoost's defaults take, given its categories and times as numbers."""
     catboost, x = import_module("catboost"), import_module("pandas").read_parquet(path)
-    y, task, categorical = x.pop("target"), entry["task"], entry["categorical"]
+    y, categorical = x.pop("target"), entry["categorical"]
     x[categorical] = x[categorical].fillna("").astype(object)
-    more = {"baseline": np.log(x.pop("exposure").to_numpy())} if task == "poisson" else {}
-    more |= {"group_id": x.pop("qid")} if task == "ranking" else {}
-    kind = {"regression": "Regressor", "poisson": "Regressor", "ranking": "Ranker"}.get(task)
-    options = {"thread_count": THREADS, "verbose": False, "allow_writing_files": False}
-    loss = {"loss_function": "Poisson"} if task == "poisson" else {}
-    model = getattr(catboost, f"CatBoost{kind or 'Classifier'}")(**options, **loss)
-    return timed(lambda: model.fit(catboost.Pool(x, y, cat_features=categorical, **more)))[1]
+    for column in x.select_dtypes("datetime"):
+        x[column] = x[column].astype("int64")
+    kind = "CatBoostRegressor" if entry["task"] == "regression" else "CatBoostClassifier"
+    model = getattr(catboost, kind)(thread_count=1, verbose=False, allow_writing_files=False)
+    return timed(lambda: model.fit(x, y, cat_features=categorical))[1]
 
 
-def measure(folder: Path, entry: Mapping[str, Any]) -> Result:
-    """Fits both libraries to a set's training file."""
-    name = entry["name"]
+def measure(folder: Path, entry: Mapping[str, Any], times_catboost: bool) -> Result:
+    """Fits to a set's training file, and scores its test file."""
+    name, task = entry["name"], entry["task"]
     with (folder / "peer-scores.csv").open(newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["dataset"] == name]
-    recorded = {(row["peer"], row["settings"]): float(row["loss"]) for row in rows}
-    paths = [folder / name / f"{part}.{entry['format']}" for part in ("train", "test")]
-    read = import_module("pandas").read_parquet if entry["format"] == "parquet" else Path
-    loss, seconds = fit_ours(entry["task"], read(paths[0]), read(paths[1]))
-    theirs = time_catboost(entry, paths[0]) if ("catboost", "default") in recorded else None
-    print(f"{name}: {loss:.5g} in {seconds:.1f} s; CatBoost takes {theirs} s", file=sys.stderr)
-    return Result(name, loss, seconds, theirs, recorded)
+    recorded = {row["entrant"]: float(row["loss"]) for row in rows}
+    paths = [folder / name / f"{part}.parquet" for part in ("train", "test")]
+    train, test = map(import_module("pandas").read_parquet, paths)
+    loss, seconds = fit_ours(task, train, test)
+    roles = {"time_by": entry.get("time_column"), "fold_by": entry.get("group_column")}
+    named = {role: column for role, column in roles.items() if column}
+    told = fit_ours(task, train, test, **named)[0] if named else None
+    theirs = time_catboost(entry, paths[0]) if times_catboost else None
+    result = Result(name, loss, told, seconds, theirs, recorded)
+    print(
+        f"{name}: {loss:.5g} in {seconds:.1f} s, {loss / recorded[OURS[0]]:.3f} of the release's; "
+        f"told {number(told, '.5g') or '-'}; CatBoost takes {number(theirs, '.1f') or '-'} s",
+        file=sys.stderr,
+    )
+    return result
 
 
-def report(results: list[Result]) -> str:
-    """The table in Markdown, and the total times on the sets that both libraries ran."""
-    rows = []
-    for it in results:
-        peers = (it.recorded.get((peer, "default")) for peer in ("xgboost", "lightgbm", "catboost"))
-        losses = [it.loss, *peers, min(it.recorded.values())]
-        lowest = min(loss for loss in losses if loss)
-        cells = [f"**{x:.5g}**" if x == lowest else number(x, ".5g") for x in losses]
-        rows.append([it.name, *cells, f"{it.seconds:.1f}", number(it.catboost_seconds, ".1f")])
-    if both := [(it.seconds, it.catboost_seconds) for it in results if it.catboost_seconds]:
-        totals = (f"{total:.0f}" for total in np.sum(both, axis=0))
-        rows.append(["Total where both ran", *[""] * 5, *totals])
-    libraries = ["Tallyboost", "XGBoost", "LightGBM", "CatBoost"]
-    return table(["Data set", *libraries, "Best recorded", "Seconds", "CatBoost's"], rows)
+def row(title: str, results: Sequence[Result]) -> list[str]:
+    """The ratios of one set, or their geometric means over several."""
+    judged = [it for it in results if it.name != NOISELESS]
+    columns = [
+        [it.loss / it.best_peer for it in judged],
+        [it.told and it.told / it.best_peer for it in judged],
+        [it.loss / it.recorded["catboost"] for it in judged],
+        [it.loss / it.recorded[OURS[0]] for it in judged],
+    ]
+    times = mean([it.time_ratio for it in results if it.time_ratio])
+    return [title, *(number(mean(ratios), ".3f") for ratios in columns), number(times, ".2f")]
+
+
+def report(shifted: Sequence[Result], shuffled: Sequence[Result]) -> str:
+    """The table in Markdown: each shifted set, and of the shuffled ones the best and the worst."""
+    rows = [row(it.name, [it]) for it in shifted]
+    if shifted:
+        rows.append(row(f"**{len(shifted)} shifted sets**", shifted))
+    judged = [it for it in shuffled if it.name != NOISELESS]
+    judged.sort(key=lambda it: it.loss / it.recorded[OURS[0]])
+    rows += [row(it.name, [it]) for it in judged[:1] + judged[1:][-1:]]
+    if shuffled:
+        rows.append(row(f"**{len(shuffled)} shuffled sets**", shuffled))
+    over = ["Over the best peer", "Told the column", "Over CatBoost", "Over the last release"]
+    return table(["Data set", *over, "Time over CatBoost's"], rows)
 
 
 def main(names: list[str]) -> None:
     """Measures the named sets, or all."""
     if "TALLYBOOST_DATA" not in os.environ:
         sys.exit("set TALLYBOOST_DATA to the reference data")
-    folder = Path(os.environ["TALLYBOOST_DATA"], "datasets")
-    entries = {it["name"]: it for it in json.loads((folder / "datasets.json").read_text())}
-    if unknown := set(names) - entries.keys():
-        sys.exit(f"there is no set {min(unknown)}; the sets are {', '.join(entries)}")
+    suite = Path(os.environ["TALLYBOOST_DATA"], "suite")
+    kinds = {
+        it: json.loads((it / "datasets.json").read_text()) for it in (suite / "shifted", suite)
+    }
+    known = [entry["name"] for entries in kinds.values() for entry in entries]
+    if unknown := set(names) - set(known):
+        sys.exit(f"there is no set {min(unknown)}; the sets are {', '.join(known)}")
     versions = {package: install(package) for package in ("catboost", "pandas", "pyarrow")}
     warnings.simplefilter("ignore", import_module("tallyboost").TallyWarning)
-    print(report([measure(folder, entries[name]) for name in names or entries]))
-    print(f"\nCatBoost {versions['catboost']}, {THREADS} threads.")
+    shifted, shuffled = (
+        [
+            measure(folder, entry, bool(names) or place % TIMED_EVERY == 0)
+            for place, entry in enumerate(entries)
+            if entry["name"] in (names or known)
+        ]
+        for folder, entries in kinds.items()
+    )
+    print(report(shifted, shuffled))
+    print(f"\nCatBoost {versions['catboost']}.")
 
 
 if __name__ == "__main__":

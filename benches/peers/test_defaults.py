@@ -2,16 +2,22 @@ import unittest
 
 from defaults import Result, report
 
-RECORDED = {("xgboost", "default"): 1.0, ("lightgbm", "default"): 0.9, ("lightgbm", "x"): 0.8}
+RECORDED = {"tallyboost": 4.0, "without_column": 0.1, "catboost": 2.0, "lightgbm": 1.0}
+
+
+def result(name, loss, told=None, catboost_seconds=None):
+    return Result(name, loss, told, 1.0, catboost_seconds, RECORDED)
 
 
 class Report(unittest.TestCase):
-    def test_the_lowest_loss_is_bold_whoever_has_it(self):
-        text = report([Result("won", 0.4, 1, 4, RECORDED), Result("lost", 0.85, 2, 4, RECORDED)])
-        self.assertIn("| won | **0.4** | 1 | 0.9 |  | 0.8 | 1.0 | 4.0 |", text)
-        self.assertIn("| lost | 0.85 | 1 | 0.9 |  | **0.8** | 2.0 | 4.0 |", text)
+    def test_only_other_libraries_count_as_peers(self):
+        text = report([result("later", 0.5, 2.0, 4.0), result("new", 2.0, 2.0)], [])
+        self.assertIn("| later | 0.500 | 2.000 | 0.250 | 0.125 | 0.25 |", text)
+        self.assertIn("| **2 shifted sets** | 1.000 | 2.000 | 0.500 | 0.250 | 0.25 |", text)
 
-    def test_the_totals_leave_out_sets_without_a_time_for_catboost(self):
-        times = (1, 4), (2, 5), (30, None)
-        text = report([Result("set", 0.4, *pair, RECORDED) for pair in times])
-        self.assertTrue(text.endswith("| 3 | 9 |"), text)
+    def test_shuffled_sets_show_their_extremes_without_the_noiseless_one(self):
+        losses = {"anneal": 99.0, "worst": 4.0, "middle": 2.0, "best": 1.0}
+        text = report([], [result(*pair) for pair in losses.items()])
+        titles = [line.split(" | ")[0] for line in text.splitlines()[2:]]
+        self.assertEqual(titles, ["| best", "| worst", "| **4 shuffled sets**"])
+        self.assertTrue(text.endswith("| 2.000 |  | 1.000 | 0.500 |  |"), text)
