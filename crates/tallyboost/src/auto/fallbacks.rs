@@ -11,7 +11,7 @@ use super::folds::Runs;
 use super::schedule::LOWEST_RATE;
 use super::search::Searcher;
 use super::space::Hyperparameter;
-use super::trials::TrialResult;
+use super::trials::{TrialResult, Trials};
 use super::{Trial, omissions, rounded};
 use crate::Result;
 use crate::prepare::plan::TrainingPlan;
@@ -22,8 +22,12 @@ const FEWEST_CATEGORIES: usize = 12;
 const CATEGORY_GAIN: f64 = 0.04;
 const TIME_GAIN: f64 = 0.002;
 const MOST_CATEGORICAL: usize = 2;
-/// Each fallback's search gets this share of the main one's budget.
-const BUDGET: f64 = 0.2;
+/// Each fallback's search gets this share of the main one's work, but folds of whole groups or periods
+/// differ too much to go by fewer than this.
+const BUDGET: f64 = 0.25;
+const FEWEST_FOLDS: usize = 3;
+/// A fallback must take this share off the loss, to be worth its trees.
+const GAIN: f64 = 0.005;
 /// A fallback is less sure than the main trees, and gains less from small steps.
 const RATE: f64 = 2.5 * LOWEST_RATE;
 const CLIMBED: [Hyperparameter; 4] = {
@@ -41,40 +45,64 @@ pub(super) fn search(
     new_in: &[usize],
     record: &mut dyn FnMut(Trial),
 ) -> Result<Fallbacks> {
-    let (trials, plan) = (main.trials, main.trials.plan);
+    let Trials { plan, schedule, .. } = main.trials;
     let mut features = candidates(plan, &best.gains, new_in);
-    features.truncate(if trials.schedule.is_tied() { 1 } else { usize::MAX });
-    let (ignored, budget) = (main.params(best.point)?.ignored_features, BUDGET * main.budget);
+    features.truncate(if schedule.is_tied() { 1 } else { usize::MAX });
     let mut all = Vec::new();
-    for feature in features.into_iter().take_while(|_| !trials.is_late()) {
-        let field = &plan.input.schema.fields[feature];
-        let by = if field.kind == Kind::Time {
-            SplitBy::Bin(feature)
-        } else {
-            SplitBy::Category(feature)
-        };
-        let folds = (budget / (2.0 * best.work_per_run)) as usize;
-        let runs = Runs::on_folds(
-            dataset,
-            plan,
-            by,
-            if trials.schedule.is_tied() { folds } else { folds.max(2) },
-        )?;
-        let choices = omissions::of_fallback(plan, feature, &ignored);
-        let space = main.space.clone().omitting(choices).starting_at(best.point);
-        let mut searcher = Searcher::new(trials, space, runs.datasets, budget);
-        searcher.fallback = Some(field.name.clone());
-        let Some(found) = searcher.climb_all(&CLIMBED, record)? else { continue };
+    for feature in features.into_iter().take_while(|_| !main.trials.is_late()) {
+        let mut searcher = searcher(main, dataset, best, feature)?;
+        let Some(found) = worthwhile(&mut searcher, main, best, feature, record)? else { continue };
 
-        let pace = trials.schedule.free_run(&found, RATE, rounds);
+        let pace = schedule.free_run(&found, RATE, rounds);
         let pace = [("rounds", pace.rounds.to_string()), ("learning_rate", rounded(pace.rate))];
         let usual = main.space.parameters(best.point);
         let own = searcher.space.parameters(found.point).into_iter();
         let own = own.filter(|it| it.0 == "ignored_features" || !usual.contains(it));
         let parameters = own.chain(pace).map(|(name, text)| (name.into(), text)).collect();
-        all.push(Fallback { column: field.name.clone(), parameters });
+        all.push(Fallback { column: plan.input.schema.fields[feature].name.clone(), parameters });
     }
     Ok(Fallbacks(all))
+}
+
+/// The search for a feature's fallback, which starts from the main trees' `best` setting.
+fn searcher<'a>(
+    main: &Searcher<'a>,
+    dataset: &Dataset,
+    best: &TrialResult,
+    feature: usize,
+) -> Result<Searcher<'a>> {
+    let Trials { plan, schedule, .. } = main.trials;
+    let (field, budget) = (&plan.input.schema.fields[feature], BUDGET * main.spent);
+    let by = if field.kind == Kind::Time { SplitBy::Bin(feature) } else { SplitBy::Category(feature) };
+    let affordable = (budget / (2.0 * best.work_per_run)) as usize;
+    let runs = Runs::on_folds(dataset, plan, by, affordable.max(if schedule.is_tied() { 1 } else { FEWEST_FOLDS }))?;
+    let choices = omissions::of_fallback(plan, feature, &main.params(best.point)?.ignored_features);
+    let space = main.space.clone().omitting(choices).starting_at(best.point);
+    let mut searcher = Searcher::new(main.trials, space, runs.datasets, budget);
+    (searcher.fallback, searcher.looks_ahead) = (Some(field.name.clone()), by.is_ordered());
+    Ok(searcher)
+}
+
+/// A fallback's best trial, unless the main trees do as well on new categories by their average.
+fn worthwhile(
+    searcher: &mut Searcher<'_>,
+    main: &Searcher<'_>,
+    best: &TrialResult,
+    feature: usize,
+    record: &mut dyn FnMut(Trial),
+) -> Result<Option<TrialResult>> {
+    let Some(mut found) = searcher.start(record)? else { return Ok(None) };
+    let mut to_beat = f64::INFINITY;
+    if main.trials.plan.input.schema.fields[feature].kind != Kind::Time {
+        let as_main = |fold: &Dataset| fold.clone().split_by(main.trials.plan.input.split_by());
+        let folds: Vec<_> = searcher.datasets.iter().map(as_main).collect();
+        to_beat = main.trials.loss_after(&folds, main.params(best.point)?, best.rounds)?.unwrap_or(to_beat);
+    }
+    eprintln!("DBG {feature} gain {:.3} ratio {:.3}", best.gains[feature], found.loss / to_beat);
+    if found.loss < to_beat * (1.0 + GAIN) {
+        searcher.climb_all(&CLIMBED, &mut found, record)?;
+    }
+    Ok(Some(found).filter(|found| found.loss < to_beat * (1.0 - GAIN)))
 }
 
 /// The time and the categorical features that the trees lean on most, by their shares of the `gains`.

@@ -53,9 +53,11 @@ pub(crate) fn search(
     };
     let mut searcher = Searcher::new(&trials, space, runs.datasets, schedule.budget);
     searcher.other_rows = judging_set.as_ref().map_or(0, |set| set.rows);
+    searcher.looks_ahead = by.is_ordered();
     let (mut chosen, mut timed_out) = (Vec::new(), false);
-    if let Some(best) = searcher.climb_all(&Hyperparameter::ALL, &mut record)? {
-        let pace = searcher.final_pace(&best);
+    if let Some(mut best) = searcher.start(&mut record)? {
+        searcher.climb_all(&Hyperparameter::ALL, &mut best, &mut record)?;
+        let pace = schedule.final_run(&best);
         let found = fallbacks::search(&searcher, dataset, &best, pace.rounds, new_in, &mut record)?;
         let in_time = rounds_in_time(plan, &best, found.0.len());
         timed_out = trials.is_late() || in_time < pace.rounds;
@@ -79,11 +81,13 @@ pub(super) struct Searcher<'a> {
     pub trials: &'a Trials<'a>,
     pub space: SearchSpace,
     /// The rows of each run of a trial.
-    datasets: Vec<Dataset>,
+    pub datasets: Vec<Dataset>,
+    /// Whether those hold out later rows than they train on.
+    pub looks_ahead: bool,
     /// The rows of the judging set, if those hold none out.
     other_rows: usize,
-    pub budget: f64,
-    spent: f64,
+    budget: f64,
+    pub spent: f64,
     /// The column that it is a fallback for.
     pub fallback: Option<String>,
 }
@@ -95,39 +99,34 @@ impl<'a> Searcher<'a> {
         datasets: Vec<Dataset>,
         budget: f64,
     ) -> Self {
-        Self { trials, space, datasets, other_rows: 0, budget, spent: 0.0, fallback: None }
+        Self { trials, space, datasets, looks_ahead: false, other_rows: 0, budget, spent: 0.0, fallback: None }
     }
 
-    /// The best trial, after climbing these in turn.
-    pub fn climb_all(
-        &mut self,
-        parameters: &[Hyperparameter],
-        record: &mut dyn FnMut(Trial),
-    ) -> Result<Option<TrialResult>> {
-        let Some(mut best) = self.first_trial()? else { return Ok(None) };
-        record(self.describe(&best, true));
-        for &parameter in parameters {
-            self.climb(parameter, &mut best, record)?;
-        }
-        Ok(Some(best))
-    }
-
-    /// If the search is to take about as long as the fit, one run tells how long that is, and so how
-    /// many folds there is work for.
-    fn first_trial(&mut self) -> Result<Option<TrialResult>> {
+    /// The first trial. If the search is to take about as long as the fit, one run tells how long that
+    /// is, and so how many folds there is work for.
+    pub fn start(&mut self, record: &mut dyn FnMut(Trial)) -> Result<Option<TrialResult>> {
         let (point, schedule, began) = (self.space.start, self.trials.schedule, Instant::now());
         let mut runs = Vec::new();
         if schedule.is_tied() && self.fallback.is_none() && !self.datasets.is_empty() {
             runs = self.trials.run(&self.datasets[..1], self.params(point)?)?;
-            if let Some(first) = TrialResult::of(point, &runs, self.scored_rows(), began.elapsed())
-            {
-                self.budget = self
-                    .budget
-                    .min(schedule.final_run(&first).rounds as f64 * first.work_per_round);
+            if let Some(first) = TrialResult::of(point, &runs, self.scored_rows(), began.elapsed()) {
+                let fit = schedule.final_run(&first).rounds as f64 * first.work_per_round;
+                self.budget = self.budget.min(fit);
                 self.datasets.truncate(((self.budget / first.work) as usize).max(1));
             }
         }
-        self.trial(point, runs, began)
+        let first = self.trial(point, runs, began)?;
+        first.iter().for_each(|first| record(self.describe(first, true)));
+        Ok(first)
+    }
+
+    pub fn climb_all(
+        &mut self,
+        parameters: &[Hyperparameter],
+        best: &mut TrialResult,
+        record: &mut dyn FnMut(Trial),
+    ) -> Result<()> {
+        parameters.iter().try_for_each(|&parameter| self.climb(parameter, best, record))
     }
 
     /// Tries the next value up, or else down, for as long as that helps. Values without an order are
@@ -145,20 +144,24 @@ impl<'a> Searcher<'a> {
             (Some(_), Hyperparameter::Lambda) => &[1],
             _ => &[1, -1],
         };
+        // A trend that was only there in some periods may as well turn, and then costs the most.
+        let needs_every_fold = self.looks_ahead && parameter == Hyperparameter::Omission;
         for &direction in directions {
             let is_smaller = parameter == Hyperparameter::Leaves && direction < 0;
             let margin =
                 MARGIN / self.scored_rows().sqrt() + if is_smaller { SMALLER_TREES } else { 0.0 };
             let mut index = from.checked_add_signed(direction);
             while let Some(next) = index.filter(|&next| self.space.allows(parameter, next)) {
-                if self.budget - self.spent < best.work / 2.0 || self.trials.is_late() {
+                let is_affordable = self.budget - self.spent >= best.work / 2.0 || (needs_every_fold && next == 1 && !self.trials.schedule.is_tied());
+                if !is_affordable || self.trials.is_late() {
                     return Ok(());
                 }
                 let result =
                     self.trial(best.point.at(parameter, next), Vec::new(), Instant::now())?;
                 // One that the time limit cut short says nothing about its parameters.
                 let Some(result) = result.filter(|_| !self.trials.is_late()) else { break };
-                let improved = result.loss < best.loss - margin * best.loss.abs();
+                let improved = result.loss < best.loss - margin * best.loss.abs()
+                    && (!needs_every_fold || result.wins_every_run(best));
                 record(self.describe(&result, improved));
                 if improved {
                     *best = result;
@@ -205,10 +208,6 @@ impl<'a> Searcher<'a> {
             score: self.trials.flipped(result.loss),
             improved,
         }
-    }
-
-    fn final_pace(&self, best: &TrialResult) -> Pace {
-        self.trials.schedule.final_run(best)
     }
 
     /// Those that are not the user's.

@@ -40,6 +40,8 @@ pub(super) struct TrialResult {
     pub point: SearchPoint,
     pub rounds: usize,
     pub loss: f64,
+    /// Each run's own least.
+    losses: Vec<f64>,
     /// Of all its runs.
     pub work: f64,
     pub work_per_run: f64,
@@ -51,11 +53,34 @@ pub(super) struct TrialResult {
 
 impl Trials<'_> {
     /// Runs on each data set. One that holds no rows out is scored on the judging set.
-    pub fn run(&self, datasets: &[Dataset], mut params: Params) -> Result<Vec<RunResult>> {
-        params.rounds = self.schedule.most_rounds;
+    pub fn run(&self, datasets: &[Dataset], params: Params) -> Result<Vec<RunResult>> {
+        self.run_all(datasets, params, self.schedule.most_rounds, curve::stopping())
+    }
+
+    /// The mean loss after just so many rounds, if there is one.
+    pub fn loss_after(
+        &self,
+        datasets: &[Dataset],
+        params: Params,
+        rounds: usize,
+    ) -> Result<Option<f64>> {
+        let runs = self.run_all(datasets, params, rounds, EarlyStopping::new(0))?;
+        let losses: Vec<_> =
+            runs.iter().filter_map(|run| Some(run.curve.losses().last()?.1)).collect();
+        Ok((!losses.is_empty()).then(|| losses.iter().sum::<f64>() / losses.len() as f64))
+    }
+
+    fn run_all(
+        &self,
+        datasets: &[Dataset],
+        mut params: Params,
+        rounds: usize,
+        stopping: EarlyStopping,
+    ) -> Result<Vec<RunResult>> {
+        params.rounds = rounds;
         params.learning_rate = self.schedule.rate;
         params.early_stopping_rounds = 0;
-        let run = |dataset| self.run_one(dataset, &params);
+        let run = |dataset| self.run_one(dataset, &params, stopping.clone());
         let runs: Vec<_> = match datasets.iter().all(Dataset::runs_in_parallel) {
             true => datasets.par_iter().with_max_len(1).map(run).collect(),
             false => datasets.iter().map(run).collect(),
@@ -63,9 +88,14 @@ impl Trials<'_> {
         runs.into_iter().collect()
     }
 
-    fn run_one(&self, dataset: &Dataset, params: &Params) -> Result<RunResult> {
+    fn run_one(
+        &self,
+        dataset: &Dataset,
+        params: &Params,
+        mut curve: EarlyStopping,
+    ) -> Result<RunResult> {
         let mut trainer = self.runner.start(dataset, params, dataset.held_out_rows() == 0)?;
-        let (mut curve, mut guard) = (curve::stopping(), TreeGuard::default());
+        let mut guard = TreeGuard::default();
         for rounds in scored_rounds(params.rounds) {
             while trainer.model().rounds() < rounds && trainer.step()? {
                 guard.check(trainer.tree_bytes())?;
@@ -100,6 +130,10 @@ impl Trials<'_> {
 }
 
 impl TrialResult {
+    pub fn wins_every_run(&self, other: &Self) -> bool {
+        self.losses.iter().zip(&other.losses).all(|(ours, theirs)| ours < theirs)
+    }
+
     /// Of `runs` that scored so many `rows` in all, and took so much `time`. It is `None` if no run has
     /// a score, as with too few queries.
     pub fn of(point: SearchPoint, runs: &[RunResult], rows: f64, time: Duration) -> Option<Self> {
@@ -117,6 +151,7 @@ impl TrialResult {
             point,
             rounds,
             loss,
+            losses: curves.iter().filter_map(|curve| Some(curve.best()?.1)).collect(),
             work,
             work_per_run: work / runs.len() as f64,
             work_per_round: work / rounds_run as f64,
