@@ -73,9 +73,15 @@ fn searcher<'a>(
 ) -> Result<Searcher<'a>> {
     let Trials { plan, schedule, .. } = main.trials;
     let (field, budget) = (&plan.input.schema.fields[feature], BUDGET * main.spent);
-    let by = if field.kind == Kind::Time { SplitBy::Bin(feature) } else { SplitBy::Category(feature) };
+    let by =
+        if field.kind == Kind::Time { SplitBy::Bin(feature) } else { SplitBy::Category(feature) };
     let affordable = (budget / (2.0 * best.work_per_run)) as usize;
-    let runs = Runs::on_folds(dataset, plan, by, affordable.max(if schedule.is_tied() { 1 } else { FEWEST_FOLDS }))?;
+    let runs = Runs::on_folds(
+        dataset,
+        plan,
+        by,
+        affordable.max(if schedule.is_tied() { 1 } else { FEWEST_FOLDS }),
+    )?;
     let choices = omissions::of_fallback(plan, feature, &main.params(best.point)?.ignored_features);
     let space = main.space.clone().omitting(choices).starting_at(best.point);
     let mut searcher = Searcher::new(main.trials, space, runs.datasets, budget);
@@ -96,9 +102,11 @@ fn worthwhile(
     if main.trials.plan.input.schema.fields[feature].kind != Kind::Time {
         let as_main = |fold: &Dataset| fold.clone().split_by(main.trials.plan.input.split_by());
         let folds: Vec<_> = searcher.datasets.iter().map(as_main).collect();
-        to_beat = main.trials.loss_after(&folds, main.params(best.point)?, best.rounds)?.unwrap_or(to_beat);
+        to_beat = main
+            .trials
+            .loss_after(&folds, main.params(best.point)?, best.rounds)?
+            .unwrap_or(to_beat);
     }
-    eprintln!("DBG {feature} gain {:.3} ratio {:.3}", best.gains[feature], found.loss / to_beat);
     if found.loss < to_beat * (1.0 + GAIN) {
         searcher.climb_all(&CLIMBED, &mut found, record)?;
     }

@@ -18,6 +18,9 @@ use crate::{Interrupt, Result};
 const MARGIN: f64 = 0.15;
 /// Smaller trees must beat it by this much more, because a trial's high rate flatters them.
 const SMALLER_TREES: f64 = 0.004;
+/// Likewise a tenfold penalty, per unit of that rate, in runs of up to so many rounds.
+const LARGER_PENALTY: f64 = 0.04;
+const SHORT_RUN: f64 = 150.0;
 
 /// Searches for parameters that suit `dataset`. It chooses none if no trial has a score.
 pub(crate) fn search(
@@ -99,7 +102,16 @@ impl<'a> Searcher<'a> {
         datasets: Vec<Dataset>,
         budget: f64,
     ) -> Self {
-        Self { trials, space, datasets, looks_ahead: false, other_rows: 0, budget, spent: 0.0, fallback: None }
+        Self {
+            trials,
+            space,
+            datasets,
+            looks_ahead: false,
+            other_rows: 0,
+            budget,
+            spent: 0.0,
+            fallback: None,
+        }
     }
 
     /// The first trial. If the search is to take about as long as the fit, one run tells how long that
@@ -109,7 +121,8 @@ impl<'a> Searcher<'a> {
         let mut runs = Vec::new();
         if schedule.is_tied() && self.fallback.is_none() && !self.datasets.is_empty() {
             runs = self.trials.run(&self.datasets[..1], self.params(point)?)?;
-            if let Some(first) = TrialResult::of(point, &runs, self.scored_rows(), began.elapsed()) {
+            if let Some(first) = TrialResult::of(point, &runs, self.scored_rows(), began.elapsed())
+            {
                 let fit = schedule.final_run(&first).rounds as f64 * first.work_per_round;
                 self.budget = self.budget.min(fit);
                 self.datasets.truncate(((self.budget / first.work) as usize).max(1));
@@ -147,12 +160,10 @@ impl<'a> Searcher<'a> {
         // A trend that was only there in some periods may as well turn, and then costs the most.
         let needs_every_fold = self.looks_ahead && parameter == Hyperparameter::Omission;
         for &direction in directions {
-            let is_smaller = parameter == Hyperparameter::Leaves && direction < 0;
-            let margin =
-                MARGIN / self.scored_rows().sqrt() + if is_smaller { SMALLER_TREES } else { 0.0 };
             let mut index = from.checked_add_signed(direction);
             while let Some(next) = index.filter(|&next| self.space.allows(parameter, next)) {
-                let is_affordable = self.budget - self.spent >= best.work / 2.0 || (needs_every_fold && next == 1 && !self.trials.schedule.is_tied());
+                let is_affordable = self.budget - self.spent >= best.work / 2.0
+                    || (needs_every_fold && next == 1 && !self.trials.schedule.is_tied());
                 if !is_affordable || self.trials.is_late() {
                     return Ok(());
                 }
@@ -160,6 +171,7 @@ impl<'a> Searcher<'a> {
                     self.trial(best.point.at(parameter, next), Vec::new(), Instant::now())?;
                 // One that the time limit cut short says nothing about its parameters.
                 let Some(result) = result.filter(|_| !self.trials.is_late()) else { break };
+                let margin = MARGIN / self.scored_rows().sqrt() + self.flattery(parameter, direction, best);
                 let improved = result.loss < best.loss - margin * best.loss.abs()
                     && (!needs_every_fold || result.wins_every_run(best));
                 record(self.describe(&result, improved));
@@ -175,6 +187,17 @@ impl<'a> Searcher<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The share of the loss that a step in this direction gains only at a trial's high rate. Smaller
+    /// trees and a larger penalty both shorten the steps, as the final run's lower rate will anyway.
+    fn flattery(&self, parameter: Hyperparameter, direction: isize, best: &TrialResult) -> f64 {
+        let shortness = (SHORT_RUN / best.rounds as f64).min(1.0);
+        match (parameter, direction) {
+            (Hyperparameter::Leaves, -1) => SMALLER_TREES,
+            (Hyperparameter::Lambda, _) => direction as f64 * LARGER_PENALTY * self.trials.schedule.rate.min(0.2) * shortness,
+            _ => 0.0,
+        }
     }
 
     /// Completes the `runs` of a trial.
