@@ -19,38 +19,40 @@ pub enum NewValues {
 }
 
 impl Model {
-    /// This model, except that rows with `new` values in `feature` get the trees of `fallback`. Each
+    /// This model, except that rows with `new` values in `feature` get the mean of the `fallbacks`. Each
     /// tree starts with a split on that, so the result is an ordinary model with as many rounds.
     ///
     /// # Errors
-    /// If `fallback` has other features or intercepts, more rounds, or other trees in a round; if a
-    /// leaf is not a single number; or if the feature cannot have such values.
-    pub fn with_fallback(
+    /// If a fallback has other features, intercepts or trees in a round, or all together have more
+    /// rounds; if a leaf is not a single number; or if the feature cannot have such values.
+    pub fn with_fallbacks(
         &self,
         feature: u32,
         new: NewValues,
-        fallback: &Self,
+        fallbacks: &[Self],
     ) -> Result<Self, ModelError> {
-        let alike = (&self.schema, &self.intercepts) == (&fallback.schema, &fallback.intercepts)
-            && self.round_starts.starts_with(&fallback.round_starts)
-            && self.trees.iter().zip(&fallback.trees).all(|(a, b)| a.outputs() == b.outputs());
-        if !alike {
-            return Err(ModelError::Fallback);
-        }
         let mut model = self.clone();
         model.truncate(0);
         let gate = model.gate(feature, new)?;
-        let mut features: Vec<u32> = (0..self.schema.fields.len() as u32).collect();
-        for derived in &fallback.derived {
-            features.push(model.share_derived(derived.clone())?);
+        let mut numbers = Vec::new();
+        for fallback in fallbacks {
+            if (&self.schema, &self.intercepts) != (&fallback.schema, &fallback.intercepts) {
+                return Err(ModelError::Fallback);
+            }
+            let own = (0..self.schema.fields.len() as u32).map(Ok);
+            let derived = fallback.derived.iter().map(|it| model.share_derived(it.clone()));
+            numbers.push(own.chain(derived).collect::<Result<Vec<_>, _>>()?);
         }
 
-        let mut others = fallback.trees.iter();
+        let share = 1.0 / fallbacks.len() as f64;
+        let mut branches = fallbacks.iter().zip(&numbers).flat_map(|(fallback, features)| {
+            fallback.trees.iter().map(move |tree| Branch { tree, features, share })
+        });
         for trees in self.trees_by_round() {
-            let joined = trees.iter().map(|tree| join(gate, tree, others.next(), &features));
+            let joined = trees.iter().map(|tree| join(gate, tree, branches.next()));
             model.push_round(joined.collect::<Result<_, _>>()?)?;
         }
-        Ok(model)
+        branches.next().map_or(Ok(model), |_| Err(ModelError::Fallback))
     }
 
     /// A feature, and a threshold that only new values exceed.
@@ -76,27 +78,47 @@ impl Model {
     }
 }
 
-/// The gate, with `known` on its left and `new`, whose `features` get other numbers, on its right.
+/// A fallback's tree, with the numbers of its features in the joined model and the factor on its leaves.
+#[derive(Clone, Copy)]
+struct Branch<'a> {
+    tree: &'a Tree,
+    features: &'a [u32],
+    share: f64,
+}
+
+/// The gate, with the `known` tree on its left and the `new` one, or else a leaf of 0, on its right.
 fn join(
     (feature, threshold): (u32, f64),
     known: &Tree,
-    new: Option<&Tree>,
-    features: &[u32],
+    new: Option<Branch<'_>>,
 ) -> Result<Tree, ModelError> {
-    let (own, output) = (known.statistics(), known.outputs().start as u32);
-    let rule = Rule::at_most(threshold, Side::Left);
+    let (own, rule) = (known.statistics(), Rule::at_most(threshold, Side::Left));
     let gate = Node::Split { feature, rule, left: 1, right: 1 + known.nodes().len() as u32 };
     let mut joined = Joined::default();
-    joined.append([gate].into_iter(), &root_of(own), 1.0, None)?;
-    joined.append(known.nodes(), own, 1.0, None)?;
+    joined.append([gate].into_iter(), &root_of(own), 1.0)?;
+    joined.append(known.nodes(), own, 1.0)?;
     match new {
-        Some(tree) => joined.append(tree.nodes(), tree.statistics(), UNREACHED, Some(features))?,
+        Some(branch) if branch.tree.outputs() != known.outputs() => {
+            return Err(ModelError::Fallback);
+        }
+        Some(Branch { tree, features, share }) => {
+            let adapted = |node| match node {
+                Node::Split { feature, rule, left, right } => {
+                    Node::Split { feature: features[feature as usize], rule, left, right }
+                }
+                Node::Leaf(value) => Node::Leaf(value * share),
+                other => other,
+            };
+            let mut statistics = tree.statistics().clone();
+            statistics.weights.iter_mut().for_each(|weight| *weight *= share);
+            joined.append(tree.nodes().map(adapted), &statistics, UNREACHED)?;
+        }
         None => {
             let nothing = Statistics { weights: vec![0.0], ..root_of(own) };
-            joined.append([Node::Leaf(0.0)].into_iter(), &nothing, UNREACHED, None)?;
+            joined.append([Node::Leaf(0.0)].into_iter(), &nothing, UNREACHED)?;
         }
     }
-    Tree::with_statistics(output, &joined.nodes, &joined.statistics)
+    Tree::with_statistics(known.outputs().start as u32, &joined.nodes, &joined.statistics)
 }
 
 fn root_of(tree: &Statistics) -> Statistics {
@@ -117,18 +139,17 @@ struct Joined {
 }
 
 impl Joined {
+    /// Adds the nodes of a tree, with a `factor` on their covers and gains.
     fn append(
         &mut self,
         nodes: impl Iterator<Item = Node>,
         statistics: &Statistics,
         factor: f64,
-        features: Option<&[u32]>,
     ) -> Result<(), ModelError> {
         let first = self.nodes.len() as u32;
         for node in nodes {
             self.nodes.push(match node {
                 Node::Split { feature, rule, left, right } => {
-                    let feature = features.map_or(feature, |numbers| numbers[feature as usize]);
                     Node::Split { feature, rule, left: first + left, right: first + right }
                 }
                 Node::Leaf(_) => node,

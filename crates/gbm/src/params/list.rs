@@ -23,7 +23,8 @@ pub struct Interactions(pub Vec<Vec<String>>);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FeatureNames(pub Vec<String>);
 
-/// The trees for rows with new values. A row goes to the first whose column it is new in.
+/// The trees for rows with new values. A row goes to the first column that it is new in, and gets the
+/// mean of that column's neighbouring entries.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fallbacks(pub Vec<Fallback>);
 

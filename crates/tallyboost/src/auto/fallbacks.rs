@@ -28,6 +28,9 @@ const BUDGET: f64 = 0.25;
 const FEWEST_FOLDS: usize = 3;
 /// A fallback must take this share off the loss, to be worth its trees.
 const GAIN: f64 = 0.005;
+/// Losses within this share of each other come from like predictions, and a gain beyond that one is no chance.
+const ALIKE: f64 = 0.03;
+const CLEAR_GAIN: f64 = 0.12;
 /// A fallback is less sure than the main trees, and gains less from small steps.
 const RATE: f64 = 2.5 * LOWEST_RATE;
 const CLIMBED: [Hyperparameter; 4] = {
@@ -51,17 +54,56 @@ pub(super) fn search(
     let mut all = Vec::new();
     for feature in features.into_iter().take_while(|_| !main.trials.is_late()) {
         let mut searcher = searcher(main, dataset, best, feature)?;
-        let Some(found) = worthwhile(&mut searcher, main, best, feature, record)? else { continue };
-
-        let pace = schedule.free_run(&found, RATE, rounds);
-        let pace = [("rounds", pace.rounds.to_string()), ("learning_rate", rounded(pace.rate))];
-        let usual = main.space.parameters(best.point);
-        let own = searcher.space.parameters(found.point).into_iter();
-        let own = own.filter(|it| it.0 == "ignored_features" || !usual.contains(it));
-        let parameters = own.chain(pace).map(|(name, text)| (name.into(), text)).collect();
-        all.push(Fallback { column: plan.input.schema.fields[feature].name.clone(), parameters });
+        let Some(mut found) = searcher.start(record)? else { continue };
+        let unaided = unaided_loss(&searcher, main, best)?;
+        if Verdict::of(found.loss * (1.0 - 2.0 * GAIN), unaided) != Verdict::Needless {
+            searcher.climb_all(&CLIMBED, &mut found, record)?;
+        }
+        let members = match Verdict::of(found.loss, unaided) {
+            Verdict::Needless => continue,
+            Verdict::Better => vec![(&searcher, &found)],
+            Verdict::Uncertain => vec![(&searcher, &found), (main, best)],
+        };
+        for &(searcher, trial) in &members {
+            let pace = schedule.free_run(trial, RATE, rounds / members.len());
+            let ignored = searcher.params(trial.point)?.ignored_features.to_string();
+            let (mut own, usual) =
+                (searcher.space.parameters(trial.point), main.space.parameters(best.point));
+            own.retain(|parameter| !usual.contains(parameter));
+            own.push(("ignored_features", ignored));
+            own.extend([
+                ("rounds", pace.rounds.to_string()),
+                ("learning_rate", rounded(pace.rate)),
+            ]);
+            let parameters = own.into_iter().map(|(name, text)| (name.into(), text)).collect();
+            all.push(Fallback {
+                column: plan.input.schema.fields[feature].name.clone(),
+                parameters,
+            });
+        }
     }
     Ok(Fallbacks(all))
+}
+
+/// How a fallback compares with the main trees, on new values.
+#[derive(PartialEq, Eq)]
+enum Verdict {
+    Needless,
+    Better,
+    /// They differ, but which is ahead depends on the few groups that were held out. New values then get
+    /// the mean of both, which is seldom much worse than either and often better.
+    Uncertain,
+}
+
+impl Verdict {
+    fn of(loss: f64, unaided: Option<f64>) -> Self {
+        match unaided.map_or(0.0, |unaided| loss / unaided) {
+            ratio if ratio < 1.0 - CLEAR_GAIN => Self::Better,
+            ratio if (ratio - 1.0).abs() > ALIKE && ratio < 2.0 => Self::Uncertain,
+            ratio if ratio < 1.0 - GAIN => Self::Better,
+            _ => Self::Needless,
+        }
+    }
 }
 
 /// The search for a feature's fallback, which starts from the main trees' `best` setting.
@@ -89,28 +131,19 @@ fn searcher<'a>(
     Ok(searcher)
 }
 
-/// A fallback's best trial, unless the main trees do as well on new categories by their average.
-fn worthwhile(
-    searcher: &mut Searcher<'_>,
+/// The loss of the main trees on a fallback's folds of new categories, which they give an average. For
+/// later times they have no such answer.
+fn unaided_loss(
+    fallback: &Searcher<'_>,
     main: &Searcher<'_>,
     best: &TrialResult,
-    feature: usize,
-    record: &mut dyn FnMut(Trial),
-) -> Result<Option<TrialResult>> {
-    let Some(mut found) = searcher.start(record)? else { return Ok(None) };
-    let mut to_beat = f64::INFINITY;
-    if main.trials.plan.input.schema.fields[feature].kind != Kind::Time {
-        let as_main = |fold: &Dataset| fold.clone().split_by(main.trials.plan.input.split_by());
-        let folds: Vec<_> = searcher.datasets.iter().map(as_main).collect();
-        to_beat = main
-            .trials
-            .loss_after(&folds, main.params(best.point)?, best.rounds)?
-            .unwrap_or(to_beat);
+) -> Result<Option<f64>> {
+    if fallback.looks_ahead {
+        return Ok(None);
     }
-    if found.loss < to_beat * (1.0 + GAIN) {
-        searcher.climb_all(&CLIMBED, &mut found, record)?;
-    }
-    Ok(Some(found).filter(|found| found.loss < to_beat * (1.0 - GAIN)))
+    let as_main = |fold: &Dataset| fold.clone().split_by(main.trials.plan.input.split_by());
+    let folds: Vec<_> = fallback.datasets.iter().map(as_main).collect();
+    main.trials.loss_after(&folds, main.params(best.point)?, best.rounds)
 }
 
 /// The time and the categorical features that the trees lean on most, by their shares of the `gains`.

@@ -171,7 +171,8 @@ impl<'a> Searcher<'a> {
                     self.trial(best.point.at(parameter, next), Vec::new(), Instant::now())?;
                 // One that the time limit cut short says nothing about its parameters.
                 let Some(result) = result.filter(|_| !self.trials.is_late()) else { break };
-                let margin = MARGIN / self.scored_rows().sqrt() + self.flattery(parameter, direction, best);
+                let margin =
+                    MARGIN / self.scored_rows().sqrt() + self.flattery(parameter, direction, best);
                 let improved = result.loss < best.loss - margin * best.loss.abs()
                     && (!needs_every_fold || result.wins_every_run(best));
                 record(self.describe(&result, improved));
@@ -195,7 +196,9 @@ impl<'a> Searcher<'a> {
         let shortness = (SHORT_RUN / best.rounds as f64).min(1.0);
         match (parameter, direction) {
             (Hyperparameter::Leaves, -1) => SMALLER_TREES,
-            (Hyperparameter::Lambda, _) => direction as f64 * LARGER_PENALTY * self.trials.schedule.rate.min(0.2) * shortness,
+            (Hyperparameter::Lambda, _) => {
+                direction as f64 * LARGER_PENALTY * self.trials.schedule.rate.min(0.2) * shortness
+            }
             _ => 0.0,
         }
     }

@@ -62,48 +62,54 @@ impl Job {
     pub(super) fn add_fallbacks(
         &self,
         model: &mut Model,
-        planned: Vec<PlannedFallback>,
+        planned: &[PlannedFallback],
         dataset: &Dataset,
         interrupt: &Interrupt,
     ) -> Result<bool> {
-        let (wanted, mut grown) = (planned.len(), Vec::new());
-        for fallback in planned {
-            grown.extend(
-                self.grow(&fallback, model, dataset, interrupt)?.map(|trees| (fallback, trees)),
-            );
+        let (mut gates, mut added) = (Vec::new(), Fallbacks::default());
+        for members in planned.chunk_by(|a, b| a.feature == b.feature) {
+            // They share the rounds of the main trees.
+            let members = &members[..members.len().min(model.rounds())];
+            let grow =
+                |member| self.grow(member, model.rounds() / members.len(), dataset, interrupt);
+            let grown: Option<Vec<_>> = members.iter().map(grow).collect::<Result<_>>()?;
+            if let Some((first, grown)) = members.first().zip(grown) {
+                added.0.extend(members.iter().map(|member| member.named.clone()));
+                gates.push((first.feature as u32, first.new, grown));
+            }
         }
         // The gate that is added last is asked first.
-        for (PlannedFallback { feature, new, .. }, trees) in grown.iter().rev() {
-            *model = model.with_fallback(*feature as u32, *new, trees).map_err(TrainError::from)?;
+        for (feature, new, grown) in gates.iter().rev() {
+            *model = model.with_fallbacks(*feature, *new, grown).map_err(TrainError::from)?;
         }
-        let has_all = grown.len() == wanted;
-        let added = Fallbacks(grown.into_iter().map(|(fallback, _)| fallback.named).collect());
         model.set_parameter("fallbacks", added.to_string());
-        Ok(has_all)
+        Ok(added.0.len() == planned.len() || !self.is_out_of_time())
     }
 
     /// `None` if time runs out, since half a fallback is worse than none.
     fn grow(
         &self,
         fallback: &PlannedFallback,
-        main: &Model,
+        most_rounds: usize,
         dataset: &Dataset,
         interrupt: &Interrupt,
     ) -> Result<Option<Model>> {
         let mut params = fallback.params.clone();
-        if params.rounds > main.rounds() {
-            let faster = params.learning_rate * params.rounds as f64 / main.rounds() as f64;
+        if params.rounds > most_rounds {
+            let faster = params.learning_rate * params.rounds as f64 / most_rounds as f64;
             params.learning_rate = faster.min(HIGHEST_RATE).max(params.learning_rate);
-            params.rounds = main.rounds();
+            params.rounds = most_rounds;
         }
-        let dataset =
-            match (self.plan.input.split_by(), &self.schema().fields[fallback.feature].kind) {
-                (SplitBy::Groups | SplitBy::Time, _) => dataset.clone(),
-                (_, Kind::Category(_)) => {
-                    dataset.clone().split_by(SplitBy::Category(fallback.feature))
-                }
-                _ => dataset.clone().split_by(SplitBy::Bin(fallback.feature)),
-            };
+        let feature = fallback.feature;
+        let keeps_column = !params.ignored_features.0.contains(&fallback.named.column);
+        let by = match (self.plan.input.split_by(), &self.schema().fields[feature].kind) {
+            (named @ (SplitBy::Groups | SplitBy::Time), _) => named,
+            // A category's own statistics would be empty in folds that go by it.
+            (usual, Kind::Category(_)) if keeps_column => usual,
+            (_, Kind::Category(_)) => SplitBy::Category(feature),
+            _ => SplitBy::Bin(feature),
+        };
+        let dataset = dataset.clone().split_by(by);
         let (mut trainer, mut guard) = (self.trainer(&dataset, &params)?, TreeGuard::default());
         trainer.stop_on(Arc::clone(&interrupt.0));
         while trainer.step()? {

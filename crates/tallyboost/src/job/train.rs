@@ -149,7 +149,7 @@ impl Job {
                 *model = fallbacks_due(model.clone());
                 Ok(true)
             }
-            false => self.add_fallbacks(model, fallbacks, dataset, interrupt),
+            false => self.add_fallbacks(model, &fallbacks, dataset, interrupt),
         };
         self.conclude(trainer, ending, add_fallbacks, keep)
     }
