@@ -46,7 +46,7 @@ impl TrainingPlan {
         let group = self.feature_of(&self.recipe.columns.fold_by).map(|feature| &fields[feature]);
         let group = group.filter(|field| !is_among(field, &self.recipe.columns.numeric));
         self.left_out.extend(group.map(|field| field.name.clone()));
-        self.resolve_params(self.params.objective)?;
+        self.params = self.params_with(&[])?;
 
         let text_id = |warning: &Warning| {
             let Warning::Data { warning: LooksLikeId { column }, .. } = warning else {
@@ -86,7 +86,7 @@ impl TrainingPlan {
                 self.warnings.push(Warning::IdLeftOut { column, is_text });
             }
         }
-        self.resolve_params(self.params.objective)?;
+        self.params = self.params_with(&[])?;
         let (ignored, split) =
             (&self.params.ignored_features.0, self.recipe.columns.split_column());
         self.warnings.retain(|warning| match warning {
