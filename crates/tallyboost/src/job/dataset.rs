@@ -50,13 +50,15 @@ const SHAPING_BINS: [&str; 7] = [
 /// A recipe with only what the rows and bins of its job depend on.
 fn basis(recipe: &Recipe) -> Result<Recipe> {
     let params = recipe.settings.resolve()?;
-    let is_auto = recipe.settings.preset == Preset::Auto;
-    let mut settings = Settings::new(if is_auto { Preset::Auto } else { Preset::Plain });
+    let mut settings = Settings::new(if recipe.is_auto() { Preset::Auto } else { Preset::Plain });
     for parameter in Params::TABLE.iter().filter(|it| SHAPING_BINS.contains(&it.name)) {
         settings.set(parameter.name, parameter.text(&params))?;
     }
-    // These stand for whether a search may use the column of groups, and whether rows have keys.
-    settings.set("rounds", u8::from(recipe.may_search() && recipe.columns.fold_by.is_some()))?;
+    // These stand for how the column of groups may become a feature, and whether rows have keys.
+    if recipe.columns.fold_by.is_some() {
+        settings.set("rounds", u8::from(recipe.may_search()))?;
+        settings.set("max_depth", u8::from(recipe.is_complete()))?;
+    }
     let folds = recipe.splits_rows(&params).then_some(Recipe::FOLDS);
     if recipe.settings.is_set("objective") {
         // Its spelling and the number of classes decide how the labels are read.

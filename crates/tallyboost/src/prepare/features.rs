@@ -44,7 +44,12 @@ impl TrainingPlan {
         }
         let fields = &self.input.schema.fields;
         let group = self.feature_of(&self.recipe.columns.fold_by).map(|feature| &fields[feature]);
-        let group = group.filter(|field| !is_among(field, &self.recipe.columns.numeric));
+        let is_wanted = |field: &Field| {
+            // A model's record says by `ignored_features` whether its search kept the column.
+            let is_settled = field.kind == Kind::Number && self.recipe.is_complete();
+            is_settled || is_among(field, &self.recipe.columns.numeric)
+        };
+        let group = group.filter(|field| !is_wanted(field));
         self.left_out.extend(group.map(|field| field.name.clone()));
         self.params = self.params_with(&[])?;
 

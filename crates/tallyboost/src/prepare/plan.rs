@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use gbm::{Metric, Model, Objective, Offsets, Params, Preset, Roles, Settings, Target, Task};
+use gbm::{Metric, Model, Objective, Offsets, Params, Roles, Settings, Target, Task};
 use ghist::{Absent, Categories, Field, Kind, Schema};
 use messages::Opt;
 use tables::{Levels, Table};
@@ -141,7 +141,7 @@ impl TrainingPlan {
 
     /// Whether the `auto` preset decides what is unset, rather than a model that is continued.
     pub fn is_auto(&self) -> bool {
-        self.recipe.settings.preset == Preset::Auto && self.start.is_none()
+        self.recipe.is_auto() && self.start.is_none()
     }
 
     /// The recipe's parameters, with `more` as if the user had set them too.

@@ -133,6 +133,16 @@ impl Recipe {
         Ok(())
     }
 
+    /// Whether it sets every parameter, as a model's record does. Nothing is then left to the rows.
+    pub(crate) fn is_complete(&self) -> bool {
+        Params::TABLE.iter().all(|parameter| self.settings.is_set(parameter.name))
+    }
+
+    /// Whether its preset is `auto`, and has anything to decide.
+    pub(crate) fn is_auto(&self) -> bool {
+        self.settings.preset == Preset::Auto && !self.is_complete()
+    }
+
     /// Whether its preset is `auto`, and leaves the rounds or the learning rate to a search.
     pub(crate) fn may_search(&self) -> bool {
         let rounds = self.settings.get("rounds");
