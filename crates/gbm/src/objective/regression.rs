@@ -70,7 +70,12 @@ impl Pointwise for RelativeSquared {
 pub(super) const HUBER: Description = Description {
     parameters: &["huber_delta"],
     // The rows at the median outweigh all others.
-    hessians: Hessians { rescaling: Rescaling::Zero, ..SQUARED.hessians },
+    hessians: Hessians {
+        // One row is the median itself, and has a Hessian of 1 however large the residuals are.
+        search_unit: |first| (first.hessian - first.weight / first.rows as f64).max(0.0),
+        rescaling: Rescaling::Zero,
+        ..SQUARED.hessians
+    },
     aliases: &[Alias { ignores_sqrt: true, ..LIGHTGBM.named("huber").watching("huber") }],
     metrics: |params| vec![Metric::Huber(params.huber_delta), Rmse, Mae, R2],
     intercept: Intercept::Quantile(0.5),
