@@ -237,9 +237,13 @@ impl Sizing {
         let round = |leaves| size.outputs * forest(leaves);
         let mut leaves = self.leaves(size);
         let step = forest(leaves);
+        let (rounds, patience) = (params.rounds as f64, params.early_stopping_rounds as f64);
+        let may_end_early = patience > 0.0 || self.has_time_limit;
         if self.searches {
             let usual = SEARCH_LEAVES.iter().find(|it| size.rows >= it.0).map_or(1.0, |it| it.1);
-            let (least, likely) = (round(1.0), SEARCH_ROUNDS * round(usual));
+            // The user may have given more rounds than a search would.
+            let rounds = if may_end_early { SEARCH_ROUNDS } else { SEARCH_ROUNDS.max(rounds) };
+            let (least, likely) = (round(1.0), rounds * round(usual));
             let (most, trees) = (f64::INFINITY, f64::INFINITY);
             return ModelDemand { least, likely, most, trees, step, may_end_early: true };
         }
@@ -247,8 +251,6 @@ impl Sizing {
             // All classes together have Hessians of at most 2 a row.
             leaves = leaves.min(2.0 * size.rows / size.outputs / params.min_child_weight).max(1.0);
         }
-        let (rounds, patience) = (params.rounds as f64, params.early_stopping_rounds as f64);
-        let may_end_early = patience > 0.0 || self.has_time_limit;
         let (fewest, usual) = match may_end_early {
             true => (1.0, rounds.min(STOPPING_ROUNDS + 2.0 * patience)),
             false => (rounds, rounds),
