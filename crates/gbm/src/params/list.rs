@@ -111,9 +111,19 @@ impl Fallbacks {
         let alike = |column| Fallback { column, parameters: BTreeMap::new() };
         let all = match FeatureNames::parse(text) {
             Some(columns) => Self(columns.0.into_iter().map(alike).collect()),
-            None => serde_json::from_str(text).ok()?,
+            None => Self::from_json(text)?,
         };
         (all.0.len() <= Self::MAX).then_some(all)
+    }
+
+    /// A parameter's value may be a number or a list, as well as the text of one.
+    fn from_json(text: &str) -> Option<Self> {
+        let mut all: Vec<serde_json::Value> = serde_json::from_str(text).ok()?;
+        let own = all.iter_mut().filter_map(|it| it.get_mut("parameters")?.as_object_mut());
+        for value in own.flat_map(|it| it.values_mut()).filter(|value| !value.is_string()) {
+            *value = value.to_string().into();
+        }
+        serde_json::from_value(all.into()).ok()
     }
 }
 

@@ -59,6 +59,8 @@ impl Recipe {
     pub fn to_toml(&self) -> Result<String> {
         self.settings.resolve()?;
         let mut table = Table::try_from(&self.columns).expect("names and flags are TOML");
+        let unset = [Value::Array(Vec::new()), Value::Boolean(false)];
+        table.retain(|_, value| !unset.contains(value));
         let mut add =
             |key: &str, value: Option<Value>| table.extend(value.map(|it| (key.into(), it)));
         add("holdout", self.holdout.map(Value::from));
@@ -73,8 +75,6 @@ impl Recipe {
             add(name, self.settings.get(name).map(|text| parameter_value(name, text)));
         }
         add("metadata", (!self.metadata.is_empty()).then(|| self.metadata.clone().into()));
-        let unset = [Value::Array(Vec::new()), Value::Boolean(false)];
-        table.retain(|_, value| !unset.contains(value));
         Ok(table.to_string())
     }
 }
@@ -89,15 +89,16 @@ fn parameter_text(value: Value) -> String {
 }
 
 fn parameter_value(name: &str, text: &str) -> Value {
-    let number = match Parameter::named(name).map(|parameter| parameter.kind) {
+    let typed = match Parameter::named(name).map(|parameter| parameter.kind) {
         Ok(ParamKind::Choice(_) | ParamKind::List(_)) | Err(_) => None,
+        Ok(ParamKind::Flag) => text.parse().ok().map(Value::Boolean),
         // A seed past TOML's integers stays text.
         Ok(ParamKind::Integer { .. } | ParamKind::Limit { .. }) => {
             text.parse().ok().map(Value::Integer)
         }
         _ => text.parse().ok().map(Value::Float),
     };
-    number.unwrap_or_else(|| text.into())
+    typed.unwrap_or_else(|| text.into())
 }
 
 fn syntax_error(text: &str, error: &toml::de::Error) -> Error {
