@@ -63,6 +63,7 @@ pub use report::Report;
 pub use runtime::allocator::Allocator;
 pub use runtime::interrupt::Interrupt;
 pub use runtime::memory::require_room_for;
+pub use runtime::monitor::{Activity, Monitor};
 pub use runtime::threads::Threads;
 pub use shards::spill::StorageOptions;
 pub use tables::{ReadOptions, Reader, Table, Writer};

@@ -10,7 +10,7 @@ use super::Job;
 use super::evaluate::scan_scores;
 use crate::error::ensure;
 use crate::runtime::memory::TreeGuard;
-use crate::{Evaluation, Interrupt, Recipe, Result, Score, Warning};
+use crate::{Activity, Evaluation, Interrupt, Recipe, Result, Score, Warning};
 
 /// The outcome of [`Job::cross_validate`].
 #[derive(Clone, Debug)]
@@ -143,6 +143,7 @@ impl Job {
         let (mut guard, mut timed_out) = (TreeGuard::default(), false);
         for rounds in 1..=most_rounds {
             trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
+            self.monitor.set(Activity::Training { rounds, planned: most_rounds });
             self.check_hessians(&trainers[0], &folds[0].dataset)?;
             guard.check(trainers.iter().map(Trainer::tree_bytes).sum())?;
             followed.iter_mut().for_each(|curve| curve.extend(&trainers));
@@ -154,6 +155,7 @@ impl Job {
             }
         }
 
+        self.monitor.set(Activity::Finishing);
         let decider = EarlyStopping::decider(followed.iter().map(|it| &it.stopping), most_rounds);
         let best = followed[decider].stopping.best().filter(|_| patience > 0);
         let MeanCurve { measure, scores: curve, .. } = followed.swap_remove(0);

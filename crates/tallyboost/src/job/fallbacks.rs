@@ -9,7 +9,7 @@ use messages::message;
 use super::Job;
 use crate::error::ensure;
 use crate::runtime::memory::TreeGuard;
-use crate::{Error, Interrupt, Result};
+use crate::{Activity, Error, Interrupt, Result};
 
 /// A fallback has no more rounds than the main trees. Its rate makes up for that, up to this.
 const HIGHEST_RATE: f64 = 0.5;
@@ -107,6 +107,8 @@ impl Job {
         let (mut trainer, mut guard) = (self.trainer(&dataset, &params)?, TreeGuard::default());
         trainer.stop_on(Arc::clone(&interrupt.0));
         while trainer.step()? {
+            let (column, rounds) = (fallback.named.column.clone(), trainer.model().rounds());
+            self.monitor.set(Activity::Fallback { column, rounds, planned: params.rounds });
             guard.check(trainer.tree_bytes())?;
             if self.is_out_of_time() {
                 return Ok(None);

@@ -19,7 +19,7 @@ use tables::Columns;
 use crate::prepare::plan::TrainingPlan;
 use crate::shards::Driver;
 use crate::source::RowStore;
-use crate::{ObjectiveReason, Result, Search, Warning};
+use crate::{Monitor, ObjectiveReason, Result, Search, Warning};
 use validation::ValidationSet;
 
 /// Rows that are checked and encoded, with the objective and the column types chosen. It is ready to
@@ -44,6 +44,7 @@ pub struct Job {
     measures: Vec<Arc<dyn Measure>>,
     /// The one among those that comes before every metric, for early stopping.
     first_measure: Option<usize>,
+    monitor: Monitor,
 }
 
 impl Job {
@@ -58,6 +59,11 @@ impl Job {
     /// workers of a cluster cannot call it, so training there fails.
     pub fn set_loss(&mut self, loss: Arc<dyn Loss>) {
         self.loss = Some(loss);
+    }
+
+    /// Has `monitor` follow the job through its search, its rounds and its fallbacks.
+    pub fn report_to(&mut self, monitor: Monitor) {
+        self.monitor = monitor;
     }
 
     /// Leaves [`Trained::evaluations`](crate::Trained::evaluations) empty, which saves passes over the rows.

@@ -13,7 +13,7 @@ use crate::shards::spill::LocalCluster;
 use crate::shards::{Cluster, Driver, ShardSource};
 use crate::source::memory::TableSource;
 use crate::source::{self, RowSource};
-use crate::{Batches, Error, Recipe, Result, StorageOptions, Warning};
+use crate::{Batches, Error, Monitor, Recipe, Result, StorageOptions, Warning};
 
 impl Job {
     /// Applies a recipe. The table's text is freed, unless it has clones.
@@ -142,6 +142,7 @@ impl Job {
             loss: None,
             measures: Vec::new(),
             first_measure: None,
+            monitor: Monitor::default(),
         })
     }
 }

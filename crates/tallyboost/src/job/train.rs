@@ -12,7 +12,7 @@ use crate::prepare::plan::TrainingPlan;
 use crate::prepare::resume::{fallbacks_due, unsaved};
 use crate::runtime::memory::TreeGuard;
 use crate::source::RowStore;
-use crate::{Error, Evaluation, Interrupt, Result, Score, ScoreError, Warning};
+use crate::{Activity, Error, Evaluation, Interrupt, Result, Score, ScoreError, Warning};
 
 /// A model, and how its training went.
 #[derive(Clone, Debug)]
@@ -128,6 +128,8 @@ impl Job {
 
         let (mut ending, mut guard) = (Ending::default(), TreeGuard::default());
         while !ending.stopped && !ending.timed_out {
+            let (rounds, planned) = (trainer.model().rounds(), self.plan.params.rounds);
+            self.monitor.set(Activity::Training { rounds, planned });
             let stepped = guard.check(trainer.tree_bytes()).and_then(|()| Ok(trainer.step()?));
             let progress = Progress { trainer: &trainer, plan: &self.plan };
             match stepped {
@@ -139,7 +141,7 @@ impl Job {
                 }
             }
             self.check_hessians(&trainer, dataset)?;
-            ending.timed_out = progress.rounds() < self.plan.params.rounds && self.is_out_of_time();
+            ending.timed_out = progress.rounds() < planned && self.is_out_of_time();
             ending.stopped = after_round(&progress).is_break();
         }
         let add_fallbacks = |model: &mut Model| match fallbacks.is_empty() {
@@ -186,6 +188,7 @@ impl Job {
                 return Err(error);
             }
         };
+        self.monitor.set(Activity::Finishing);
         let warnings = self.run_warnings(no_splits, ending.timed_out || !has_all);
         if let Err(error) = self.calibrate(&mut model).and_then(|()| keep(Kept::Model(&model))) {
             keep(Kept::Checkpoint(unsaved(model)))?;

@@ -9,7 +9,7 @@ use super::Job;
 use crate::auto::{self, JudgingSet, TrialRunner};
 use crate::input::profile::FeatureProfile;
 use crate::source::scan::Scan;
-use crate::{Interrupt, Result, Search, Trial};
+use crate::{Activity, Interrupt, Result, Search, Trial};
 
 /// A validation set tests new values of a feature if it has them in this share of its rows or its time.
 const MUCH_IS_NEW: f64 = 0.25;
@@ -39,8 +39,14 @@ impl Job {
         self.binned.get_or_insert_with(Arc::default);
         let dataset = self.bin()?;
         if self.needs_tuning() {
-            self.search =
-                Some(auto::search(self, &self.plan, &dataset, interrupt, &mut after_trial)?);
+            let mut trials = 0;
+            self.monitor.set(Activity::Searching { trials });
+            let mut record = |trial: &Trial| {
+                trials += 1;
+                self.monitor.set(Activity::Searching { trials });
+                after_trial(trial);
+            };
+            self.search = Some(auto::search(self, &self.plan, &dataset, interrupt, &mut record)?);
         }
         let chosen = match self.search.as_ref().filter(|search| !search.chosen.is_empty()) {
             Some(search) => search.chosen.clone(),
