@@ -48,7 +48,8 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
 
 /// As [`run`], for a program that several words start, such as `python -m tallyboost`.
 pub fn run_as(program: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
-    let words = Vec::from_iter(["tallyboost".into()].into_iter().chain(arguments));
+    let words =
+        Vec::from_iter(["tallyboost".into()].into_iter().chain(args::join_switches(arguments)));
     let matches = Cli::command().try_get_matches_from(&words);
     let (cli, matches) = match matches.and_then(|all| Ok((Cli::from_arg_matches(&all)?, all))) {
         Ok(parsed) => parsed,

@@ -1,8 +1,11 @@
 //! Scores and columns as text and as JSON.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
+use tallyboost::gbm::{Fallback, Fallbacks, FeatureNames};
 use tallyboost::ghist::Categories;
-use tallyboost::{Evaluation, Job, Score, Search, Trial};
+use tallyboost::{Evaluation, Job, Model, Score, Search, Trial};
 use unicode_width::UnicodeWidthStr;
 
 use crate::spelling::sentence;
@@ -117,34 +120,100 @@ pub fn describe(console: Console, job: &Job) {
     console.warn(job.warnings());
 }
 
-fn assignments(parameters: &[(&str, String)]) -> String {
-    let pairs: Vec<_> = parameters.iter().map(|(name, text)| format!("{name}={text}")).collect();
-    pairs.join(" ")
+/// What a model has that XGBoost or LightGBM cannot hold, and how to do without.
+pub fn beyond_portable(model: &Model) -> Option<String> {
+    let parts = interop::beyond_portable(model)?;
+    Some(format!("{parts}, beyond what XGBoost and LightGBM can hold; --portable trains without"))
 }
 
-pub fn trial(console: Console, count: usize, Trial { parameters, score, improved, .. }: &Trial) {
-    let (title, mark) = (format!("trial {count}"), if *improved { '*' } else { ' ' });
-    console.note(format_args!("{title:<10} {} {mark} {}", number(*score), assignments(parameters)));
+/// Those that a model's parameters name.
+pub fn fallbacks(model: &Model) -> Vec<Fallback> {
+    fallbacks_in(model.parameter("fallbacks").unwrap_or_default())
+}
+
+fn fallbacks_in(text: &str) -> Vec<Fallback> {
+    text.parse::<Fallbacks>().unwrap_or_default().0
+}
+
+/// A parameter's value for people to read. Columns stand for their fallbacks.
+pub fn readable(name: &str, text: &str) -> String {
+    let names: Vec<_> = match name {
+        "fallbacks" => fallbacks_in(text).into_iter().map(|fallback| fallback.column).collect(),
+        "ignored_features" => text.parse::<FeatureNames>().unwrap_or_default().0,
+        _ => return text.into(),
+    };
+    if names.is_empty() { text.into() } else { names.join(",") }
+}
+
+pub fn assignments<'a>(
+    parameters: impl IntoIterator<Item = (impl AsRef<str>, &'a String)>,
+) -> String {
+    let pairs = parameters.into_iter().map(|(name, text)| {
+        let name = name.as_ref();
+        format!("{name}={}", readable(name, text))
+    });
+    Vec::from_iter(pairs).join(" ")
+}
+
+fn named_assignments(parameters: &[(&str, String)]) -> String {
+    assignments(parameters.iter().map(|(name, text)| (name, text)))
+}
+
+/// Notes a search's trials. Those of each fallback get a heading and numbers of their own, since their
+/// scores are on other rows.
+#[derive(Default)]
+pub struct TrialLog {
+    fallback: Option<String>,
+    count: usize,
+}
+
+impl TrialLog {
+    pub fn note(&mut self, console: Console, trial: &Trial) {
+        if let Some(column) = trial.fallback.as_ref().filter(|_| trial.fallback != self.fallback) {
+            console.note(format_args!(
+                "{:<10} for new values of {column}, scored on such",
+                "fallback"
+            ));
+            *self = Self { fallback: trial.fallback.clone(), count: 0 };
+        }
+        self.count += 1;
+        let indent = if self.fallback.is_some() { "  " } else { "" };
+        let title = format!("{indent}trial {}", self.count);
+        let (score, mark) = (number(trial.score), if trial.improved { '*' } else { ' ' });
+        console.note(format_args!(
+            "{title:<10} {score} {mark} {}",
+            named_assignments(&trial.parameters)
+        ));
+    }
 }
 
 /// Says what the `auto` preset chose.
 pub fn search(console: Console, search: &Search) {
     let Search { metric, validated_on, chosen, .. } = search;
-    console.note(match chosen.is_empty() {
-        true => format!("{:<10} plain, because {validated_on} give no {metric}", "chosen"),
-        false => format!("{:<10} {}, by {metric} on {validated_on}", "chosen", assignments(chosen)),
-    });
+    let outcome = match chosen.is_empty() {
+        true => format!("plain, because {validated_on} give no {metric}"),
+        false => format!("{}, by {metric} on {validated_on}", named_assignments(chosen)),
+    };
+    console.note(format_args!("{:<10} {outcome}", "chosen"));
 }
 
 pub fn search_json(search: &Search) -> Value {
     let map = |pairs: &[(&str, String)]| -> Map<_, _> {
         pairs.iter().map(|(name, text)| (name.to_string(), json!(text))).collect()
     };
-    let trial = |Trial { parameters, rounds, score, .. }: &Trial| json!({ "setting": map(parameters), "rounds": rounds, "score": score });
+    let (mut main, mut by_fallback) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for Trial { fallback, parameters, rounds, score, .. } in &search.trials {
+        let trials = match fallback {
+            Some(column) => by_fallback.entry(column).or_default(),
+            None => &mut main,
+        };
+        trials.push(json!({ "setting": map(parameters), "rounds": rounds, "score": score }));
+    }
     json!({
         "metric": search.metric,
         "judged_on": search.validated_on,
-        "trials": search.trials.iter().map(trial).collect::<Vec<_>>(),
+        "trials": main,
+        "fallback_trials": by_fallback,
         "chosen": map(&search.chosen),
     })
 }

@@ -5,7 +5,7 @@ mod reading;
 mod recipe;
 mod storage;
 
-pub use parameters::suggest_parameter;
+pub use parameters::{join_switches, suggest_parameter};
 pub use reading::ReadArgs;
 pub use recipe::{RecipeArgs, monotones};
 pub use storage::{JobFiles, StorageArgs};

@@ -40,11 +40,36 @@ fn flag(parameter: &Parameter) -> Arg {
         kind @ ParamKind::Choice(_) if name == "objective" => {
             ("NAME", format!("{help}: {kind} [default: chosen from the target]"))
         }
+        ParamKind::Flag => {
+            let switch = arg(name).num_args(0..=1).require_equals(true);
+            let switch = switch.default_missing_value("true").value_name("true|false");
+            return switch.help(help).help_heading("Parameters");
+        }
         ParamKind::List(form) => ("LIST", format!("{help}: {form}")),
         ParamKind::Choice(_) => ("NAME", format!("{help} [default: {}]", parameter.default_text())),
         _ => ("N", format!("{help} [default: {}]", parameter.default_text())),
     };
     arg(name).value_name(value).help(help).help_heading("Parameters")
+}
+
+/// Turns `--portable false` into `--portable=false`. Any other word after a switch, such as the name of
+/// the data, is not its value.
+pub fn join_switches(words: Vec<OsString>) -> impl Iterator<Item = OsString> {
+    let mut words = words.into_iter().peekable();
+    std::iter::from_fn(move || {
+        let mut word = words.next()?;
+        let name = word.to_str().and_then(|word| word.strip_prefix("--"));
+        let is_switch = Parameter::named(name.unwrap_or_default())
+            .is_ok_and(|parameter| parameter.kind == ParamKind::Flag);
+        let is_truth = |next: &OsString| {
+            ["true", "false", "1", "0"].iter().any(|it| next.eq_ignore_ascii_case(it))
+        };
+        if let Some(value) = words.next_if(|next| is_switch && is_truth(next)) {
+            word.push("=");
+            word.push(value);
+        }
+        Some(word)
+    })
 }
 
 impl Args for ParamArgs {

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
-use tallyboost::gbm::Importance;
+use tallyboost::gbm::{Fallback, Importance};
 use tallyboost::ghist::{Categories, Field, Notation};
 use tallyboost::{ConstraintCheck, Loaded, Model, Params, Recipe};
 
 use crate::args::monotones;
 use crate::models;
-use crate::report::{labels, list, number, table};
+use crate::report::{
+    assignments, beyond_portable, fallbacks, labels, list, number, readable, table,
+};
 use crate::terminal::{Console, print, print_json};
 
 /// The most features in the readable table. The JSON has them all.
@@ -142,6 +144,8 @@ impl ModelSummary<'_> {
         facts.extend(
             model.calibration().map(|of| pair("calibrated", &format!("on {} rows", of.rows()))),
         );
+        facts
+            .extend(beyond_portable(model).map(|it| pair("portable", &format!("no: it has {it}"))));
         let mut sections = vec![table(facts, 2), self.features()];
 
         let check = |check: &ConstraintCheck| {
@@ -154,14 +158,16 @@ impl ModelSummary<'_> {
             let other = plain
                 .iter()
                 .find(|other| other.0 == *name && other.1 != *text && name != "objective");
-            [name.clone(), text.clone()]
+            [name.clone(), readable(name, text)]
                 .into_iter()
                 .chain(other.map(|o| format!("(plain: {})", o.1)))
                 .collect()
         };
+        let fallback = |it: &Fallback| pair(&it.column, &assignments(&it.parameters));
         for (title, rows) in [
             ("constraint", self.checks.iter().map(check).collect::<Vec<_>>()),
             ("parameter", model.parameters().iter().map(parameter).collect()),
+            ("fallback", fallbacks(model).iter().map(fallback).collect()),
             ("metadata", model.metadata().iter().map(|(key, text)| pair(key, text)).collect()),
         ] {
             if !rows.is_empty() {
@@ -227,6 +233,8 @@ impl ModelSummary<'_> {
             "bytes": self.bytes,
             "features": model.schema().fields.iter().enumerate().map(feature).collect::<Vec<_>>(),
             "derived": self.derived(),
+            "fallbacks": fallbacks(model),
+            "beyond_portable": interop::beyond_portable(model),
             "calibration_rows": model.calibration().map(|of| of.rows()),
             "constraints": self.checks.iter().map(check).collect::<Vec<_>>(),
             "parameters": model.parameters().iter().map(|(name, text)| (name.clone(), json!(text))).collect::<Map<_, _>>(),

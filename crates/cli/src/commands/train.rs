@@ -79,6 +79,9 @@ impl Args {
             console.note(format_args!("stopped after round {run}; round {kept} was the best"));
         }
         console.note(format_args!("saved {kept} rounds to {}", self.output.display()));
+        if let Some(beyond) = report::beyond_portable(&trained.model) {
+            console.note(format_args!("the model has {beyond}"));
+        }
         if self.timings {
             show_timings(&trained, reading, started.elapsed());
         }
@@ -99,7 +102,8 @@ impl Args {
             hold.borrow_mut().get_or_insert_with(Hold::working);
             let is_due = self.checkpoint_every.is_some_and(|every| progress.rounds() % every == 0);
             if is_due && progress.rounds() < job.params().rounds {
-                console.warn(self.save_checkpoint(&progress.checkpoint()).err());
+                let failure = self.save_checkpoint(&progress.checkpoint()).err();
+                failure.into_iter().for_each(|error| watch.aside(|| console.warn([error])));
             }
             watch.round(progress.rounds(), || losses(progress));
             ControlFlow::Continue(())
@@ -209,6 +213,8 @@ impl Args {
             "rounds": trained.model.rounds(),
             "rounds_run": trained.rounds_run,
             "search": job.search().map(report::search_json),
+            "fallbacks": report::fallbacks(&trained.model),
+            "beyond_portable": interop::beyond_portable(&trained.model),
             "sets": sets,
             "curves": curves,
         }))

@@ -19,6 +19,7 @@ mod output;
 mod peaks;
 mod reference;
 mod reproducible;
+mod shifts;
 #[cfg(unix)]
 mod signals;
 mod sparse;

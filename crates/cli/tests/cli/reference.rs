@@ -35,7 +35,7 @@ fn generated() -> String {
         let changes = pairs.iter().filter(|pair| !plain.contains(pair));
         let changes: Vec<_> = changes.map(|(name, value)| format!("`{name}` {value}")).collect();
         let changes = match (changes.is_empty(), *name) {
-            (true, "auto") => "[found by a search](auto.md)".into(),
+            (_, "auto") => format!("{}, and [what a search finds](auto.md)", changes.join(", ")),
             (true, _) => "none".into(),
             (false, _) => changes.join(", "),
         };
