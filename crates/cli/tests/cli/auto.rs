@@ -44,12 +44,19 @@ fn what_the_user_sets_is_never_searched() {
         assert_has(&config, line);
     }
 
-    for flags in ["--rounds 7", "--learning-rate 0.3"] {
-        assert!(train(flags)["search"].is_null());
-        assert!(
-            folder.read("m") == folder.train(&format!("d.csv --target y --preset plain {flags}"))
-        );
+    for (flags, given, fitted) in [
+        ("--rounds 7", "rounds", "learning_rate"),
+        ("--learning-rate 0.3", "learning_rate", "rounds"),
+    ] {
+        let chosen = &train(flags)["search"]["chosen"];
+        assert!(chosen.get(given).is_none() && chosen.get(fitted).is_some(), "{chosen}");
     }
+    let both = "--rounds 7 --learning-rate 0.3";
+    assert!(train(both)["search"].is_null());
+    let unsearched = folder.predict("new.csv");
+    folder.train(&format!("d.csv --target y --preset plain {both}"));
+    assert_eq!(unsearched, folder.predict("new.csv"));
+
     let validated =
         |flags| train(&format!("--valid new.csv --max-depth 1 {flags}"))["search"].take();
     let stopping = validated("");
@@ -66,14 +73,15 @@ fn derived_features_stay_out_of_sight() {
     let row =
         |i| format!("k{},m{},{},{}", i % 11, i % 7, noise(i, 0), noise(i % 77, 1) + noise(i, 0));
     folder.write("d.csv", csv("k,m,x,y", 800, row));
-    folder.train("d.csv --target y --rounds 20 --category-encoding crosses");
+    folder.train("d.csv --target y --rounds 20 --eta 0.1 --category-encoding crosses");
     assert!(folder.ok("explain m d.csv").starts_with("shap_k,shap_m,shap_x,bias\n"));
     let sums: Vec<f64> =
         folder.rows("explain m d.csv").iter().map(|row| row.iter().sum()).collect();
     assert_abs_diff_eq!(sums[..], folder.predict("d.csv")[..], epsilon = 1e-9);
-    folder.fails("convert m --to lightgbm -o m.txt", "statistics");
+    folder.fails("convert m --to lightgbm -o m.txt", "portable");
 
-    folder.train("d.csv --target y --rounds 20 --category-encoding statistics");
+    folder
+        .train("d.csv --target y --rounds 20 --eta 0.1 --category-encoding statistics --portable");
     let own = folder.predict("d.csv");
     folder.ok("convert m --to lightgbm -o m.txt");
     assert_abs_diff_eq!(folder.rows("predict m.txt d.csv").concat()[..], own[..], epsilon = 1e-9);

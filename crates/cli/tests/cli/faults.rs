@@ -7,7 +7,7 @@ use crate::*;
 fn with_model() -> Folder {
     let folder = Folder::new();
     folder.write("d.csv", csv("a,b,y", 9000, smooth_row));
-    folder.train("d.csv --target y --rounds 20");
+    folder.train("d.csv --target y --rounds 20 --learning-rate 0.1");
     folder
 }
 
@@ -29,7 +29,7 @@ fn a_kill_at_any_moment_leaves_a_whole_file() {
     let folder = with_model();
     // A large model that is saved after each short round spends most of its time being saved.
     folder.write("few.csv", csv("a,b,y", 200, smooth_row));
-    folder.train("few.csv --target y --rounds 300");
+    folder.train("few.csv --target y --rounds 300 --learning-rate 0.1");
     for line in [
         "train few.csv --continue-from m --rounds 1000000 --checkpoint-every 1 -o long",
         "convert m --to json -o long.checkpoint",

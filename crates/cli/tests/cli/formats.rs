@@ -163,7 +163,7 @@ fn absent_entries_follow_the_models_library() {
 fn an_imported_model_is_continued_from_its_best_round() {
     let folder = Folder::new();
     folder.write("d.csv", csv("a,y", 100, |i| format!("{},{}", i % 7, i % 7 + i % 2)));
-    folder.train("d.csv --target y --objective poisson --rounds 5");
+    folder.train("d.csv --target y --objective poisson --rounds 5 --preset plain");
     folder.ok("convert m --to xgboost -o x");
     let mut model: Value = serde_json::from_slice(&folder.read("x")).unwrap();
     model["learner"]["attributes"] = serde_json::json!({ "best_iteration": "1" });

@@ -54,7 +54,7 @@ fn the_least_limit_gives_the_bytes_and_scores_of_memory() {
         &format!("{number} --holdout 0.2 --calibrate 0.1 --weight w --subsample 0.7"),
         "--target class --drop query --drop y --drop grade --holdout 0.2 --valid v.csv --metric auc",
     ] {
-        let flags = format!("d.csv --rounds 4 --threads 2 {flags}");
+        let flags = format!("d.csv --rounds 4 --learning-rate 0.1 --threads 2 {flags}");
         let expected = (folder.json(&format!("train {flags} -o m")), folder.read("m"));
         let limited = format!("train {flags} -o m --memory-limit {}MB", least(&folder, &flags));
         assert!((folder.json(&limited), folder.read("m")) == expected, "{limited}");
@@ -70,7 +70,7 @@ fn the_least_limit_gives_the_folds_and_scores_of_memory() {
         "--target y --drop query --time-by a --subsample 0.7",
         "--target grade --group query --drop y --drop class",
     ] {
-        let line = format!("cv d.csv --folds 3 --rounds 2 --threads 2 {flags}");
+        let line = format!("cv d.csv --folds 3 --rounds 2 --learning-rate 0.1 --threads 2 {flags}");
         let limited = format!("{line} --memory-limit {}MB", least_for(&folder, &line));
         assert!(folder.json(&limited) == folder.json(&line), "{limited}");
     }
@@ -85,8 +85,9 @@ fn the_default_preset_and_continuing_work_on_disk() {
     let limit = format!("--memory-limit {}MB", least(&folder, &searched));
     assert!(folder.train(&searched) == folder.train(&format!("{searched} {limit}")));
 
-    let whole = folder.train(&format!("{flags} --rounds 6 --category-encoding statistics"));
-    folder.ok(&format!("train {flags} --rounds 3 --category-encoding statistics -o half {limit}"));
+    let flags = format!("{flags} --learning-rate 0.1 --category-encoding statistics");
+    let whole = folder.train(&format!("{flags} --rounds 6"));
+    folder.ok(&format!("train {flags} --rounds 3 -o half {limit}"));
     assert!(folder.train(&format!("d.csv --continue-from half --rounds 6 {limit}")) == whole);
     let validated = "train d.csv --continue-from half --rounds 5 --valid v.csv -o m";
     assert!(folder.json(&format!("{validated} {limit}")) == folder.json(validated));
@@ -175,7 +176,7 @@ fn a_part_alone_does_not_settle_how_a_column_is_read() {
 #[test]
 fn a_metric_that_fails_leaves_the_others_right() {
     let folder = with_rows(9000);
-    let flags = "d.csv --target y --drop query --rounds 2 --metric gamma_deviance,rmse --threads 2";
+    let flags = "d.csv --target y --drop query --rounds 2 --eta 0.1 --metric gamma_deviance,rmse --threads 2";
     let rmse = |more: &str| {
         folder.json(&format!("train {flags} -o m {more}"))["sets"][0]["metrics"]["rmse"].as_f64()
     };
@@ -209,7 +210,7 @@ fn the_process_stays_within_a_limit_that_memory_alone_would_break() {
         tables::Output::numbers(format!("x{c}"), (0..500_000).map(|i| noise(i * 2 + c / 8, c % 8)))
     };
     folder.parquet("d.parquet", &(0..12).map(column).collect::<Vec<_>>());
-    let flags = "d.parquet --target x0 --rounds 5 --threads 2 --quiet";
+    let flags = "d.parquet --target x0 --rounds 5 --learning-rate 0.1 --threads 2 --quiet";
     let peak = |more: &str| {
         let mut child = folder
             .command(&format!("train {flags} -o m {more}"))

@@ -34,7 +34,7 @@ fn many_classes(rows: usize) -> String {
 
 /// A limit that leaves a small run a little to spare.
 fn modest(folder: &Folder) -> u64 {
-    advice(&watched(folder, "penguins.csv --target species --rounds 1", 1).1) + 4
+    advice(&watched(folder, "penguins.csv --target species --rounds 1 --eta 0.1", 1).1) + 4
 }
 
 #[test]
@@ -50,13 +50,13 @@ fn the_advised_limit_works_and_is_within_twice_the_peak() {
     folder.write("few.csv", many_classes(200));
     folder.write("many.csv", many_classes(20_000));
     for flags in [
-        "wide.csv --target x0 --rounds 1",
-        "wide.libsvm --rounds 1",
-        "texts.csv --target y --rounds 1",
-        "d.csv --target y --rounds 4 --max-depth 0 --max-bin 64 --reg-lambda 0",
-        "penguins.csv --target species --rounds 1000000 --early-stopping-rounds 3 --valid penguins.csv --metric accuracy",
-        "d.csv --target y --rounds 2 --max-depth 0 --max-bin 64 --reg-lambda 0 --folds 6",
-        "few.csv --target y --rounds 1 --valid many.csv --metric auc",
+        "wide.csv --target x0 --rounds 1 --eta 0.1",
+        "wide.libsvm --rounds 1 --eta 0.1",
+        "texts.csv --target y --rounds 1 --eta 0.1",
+        "d.csv --target y --rounds 4 --eta 0.1 --max-depth 0 --max-bin 64 --reg-lambda 0",
+        "penguins.csv --target species --rounds 1000000 --preset plain --early-stopping-rounds 3 --valid penguins.csv --metric accuracy",
+        "d.csv --target y --rounds 2 --eta 0.1 --max-depth 0 --max-bin 64 --reg-lambda 0 --folds 6",
+        "few.csv --target y --rounds 1 --eta 0.1 --valid many.csv --metric auc",
     ] {
         let limit = advice(&watched(&folder, flags, 1).1);
         let (status, message, peak) = watched(&folder, flags, limit);
@@ -72,9 +72,9 @@ fn a_refusal_keeps_the_limit_and_names_the_cause() {
     folder.write("texts.csv", csv("id,y", 200_000, |i| format!("customer {i},{}", i % 2)));
     let limit = modest(&folder);
     for (flags, cause) in [
-        ("wide.libsvm --rounds 1", "1000000 features"),
-        ("texts.csv --target y --rounds 1", "different texts"),
-        ("penguins.csv --target species --rounds 1000000", "fewer rounds"),
+        ("wide.libsvm --rounds 1 --eta 0.1", "1000000 features"),
+        ("texts.csv --target y --rounds 1 --eta 0.1", "different texts"),
+        ("penguins.csv --target species --rounds 1000000 --eta 0.1", "fewer rounds"),
     ] {
         let (status, message, peak) = watched(&folder, flags, limit);
         assert!(status == Some(1) && peak < limit, "{flags}: {peak} under {limit}");
@@ -86,7 +86,7 @@ fn a_refusal_keeps_the_limit_and_names_the_cause() {
 fn an_auc_that_does_not_fit_is_refused_if_it_is_named_and_otherwise_says_so() {
     let folder = Folder::new();
     folder.write("many.csv", many_classes(20_000));
-    let flags = "many.csv --target y --rounds 1";
+    let flags = "many.csv --target y --rounds 1 --eta 0.1";
     let limit = advice(&watched(&folder, flags, 1).1);
     let (status, message, peak) = watched(&folder, flags, limit);
     assert!(status == Some(0) && peak < limit, "{peak} under {limit}: {message}");
@@ -100,7 +100,7 @@ fn a_model_that_outgrows_the_limit_is_saved_and_goes_on_under_a_higher_one() {
     let folder = Folder::new();
     folder.write("d.csv", csv("a,b,y", 3000, smooth_row));
     let (flags, limit) = (
-        "d.csv --target y --rounds 40 --max-depth 0 --reg-lambda 0 --max-bin 64",
+        "d.csv --target y --rounds 40 --eta 0.1 --max-depth 0 --reg-lambda 0 --max-bin 64",
         modest(&folder) + 4,
     );
     let (status, message, peak) = watched(&folder, flags, limit);
@@ -115,7 +115,7 @@ fn a_model_that_outgrows_the_limit_is_saved_and_goes_on_under_a_higher_one() {
 fn trees_larger_than_the_settings_suggest_get_the_room_that_there_is() {
     let folder = Folder::new();
     folder.write("d.csv", csv("a,b,y", 1000, smooth_row));
-    folder.ok("train d.csv --target y --rounds 5 --max-depth 0 -o deep");
+    folder.ok("train d.csv --target y --rounds 5 --eta 0.1 --max-depth 0 -o deep");
     let flags = "d.csv --continue-from deep --rounds 8 --max-depth 1";
     assert!(folder.train(&format!("{flags} --memory-limit 1GB")) == folder.train(flags));
 }

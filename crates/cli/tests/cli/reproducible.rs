@@ -19,7 +19,7 @@ fn threads_vectors_row_order_and_format_change_nothing() {
     let column = |k: usize| Output::numbers(names[k], (0..ROWS).map(|i| values(i)[k]));
     folder.parquet("d.parquet", &[0, 1, 2, 3, 4, 5].map(column));
 
-    let flags = "--target y --weight w --categorical c --rounds 3 --colsample-bynode 0.8";
+    let flags = "--target y --weight w --categorical c --rounds 3 --eta 0.1 --colsample-bynode 0.8";
     let sampled = format!("train d.csv {flags} --subsample 0.7 --holdout 0.1 --json -o m");
     let run = |threads| (folder.ok(&format!("{sampled} --threads {threads}")), folder.read("m"));
     let first = run(1);
@@ -54,7 +54,7 @@ fn a_written_config_repeats_the_run_and_flags_override_it() {
 #[test]
 fn a_continued_run_equals_an_uninterrupted_one() {
     let folder = Folder::new();
-    let flags = "penguins.csv --target species --subsample 0.7 --colsample-bytree 0.6 --holdout 0.2 --metadata a=b";
+    let flags = "penguins.csv --target species --eta 0.1 --subsample 0.7 --colsample-bytree 0.6 --holdout 0.2 --metadata a=b";
     let whole = folder.train(&format!("{flags} --rounds 20"));
     folder.ok(&format!("train {flags} --rounds 10 -o half"));
     assert!(folder.train("penguins.csv --continue-from half --rounds 20") == whole);
@@ -88,7 +88,7 @@ fn long_run(folder: &Folder, flags: &str) -> std::process::Child {
 #[cfg(unix)]
 #[test]
 fn a_run_goes_on_after_a_crash_or_ctrl_c() {
-    let flags = "penguins.csv --target species --subsample 0.7";
+    let flags = "penguins.csv --target species --subsample 0.7 --learning-rate 0.1";
     let left = "long.checkpoint";
     for (signal, status) in [("KILL", None), ("INT", Some(130))] {
         let folder = Folder::new();
@@ -112,7 +112,7 @@ fn a_run_goes_on_after_a_crash_or_ctrl_c() {
 fn one_thread_means_one_worker_beside_the_waiting_main_thread() {
     let folder = Folder::new();
     folder.write("d.csv", csv("a,b,y", 40_000, smooth_row));
-    let mut child = long_run(&folder, "d.csv --target y --threads 1");
+    let mut child = long_run(&folder, "d.csv --target y --learning-rate 0.1 --threads 1");
     let threads = fs::read_dir(format!("/proc/{}/task", child.id())).map(Iterator::count);
     child.kill().unwrap();
     child.wait().unwrap();

@@ -54,7 +54,12 @@ fn the_printed_command_gives_the_model_of_a_run_that_was_never_interrupted() {
                 "{data} --rounds 400 --config run.toml --valid v.csv --early-stopping-rounds 90 --memory-limit 1GB"
             ),
         ),
-        (1, format!("- --rounds 400 --subsample 0.5 --metadata 'a=b c' --threads 1 < {data}")),
+        (
+            1,
+            format!(
+                "- --rounds 400 --eta 0.1 --subsample 0.5 --metadata 'a=b c' --threads 1 < {data}"
+            ),
+        ),
         (
             2,
             format!(
@@ -84,7 +89,7 @@ fn the_printed_command_gives_the_model_of_a_run_that_was_never_interrupted() {
 #[test]
 fn a_closed_terminal_costs_no_checkpoint_and_nohup_is_heeded() {
     let folder = Folder::new();
-    let train = "exec tallyboost train penguins.csv --target species --rounds 9000000 --checkpoint-every 1 -o m";
+    let train = "exec tallyboost train penguins.csv --target species --rounds 9000000 --eta 0.1 --checkpoint-every 1 -o m";
     let rounds = || tallyboost::load(folder.path("m.checkpoint")).map_or(0, |it| it.model.rounds());
     let mut child = start(&folder, &format!("trap '' HUP; {train}"));
     drop(child.stderr.take());
@@ -105,7 +110,7 @@ fn a_closed_terminal_costs_no_checkpoint_and_nohup_is_heeded() {
 fn a_signal_before_the_end_of_the_rows_leaves_only_the_old_file() {
     let folder = Folder::new();
     folder.write("d.csv", csv("a,b,y", 40_000, smooth_row));
-    folder.train("d.csv --target y --rounds 2");
+    folder.train("d.csv --target y --rounds 2 --learning-rate 0.1");
     for (signal, command) in [(2, "predict m"), (15, "explain m"), (1, "train --target y")] {
         folder.write("out", "old");
         let mut child = start(&folder, &format!("exec tallyboost {command} - -o out"));
@@ -121,7 +126,7 @@ fn a_signal_before_the_end_of_the_rows_leaves_only_the_old_file() {
 #[test]
 fn a_signal_while_a_model_is_converted_leaves_no_draft() {
     let folder = Folder::new();
-    folder.train("penguins.csv --target species --rounds 500");
+    folder.train("penguins.csv --target species --rounds 500 --learning-rate 0.1");
     folder.write("out.json", "old");
     let mut child = start(&folder, "exec tallyboost convert m --to json -o out.json");
     wait_for(&mut child, || files(&folder).len() > 3 || folder.read("out.json") != b"old");

@@ -55,7 +55,8 @@ fn an_undefined_metric_says_why() {
 fn cross_validation_stops_on_the_mean_score() {
     let folder = Folder::new();
     folder.write("d.csv", csv("a,b,y", 300, smooth_row));
-    let line = "cv d.csv --target y --folds 3 --learning-rate 0.6 --early-stopping-rounds 5";
+    let line =
+        "cv d.csv --target y --folds 3 --rounds 100 --learning-rate 0.6 --early-stopping-rounds 5";
     let run = folder.json(line);
     let curve = numbers(&run["curve"]["scores"]);
     let (rounds, score) = best(&curve);
