@@ -71,14 +71,15 @@ impl PyColumn {
         by_type!(values => |arrow, values| Self::primitive(arrow, values, nulls))
     }
 
-    /// Ticks since 1970, or lengths of time, in one of NumPy's units. Zoned ticks are in UTC.
+    /// Ticks since 1970, or lengths of time, in one of NumPy's units. With a `zone`, which is
+    /// a name or an offset, the ticks are in UTC.
     #[staticmethod]
     fn times(
         ticks: &Bound<'_, PyArrayDyn<i64>>,
         missing: Option<PyReadonlyArray1<'_, bool>>,
         unit: &str,
         are_lengths: bool,
-        is_zoned: bool,
+        zone: Option<&str>,
     ) -> PyResult<Self> {
         macro_rules! column {
             ($type:ident $(, $zone:expr)?) => {{
@@ -86,7 +87,6 @@ impl PyColumn {
                 Ok(Self(vec![Arc::new(array.map_err(invalid)?$(.with_timezone_opt($zone))?)]))
             }};
         }
-        let zone = is_zoned.then_some("+00:00");
         match (unit, are_lengths) {
             ("s", false) => column!(TimestampSecondType, zone),
             ("ms", false) => column!(TimestampMillisecondType, zone),

@@ -7,6 +7,7 @@ mod errors;
 mod hooks;
 mod model;
 mod names;
+mod progress;
 mod reading;
 mod shards;
 mod train;

@@ -291,6 +291,10 @@ impl PyModel {
         Recipe::of(&self.0).and_then(|recipe| recipe.to_toml()).map_err(raise)
     }
 
+    fn beyond_portable(&self) -> Option<String> {
+        tallyboost::interop::beyond_portable(&self.0)
+    }
+
     fn tree_text(&self, tree: usize) -> Option<String> {
         self.0.tree_text(tree)
     }

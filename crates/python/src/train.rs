@@ -15,8 +15,9 @@ use crate::data::PyTable;
 use crate::errors::{raise, warn};
 use crate::hooks::{Function, PythonLoss, PythonMetric};
 use crate::model::PyModel;
+use crate::progress::Display;
 use crate::shards::{BatchSource, ChannelSlot, PythonCluster};
-use crate::worker::{self, CallbackChannel};
+use crate::worker::CallbackChannel;
 
 /// The entries of the dictionary that describes a job.
 #[derive(FromPyObject)]
@@ -47,6 +48,7 @@ struct JobConfig {
     measures: Vec<Py<PyAny>>,
     /// The one among those that early stopping takes for the first metric.
     first_measure: Option<usize>,
+    progress: Option<Py<PyAny>>,
     threads: usize,
 }
 
@@ -88,6 +90,7 @@ pub struct PyJob {
     job: Job,
     threads: usize,
     slot: ChannelSlot,
+    display: Display,
 }
 
 /// Each metric's value, which is NaN if it has none, under the user's name for it if it has one.
@@ -120,12 +123,14 @@ impl PyJob {
     ) -> PyResult<Self> {
         let recipe = config.recipe(start.is_some()).map_err(raise)?;
         let start = start.map(|model| Arc::clone(&model.0));
-        let JobConfig { loss, measures, first_measure, threads, .. } = config;
-        let slot = ChannelSlot::default();
-        let (job, slot) = worker::run(py, threads, move |channel| {
+        let JobConfig { loss, measures, first_measure, progress, threads, .. } = config;
+        let (slot, display) = (ChannelSlot::default(), Display::new(progress));
+        let monitor = display.monitor.clone();
+        let (job, slot) = display.run(py, threads, move |channel| {
             slot.connect(&channel);
             let mut job = prepare(recipe, start.map(Arc::unwrap_or_clone), &slot)?;
             job.skip_evaluations();
+            job.report_to(monitor);
             for (i, function) in measures.into_iter().map(Arc::new).enumerate() {
                 let measure = Arc::new(PythonMetric::new(function, slot.clone(), loss.is_some()));
                 match first_measure == Some(i) {
@@ -144,7 +149,7 @@ impl PyJob {
         if let Some(guess @ ObjectiveReason::FewWholeNumbers(_)) = job.objective_reason() {
             warn(py, [message!("the objective is {}, because {}", job.params().objective, guess)])?;
         }
-        Ok(Self { job, threads, slot })
+        Ok(Self { job, threads, slot, display })
     }
 
     fn run<T: Send + 'static>(
@@ -153,7 +158,7 @@ impl PyJob {
         work: impl FnOnce(&Job, &CallbackChannel) -> tallyboost::Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let (job, slot) = (self.job.clone(), self.slot.clone());
-        worker::run(py, self.threads, move |channel| {
+        self.display.run(py, self.threads, move |channel| {
             slot.connect(&channel);
             work(&job, &channel)
         })
@@ -266,7 +271,7 @@ impl PyJob {
     ) -> PyResult<(PyModel, Vec<Vec<f64>>)> {
         let after_round = after_round.map(Arc::new);
         let trained = self.run(py, move |job, channel| {
-            job.train(|progress: &Progress<'_>| {
+            let after_round = |progress: &Progress<'_>| {
                 report(channel, &after_round, || {
                     let rounds = progress.rounds();
                     let newest =
@@ -275,7 +280,8 @@ impl PyJob {
                     let model = is_due.then(|| PyModel(Arc::new(progress.checkpoint())));
                     (rounds, newest.collect(), model)
                 })
-            })
+            };
+            job.train_until(&channel.interrupt, after_round, |_| Ok(()))
         })?;
         warn(py, &trained.warnings)?;
         let curves = trained.curves.into_iter().map(|curve| curve.scores);

@@ -53,6 +53,16 @@ pub fn run<T: Send + 'static>(
     threads: usize,
     work: impl FnOnce(CallbackChannel) -> tallyboost::Result<T> + Send + 'static,
 ) -> PyResult<T> {
+    run_watched(py, threads, &|| Ok(()), work)
+}
+
+/// As [`run`], and calls `watch` whenever it looks for signals.
+pub fn run_watched<T: Send + 'static>(
+    py: Python<'_>,
+    threads: usize,
+    watch: &dyn Fn() -> PyResult<()>,
+    work: impl FnOnce(CallbackChannel) -> tallyboost::Result<T> + Send + 'static,
+) -> PyResult<T> {
     let key = (std::process::id(), threads, Threads::limit());
     let pool = take_idle(key).map_or_else(|| Threads::new(threads).map_err(raise), Ok)?;
     let (calls, mut inbox) = mpsc::channel();
@@ -73,7 +83,7 @@ pub fn run<T: Send + 'static>(
         };
         served.inspect_err(|_| interrupt.raise())?;
         if looked.elapsed() >= PATIENCE {
-            py.check_signals().inspect_err(|_| interrupt.raise())?;
+            py.check_signals().and_then(|()| watch()).inspect_err(|_| interrupt.raise())?;
             looked = Instant::now();
         }
     }

@@ -13,7 +13,7 @@ import tallyboost as tb
 import tallyboost.dask
 from tallyboost.dask import _cluster, _worker
 
-BASE = {"rounds": 4, "max_depth": 3, "subsample": 0.8, "threads": 2}
+BASE = {"rounds": 4, "learning_rate": 0.1, "max_depth": 3, "subsample": 0.8, "threads": 2}
 NUMBER = {"y": "y", "drop": ["label", "grade", "shop"]}
 CLASS = {"y": "label", "drop": ["y", "grade", "shop"], "weight": "w"}
 RANK = {"y": "grade", "drop": ["y", "label"], "qid": "shop"}
@@ -135,6 +135,39 @@ def test_times_that_are_no_column_are_no_feature(frame, client):
     spread = dd.from_pandas(frame, npartitions=2)
     found = tallyboost.dask.cv(params, spread[["a", "b"]], spread.y, time_by=spread.y, nfold=2)
     assert found == expected
+
+
+@pytest.mark.parametrize(
+    ("params", "splits"),
+    [
+        ({"rounds": 3, "max_depth": 2}, {}),
+        (BASE | {"fallbacks": ["when", "shop"], "holdout": 0.2}, {"fold_by": "who"}),
+        (BASE | {"fallbacks": ["shop"], "calibrate": 0.2}, {"time_by": "when"}),
+    ],
+)
+def test_zones_splits_and_fallbacks_from_disk_and_on_dask(sales, client, tmp_path, params, splits):
+    params = params | {"category_encoding": "statistics"}
+    expected = tb.train(params, sales, "y", **splits)
+    assert expected.fallbacks == params.get("fallbacks", expected.fallbacks)
+    for number, part in enumerate([sales[:90], sales[90:]]):
+        part.to_parquet(tmp_path / f"{number}.parquet", index=False)
+    on_disk = tb.train(params | splits | {"memory_limit": "20GB"}, tmp_path, "y")
+    spread = tallyboost.dask.train(params, dd.from_pandas(sales, npartitions=2), "y", **splits)
+    assert outcome(on_disk) == outcome(spread) == outcome(expected)
+
+
+@pytest.mark.parametrize("role", ["fold_by", "time_by"])
+def test_splits_that_are_no_column_from_disk_and_on_dask(sales, client, role):
+    def fit(kind, rows, **more):
+        X, fitted = rows[["x"]], kind(**BASE, holdout=0.3, **more)
+        return outcome(fitted.fit(X, rows.y, eval_set=[(X, rows.y)], **{role: rows.who}).model_)
+
+    expected = fit(tb.TallyRegressor, sales)
+    assert fit(tb.TallyRegressor, sales, memory_limit="20GB") == expected
+    assert fit(tallyboost.dask.DaskTallyRegressor, dd.from_pandas(sales, npartitions=2)) == expected
+    parts = sales[:90], sales[90:]
+    rows = tb.Batches([tb.Dataset(it[["x"]], it.y, **{role: it.who}) for it in parts])
+    assert outcome(tb.train(BASE | {"holdout": 0.3}, rows, valid_sets=[(rows, None)])) == expected
 
 
 def test_a_loss_counts_once_for_all_folds(frame, client, monkeypatch):

@@ -13,6 +13,7 @@ import numpy as np
 from ._core import Column
 from ._errors import DataError
 from ._types import Array, Value, Values
+from ._zones import common_zone, zone_name
 
 
 def is_a(value: object, module: str, *classes: str) -> bool:
@@ -64,7 +65,7 @@ def _from_pandas(name: str, series: Value) -> Column:
     if isinstance(dtype, pandas.CategoricalDtype):
         return _categories(name, dtype.categories).pick(series.cat.codes.to_numpy(np.int32))
     if isinstance(dtype, pandas.DatetimeTZDtype):
-        return _from_times(series.dt.tz_convert(None).to_numpy(), None, is_zoned=True)
+        return _from_times(series.dt.tz_convert(None).to_numpy(), None, zone_name(dtype.tz))
     if isinstance(dtype, pandas.PeriodDtype):
         return _from_pandas(name, series.dt.start_time)
     if isinstance(dtype, pandas.SparseDtype):
@@ -87,12 +88,12 @@ def _categories(name: str, labels: Value) -> Column:
     return Column.spelled([str(label) for label in labels])
 
 
-def _from_times(array: Array, missing: Array | None, *, is_zoned: bool = False) -> Column:
+def _from_times(array: Array, missing: Array | None, zone: str | None = None) -> Column:
     kind, unit = array.dtype.kind, np.datetime_data(array.dtype)[0]
     unit = unit if unit in ("ms", "us", "ns") else "ns" if unit in ("ps", "fs", "as") else "s"
     times = np.ascontiguousarray(array, f"{kind}8[{unit}]")
     missing = np.isnat(times) if missing is None else missing | np.isnat(times)
-    return Column.times(times.view(np.int64), missing, unit, kind == "m", is_zoned)
+    return Column.times(times.view(np.int64), missing, unit, kind == "m", zone)
 
 
 def _from_numpy(name: str, array: Array, missing: Array | None) -> Column:
@@ -156,6 +157,8 @@ def _from_dates(name: str, values: list[Value]) -> Column:
     zoned = {getattr(x, "tzinfo", None) is not None for x in values if x is not None}
     if len(zoned) > 1:
         raise DataError(f"column {name!r} has times with and without a zone; give them all one")
+    zone = None
     if True in zoned:
+        zone = common_zone(x.tzinfo for x in values if x is not None)
         values = [x and x.astimezone(datetime.timezone.utc).replace(tzinfo=None) for x in values]
-    return _from_times(np.array(values, "M8[us]"), None, is_zoned=True in zoned)
+    return _from_times(np.array(values, "M8[us]"), None, zone)

@@ -9,17 +9,17 @@ import numpy as np
 
 from ._core import Table
 from ._errors import DataError, ParameterError
-from ._frames import ROLES, Frame
+from ._frames import ROLES, SPLIT_ROLES, Frame
 from ._reading import READING, reading_in
-from ._types import Data, Value, Values
+from ._types import Data, Params, Value, Values
 
 
 class Dataset:
     """Features with their labels, which are binned once for any number of runs.
 
-    The bins are made by the first run, and made again only if the objective, `max_bin` or the
-    hold-out changes. Arrays are borrowed, so do not write to them while the data set is in use.
-    Whatever has a value per row may instead be the name of a column of `X`.
+    The bins are made by the first run, and made again only if the objective, the features,
+    `max_bin` or the splits change. Arrays are borrowed, so do not write to them while the data set
+    is in use. Whatever has a value per row may instead be the name of a column of `X`.
 
     Args:
         X: A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow table, a dict of
@@ -32,6 +32,10 @@ class Dataset:
         exposure: A number whose logarithm is added to each row's margin.
         qid: Each row's query, for ranking.
         group: The numbers of rows in consecutive queries, in place of `qid`.
+        fold_by: Rows that share a value, such as a customer's, are never split by folds, a hold-out
+            or calibration.
+        time_by: Times or numbers. Whatever is scored is later in them than what is trained on.
+            For both, a column of `X` may still be a feature, and separate values never are.
         categorical_feature: Names or positions of features whose values are categories. Text and
             categorical columns need no mention.
         numeric_feature: Names or positions of features that must not become categories.
@@ -56,6 +60,8 @@ class Dataset:
         exposure: Values = None,
         qid: Values = None,
         group: Values = None,
+        fold_by: Values = None,
+        time_by: Values = None,
         categorical_feature: Iterable[str | int] | str | None = None,
         numeric_feature: Iterable[str | int] | str | None = None,
         drop: Iterable[str | int] | str | None = None,
@@ -70,6 +76,7 @@ class Dataset:
         self._reading = reading_in(reading)
         self._X, self._y = X, label if y is None else y
         self._roles = dict(zip(ROLES, (weight, offset, exposure, queries(qid, group)), strict=True))
+        self._roles |= _given(fold_by=fold_by, time_by=time_by)
         self._types = {"categorical": categorical_feature, "numeric": numeric_feature, "drop": drop}
         self._has_sizes = group is not None and not isinstance(group, str)
         self._prepared: tuple[Table, Header] | None = None
@@ -84,9 +91,8 @@ class Dataset:
         }
         columns["target"] = frame.add_labels(self._y)
         columns |= {role: frame.add(role, values) for role, values in self._roles.items()}
-        if not isinstance(self._roles.get("time_by"), str | None):
-            # Only a column of `X` stays a feature.
-            columns["drop"].append(columns["time_by"])
+        # Only a column of `X` can be a feature too.
+        columns["drop"] += [columns[role] for role in _arrays(self._splits())]
         header = Header(columns, frame.names, frame.is_sparse, dict(self._reading))
         self._prepared = frame.table(), header
         return self._prepared
@@ -106,10 +112,19 @@ class Dataset:
         other._X, other._y, other._roles, other._prepared = X, y, dict(roles), None
         return other
 
-    def _folded_by(self, **keys: Values) -> "Dataset":
-        """The same rows, with those of `fold_by` and `time_by` that are given."""
-        given = {role: values for role, values in keys.items() if values is not None}
-        return self._with(self._X, self._y, self._roles | given) if given else self
+    def _splits(self) -> dict[str, Values]:
+        """Those of `fold_by` and `time_by` that it has."""
+        return {role: self._roles[role] for role in SPLIT_ROLES if role in self._roles}
+
+    def _unsplit(self) -> "Dataset":
+        """The same rows without those, which mean nothing to a validation set."""
+        roles = {role: self._roles[role] for role in ROLES}
+        return self._with(self._X, self._y, roles) if self._splits() else self
+
+    def _split_by(self, **splits: Values) -> "Dataset":
+        """The same rows, with these in place of its own `fold_by` and `time_by` if any is given."""
+        given = _given(**splits)
+        return self._with(self._X, self._y, self._unsplit()._roles | given) if given else self
 
     def _read_with(self, reading: Mapping[str, Value]) -> "Dataset":
         """The same rows, with these reading options where it has none of its own."""
@@ -130,7 +145,7 @@ class Dataset:
         frame = Frame(self._X, reading, label=label, threads=threads).match(training.features)
         given = {"target": frame.add_labels(self._y, training.columns["target"])}
         for role, values in self._roles.items():
-            name = training.columns[role]
+            name = training.columns.get(role)
             if role == "weight" and values is None and name and name not in training.names:
                 # The training weights were no column, so none is missing here.
                 values = None if frame.is_file else np.ones(frame.table().rows)
@@ -160,6 +175,28 @@ class Header:
         columns = self.columns
         others = {*columns["target"], *columns["drop"], *(columns[role] for role in ROLES)}
         return [name for name in self.names if name not in others]
+
+    def has(self, column: str) -> bool:
+        """Whether `X` has this column, in any letter case."""
+        return any(name.strip().lower() == column.strip().lower() for name in self.names)
+
+
+def with_splits(data: Dataset, params: Params) -> tuple[Dataset, dict[str, Value]]:
+    """Moves values for `fold_by` or `time_by` from the parameters to rows that have none."""
+    arrays = _arrays({role: params.get(role) for role in SPLIT_ROLES})
+    others = {name: value for name, value in params.items() if name not in arrays}
+    if data._splits() or not arrays:
+        return data, others
+    return data._split_by(**{role: params.get(role) for role in SPLIT_ROLES}), others
+
+
+def _given(**arguments: Values) -> dict[str, Values]:
+    return {name: values for name, values in arguments.items() if values is not None}
+
+
+def _arrays(arguments: Mapping[str, Values]) -> list[str]:
+    """The arguments that are values, and not the name of a column."""
+    return [name for name, values in arguments.items() if not isinstance(values, str | None)]
 
 
 def unpacked(data: Data, arguments: Mapping[str, Value]) -> tuple[Data, dict[str, Value]]:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from . import _core
 from ._callbacks import Callback, log_evaluation
-from ._dataset import Dataset
+from ._dataset import Dataset, with_splits
 from ._errors import DataError, ParameterError
 from ._fitted import Fitted, two_dimensional
+from ._frames import SPLIT_ROLES
 from ._keywords import FIT, keywords
 from ._order import check_order
 from ._params import flag, own_names
@@ -42,7 +43,7 @@ _PER_ROW = {
 #: Further keywords that say what becomes of the columns of `X`.
 _COLUMNS = ("numeric_feature", "drop")
 #: Further keywords that only `train` and `Dataset` know.
-_SETTINGS = ("metadata", "new_rows", *_COLUMNS, *READING)
+_SETTINGS = ("metadata", "new_rows", *SPLIT_ROLES, *_COLUMNS, *READING)
 
 
 class Estimator(Fitted):
@@ -53,7 +54,7 @@ class Estimator(Fitted):
     Further keywords take XGBoost's and LightGBM's spellings, and are attributes too. With
     `warm_start`, `fit` goes on from the last model, whose rounds count towards `n_estimators`.
     The reading options of `Dataset`, such as `missing`, hold for `fit` and for predictions,
-    and its `numeric_feature` and `drop` for `fit`.
+    and its `numeric_feature`, `drop`, `fold_by` and `time_by` for `fit`.
 
     Attributes:
         model_: The `Model`, also as `booster_`.
@@ -95,6 +96,11 @@ class Estimator(Fitted):
         monotone_constraints: Value = None,
         interaction_constraints: Value = None,
         ungrouped_features: str | None = None,
+        ignored_features: Value = None,
+        calendar: bool | None = None,
+        fallbacks: Value = None,
+        unknown_categories: str | None = None,
+        portable: bool | None = None,
         category_encoding: str | None = None,
         cat_smooth: float | None = None,
         max_cat_threshold: int | None = None,
@@ -172,13 +178,15 @@ class Estimator(Fitted):
         exposure: Values = None,
         qid: Values = None,
         group: Values = None,
+        fold_by: Values = None,
+        time_by: Values = None,
         eval_set: Sequence[tuple[Data, Values]] | None = None,
         eval_X: Data = None,
         eval_y: Values = None,
         eval_names: Sequence[str] | None = None,
         callbacks: Iterable[Callback] | None = None,
         init_model: Value = None,
-        verbose: int = 0,
+        verbose: int | None = None,
         **more: Value,
     ) -> Self:
         """Trains a model.
@@ -191,6 +199,10 @@ class Estimator(Fitted):
             exposure: A number whose logarithm is added to each row's margin.
             qid: Each row's query, for ranking.
             group: The numbers of rows in consecutive queries, in place of `qid`.
+            fold_by: Values or a column's name. Rows that share a value, such as a customer's, are
+                never split by the search, a hold-out or calibration.
+            time_by: Values or a column's name. Whatever those score is later than what is trained
+                on. For both, a column may still be a feature, and separate values never are.
             eval_set: `(X, y)` pairs to score after every round. Early stopping follows the last
                 that is not the training rows.
             eval_X: The features of one validation set, or a tuple of them.
@@ -199,7 +211,7 @@ class Estimator(Fitted):
             callbacks: Functions to call with a `Round` after each one.
             init_model: A model, estimator or path to add `n_estimators` rounds to. It keeps every
                 parameter that is not set here.
-            verbose: Prints the scores every so many rounds.
+            verbose: Prints the scores every so many rounds. 0 hides the line of progress too.
             **more: `eval_sample_weight`, `eval_offset`, `eval_exposure`, `eval_qid` and
                 `eval_group`, each with an entry per set; and `eval_metric`, `eval_at`,
                 `early_stopping_rounds` and `categorical_feature`, for this fit alone.
@@ -217,6 +229,8 @@ class Estimator(Fitted):
         params = {k: it for k, it in self.get_params(deep=False).items() if k not in READING}
         del params["callbacks"], params["importance_type"], params["warm_start"]
         columns = {name: params.pop(name, None) for name in _COLUMNS}
+        in_params = {role: params.pop(role, None) for role in SPLIT_ROLES}
+        splits = {"fold_by": fold_by, "time_by": time_by}
         overrides = ("eval_metric", "eval_at", "early_stopping_rounds", "categorical_feature")
         params = own_names(params) | own_names({name: given.pop(name, None) for name in overrides})
 
@@ -235,7 +249,7 @@ class Estimator(Fitted):
             for i in range(len(pairs))
         ]
         # A classifier's labels lose their index below.
-        check_order({"X": X, "y": y, **per_row})
+        check_order({"X": X, "y": y, **per_row, **splits})
         for (features, answers), others in zip(pairs, values, strict=True):
             check_order({"eval_X": features, "eval_y": answers, **others})
         params["init_model"] = earlier
@@ -244,7 +258,10 @@ class Estimator(Fitted):
         sets = [Dataset(pair[0], labels[i + 1], **values[i]) for i, pair in enumerate(pairs)]
         stem = "validation" if self.preset == "xgboost" else "valid"
         logging = [log_evaluation(int(verbose))] if verbose else []
-        data = Dataset(X, labels[0], **per_row, **columns, **self._reading())
+        data = Dataset(X, labels[0], **per_row, **splits, **columns, **self._reading())
+        data, params = with_splits(data, params | in_params)
+        if verbose is not None:
+            params["verbose"] = verbose
         validation = named_sets(sets, eval_names, stem)
         with self._source(data, validation) as source:
             run = Run(

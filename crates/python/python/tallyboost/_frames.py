@@ -14,6 +14,8 @@ from ._types import Data, Value, Values
 
 #: The roles of columns that a model records, beside the target.
 ROLES = ("weight", "offset", "exposure", "group")
+#: The roles that say how training rows are split. A model records them among its parameters.
+SPLIT_ROLES = ("fold_by", "time_by")
 
 #: Past this size, neighbouring integers share a 64-bit float.
 _EXACT = 2**53

@@ -317,6 +317,16 @@ class Model:
         return dict(self._core.parameters())
 
     @property
+    def fallbacks(self) -> list[str]:
+        """The columns whose unknown categories or later times get trees of their own."""
+        return [each["column"] for each in json.loads(self.params.get("fallbacks", "[]"))]
+
+    @property
+    def beyond_portable(self) -> str | None:
+        """What it has that XGBoost and LightGBM cannot hold, and `portable=True` does without."""
+        return self._core.beyond_portable()
+
+    @property
     def metadata(self) -> dict[str, str]:
         """Your own notes, from the parameter `metadata`."""
         return self._core.metadata()
@@ -330,9 +340,13 @@ class Model:
         self.__dict__.update(state, _core=_core.Model(state["_core"]))
 
     def __repr__(self) -> str:
-        """The objective and the size."""
-        features = len(self.feature_names)
-        return f"<tallyboost.Model: {self.objective}, {features} features, {self.rounds} rounds>"
+        """The objective, the size, any fallbacks, and what other libraries could not hold."""
+        facts = [f"{self.objective}, {len(self.feature_names)} features, {self.rounds} rounds"]
+        if fallbacks := self.fallbacks:
+            facts.append(f"fallbacks for {', '.join(fallbacks)}")
+        if beyond := self.beyond_portable:
+            facts.append(f"{beyond}, beyond XGBoost and LightGBM (portable=True trains without)")
+        return f"<tallyboost.Model: {'; '.join(facts)}>"
 
     def _less_intercept(self, margins: Values) -> Values:
         """The offsets that give XGBoost's `base_margin`, which takes the intercept's place."""

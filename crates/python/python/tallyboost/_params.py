@@ -71,9 +71,18 @@ def settings(own: Params, features: Sequence[str]) -> dict[str, str]:
         if not isinstance(groups, str):
             named = [features_named(each, features, "interaction_constraints") for each in groups]
             values["interaction_constraints"] = named
+    for name in ("ignored_features", "fallbacks"):
+        if not isinstance(chosen := values.get(name), str | None):
+            values[name] = _features(chosen, features, name)
     if isinstance(factors := values.get("class_weight"), Mapping):
         values["class_weight"] = {text(label): factor for label, factor in factors.items()}
     return {name: text(value) for name, value in values.items()}
+
+
+def _features(chosen: Value, features: Sequence[str], what: str) -> Value:
+    """The names of features, unless they come with parameters of their own, as fallbacks may."""
+    has_more = isinstance(chosen, list | tuple) and any(isinstance(it, Mapping) for it in chosen)
+    return chosen if has_more else features_named(chosen, features, what)
 
 
 def _groups(written: str) -> Value:

@@ -10,10 +10,11 @@ from . import _core
 from ._callbacks import Callback, Round, Score
 from ._dataset import Dataset, Header, features_named
 from ._errors import ParameterError
-from ._frames import ROLES
+from ._frames import ROLES, SPLIT_ROLES
 from ._metrics import CustomMetric, custom_loss, listed
 from ._model import Model
 from ._params import flag, number, own_names, settings, thread_count
+from ._progress import progress_line
 from ._sources import InMemory, Source, Streamed, is_streamed
 from ._stopping import stopping_of
 from ._types import History, Params
@@ -48,6 +49,7 @@ class Run:
         """Checks and encodes the data, and runs the search of the `auto` preset."""
         stopping, validation = stopping_of(callbacks or ()), validation or {}
         own = own_names(params) | stopping.params
+        self._line = progress_line(params)
         is_xgboosts = str(own.get("preset")).lower() == "xgboost"
         self.threads, self.callbacks = thread_count(own.pop("threads", 0)), stopping.others
         self.first_round, self.sets = start.rounds if start else 0, list(validation)
@@ -81,9 +83,8 @@ class Run:
         is_unnamed = start and set(start.feature_names).isdisjoint(training.names)
         features = start.feature_names if start and is_unnamed else training.features
         config = {
-            "fold_by": None,
-            "time_by": None,
             **training.columns,
+            **_split_columns({role: own.pop(role, None) for role in SPLIT_ROLES}, training, start),
             **(_roles_left_out(start, training) if start else {}),
             "categorical": training.columns["categorical"] + categorical,
             **{
@@ -102,6 +103,7 @@ class Run:
             "loss": loss and custom_loss(loss),
             "folds": folds,
             "threads": self.threads,
+            "progress": self._line,
         }
         self.job = source.job(config, start._core if start else None)
         self.params = self.job.params
@@ -162,6 +164,8 @@ class Run:
             evaluation_result_list=scores,
             model=so_far,
         )
+        if self._line:
+            self._line.make_way()
         answers = [callback(state) for callback in self.callbacks]
         return any(answer is True or answer is np.True_ for answer in answers)
 
@@ -196,17 +200,29 @@ class Run:
                 getattr(callback, "close", lambda: None)()
 
 
+def _split_columns(
+    in_params: Mapping[str, str | None], training: Header, start: Model | None
+) -> Mapping[str, str | None]:
+    """The columns of `fold_by` and `time_by`: the rows' own, or else those of the parameters."""
+    for columns in (training.columns, in_params):
+        if any(columns.get(role) is not None for role in SPLIT_ROLES):
+            return {role: columns.get(role) for role in SPLIT_ROLES}
+    # A column keeps its role in a model that is continued, but an array was for one run.
+    had = start.params if start else {}
+    return {
+        role: "" if role in had and not training.has(had[role]) else None for role in SPLIT_ROLES
+    }
+
+
 def _roles_left_out(start: Model, training: Header) -> dict[str, str]:
     """An empty name for each role that the model got an array for, and this run gets none."""
     had = dict(zip(ROLES, start._core.columns()[1], strict=True))
     # Either can stand in for the other, but a model that had both needs both.
     needed = ("offset", "exposure") if had["offset"] and had["exposure"] else ()
-    columns = {name.strip().lower() for name in training.names}
     return {
         role: ""
         for role, name in had.items()
-        if name and not training.columns[role] and role not in needed
-        if name.strip().lower() not in columns
+        if name and not training.columns[role] and role not in needed and not training.has(name)
     }
 
 

@@ -92,15 +92,16 @@ class Streamed:
 
     def job(self, config: Params, start: _core.Model | None) -> _core.Job:
         """As `Source.job`."""
-        sets = [self._source(name, each) for name, each in self._validation.items()]
-        rows = self._source("X", self._data)
+        sets = [self._source(name, it, validates=True) for name, it in self._validation.items()]
+        rows = self._source("X", self._data, validates=False)
         return _core.Job.streaming(rows, config, sets, start, self._limit, self._temp_dir)
 
-    def _source(self, name: str, data: Dataset) -> Value:
+    def _source(self, name: str, data: Dataset, *, validates: bool) -> Value:
         data = data._read_with(self.header.reading)
 
         def tables() -> Iterator[_core.Table]:
             for number, batch in enumerate(_batches(data), 1):
+                batch = batch._unsplit() if validates else batch
                 yield batch._like(f"batch {number} of {name}", self.header, 0)
 
         if not _is_path(data):
@@ -132,8 +133,7 @@ def _batches(data: Dataset) -> Iterator[Dataset]:
                 raise ParameterError("a batch is a Dataset, so give it y, drop and the like itself")
             if batch._has_sizes:
                 raise ParameterError("in a batch, give each row's query as qid, in place of group")
-            fold_keys = {role: name for role, name in data._roles.items() if role not in ROLES}
-            yield batch._read_with(data._reading)._folded_by(**fold_keys)
+            yield batch._read_with(data._reading)._split_by(**data._splits())
         elif isinstance(batch, tuple) and len(batch) != 2:
             raise DataError(f"a batch has {len(batch)} parts; give (X, y), or a Dataset for more")
         else:

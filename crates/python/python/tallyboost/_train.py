@@ -9,8 +9,9 @@ import numpy as np
 
 from . import _core
 from ._callbacks import Callback
-from ._dataset import Dataset
+from ._dataset import Dataset, with_splits
 from ._errors import ParameterError
+from ._frames import SPLIT_ROLES
 from ._keywords import TRAIN, keywords
 from ._model import Model, load
 from ._params import fold_count
@@ -44,6 +45,8 @@ def train(
     num_boost_round: int | None = None,
     valid_sets: Iterable[Dataset | tuple[Data, Values]] | None = None,
     valid_names: Sequence[str] | None = None,
+    fold_by: Values = None,
+    time_by: Values = None,
     early_stopping_rounds: int | None = None,
     callbacks: Iterable[Callback] | None = None,
     init_model: Model | FilePath | None = None,
@@ -53,16 +56,18 @@ def train(
 
     Args:
         params: The parameters, with `preset`, `threads`, `metric`, `holdout`, `calibrate`,
-            `new_rows`, `time_limit`, `memory_limit`, `temp_dir`, `metadata` and
-            `absent_is_missing`. XGBoost's and LightGBM's spellings work too. `objective` may be a
-            function from labels and margins to gradients and Hessians. `metric` may be a function
-            from labels and predictions (or beside such an objective, margins) to a score, or to
-            `(name, score, higher_is_better)`.
+            `fold_by`, `time_by`, `new_rows`, `time_limit`, `memory_limit`, `temp_dir`, `metadata`
+            and `absent_is_missing`. XGBoost's and LightGBM's spellings work too, and `verbose=0`
+            hides the line of progress. `objective` may be a function from labels and margins to
+            gradients and Hessians. `metric` may be a function from labels and predictions (or
+            beside such an objective, margins) to a score, or to `(name, score, higher_is_better)`.
         X: A `Dataset`, or the features for one.
         y: The labels, or the name of their column. After a `Dataset`, the number of rounds.
         num_boost_round: Another way to set `rounds`.
         valid_sets: Data sets or `(X, y)` pairs to score after every round.
         valid_names: Their names in `Model.evals_result`, by default `valid_0` and so on.
+        fold_by: As in `Dataset`. It comes before a data set's own, and that before one in `params`.
+        time_by: Likewise.
         early_stopping_rounds: Ends the run after this many rounds in which the first metric of the
             last set has not improved, and drops the rounds after the best. The training rows
             count only if no other set is given.
@@ -76,11 +81,9 @@ def train(
         DataError: If a value does not fit its column or its role.
         TrainingError: If the numbers overflow.
     """
+    data |= {"fold_by": fold_by, "time_by": time_by}
     dataset, params = dataset_and_params(params, X, y, num_boost_round, early_stopping_rounds, data)
-    given = [valid_sets] if isinstance(valid_sets, Dataset) else valid_sets or ()
-    sets = [each if isinstance(each, Dataset) else Dataset(*each) for each in given]
-    validation = named_sets(sets, valid_names, "valid")
-    start = starting_model(init_model)
+    validation, start = validation_sets(valid_sets, valid_names), starting_model(init_model)
     return Run(params, dataset, validation=validation, callbacks=callbacks, start=start).train()
 
 
@@ -133,15 +136,14 @@ def cv(
         y: As in `train`.
         num_boost_round: Another way to set `rounds`.
         nfold: The number of folds.
-        fold_by: Values or a column's name. Rows that share a value share a fold.
-        time_by: Values or a column's name. Each fold trains only on rows before its own. A column
-            stays a feature, and values do not become one.
+        fold_by: As in `train`. Rows that share a value share a fold.
+        time_by: As in `train`. Each fold trains only on rows before its own.
         early_stopping_rounds: As in `train`, following the mean over the folds.
         callbacks: As in `train`. They get the first metric's mean, on a set called `cv`.
         **data: Further arguments of `Dataset`.
     """
+    data |= {"fold_by": fold_by, "time_by": time_by}
     dataset, params = dataset_and_params(params, X, y, num_boost_round, early_stopping_rounds, data)
-    dataset = dataset._folded_by(fold_by=fold_by, time_by=time_by)
     return cross_validate(Run(params, dataset, callbacks=callbacks, folds=fold_count(nfold)))
 
 
@@ -158,6 +160,15 @@ def cross_validate(run: Run) -> CrossValidation:
         scores.setdefault(name, [fold[i][1] for fold in folds])
     metric = names[run.first_metric]
     return CrossValidation(rounds=rounds, metric=metric, curve=curve, scores=scores)
+
+
+def validation_sets(
+    given: Iterable[Dataset | tuple[Data, Values]] | None, names: Sequence[str] | None
+) -> dict[str, Dataset]:
+    """The `valid_sets` of `train`, by name."""
+    given = [given] if isinstance(given, Dataset) else given or ()
+    sets = [each._unsplit() if isinstance(each, Dataset) else Dataset(*each) for each in given]
+    return named_sets(sets, names, "valid")
 
 
 def named_sets(
@@ -195,6 +206,8 @@ def dataset_and_params(
             f"{name}={params[name]!r} says how the data is written, so it is no parameter; "
             "give it as a keyword of train or Dataset, and again to predict"
         )
+    splits = {role: data.get(role) for role in SPLIT_ROLES}
+    data = {name: value for name, value in data.items() if name not in splits}
     if isinstance(X, Dataset):
         if isinstance(y, int | np.integer) and rounds is None:
             rounds, y = int(y), None
@@ -202,4 +215,5 @@ def dataset_and_params(
             raise ParameterError(f"give {next(iter(data), 'y')} to the Dataset itself")
     given = {"num_boost_round": rounds, "early_stopping_rounds": patience}
     params = {**params, **{name: value for name, value in given.items() if value is not None}}
-    return X if isinstance(X, Dataset) else Dataset(X, y, **data), params
+    dataset = X if isinstance(X, Dataset) else Dataset(X, y, **data)
+    return with_splits(dataset._split_by(**splits), params)
