@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 import tallyboost as tb
 
-FEW = {"rounds": 8}
+FEW = {"rounds": 8, "learning_rate": 0.1}
 EXACT = {"rounds": 1, "learning_rate": 1, "reg_lambda": 0, "objective": "squared"}
 
 
@@ -62,7 +62,7 @@ def test_floats_are_borrowed(form):
     X = form(np.random.default_rng(0).random((4000, 100), np.float32))
     y = np.arange(4000.0) / 7
     tracemalloc.start()
-    tb.train({"rounds": 1}, X, y).predict(X)
+    tb.train({"rounds": 1, "eta": 0.1}, X, y).predict(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4000 * 100 * 4 / 8
@@ -124,7 +124,8 @@ def test_a_dataset_serves_many_runs_and_changes_no_model(smooth):
     data = tb.Dataset(*smooth)
     with_bins = data._for_training(0)[0]
     for params in {}, {"max_depth": 2}, {"max_bin": 9}:
-        assert tb.train(params, data, 8).to_bytes() == tb.train(FEW | params, *smooth).to_bytes()
+        expected = tb.train(params, *smooth, num_boost_round=8)
+        assert tb.train(params, data, 8).to_bytes() == expected.to_bytes()
     assert data._for_training(0)[0] is with_bins
     assert tb.cv(FEW, pickle.loads(pickle.dumps(data))) == tb.cv(FEW, *smooth)
 
@@ -176,7 +177,7 @@ def test_a_custom_loss_gets_all_rows_and_can_equal_a_built_in_one():
         return "closeness", -np.abs(labels - predictions).max(), True
 
     params = FEW | {"objective": squared, "metric": closeness, "early_stopping_rounds": 2}
-    model = tb.train(params, X, y, valid_sets=[(X[:99], y[:99])])
+    model = tb.train(params, X, y, valid_sets=[(-X[:99], -y[:99])])
     assert model.rounds == len(model.evals_result["valid_0"]["closeness"]) == 8
     assert np.allclose(model.predict(X), tb.train(FEW, X, y).predict(X))
 
@@ -190,12 +191,12 @@ def test_exceptions_pass_through_unchanged(smooth, place):
 
     params, callbacks = ({}, [fail]) if place == "callback" else ({place: fail}, [])
     with pytest.raises(LookupError) as caught:
-        tb.train(params, *smooth, valid_sets=[smooth], callbacks=callbacks)
+        tb.train(FEW | params, *smooth, valid_sets=[smooth], callbacks=callbacks)
     assert caught.value is error
 
 
 def test_a_stopped_run_goes_on_from_its_checkpoint(smooth, tmp_path):
-    params, path = {"subsample": 0.7, "threads": 1}, tmp_path / "so-far"
+    params, path = {"subsample": 0.7, "max_depth": 2, "eta": 0.5, "threads": 1}, tmp_path / "so-far"
     callbacks = [tb.checkpoint(path, 3), lambda state: state.iteration == 6]
     assert tb.train(params, *smooth, callbacks=callbacks).rounds == 7
     resumed = tb.train(params, *smooth, num_boost_round=4, init_model=path)

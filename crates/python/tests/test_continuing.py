@@ -28,6 +28,7 @@ CLASS = np.digitize(NUMBER, [-1, 1])
 )
 @pytest.mark.parametrize("storage", [{}, {"memory_limit": "4GB"}])
 def test_all_that_is_not_set_again_is_kept(params, y, storage):
+    params = {"eta": 0.1} | params
     half, whole = (tb.train(params, X, y, num_boost_round=rounds) for rounds in (3, 7))
     for again in {}, {"preset": params.get("preset")}, params:
         more = tb.train(again | storage, X, y, num_boost_round=4, init_model=half)
@@ -44,7 +45,7 @@ def test_what_is_set_overrides():
 
 
 def test_an_estimator_goes_on_by_every_route():
-    settings = {"quantiles": 0.9, "max_depth": 2}
+    settings = {"quantiles": 0.9, "max_depth": 2, "learning_rate": 0.1}
     whole = tb.TallyRegressor(n_estimators=9, **settings).fit(X, NUMBER).model_.to_bytes()
     half = tb.TallyRegressor(n_estimators=4, warm_start=True, **settings).fit(X, NUMBER)
     for route in "init_model", "xgb_model":
@@ -58,7 +59,7 @@ def test_an_estimator_goes_on_by_every_route():
 @pytest.mark.parametrize("labels", [[3, 5, 8], ["10", "9", "x"], ["a", "b", "c"]])
 def test_a_classifier_keeps_the_classes_that_new_rows_lack(labels):
     y, kept = np.array(labels)[CLASS], CLASS > 0
-    first = tb.TallyClassifier(n_estimators=20).fit(X, y)
+    first = tb.TallyClassifier(n_estimators=20, learning_rate=0.1).fit(X, y)
     more = tb.TallyClassifier(n_estimators=1).fit(X[kept], y[kept], init_model=first)
     assert more.classes_.tolist() == labels
     assert (more.predict(X) == first.predict(X)).mean() > 0.9
@@ -66,7 +67,9 @@ def test_a_classifier_keeps_the_classes_that_new_rows_lack(labels):
 
 def test_a_column_keeps_its_job_and_an_array_is_for_one_run():
     table, weight = X.assign(w=1 + CLASS, y=NUMBER), 1.0 + CLASS
-    half, whole = (tb.train({"rounds": rounds}, table, "y", weight="w") for rounds in (2, 4))
+    half, whole = (
+        tb.train({"rounds": rounds, "eta": 0.1}, table, "y", weight="w") for rounds in (2, 4)
+    )
     assert tb.train({"rounds": 2}, table, init_model=half).to_bytes() == whole.to_bytes()
     half = tb.train({"rounds": 2}, X, NUMBER, weight=weight)
     assert "weight" not in tb.train({"rounds": 2}, X, NUMBER, init_model=half).config().split()
@@ -108,15 +111,19 @@ def test_an_imported_model_keeps_its_quantile(tmp_path):
 
 @pytest.mark.parametrize("share", ["holdout", "calibrate"])
 def test_rows_that_the_model_may_have_seen_are_not_set_aside(share):
-    plain, aside = (tb.train({"rounds": 2} | it, X, NUMBER) for it in ({}, {share: 0.2}))
-    whole = tb.train({"rounds": 4, share: 0.2}, X, NUMBER)
+    plain, aside = (
+        tb.train({"rounds": 2, "eta": 0.1} | it, X, NUMBER) for it in ({}, {share: 0.2})
+    )
+    whole = tb.train({"rounds": 4, "eta": 0.1, share: 0.2}, X, NUMBER)
     assert tb.train({"rounds": 2}, X, NUMBER, init_model=aside).to_bytes() == whole.to_bytes()
-    turned = X[::-1], NUMBER[::-1]
-    for start, rows in (plain, (X, NUMBER)), (aside, turned):
+    turned = tb.train({"rounds": 2}, X[::-1], NUMBER[::-1], init_model=aside)
+    assert turned.to_bytes() == whole.to_bytes()
+    fewer = X[100:], NUMBER[100:]
+    for start, rows in (plain, (X, NUMBER)), (aside, fewer):
         with pytest.raises(tb.ParameterError, match="may have been trained on"):
             tb.train({share: 0.2}, *rows, init_model=start)
     with pytest.warns(tb.TallyWarning, match="is not kept"):
-        assert share not in tb.train({"rounds": 2}, *turned, init_model=aside).params
+        assert share not in tb.train({"rounds": 2}, *fewer, init_model=aside).params
     assert share in tb.train({"rounds": 2, "new_rows": True}, -X, -NUMBER, init_model=aside).params
     assert share not in tb.train({"rounds": 2, share: 0}, X, NUMBER, init_model=aside).params
 
@@ -124,7 +131,7 @@ def test_rows_that_the_model_may_have_seen_are_not_set_aside(share):
 def test_early_stopping_never_cuts_into_a_finished_model():
     rows, valid = (X[:400], NUMBER[:400]), [(X[400:], NUMBER[400:])]
     overfitted = tb.train({"rounds": 30, "eta": 0.5}, *rows)
-    stops = {"rounds": 50, "early_stopping_rounds": 3}
+    stops = {"rounds": 50, "eta": 0.1, "early_stopping_rounds": 3}
     assert tb.train(stops, *rows, valid_sets=valid, init_model=overfitted).rounds >= 30
     stopped = tb.train(stops, *rows, valid_sets=valid)
     assert tb.train({"rounds": 5}, *rows, init_model=stopped).rounds == stopped.rounds + 5

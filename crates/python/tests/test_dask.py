@@ -23,7 +23,13 @@ from tallyboost.dask import (
 
 #: Uneven, with an empty partition first and one in the middle.
 SIZES = (0, 50, 400, 0, 30, 220)
-PARAMS = {"n_estimators": 5, "max_depth": 3, "subsample": 0.7, "colsample_bynode": 0.8}
+PARAMS = {
+    "n_estimators": 5,
+    "learning_rate": 0.1,
+    "max_depth": 3,
+    "subsample": 0.7,
+    "colsample_bynode": 0.8,
+}
 
 
 @pytest.fixture(scope="module")
@@ -130,10 +136,10 @@ def test_a_ranker_takes_arrays_and_refuses_a_query_that_is_cut(client, rows):
 
 
 def test_the_default_preset_searches_on_the_cluster(client, rows):
-    # Noise keeps the trials short, and the user's settings keep them few.
-    rows["y"] = np.random.default_rng(1).normal(size=len(rows))
+    # The user's settings keep the trials short and few.
     params = {"max_depth": 1, "reg_lambda": 1, "colsample_bynode": 1, "category_encoding": "sets"}
-    other = rows.assign(y=-rows.y)
+    params["n_estimators"] = 10
+    other = rows.assign(a=rows.a + 0.1)
     data, valid = spread(client, rows), spread(client, other)
     local = fit(tb.TallyRegressor(**params), rows, eval_set=[(other[FEATURES], other.y)])
     found = fit(DaskTallyRegressor(**params), data, eval_set=[(valid[FEATURES], valid.y)])

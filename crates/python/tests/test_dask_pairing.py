@@ -12,7 +12,7 @@ import tallyboost as tb
 from tallyboost.dask import DaskTallyClassifier, DaskTallyRegressor
 from tallyboost.dask._partitions import side_by_side
 
-PARAMS = {"n_estimators": 2, "max_depth": 2}
+PARAMS = {"n_estimators": 2, "learning_rate": 0.1, "max_depth": 2}
 
 
 @pytest.fixture(scope="module")

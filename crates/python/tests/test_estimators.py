@@ -26,7 +26,9 @@ matplotlib.use("agg")
 
 
 @pytest.mark.filterwarnings("ignore::tallyboost.TallyWarning")
-@parametrize_with_checks([TallyRegressor(n_estimators=30), TallyClassifier(n_estimators=30)])
+@parametrize_with_checks(
+    [kind(n_estimators=30, learning_rate=0.1) for kind in (TallyRegressor, TallyClassifier)]
+)
 def test_the_estimator_checks(estimator, check):
     check(estimator)
 
@@ -177,7 +179,7 @@ def test_a_ranker_takes_sizes_or_ids(smooth):
 def test_progress_and_plots(smooth, capsys):
     X = pd.DataFrame(smooth[0], columns=["$a^$", "b", "c", "d"])
     callbacks = [tb.progress_bar(), tb.log_evaluation(4)]
-    fitted = TallyRegressor(n_estimators=8)
+    fitted = TallyRegressor(n_estimators=8, learning_rate=0.1)
     fitted.fit(X, smooth[1], eval_set=[(X, smooth[1])], callbacks=callbacks)
     printed = capsys.readouterr()
     assert "8/8" in printed.err and re.findall(r"\[(\d)\]\tvalid_0's rmse", printed.out) == [
@@ -206,7 +208,7 @@ def test_the_plots_of_shap_take_an_explanation(penguins):
 
     frame = pd.read_csv(penguins).dropna()
     X, y = frame.drop(columns="body_mass_g"), frame["body_mass_g"]
-    fitted = TallyRegressor(n_estimators=10).fit(X, y)
+    fitted = TallyRegressor(n_estimators=10, learning_rate=0.1).fit(X, y)
     found = fitted.explain(X)
     assert np.allclose(found.values.sum(axis=1) + found.base_values, fitted.predict(X))
     shap.plots.bar(found, show=False)

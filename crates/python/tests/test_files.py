@@ -17,7 +17,7 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import tallyboost as tb
 
-FEW = {"rounds": 3, "threads": 1, "objective": "squared", "min_child_samples": 1}
+FEW = {"rounds": 3, "eta": 0.1, "threads": 1, "objective": "squared", "min_child_samples": 1}
 LIMITED = FEW | {"memory_limit": "8GB"}
 
 

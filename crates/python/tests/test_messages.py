@@ -31,7 +31,9 @@ def fit(X, y, **params):
     ],
 )
 def test_an_option_has_the_name_that_the_caller_can_pass(smooth, params, in_train, in_fit):
-    assert in_train in message_of(tb.ParameterError, tb.train, params, *smooth)
+    assert in_train in message_of(
+        tb.ParameterError, tb.train, {"preset": "plain"} | params, *smooth
+    )
     assert in_fit in message_of(tb.ParameterError, fit, *smooth, **params)
 
 

@@ -8,7 +8,7 @@ import scipy.sparse
 
 import tallyboost as tb
 
-FEW = {"rounds": 3, "threads": 1}
+FEW = {"rounds": 3, "learning_rate": 0.1, "threads": 1}
 ROWS = np.arange(60)
 INDEXES = {
     "range": pd.RangeIndex(60),

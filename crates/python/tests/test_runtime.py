@@ -19,7 +19,8 @@ X = random.normal(size=(20_000, 6))
 X[:, 4], X[:, 5] = X[:, 0], random.integers(9, size=len(X))
 y, weight = X[:, 0] + X[:, 5] % 2 + random.normal(size=len(X)), random.random(len(X))
 def fit(**params):
-    params = {"rounds": 5, "subsample": 0.7, "colsample_bynode": 0.7, "holdout": 0.1} | params
+    params = {"rounds": 5, "eta": 0.1, "subsample": 0.7, "colsample_bynode": 0.7} | params
+    params["holdout"] = 0.1
     return tb.train(params, X, y, weight=weight, categorical_feature=[5])
 def digest(model):
     scores = repr(model.evals_result).encode()
@@ -44,7 +45,7 @@ def test_any_number_of_threads_gives_the_same_results():
 def test_a_row_scores_the_same_alone_as_in_a_batch(smooth):
     X, y = smooth
     for labels in (y, np.array(["low", "middle", "high"])[np.digitize(y, [-1, 1])]):
-        model = tb.train({"rounds": 20}, X, labels)
+        model = tb.train({"rounds": 20, "eta": 0.1}, X, labels)
         assert np.array_equal([model.predict(row)[0] for row in X], model.predict(X))
 
 
@@ -65,7 +66,7 @@ print(os.wait()[1])
 
 def test_eight_threads_share_one_model(smooth):
     X, y = smooth
-    model, X = tb.train({"rounds": 30}, X, y), np.tile(X, (20, 1))
+    model, X = tb.train({"rounds": 30, "eta": 0.1}, X, y), np.tile(X, (20, 1))
     with ThreadPoolExecutor(8) as pool:
         results = list(pool.map(lambda _: model.predict(X), range(24)))
     assert all(np.array_equal(result, model.predict(X)) for result in results)
@@ -98,7 +99,7 @@ def test_a_callback_may_use_the_package(smooth):
     "work",
     [
         "fit(rounds=10**6)",
-        "tb.cv({'rounds': 10**6}, X, y)",
+        "tb.cv({'rounds': 10**6, 'eta': 0.1}, X, y)",
         "tb.train({'max_bin': 65536}, wide, np.resize(y, len(wide)))",
         "model.predict(tall)",
         "model.explain(tall)",
@@ -111,7 +112,7 @@ def test_ctrl_c_interrupts_a_native_call_before_it_ends(work):
     script = f"""{SETUP}
 import dis, signal, threading, time
 X, y, weight = X[:500], y[:500], weight[:500]
-model = tb.train({{"rounds": 1000 if "model" in {work!r} else 1}}, X, y)
+model = tb.train({{"rounds": 1000 if "model" in {work!r} else 1, "eta": 0.1}}, X, y)
 tall = np.zeros((8_000_000, 6), np.float32)
 wide = random.random((300_000 if "wide" in {work!r} else 1, 100), np.float32)
 def interrupt(_, frame):
@@ -144,7 +145,7 @@ def test_the_command_is_installed():
 def test_the_command_prints_how_to_go_on_after_a_signal(penguins, tmp_path, number):
     path = tmp_path / "model"
     train = [sys.executable, "-m", "tallyboost", "train", penguins, "--target", "species"]
-    train += ["--rounds", "2000", "-q", "-o", path]
+    train += ["--rounds", "2000", "--eta", "0.1", "-q", "-o", path]
     subprocess.run(train, check=True)
     whole = path.read_bytes()
     path.write_text("old")

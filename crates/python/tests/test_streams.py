@@ -4,7 +4,7 @@ import pytest
 
 import tallyboost as tb
 
-PARAMS = {"rounds": 4, "subsample": 0.7, "memory_limit": "20GB"}
+PARAMS = {"rounds": 4, "learning_rate": 0.1, "subsample": 0.7, "memory_limit": "20GB"}
 IN_MEMORY = PARAMS | {"memory_limit": None}
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import tallyboost as tb
 
-FEW = {"rounds": 8}
+FEW = {"rounds": 8, "learning_rate": 0.1}
 
 
 @pytest.fixture
@@ -42,7 +42,8 @@ def frame():
 
 
 def command_line_model(path, target):
-    arguments = ["train", path, "--target", target, "--rounds", "8", "-o", path.with_name("model")]
+    arguments = ["train", path, "--target", target, "-o", path.with_name("model")]
+    arguments += ["--rounds", "8", "--learning-rate", "0.1"]
     subprocess.run(
         [sys.executable, "-m", "tallyboost", *arguments], check=True, capture_output=True
     )
@@ -77,12 +78,12 @@ def test_every_library_gives_the_bytes_of_the_command(frame, tmp_path):
 def test_a_classifier_gives_the_bytes_of_the_command(penguins, tmp_path):
     frame = pd.read_csv(penguins)
     (tmp_path / "d.csv").write_bytes(penguins.read_bytes())
-    fitted = tb.TallyClassifier(n_estimators=8).fit(frame.drop(columns="species"), frame["species"])
+    fitted = tb.TallyClassifier(**FEW).fit(frame.drop(columns="species"), frame["species"])
     assert fitted.model_.to_bytes() == command_line_model(tmp_path / "d.csv", "species")
 
 
 def test_columns_go_by_name_and_categories_by_value(frame):
-    model = tb.train(FEW, frame, "y")
+    model = tb.train(FEW | {"unknown_categories": "missing"}, frame, "y")
     other = frame[frame.columns[::-1]].assign(extra=1)
     other["size"] = other["size"].cat.reorder_categories(["M", "S", "XL"])
     assert np.array_equal(model.predict(other), model.predict(frame))
