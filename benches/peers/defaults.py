@@ -106,7 +106,7 @@ def measure(folder: Path, entry: Mapping[str, Any], times_catboost: bool) -> Res
 def row(title: str, results: Sequence[Result]) -> list[str]:
     """The ratios of one set, or their geometric means over several."""
     judged = [it for it in results if it.name != NOISELESS]
-    columns = [
+    columns: list[list[float | None]] = [
         [it.loss / it.best_peer for it in judged],
         [it.told and it.told / it.best_peer for it in judged],
         [it.loss / it.recorded["catboost"] for it in judged],

@@ -60,6 +60,7 @@ pub struct DataSummary {
     pub(crate) rows: usize,
     pub(crate) held_out: usize,
     pub(crate) weight: Box<Sum>,
+    pub(crate) least_weight: f64,
     pub(crate) label_range: [f64; 2],
     /// The least label above 0, or else infinity.
     pub(crate) least_positive: f64,
@@ -85,6 +86,13 @@ impl DataSummary {
             rows: meta.rows,
             held_out: 0,
             weight,
+            least_weight: meta
+                .weights
+                .as_deref()
+                .unwrap_or(&[1.0])
+                .iter()
+                .copied()
+                .fold(f64::MAX, f64::min),
             label_range: meta.labels.iter().copied().fold([f64::MAX, f64::MIN], widen),
             least_positive: meta.labels.iter().fold(f64::INFINITY, |least, &label| {
                 if label > 0.0 { label.min(least) } else { least }
@@ -100,6 +108,7 @@ impl DataSummary {
         self.rows += other.rows;
         self.held_out += other.held_out;
         self.weight.merge(&other.weight);
+        self.least_weight = self.least_weight.min(other.least_weight);
         self.label_range = other.label_range.into_iter().fold(self.label_range, widen);
         self.least_positive = self.least_positive.min(other.least_positive);
         self.has_split_keys &= other.has_split_keys;

@@ -188,6 +188,11 @@ impl Dataset {
         self.summary.weight.value()
     }
 
+    /// The least of those.
+    pub fn least_weight(&self) -> f64 {
+        self.summary.least_weight
+    }
+
     /// The least of their labels that is above 0, or else infinity.
     pub fn least_positive_label(&self) -> f64 {
         self.summary.least_positive

@@ -45,6 +45,8 @@ pub(crate) struct ContentCounts {
     has_blank: bool,
     texts: u64,
     dictionary: bool,
+    /// Whether a file with types says that the column is text.
+    is_typed_text: bool,
     integers: Option<Integers>,
 }
 
@@ -116,7 +118,8 @@ struct Integers {
 impl ContentCounts {
     pub fn of(column: &Column) -> Result<Self> {
         let dictionary = matches!(column.data_type(), DataType::Dictionary(..));
-        let mut total = Self { dictionary, ..Self::default() };
+        let is_typed_text = column.data_type().is_string() && !column.source().is_text();
+        let mut total = Self { dictionary, is_typed_text, ..Self::default() };
         // Floats are numbers whatever their values, so they need no pass.
         if column.data_type().is_floating() {
             let chunks = column.chunks.iter().filter(|chunk| has_number(chunk));
@@ -240,6 +243,7 @@ impl ContentCounts {
         self.has_blank |= other.has_blank;
         self.texts += other.texts;
         self.dictionary |= other.dictionary;
+        self.is_typed_text |= other.is_typed_text;
         other.integers.into_iter().for_each(|integers| self.add_integers(integers));
     }
 
@@ -252,7 +256,7 @@ impl ContentCounts {
         let present = self.numbers + self.amounts.count + words;
         let times = self.times + self.periods;
         let has_placeholder = self.placeholders > 0 || (self.has_spelled_missing && self.has_blank);
-        if self.dictionary || (present == 0 && self.placeholders > 0) {
+        if self.dictionary || (present == 0 && (self.placeholders > 0 || self.is_typed_text)) {
             Content::Text
         } else if self.has_padded
             && !self.has_no_month

@@ -10,6 +10,9 @@ use super::{Named, TrialRunner};
 use crate::Result;
 use crate::prepare::plan::TrainingPlan;
 
+/// The least share of the mean weight that counts as a row.
+const LIGHTEST_ROW: f64 = 0.125;
+
 /// What one round of stumps tells.
 pub(super) struct FirstStumps {
     pub metric: Metric,
@@ -70,7 +73,10 @@ pub(crate) fn limits(
         Rescaling::Zero if unit < 0.25 * round.weight => (0.0, 0.0),
         Rescaling::Zero => (unit, unit),
     };
-    let mut limits = vec![("min_child_weight", rounded(least)), ("reg_lambda", rounded(penalty))];
+    // Where weights count rows, the lightest is one row, and the model is that of the repeated rows.
+    let row = (dataset.least_weight() / round.weight).max(LIGHTEST_ROW);
+    let mut limits =
+        vec![("min_child_weight", rounded(row * least)), ("reg_lambda", rounded(row * penalty))];
     limits.retain(|(name, _)| !settings.is_set(name));
     Ok(limits)
 }

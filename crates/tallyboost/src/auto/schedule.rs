@@ -24,6 +24,8 @@ const FEWEST_ROUNDS: usize = 10;
 /// The final run gains little from a lower rate, or from more rounds.
 pub(super) const LOWEST_RATE: f64 = 0.02;
 const MOST_ROUNDS: usize = 2000;
+/// It may have up to twice as many, to stay below this rate.
+const BRISK_RATE: f64 = 0.05;
 
 /// What the user has fixed.
 #[derive(Clone, Copy)]
@@ -114,7 +116,10 @@ impl Schedule {
     /// those and the added rows both put off overfitting.
     pub fn final_run(&self, best: &TrialResult) -> Pace {
         match self.given {
-            Given::Neither => self.free_run(best, LOWEST_RATE, MOST_ROUNDS),
+            Given::Neither => {
+                let brisk = (self.distance(best) / BRISK_RATE) as usize;
+                self.free_run(best, LOWEST_RATE, brisk.clamp(MOST_ROUNDS, 2 * MOST_ROUNDS))
+            }
             Given::Rounds(rounds) => self.within(best, rounds),
             Given::MostRounds(rounds) => self.free_run(best, 2.0 * LOWEST_RATE, rounds),
             Given::Rate(rate) => {

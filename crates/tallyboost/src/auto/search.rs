@@ -120,7 +120,7 @@ impl<'a> Searcher<'a> {
         let (point, schedule, began) = (self.space.start, self.trials.schedule, Instant::now());
         let mut runs = Vec::new();
         if schedule.is_tied() && self.fallback.is_none() && !self.datasets.is_empty() {
-            runs = self.trials.run(&self.datasets[..1], self.params(point)?)?;
+            runs = self.trials.run(&self.datasets[..1], self.params(point)?, self.copies())?;
             if let Some(first) = TrialResult::of(point, &runs, self.scored_rows(), began.elapsed())
             {
                 let fit = schedule.final_run(&first).rounds as f64 * first.work_per_round;
@@ -210,7 +210,11 @@ impl<'a> Searcher<'a> {
         mut runs: Vec<RunResult>,
         began: Instant,
     ) -> Result<Option<TrialResult>> {
-        runs.extend(self.trials.run(&self.datasets[runs.len()..], self.params(point)?)?);
+        runs.extend(self.trials.run(
+            &self.datasets[runs.len()..],
+            self.params(point)?,
+            self.copies(),
+        )?);
         self.spent += runs.iter().map(|run| run.work).sum::<f64>();
         Ok(TrialResult::of(point, &runs, self.scored_rows(), began.elapsed()))
     }
@@ -219,6 +223,15 @@ impl<'a> Searcher<'a> {
         self.trials
             .plan
             .params_with(&[self.space.parameters(point), self.space.common.clone()].concat())
+    }
+
+    /// The share of new rows that are copies, as far as the rows that are scored lack them. A row with a
+    /// new value is no copy, and the training rows are not scored with the weights of their classes.
+    fn copies(&self) -> f64 {
+        let plan = self.trials.plan;
+        let counts =
+            self.fallback.is_none() && self.other_rows == 0 && !plan.params.weighs_classes();
+        if counts { plan.recurring_share } else { 0.0 }
     }
 
     /// The rows that a loss is measured on.

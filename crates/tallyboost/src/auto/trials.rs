@@ -16,6 +16,8 @@ use crate::{Error, Interrupt, Result};
 
 /// More rounds count only if they gain more than the loss of this many rows.
 const SLACK: f64 = 1.5;
+/// Copies may not recur after all, so they count for only this much of their share.
+const TRUST_IN_COPIES: f64 = 0.5;
 
 /// What all trials of a job share.
 pub(super) struct Trials<'a> {
@@ -27,6 +29,14 @@ pub(super) struct Trials<'a> {
     pub metric: Metric,
     /// Under a time limit, the search gets half of it.
     pub deadline: Option<Instant>,
+}
+
+/// How long a run goes on, and what it is scored on.
+struct RunPlan {
+    rounds: usize,
+    stopping: EarlyStopping,
+    /// The weight of the training rows' score beside the held-out one.
+    training_share: f64,
 }
 
 /// One setting on one fold.
@@ -53,8 +63,16 @@ pub(super) struct TrialResult {
 
 impl Trials<'_> {
     /// Runs on each data set. One that holds no rows out is scored on the judging set.
-    pub fn run(&self, datasets: &[Dataset], params: Params) -> Result<Vec<RunResult>> {
-        self.run_all(datasets, params, self.schedule.most_rounds, curve::stopping())
+    ///
+    /// No fold holds out copies of its training rows. If the share `copies` of new rows will be such, the
+    /// loss on the training rows stands in for them.
+    pub fn run(&self, datasets: &[Dataset], params: Params, copies: f64) -> Result<Vec<RunResult>> {
+        let (rounds, stopping) = (self.schedule.most_rounds, curve::stopping());
+        self.run_all(
+            datasets,
+            params,
+            RunPlan { rounds, stopping, training_share: TRUST_IN_COPIES * copies },
+        )
     }
 
     /// The mean loss after just so many rounds, if there is one.
@@ -64,7 +82,11 @@ impl Trials<'_> {
         params: Params,
         rounds: usize,
     ) -> Result<Option<f64>> {
-        let runs = self.run_all(datasets, params, rounds, EarlyStopping::new(0))?;
+        let runs = self.run_all(
+            datasets,
+            params,
+            RunPlan { rounds, stopping: EarlyStopping::new(0), training_share: 0.0 },
+        )?;
         let losses: Vec<_> =
             runs.iter().filter_map(|run| Some(run.curve.losses().last()?.1)).collect();
         Ok((!losses.is_empty()).then(|| losses.iter().sum::<f64>() / losses.len() as f64))
@@ -74,13 +96,12 @@ impl Trials<'_> {
         &self,
         datasets: &[Dataset],
         mut params: Params,
-        rounds: usize,
-        stopping: EarlyStopping,
+        plan: RunPlan,
     ) -> Result<Vec<RunResult>> {
-        params.rounds = rounds;
+        params.rounds = plan.rounds;
         params.learning_rate = self.schedule.rate;
         params.early_stopping_rounds = 0;
-        let run = |dataset| self.run_one(dataset, &params, stopping.clone());
+        let run = |dataset| self.run_one(dataset, &params, &plan);
         let runs: Vec<_> = match datasets.iter().all(Dataset::runs_in_parallel) {
             true => datasets.par_iter().with_max_len(1).map(run).collect(),
             false => datasets.iter().map(run).collect(),
@@ -88,14 +109,9 @@ impl Trials<'_> {
         runs.into_iter().collect()
     }
 
-    fn run_one(
-        &self,
-        dataset: &Dataset,
-        params: &Params,
-        mut curve: EarlyStopping,
-    ) -> Result<RunResult> {
+    fn run_one(&self, dataset: &Dataset, params: &Params, plan: &RunPlan) -> Result<RunResult> {
         let mut trainer = self.runner.start(dataset, params, dataset.held_out_rows() == 0)?;
-        let mut guard = TreeGuard::default();
+        let (mut curve, mut guard) = (plan.stopping.clone(), TreeGuard::default());
         for rounds in scored_rounds(params.rounds) {
             while trainer.model().rounds() < rounds && trainer.step()? {
                 guard.check(trainer.tree_bytes())?;
@@ -109,6 +125,10 @@ impl Trials<'_> {
                     Err(TrainError::Metric(MetricError::Undefined { .. })) => break,
                     other => other?,
                 },
+            };
+            let score = match plan.training_share {
+                0.0 => score,
+                share => score + share * (trainer.training_score(&self.metric)? - score),
             };
             curve.record(rounds, self.flipped(score));
             if curve.has_stalled() || self.is_late() {

@@ -102,6 +102,18 @@ impl ContentSample {
         has_copies && (fills_space || disputed as f64 > 0.15 * self.sampled())
     }
 
+    /// The share of new rows that will be copies of these, if their source makes copies by chance. It is
+    /// Good and Turing's estimate from the rows that occur twice. Rows that were copied on purpose do not
+    /// thin out from once to twice to three times, and twins that differ in their outcome are no copies.
+    pub fn recurring_share(&self) -> f64 {
+        let occurring = |times: u64| self.rows.values().filter(|&&rows| rows == times).count();
+        let (once, twice, thrice) = (occurring(1), occurring(2), occurring(3));
+        let disputed = self.by_features().values().filter(|outcomes| outcomes.len() > 1).count();
+        let is_by_chance =
+            once > 2 * twice && twice > 2 * thrice && thrice > 0 && 20 * disputed < twice;
+        if is_by_chance { 2.0 * twice as f64 / self.sampled() } else { 0.0 }
+    }
+
     /// Whether `other` has more of these rows than fresh rows from the same source would.
     pub fn leaks_into(&self, other: &Self) -> bool {
         let (ours, bound) = (self.by_features(), self.bound());

@@ -31,6 +31,8 @@ pub(crate) struct TrainingPlan {
     pub input: InputSchema,
     /// One for each dense feature, if the plan [needs](Self::needs_profile) them.
     pub profile: Vec<FeatureProfile>,
+    /// The share of new rows that are expected to be copies of training rows.
+    pub recurring_share: f64,
     /// The features that are ignored although the settings do not say so.
     pub(super) left_out: Vec<String>,
     /// Whether `time_by` is not the user's.
@@ -60,6 +62,7 @@ impl TrainingPlan {
             start,
             input: InputSchema::default(),
             profile: Vec::new(),
+            recurring_share: 0.0,
             left_out: Vec::new(),
             has_chosen_time: false,
             fingerprints: Vec::new(),

@@ -53,8 +53,9 @@ pub(super) fn choose_keys(source: &mut impl RowSource, plan: &mut TrainingPlan) 
     // Queries are split whole, and equal rows in different ones are no copies.
     let has_queries = plan.input.roles.group.is_some();
     let sample = || source.scan(Scan::Contents(skipped.clone()), plan)?.into_contents();
-    let are_natural =
-        (!has_queries).then(sample).transpose()?.is_some_and(|it| it.repeats_by_nature());
+    let sample = (!has_queries).then(sample).transpose()?.unwrap_or_default();
+    let are_natural = sample.repeats_by_nature();
+    plan.recurring_share = if are_natural { 0.0 } else { sample.recurring_share() };
     if are_natural && source.rows() > MOST_NUMBERED {
         return Ok(());
     }
