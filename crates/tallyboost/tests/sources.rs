@@ -149,6 +149,9 @@ fn rows_that_are_set_aside_give_the_same_model_and_scores() {
         "target='y'; calibrate=0.3",
         "target='y'; calibrate=0.2; holdout=0.2; quantiles=[0.1, 0.9]",
         "target='flag'; group='query'; holdout=0.3",
+        "target='y'; holdout=0.3; fold_by='site'; category_encoding='crosses'",
+        "target='y'; holdout=0.2; calibrate=0.2; time_by='time'; category_encoding='statistics'",
+        "target='y'; holdout=0.3; fallbacks='rare,kind'; category_encoding='statistics'",
     ] {
         let train = |source: Source| {
             let mut job = source(&recipe(lines), None).unwrap();
@@ -162,6 +165,14 @@ fn rows_that_are_set_aside_give_the_same_model_and_scores() {
         assert!(model.schema().fields[2].kind.categories().unwrap().len() < 33, "{lines}");
         ELSEWHERE.into_iter().for_each(|source| assert_eq!(train(source), expected, "{lines}"));
     }
+}
+
+#[test]
+fn equal_rows_that_part_do_so_alike() {
+    let mut recipe = recipe("target='flag'; holdout=0.3; category_encoding='statistics'");
+    recipe.columns.features = vec!["kind".into()];
+    let expected = outcome(&in_memory(&recipe, None).unwrap());
+    ELSEWHERE.into_iter().for_each(|it| assert_eq!(outcome(&it(&recipe, None).unwrap()), expected));
 }
 
 #[test]
@@ -196,7 +207,8 @@ fn cross_validation_gives_the_same_scores() {
 
 #[test]
 fn a_continued_model_validates_on_the_rows_that_it_set_aside() {
-    let lines = |rounds| format!("target='flag'; holdout=0.3; metric='auc'; rounds={rounds}");
+    let lines =
+        |rounds| format!("target='flag'; holdout=0.3; metric='auc'; eta=0.1; rounds={rounds}");
     let [start, whole] = [2, 5].map(|it| outcome(&in_memory(&recipe(&lines(it)), None).unwrap()));
     for source in ELSEWHERE.into_iter().chain([in_memory as Source]) {
         assert_eq!(outcome(&source(&recipe(&lines(5)), Some(start.0.clone())).unwrap()), whole);
@@ -213,7 +225,7 @@ fn a_model_without_fingerprints_may_have_seen_any_query_or_second_subset() {
         ("target='flag'; holdout=0.3; group='query'", false),
     ] {
         let (mut model, _) = outcome(&in_memory(&recipe(lines), None).unwrap());
-        let kept = model.parameters().iter().filter(|(name, _)| name != "rows_aside");
+        let kept = model.parameters().iter().filter(|(name, _)| !name.starts_with("rows_aside"));
         model.set_parameters(kept.cloned().collect());
         let longer = recipe(&format!("{lines}; rounds=6"));
         assert_eq!(in_memory(&longer, Some(model)).is_ok(), is_known, "{lines}");

@@ -44,7 +44,7 @@ pub enum ModelError {
     DefaultRounds { rounds: usize, available: usize },
     #[error("derived feature {name:?} {problem}")]
     Derived { name: String, problem: &'static str },
-    #[error("the fallback does not fit the model's features, intercepts or trees")]
+    #[error("the fallback does not fit the model's features, outputs or trees")]
     Fallback,
     #[error("tree {tree}: {problem}")]
     InTree { tree: usize, problem: Box<ModelError> },

@@ -1,5 +1,7 @@
 //! Puts the trees of a second model behind a split on whether a value is new.
 
+use std::sync::Arc;
+
 use super::{Derived, Model, ModelError, Node, Rule, Side, Statistics, Tree};
 
 /// The factor on the covers and gains of a fallback. No training row reaches it, so it must not count
@@ -19,40 +21,59 @@ pub enum NewValues {
 }
 
 impl Model {
-    /// This model, except that rows with `new` values in `feature` get the mean of the `fallbacks`. Each
-    /// tree starts with a split on that, so the result is an ordinary model with as many rounds.
+    /// Gives rows with `new` values in `feature` the mean of the `fallbacks`, in place of the trees so far.
+    /// Each tree starts with a split on that, so this stays an ordinary model with as many rounds.
     ///
     /// # Errors
-    /// If a fallback has other features, intercepts or trees in a round, or all together have more
-    /// rounds; if a leaf is not a single number; or if the feature cannot have such values.
-    pub fn with_fallbacks(
-        &self,
+    /// If a fallback has other features, outputs or trees in a round, or all together have more
+    /// rounds; if a tree lacks statistics, or a leaf is not a single number; or if the feature cannot have such values.
+    pub fn add_fallbacks(
+        &mut self,
         feature: u32,
         new: NewValues,
         fallbacks: &[Self],
-    ) -> Result<Self, ModelError> {
-        let mut model = self.clone();
-        model.truncate(0);
-        let gate = model.gate(feature, new)?;
+    ) -> Result<(), ModelError> {
+        if !self.can_take(fallbacks) {
+            return Err(ModelError::Fallback);
+        }
+        let gate = self.gate(feature, new)?;
         let mut numbers = Vec::new();
         for fallback in fallbacks {
-            if (&self.schema, &self.intercepts) != (&fallback.schema, &fallback.intercepts) {
-                return Err(ModelError::Fallback);
-            }
             let own = (0..self.schema.fields.len() as u32).map(Ok);
-            let derived = fallback.derived.iter().map(|it| model.share_derived(it.clone()));
+            let derived = fallback.derived.iter().map(|it| self.share_derived(it.clone()));
             numbers.push(own.chain(derived).collect::<Result<Vec<_>, _>>()?);
         }
 
-        let share = 1.0 / fallbacks.len() as f64;
+        let (share, intercepts) = (1.0 / fallbacks.len() as f64, self.intercepts.clone());
         let mut branches = fallbacks.iter().zip(&numbers).flat_map(|(fallback, features)| {
-            fallback.trees.iter().map(move |tree| Branch { tree, features, share })
+            // The first tree of each output makes up for any other intercept.
+            let mut shifts: Vec<_> =
+                fallback.intercepts.iter().zip(&intercepts).map(|(a, b)| a - b).collect();
+            fallback.trees.iter().map(move |tree| Branch {
+                tree,
+                features,
+                share,
+                shift: std::mem::take(&mut shifts[tree.outputs().start]),
+            })
         });
-        for trees in self.trees_by_round() {
-            let joined = trees.iter().map(|tree| join(gate, tree, branches.next()));
-            model.push_round(joined.collect::<Result<_, _>>()?)?;
-        }
-        branches.next().map_or(Ok(model), |_| Err(ModelError::Fallback))
+        self.flat = Arc::default();
+        let join_next = |tree: &mut Tree| join(gate, tree, branches.next()).map(|it| *tree = it);
+        let joined = self.trees.iter_mut().try_for_each(join_next);
+        self.trees_changed();
+        joined
+    }
+
+    fn can_take(&self, fallbacks: &[Self]) -> bool {
+        let theirs = || fallbacks.iter().flat_map(|fallback| &fallback.trees);
+        let is_simple = |tree: &Tree| {
+            tree.outputs().len() == 1
+                && tree.linear.is_empty()
+                && !tree.statistics().rows.is_empty()
+        };
+        fallbacks.iter().all(|it| it.schema == self.schema && it.outputs() == self.outputs())
+            && (1..=self.trees.len()).contains(&theirs().count())
+            && self.trees.iter().zip(theirs()).all(|(a, b)| a.outputs() == b.outputs())
+            && self.trees.iter().chain(theirs()).all(is_simple)
     }
 
     /// A feature, and a threshold that only new values exceed.
@@ -78,12 +99,14 @@ impl Model {
     }
 }
 
-/// A fallback's tree, with the numbers of its features in the joined model and the factor on its leaves.
+/// A fallback's tree, with the numbers of its features in the joined model. Its values get the `shift`,
+/// and then the factor `share`.
 #[derive(Clone, Copy)]
 struct Branch<'a> {
     tree: &'a Tree,
     features: &'a [u32],
     share: f64,
+    shift: f64,
 }
 
 /// The gate, with the `known` tree on its left and the `new` one, or else a leaf of 0, on its right.
@@ -95,27 +118,24 @@ fn join(
     let (own, rule) = (known.statistics(), Rule::at_most(threshold, Side::Left));
     let gate = Node::Split { feature, rule, left: 1, right: 1 + known.nodes().len() as u32 };
     let mut joined = Joined::default();
-    joined.append([gate].into_iter(), &root_of(own), 1.0)?;
-    joined.append(known.nodes(), own, 1.0)?;
+    joined.append([gate].into_iter(), &root_of(own), 1.0);
+    joined.append(known.nodes(), own, 1.0);
     match new {
-        Some(branch) if branch.tree.outputs() != known.outputs() => {
-            return Err(ModelError::Fallback);
-        }
-        Some(Branch { tree, features, share }) => {
+        Some(Branch { tree, features, share, shift }) => {
             let adapted = |node| match node {
                 Node::Split { feature, rule, left, right } => {
                     Node::Split { feature: features[feature as usize], rule, left, right }
                 }
-                Node::Leaf(value) => Node::Leaf(value * share),
+                Node::Leaf(value) => Node::Leaf((value + shift) * share),
                 other => other,
             };
             let mut statistics = tree.statistics().clone();
-            statistics.weights.iter_mut().for_each(|weight| *weight *= share);
-            joined.append(tree.nodes().map(adapted), &statistics, UNREACHED)?;
+            statistics.weights.iter_mut().for_each(|weight| *weight = (*weight + shift) * share);
+            joined.append(tree.nodes().map(adapted), &statistics, UNREACHED);
         }
         None => {
             let nothing = Statistics { weights: vec![0.0], ..root_of(own) };
-            joined.append([Node::Leaf(0.0)].into_iter(), &nothing, UNREACHED)?;
+            joined.append([Node::Leaf(0.0)].into_iter(), &nothing, UNREACHED);
         }
     }
     Tree::with_statistics(known.outputs().start as u32, &joined.nodes, &joined.statistics)
@@ -140,20 +160,14 @@ struct Joined {
 
 impl Joined {
     /// Adds the nodes of a tree, with a `factor` on their covers and gains.
-    fn append(
-        &mut self,
-        nodes: impl Iterator<Item = Node>,
-        statistics: &Statistics,
-        factor: f64,
-    ) -> Result<(), ModelError> {
+    fn append(&mut self, nodes: impl Iterator<Item = Node>, statistics: &Statistics, factor: f64) {
         let first = self.nodes.len() as u32;
         for node in nodes {
             self.nodes.push(match node {
                 Node::Split { feature, rule, left, right } => {
                     Node::Split { feature, rule, left: first + left, right: first + right }
                 }
-                Node::Leaf(_) => node,
-                _ => return Err(ModelError::Fallback),
+                leaf => leaf,
             });
         }
         let Statistics { gains, weights, covers, rows } = &mut self.statistics;
@@ -162,6 +176,5 @@ impl Joined {
         weights.extend(&statistics.weights);
         covers.extend(statistics.covers.iter().map(|cover| cover * factor));
         rows.extend(&statistics.rows);
-        Ok(())
     }
 }

@@ -94,6 +94,11 @@ impl Trainer<'_> {
         &self.model
     }
 
+    /// Counts so many bytes of other models' trees with its own, for a back end with a memory limit.
+    pub fn count_beside(&mut self, bytes: usize) {
+        self.tree_bytes += bytes;
+    }
+
     /// About the memory that the model's trees take.
     pub fn tree_bytes(&self) -> usize {
         self.tree_bytes

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gbm::{Dataset, Fallback, Fallbacks, Model, NewValues, Params, SplitBy, TrainError};
+use gbm::{Dataset, Fallback, Fallbacks, Model, NewValues, Params, SplitBy, TrainError, Tree};
 use ghist::Kind;
 use messages::message;
 
@@ -26,11 +26,26 @@ pub(super) struct PlannedFallback {
     params: Params,
 }
 
+/// What the trees so far leave a fallback: its most rounds, and the memory that they take themselves.
+struct Room {
+    rounds: usize,
+    bytes_beside: usize,
+}
+
 impl Job {
     /// The parameters' fallbacks. Those of a checkpoint lapse if the rows have changed too much.
     pub(super) fn plan_fallbacks(&self) -> Result<Vec<PlannedFallback>> {
         let (main, mut all) = (&self.plan.params, Vec::new());
+        if self.plan.continues_with_fallbacks() {
+            return Ok(all);
+        }
         for named in &main.fallbacks.0 {
+            let is_imported = self.plan.start.as_ref().is_some_and(|model| model.seen().is_none());
+            ensure!(
+                !is_imported,
+                Conflict,
+                "an imported model cannot get fallbacks; leave them out"
+            );
             let column = &named.column;
             let gate = |feature| Some((feature, self.plan.new_values(feature)?));
             let Some((feature, new)) = self.schema().position(column).and_then(gate) else {
@@ -67,11 +82,16 @@ impl Job {
         interrupt: &Interrupt,
     ) -> Result<bool> {
         let (mut gates, mut added) = (Vec::new(), Fallbacks::default());
+        let mut bytes_beside = Tree::bytes_of(model.trees());
         for members in planned.chunk_by(|a, b| a.feature == b.feature) {
             // They share the rounds of the main trees.
             let members = &members[..members.len().min(model.rounds())];
-            let grow =
-                |member| self.grow(member, model.rounds() / members.len(), dataset, interrupt);
+            let rounds = model.rounds() / members.len().max(1);
+            let grow = |member| {
+                let grown = self.grow(member, Room { rounds, bytes_beside }, dataset, interrupt)?;
+                bytes_beside += grown.as_ref().map_or(0, |grown| Tree::bytes_of(grown.trees()));
+                Ok(grown)
+            };
             let grown: Option<Vec<_>> = members.iter().map(grow).collect::<Result<_>>()?;
             if let Some((first, grown)) = members.first().zip(grown) {
                 added.0.extend(members.iter().map(|member| member.named.clone()));
@@ -80,7 +100,7 @@ impl Job {
         }
         // The gate that is added last is asked first.
         for (feature, new, grown) in gates.iter().rev() {
-            *model = model.with_fallbacks(*feature, *new, grown).map_err(TrainError::from)?;
+            model.add_fallbacks(*feature, *new, grown).map_err(TrainError::from)?;
         }
         model.set_parameter("fallbacks", added.to_string());
         Ok(added.0.len() == planned.len() || !self.is_out_of_time())
@@ -90,7 +110,7 @@ impl Job {
     fn grow(
         &self,
         fallback: &PlannedFallback,
-        most_rounds: usize,
+        Room { rounds: most_rounds, bytes_beside }: Room,
         dataset: &Dataset,
         interrupt: &Interrupt,
     ) -> Result<Option<Model>> {
@@ -111,6 +131,7 @@ impl Job {
         };
         let dataset = dataset.clone().split_by(by);
         let (mut trainer, mut guard) = (self.trainer(&dataset, &params)?, TreeGuard::default());
+        trainer.count_beside(bytes_beside);
         trainer.stop_on(Arc::clone(&interrupt.0));
         while trainer.step()? {
             let (column, rounds) = (fallback.named.column.clone(), trainer.model().rounds());

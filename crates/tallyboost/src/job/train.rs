@@ -9,7 +9,7 @@ use super::Job;
 use super::evaluate::scan_scores;
 use crate::input::rows::EncodedRows;
 use crate::prepare::plan::TrainingPlan;
-use crate::prepare::resume::{fallbacks_due, unsaved};
+use crate::prepare::resume::unsaved;
 use crate::runtime::memory::TreeGuard;
 use crate::source::RowStore;
 use crate::{Activity, Error, Evaluation, Interrupt, Result, Score, ScoreError, Warning};
@@ -75,7 +75,7 @@ impl Progress<'_> {
 
     /// The model so far, which [`Job::continuing`] can take up.
     pub fn checkpoint(&self) -> Model {
-        fallbacks_due(self.plan.annotate(self.trainer.model().clone()))
+        self.plan.before_fallbacks(self.plan.annotate(self.trainer.model().clone()))
     }
 }
 
@@ -148,7 +148,7 @@ impl Job {
             true => Ok(true),
             // Whoever interrupts a run wants its model now, and may continue it.
             false if ending.stopped && interrupt.is_raised() => {
-                *model = fallbacks_due(model.clone());
+                *model = self.plan.before_fallbacks(model.clone());
                 Ok(true)
             }
             false => self.add_fallbacks(model, &fallbacks, dataset, interrupt),
@@ -184,7 +184,7 @@ impl Job {
         let has_all = match add_fallbacks(&mut model) {
             Ok(has_all) => has_all,
             Err(error) => {
-                keep(Kept::Checkpoint(unsaved(fallbacks_due(model))))?;
+                keep(Kept::Checkpoint(unsaved(self.plan.before_fallbacks(model))))?;
                 return Err(error);
             }
         };

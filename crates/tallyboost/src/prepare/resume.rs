@@ -19,12 +19,8 @@ pub(crate) fn unsaved(mut model: Model) -> Box<Model> {
     Box::new(model)
 }
 
-/// A checkpoint that says that it lacks the fallbacks which its parameters name, if they name any.
-pub(crate) fn fallbacks_due(mut model: Model) -> Model {
-    if model.parameter("fallbacks").is_some_and(|text| text != Fallbacks::default().to_string()) {
-        model.set_parameter(FALLBACKS_DUE, "true".into());
-    }
-    model
+fn names_fallbacks(model: &Model) -> bool {
+    model.parameter("fallbacks").is_some_and(|text| text != Fallbacks::default().to_string())
 }
 
 /// The model that further rounds build on.
@@ -54,6 +50,9 @@ impl TrainingPlan {
         let (outputs, has, rounds) = (model.outputs(), model.rounds(), self.params.rounds);
         let keeps_classes = self.recipe.settings.classes().is_none_or(|count| count == outputs);
         ensure!(keeps_classes, Conflict, "a model that is continued keeps its {outputs} classes");
+        let keeps_fallbacks = !self.continues_with_fallbacks()
+            || model.parameter("fallbacks") == Some(&self.params.fallbacks.to_string());
+        ensure!(keeps_fallbacks, Conflict, "a model that is continued keeps its fallbacks");
         let is_unsaved = has == rounds && model.parameter(UNSAVED).is_some();
         ensure!(
             has < rounds || self.recipe.adds_rounds || is_unsaved,
@@ -62,6 +61,21 @@ impl TrainingPlan {
             Opt::Rounds
         );
         Ok(())
+    }
+
+    /// Whether the model to continue already has its fallbacks in its trees.
+    pub fn continues_with_fallbacks(&self) -> bool {
+        self.start
+            .as_ref()
+            .is_some_and(|it| names_fallbacks(it) && it.parameter(FALLBACKS_DUE).is_none())
+    }
+
+    /// The main trees as a checkpoint, which says so if it lacks the fallbacks that its parameters name.
+    pub fn before_fallbacks(&self, mut model: Model) -> Model {
+        if names_fallbacks(&model) && !self.continues_with_fallbacks() {
+            model.set_parameter(FALLBACKS_DUE, "true".into());
+        }
+        model
     }
 
     /// Whether early stopping is the model's own, and ends if there is nothing to stop on.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use gbm::{Model, Params};
 use messages::Opt;
 
-use super::{ColumnSpec, FALLBACKS_DUE, Recipe, Subset};
+use super::{ColumnSpec, Recipe, Subset};
 use crate::Result;
 use crate::error::ensure;
 
@@ -55,12 +55,7 @@ impl Recipe {
 
         // A model of ours records its rounds, and had the default of any parameter that is newer.
         let is_ours = model.parameter("rounds").is_some();
-        let mut params = original.settings.resolve()?;
-        if model.parameter(FALLBACKS_DUE).is_none() {
-            // The trees that it has hold them already.
-            params.fallbacks = Default::default();
-        }
-        for (name, text) in params.pairs() {
+        for (name, text) in original.settings.resolve()?.pairs() {
             let reads_columns = ["calendar", "unknown_categories"].contains(&name.as_str());
             if is_ours || reads_columns || original.settings.is_set(&name) {
                 recipe.settings.inherit(&name, &text)?;

@@ -11,10 +11,10 @@ use std::ops::ControlFlow::Continue;
 use std::path::{Path, PathBuf};
 
 use tallyboost::exact::{Draws, exp};
-use tallyboost::{Job, Model, Reader, Recipe, ScoringOptions, Table};
+use tallyboost::{Job, Model, Preset, Reader, Recipe, ScoringOptions, Table};
 
 /// Each case's name, and its recipe with `;` between the lines.
-const CASES: [(&str, &str); 20] = [
+const CASES: [(&str, &str); 21] = [
     ("squared", "target='y'; weight='w'; monotone_constraints={a=1}"),
     ("relative_squared", "target='size'; objective='relative_squared'; min_child_weight=0"),
     ("absolute", "target='y'; objective='absolute'; subsample=0.7"),
@@ -34,6 +34,11 @@ const CASES: [(&str, &str); 20] = [
     ("crosses", "target='y'; features=['town', 'kind']; category_encoding='crosses'"),
     ("calibrated", "target='size'; objective='gamma'; calibrate=0.001"),
     ("stopped_early", "target='y'; holdout=0.2; early_stopping_rounds=1; learning_rate=2.5"),
+    (
+        "fallbacks",
+        "target='y'; calendar=true; fallbacks='day,town'; unknown_categories='average'; \
+         category_encoding='statistics'",
+    ),
     ("auto", "target='flag'"),
 ];
 
@@ -102,6 +107,7 @@ fn train(table: &Table, name: &str, lines: &str) -> Model {
             Recipe::from_toml(&format!("features={FEATURES}")).unwrap().columns.features;
     }
     if name != "auto" {
+        recipe.settings.preset = Preset::Plain;
         recipe.settings.set("rounds", 3).unwrap().set("max_depth", 3).unwrap();
     }
     Job::new(table.clone(), &recipe).unwrap().train(|_| Continue(())).unwrap().model
@@ -111,6 +117,7 @@ fn deep_recipe(lines: &str) -> Recipe {
     let mut recipe = Recipe::from_toml(&lines.replace("; ", "\n")).unwrap();
     recipe.columns.features =
         (0..58).map(|column| format!("x{column}")).chain(["town".into()]).collect();
+    recipe.settings.preset = Preset::Plain;
     recipe
 }
 
@@ -171,5 +178,19 @@ fn saved_models_open_whole_and_give_their_recorded_predictions() {
         assert!(Recipe::of(&model).is_ok(), "{name}");
         let expected = fs::read_to_string(saved(&format!("{name}.txt"))).unwrap();
         assert_eq!(predictions(&model), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_saved_model_goes_on_with_the_rows_that_it_set_aside_by_their_numbers() {
+    let table = table(rows(40_000));
+    let mut model = Model::load(saved("stopped_early.tally")).unwrap();
+    // The second time, the model records the fingerprint of those rows, and is refused any others.
+    for rounds in [4, 5] {
+        let lines = format!("rounds={rounds}\nholdout=0.2\nearly_stopping_rounds=0");
+        let job =
+            Job::continuing(table.clone(), &Recipe::from_toml(&lines).unwrap(), model).unwrap();
+        model = job.train(|_| Continue(())).unwrap().model;
+        assert_eq!((model.rounds(), model.parameter("rows_aside_by")), (rounds, None));
     }
 }
