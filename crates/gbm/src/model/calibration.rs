@@ -4,6 +4,9 @@ use super::ModelError;
 
 /// At most this many scores are kept. The others would move a level by under 0.05%.
 const KEPT: usize = 2000;
+/// Rows with times are cut into up to so many periods, of at least about so many rows.
+const PERIODS: usize = 4;
+const PERIOD_ROWS: usize = 100;
 
 /// What turns a model's predictions into intervals, by split conformal prediction.
 ///
@@ -32,18 +35,39 @@ impl Calibration {
     /// # Errors
     /// If there are no rows, the lengths do not agree, or a number is out of range.
     pub fn fit(power: f64, labels: &[f64], predictions: &[f64]) -> Result<Self, ModelError> {
+        Self::fit_over_time(power, labels, predictions, &[])
+    }
+
+    /// As [`Calibration::fit`], for intervals on rows that come after these, whose `times` are given
+    /// unless that is empty. Errors come in spells, so one stretch of time vouches for little. The rows
+    /// are cut into a few periods, and an interval holds its level in the worst of them.
+    ///
+    /// # Errors
+    /// As [`Calibration::fit`].
+    pub fn fit_over_time(
+        power: f64,
+        labels: &[f64],
+        predictions: &[f64],
+        times: &[u64],
+    ) -> Result<Self, ModelError> {
         let width = predictions.len().checked_div(labels.len()).unwrap_or(0);
-        if width == 0 || width * labels.len() != predictions.len() {
+        let has_times = [0, labels.len()].contains(&times.len());
+        if width == 0 || width * labels.len() != predictions.len() || !has_times {
             return Err(ModelError::Calibration("needs predictions for each of some labels"));
         }
         let score = |(label, row): (&f64, &[f64])| {
             (row[0] - label).max(label - row[width - 1]) / spread(power, row) + 0.0
         };
         let mut all: Vec<_> = labels.iter().zip(predictions.chunks(width)).map(score).collect();
+        let periods = periods(&all, times);
         all.sort_unstable_by(f64::total_cmp);
         let kept = all.len().min(KEPT);
-        let scores = (1..=kept).map(|i| all[all.len() * i / kept - 1]).collect();
-        Self::checked(power, all.len() as u64, scores)
+        let worst = |i: usize| {
+            let of_periods =
+                periods.iter().map(|scores| scores[(scores.len() * i).div_ceil(kept) - 1]);
+            of_periods.fold(all[all.len() * i / kept - 1], |a, b| if b > a { b } else { a })
+        };
+        Self::checked(power, all.len() as u64, (1..=kept).map(worst).collect())
     }
 
     pub(crate) fn checked(power: f64, rows: u64, scores: Vec<f64>) -> Result<Self, ModelError> {
@@ -80,6 +104,20 @@ impl Calibration {
             [if power > 0.0 { (first - reach).max(0.0) } else { first - reach }, last + reach]
         })
     }
+}
+
+/// The ascending scores of each period that has enough rows. Equal times share a period.
+fn periods(scores: &[f64], times: &[u64]) -> Vec<Vec<f64>> {
+    let mut in_order = times.to_vec();
+    in_order.sort_unstable();
+    let mut periods = vec![Vec::new(); (times.len() / PERIOD_ROWS).clamp(1, PERIODS)];
+    for (&score, time) in scores.iter().zip(times) {
+        let period = in_order.partition_point(|other| other < time) * periods.len() / times.len();
+        periods[period].push(score);
+    }
+    periods.retain(|scores| scores.len() >= PERIOD_ROWS / 2 && scores.len() < times.len());
+    periods.iter_mut().for_each(|scores| scores.sort_unstable_by(f64::total_cmp));
+    periods
 }
 
 fn spread(power: f64, row: &[f64]) -> f64 {

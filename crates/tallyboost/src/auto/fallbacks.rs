@@ -117,13 +117,14 @@ fn searcher<'a>(
     let (field, budget) = (&plan.input.schema.fields[feature], BUDGET * main.spent);
     let by =
         if field.kind == Kind::Time { SplitBy::Bin(feature) } else { SplitBy::Category(feature) };
+    // One trial never takes more than the main search may.
+    let fewest = if schedule.is_tied() {
+        1
+    } else {
+        FEWEST_FOLDS.min((schedule.budget / best.work_per_run) as usize)
+    };
     let affordable = (budget / (2.0 * best.work_per_run)) as usize;
-    let runs = Runs::on_folds(
-        dataset,
-        plan,
-        by,
-        affordable.max(if schedule.is_tied() { 1 } else { FEWEST_FOLDS }),
-    )?;
+    let runs = Runs::on_folds(dataset, plan, by, affordable.max(fewest))?;
     let choices = omissions::of_fallback(plan, feature, &main.params(best.point)?.ignored_features);
     let space = main.space.clone().omitting(choices).starting_at(best.point);
     let mut searcher = Searcher::new(main.trials, space, runs.datasets, budget);

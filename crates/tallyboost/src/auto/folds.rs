@@ -10,7 +10,7 @@ const FOLDS: usize = 5;
 const ENOUGH_ROWS: usize = 20_000;
 const AMPLE_ROWS: usize = 50_000;
 /// Time is cut into one period more than this. The first fold would train on too few rows to be like the
-/// final run, and is not used.
+/// final run, and is not used. The others are, however many rows they have, since periods differ.
 const FORWARD_FOLDS: usize = 4;
 /// A fallback's folds are narrowed to one of this many of the user's groups or periods.
 const NAMED_FOLDS: u32 = 3;
@@ -33,10 +33,13 @@ impl Runs {
         // Cross-validation must not score the very folds that its parameters were chosen on.
         let (rows, seed) =
             (dataset.rows(), plan.params.seed ^ u64::from(plan.recipe.folds.is_some()));
-        let count = if by.is_ordered() { FORWARD_FOLDS } else { FOLDS };
-        let count = (rows / AMPLE_ROWS).clamp(count, 100);
-        let usable = count - usize::from(by.is_ordered());
-        let wanted = (ENOUGH_ROWS * count).div_ceil(rows).min(most).clamp(1, usable);
+        let (count, enough) = if by.is_ordered() {
+            (FORWARD_FOLDS, FORWARD_FOLDS - 1)
+        } else {
+            let count = (rows / AMPLE_ROWS).clamp(FOLDS, 100);
+            (count, (ENOUGH_ROWS * count).div_ceil(rows).min(count))
+        };
+        let wanted = enough.min(most).max(1);
 
         let mut folds = dataset.folds(count as u32, by, seed)?;
         let mut dataset = dataset.clone();

@@ -21,6 +21,11 @@ const SMALLER_TREES: f64 = 0.004;
 /// Likewise a tenfold penalty, per unit of that rate, in runs of up to so many rounds.
 const LARGER_PENALTY: f64 = 0.04;
 const SHORT_RUN: f64 = 150.0;
+/// With the rounds or the rate given, the search gets this multiple of the fit's work. That goes to a few
+/// folds first, then to about so many trials, and only then to more folds.
+const TIED_BUDGET: f64 = 1.5;
+const FEW_FOLDS: usize = 2;
+const TRIALS: usize = 10;
 
 /// Searches for parameters that suit `dataset`. It chooses none if no trial has a score.
 pub(crate) fn search(
@@ -124,8 +129,9 @@ impl<'a> Searcher<'a> {
             if let Some(first) = TrialResult::of(point, &runs, self.scored_rows(), began.elapsed())
             {
                 let fit = schedule.final_run(&first).rounds as f64 * first.work_per_round;
-                self.budget = self.budget.min(fit);
-                self.datasets.truncate(((self.budget / first.work) as usize).max(1));
+                self.budget = self.budget.min(TIED_BUDGET * fit);
+                let runs = (self.budget / first.work) as usize;
+                self.datasets.truncate((runs / TRIALS).max(runs.min(FEW_FOLDS)).max(1));
             }
         }
         let first = self.trial(point, runs, began)?;
@@ -159,11 +165,14 @@ impl<'a> Searcher<'a> {
         };
         // A trend that was only there in some periods may as well turn, and then costs the most.
         let needs_every_fold = self.looks_ahead && parameter == Hyperparameter::Omission;
+        // The last trial may run over a budget, but not over a multiple of the fit.
+        let least_share = if self.trials.schedule.is_tied() { 1.0 } else { 0.5 };
         for &direction in directions {
             let mut index = from.checked_add_signed(direction);
             while let Some(next) = index.filter(|&next| self.space.allows(parameter, next)) {
-                let is_affordable = self.budget - self.spent >= best.work / 2.0
-                    || (needs_every_fold && next == 1 && !self.trials.schedule.is_tied());
+                // Whether to follow a trend matters too much to go untried.
+                let is_trend = needs_every_fold && next == 1;
+                let is_affordable = is_trend || self.budget - self.spent >= best.work * least_share;
                 if !is_affordable || self.trials.is_late() {
                     return Ok(());
                 }

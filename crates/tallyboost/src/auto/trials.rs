@@ -16,6 +16,8 @@ use crate::{Error, Interrupt, Result};
 
 /// More rounds count only if they gain more than the loss of this many rows.
 const SLACK: f64 = 1.5;
+/// A win by this share in one run counts as much as one in each of several.
+const LONE_WIN: f64 = 0.15;
 /// Copies may not recur after all, so they count for only this much of their share.
 const TRUST_IN_COPIES: f64 = 0.5;
 
@@ -150,8 +152,10 @@ impl Trials<'_> {
 }
 
 impl TrialResult {
+    /// Whether it has the lower loss in each run, or in a lone one by far.
     pub fn wins_every_run(&self, other: &Self) -> bool {
-        self.losses.iter().zip(&other.losses).all(|(ours, theirs)| ours < theirs)
+        let factor = if self.losses.len() > 1 { 1.0 } else { 1.0 - LONE_WIN };
+        self.losses.iter().zip(&other.losses).all(|(ours, theirs)| *ours < factor * theirs)
     }
 
     /// Of `runs` that scored so many `rows` in all, and took so much `time`. It is `None` if no run has

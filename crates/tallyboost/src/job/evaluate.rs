@@ -56,11 +56,12 @@ impl Job {
         let workload = Workload { predicted_rows: rows.len(), ..Workload::default() };
         self.training.reserve(workload, &self.plan)?;
         let scan = Scan::Predictions(Arc::new(model.clone()));
-        let ScanOutput::Predictions { labels, values } = rows.scan(scan)? else {
+        let ScanOutput::Predictions { labels, values, keys } = rows.scan(scan)? else {
             return Err(unexpected_reply());
         };
-        let calibration = Calibration::fit(power, &labels, &values).map_err(TrainError::from)?;
-        model.set_calibration(Some(calibration));
+        let times = if self.plan.input.split_by().is_ordered() { &keys[..] } else { &[] };
+        let calibration = Calibration::fit_over_time(power, &labels, &values, times);
+        model.set_calibration(Some(calibration.map_err(TrainError::from)?));
         Ok(())
     }
 

@@ -55,10 +55,11 @@ pub(crate) enum ScanOutput {
     Fingerprint(u64),
     /// One for each metric, or none if there are no rows.
     Scores(Vec<Summary>),
-    /// The rows are in any order, but the same in both.
+    /// The rows are in any order, but the same in each list. They have keys if training rows do.
     Predictions {
         labels: Vec<f64>,
         values: Vec<f64>,
+        keys: Vec<u64>,
     },
 }
 
@@ -95,7 +96,8 @@ impl Scan {
             }
             Self::Predictions(model) => {
                 let values = model.predict(&rows.features()?, rows.predict_options())?;
-                ScanOutput::Predictions { labels: rows.meta.labels.to_vec(), values }
+                let keys = rows.meta.split_keys.clone().unwrap_or_default();
+                ScanOutput::Predictions { labels: rows.meta.labels.to_vec(), values, keys }
             }
         })
     }
@@ -120,9 +122,13 @@ impl ScanOutput {
             (Scores(ours), Scores(theirs)) => {
                 ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| merge_summary(ours, theirs));
             }
-            (Predictions { labels, values }, Predictions { labels: more, values: theirs }) => {
-                labels.extend(more);
-                values.extend(theirs);
+            (
+                Predictions { labels, values, keys },
+                Predictions { labels: more_labels, values: more_values, keys: more_keys },
+            ) => {
+                labels.extend(more_labels);
+                values.extend(more_values);
+                keys.extend(more_keys);
             }
             _ => return Err(unexpected_reply()),
         }

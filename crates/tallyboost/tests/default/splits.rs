@@ -96,3 +96,14 @@ fn neither_the_hold_out_nor_training_rows_judge_the_search() {
         assert_eq!(trained.warnings, [Warning::NothingToStopOn]);
     }
 }
+
+#[test]
+fn intervals_hold_in_the_worst_of_the_latest_periods() {
+    // Of the last 400 days, 100 are five times as noisy as the others.
+    let row =
+        |i: usize| format!("{},{}", date(i), noise(0, i) * if i / 100 == 6 { 5.0 } else { 1.0 });
+    let model = fit(&table("day,y", (0..800).map(row)), "calibrate=0.5; rounds=1; eta=0.1");
+    let [low, high] = model.calibration().unwrap().intervals(0.7).unwrap()(&[0.0]);
+    // All 400 together would give 1.4.
+    assert!(low == -high && (4.5..6.5).contains(&high), "{high}");
+}

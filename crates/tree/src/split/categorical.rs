@@ -92,9 +92,12 @@ impl NodeSearch<'_> {
         let mut bins: Vec<u16> = ranked[ranks].iter().map(|category| category.bin).collect();
         bins.sort_unstable();
         let none_is_rare = || occupied().nth(ranked.len()).is_none();
-        let flip = match self.draws_side(cells.lane.feature, sums) {
+        let (missing, has_missing) =
+            (counted(cells.bin(MISSING_BIN.into())), bins[0] == MISSING_BIN);
+        let present = if has_missing { sums - missing } else { sums };
+        let flip = match self.draws_side(cells.lane.feature, present, self.total - missing) {
             Some(is_drawn) => is_drawn && none_is_rare(),
-            None if cells.bin(MISSING_BIN.into()) != S::default() => bins[0] == MISSING_BIN,
+            None if missing != Counted::default() => has_missing,
             None => 2.0 * sums.wide().hess > self.total.wide().hess && none_is_rare(),
         };
         if flip {

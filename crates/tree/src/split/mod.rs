@@ -161,12 +161,12 @@ impl<'a> NodeSearch<'a> {
         })
     }
 
-    /// Whether the values that the node has no rows of join the `side` with these sums, if a draw is to
-    /// decide that.
-    fn draws_side(&self, feature: usize, side: Counted) -> Option<bool> {
+    /// Whether the values that the node has no rows of join a `side`, if a draw is to decide that. The
+    /// sums of that side and of `both` are those of the present values.
+    fn draws_side(&self, feature: usize, side: Counted, both: Counted) -> Option<bool> {
         let draw = || self.draws.key(UNSEEN).unit(feature as u64);
         let is_drawn = self.params.averages_unseen.get(feature) == Some(&true);
-        is_drawn.then(|| draw() * self.total.wide().hess < side.wide().hess)
+        is_drawn.then(|| draw() * both.wide().hess < side.wide().hess)
     }
 
     fn allows(&self, lane: &Lane) -> bool {

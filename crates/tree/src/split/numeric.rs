@@ -168,7 +168,8 @@ impl NodeSearch<'_> {
         let mut left = counted(cells.sum(1..usize::from(bin) + 1));
         if missing == Counted::default() {
             let is_heavier = 2.0 * left.wide().hess >= self.total.wide().hess;
-            missing_left = self.draws_side(cells.lane.feature, left).unwrap_or(is_heavier);
+            missing_left =
+                self.draws_side(cells.lane.feature, left, self.total).unwrap_or(is_heavier);
         } else if missing_left {
             left += missing;
         } else if (self.total - left - missing).wide() == Wide::default() {

@@ -115,7 +115,7 @@ impl DataSize {
 /// or metric is given room for a few arrays of its own.
 pub(super) fn gathered_bytes(workload: Workload, outputs: f64) -> f64 {
     let ranked = workload.ranked_rows as f64 * 40.0 * outputs;
-    let predicted = workload.predicted_rows as f64 * (48.0 + 56.0 * outputs);
+    let predicted = workload.predicted_rows as f64 * (80.0 + 56.0 * outputs);
     let loss = workload.loss_rows as f64 * (48.0 + 112.0 * outputs);
     ranked.max(predicted).max(loss)
 }
