@@ -25,7 +25,7 @@ const SHORT_RUN: f64 = 150.0;
 /// folds first, then to about so many trials, and only then to more folds.
 const TIED_BUDGET: f64 = 1.5;
 const FEW_FOLDS: usize = 2;
-const TRIALS: usize = 10;
+const TRIALS: usize = 20;
 
 /// Searches for parameters that suit `dataset`. It chooses none if no trial has a score.
 pub(crate) fn search(
@@ -128,8 +128,7 @@ impl<'a> Searcher<'a> {
             runs = self.trials.run(&self.datasets[..1], self.params(point)?, self.copies())?;
             if let Some(first) = TrialResult::of(point, &runs, self.scored_rows(), began.elapsed())
             {
-                let fit = schedule.final_run(&first).rounds as f64 * first.work_per_round;
-                self.budget = self.budget.min(TIED_BUDGET * fit);
+                self.tie_budget(&first);
                 let runs = (self.budget / first.work) as usize;
                 self.datasets.truncate((runs / TRIALS).max(runs.min(FEW_FOLDS)).max(1));
             }
@@ -137,6 +136,15 @@ impl<'a> Searcher<'a> {
         let first = self.trial(point, runs, began)?;
         first.iter().for_each(|first| record(self.describe(first, true)));
         Ok(first)
+    }
+
+    /// Keeps the budget within a multiple of the fit that `best` leads to, if it is tied to that.
+    fn tie_budget(&mut self, best: &TrialResult) {
+        let schedule = &self.trials.schedule;
+        if schedule.is_tied() && self.fallback.is_none() {
+            let fit = schedule.final_run(best).rounds as f64 * best.work_per_round;
+            self.budget = self.budget.min(TIED_BUDGET * fit);
+        }
     }
 
     pub fn climb_all(
@@ -187,6 +195,7 @@ impl<'a> Searcher<'a> {
                 record(self.describe(&result, improved));
                 if improved {
                     *best = result;
+                    self.tie_budget(best);
                 } else if parameter.is_ordered() {
                     break;
                 }
