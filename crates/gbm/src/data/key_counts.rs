@@ -56,6 +56,11 @@ impl KeyCounts {
         self.compact();
     }
 
+    /// The number of different keys, if they are few, and otherwise some thousands.
+    pub fn different_keys(&self) -> usize {
+        self.cells.len()
+    }
+
     /// The count of each class that has any.
     pub(super) fn by_class(&self) -> impl Iterator<Item = u64> {
         let classes = self.cells.chunk_by(|a, b| a.0 >> u64::BITS == b.0 >> u64::BITS);

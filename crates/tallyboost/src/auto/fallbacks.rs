@@ -115,8 +115,10 @@ fn searcher<'a>(
 ) -> Result<Searcher<'a>> {
     let Trials { plan, schedule, .. } = main.trials;
     let (field, budget) = (&plan.input.schema.fields[feature], BUDGET * main.spent);
-    let by =
-        if field.kind == Kind::Time { SplitBy::Bin(feature) } else { SplitBy::Category(feature) };
+    let by = match field.kind {
+        Kind::Category(_) => SplitBy::Category(feature),
+        _ => SplitBy::Bin(feature),
+    };
     // One trial never takes more than the main search may.
     let fewest = if schedule.is_tied() {
         1
@@ -170,9 +172,10 @@ fn candidates(plan: &TrainingPlan, gains: &[f64], new_in: &[usize]) -> Vec<usize
     let kind = |feature: usize| &input.schema.fields[feature].kind;
     let is_judged_later =
         input.split_by() == SplitBy::Time || new_in.iter().any(|&it| *kind(it) == Kind::Time);
-    let time = ranked
-        .iter()
-        .find(|&&it| *kind(it) == Kind::Time && gains[it] >= TIME_GAIN && !is_judged_later);
+    let goes_on = |it: usize| {
+        *kind(it) == Kind::Time || plan.counters.contains(&input.schema.fields[it].name)
+    };
+    let time = ranked.iter().find(|&&it| goes_on(it) && gains[it] >= TIME_GAIN && !is_judged_later);
     let has_many = |feature: usize| {
         kind(feature).categories().is_some_and(|all| all.len() >= FEWEST_CATEGORIES)
     };

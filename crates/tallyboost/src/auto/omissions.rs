@@ -3,28 +3,95 @@
 use gbm::{CalendarPart, FeatureNames};
 use ghist::Kind;
 
+use super::trials::TrialResult;
 use crate::input::binning::CalendarFeature;
 use crate::prepare::plan::TrainingPlan;
 
+/// What may be an ID must take this share off the loss, to be a measurement.
+const COUNTER_GAIN: f64 = 0.03;
+/// A win by this share in a lone period counts as much as one in each of several.
+const LONE_WIN: f64 = 0.15;
+/// A trend that loses in some period must gain this multiple of that in the others, and this share in all.
+const TREND_ODDS: f64 = 4.0;
+const TREND_GAIN: f64 = 0.05;
+/// The latest period holds a shift if its loss is this multiple of any earlier one's.
+const SHIFT: f64 = 1.25;
+
+/// One choice of features to ignore.
+#[derive(Clone)]
+pub(super) struct Omission {
+    pub ignored: FeatureNames,
+    tries: Tries,
+}
+
+/// What a choice has that the first one lacks, if that needs a rule of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tries {
+    Other,
+    /// The time itself.
+    Trend,
+    /// Numbers that differ in every row.
+    Counters,
+}
+
+impl Omission {
+    /// Whether it matters too much to go untried for want of budget.
+    pub fn is_essential(&self) -> bool {
+        self.tries != Tries::Other
+    }
+
+    /// Whether its `trial` replaces the `best` so far. `is_lower` says whether the mean loss is lower by
+    /// more than chance, and `are_periods` whether the runs hold out later rows, the latest first.
+    pub fn wins(
+        &self,
+        trial: &TrialResult,
+        best: &TrialResult,
+        is_lower: bool,
+        are_periods: bool,
+    ) -> bool {
+        let pairs = || trial.losses.iter().zip(&best.losses);
+        let factor = if best.losses.len() > 1 { 1.0 } else { 1.0 - LONE_WIN };
+        let is_steady =
+            is_lower && (!are_periods || pairs().all(|(ours, theirs)| *ours < factor * theirs));
+        match self.tries {
+            Tries::Counters => is_steady && trial.loss < best.loss * (1.0 - COUNTER_GAIN),
+            Tries::Trend if are_periods => is_steady || levels_last(&trial.losses, &best.losses),
+            _ => is_steady,
+        }
+    }
+}
+
+/// Whether the losses by period, `with` the time and `without`, show that a new level stays. Periods
+/// before or around a shift tie, and one in the latest period has had no time to pay.
+fn levels_last(with: &[f64], without: &[f64]) -> bool {
+    let [latest, earlier @ ..] = without else { return false };
+    let excess = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - b).max(0.0)).sum::<f64>();
+    let (gained, lost) = (excess(without, with), excess(with, without));
+    let least = TREND_GAIN * without.iter().sum::<f64>();
+    let has_shift = earlier.iter().all(|loss| *latest > SHIFT * loss);
+    !earlier.is_empty() && (gained > least.max(TREND_ODDS * lost) || (has_shift && lost < least))
+}
+
 /// For the trees that all rows get, unless they have a fallback. A judging set is `new_in` some features.
 /// There may be no choice to make.
-pub(super) fn of_main_trees(plan: &TrainingPlan, new_in: &[usize]) -> Vec<FeatureNames> {
+pub(super) fn of_main_trees(plan: &TrainingPlan, new_in: &[usize]) -> Vec<Omission> {
     let (schema, ignored) = (&plan.input.schema, &plan.params.ignored_features);
     let time = plan.feature_of(&plan.recipe.columns.time_by);
     let new_time =
         new_in.iter().copied().find(|&feature| schema.fields[feature].kind == Kind::Time);
     let mut choices = match time.or(new_time) {
-        Some(time) => at_later_times(plan, time),
-        None => vec![ignored.clone(), with(ignored, calendars(plan, |_| true))],
+        Some(time) => at_later_times(plan, time, ignored),
+        None => vec![other(ignored.clone()), other(with(ignored, calendars(plan, |_| true)))],
     };
-    let first = choices[0].clone();
+    let first = choices[0].ignored.clone();
+    let ignored = without(&first, &plan.counters);
+    choices.insert(1, Omission { ignored, tries: Tries::Counters });
     let new_categories =
         new_in.iter().map(|&it| &schema.fields[it]).filter(|it| it.kind != Kind::Time);
-    choices.push(with(&first, new_categories.map(|field| field.name.clone())));
-    if let Some(group) = plan.group_feature() {
-        choices
-            .push(FeatureNames(first.0.into_iter().filter(|name| *name != group.name).collect()));
-    }
+    choices.push(other(with(&first, new_categories.map(|field| field.name.clone()))));
+    let group =
+        plan.group_feature().map(|group| without(&first, std::slice::from_ref(&group.name)));
+    choices.extend(group.map(other));
     Some(distinct(choices)).filter(|choices| choices.len() > 1).unwrap_or_default()
 }
 
@@ -33,28 +100,29 @@ pub(super) fn of_fallback(
     plan: &TrainingPlan,
     feature: usize,
     ignored: &FeatureNames,
-) -> Vec<FeatureNames> {
+) -> Vec<Omission> {
     let field = &plan.input.schema.fields[feature];
-    match field.kind {
-        Kind::Time => distinct(at_later_times(plan, feature)),
-        _ => vec![with(ignored, [field.name.clone()])],
+    if field.kind.categories().is_some() {
+        return vec![other(with(ignored, [field.name.clone()]))];
     }
+    // Calendars that did not help known times may well help new ones.
+    let always = without(&plan.params.ignored_features, std::slice::from_ref(&field.name));
+    distinct(at_later_times(plan, feature, &always))
 }
 
 /// Trees give all later times the value of the last. That follows a trend, but also carries on whatever
 /// was peculiar to the last days. Likewise a long cycle that was seen only a few times may be chance.
-fn at_later_times(plan: &TrainingPlan, time: usize) -> Vec<FeatureNames> {
-    let (ignored, fields) = (&plan.params.ignored_features, &plan.input.schema.fields);
+fn at_later_times(plan: &TrainingPlan, time: usize, ignored: &FeatureNames) -> Vec<Omission> {
+    let name = |feature: usize| plan.input.schema.fields[feature].name.clone();
     let part = |wanted: CalendarPart| calendars(plan, move |part| part == wanted);
     let with_trend = with(ignored, part(CalendarPart::DayOfMonth));
-    let without = with(&with_trend, [fields[time].name.clone()]);
-    let times = || plan.time_features().map(|feature| fields[feature].name.clone());
+    let timeless = with(&with_trend, [name(time)]);
     vec![
-        without.clone(),
-        with_trend,
-        with(&without, times()),
-        with(&without, part(CalendarPart::DayOfYear)),
-        with(ignored, [fields[time].name.clone()]),
+        other(timeless.clone()),
+        Omission { ignored: with_trend, tries: Tries::Trend },
+        other(with(&timeless, plan.time_features().map(name))),
+        other(with(&timeless, part(CalendarPart::DayOfYear))),
+        other(with(ignored, [name(time)])),
     ]
 }
 
@@ -63,16 +131,26 @@ fn calendars(plan: &TrainingPlan, is_wanted: impl Fn(CalendarPart) -> bool) -> V
     plan.input.bins.calendars.iter().filter(|of| is_wanted(of.calendar.part)).map(name).collect()
 }
 
-fn with(names: &FeatureNames, more: impl IntoIterator<Item = String>) -> FeatureNames {
-    FeatureNames(distinct(names.0.iter().cloned().chain(more)))
+fn other(ignored: FeatureNames) -> Omission {
+    Omission { ignored, tries: Tries::Other }
 }
 
-fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
+fn with(names: &FeatureNames, more: impl IntoIterator<Item = String>) -> FeatureNames {
+    let mut all = names.clone();
+    for name in more {
+        all.0.extend((!all.0.contains(&name)).then_some(name));
+    }
+    all
+}
+
+fn without(names: &FeatureNames, fewer: &[String]) -> FeatureNames {
+    FeatureNames(names.0.iter().filter(|name| !fewer.contains(name)).cloned().collect())
+}
+
+fn distinct(choices: Vec<Omission>) -> Vec<Omission> {
+    let mut kept: Vec<Omission> = Vec::new();
+    for choice in choices {
+        kept.extend(kept.iter().all(|it| it.ignored != choice.ignored).then_some(choice));
     }
     kept
 }

@@ -3,14 +3,17 @@
 use std::time::Instant;
 
 use gbm::{Dataset, Params, SplitBy};
+use messages::Opt;
 
 use super::cost::WorkEstimate;
 use super::folds::Runs;
 use super::limits::FirstStumps;
+use super::omissions::Omission;
 use super::schedule::{Pace, Schedule};
 use super::space::{Hyperparameter, SearchPoint, SearchSpace};
 use super::trials::{RunResult, TrialResult, Trials};
 use super::{Named, Search, Trial, TrialRunner, fallbacks, omissions, rounded};
+use crate::error::ensure;
 use crate::prepare::plan::TrainingPlan;
 use crate::{Interrupt, Result};
 
@@ -54,6 +57,16 @@ pub(crate) fn search(
             Runs::on_folds(dataset, plan, by, affordable as usize)?
         }
     };
+    let named = [(SplitBy::Groups, Opt::FoldBy), (SplitBy::Time, Opt::TimeBy)];
+    if let Some((_, option)) = named.into_iter().find(|it| it.0 == by) {
+        ensure!(
+            !runs.datasets.is_empty(),
+            Conflict,
+            "the training rows have too few different values of {} to validate on any; name another \
+             column, or none",
+            option
+        );
+    }
     let mut all = Vec::new();
     let mut record = |trial: Trial| {
         after_trial(&trial);
@@ -171,16 +184,14 @@ impl<'a> Searcher<'a> {
             (Some(_), Hyperparameter::Lambda) => &[1],
             _ => &[1, -1],
         };
-        // A trend that was only there in some periods may as well turn, and then costs the most.
-        let needs_every_fold = self.looks_ahead && parameter == Hyperparameter::Omission;
         // The last trial may run over a budget, but not over a multiple of the fit.
         let least_share = if self.trials.schedule.is_tied() { 1.0 } else { 0.5 };
         for &direction in directions {
             let mut index = from.checked_add_signed(direction);
             while let Some(next) = index.filter(|&next| self.space.allows(parameter, next)) {
-                // Whether to follow a trend matters too much to go untried.
-                let is_trend = needs_every_fold && next == 1;
-                let is_affordable = is_trend || self.budget - self.spent >= best.work * least_share;
+                let omission = self.space.omission(parameter, next).cloned();
+                let is_affordable = omission.as_ref().is_some_and(Omission::is_essential)
+                    || self.budget - self.spent >= best.work * least_share;
                 if !is_affordable || self.trials.is_late() {
                     return Ok(());
                 }
@@ -190,8 +201,9 @@ impl<'a> Searcher<'a> {
                 let Some(result) = result.filter(|_| !self.trials.is_late()) else { break };
                 let margin =
                     MARGIN / self.scored_rows().sqrt() + self.flattery(parameter, direction, best);
-                let improved = result.loss < best.loss - margin * best.loss.abs()
-                    && (!needs_every_fold || result.wins_every_run(best));
+                let is_lower = result.loss < best.loss - margin * best.loss.abs();
+                let improved = omission
+                    .map_or(is_lower, |it| it.wins(&result, best, is_lower, self.looks_ahead));
                 record(self.describe(&result, improved));
                 if improved {
                     *best = result;

@@ -1,8 +1,9 @@
 //! The settings that the search can reach, and where it starts.
 
-use gbm::{CategoryEncoding, Dataset, FeatureNames, Task};
+use gbm::{CategoryEncoding, Dataset, Task};
 
 use super::limits::FirstStumps;
+use super::omissions::Omission;
 use super::{Named, rounded};
 use crate::prepare::plan::TrainingPlan;
 
@@ -81,7 +82,7 @@ pub(super) struct SearchSpace {
     /// Per hyperparameter, the indices that it may take: none if it is the user's.
     allowed: [Vec<usize>; Hyperparameter::ALL.len()],
     /// The choices of features to ignore.
-    omissions: Vec<FeatureNames>,
+    omissions: Vec<Omission>,
     /// The Hessian of a typical row.
     unit: f64,
     /// What all points have in common.
@@ -132,9 +133,14 @@ impl SearchSpace {
     }
 
     /// The same with these choices of features to ignore, of which it starts with the first.
-    pub fn omitting(mut self, omissions: Vec<FeatureNames>) -> Self {
+    pub fn omitting(mut self, omissions: Vec<Omission>) -> Self {
         self.allowed[Hyperparameter::Omission as usize] = (0..omissions.len()).collect();
         Self { omissions, ..self }
+    }
+
+    /// The choice of features to ignore, if that is what `parameter` is.
+    pub fn omission(&self, parameter: Hyperparameter, index: usize) -> Option<&Omission> {
+        self.omissions.get(index).filter(|_| parameter == Hyperparameter::Omission)
     }
 
     pub fn starting_at(self, point: SearchPoint) -> Self {
@@ -148,7 +154,7 @@ impl SearchSpace {
     /// The names and values of those that are the search's to set.
     pub fn parameters(&self, point: SearchPoint) -> Named {
         let text = |parameter, index: usize| match parameter {
-            Hyperparameter::Omission => self.omissions[index].to_string(),
+            Hyperparameter::Omission => self.omissions[index].ignored.to_string(),
             Hyperparameter::Encoding => ENCODINGS[index].to_string(),
             Hyperparameter::Leaves => LEAVES[index].to_string(),
             Hyperparameter::Thresholds => THRESHOLDS[index].to_string(),

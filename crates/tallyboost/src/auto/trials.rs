@@ -16,10 +16,10 @@ use crate::{Error, Interrupt, Result};
 
 /// More rounds count only if they gain more than the loss of this many rows.
 const SLACK: f64 = 1.5;
-/// A win by this share in one run counts as much as one in each of several.
-const LONE_WIN: f64 = 0.15;
 /// Copies may not recur after all, so they count for only this much of their share.
 const TRUST_IN_COPIES: f64 = 0.5;
+/// Nor do they count at all once fitting them has added this share to the held-out loss.
+const COST_OF_COPIES: f64 = 0.02;
 
 /// What all trials of a job share.
 pub(super) struct Trials<'a> {
@@ -53,7 +53,7 @@ pub(super) struct TrialResult {
     pub rounds: usize,
     pub loss: f64,
     /// Each run's own least.
-    losses: Vec<f64>,
+    pub losses: Vec<f64>,
     /// Of all its runs.
     pub work: f64,
     pub work_per_run: f64,
@@ -114,6 +114,7 @@ impl Trials<'_> {
     fn run_one(&self, dataset: &Dataset, params: &Params, plan: &RunPlan) -> Result<RunResult> {
         let mut trainer = self.runner.start(dataset, params, dataset.held_out_rows() == 0)?;
         let (mut curve, mut guard) = (plan.stopping.clone(), TreeGuard::default());
+        let mut least = f64::INFINITY;
         for rounds in scored_rounds(params.rounds) {
             while trainer.model().rounds() < rounds && trainer.step()? {
                 guard.check(trainer.tree_bytes())?;
@@ -128,8 +129,10 @@ impl Trials<'_> {
                     other => other?,
                 },
             };
+            least = least.min(score);
             let score = match plan.training_share {
                 0.0 => score,
+                _ if score > least * (1.0 + COST_OF_COPIES) => score,
                 share => score + share * (trainer.training_score(&self.metric)? - score),
             };
             curve.record(rounds, self.flipped(score));
@@ -152,12 +155,6 @@ impl Trials<'_> {
 }
 
 impl TrialResult {
-    /// Whether it has the lower loss in each run, or in a lone one by far.
-    pub fn wins_every_run(&self, other: &Self) -> bool {
-        let factor = if self.losses.len() > 1 { 1.0 } else { 1.0 - LONE_WIN };
-        self.losses.iter().zip(&other.losses).all(|(ours, theirs)| *ours < factor * theirs)
-    }
-
     /// Of `runs` that scored so many `rows` in all, and took so much `time`. It is `None` if no run has
     /// a score, as with too few queries.
     pub fn of(point: SearchPoint, runs: &[RunResult], rows: f64, time: Duration) -> Option<Self> {

@@ -15,6 +15,8 @@ const SAMPLE: usize = 1 << 14;
 /// Values are counted in as many buckets as a tree has bins, in tables up to this wide.
 const BUCKETS: usize = 256;
 const MOST_COUNTED: usize = 256;
+/// So many counts have no common divisor by chance.
+const DIVIDED: usize = 16;
 
 /// What one value adds to its row's hash. Sparse rows leave out what is 0 or missing, so neither counts.
 pub(crate) fn term(column: usize, value: f64) -> u64 {
@@ -51,6 +53,19 @@ pub(super) fn outcome_hashes(meta: &MetaInfo) -> impl Iterator<Item = u64> {
         });
         own.fold(0, |hash, value| Draws::new(hash).bits((value + 0.0).to_bits()))
     })
+}
+
+/// The times that every observation with some outcome was written, as when a class is oversampled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CopyFactors {
+    by_outcome: BTreeMap<u64, u64>,
+    usual: u64,
+}
+
+impl CopyFactors {
+    pub fn of(&self, outcome: u64) -> u64 {
+        self.by_outcome.get(&outcome).copied().unwrap_or(self.usual)
+    }
 }
 
 /// The rows whose features have the lowest hashes. It is the same however the rows are divided.
@@ -110,24 +125,51 @@ impl ContentSample {
         let (once, twice, thrice) = (occurring(1), occurring(2), occurring(3));
         let disputed = self.by_features().values().filter(|outcomes| outcomes.len() > 1).count();
         let is_by_chance =
-            once > 2 * twice && twice > 2 * thrice && thrice > 0 && 20 * disputed < twice;
+            once > 4 * twice && twice > 2 * thrice && thrice > 0 && 20 * disputed < twice;
         if is_by_chance { 2.0 * twice as f64 / self.sampled() } else { 0.0 }
+    }
+
+    /// How often each observation was written, among rows that repeat by nature. Without noise in the
+    /// outcomes, copies do no harm and cannot be told.
+    pub fn copy_factors(&self) -> CopyFactors {
+        let has_noise = self.by_features().values().any(|outcomes| outcomes.len() > 1);
+        let mut by_outcome = BTreeMap::<u64, Vec<u64>>::new();
+        for (&(_, outcome), &rows) in self.rows.iter().filter(|_| has_noise) {
+            by_outcome.entry(outcome).or_default().push(rows);
+        }
+        let divisor =
+            |counts: &[u64]| (counts.len() >= DIVIDED).then(|| counts.iter().copied().fold(0, gcd));
+        let usual =
+            divisor(&by_outcome.values().flatten().copied().collect::<Vec<_>>()).unwrap_or(1);
+        let own =
+            by_outcome.iter().filter_map(|(&outcome, counts)| Some((outcome, divisor(counts)?)));
+        CopyFactors { by_outcome: own.filter(|&(_, factor)| factor != usual).collect(), usual }
     }
 
     /// Whether `other` has more of these rows than fresh rows from the same source would.
     pub fn leaks_into(&self, other: &Self) -> bool {
-        let (ours, bound) = (self.by_features(), self.bound());
-        let theirs = other.rows.iter().filter(|((features, _), _)| *features <= bound);
-        let (mut compared, mut shared) = (0.0, 0.0);
-        for ((features, _), &rows) in theirs {
-            compared += rows as f64;
-            shared += if ours.contains_key(features) { rows as f64 } else { 0.0 };
-        }
+        let (features, bound) = (self.by_features(), self.bound());
+        let theirs = || other.rows.iter().filter(|(content, _)| content.0 <= bound);
+        let rows_where = |is_ours: &dyn Fn(&(u64, u64)) -> bool| -> f64 {
+            theirs().filter(|(content, _)| is_ours(content)).map(|(_, &rows)| rows as f64).sum()
+        };
+        let (compared, is_natural) = (rows_where(&|_| true), self.repeats_by_nature());
+        // A fresh row is as likely to be among ours as one of ours is to be among the others.
+        let exceeds = |shared: f64, repeated: u64| {
+            let share = repeated as f64 / self.sampled();
+            let share = if is_natural { share } else { (1.5 * share).min(0.4) };
+            let chance = 3.0 * (compared * share * (1.0 - share)).sqrt();
+            shared > (share + 0.02) * compared + chance + 2.0
+        };
+        let factors = self.copy_factors();
+        let repeated = self.rows.iter().filter(|&(content, &rows)| rows > factors.of(content.1));
         let twins =
-            ours.values().map(|outcomes| outcomes.iter().sum::<u64>()).filter(|&rows| rows > 1);
-        let by_chance = 1.5 * twins.sum::<u64>() as f64 / self.sampled();
-        let by_chance = if self.repeats_by_nature() { by_chance } else { by_chance.min(0.4) };
-        shared > (by_chance + 0.02) * compared + 2.0
+            features.values().map(|outcomes| outcomes.iter().sum::<u64>()).filter(|&rows| rows > 1);
+        // The features alone also find rows that have lost their weights.
+        exceeds(
+            rows_where(&|content| self.rows.contains_key(content)),
+            repeated.map(|it| it.1).sum(),
+        ) || exceeds(rows_where(&|content| features.contains_key(&content.0)), twins.sum())
     }
 
     /// For each hash of the features, the rows of each outcome.
@@ -162,6 +204,10 @@ fn buckets(features: &Features<'_>, feature: usize) -> Vec<u64> {
         counts[term(feature, features.get(row, feature).unwrap_or(0.0)) as usize % BUCKETS] += 1;
     }
     counts
+}
+
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// The chance that two rows are in the same bucket.

@@ -10,7 +10,7 @@ use messages::{Opt, message};
 use serde::{Deserialize, Serialize};
 use tables::{Column, Table};
 
-use super::contents::{feature_hashes, outcome_hashes};
+use super::contents::{CopyFactors, feature_hashes, outcome_hashes};
 use crate::Result;
 
 /// Where the keys come from. Rows without any are split by their numbers.
@@ -20,8 +20,8 @@ pub(crate) enum RowKeys {
     /// order of the rows is of no account.
     Content {
         skipped: Vec<usize>,
-        /// If equal rows are to part: for each row of the source, how many equal ones come before it.
-        repeats: Option<Arc<[u32]>>,
+        /// If equal rows are to part.
+        repeats: Option<Repeats>,
     },
     /// A hash of the value in this column.
     Groups(String),
@@ -51,25 +51,40 @@ impl RowKeys {
                 check_queries(column, &keys, meta).map(|()| keys)
             }
             Self::Content { skipped, repeats } => {
-                let repeats =
-                    repeats.as_deref().unwrap_or_default().iter().skip(first_row as usize);
-                let repeats = repeats.copied().chain(std::iter::repeat(0));
                 let hashes = in_order(value_hashes(table, features, schema, skipped)?);
-                let rows = hashes.into_iter().zip(outcome_hashes(meta)).zip(repeats);
-                let key = |((hash, outcome), repeat)| {
-                    Draws::new(hash).key(outcome).bits(u64::from(repeat))
+                let key = |(row, (hash, outcome))| {
+                    let repeat = repeats.as_ref().map_or(0, |all| all.of(row, outcome));
+                    Draws::new(hash).key(outcome).bits(repeat)
                 };
-                Ok(rows.map(key).collect())
+                Ok((first_row..)
+                    .zip(hashes.into_iter().zip(outcome_hashes(meta)))
+                    .map(key)
+                    .collect())
             }
         }
     }
 }
 
-/// For each key, how many equal ones come before it. Equal rows can change places, so the keys that
-/// they then get do not depend on the order.
-pub(crate) fn repeats(keys: impl Iterator<Item = u64>) -> Arc<[u32]> {
-    let mut seen = HashMap::new();
-    keys.map(|key| *seen.entry(key).and_modify(|count| *count += 1).or_insert(0)).collect()
+/// Numbers equal rows. They can change places, so the keys that they then get do not depend on the order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Repeats {
+    /// For each row of the source, how many equal ones come before it.
+    earlier: Arc<[u32]>,
+    factors: CopyFactors,
+}
+
+impl Repeats {
+    /// From the `keys` that the rows have without it.
+    pub fn new(keys: impl Iterator<Item = u64>, factors: CopyFactors) -> Self {
+        let mut seen = HashMap::new();
+        let earlier = keys.map(|key| *seen.entry(key).and_modify(|count| *count += 1).or_insert(0));
+        Self { earlier: earlier.collect(), factors }
+    }
+
+    /// The copies of one observation have one number.
+    fn of(&self, row: u64, outcome: u64) -> u64 {
+        u64::from(self.earlier.get(row as usize).copied().unwrap_or(0)) / self.factors.of(outcome)
+    }
 }
 
 /// Categories count by value, since their codes change when those of a hold-out are dropped.

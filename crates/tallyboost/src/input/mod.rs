@@ -3,6 +3,7 @@
 pub(crate) mod batches;
 pub(crate) mod binning;
 pub(crate) mod contents;
+pub(crate) mod counters;
 pub(crate) mod keys;
 pub(crate) mod profile;
 pub(crate) mod rows;

@@ -14,6 +14,8 @@ pub(crate) struct FeatureProfile {
     /// Among the finite values. With none, `least` is above `most`.
     pub least: f64,
     pub most: f64,
+    /// The least value above `least`.
+    second: f64,
     pub missing: u64,
     /// Among categories, these are the unknown ones.
     pub negative: u64,
@@ -26,6 +28,7 @@ impl FeatureProfile {
     const EMPTY: Self = Self {
         least: f64::MAX,
         most: f64::MIN,
+        second: f64::MAX,
         missing: 0,
         negative: 0,
         has_fraction: false,
@@ -56,70 +59,40 @@ impl FeatureProfile {
         self.negative += u64::from(value < 0.0);
         if value.is_finite() {
             // The sum makes -0 equal to 0.
-            (self.least, self.most) = (self.least.min(value + 0.0), self.most.max(value + 0.0));
+            self.most = self.most.max(value + 0.0);
+            self.lower(value + 0.0);
             self.has_fraction = self.has_fraction || value as i64 as f64 != value;
             self.has_hours = self.has_hours || value % DAY != 0.0;
         }
     }
 
+    #[inline]
+    fn lower(&mut self, value: f64) {
+        if value < self.second && value != self.least {
+            (self.least, self.second) = (self.least.min(value), self.least.max(value));
+        }
+    }
+
     pub fn merge(&mut self, other: Self) {
-        (self.least, self.most) = (self.least.min(other.least), self.most.max(other.most));
+        self.most = self.most.max(other.most);
+        self.lower(other.least);
+        self.lower(other.second);
         self.missing += other.missing;
         self.negative += other.negative;
         self.has_fraction |= other.has_fraction;
         self.has_hours |= other.has_hours;
     }
 
-    /// The distance from the least value to the greatest, or 0 if there are none.
+    /// The distance from the least value to the greatest, or 0 if there are none. A least one that lies
+    /// far below all others is a placeholder, as 1900-01-01 is, and does not count.
     pub fn span(&self) -> f64 {
-        (self.most - self.least).max(0.0)
+        let (all, others) = (self.most - self.least, self.most - self.second);
+        if others > 0.0 && all > 3.0 * others { others } else { all.max(0.0) }
     }
 
     /// The last time that counts as known. The next few are closer to the latest rows than to any
     /// guess, and other rows of the same period may lie there.
     pub fn horizon(&self) -> f64 {
         self.most + self.span() / 256.0
-    }
-}
-
-/// Which of a feature's lowest whole numbers occur, and in how many rows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct LowestValues {
-    rows: u64,
-    /// A bit for each number from the feature's least on.
-    occur: Vec<u64>,
-}
-
-impl LowestValues {
-    const NUMBERS: usize = 1 << 13;
-    /// This many repeats, if chance would give them, are never all absent by chance.
-    const EXPECTED_REPEATS: f64 = 12.0;
-
-    pub fn of(features: &Features<'_>, feature: usize, least: f64) -> Self {
-        let mut lowest = Self { rows: 0, occur: vec![0; Self::NUMBERS / 64] };
-        for first in (0..features.rows()).step_by(BLOCK) {
-            let mut values = vec![0.0; BLOCK.min(features.rows() - first)];
-            features.read(feature, first, &mut values);
-            let places = values.into_iter().map(|value| (value - least) as usize);
-            for place in places.filter(|&place| place < Self::NUMBERS) {
-                lowest.rows += 1;
-                lowest.occur[place / 64] |= 1 << (place % 64);
-            }
-        }
-        lowest
-    }
-
-    pub fn merge(&mut self, other: Self) {
-        self.rows += other.rows;
-        self.occur.iter_mut().zip(other.occur).for_each(|(ours, theirs)| *ours |= theirs);
-    }
-
-    /// Whether they were handed out: so close together that measured ones would repeat, yet they hardly do.
-    pub fn count_rows(&self, span: f64) -> bool {
-        let distinct: u32 = self.occur.iter().map(|bits| bits.count_ones()).sum();
-        let (rows, numbers) = (self.rows as f64, (span + 1.0).min(Self::NUMBERS as f64));
-        let expected = rows * rows / (2.0 * numbers);
-        expected >= Self::EXPECTED_REPEATS
-            && rows - f64::from(distinct) <= 0.02 * expected.min(rows)
     }
 }

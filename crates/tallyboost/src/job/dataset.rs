@@ -54,9 +54,9 @@ fn basis(recipe: &Recipe) -> Result<Recipe> {
     for parameter in Params::TABLE.iter().filter(|it| SHAPING_BINS.contains(&it.name)) {
         settings.set(parameter.name, parameter.text(&params))?;
     }
-    // These stand for how the column of groups may become a feature, and whether rows have keys.
+    // These stand for how features that are left out may come back, and whether rows have keys.
+    settings.set("rounds", u8::from(recipe.may_search()))?;
     if recipe.columns.fold_by.is_some() {
-        settings.set("rounds", u8::from(recipe.may_search()))?;
         settings.set("max_depth", u8::from(recipe.is_complete()))?;
     }
     let folds = recipe.splits_rows(&params).then_some(Recipe::FOLDS);

@@ -224,7 +224,7 @@ impl Job {
         let cut_search = self.search.as_ref().is_some_and(|search| search.timed_out);
         let time_limit = (timed_out || cut_search).then_some(Warning::TimeLimit);
         let no_stop = self.refuses_to_stop().then_some(Warning::NothingToStopOn);
-        no_splits.into_iter().chain(time_limit).chain(no_stop).collect()
+        self.plan.counters_left_out().chain(no_splits).chain(time_limit).chain(no_stop).collect()
     }
 }
 

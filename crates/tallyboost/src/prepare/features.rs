@@ -7,7 +7,8 @@ use tables::Warning::{LooksLikeId, TooManyCategories};
 
 use super::plan::TrainingPlan;
 use crate::input::binning::CalendarFeature;
-use crate::input::profile::DAY;
+use crate::input::counters::WholeRange;
+use crate::input::profile::{DAY, FeatureProfile};
 use crate::recipe::{named, same_name};
 use crate::{Result, Warning};
 
@@ -59,7 +60,7 @@ impl TrainingPlan {
             };
             let feature = self.input.schema.position(column)?;
             let is_text = self.input.schema.fields[feature].kind.categories().is_some();
-            (is_text && self.may_be_id(feature)).then_some(feature)
+            (is_text && self.may_be_id(feature)).then_some((feature, false))
         };
         self.leave_out_ids(self.warnings.iter().filter_map(text_id).collect())?;
         for feature in self.ignored_columns()? {
@@ -69,26 +70,38 @@ impl TrainingPlan {
     }
 
     /// The features that have a whole number in every row, with room for all to differ but not much more.
-    pub fn possible_counters(&self, rows: usize) -> Vec<usize> {
+    pub fn possible_counters(&self, rows: usize) -> Vec<WholeRange> {
         let is_possible = |&feature: &usize| {
             let profile = &self.profile[feature];
             self.input.schema.fields[feature].kind == Kind::Number
                 && !profile.has_fraction
                 && profile.missing == 0
-                && (0.98..=100.0).contains(&((profile.span() + 1.0) / rows as f64))
+                && (0.98..=100.0).contains(&((profile.most - profile.least + 1.0) / rows as f64))
                 && self.may_be_id(feature)
         };
-        (0..self.profile.len()).filter(|_| rows >= FEWEST_ID_ROWS).filter(is_possible).collect()
+        let range = |feature: usize| {
+            let FeatureProfile { least, most, .. } = self.profile[feature];
+            WholeRange { feature, least, most }
+        };
+        (0..self.profile.len())
+            .filter(|_| rows >= FEWEST_ID_ROWS)
+            .filter(is_possible)
+            .map(range)
+            .collect()
     }
 
-    /// Ignores these features, unless nothing else would be left.
-    pub fn leave_out_ids(&mut self, ids: Vec<usize>) -> Result<()> {
+    /// Ignores these features, unless nothing else would be left. Each comes with whether a search is to
+    /// try it all the same.
+    pub fn leave_out_ids(&mut self, ids: Vec<(usize, bool)>) -> Result<()> {
         if self.ignored_columns()?.len() + ids.len() < self.input.schema.fields.len() {
-            for feature in ids {
+            for (feature, is_tried) in ids {
                 let Field { name, kind, .. } = &self.input.schema.fields[feature];
                 let (column, is_text) = (name.clone(), kind.categories().is_some());
                 self.left_out.push(name.clone());
-                self.warnings.push(Warning::IdLeftOut { column, is_text });
+                match is_tried {
+                    true => self.counters.push(column),
+                    false => self.warnings.push(Warning::IdLeftOut { column, is_text }),
+                }
             }
         }
         self.params = self.params_with(&[])?;
@@ -102,6 +115,13 @@ impl TrainingPlan {
             _ => true,
         });
         Ok(())
+    }
+
+    /// Says which counters the final parameters still ignore.
+    pub fn counters_left_out(&self) -> impl Iterator<Item = Warning> {
+        let ignored =
+            self.counters.iter().filter(|name| self.params.ignored_features.0.contains(name));
+        ignored.map(|name| Warning::IdLeftOut { column: name.clone(), is_text: false })
     }
 
     /// Whether the preset may take a feature for an ID: no option shows that the user wants it.
@@ -174,7 +194,13 @@ impl TrainingPlan {
         let mut retired = self.params.ignored(schema, &self.input.bins.derived(schema))?;
         if self.asks_for_search(rows) {
             let tried = self.group_feature().and_then(|field| schema.position(&field.name));
-            retired.retain(|&feature| Some(feature) != tried);
+            let is_counter = |feature| {
+                schema
+                    .fields
+                    .get(feature)
+                    .is_some_and(|it: &Field| self.counters.contains(&it.name))
+            };
+            retired.retain(|&feature| Some(feature) != tried && !is_counter(feature));
         }
         self.input.bins.retired = retired;
         self.input.bins.has_unknown_bins =

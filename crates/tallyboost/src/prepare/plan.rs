@@ -35,6 +35,8 @@ pub(crate) struct TrainingPlan {
     pub recurring_share: f64,
     /// The features that are ignored although the settings do not say so.
     pub(super) left_out: Vec<String>,
+    /// Those among them that count the rows, and that a search may find to be measurements.
+    pub counters: Vec<String>,
     /// Whether `time_by` is not the user's.
     pub(super) has_chosen_time: bool,
     /// Those of the subsets that are set aside.
@@ -64,6 +66,7 @@ impl TrainingPlan {
             profile: Vec::new(),
             recurring_share: 0.0,
             left_out: Vec::new(),
+            counters: Vec::new(),
             has_chosen_time: false,
             fingerprints: Vec::new(),
             reason: None,

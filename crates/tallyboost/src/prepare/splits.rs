@@ -6,7 +6,11 @@ use ghist::{Categories, Kind};
 use super::plan::TrainingPlan;
 use crate::Warning;
 use crate::input::keys::RowKeys;
+use crate::input::profile::DAY;
 use crate::recipe::{ASIDE_BY, named};
+
+/// Times that span longer are more likely those of births than of the rows themselves.
+const GENERATION: f64 = 30.0 * 365.0 * DAY;
 
 impl TrainingPlan {
     /// The keys that the recipe names, if it does.
@@ -39,7 +43,8 @@ impl TrainingPlan {
         }
         let complete = self.time_features().filter(|&feature| self.profile[feature].missing == 0);
         let span = |feature: &usize| self.profile[*feature].span();
-        if let Some(feature) = complete.min_by(|a, b| span(a).total_cmp(&span(b))) {
+        let shortest = complete.min_by(|a, b| span(a).total_cmp(&span(b)));
+        if let Some(feature) = shortest.filter(|feature| span(feature) < GENERATION) {
             let column = self.input.schema.fields[feature].name.clone();
             (self.recipe.columns.time_by, self.has_chosen_time) = (Some(column.clone()), true);
             self.warnings.push(Warning::LatestAside { column });

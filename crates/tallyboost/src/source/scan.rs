@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::split::SplitSummary;
 use crate::apply::evaluate::{Summary, summaries};
 use crate::input::contents::{ContentSample, feature_hashes, term};
-use crate::input::profile::{FeatureProfile, LowestValues};
+use crate::input::counters::{CounterEvidence, WholeRange};
+use crate::input::profile::FeatureProfile;
 use crate::input::rows::EncodedRows;
 use crate::{Error, Result};
 
@@ -18,8 +19,7 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Scan {
     Profile,
-    /// Of these features, from these least values on.
-    Lowest(Vec<(usize, f64)>),
+    Counters(Vec<WholeRange>),
     /// A sample of the rows, without these features.
     Contents(Vec<usize>),
     /// Every row's key.
@@ -46,7 +46,7 @@ pub(crate) enum Scan {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum ScanOutput {
     Profile(Vec<FeatureProfile>),
-    Lowest(Vec<LowestValues>),
+    Counters(Vec<CounterEvidence>),
     Contents(ContentSample),
     /// By the number of a piece's first row.
     RowKeys(BTreeMap<u64, Vec<u64>>),
@@ -68,10 +68,10 @@ impl Scan {
     pub fn run(&self, rows: &EncodedRows, first_row: u64) -> Result<ScanOutput> {
         Ok(match self {
             Self::Profile => ScanOutput::Profile(FeatureProfile::of(&rows.features()?)),
-            Self::Lowest(wanted) => {
+            Self::Counters(wanted) => {
                 let features = rows.features()?;
-                let lowest = |&(feature, least): &_| LowestValues::of(&features, feature, least);
-                ScanOutput::Lowest(wanted.iter().map(lowest).collect())
+                let evidence = |&range: &_| CounterEvidence::of(&features, &rows.meta, range);
+                ScanOutput::Counters(wanted.iter().map(evidence).collect())
             }
             Self::Contents(skipped) => {
                 ScanOutput::Contents(ContentSample::of(&rows.features()?, &rows.meta, skipped))
@@ -110,7 +110,7 @@ impl ScanOutput {
             (Profile(ours), Profile(theirs)) => {
                 ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
             }
-            (Lowest(ours), Lowest(theirs)) => {
+            (Counters(ours), Counters(theirs)) => {
                 ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
             }
             (Contents(ours), Contents(theirs)) => ours.merge(theirs),

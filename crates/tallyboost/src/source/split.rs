@@ -18,6 +18,8 @@ use crate::recipe::Subset;
 
 /// The splitter's part of the rows that are trained on. Those of the [`Subset`]s come before it.
 const TRAINING: usize = Subset::ALL.len();
+/// A column of fewer different times is not split by, unless the user says so.
+const FEWEST_TIMES: usize = 10;
 
 /// The rows that a splitter gives to one part.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,14 +54,19 @@ impl RowSplit {
         if shares == [0.0; TRAINING] {
             return Ok(None);
         }
+        let mut different_keys = None;
         let count_keys = |probe: &KeyProbe| match source.scan(Scan::Keys(probe.clone()), plan)? {
-            ScanOutput::Keys(counts) => Ok(counts),
+            ScanOutput::Keys(counts) => {
+                different_keys.get_or_insert(counts.different_keys());
+                Ok(counts)
+            }
             _ => Err(unexpected_reply()),
         };
         let (by, seed) = (plan.input.split_by(), plan.params.seed);
         let splitter = Arc::new(Splitter::shares(&shares, by, seed, count_keys)?);
         let mut summary = summarise(source, &splitter, plan)?;
-        if summary.misses(shares) && plan.give_up_time_by() {
+        let is_coarse = summary.misses(shares) || different_keys < Some(FEWEST_TIMES);
+        if is_coarse && plan.give_up_time_by() {
             choose_keys(source, plan)?;
             return Self::find(source, plan);
         }

@@ -3,7 +3,7 @@
 use super::RowSource;
 use super::scan::{Scan, ScanOutput, unexpected_reply};
 use crate::Result;
-use crate::input::keys::{RowKeys, repeats};
+use crate::input::keys::{Repeats, RowKeys};
 use crate::prepare::infer::Findings;
 use crate::prepare::plan::TrainingPlan;
 
@@ -19,8 +19,7 @@ pub(super) fn study(
     plan.leave_out_named_and_text_ids()?;
     if plan.needs_profile() {
         plan.profile = source.scan(Scan::Profile, plan)?.into_profile()?;
-        let counters = counters(source, plan)?;
-        plan.leave_out_ids(counters)?;
+        leave_out_counters(source, plan)?;
         plan.choose_calendars(findings.census.as_ref());
         plan.choose_time_by();
     }
@@ -28,19 +27,21 @@ pub(super) fn study(
     choose_keys(source, plan)
 }
 
-/// The features whose numbers count the rows.
-fn counters(source: &mut impl RowSource, plan: &TrainingPlan) -> Result<Vec<usize>> {
+/// Leaves out the features whose numbers count the rows. A search may bring back those that are no leak.
+fn leave_out_counters(source: &mut impl RowSource, plan: &mut TrainingPlan) -> Result<()> {
     let suspects = plan.possible_counters(source.rows());
     if suspects.is_empty() {
-        return Ok(suspects);
+        return Ok(());
     }
-    let wanted = suspects.iter().map(|&feature| (feature, plan.profile[feature].least)).collect();
-    let ScanOutput::Lowest(lowest) = source.scan(Scan::Lowest(wanted), plan)? else {
+    let ScanOutput::Counters(evidence) = source.scan(Scan::Counters(suspects.clone()), plan)?
+    else {
         return Err(unexpected_reply());
     };
-    let all = suspects.into_iter().zip(lowest);
-    let counters = all.filter(|(feature, lowest)| lowest.count_rows(plan.profile[*feature].span()));
-    Ok(counters.map(|(feature, _)| feature).collect())
+    let counters = suspects.iter().zip(evidence).filter(|(_, evidence)| evidence.counts_rows());
+    let searches = plan.asks_for_search(source.rows());
+    let ids =
+        counters.map(|(range, evidence)| (range.feature, searches && !evidence.follows_label()));
+    plan.leave_out_ids(ids.collect())
 }
 
 /// Decides what the rows' keys come from.
@@ -64,7 +65,7 @@ pub(super) fn choose_keys(source: &mut impl RowSource, plan: &mut TrainingPlan) 
         let ScanOutput::RowKeys(pieces) = source.scan(Scan::RowKeys, plan)? else {
             return Err(unexpected_reply());
         };
-        let repeats = Some(repeats(pieces.into_values().flatten()));
+        let repeats = Some(Repeats::new(pieces.into_values().flatten(), sample.copy_factors()));
         plan.input.keys = Some(RowKeys::Content { skipped, repeats });
     }
     Ok(())

@@ -142,8 +142,45 @@ fn ids_are_left_out_unless_asked_for() {
         (columns.concat(), splits.iter().take(3).sum::<f64>() > 0.0)
     };
     assert_eq!(left_out(""), ("abc".into(), false));
+    // They would win any validation.
+    let searching = job(&rows, "");
+    assert_eq!(
+        searching.warnings().iter().filter(|it| matches!(it, Warning::IdLeftOut { .. })).count(),
+        3
+    );
     assert_eq!(left_out("numeric='b'"), ("ac".into(), true));
     assert_eq!(left_out("time_by='a'"), ("bc".into(), true));
     assert_eq!(left_out("features=['a']"), (String::new(), true));
     assert_eq!(left_out("preset='plain'"), (String::new(), true));
+}
+
+#[test]
+fn a_level_that_has_shifted_stays() {
+    let early = |day: usize| if day < 105 { 0.0 } else { 6.0 };
+    let late = |day: usize| if day < 180 { 0.0 } else { 6.0 };
+    for (level, lines) in [(early as fn(usize) -> f64, "time_by='day'"), (late, "")] {
+        let error = score(&fit(&days(0..210, level), lines), &days(212..240, level), "rmse");
+        assert!(error < 1.5, "{lines}: {error}");
+    }
+}
+
+#[test]
+fn a_placeholder_date_does_not_put_the_fallback_off() {
+    let row = |i: usize| format!("{},{i}.5", if i == 0 { "1900-01-01".into() } else { date(i) });
+    let model = fit(&table("day,y", (0..100).map(row)), "rounds=20; eta=0.5; fallbacks='day'");
+    let [last, later] = predict(&model, &table("day", [date(99), date(102)]))[..] else { panic!() };
+    assert!(last > 95.0 && later < 70.0, "{last} {later}");
+}
+
+#[test]
+fn a_measurement_that_differs_in_every_row_is_kept_if_it_helps() {
+    let row = |i: usize| {
+        format!("{i},{},{}", noise(0, i), 5.0 * (i as f64 / 20.0).sin() + noise(1, i) / 5.0)
+    };
+    let trained = train(&job(&table("depth,x,y", (0..200).map(row)), "rounds=300"));
+    assert!(trained.warnings.is_empty() && trained.evaluations[0].get("r2").unwrap() > 0.95);
+    let unrelated =
+        |i: usize| format!("{},{},{}", i * 7 % 200, noise(0, i), noise(0, i) + noise(1, i));
+    let trained = train(&job(&table("id,x,y", (0..200).map(unrelated)), "rounds=300"));
+    assert_eq!(trained.warnings, [Warning::IdLeftOut { column: "id".into(), is_text: false }]);
 }

@@ -51,7 +51,7 @@ fn named_groups_stay_whole() {
     assert!(loss < 0.7, "{loss}");
     let held_out =
         &train(&job(&visits, "fold_by='patient'; holdout=0.3; rounds=200; eta=0.3")).evaluations[1];
-    assert!(held_out.rows % 6 == 0 && held_out.get("logloss").unwrap() > 0.7);
+    assert!(held_out.rows.is_multiple_of(6) && held_out.get("logloss").unwrap() > 0.7);
 }
 
 #[test]
@@ -106,4 +106,40 @@ fn intervals_hold_in_the_worst_of_the_latest_periods() {
     let [low, high] = model.calibration().unwrap().intervals(0.7).unwrap()(&[0.0]);
     // All 400 together would give 1.4.
     assert!(low == -high && (4.5..6.5).contains(&high), "{high}");
+}
+
+/// Five features of three values, of which the first says a little.
+fn discrete(rows: impl IntoIterator<Item = usize>) -> Table {
+    let row = |i: usize| {
+        let x = [0, 1, 2, 3, 4].map(|stream| (3.0 * unit(stream, i)) as u8);
+        let y = f64::from(x[0]) + 2.0 * noise(5, i) > 1.0;
+        format!("{},{}", x.map(|value| value.to_string()).join(","), u8::from(y))
+    };
+    table("a,b,c,d,e,y", rows.into_iter().map(row))
+}
+
+#[test]
+fn copies_and_leaks_are_found_among_rows_that_repeat_by_nature() {
+    let loss = |job: &Job| score(&train(job).model, &discrete(1000..4000), "logloss");
+    let copied = loss(&job(&discrete((0..1200).map(|row| row / 3)), ""));
+    assert!(copied < 0.69, "{copied}");
+    for (validation, judges) in [(0..200, false), (400..600, true)] {
+        let mut job = job(&discrete(0..400), "learning_rate=0.1");
+        job.validate_on(discrete(validation)).unwrap();
+        job.tune(&Interrupt::default(), |_| {}).unwrap();
+        assert_eq!(job.search().unwrap().validated_on == "d.csv", judges);
+    }
+}
+
+#[test]
+fn a_column_of_few_times_or_groups_is_not_split_by() {
+    let rows = table(
+        "day,one,x,y",
+        (0..100).map(|i| format!("{},1,{},{}", date(i / 80), noise(0, i), noise(1, i))),
+    );
+    assert_eq!(job(&rows, "holdout=0.2").warnings(), []);
+    for lines in ["fold_by='one'", "time_by='one'", "time_by='day'; holdout=0.2"] {
+        let outcome = job(&rows, lines).tune(&Interrupt::default(), |_| {});
+        assert!(matches!(outcome, Err(tallyboost::Error::Conflict(_))), "{lines}");
+    }
 }
