@@ -19,7 +19,7 @@ enum Chore {
     Bench(bench::Options),
     /// Compare test losses with other libraries' on the data sets in TALLYBOOST_DATA
     Accuracy(accuracy::Options),
-    /// Compare the default preset with other libraries' defaults on those data sets
+    /// Compare the default preset with other libraries on shuffled and on shifted data
     Defaults(script::Defaults),
     /// Measure training within a memory limit, and on Dask
     ScaleOut(script::ScaleOut),

@@ -21,6 +21,7 @@ fn recipe() -> Recipe {
     let mut recipe = Recipe::new("y");
     recipe.holdout = Some(0.25);
     recipe.settings.set("rounds", 12).unwrap().set("subsample", 0.8).unwrap();
+    recipe.settings.preset = tallyboost::Preset::Plain;
     recipe
 }
 
