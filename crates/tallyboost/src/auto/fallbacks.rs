@@ -9,7 +9,7 @@ use ghist::Kind;
 
 use super::folds::Runs;
 use super::schedule::LOWEST_RATE;
-use super::search::Searcher;
+use super::searcher::Searcher;
 use super::space::Hyperparameter;
 use super::trials::{TrialResult, Trials};
 use super::{Trial, omissions, rounded};

@@ -11,6 +11,7 @@ mod limits;
 mod omissions;
 mod schedule;
 mod search;
+mod searcher;
 mod space;
 mod trials;
 

@@ -22,9 +22,10 @@ const BUCKET: f64 = 160.0;
 /// The survey takes at most about this many passes for each that it would take with room for all.
 const SURVEY_PASSES: f64 = 24.0;
 
-/// What a search is given for its models: this many rounds, with more leaves from so many rows on.
-const SEARCH_ROUNDS: f64 = 1200.0;
-const SEARCH_LEAVES: [(f64, f64); 4] = [(1e6, 192.0), (3e4, 64.0), (2e3, 32.0), (0.0, 8.0)];
+/// What a search is given for its model and fallbacks: from so many rows on, so many leaves and rounds.
+/// Its work is bounded, so more rows and outputs mean fewer rounds, down to the first entry's.
+const SEARCH_MODELS: [(f64, f64, f64); 4] =
+    [(1e6, 192.0, 1200.0), (3e4, 64.0, 3000.0), (2e3, 32.0, 6000.0), (0.0, 8.0, 6000.0)];
 const SEARCH_MOST_LEAVES: f64 = 1536.0;
 /// Early stopping is given this many rounds, and twice its patience.
 const STOPPING_ROUNDS: f64 = 200.0;
@@ -126,6 +127,7 @@ pub(super) struct Sizing {
     pub params: Params,
     pub workload: Workload,
     searches: bool,
+    has_rounds: bool,
     has_weights: bool,
     has_time_limit: bool,
     has_holdout: bool,
@@ -143,6 +145,7 @@ impl Sizing {
             params: params.clone(),
             workload,
             searches,
+            has_rounds: recipe.settings.is_set("rounds"),
             has_weights: recipe.columns.weight.is_some() || params.weighs_classes(),
             has_time_limit: recipe.time_limit.is_some(),
             has_holdout: recipe.holdout.is_some(),
@@ -240,9 +243,16 @@ impl Sizing {
         let (rounds, patience) = (params.rounds as f64, params.early_stopping_rounds as f64);
         let may_end_early = patience > 0.0 || self.has_time_limit;
         if self.searches {
-            let usual = SEARCH_LEAVES.iter().find(|it| size.rows >= it.0).map_or(1.0, |it| it.1);
-            // The user may have given more rounds than a search would.
-            let rounds = if may_end_early { SEARCH_ROUNDS } else { SEARCH_ROUNDS.max(rounds) };
+            let fewest = SEARCH_MODELS[0];
+            let (_, usual, chosen) =
+                SEARCH_MODELS.into_iter().find(|it| size.rows >= it.0).unwrap_or(fewest);
+            // Fallbacks may have as many rounds again as the user has given.
+            let rounds = if self.has_rounds && !may_end_early {
+                2.0 * rounds
+            } else {
+                chosen / size.outputs
+            };
+            let rounds = rounds.max(fewest.2);
             let (least, likely) = (round(1.0), rounds * round(usual));
             let (most, trees) = (f64::INFINITY, f64::INFINITY);
             return ModelDemand { least, likely, most, trees, step, may_end_early: true };
