@@ -324,7 +324,7 @@ impl Model {
     }
 
     /// The derived feature with this number, unless it is one of the schema's.
-    pub(crate) fn as_derived(&self, feature: u32) -> Option<&Derived> {
+    pub fn as_derived(&self, feature: u32) -> Option<&Derived> {
         self.derived.get((feature as usize).checked_sub(self.schema.fields.len())?)
     }
 

@@ -50,7 +50,7 @@ pub(crate) fn too_fine(
 /// For a format that rounds its input to float32.
 pub(crate) fn check_float32(model: &Model, trees: &[PlainTree]) -> Result<(), Obstacle> {
     let splits = trees.iter().flat_map(PlainTree::splits);
-    let mut derived = splits.filter_map(|(feature, _)| plain::as_derived(model, feature));
+    let mut derived = splits.filter_map(|(feature, _)| model.as_derived(feature as u32));
     if let Some(part) = derived.find(|it| matches!(it.derivation(), Derivation::Calendar(_))) {
         return Err(Obstacle(format!(
             "{:?}, which would change as float32 rounds times by a minute or more; export to onnx, \

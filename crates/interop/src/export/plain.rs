@@ -26,7 +26,7 @@ pub(crate) enum Derivations {
 
 impl Derivations {
     fn to_rewrite(self, model: &Model, feature: u32) -> Option<&Derived> {
-        as_derived(model, feature as usize).filter(|_| self == Self::Rewritten)
+        model.as_derived(feature).filter(|_| self == Self::Rewritten)
     }
 }
 
@@ -101,7 +101,7 @@ fn size<'a>(model: &Model, trees: impl Iterator<Item = &'a Tree>, derivations: D
     let codes = |node| match node {
         // A library's split lists one side, which on average is half of the codes.
         Node::Split { feature, .. } if derivations == Derivations::Rewritten => {
-            let input = as_derived(model, feature as usize).map_or(feature, |it| it.inputs()[0]);
+            let input = model.as_derived(feature).map_or(feature, |it| it.inputs()[0]);
             categories(model, input as usize) / 2
         }
         Node::Split { rule: Rule::Categorical { codes, .. }, .. } => codes.len(),
@@ -149,14 +149,9 @@ pub(super) fn default_trees(model: &Model) -> impl Iterator<Item = &Tree> {
     model.trees_by_round().take(rounds(model)).flatten()
 }
 
-/// The derived feature with this number, unless it is one of the schema's.
-pub(crate) fn as_derived(model: &Model, feature: usize) -> Option<&Derived> {
-    model.derived().get(feature.checked_sub(model.schema().fields.len())?)
-}
-
 /// Whether any of those trees splits on a derived feature.
 pub(super) fn splits_on_derived(model: &Model) -> bool {
-    let is_derived = |feature: u32| as_derived(model, feature as usize).is_some();
+    let is_derived = |feature: u32| model.as_derived(feature).is_some();
     let mut nodes = default_trees(model).flat_map(Tree::nodes);
     nodes.any(|node| matches!(node, Node::Split { feature, .. } if is_derived(feature)))
 }

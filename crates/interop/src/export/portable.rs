@@ -11,7 +11,7 @@ pub fn beyond_portable(model: &Model) -> Option<String> {
     let (mut has_cross, mut has_calendar, mut tells_unknown) = (false, false, false);
     for node in plain::default_trees(model).flat_map(Tree::nodes) {
         let Node::Split { feature, rule, .. } = node else { continue };
-        let Some(derived) = plain::as_derived(model, feature as usize) else {
+        let Some(derived) = model.as_derived(feature) else {
             tells_unknown |= parts_unknown(&rule);
             continue;
         };

@@ -82,7 +82,7 @@ struct Columns<'a> {
 
 impl<'a> Columns<'a> {
     fn compute(&mut self, feature: usize) -> Result<String, Obstacle> {
-        let Some(derived) = plain::as_derived(self.model, feature) else {
+        let Some(derived) = self.model.as_derived(feature as u32) else {
             return Ok(self.codes(feature));
         };
         match derived.derivation() {

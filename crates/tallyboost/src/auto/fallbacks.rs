@@ -115,10 +115,7 @@ fn searcher<'a>(
 ) -> Result<Searcher<'a>> {
     let Trials { plan, schedule, .. } = main.trials;
     let (field, budget) = (&plan.input.schema.fields[feature], BUDGET * main.spent);
-    let by = match field.kind {
-        Kind::Category(_) => SplitBy::Category(feature),
-        _ => SplitBy::Bin(feature),
-    };
+    let by = plan.split_by_values_of(feature);
     // One trial never takes more than the main search may.
     let fewest = if schedule.is_tied() {
         1

@@ -5,6 +5,7 @@ use ghist::Kind;
 
 use super::trials::TrialResult;
 use crate::input::binning::CalendarFeature;
+use crate::prepare::features::with_names;
 use crate::prepare::plan::TrainingPlan;
 
 /// What may be an ID must take this share off the loss, to be a measurement.
@@ -81,14 +82,14 @@ pub(super) fn of_main_trees(plan: &TrainingPlan, new_in: &[usize]) -> Vec<Omissi
         new_in.iter().copied().find(|&feature| schema.fields[feature].kind == Kind::Time);
     let mut choices = match time.or(new_time) {
         Some(time) => at_later_times(plan, time, ignored),
-        None => vec![other(ignored.clone()), other(with(ignored, calendars(plan, |_| true)))],
+        None => vec![other(ignored.clone()), other(with_names(ignored, calendars(plan, |_| true)))],
     };
     let first = choices[0].ignored.clone();
     let ignored = without(&first, &plan.counters);
     choices.insert(1, Omission { ignored, tries: Tries::Counters });
     let new_categories =
         new_in.iter().map(|&it| &schema.fields[it]).filter(|it| it.kind != Kind::Time);
-    choices.push(other(with(&first, new_categories.map(|field| field.name.clone()))));
+    choices.push(other(with_names(&first, new_categories.map(|field| field.name.clone()))));
     let group =
         plan.group_feature().map(|group| without(&first, std::slice::from_ref(&group.name)));
     choices.extend(group.map(other));
@@ -103,7 +104,7 @@ pub(super) fn of_fallback(
 ) -> Vec<Omission> {
     let field = &plan.input.schema.fields[feature];
     if field.kind.categories().is_some() {
-        return vec![other(with(ignored, [field.name.clone()]))];
+        return vec![other(with_names(ignored, [field.name.clone()]))];
     }
     // Calendars that did not help known times may well help new ones.
     let always = without(&plan.params.ignored_features, std::slice::from_ref(&field.name));
@@ -115,14 +116,14 @@ pub(super) fn of_fallback(
 fn at_later_times(plan: &TrainingPlan, time: usize, ignored: &FeatureNames) -> Vec<Omission> {
     let name = |feature: usize| plan.input.schema.fields[feature].name.clone();
     let part = |wanted: CalendarPart| calendars(plan, move |part| part == wanted);
-    let with_trend = with(ignored, part(CalendarPart::DayOfMonth));
-    let timeless = with(&with_trend, [name(time)]);
+    let with_trend = with_names(ignored, part(CalendarPart::DayOfMonth));
+    let timeless = with_names(&with_trend, [name(time)]);
     vec![
         other(timeless.clone()),
         Omission { ignored: with_trend, tries: Tries::Trend },
-        other(with(&timeless, plan.time_features().map(name))),
-        other(with(&timeless, part(CalendarPart::DayOfYear))),
-        other(with(ignored, [name(time)])),
+        other(with_names(&timeless, plan.time_features().map(name))),
+        other(with_names(&timeless, part(CalendarPart::DayOfYear))),
+        other(with_names(ignored, [name(time)])),
     ]
 }
 
@@ -133,14 +134,6 @@ fn calendars(plan: &TrainingPlan, is_wanted: impl Fn(CalendarPart) -> bool) -> V
 
 fn other(ignored: FeatureNames) -> Omission {
     Omission { ignored, tries: Tries::Other }
-}
-
-fn with(names: &FeatureNames, more: impl IntoIterator<Item = String>) -> FeatureNames {
-    let mut all = names.clone();
-    for name in more {
-        all.0.extend((!all.0.contains(&name)).then_some(name));
-    }
-    all
 }
 
 fn without(names: &FeatureNames, fewer: &[String]) -> FeatureNames {

@@ -126,8 +126,7 @@ impl Job {
             (named @ (SplitBy::Groups | SplitBy::Time), _) => named,
             // A category's own statistics would be empty in folds that go by it.
             (usual, Kind::Category(_)) if keeps_column => usual,
-            (_, Kind::Category(_)) => SplitBy::Category(feature),
-            _ => SplitBy::Bin(feature),
+            _ => self.plan.split_by_values_of(feature),
         };
         let dataset = dataset.clone().split_by(by);
         let (mut trainer, mut guard) = (self.trainer(&dataset, &params)?, TreeGuard::default());

@@ -1,6 +1,8 @@
 //! Which features are left out, and which are derived from times.
 
-use gbm::{Calendar, CalendarPart, Derivation, Model, Params, UnknownCategories};
+use gbm::{
+    Calendar, CalendarPart, Derivation, FeatureNames, Model, Params, SplitBy, UnknownCategories,
+};
 use ghist::{Field, Kind};
 use tables::Census;
 use tables::Warning::{LooksLikeId, TooManyCategories};
@@ -141,10 +143,15 @@ impl TrainingPlan {
     }
 
     pub(super) fn add_left_out(&self, params: &mut Params) {
-        for name in &self.left_out {
-            if !params.ignored_features.0.contains(name) {
-                params.ignored_features.0.push(name.clone());
-            }
+        params.ignored_features =
+            with_names(&params.ignored_features, self.left_out.iter().cloned());
+    }
+
+    /// The split whose held-out rows have new values in a feature.
+    pub fn split_by_values_of(&self, feature: usize) -> SplitBy {
+        match self.input.schema.fields[feature].kind {
+            Kind::Category(_) => SplitBy::Category(feature),
+            _ => SplitBy::Bin(feature),
         }
     }
 
@@ -221,6 +228,20 @@ fn calendars_of(model: &Model) -> Vec<CalendarFeature> {
             CalendarFeature { input: derived.inputs()[0] as usize, calendar: calendar.clone() };
         if !all.contains(&feature) {
             all.push(feature);
+        }
+    }
+    all
+}
+
+/// The names, followed by those of `more` that they lack.
+pub(crate) fn with_names(
+    names: &FeatureNames,
+    more: impl IntoIterator<Item = String>,
+) -> FeatureNames {
+    let mut all = names.clone();
+    for name in more {
+        if !all.0.contains(&name) {
+            all.0.push(name);
         }
     }
     all

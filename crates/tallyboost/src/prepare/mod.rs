@@ -1,6 +1,6 @@
 //! Decides what a recipe means for some rows.
 
-mod features;
+pub(crate) mod features;
 pub(crate) mod infer;
 pub(crate) mod plan;
 pub(crate) mod reason;

@@ -180,7 +180,7 @@ impl TrainingPlan {
     }
 
     /// Resolves all that depends on the objective.
-    pub(super) fn resolve_params(&mut self, objective: Objective) -> Result<()> {
+    fn resolve_params(&mut self, objective: Objective) -> Result<()> {
         if !self.recipe.settings.is_set("objective") {
             self.recipe.check_unnamed(objective)?;
         }
