@@ -1,6 +1,6 @@
 //! The accumulator against integer arithmetic, and the functions against the platform's.
 
-use exact::{Draws, Sum, exp, exponent, ln, ln_1p, scale, simd_levels, vectorised};
+use exact::{Draws, Sum, exp, exponent, ln, ln_1p, scale, simd_levels, vectorised_512};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -74,12 +74,12 @@ fn functions_handle_special_values() {
 #[test]
 fn vector_instructions_do_not_change_exp() {
     let inputs: Vec<f64> = (0..999).map(|i| Draws::new(1).unit(i) * 1500.0 - 750.0).collect();
-    let [portable, best] = simd_levels().map(|level| {
+    let expected: Vec<f64> = inputs.iter().map(|&x| exp(x)).collect();
+    for level in simd_levels() {
         let mut values = inputs.clone();
-        vectorised!(level, values.iter_mut().for_each(|x| *x = exp(*x)));
-        values
-    });
-    assert_eq!(portable, best);
+        vectorised_512!(level, values.iter_mut().for_each(|x| *x = exp(*x)));
+        assert_eq!(values, expected);
+    }
 }
 
 #[test]

@@ -97,7 +97,7 @@ fn check_sweeps<V: RowValue, S: Sums>(
     let expected = naive_histogram::<S>(index, &listed, as_wide);
     // Pieces of awkward lengths, one of them empty.
     let pieces = [0..5, 5..5, 5..1030, 1030..usize::MAX].map(|positions| rows.part(positions));
-    for (level, threads) in simd_levels().into_iter().zip([1, 3]) {
+    for (level, threads) in simd_levels().into_iter().zip([1, 3, 2]) {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let sweep = Sweep::new(level, index, &pieces, values);
         assert!(pool.install(|| sweep.histogram::<S>(&Scratch::default())) == expected);

@@ -146,7 +146,7 @@ fn check(model: &Model, first: usize, values: &[f64], features: &Features<'_>) {
         margins.iter().zip(&expected).all(|(a, b)| a.to_bits() == b.to_bits())
     };
     assert!(agrees(&|margins| scorer.add_by_rows(margins)), "row by row");
-    for level in exact::simd_levels().map(Some).into_iter().chain([None]) {
+    for level in exact::simd_levels().into_iter().map(Some).chain([None]) {
         assert!(
             agrees(&|margins| scorer.add_by_blocks(&scorer.layout(), level, margins)),
             "{level:?}"

@@ -7,7 +7,9 @@ use exact::SimdLevel;
 pub(super) fn divide(level: SimdLevel, rows: &mut [u32], flags: &[u8], spare: &mut [u32]) -> usize {
     let (done, mut flagged) = match level {
         #[cfg(target_arch = "x86_64")]
-        SimdLevel::Avx2(avx2) => avx2::divide_groups(avx2, rows, flags, spare),
+        SimdLevel::Avx2(avx2) | SimdLevel::Avx512(avx2, _) => {
+            avx2::divide_groups(avx2, rows, flags, spare)
+        }
         _ => (0, 0),
     };
     for (position, &flag) in flags.iter().enumerate().skip(done) {

@@ -138,8 +138,8 @@ mod tests {
     #[test]
     fn upper_bounds_are_never_below_the_best_score_and_close_to_it() {
         for (seed, level) in (0..600).zip(simd_levels().into_iter().cycle()) {
-            let (draws, stride) = (Draws::new(seed), [4, 8][seed as usize / 2 % 2]);
-            let mean = [0.0, 0.01, -2.0][seed as usize % 3];
+            let (draws, stride) = (Draws::new(seed), [4, 8][seed as usize / 6 % 2]);
+            let mean = [0.0, 0.01, -2.0][seed as usize / 12 % 3];
             let (cells, total) = panel(draws, stride, mean);
             let limit = |key| [0.0, 0.3, 20.0][draws.bits(key) as usize % 3];
             let params = GrowParams {
