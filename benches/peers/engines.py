@@ -33,7 +33,7 @@ QUANTIZED: dict[str, object] = {"use_quantized_grad": True}
 TALLYBOOST = Peer(OURS)
 # XGBoost and bonsai have no parameter that quantises gradients.
 PEERS = {
-    "xgboost": Peer("xgboost-cpu"),
+    "xgboost": Peer("xgboost"),
     "lightgbm": Peer("lightgbm", has_layouts=True),
     "lightgbm-quantized": Peer("lightgbm", QUANTIZED, has_layouts=True),
     "hessboost": Peer("hessboost"),

@@ -76,7 +76,7 @@ def memory(folder: Path) -> str:
 
 def cluster(_: Path) -> str:
     """Trains on the same Dask arrays with both libraries, by turns."""
-    versions = {name: install(name) for name in ("distributed", "xgboost-cpu", "scikit-learn")}
+    versions = {name: install(name) for name in ("distributed", "xgboost", "scikit-learn")}
     install("pandas"), install("pyarrow")
     distributed, array = import_module("distributed"), import_module("dask.array")
     rows = DASK_ROWS // PARTITIONS

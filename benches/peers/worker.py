@@ -213,7 +213,7 @@ def fit_bonsai(peer: ModuleType, job: Job, options: Options, x: Array, y: Array)
 # By package name: the module to import, and how to train with it.
 ENGINES = {
     "tallyboost": ("tallyboost", fit_tallyboost),
-    "xgboost-cpu": ("xgboost", fit_xgboost),
+    "xgboost": ("xgboost", fit_xgboost),
     "lightgbm": ("lightgbm", fit_lightgbm),
     "hessboost": ("hessboost", fit_hessboost),
     "bonsai-gbt": ("bonsai", fit_bonsai),

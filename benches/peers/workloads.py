@@ -50,7 +50,7 @@ class Workload:
     params: Params = field(default_factory=Params)
     objective: str = "logistic"
     classes: int = 2
-    # A folder under `TALLYBOOST_DATA/datasets`, of Parquet files or, if sparse, libsvm files.
+    # A folder under `TALLYBOOST_DATA`, of Parquet files or, if sparse, libsvm files.
     source: str | None = None
     sparse: bool = False
 
@@ -67,13 +67,22 @@ class Workload:
 
 TALL = Workload(1_000_000, 28)
 REAL = [
-    Workload(193_280, 14, 48_320, objective="squared", source="sgemm"),
-    Workload(261_876, 24, 65_470, source="flights"),
-    Workload(213_853, 23, 53_464, source="weather_aus"),
-    Workload(16_000, 16, 4_000, objective="softmax", classes=26, source="letter"),
-    Workload(4_000, 784, 1_000, objective="softmax", classes=10, source="mnist_5k"),
+    Workload(193_280, 14, 48_320, objective="squared", source="datasets/sgemm"),
+    Workload(261_876, 24, 65_470, source="datasets/flights"),
+    Workload(213_853, 23, 53_464, source="datasets/weather_aus"),
+    Workload(22_500, 23, 7_500, source="suite/credit_default"),
+    Workload(24_576, 9, 8_193, source="suite/amazon_access"),
+    Workload(19_446, 11, 6_483, objective="softmax", classes=5, source="suite/crash_injury"),
+    Workload(16_000, 16, 4_000, objective="softmax", classes=26, source="datasets/letter"),
+    Workload(4_000, 784, 1_000, objective="softmax", classes=10, source="datasets/mnist_5k"),
     Workload(
-        10_003, 10_292, 3_080, objective="softmax", classes=77, source="banking77", sparse=True
+        10_003,
+        10_292,
+        3_080,
+        objective="softmax",
+        classes=77,
+        source="datasets/banking77",
+        sparse=True,
     ),
 ]
 WORKLOADS = {
@@ -82,7 +91,7 @@ WORKLOADS = {
     "small": Workload(10_000, 20, params=Params(rounds=500)),
     "leafwise": replace(TALL, params=Params(grow_policy="lossguide", max_depth=0, max_leaves=255)),
     "sampled": replace(TALL, params=Params(subsample=0.5, colsample_bytree=0.5)),
-} | {str(workload.source): workload for workload in REAL}
+} | {Path(str(workload.source)).name: workload for workload in REAL}
 
 
 def synthesize(
@@ -157,7 +166,7 @@ def materialize(workload: Workload, cache: Path) -> Path:
             draft.mkdir()
             for part, rows, seed in ("train", workload.rows, 1), ("test", workload.test_rows, 2):
                 if workload.source:
-                    stem = Path(os.environ["TALLYBOOST_DATA"], "datasets", workload.source, part)
+                    stem = Path(os.environ["TALLYBOOST_DATA"], workload.source, part)
                     convert = convert_libsvm if workload.sparse else convert_parquet
                     suffix = ".libsvm" if workload.sparse else ".parquet"
                     y = convert(stem.with_suffix(suffix), draft / f"x_{part}")
