@@ -6,7 +6,7 @@
 //!
 //! A negative Hessian *drops* its row: it rounds to nothing, and neither summary sees it.
 
-use exact::{ROUNDER, SimdLevel, scale, vectorised};
+use exact::{ROUNDER, SimdLevel, scale, vectorised_512};
 use serde::{Deserialize, Serialize};
 
 use crate::{Counted, Narrow, Sums, Wide};
@@ -39,7 +39,7 @@ impl MaxAbs {
     pub fn of(level: SimdLevel, grads: &[f64], hessians: &[f64]) -> Self {
         assert_eq!(grads.len(), hessians.len(), "one value per row");
         const EXPONENT: u64 = 0x7ff << 52;
-        vectorised!(level, {
+        vectorised_512!(level, {
             // An exponent alone is a number that is never NaN, and floats have a vector maximum.
             let larger = |a: f64, b: f64| if a > b { a } else { b };
             let (mut grad, mut hess) = ([0.0; 8], [0.0; 8]);
@@ -255,7 +255,7 @@ impl Grid {
         let Scaler { grad: per_grad, hess: per_hess, limit } =
             self.scaler(if S::NARROW { 31 } else { FINE_BITS });
         let mut sums = [[0.0; 8]; 2];
-        vectorised!(level, {
+        vectorised_512!(level, {
             let mut add = |lane: usize, grad: f64, hess: f64| {
                 sums[0][lane] += if hess < 0.0 { 0.0 } else { grad.abs() * per_grad };
                 sums[1][lane] += if hess < 0.0 { 0.0 } else { hess * per_hess };
@@ -291,7 +291,7 @@ impl Grid {
         assert!(grads.len() == out.len() && hessians.len() == out.len(), "one value per row");
         let scaler = self.scaler(Narrow::BITS);
         let integer = |x: f64| (x + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits());
-        vectorised!(level, {
+        vectorised_512!(level, {
             let (mut stats, mut quarter_squares) = (RoundingStats::default(), 0u64);
             for ((out, &grad), &hess) in out.iter_mut().zip(grads).zip(hessians) {
                 let scaled = scaler.apply(grad, hess);
@@ -320,7 +320,7 @@ impl Grid {
         assert!(grads.len() == out.len() && hessians.len() == out.len(), "one value per row");
         let scaler = self.scaler(FINE_BITS);
         let round = |x: f64| (x + ROUNDER) - ROUNDER;
-        vectorised!(level, {
+        vectorised_512!(level, {
             for ((out, &grad), &hess) in out.iter_mut().zip(grads).zip(hessians) {
                 let scaled = scaler.apply(grad, hess);
                 *out = Wide { grad: round(scaled.grad), hess: round(scaled.hess) };

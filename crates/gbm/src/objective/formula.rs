@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use exact::{simd_level, vectorised};
+use exact::{simd_level, vectorised_512};
 
 use super::description::LossParams;
 use super::{Batch, ByOutput, Intercept, Loss, Objective, Outputs};
@@ -47,7 +47,7 @@ impl<P: Pointwise> Formula for P {
         for (output, ((margins, grads), hessians)) in outputs.enumerate() {
             let rows = margins.iter().zip(grads.iter_mut()).zip(hessians.iter_mut());
             if batch.labels.len() == margins.len() {
-                vectorised!(simd_level(), {
+                vectorised_512!(simd_level(), {
                     for (((&margin, grad), hess), &label) in rows.zip(batch.labels) {
                         (*grad, *hess) = self.derive(output, margin, label);
                     }

@@ -1,6 +1,6 @@
 //! Log loss over any number of classes, with one margin per class.
 
-use exact::{exp, simd_level, vectorised};
+use exact::{exp, simd_level, vectorised_512};
 
 use super::foreign::{LIGHTGBM, XGBOOST};
 use super::formula::{Formula, MIN_HESSIAN, at_least};
@@ -46,7 +46,7 @@ impl ByOutput for Softmax {
     fn summarise(&self, margins: &[&[f64]], [largest, factors]: [&mut [f64]; 2]) {
         largest.fill(f64::NEG_INFINITY);
         factors.fill(0.0);
-        vectorised!(simd_level(), {
+        vectorised_512!(simd_level(), {
             for margins in margins {
                 for (largest, &margin) in largest.iter_mut().zip(*margins) {
                     *largest = if margin > *largest { margin } else { *largest };
@@ -69,7 +69,7 @@ impl ByOutput for Softmax {
         [largest, factors]: [&[f64]; 2],
         [grads, hessians]: [&mut [f64]; 2],
     ) {
-        vectorised!(simd_level(), {
+        vectorised_512!(simd_level(), {
             let (class, damping) = (class as f64, self.damping);
             let rows = labels.iter().zip(margins).zip(largest.iter().zip(factors));
             for ((grad, hess), ((&label, margin), (largest, factor))) in

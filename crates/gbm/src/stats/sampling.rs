@@ -1,6 +1,6 @@
 //! Row sampling. A row that is not drawn gets a negative Hessian, which drops it from the tree.
 
-use exact::{Draws, scale, simd_level, vectorised};
+use exact::{Draws, scale, simd_level, vectorised_512};
 use hist_kernels::Grid;
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ impl Sampler {
             Self::Uniform(share) => {
                 // `draws.unit(row) < share` in whole numbers, which vectorises.
                 let limit = scale(share, 53).ceil() as i64;
-                vectorised!(simd_level(), {
+                vectorised_512!(simd_level(), {
                     for (i, hess) in hessians.iter_mut().enumerate() {
                         let draw = (draws.bits(first_row.wrapping_add(i as u64)) >> 11) as i64;
                         *hess = if draw < limit { *hess } else { -1.0 };

@@ -1,10 +1,13 @@
 //! Keeps track of the rows of every open node.
 //!
-//! The rows are cut into blocks, and a block's row numbers are only ever rearranged within it. A node
-//! owns a *segment* of each block that it has rows in, in ascending order. So a split is many small
-//! tasks that need nothing from each other, and each works in place and in cache.
+//! The rows are cut into blocks, which need nothing from each other and each fit the cache. A node owns
+//! a *segment* of each block that it has rows in. A large node's rows bear its number as a *mark*, and
+//! a split rewrites 64 marks at a time. A small node's rows are *listed* in ascending order, and a split
+//! rearranges the list in place. Histograms always take lists.
 
+mod block;
 mod compress;
+mod marks;
 mod predicate;
 
 use std::ops::Range;
@@ -14,58 +17,48 @@ use ghist::{Access, BinIndex, Pager};
 use hist_kernels::{RowSet, Scratch};
 use rayon::prelude::*;
 
+pub(crate) use block::Block;
+use marks::{GROUP, NO_MARK};
 use predicate::Predicate;
 
 use crate::{NodeId, NodeSplit};
 
 /// A block's row numbers, and its share of a column, fit the second-level cache.
 const MAX_BLOCK_ROWS: usize = 1 << 16;
-/// Fewer rows than this, some microseconds of work, do not repay another thread.
-const MIN_TASK_ROWS: usize = 1 << 13;
+/// Fewer listed rows than this, some microseconds of work, do not repay another thread.
+const MIN_TASK_ROWS: usize = 1 << 12;
 
-/// Some positions within one block, never none.
+/// A node's rows in one block, never none. The ranges are places in the block's list.
 #[derive(Clone, Debug)]
 pub(crate) struct Segment {
-    pub positions: Range<u32>,
-    pub kind: SegmentKind,
+    block: u32,
+    kept: Range<u32>,
+    /// Rows that were dropped from the tree. They follow the splits, but count for nothing.
+    dropped: Range<u32>,
+    form: Form,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum SegmentKind {
-    /// A whole block that nothing has divided, whose positions are its rows.
-    Whole,
+enum Form {
+    /// The rows have the node's mark, and its places are unused.
+    Marked,
+    /// The kept rows are also listed.
+    Both,
+    /// All rows are listed, and their marks mean nothing.
     Listed,
-    /// Rows that were dropped from the tree. They follow the splits, but count for nothing.
-    Dropped,
 }
 
 impl Segment {
-    fn range(&self) -> Range<usize> {
-        self.positions.start as usize..self.positions.end as usize
-    }
-
-    /// The segments before and after `len` positions, unless they are empty.
-    fn cut(&self, len: usize, kinds: [SegmentKind; 2]) -> [Option<Self>; 2] {
-        let Range { start, end } = self.positions;
-        let parts = [(start..start + len as u32, kinds[0]), (start + len as u32..end, kinds[1])];
-        parts.map(|(positions, kind)| (!positions.is_empty()).then_some(Self { positions, kind }))
-    }
-
-    fn rows<'a>(&self, at_positions: &'a [u32]) -> RowSet<'a> {
-        match self.kind {
-            SegmentKind::Whole => {
-                RowSet::Run { first: self.range().start, len: self.range().len() }
-            }
-            _ => RowSet::List(at_positions),
-        }
+    fn len(&self) -> usize {
+        self.kept.len() + self.dropped.len()
     }
 }
 
 /// A [`NodeSplit`] whose rule is bound to its column.
 pub(crate) struct ColumnSplit<'a> {
     pub node: NodeId,
-    pub left: NodeId,
-    pub predicate: Predicate<'a>,
+    left: NodeId,
+    predicate: Predicate<'a>,
 }
 
 impl<'a> ColumnSplit<'a> {
@@ -74,23 +67,17 @@ impl<'a> ColumnSplit<'a> {
     }
 }
 
-/// One block, with the segments of the nodes that have rows in it.
-pub(crate) struct PartitionBlock<'a> {
-    pub first_row: usize,
-    pub places: &'a mut [u32],
-    pub segments: Vec<(NodeId, Segment)>,
-}
-
-impl PartitionBlock<'_> {
-    pub fn rows(&self, segment: &Segment) -> RowSet<'_> {
-        segment
-            .rows(&self.places[segment.range().start - self.first_row..][..segment.range().len()])
-    }
-}
+/// A node, and its rows in one block.
+pub(crate) type NodeSegment = (NodeId, Segment);
 
 #[derive(Debug, Default)]
 pub(crate) struct RowPartition {
-    rows: Vec<u32>,
+    /// Each block's lists, whose rows are numbered through all blocks.
+    places: Vec<u32>,
+    /// Per row, up to a whole group.
+    marks: Vec<u8>,
+    /// A bit per row, set unless it was dropped. Empty if none was.
+    kept: Vec<u64>,
     block_rows: usize,
     /// Per node, in ascending order. A node that was split has none.
     segments: Vec<Vec<Segment>>,
@@ -100,127 +87,143 @@ pub(crate) struct RowPartition {
 impl RowPartition {
     /// Starts again with all of `rows` rows in the root.
     pub fn reset(&mut self, rows: usize) {
-        if self.rows.len() != rows {
-            self.rows = vec![0; rows];
+        if self.places.len() != rows {
+            self.places = vec![0; rows];
         }
+        self.marks.clear();
+        self.marks.resize(rows, NodeId::ROOT.0 as u8);
+        self.marks.resize(rows.next_multiple_of(GROUP), NO_MARK);
+        self.kept.clear();
+
         let fewest = rows.div_ceil(MAX_BLOCK_ROWS).max(1);
         let even = fewest.next_multiple_of(rayon::current_num_threads());
-        self.block_rows = rows.div_ceil(even.min(rows / MIN_TASK_ROWS).max(fewest)).max(1);
-        let block = |first: usize| Segment {
-            positions: first as u32..rows.min(first + self.block_rows) as u32,
-            kind: SegmentKind::Whole,
+        let blocks = even.min(rows / MIN_TASK_ROWS).max(fewest);
+        self.block_rows = rows.div_ceil(blocks).max(1).next_multiple_of(GROUP);
+        let whole = |(block, places): (u32, &[u32])| {
+            let len = places.len() as u32;
+            Segment { block, kept: 0..len, dropped: len..len, form: Form::Marked }
         };
-        self.segments = vec![(0..rows).step_by(self.block_rows).map(block).collect()];
+        self.segments = vec![(0..).zip(self.places.chunks(self.block_rows)).map(whole).collect()];
     }
 
     pub fn page(&mut self, access: Access, pager: &mut impl Pager) {
-        pager.page(&mut self.rows, access);
+        pager.page(&mut self.places, access);
+        pager.page(&mut self.marks, access);
+        pager.page(&mut self.kept, access);
         self.scratch = Scratch::default();
-    }
-
-    /// Ends the tree, by handing out the blocks for their rows' nodes to be written over them.
-    pub fn blocks(&mut self) -> (Vec<PartitionBlock<'_>>, &Scratch) {
-        let block =
-            |(places, first_row)| PartitionBlock { first_row, places, segments: Vec::new() };
-        let first_rows = (0..).step_by(self.block_rows);
-        let mut blocks: Vec<_> =
-            self.rows.chunks_mut(self.block_rows).zip(first_rows).map(block).collect();
-        for (node, segments) in (0..).map(NodeId).zip(self.segments.drain(..)) {
-            for segment in segments {
-                blocks[segment.range().start / self.block_rows].segments.push((node, segment));
-            }
-        }
-        (blocks, &self.scratch)
-    }
-
-    /// What was written over the [`blocks`](Self::blocks).
-    pub fn row_nodes(&self) -> &[u32] {
-        &self.rows
-    }
-
-    /// A node's rows, but for the dropped ones.
-    pub fn pieces(&self, node: NodeId) -> impl Iterator<Item = RowSet<'_>> {
-        let segments = self.segments[node.index()].iter();
-        segments
-            .filter(|segment| segment.kind != SegmentKind::Dropped)
-            .map(|segment| segment.rows(&self.rows[segment.range()]))
     }
 
     /// Drops the root's rows whose Hessian is negative.
     pub fn drop_rows(&mut self, level: SimdLevel, hessians: &[f64]) {
-        let blocks = std::mem::take(&mut self.segments[0]).into_iter().map(|s| ((), s)).collect();
-        let keep = |(), rows: RowSet<'_>, flags: &mut [u8]| {
-            predicate::flag_dense(level, hessians, rows, flags, |hess| hess >= 0.0);
-        };
-        for ((), block, kept) in self.divide(level, blocks, keep) {
-            let parts = block.cut(kept, [SegmentKind::Listed, SegmentKind::Dropped]);
-            self.segments[0].extend(parts.into_iter().flatten());
-        }
+        self.kept.resize(hessians.len().div_ceil(GROUP), 0);
+        let kept = self.kept.par_chunks_mut(self.block_rows / GROUP);
+        let blocks = kept.zip(hessians.par_chunks(self.block_rows)).zip(&mut self.segments[0]);
+        blocks.for_each(|((kept, hessians), root)| {
+            let count = marks::not_negative(level, hessians, kept);
+            (root.kept.end, root.dropped.start) = (count, count);
+        });
     }
 
     /// Hands each node's rows to its left child and the node after that, as its predicate says.
     pub fn split(&mut self, level: SimdLevel, splits: &[ColumnSplit<'_>]) {
-        let mut segments = Vec::new();
-        for split in splits {
-            self.segments.resize(self.segments.len().max(split.left.index() + 2), Vec::new());
-            let of_node = std::mem::take(&mut self.segments[split.node.index()]);
-            segments.extend(of_node.into_iter().map(|segment| (split, segment)));
-        }
-        segments.sort_unstable_by_key(|(_, segment)| segment.positions.start);
-        let goes_left = |split: &ColumnSplit<'_>, rows: RowSet<'_>, flags: &mut [u8]| {
-            split.predicate.flag(level, rows, flags);
-        };
-        for (split, segment, lefts) in self.divide(level, segments, goes_left) {
-            let kind =
-                if segment.kind == SegmentKind::Whole { SegmentKind::Listed } else { segment.kind };
-            for (child, part) in split.left.pair().into_iter().zip(segment.cut(lefts, [kind; 2])) {
-                self.segments[child.index()].extend(part);
-            }
-        }
+        let nodes = splits.iter().map(|split| split.left.index() + 2).max().unwrap_or(0);
+        self.segments.resize(self.segments.len().max(nodes), Vec::new());
+        self.rearrange(level, splits, |split| split.node, |block, split, segment, out| {
+            let children = split.left.pair().into_iter().zip(block.split(split, segment));
+            out.extend(children.filter(|(_, segment)| segment.len() > 0));
+        });
     }
 
-    /// Moves the rows that `flag` marks to the front of each of some ascending segments, and tells how
-    /// many they are.
-    fn divide<T: Copy + Send>(
+    /// Makes these nodes ready for [`RowPartition::pieces`].
+    pub fn list(&mut self, level: SimdLevel, nodes: &[NodeId]) {
+        let is_ready = |segment: &Segment| segment.form != Form::Marked || self.run(segment).is_some();
+        let is_waiting = |node: &NodeId| !self.segments[node.index()].iter().all(is_ready);
+        let waiting: Vec<_> = nodes.iter().copied().filter(is_waiting).collect();
+        self.rearrange(level, &waiting, |&node| node, |block, &node, segment, out| {
+            out.push((node, block.list_kept(node, segment)));
+        });
+    }
+
+    /// The rows of a node that is listed, but for the dropped ones.
+    pub fn pieces(&self, node: NodeId) -> impl Iterator<Item = RowSet<'_>> {
+        self.segments[node.index()].iter().map(|segment| {
+            let places = &self.places[segment.block as usize * self.block_rows..];
+            self.run(segment).unwrap_or(RowSet::List(&places[block::span(&segment.kept)]))
+        })
+    }
+
+    /// The number of a node's rows, but for the dropped ones.
+    pub fn count(&self, node: NodeId) -> u64 {
+        self.segments[node.index()].iter().map(|segment| segment.kept.len() as u64).sum()
+    }
+
+    /// Ends the tree, by handing out the blocks for their rows' nodes to be written over their lists.
+    pub fn finish(&mut self, level: SimdLevel) -> Vec<(Block<'_>, Vec<NodeSegment>)> {
+        let nodes = (0..).map(NodeId).zip(std::mem::take(&mut self.segments));
+        self.by_block(level, nodes)
+    }
+
+    /// What was written over the lists.
+    pub fn row_nodes(&self) -> &[u32] {
+        &self.places
+    }
+
+    /// The rows of a segment that keeps its whole block, and so needs no list.
+    fn run(&self, segment: &Segment) -> Option<RowSet<'static>> {
+        let first = segment.block as usize * self.block_rows;
+        let len = self.block_rows.min(self.places.len() - first);
+        (segment.kept.len() == len).then_some(RowSet::Run { first, len })
+    }
+
+    /// Replaces each segment of each item's node by those that `work` makes of it.
+    fn rearrange<T: Sync>(
         &mut self,
         level: SimdLevel,
-        segments: Vec<(T, Segment)>,
-        flag: impl Fn(T, RowSet<'_>, &mut [u8]) + Sync,
-    ) -> Vec<(T, Segment, usize)> {
-        let (mut rest, mut passed, mut total) = (&mut self.rows[..], 0, 0);
-        let lend = |(tag, segment): (T, Segment)| {
-            let Range { start, end } = segment.range();
-            let rows = rest.split_off_mut(..end - passed).expect("segments are disjoint");
-            let rows = &mut rows[start - passed..];
-            (passed, total) = (end, total + rows.len());
-            (tag, segment, rows)
+        items: &[T],
+        node_of: impl Fn(&T) -> NodeId,
+        work: impl Fn(&mut Block<'_>, &T, Segment, &mut Vec<NodeSegment>) + Sync,
+    ) {
+        if items.is_empty() {
+            return;
+        }
+        let take = |item| (item, std::mem::take(&mut self.segments[node_of(item).index()]));
+        let taken: Vec<_> = items.iter().map(take).collect();
+        let blocks = self.by_block(level, taken);
+        let cost = |(block, segments): &(Block<'_>, Vec<(&T, Segment)>)| -> usize {
+            segments.iter().map(|(_, segment)| block.cost(segment)).sum()
         };
-        let tasks: Vec<_> = segments.into_iter().map(lend).collect();
-        let scratch = &self.scratch;
-        let run = |(tag, segment, rows): (T, Segment, &mut [u32])| {
-            let flagged = with_flags(scratch, rows.len(), |spare, flags| {
-                flag(tag, segment.rows(rows), flags);
-                if segment.kind == SegmentKind::Whole {
-                    let numbered = rows.iter_mut().zip(segment.positions.clone());
-                    exact::vectorised!(level, numbered.for_each(|(place, row)| *place = row));
-                }
-                compress::divide(level, rows, flags, spare)
-            });
-            (tag, segment, flagged)
+        let together = blocks.len() * MIN_TASK_ROWS / blocks.iter().map(cost).sum::<usize>().max(1);
+        let run = |(mut block, segments): (Block<'_>, Vec<(&T, Segment)>)| {
+            let mut out = Vec::with_capacity(2 * segments.len());
+            segments.into_iter().for_each(|(item, segment)| work(&mut block, item, segment, &mut out));
+            out
         };
-        let together = (tasks.len() * MIN_TASK_ROWS).div_ceil(total.max(1)).max(1);
-        tasks.into_par_iter().with_min_len(together).map(run).collect()
+        let made: Vec<_> = blocks.into_par_iter().with_min_len(together + 1).map(run).collect();
+        for (node, segment) in made.into_iter().flatten() {
+            self.segments[node.index()].push(segment);
+        }
     }
-}
 
-/// Lends a number and a flag for each of `rows` rows, with arbitrary contents.
-pub(crate) fn with_flags<R>(
-    scratch: &Scratch,
-    rows: usize,
-    work: impl FnOnce(&mut [u32], &mut [u8]) -> R,
-) -> R {
-    scratch.with(rows + rows.div_ceil(size_of::<u32>()), |buffer: &mut [u32]| {
-        let (numbers, flags) = buffer.split_at_mut(rows);
-        work(numbers, &mut bytemuck::cast_slice_mut(flags)[..rows])
-    })
+    /// Every block, with those of some nodes' segments that lie in it.
+    fn by_block<T: Copy>(
+        &mut self,
+        level: SimdLevel,
+        nodes: impl IntoIterator<Item = (T, Vec<Segment>)>,
+    ) -> Vec<(Block<'_>, Vec<(T, Segment)>)> {
+        let Self { places, marks, kept, scratch, .. } = self;
+        let (rows, scratch) = (self.block_rows, &*scratch);
+        let mut kept = kept.chunks(rows / GROUP);
+        let buffers = places.chunks_mut(rows).zip(marks.chunks_mut(rows)).zip((0..).step_by(rows));
+        let mut blocks = Vec::new();
+        for ((places, marks), first_row) in buffers {
+            let kept = kept.next().unwrap_or_default();
+            blocks.push((Block { level, first_row, places, marks, kept, scratch }, Vec::new()));
+        }
+        for (tag, segments) in nodes {
+            for segment in segments {
+                blocks[segment.block as usize].1.push((tag, segment));
+            }
+        }
+        blocks
+    }
 }

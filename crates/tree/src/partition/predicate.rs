@@ -1,8 +1,12 @@
 //! Applies a rule to rows without branching, giving one flag per row.
 
-use exact::{SimdLevel, vectorised};
+use std::ops::Range;
+
+use exact::fearless_simd::prelude::*;
+use exact::fearless_simd::{u8x16, u8x64};
+use exact::{SimdLevel, vectorised, vectorised_512};
 use ghist::{BinIndex, ColumnBins};
-use hist_kernels::RowSet;
+use hist_kernels::{RowSet, Scratch};
 
 use crate::{LeftBins, Rule};
 
@@ -15,8 +19,16 @@ pub(crate) struct Predicate<'a> {
 enum BinTest {
     /// The bins `first..=first + span`. The missing bin is 0, so it joins by `first` alone.
     Run { first: u16, span: u16 },
-    /// Per bin, whether it goes left.
-    Table(Vec<bool>),
+    /// A bit per bin, set if it goes left. There are at least 256.
+    Table(Vec<u8>),
+}
+
+/// A byte for each of some consecutive rows. Those in `first..=first + span` go left.
+#[derive(Clone, Copy)]
+pub(super) struct ByteTest<'a> {
+    pub bytes: &'a [u8],
+    pub first: u8,
+    pub span: u8,
 }
 
 impl<'a> Predicate<'a> {
@@ -30,13 +42,35 @@ impl<'a> Predicate<'a> {
                 BinTest::Run { first, span: bin - first }
             }
             LeftBins::Among(bins) => {
-                let mut table =
-                    vec![false; index.layout().lane(rule.feature).map_or(0, |l| l.bins)];
-                bins.iter().for_each(|&bin| table[usize::from(bin)] = true);
+                let all = index.layout().lane(rule.feature).map_or(0, |lane| lane.bins);
+                let mut table = vec![0; all.max(256).div_ceil(8)];
+                bins.iter().for_each(|&bin| table[usize::from(bin / 8)] |= 1 << (bin % 8));
                 BinTest::Table(table)
             }
         };
         Self { column, left }
+    }
+
+    /// Whether consecutive rows are tested many at a time.
+    pub(super) fn is_quick_on_runs(&self) -> bool {
+        !matches!((&self.left, self.column), (BinTest::Table(_), ColumnBins::Words(_)))
+    }
+
+    /// Calls `work` with a test for some consecutive rows: on their bins, or else on their flags.
+    pub(super) fn with_bytes(
+        &self,
+        level: SimdLevel,
+        rows: Range<usize>,
+        scratch: &Scratch,
+        work: impl FnOnce(ByteTest<'_>),
+    ) {
+        if let (&BinTest::Run { first, span }, ColumnBins::Bytes(bins)) = (&self.left, self.column) {
+            return work(ByteTest { bytes: &bins[rows], first: first as u8, span: span as u8 });
+        }
+        scratch.with(rows.len(), |flags| {
+            self.flag(level, RowSet::Run { first: rows.start, len: rows.len() }, flags);
+            work(ByteTest { bytes: flags, first: 1, span: 0 });
+        });
     }
 
     /// Sets a row's flag to 1 if it goes left, and else to 0. The rows must ascend.
@@ -51,9 +85,16 @@ impl<'a> Predicate<'a> {
             (&BinTest::Run { first, span }, ..) => {
                 self.flag_by(level, rows, flags, move |bin| bin.wrapping_sub(first) <= span);
             }
+            (BinTest::Table(table), ColumnBins::Bytes(bins), _) => {
+                match rows {
+                    RowSet::Run { first, len } => flags.copy_from_slice(&bins[first..first + len]),
+                    RowSet::List(rows) => look_up(rows, flags, |row| bins[row]),
+                }
+                bins_to_flags(level, table, flags);
+            }
             (BinTest::Table(table), ..) => {
                 let table = &table[..];
-                self.flag_by(level, rows, flags, move |bin| table[usize::from(bin)]);
+                self.flag_by(level, rows, flags, move |bin| flag_of(table, bin) == 1);
             }
         }
     }
@@ -78,8 +119,32 @@ impl<'a> Predicate<'a> {
     }
 }
 
+#[inline(always)]
+fn flag_of(table: &[u8], bin: u16) -> u8 {
+    table[usize::from(bin / 8)] >> (bin % 8) & 1
+}
+
+/// Replaces each 8-bit bin by its bit in `table`.
+fn bins_to_flags(level: SimdLevel, table: &[u8], bytes: &mut [u8]) {
+    let has_shuffles = !matches!(level, SimdLevel::Portable);
+    let (groups, rest) = if has_shuffles { bytes.as_chunks_mut() } else { (&mut [][..], bytes) };
+    vectorised_512!(level, simd => {
+        let block = |bytes: &[u8]| u8x64::block_splat(u8x16::from_slice(simd, bytes));
+        let (low, high) = (block(&table[..16]), block(&table[16..32]));
+        let powers = block(&[1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0]);
+        for group in groups {
+            let bins = u8x64::load_array_ref(simd, group);
+            let at = (bins >> 3) & 15;
+            let halves = (low.swizzle_dyn_within_blocks(at), high.swizzle_dyn_within_blocks(at));
+            let bits = bins.simd_lt(128).select(halves.0, halves.1);
+            (bits & powers.swizzle_dyn_within_blocks(bins & 7)).min(1).store_array(group);
+        }
+    });
+    rest.iter_mut().for_each(|bin| *bin = flag_of(table, (*bin).into()));
+}
+
 /// Flags the rows whose entry in `column` passes `test`.
-pub(super) fn flag_dense<T: Copy>(
+fn flag_dense<T: Copy>(
     level: SimdLevel,
     column: &[T],
     rows: RowSet<'_>,

@@ -3,16 +3,13 @@
 //! It takes a block of rows at a time, so the scattered writes stay in cache. The last splits are
 //! applied on the way, without partitioning.
 
-use exact::{SimdLevel, vectorised};
+use exact::SimdLevel;
 use ghist::BinIndex;
 use hist_kernels::{Counted, FeatureHistogram, Grid, Sums, Wide, merge};
 use rayon::prelude::*;
 
 use super::NodeSplit;
-use crate::NodeId;
-use crate::partition::{
-    ColumnSplit, PartitionBlock, RowPartition, Segment, SegmentKind, with_flags,
-};
+use crate::partition::{ColumnSplit, RowPartition};
 
 pub(super) struct LeafPass<'a> {
     level: SimdLevel,
@@ -38,16 +35,11 @@ impl<'a> LeafPass<'a> {
         hessians: &[f64],
     ) -> Vec<Counted> {
         let nodes = self.last_splits.len();
-        let (blocks, scratch) = partition.blocks();
+        let blocks = partition.finish(self.level);
         let empty = || (FeatureHistogram::<Wide>::new(nodes), vec![0; nodes]);
-        let by_thread = blocks.into_par_iter().fold(empty, |(mut sums, mut counts), block| {
+        let by_thread = blocks.into_par_iter().fold(empty, |(mut sums, mut counts), (mut block, segments)| {
             let rows = block.first_row..block.first_row + block.places.len();
-            with_flags(scratch, rows.len(), |row_nodes, flags| {
-                for (node, segment) in &block.segments {
-                    self.note_leaves(&block, *node, segment, row_nodes, flags, &mut counts);
-                }
-                block.places.copy_from_slice(row_nodes);
-            });
+            block.note_leaves(segments, &self.last_splits, &mut counts);
             sums.add_rows(self.level, fine, block.places, &grads[rows.clone()], &hessians[rows]);
             (sums, counts)
         });
@@ -59,30 +51,5 @@ impl<'a> LeafPass<'a> {
             totals
         });
         merged.unwrap_or_else(|| vec![Counted::default(); nodes])
-    }
-
-    /// Writes the leaf of each of a segment's rows to its block's `row_nodes`, and counts them.
-    fn note_leaves(
-        &self,
-        block: &PartitionBlock<'_>,
-        node: NodeId,
-        segment: &Segment,
-        row_nodes: &mut [u32],
-        flags: &mut [u8],
-        counts: &mut [usize],
-    ) {
-        let (rows, first_row, leaf) = (block.rows(segment), block.first_row, node.0);
-        let counted = usize::from(segment.kind != SegmentKind::Dropped);
-        let Some(ColumnSplit { left, predicate, .. }) = &self.last_splits[node.index()] else {
-            rows.for_each(move |_, row| row_nodes[row - first_row] = leaf);
-            return counts[node.index()] += counted * rows.len();
-        };
-        let (flags, right) = (&mut flags[..rows.len()], left.0 + 1);
-        predicate.flag(self.level, rows, flags);
-        let flags = &*flags;
-        rows.for_each(move |i, row| row_nodes[row - first_row] = right - u32::from(flags[i]));
-        let lefts: u32 = vectorised!(self.level, flags.iter().map(|&flag| u32::from(flag)).sum());
-        counts[left.index()] += counted * lefts as usize;
-        counts[left.index() + 1] += counted * (rows.len() - lefts as usize);
     }
 }

@@ -140,6 +140,7 @@ impl TreeRows for MemoryRows<'_> {
         nodes: &[NodeId],
         cell_type: CellType,
     ) -> Result<Histograms<'_>, GrowError> {
+        self.work.partition.list(self.level, nodes);
         let work = &*self.work;
         let pieces = |&node: &NodeId| work.partition.pieces(node).collect();
         let nodes: Vec<Vec<_>> = nodes.iter().map(pieces).collect();
@@ -159,7 +160,7 @@ impl TreeRows for MemoryRows<'_> {
         let on_column = |split| ColumnSplit::new(self.index, split);
         let partition = &mut self.work.partition;
         partition.split(self.level, &splits.iter().map(on_column).collect::<Vec<_>>());
-        let rows = |child| partition.pieces(child).map(|rows| rows.len() as u64).sum();
+        let rows = |child| partition.count(child);
         Ok(Some(splits.iter().map(|split| split.left.pair().map(rows)).collect()))
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use exact::{simd_level, vectorised};
+use exact::{simd_level, vectorised_512};
 use hist_kernels::MaxAbs;
 use rayon::prelude::*;
 
@@ -153,7 +153,7 @@ impl LossInputs<'_> {
     fn weigh(self, first: usize, [grads, hessians]: [&mut [f64]; 2]) -> MaxAbs {
         if let Some(weights) = self.weights {
             let rows = grads.iter_mut().zip(&mut *hessians).zip(&weights[first..]);
-            vectorised!(simd_level(), {
+            vectorised_512!(simd_level(), {
                 for ((grad, hess), &weight) in rows {
                     *grad *= weight;
                     *hess = if weight.is_sign_negative() { -1.0 } else { *hess * weight };

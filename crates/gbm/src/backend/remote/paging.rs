@@ -121,7 +121,7 @@ fn of_tree(output: usize, request: &TreeRequest) -> Vec<(Buffer, Access)> {
         TreeRequest::Begin { .. } => vec![gradients, (Coarse, Replace), (Partition, Replace)],
         TreeRequest::Refine(_) => vec![gradients, (Fine, Replace)],
         TreeRequest::Histograms { refined, .. } => {
-            vec![(Records, Read), (if *refined { Fine } else { Coarse }, Read), (Partition, Read)]
+            vec![(Records, Read), (if *refined { Fine } else { Coarse }, Read), (Partition, Update)]
         }
         TreeRequest::Partition(splits) => partition(splits),
         TreeRequest::SumLeaves { splits, .. } => [partition(splits), vec![gradients]].concat(),
