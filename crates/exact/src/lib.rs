@@ -8,11 +8,10 @@
 //! - [`Draws`] derives random numbers from keys, so no generator state is shared or ordered.
 //! - [`simd_level`] chooses the vector instructions, which never changes a result.
 
-#![forbid(unsafe_code)]
-
 mod draws;
 mod level;
 mod math;
+mod pages;
 mod sum;
 
 pub use draws::Draws;
@@ -21,4 +20,5 @@ pub use draws::Draws;
 pub use fearless_simd;
 pub use level::{SimdLevel, simd_level, simd_levels};
 pub use math::{ROUNDER, exp, exponent, from_ordered_bits, ln, ln_1p, ordered_bits, scale};
+pub use pages::zeroed_vec;
 pub use sum::Sum;

@@ -6,6 +6,8 @@
 //!
 //! A negative Hessian *drops* its row: it rounds to nothing, and neither summary sees it.
 
+use exact::fearless_simd::prelude::*;
+use exact::fearless_simd::{f64x8, u64x8};
 use exact::{ROUNDER, SimdLevel, scale, vectorised_512};
 use serde::{Deserialize, Serialize};
 
@@ -38,30 +40,17 @@ impl MaxAbs {
     /// If the lengths differ.
     pub fn of(level: SimdLevel, grads: &[f64], hessians: &[f64]) -> Self {
         assert_eq!(grads.len(), hessians.len(), "one value per row");
-        const EXPONENT: u64 = 0x7ff << 52;
-        vectorised_512!(level, {
+        vectorised_512!(level, simd => {
             // An exponent alone is a number that is never NaN, and floats have a vector maximum.
-            let larger = |a: f64, b: f64| if a > b { a } else { b };
-            let (mut grad, mut hess) = ([0.0; 8], [0.0; 8]);
-            let mut note = |lane: usize, g: f64, h: f64| {
-                let drop = u64::from(h < 0.0).wrapping_neg();
-                let power = |value: f64| f64::from_bits(value.to_bits() & EXPONENT & !drop);
-                (grad[lane], hess[lane]) =
-                    (larger(grad[lane], power(g)), larger(hess[lane], power(h)));
-            };
-            let (grads, hessians) =
-                (grads.as_chunks::<8>(), hessians[..grads.len()].as_chunks::<8>());
-            for (g, h) in grads.0.iter().zip(hessians.0) {
-                for lane in 0..8 {
-                    note(lane, g[lane], h[lane]);
-                }
-            }
-            for (&g, &h) in grads.1.iter().zip(hessians.1) {
-                note(0, g, h);
-            }
-            let [grad, hess] =
-                [grad, hess].map(|all| (all.into_iter().fold(0.0, larger).to_bits() >> 52) as u32);
-            Self { grad, hess }
+            let exponent = u64x8::splat(simd, 0x7ff << 52);
+            let mut largest = [f64x8::splat(simd, 0.0); 2];
+            for_each_eight(simd, grads, hessians, #[inline(always)] |grad, hess| {
+                let grad: f64x8<_> = (grad.bitcast::<u64x8<_>>() & exponent).bitcast();
+                let hess: f64x8<_> = (hess.bitcast::<u64x8<_>>() & exponent).bitcast();
+                largest = [largest[0].max(grad), largest[1].max(hess)];
+            });
+            let [grad, hess] = [largest[0].reduce_max(), largest[1].reduce_max()];
+            Self { grad: (grad.to_bits() >> 52) as u32, hess: (hess.to_bits() >> 52) as u32 }
         })
     }
 
@@ -81,6 +70,29 @@ impl MaxAbs {
         }
         let power = |biased: u32| biased as i32 - 1023 + 1 - Narrow::BITS;
         Ok(Grid::new(power(self.grad), power(self.hess)))
+    }
+}
+
+/// Calls `visit` with the gradients and Hessians of eight rows at a time. They are zero for dropped rows,
+/// and after the last.
+#[inline(always)]
+fn for_each_eight<V: Simd>(
+    simd: V,
+    grads: &[f64],
+    hessians: &[f64],
+    mut visit: impl FnMut(f64x8<V>, f64x8<V>),
+) {
+    let (grads, hessians) = (grads.as_chunks::<8>(), hessians.as_chunks::<8>());
+    let mut last = [[0.0; 8]; 2];
+    last[0][..grads.1.len()].copy_from_slice(grads.1);
+    last[1][..hessians.1.len()].copy_from_slice(hessians.1);
+    let zero = f64x8::splat(simd, 0.0);
+    for (grads, hessians) in [(grads.0, hessians.0), last.split_at(1)] {
+        for (grad, hess) in grads.iter().zip(hessians) {
+            let (grad, hess) = (f64x8::load_array_ref(simd, grad), f64x8::load_array_ref(simd, hess));
+            let is_dropped = hess.simd_lt(zero);
+            visit(is_dropped.select(zero, grad), is_dropped.select(zero, hess));
+        }
     }
 }
 
@@ -254,17 +266,12 @@ impl Grid {
         assert_eq!(grads.len(), hessians.len(), "one value per row");
         let Scaler { grad: per_grad, hess: per_hess, limit } =
             self.scaler(if S::NARROW { 31 } else { FINE_BITS });
-        let mut sums = [[0.0; 8]; 2];
-        vectorised_512!(level, {
-            let mut add = |lane: usize, grad: f64, hess: f64| {
-                sums[0][lane] += if hess < 0.0 { 0.0 } else { grad.abs() * per_grad };
-                sums[1][lane] += if hess < 0.0 { 0.0 } else { hess * per_hess };
-            };
-            let (grads, hessians) = (grads.as_chunks::<8>(), hessians.as_chunks::<8>());
-            for (g, h) in grads.0.iter().zip(hessians.0) {
-                (0..8).for_each(|lane| add(lane, g[lane], h[lane]));
-            }
-            grads.1.iter().zip(hessians.1).for_each(|(&g, &h)| add(0, g, h));
+        let sums = vectorised_512!(level, simd => {
+            let mut sums = [f64x8::splat(simd, 0.0); 2];
+            for_each_eight(simd, grads, hessians, #[inline(always)] |grad, hess| {
+                sums = [sums[0] + grad.abs() * per_grad, sums[1] + hess * per_hess];
+            });
+            [sums[0].to_array(), sums[1].to_array()]
         });
         assert!(
             sums.iter().all(|lanes| lanes.iter().sum::<f64>() <= limit),

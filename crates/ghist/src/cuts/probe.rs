@@ -1,6 +1,6 @@
 //! One pass over a shard: counting its values in the ranges that a survey asks about.
 
-use exact::{simd_level, vectorised};
+use exact::{simd_level, vectorised_512};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -204,7 +204,7 @@ fn count_dense(
         _ => MIN_RUN_ROWS,
     };
     for_each_run(features, &wanted, start..end.min(features.rows()), run_rows, |i, _, values| {
-        vectorised!(simd_level(), counters[i].add(values));
+        vectorised_512!(simd_level(), counters[i].add(values));
     });
     counters.into_par_iter().map(Counter::finish).collect()
 }

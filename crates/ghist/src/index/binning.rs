@@ -1,6 +1,6 @@
 //! Turns values into bins: a column for each feature that is stored densely, and entries for the rest.
 
-use exact::{simd_level, vectorised};
+use exact::{simd_level, vectorised_512};
 use rayon::prelude::*;
 
 use super::dense::{Bins, BinsMut};
@@ -62,7 +62,7 @@ fn bin_dense(features: &Features<'_>, cuts: &Cuts, first_feature: usize, out: &m
         let start = task * DENSE_TASK_ROWS;
         let rows = start..features.rows().min(start + DENSE_TASK_ROWS);
         for_each_run(features, &wanted, rows, RUN_ROWS, |i, first, values| {
-            vectorised!(
+            vectorised_512!(
                 simd_level(),
                 match &mut parts[i] {
                     Bins::Bytes(out) =>

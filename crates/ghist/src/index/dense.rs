@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Access, ColumnBins, Pager};
+use super::{Access, ColumnBins, JointRecords, Pager};
 use crate::{Slab, Storage};
 
 /// Rows per task, whose records stay in cache while each column is added to them.
@@ -70,27 +70,20 @@ impl Bins {
     }
 }
 
+/// Columns of bins, interleaved by row.
 #[derive(Debug)]
-pub(super) struct DenseStore {
-    /// Per panel, per lane.
-    columns: Vec<Vec<Bins>>,
+pub(super) struct Records {
     words: Vec<u64>,
     /// The words that are used. They start with a cache line, so no record of four straddles two.
     used: std::ops::Range<usize>,
+    width: usize,
 }
 
-impl DenseStore {
-    /// Takes the columns of a slab's features from `column_of`, and interleaves them.
-    pub fn new(slab: &Slab, rows: usize, mut column_of: impl FnMut(usize) -> Bins) -> Self {
-        let panels = slab.panels.iter();
-        let columns =
-            panels.map(|panel| panel.lanes.iter().map(|l| column_of(l.feature)).collect());
-        Self::interleave(columns.collect(), rows)
-    }
-
-    fn interleave(columns: Vec<Vec<Bins>>, rows: usize) -> Self {
+impl Records {
+    /// Makes a word of each list of columns.
+    pub fn interleave(columns: &[impl AsRef<[Bins]> + Sync], rows: usize) -> Self {
         let width = columns.len();
-        let mut words = vec![0u64; rows * width + WORDS_PER_LINE];
+        let mut words: Vec<u64> = exact::zeroed_vec(rows * width + WORDS_PER_LINE);
         let start = (words.as_ptr().addr() / size_of::<u64>()).wrapping_neg() % WORDS_PER_LINE;
         let used = start..start + rows * width;
         let tasks = words[used.clone()].par_chunks_mut(TASK_ROWS * width).enumerate();
@@ -98,7 +91,7 @@ impl DenseStore {
             for (panel, lanes) in columns.iter().enumerate() {
                 let mut plane = [0; TASK_ROWS];
                 exact::vectorised!(exact::simd_level(), {
-                    for (lane, bins) in lanes.iter().enumerate() {
+                    for (lane, bins) in lanes.as_ref().iter().enumerate() {
                         bins.add_to(task * TASK_ROWS, lane, &mut plane);
                     }
                 });
@@ -108,12 +101,43 @@ impl DenseStore {
                     .for_each(|(record, word)| record[panel] = word);
             }
         });
-        Self { columns, words, used }
+        Self { words, used, width }
     }
 
-    pub fn select(&self, rows: &[u32]) -> Self {
+    pub fn view(&self) -> BinRecords<'_> {
+        BinRecords { words: &self.words[self.used.clone()], width: self.width }
+    }
+
+    pub fn page(&mut self, access: Access, pager: &mut impl Pager) {
+        pager.page(&mut self.words, access);
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct DenseStore {
+    /// Per panel, per lane.
+    columns: Vec<Vec<Bins>>,
+    records: Records,
+    pub joint: Option<JointRecords>,
+}
+
+impl DenseStore {
+    /// Takes the columns of a slab's features from `column_of`, and interleaves them.
+    pub fn new(slab: &Slab, rows: usize, mut column_of: impl FnMut(usize) -> Bins) -> Self {
+        let panels = slab.panels.iter();
+        let columns =
+            panels.map(|panel| panel.lanes.iter().map(|l| column_of(l.feature)).collect());
+        Self::of_columns(slab, columns.collect(), rows)
+    }
+
+    fn of_columns(slab: &Slab, columns: Vec<Vec<Bins>>, rows: usize) -> Self {
+        let joint = JointRecords::new(slab, &columns, rows);
+        Self { records: Records::interleave(&columns, rows), joint, columns }
+    }
+
+    pub fn select(&self, slab: &Slab, rows: &[u32]) -> Self {
         let panel = |lanes: &Vec<Bins>| lanes.par_iter().map(|bins| bins.select(rows)).collect();
-        Self::interleave(self.columns.par_iter().map(panel).collect(), rows.len())
+        Self::of_columns(slab, self.columns.par_iter().map(panel).collect(), rows.len())
     }
 
     pub fn page(
@@ -122,7 +146,8 @@ impl DenseStore {
         lanes: impl Iterator<Item = Access>,
         pager: &mut impl Pager,
     ) {
-        pager.page(&mut self.words, by_row);
+        self.records.page(by_row, pager);
+        self.joint.iter_mut().for_each(|joint| joint.page(by_row, pager));
         for (column, access) in self.columns.iter_mut().flatten().zip(lanes) {
             match column {
                 Bins::Bytes(bins) => pager.page(bins, access),
@@ -132,7 +157,7 @@ impl DenseStore {
     }
 
     pub fn records(&self) -> BinRecords<'_> {
-        BinRecords { words: &self.words[self.used.clone()], width: self.columns.len() }
+        self.records.view()
     }
 
     pub fn column(&self, panel: usize, lane: usize) -> ColumnBins<'_> {

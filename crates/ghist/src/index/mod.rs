@@ -3,6 +3,7 @@
 mod binning;
 mod bundle;
 mod dense;
+mod joint;
 mod locator;
 mod paging;
 mod sparse;
@@ -14,6 +15,7 @@ use rayon::prelude::*;
 pub use bundle::BundlePlane;
 pub use dense::BinRecords;
 use dense::{Bins, DenseStore};
+pub use joint::{Digit, JointPanel, JointRecords};
 pub use paging::{Access, Pager};
 pub use sparse::SparseRows;
 use sparse::SparseStore;
@@ -110,7 +112,7 @@ impl BinIndex {
     #[must_use]
     pub fn select(&self, rows: &[u32]) -> Self {
         let select = |(slab, store): (&Slab, &Store)| match store {
-            Store::Dense(store) => Store::Dense(store.select(rows)),
+            Store::Dense(store) => Store::Dense(store.select(slab, rows)),
             Store::Sparse(store) => Store::Sparse(store.select(slab, rows)),
         };
         let stores = self.layout.slabs().par_iter().zip(&self.stores).map(select).collect();
@@ -184,6 +186,18 @@ impl BinIndex {
                 _ => SlabBins::Words(store.records()),
             },
             Store::Sparse(store) => store.rows(),
+        }
+    }
+
+    /// The same bins in fewer bytes, if the slab has many features with few values. It depends on these
+    /// rows, and so differs between shards.
+    ///
+    /// # Panics
+    /// If there is no such slab.
+    pub fn joint(&self, slab: usize) -> Option<&JointRecords> {
+        match &self.stores[slab] {
+            Store::Dense(store) => store.joint.as_ref(),
+            Store::Sparse(_) => None,
         }
     }
 

@@ -20,6 +20,7 @@
 use std::cell::Cell;
 
 use exact::SimdLevel;
+use ghist::BinRecords;
 
 use super::plane::{LaneSet, Plane, add_word, panel_cells, unrolled};
 use crate::cell::Accumulator;
@@ -30,7 +31,7 @@ use crate::{RowSet, Scratch};
 /// Enough rows to repay fetching each panel's cells, while they stay in the second-level cache.
 const CHUNK_ROWS: usize = 1024;
 /// How many listed rows ahead to fetch: about as many as can be on their way at once.
-const ROWS_AHEAD: usize = 16;
+const ROWS_AHEAD: usize = 32;
 
 /// Records, their rows' values, and what to sum from them.
 #[derive(Clone, Copy)]
@@ -47,6 +48,22 @@ pub struct RecordTable<'a, V> {
 pub(super) struct PanelLanes {
     pub lanes: LaneSet,
     pub first_cell: usize,
+}
+
+impl PanelLanes {
+    /// One for each panel, and then empty ones.
+    pub fn of_each<P>(panels: &[P], of: impl Fn(&P) -> Self) -> [Self; BinRecords::MAX_WIDTH] {
+        let empty = Self { lanes: LaneSet::Bytes(0), first_cell: 0 };
+        std::array::from_fn(|i| panels.get(i).map_or(empty, &of))
+    }
+
+    /// The additions for each row.
+    pub fn additions(panels: &[Self]) -> usize {
+        let count = |panel: &Self| match panel.lanes {
+            LaneSet::Bytes(count) | LaneSet::Words(count) | LaneSet::Some { count, .. } => count,
+        };
+        panels.iter().map(count).sum()
+    }
 }
 
 /// Evaluates `$body` with the constant `$name` set to the words in a table's records.

@@ -1,11 +1,12 @@
 //! Builds histograms: rows in blocks, slabs and large row ranges on separate threads.
 
 mod dense;
+mod joint;
 mod plane;
 mod sparse;
 
 use exact::{SimdLevel, vectorised};
-use ghist::{BinIndex, BinRecords, Panel, Slab, SlabBins, Storage};
+use ghist::{BinIndex, BinRecords, Slab, SlabBins, Storage};
 use rayon::prelude::*;
 
 use crate::cell::WidensTo;
@@ -50,8 +51,7 @@ impl<'a, V: RowValue> Sweep<'a, V> {
         Self { level, index, rows: RowSpan::new(rows), values, wanted: None, batch_rows: 0 }
     }
 
-    /// Saves time on the features whose flag is false. Each gets either its sums or zeros, in the
-    /// same way for any rows.
+    /// Saves time on the features whose flag is false. Their cells then mean nothing.
     #[must_use]
     pub fn only(self, wanted: Option<&'a [bool]>) -> Self {
         Self { wanted, ..self }
@@ -81,77 +81,98 @@ impl<'a, V: RowValue> Sweep<'a, V> {
     /// # Panics
     /// As [`Sweep::histogram`], and if `out` does not end with a panel.
     pub fn fill<S: Sums>(&self, slab: usize, scratch: &Scratch, out: &mut [S]) {
-        let slabs = self.index.layout().slabs();
-        let last = match slabs[slab].storage {
-            Storage::Sparse => slabs[slab].panels_within(out.len()).last(),
-            _ => slabs[slab].panels.last(),
+        let of = &self.index.layout().slabs()[slab];
+        let last = match of.storage {
+            Storage::Sparse => of.panels_within(out.len()).last(),
+            _ => of.panels.last(),
         };
         assert_eq!(Some(out.len()), last.map(|panel| panel.cells.end), "room for whole panels");
-        let (rows, threads) = (self.rows.len(), rayon::current_num_threads());
-        let peers = if slabs[slab].storage == Storage::Sparse { 1 } else { slabs.len() };
-        let share =
-            |tasks: usize| (tasks * rows).div_ceil(peers * self.batch_rows.max(rows).max(1));
-        let most = if threads == 1 { 1 } else { rows / MIN_PART_ROWS.max(out.len() / 2) };
-        let parts = share(threads).min(most);
-        let parts = parts.max(share(threads * TASKS_PER_THREAD).min(most / CHEAP_PART));
-        self.fill_in_parts(slab, parts, scratch, out);
+        let source = Source { slab: of, bins: self.index.slab(slab), panels: self.plan(of) };
+        if let Some(joint) = self.index.joint(slab) {
+            let panels = joint::plan(joint, self.wanted);
+            let [own, shared] = [&source.panels, &panels].map(|it| PanelLanes::additions(it));
+            if joint::pays(joint, self.rows.len(), own.saturating_sub(shared)) {
+                let source = Source { bins: SlabBins::Bytes(joint.records()), panels, ..source };
+                let cells = joint.panels().last().map_or(0, |panel| panel.cells.end);
+                return scratch.with(cells, |table| {
+                    self.fill_in_parts(&source, self.parts(of, cells), scratch, table);
+                    joint::take_margins(joint, table, out);
+                });
+            }
+        }
+        self.fill_in_parts(&source, self.parts(of, out.len()), scratch, out);
     }
 
-    fn fill_in_parts<S: Sums>(&self, slab: usize, parts: usize, scratch: &Scratch, out: &mut [S]) {
+    /// Into how many parts to cut the rows, if each has so many cells to merge.
+    fn parts(&self, slab: &Slab, cells: usize) -> usize {
+        let (rows, threads) = (self.rows.len(), rayon::current_num_threads());
+        let peers = if slab.storage == Storage::Sparse { 1 } else { self.index.layout().slabs().len() };
+        let share =
+            |tasks: usize| (tasks * rows).div_ceil(peers * self.batch_rows.max(rows).max(1));
+        let most = if threads == 1 { 1 } else { rows / MIN_PART_ROWS.max(cells / 2) };
+        share(threads).min(most).max(share(threads * TASKS_PER_THREAD).min(most / CHEAP_PART))
+    }
+
+    fn fill_in_parts<S: Sums>(
+        &self,
+        source: &Source<'_>,
+        parts: usize,
+        scratch: &Scratch,
+        out: &mut [S],
+    ) {
         if parts <= 1 {
-            let cells = out.len() + plane::BYTE_CELLS;
-            return scratch.with(cells, |cells| self.fill_in_blocks(slab, scratch, cells, out));
+            return self.fill_in_blocks(source, scratch, out);
         }
         let mut back = *self;
         let front =
             Self { rows: back.rows.split_off(self.rows.len() / parts * (parts / 2)), ..*self };
         scratch.with(out.len(), |other| {
             rayon::join(
-                || front.fill_in_parts(slab, parts / 2, scratch, out),
-                || back.fill_in_parts(slab, parts - parts / 2, scratch, other),
+                || front.fill_in_parts(source, parts / 2, scratch, out),
+                || back.fill_in_parts(source, parts - parts / 2, scratch, other),
             );
             merge(self.level, out, other);
         });
     }
 
-    /// Adds as many rows to `cells` as they can take, flushes them into `out`, and repeats.
-    fn fill_in_blocks<S: Sums>(
-        &self,
-        slab: usize,
-        scratch: &Scratch,
-        cells: &mut [V::Cell<S>],
-        out: &mut [S],
-    ) {
+    /// Adds as many rows to some cells as they can take, flushes them into `out`, and repeats.
+    fn fill_in_blocks<S: Sums>(&self, source: &Source<'_>, scratch: &Scratch, out: &mut [S]) {
         let (mut rows, mut total) = (self.rows, S::default());
-        for block in 0..rows.len().div_ceil(V::Cell::<S>::CAPACITY).max(1) {
-            bytemuck::fill_zeroes(&mut cells[..out.len()]);
-            total +=
-                self.add_rows::<S>(slab, rows.split_off(V::Cell::<S>::CAPACITY), scratch, cells);
-            let pairs = out.iter_mut().zip(&*cells);
-            match block {
-                0 => vectorised!(self.level, pairs.for_each(|(out, cell)| *out = cell.widen())),
-                _ => vectorised!(self.level, pairs.for_each(|(out, cell)| *out += cell.widen())),
-            }
+        if V::Cell::<S>::CAPACITY == usize::MAX && source.stays_within(out.len()) {
+            bytemuck::fill_zeroes(out);
+            self.add_rows::<S>(source, rows, scratch, bytemuck::cast_slice_mut(out));
+            return;
         }
-        let of = &self.index.layout().slabs()[slab];
-        if of.storage == Storage::Sparse {
-            vectorised!(self.level, sparse::fill_absent_bins(of, total, out));
+        scratch.with(out.len() + plane::BYTE_CELLS, |cells: &mut [V::Cell<S>]| {
+            for block in 0..rows.len().div_ceil(V::Cell::<S>::CAPACITY).max(1) {
+                bytemuck::fill_zeroes(&mut cells[..out.len()]);
+                let rows = rows.split_off(V::Cell::<S>::CAPACITY);
+                total += self.add_rows::<S>(source, rows, scratch, cells);
+                let pairs = out.iter_mut().zip(&*cells);
+                match block {
+                    0 => vectorised!(self.level, pairs.for_each(|(out, cell)| *out = cell.widen())),
+                    _ => vectorised!(self.level, pairs.for_each(|(out, cell)| *out += cell.widen())),
+                }
+            }
+        });
+        if source.slab.storage == Storage::Sparse {
+            vectorised!(self.level, sparse::fill_absent_bins(source.slab, total, out));
         }
     }
 
-    /// Adds rows to a slab's cells, which a plane's worth of spare ones follow. For a sparse slab it
+    /// Adds rows to `cells`, which include any spare ones that the source needs. For a sparse slab it
     /// returns the sum of their values.
     fn add_rows<S: Sums>(
         &self,
-        slab: usize,
+        source: &Source<'_>,
         rows: RowSpan<'_>,
         scratch: &Scratch,
         cells: &mut [V::Cell<S>],
     ) -> S {
         let Self { level, values, .. } = *self;
-        match self.index.slab(slab) {
+        match source.bins {
             SlabBins::Bytes(records) | SlabBins::Words(records) => {
-                let panels = &self.plan(&self.index.layout().slabs()[slab])[..records.width];
+                let panels = &source.panels[..records.width];
                 RecordTable { level, words: records.words, values, panels }
                     .add_rows(rows, scratch, cells);
                 S::default()
@@ -167,17 +188,35 @@ impl<'a, V: RowValue> Sweep<'a, V> {
 
     /// The lanes to sum and the first cell of each of a dense slab's panels.
     fn plan(&self, slab: &Slab) -> [PanelLanes; BinRecords::MAX_WIDTH] {
-        let lanes = |panel: &Panel| {
+        PanelLanes::of_each(&slab.panels, |panel| {
             let wanted = |lane: usize| self.wanted.is_none_or(|all| all[panel.lanes[lane].feature]);
             let count = panel.lanes.len();
-            match slab.storage {
+            let lanes = match slab.storage {
                 Storage::Bytes => LaneSet::of_bytes(count, wanted),
                 _ => LaneSet::Words((0..count).rposition(wanted).map_or(0, |last| last + 1)),
-            }
-        };
-        std::array::from_fn(|i| match slab.panels.get(i) {
-            Some(panel) => PanelLanes { lanes: lanes(panel), first_cell: panel.cells.start },
-            None => PanelLanes { lanes: LaneSet::Bytes(0), first_cell: 0 },
+            };
+            PanelLanes { lanes, first_cell: panel.cells.start }
         })
+    }
+}
+
+/// The bins that are swept for a slab.
+struct Source<'a> {
+    slab: &'a Slab,
+    bins: SlabBins<'a>,
+    /// Unless the bins are sparse.
+    panels: [PanelLanes; BinRecords::MAX_WIDTH],
+}
+
+impl Source<'_> {
+    /// Whether the loops do without spare cells after so many.
+    fn stays_within(&self, cells: usize) -> bool {
+        match self.bins {
+            SlabBins::Bytes(records) => {
+                self.panels[records.width - 1].first_cell + plane::BYTE_CELLS <= cells
+            }
+            SlabBins::Words(_) => true,
+            SlabBins::Sparse16(_) | SlabBins::Sparse32(_) => false,
+        }
     }
 }

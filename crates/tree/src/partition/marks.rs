@@ -1,5 +1,6 @@
 //! Kernels on marks, which are a byte per row, and on sets of rows, which are a bit per row.
 
+use bytemuck::{Pod, Zeroable};
 use exact::fearless_simd::prelude::*;
 use exact::fearless_simd::{f64x8, u8x64};
 use exact::{SimdLevel, vectorised, vectorised_512};
@@ -10,6 +11,11 @@ use super::predicate::ByteTest;
 pub(super) const GROUP: usize = 64;
 /// The mark after the last row. No node from this number on has one.
 pub(super) const NO_MARK: u8 = u8::MAX;
+
+/// A group's marks, which fill one cache line.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Marks(pub [u8; GROUP]);
 
 /// About how many marked rows are split in the time of a listed one.
 pub(super) fn speed_up(level: SimdLevel) -> usize {

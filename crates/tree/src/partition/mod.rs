@@ -18,13 +18,13 @@ use hist_kernels::{RowSet, Scratch};
 use rayon::prelude::*;
 
 pub(crate) use block::Block;
-use marks::{GROUP, NO_MARK};
+use marks::{GROUP, Marks, NO_MARK};
 use predicate::Predicate;
 
 use crate::{NodeId, NodeSplit};
 
 /// A block's row numbers, and its share of a column, fit the second-level cache.
-const MAX_BLOCK_ROWS: usize = 1 << 16;
+const MAX_BLOCK_ROWS: usize = 1 << 15;
 /// Fewer listed rows than this, some microseconds of work, do not repay another thread.
 const MIN_TASK_ROWS: usize = 1 << 12;
 
@@ -75,7 +75,7 @@ pub(crate) struct RowPartition {
     /// Each block's lists, whose rows are numbered through all blocks.
     places: Vec<u32>,
     /// Per row, up to a whole group.
-    marks: Vec<u8>,
+    marks: Vec<Marks>,
     /// A bit per row, set unless it was dropped. Empty if none was.
     kept: Vec<u64>,
     block_rows: usize,
@@ -88,11 +88,11 @@ impl RowPartition {
     /// Starts again with all of `rows` rows in the root.
     pub fn reset(&mut self, rows: usize) {
         if self.places.len() != rows {
-            self.places = vec![0; rows];
+            self.places = exact::zeroed_vec(rows);
         }
         self.marks.clear();
-        self.marks.resize(rows, NodeId::ROOT.0 as u8);
-        self.marks.resize(rows.next_multiple_of(GROUP), NO_MARK);
+        self.marks.resize(rows.div_ceil(GROUP), Marks([NodeId::ROOT.0 as u8; GROUP]));
+        bytemuck::cast_slice_mut(&mut self.marks)[rows..].fill(NO_MARK);
         self.kept.clear();
 
         let fewest = rows.div_ceil(MAX_BLOCK_ROWS).max(1);
@@ -213,7 +213,7 @@ impl RowPartition {
         let Self { places, marks, kept, scratch, .. } = self;
         let (rows, scratch) = (self.block_rows, &*scratch);
         let mut kept = kept.chunks(rows / GROUP);
-        let buffers = places.chunks_mut(rows).zip(marks.chunks_mut(rows)).zip((0..).step_by(rows));
+        let buffers = places.chunks_mut(rows).zip(bytemuck::cast_slice_mut(marks).chunks_mut(rows)).zip((0..).step_by(rows));
         let mut blocks = Vec::new();
         for ((places, marks), first_row) in buffers {
             let kept = kept.next().unwrap_or_default();

@@ -183,7 +183,7 @@ fn parts<'a, V: RowValue>(
 ) -> impl ParallelIterator<Item = (&'a mut [V], (&'a [f64], &'a [f64]))> {
     if rounded.len() != grads.len() {
         // Fresh zeros are not touched here, so the threads that write to them share the page faults.
-        *rounded = bytemuck::zeroed_vec(grads.len());
+        *rounded = exact::zeroed_vec(grads.len());
     }
     let values = grads.par_chunks(TASK_ROWS).zip(hessians.par_chunks(TASK_ROWS));
     rounded.par_chunks_mut(TASK_ROWS).zip(values)

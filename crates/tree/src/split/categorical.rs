@@ -6,7 +6,10 @@
 
 use std::ops::Range;
 
-use ghist::MISSING_BIN;
+use exact::fearless_simd::f64x8;
+use exact::fearless_simd::prelude::*;
+use exact::vectorised_512;
+use ghist::{MISSING_BIN, Panel};
 use hist_kernels::{Counted, Grid, RoundingStats, Sums, Wide};
 
 use super::{Candidate, Criterion, LaneCells, NodeSearch, counted};
@@ -60,11 +63,59 @@ struct CategoryRun {
     score: f64,
 }
 
+/// A bit for each cell of a panel, set if it may have enough rows to be singled out. Among thousands of
+/// categories, few do.
+pub(super) struct HeavyCells {
+    bits: Vec<u64>,
+    stride: usize,
+}
+
+impl HeavyCells {
+    /// Those of one lane, as ascending bins.
+    pub fn bins(&self, lane: usize) -> impl Iterator<Item = usize> {
+        let (own, shift) = ((u64::MAX / ((1 << self.stride) - 1)) << lane, self.stride.ilog2());
+        let mut words = self.bits.iter().enumerate();
+        let (mut first, mut bits) = (0, 0u64);
+        std::iter::from_fn(move || {
+            while bits == 0 {
+                (first, bits) = words.next().map(|(i, word)| (64 * i, word & own))?;
+            }
+            let cell = first + bits.trailing_zeros() as usize;
+            bits &= bits - 1;
+            Some(cell >> shift)
+        })
+    }
+}
+
 impl NodeSearch<'_> {
+    pub(super) fn heavy_cells<S: Sums>(&self, panel: &Panel, cells: &[S]) -> HeavyCells {
+        let least = |i: usize| match panel.lanes.get(i % panel.stride) {
+            Some(lane) if lane.categorical => self.hess_of_rows(RARE_ROWS, lane.bins),
+            _ => f64::INFINITY,
+        };
+        let least: [f64; 8] = std::array::from_fn(least);
+        let mut bits = vec![0; cells.len().div_ceil(64)];
+        vectorised_512!(self.level, simd => {
+            let lanes = f64x8::load_array(simd, least);
+            for (bits, cells) in bits.iter_mut().zip(cells.chunks(64)) {
+                let (eights, rest) = cells.as_chunks::<8>();
+                let is_heavy = |(cell, least): (&S, &f64)| u64::from(cell.wide().hess >= *least);
+                let mut word = rest.iter().zip(&least).rfold(0, |word, it| word << 1 | is_heavy(it));
+                for eight in eights.iter().rev() {
+                    let hess = f64x8::from_fn(simd, #[inline(always)] |i| eight[i].wide().hess);
+                    word = word << 8 | hess.simd_ge(lanes).to_bitmask();
+                }
+                *bits = word;
+            }
+        });
+        HeavyCells { bits, stride: panel.stride }
+    }
+
     /// The best split of one categorical feature. Missing values are a category like any other.
     pub(super) fn categorical_candidate<S: Sums>(
         &self,
         cells: LaneCells<'_, S>,
+        heavy_bins: impl Iterator<Item = usize>,
     ) -> Option<Candidate> {
         let occupied = || (0..cells.lane.bins).filter(|&bin| cells.bin(bin) != S::default());
         let is_many = occupied().nth(FEW_CATEGORIES).is_some();
@@ -78,7 +129,8 @@ impl NodeSearch<'_> {
             occupied().map(category).collect()
         } else {
             let has_evidence = self.evidence_test(cells.lane.bins);
-            (0..cells.lane.bins)
+            heavy_bins
+                .take_while(|&bin| bin < cells.lane.bins)
                 .filter(|&bin| has_evidence(cells.bin(bin).wide()))
                 .map(category)
                 .collect()
@@ -114,18 +166,20 @@ impl NodeSearch<'_> {
         })
     }
 
-    /// Whether a category is common enough to be judged, or else differs from the node by more than the
-    /// largest of `bins` standard normal draws is likely to. Rows are reckoned from Hessians.
+    /// The Hessian that stands for so many rows, or for one in each category if that is less.
+    fn hess_of_rows(&self, rows: usize, bins: usize) -> f64 {
+        rows.min(bins - 1) as f64 * self.row_stats.mean_hess
+    }
+
+    /// Whether a heavy category is common enough to be judged, or else differs from the node by more
+    /// than the largest of `bins` standard normal draws is likely to.
     fn evidence_test(&self, bins: usize) -> impl Fn(Wide) -> bool {
-        let RowStats { mean_hess, dispersion } = self.row_stats;
-        let [rare, common] =
-            [RARE_ROWS, COMMON_ROWS].map(|rows| rows.min(bins - 1) as f64 * mean_hess);
-        let threshold = 2.0 * exact::ln(bins as f64) * dispersion;
+        let common = self.hess_of_rows(COMMON_ROWS, bins);
+        let threshold = 2.0 * exact::ln(bins as f64) * self.row_stats.dispersion;
         let mean = self.total.wide().grad / self.total.wide().hess;
         move |Wide { grad, hess }| {
             let excess = grad - mean * hess;
-            // Without short cuts there is one branch, and among rare categories it is predictable.
-            (hess >= common) | ((hess >= rare) & (excess * excess > threshold * hess))
+            (hess >= common) | (excess * excess > threshold * hess)
         }
     }
 

@@ -8,6 +8,7 @@ mod request;
 mod upper_bound;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use exact::{Draws, SimdLevel};
 use ghist::{Lane, Panel, Slab, Storage};
@@ -60,7 +61,6 @@ impl SearchResult {
 }
 
 /// Everything about a node that its search needs, besides the histogram.
-#[derive(Clone, Copy)]
 pub(crate) struct NodeSearch<'a> {
     level: SimdLevel,
     params: &'a GrowParams,
@@ -70,6 +70,8 @@ pub(crate) struct NodeSearch<'a> {
     bounds: Bounds,
     features: Option<&'a [bool]>,
     draws: Draws,
+    /// The bits of the best positive score in any slab so far. It only saves work.
+    reached: AtomicU64,
 }
 
 impl<'a> NodeSearch<'a> {
@@ -83,10 +85,12 @@ impl<'a> NodeSearch<'a> {
             bounds: node.bounds,
             features: node.features.as_deref(),
             draws: node.draws,
+            reached: AtomicU64::new(0),
         }
     }
 
-    /// The best split among the features of a slab, or of the first panels that `cells` holds.
+    /// The best split among the features of a slab, or of the first panels that `cells` holds. If
+    /// another slab had a better one, it may be any.
     ///
     /// Categories and random thresholds are searched as they come. Other features first get only an
     /// upper bound, so that few of them need the exact search.
@@ -101,14 +105,15 @@ impl<'a> NodeSearch<'a> {
                 }
                 sparse_cells = panel.cells.end;
             }
-            let mut of_panel = None;
+            let (mut of_panel, mut heavy) = (None, None);
             for (quad, lanes) in panel.lanes.chunks(4).enumerate() {
                 let mut upper_bound = None;
                 for (lane, i) in lanes.iter().zip(4 * quad..).filter(|(lane, _)| self.allows(lane))
                 {
                     if lane.categorical {
+                        let heavy = heavy.get_or_insert_with(|| self.heavy_cells(panel, cells));
                         let cells = LaneCells::of(panel, i, cells);
-                        best = better(best, self.categorical_candidate(cells));
+                        best = better(best, self.categorical_candidate(cells, heavy.bins(i)));
                     } else if self.params.random_thresholds > 0 {
                         let cells = LaneCells::of(panel, i, cells);
                         if let Some(threshold) = self.random_threshold(cells) {
@@ -124,8 +129,15 @@ impl<'a> NodeSearch<'a> {
             }
         }
         let best = better(best, best_random.candidate(self));
-        let floor = best.as_ref().map_or(f64::NEG_INFINITY, |best| best.score);
-        SearchResult { best: better(self.best_threshold(quads, cells, floor), best), sparse_cells }
+        let best = better(self.best_threshold(quads, cells, self.reach(best.as_ref())), best);
+        self.reach(best.as_ref());
+        SearchResult { best, sparse_cells }
+    }
+
+    /// Notes a split's score, and returns the best so far. The bits of positive numbers order as they do.
+    fn reach(&self, split: Option<&Candidate>) -> f64 {
+        let score = split.filter(|split| split.score > 0.0).map_or(0, |it| it.score.to_bits());
+        f64::from_bits(self.reached.fetch_max(score, Ordering::Relaxed).max(score))
     }
 
     /// The best numeric split. It searches the most promising quads first, until no other can reach

@@ -2,11 +2,11 @@
 //!
 //! With `a` and `b` for the sides' Hessians plus λ, and `s = a + b`, a threshold's score without
 //! further limits is `G² / s + s · d² / (a · b)`, where `d = G_left - a · G / s`. Only the last quotient
-//! varies, and it is taken in `f32`, eight at a time. An L1 penalty or a bound can only lower a score.
+//! varies, and it is taken in `f32`, sixteen at a time. An L1 penalty or a bound can only lower a score.
 
 use exact::fearless_simd::prelude::*;
-use exact::fearless_simd::{f32x8, i32x8, u64x4};
-use exact::vectorised;
+use exact::fearless_simd::{f32x16, f64x8, i32x16, u64x4, u64x8};
+use exact::vectorised_512;
 use hist_kernels::Sums;
 
 use super::NodeSearch;
@@ -26,27 +26,26 @@ impl NodeSearch<'_> {
             return [f64::INFINITY; 8];
         }
         let (missing, bins) = bytemuck::cast_slice::<_, [u64; 4]>(cells).split_at(stride / 4);
-        let mut quotients = [0.0; 8];
         let has_missing = missing.as_flattened().iter().any(|&cell| cell != 0);
-        for start in [&[[0; 4]; 2][..], missing].into_iter().take(1 + usize::from(has_missing)) {
-            let found = vectorised!(self.level, simd => self.quotients(simd, start, bins, stride));
-            for (i, found) in found.into_iter().enumerate() {
-                let lane = (i / 2 + i % 2 * 4) % stride;
-                quotients[lane] = f32::max(quotients[lane], found);
-            }
-        }
-
         // `d` is a difference of terms up to `|G| + |d|`, and so has an absolute error too.
         let (grad, sum) = (self.total.wide().grad, self.total.wide().hess + 2.0 * lambda);
         let error = SLACK * grad.abs() / ((self.criterion.min_hess + lambda) * sum / 2.0).sqrt();
-        quotients.map(|quotient| {
-            let root = f64::from(quotient).sqrt() * (1.0 + SLACK) + error;
-            (grad * grad / sum + sum * root * root) * (1.0 + SLACK * SLACK)
+        vectorised_512!(self.level, simd => {
+            let mut found = f32x16::splat(simd, 0.0);
+            for start in [&[[0; 4]; 2][..], missing].into_iter().take(1 + usize::from(has_missing)) {
+                found = found.max(self.quotients(simd, start, bins, stride));
+            }
+            let found = found.to_array();
+            let mut quotients = f64x8::from_fn(simd, |i| found[2 * i].max(found[2 * i + 1]).into());
+            if stride == 4 {
+                quotients = quotients.max(quotients.rotate_elements_left::<4>());
+            }
+            let root = quotients.sqrt() * (1.0 + SLACK) + error;
+            ((root * root * sum + grad * grad / sum) * (1.0 + SLACK * SLACK)).to_array()
         })
     }
 
-    /// The largest quotients. Even places are for the first four lanes. Odd ones are for the other
-    /// four, or with a stride of four for the same lanes at every second bin.
+    /// The largest quotients, in two places for each lane. With a stride of four, the lanes come twice.
     #[inline(always)]
     fn quotients<V: Simd>(
         &self,
@@ -54,58 +53,65 @@ impl NodeSearch<'_> {
         start: &[[u64; 4]],
         bins: &[[u64; 4]],
         stride: usize,
-    ) -> [f32; 8] {
+    ) -> f32x16<V> {
         let (total, lambda) = (self.total.wide(), self.criterion.lambda);
         let terms = QuotientTerms {
-            mean: f32x8::splat(simd, (total.grad / (total.hess + 2.0 * lambda)) as f32),
-            lambda: f32x8::splat(simd, lambda as f32),
-            total_hess: i32x8::splat(simd, total.hess as i32),
-            too_light: i32x8::splat(simd, self.criterion.min_hess.ceil() as i32 - 1),
+            mean: f32x16::splat(simd, (total.grad / (total.hess + 2.0 * lambda)) as f32),
+            lambda: f32x16::splat(simd, lambda as f32),
+            total_hess: i32x16::splat(simd, total.hess as i32),
+            too_light: i32x16::splat(simd, self.criterion.min_hess.ceil() as i32 - 1),
         };
-        let load = |cells: [u64; 4]| -> u64x4<V> { cells.simd_into(simd) };
-        let mut best = f32x8::splat(simd, 0.0);
-        let (pairs, rest) = bins.as_chunks::<2>();
-        let (mut even, mut odd) = (load(start[0]), load(start[start.len() - 1]));
+        let (steps, rest) = bins.as_chunks::<4>();
+        // Empty bins only repeat the last threshold.
+        let mut last = [[[0; 4]; 4]];
+        last[0][..rest.len()].copy_from_slice(rest);
+        let mut best = f32x16::splat(simd, 0.0);
         if stride == 8 {
-            for &[front, back] in pairs {
-                (even, odd) = (even + load(front), odd + load(back));
-                best = best.max(terms.quotients(even, odd));
+            let mut left = u64x8::from_slice(simd, start.as_flattened());
+            for steps in [steps, &last] {
+                for step in steps {
+                    let even = left + u64x8::from_slice(simd, step[..2].as_flattened());
+                    left = even + u64x8::from_slice(simd, step[2..].as_flattened());
+                    best = best.max(terms.quotients(even, left));
+                }
             }
         } else {
-            for &[first, second] in pairs {
-                even = odd + load(first);
-                odd = even + load(second);
-                best = best.max(terms.quotients(even, odd));
-            }
-            for &last in rest {
-                best = best.max(terms.quotients(odd + load(last), odd));
+            let mut left = u64x4::load_array(simd, start[0]);
+            for steps in [steps, &last] {
+                for step in steps {
+                    let first = left + u64x4::load_array(simd, step[0]);
+                    let second = first + u64x4::load_array(simd, step[1]);
+                    let third = second + u64x4::load_array(simd, step[2]);
+                    left = third + u64x4::load_array(simd, step[3]);
+                    best = best.max(terms.quotients(first.combine(second), third.combine(left)));
+                }
             }
         }
-        best.into()
+        best
     }
 }
 
 /// What a node's quotients depend on, in every lane.
 #[derive(Clone, Copy)]
 struct QuotientTerms<V: Simd> {
-    mean: f32x8<V>,
-    lambda: f32x8<V>,
-    total_hess: i32x8<V>,
-    too_light: i32x8<V>,
+    mean: f32x16<V>,
+    lambda: f32x16<V>,
+    total_hess: i32x16<V>,
+    too_light: i32x16<V>,
 }
 
 impl<V: Simd> QuotientTerms<V> {
     /// The quotients for these narrow sums on the left, or 0 where a side is too light.
     #[inline(always)]
-    fn quotients(self, even: u64x4<V>, odd: u64x4<V>) -> f32x8<V> {
+    fn quotients(self, even: u64x8<V>, odd: u64x8<V>) -> f32x16<V> {
         const LOW_HALF: u64 = u32::MAX as u64;
-        let left: i32x8<V> = ((even & LOW_HALF) | (odd << 32)).bitcast();
-        let grad: i32x8<V> = ((even >> 32) | (odd & !LOW_HALF)).bitcast();
+        let left: i32x16<V> = ((even & LOW_HALF) | (odd << 32)).bitcast();
+        let grad: i32x16<V> = ((even >> 32) | (odd & !LOW_HALF)).bitcast();
         let right = self.total_hess - left;
-        let a = left.to_float::<f32x8<V>>() + self.lambda;
-        let b = right.to_float::<f32x8<V>>() + self.lambda;
-        let d = grad.to_float::<f32x8<V>>() - a * self.mean;
-        left.min(right).simd_gt(self.too_light).select(d * d / (a * b), f32x8::splat(a.simd, 0.0))
+        let a = left.to_float::<f32x16<V>>() + self.lambda;
+        let b = right.to_float::<f32x16<V>>() + self.lambda;
+        let d = grad.to_float::<f32x16<V>>() - a * self.mean;
+        left.min(right).simd_gt(self.too_light).select(d * d / (a * b), f32x16::splat(a.simd, 0.0))
     }
 }
 
@@ -158,6 +164,7 @@ mod tests {
                 bounds: Bounds::NONE,
                 features: None,
                 draws: exact::Draws::new(0),
+                reached: Default::default(),
             };
             let upper_bounds = search.upper_bounds(&cells, stride);
             for (quad, upper_bounds) in upper_bounds[..stride].chunks(4).enumerate() {

@@ -54,7 +54,7 @@ impl Gradients {
     ) {
         let (loss, meta, outputs) = (inputs.loss, &inputs.data.meta, margins.len());
         let lists = self.pairs.as_flattened_mut().iter_mut();
-        lists.filter(|all| all.len() != meta.rows).for_each(|all| *all = vec![0.0; meta.rows]);
+        lists.filter(|all| all.len() != meta.rows).for_each(|all| *all = exact::zeroed_vec(meta.rows));
         inputs.scatter_supplied(&mut self.pairs);
         let mut rests: Vec<_> = self.pairs.iter_mut().map(as_slices).collect();
         let batch = |range: &Range<usize>| {

@@ -44,7 +44,7 @@ impl ShardState {
             weights: if data.set.is_some() { vec![-1.0; data.rows()] } else { Vec::new() },
             held_out: Vec::new(),
             encoded: None,
-            margins: (0..outputs).map(|_| vec![0.0; data.rows()]).collect(),
+            margins: (0..outputs).map(|_| exact::zeroed_vec(data.rows())).collect(),
             gradients: Gradients::new(&*loss, outputs),
             supplied: None,
             batches: batches(data, (BATCH_MARGINS / outputs).max(MIN_BATCH_ROWS)),
