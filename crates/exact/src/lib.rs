@@ -11,7 +11,7 @@
 mod draws;
 mod level;
 mod math;
-mod pages;
+mod memory;
 mod sum;
 
 pub use draws::Draws;
@@ -20,5 +20,5 @@ pub use draws::Draws;
 pub use fearless_simd;
 pub use level::{SimdLevel, simd_level, simd_levels};
 pub use math::{ROUNDER, exp, exponent, from_ordered_bits, ln, ln_1p, ordered_bits, scale};
-pub use pages::zeroed_vec;
+pub use memory::{prefetch, zeroed_vec};
 pub use sum::Sum;

@@ -16,10 +16,10 @@
 mod cell;
 mod grid;
 mod histogram;
-mod prefetch;
 mod rows;
 mod scratch;
 mod sweep;
+pub mod tasks;
 
 pub use cell::{Counted, Narrow, NarrowCounted, RowValue, Sums, Wide};
 pub use exact::{SimdLevel, simd_level};

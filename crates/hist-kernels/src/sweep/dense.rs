@@ -19,12 +19,11 @@
 
 use std::cell::Cell;
 
-use exact::SimdLevel;
+use exact::{SimdLevel, prefetch};
 use ghist::BinRecords;
 
 use super::plane::{LaneSet, Plane, add_word, panel_cells, unrolled};
 use crate::cell::Accumulator;
-use crate::prefetch::prefetch;
 use crate::rows::RowSpan;
 use crate::{RowSet, Scratch};
 

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::cell::WidensTo;
 use crate::rows::RowSpan;
-use crate::{NodeHistogram, RowSet, RowValue, Scratch, Sums, merge};
+use crate::{NodeHistogram, RowSet, RowValue, Scratch, Sums, merge, tasks};
 use dense::PanelLanes;
 pub(crate) use dense::RecordTable;
 use plane::LaneSet;
@@ -127,9 +127,9 @@ impl<'a, V: RowValue> Sweep<'a, V> {
         let front =
             Self { rows: back.rows.split_off(self.rows.len() / parts * (parts / 2)), ..*self };
         scratch.with(out.len(), |other| {
-            rayon::join(
-                || front.fill_in_parts(source, parts / 2, scratch, out),
-                || back.fill_in_parts(source, parts - parts / 2, scratch, other),
+            tasks::join(
+                &mut || front.fill_in_parts(source, parts / 2, scratch, out),
+                &mut || back.fill_in_parts(source, parts - parts / 2, scratch, other),
             );
             merge(self.level, out, other);
         });

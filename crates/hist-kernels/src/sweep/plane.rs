@@ -2,10 +2,9 @@
 
 use std::cell::Cell;
 
-use exact::SimdLevel;
+use exact::{SimdLevel, prefetch};
 
 use crate::cell::Accumulator;
-use crate::prefetch::prefetch;
 
 /// The cells that any word of 8-bit bins can reach. With this many, no index needs a check.
 pub(super) const BYTE_CELLS: usize = 256 * 8;

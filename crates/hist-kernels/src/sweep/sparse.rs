@@ -1,12 +1,11 @@
 //! The traversal of sparse rows, whose time follows the stored entries.
 
-use exact::{SimdLevel, vectorised};
+use exact::{SimdLevel, prefetch, vectorised};
 use ghist::{Slab, SparseRows};
 
 use super::dense::{PanelLanes, RecordTable};
 use super::plane::{self, LaneSet};
 use crate::cell::Accumulator;
-use crate::prefetch::prefetch;
 use crate::rows::{RowSpan, read_ahead};
 use crate::{RowSet, Scratch, Sums};
 

@@ -5,15 +5,14 @@
 
 use exact::{SimdLevel, simd_level};
 use ghist::{Layout, Storage};
-use hist_kernels::{AlignedBuffer, Scratch, Sums, subtract};
-use rayon::prelude::*;
+use hist_kernels::{AlignedBuffer, Scratch, Sums, subtract, tasks};
 
 use crate::rows::with_cell_type;
 use crate::split::{NodeSearch, SearchResult};
 use crate::{Candidate, CellType, Histograms, NodeId, SearchNode, SplitRequest, TreeRows};
 
-/// A batch with fewer cell updates than this, some tens of microseconds, stays on one thread.
-const MIN_PARALLEL_WORK: usize = 1 << 16;
+/// A batch with fewer cell updates than this, some microseconds, stays on one thread.
+const MIN_PARALLEL_WORK: usize = 1 << 14;
 /// What clearing, flushing and searching a cell costs, in cell updates.
 const WORK_PER_CELL: usize = 4;
 
@@ -165,7 +164,7 @@ impl HostSearch {
             let tasks = slab_tasks::<S>(layout, batch);
             let run = |task: SlabTask<'_, S>| (task.plan, self.run(task, layout, histograms));
             match parallel {
-                true => tasks.into_par_iter().with_max_len(1).map(run).collect(),
+                true => tasks::map(tasks, run),
                 false => tasks.into_iter().map(run).collect(),
             }
         });

@@ -9,6 +9,9 @@ use super::marks::{self, GROUP, NO_MARK};
 use super::{ColumnSplit, Form, NodeSegment, Segment, compress};
 use crate::NodeId;
 
+/// Marks are so many times more use for a last split, which leaves nothing to list or to note.
+const LAST_SPLIT_GAIN: usize = 6;
+
 /// One block's share of the buffers of a [`RowPartition`](super::RowPartition).
 pub(crate) struct Block<'a> {
     pub(super) level: SimdLevel,
@@ -28,13 +31,13 @@ impl Block<'_> {
     pub(super) fn cost(&self, segment: &Segment) -> usize {
         match segment.form {
             Form::Listed => segment.len(),
-            _ => segment.len().min(self.places.len() / marks::speed_up(self.level)),
+            _ => segment.len().min(self.places.len() / marks::speed_up(self.level).max(1)),
         }
     }
 
     /// The children's segments. If they are marked, the smaller is listed too, as it is likely to be summed.
     pub(super) fn split(&mut self, split: &ColumnSplit<'_>, segment: Segment) -> [Segment; 2] {
-        if self.splits_by_marks(split, &segment) {
+        if self.splits_by_marks(split, &segment, 1) {
             return self.split_marks(split, &segment, true);
         }
         let segment = self.list_all(split.node, segment);
@@ -67,7 +70,7 @@ impl Block<'_> {
         let mut listed = Vec::new();
         for (node, segment) in segments {
             match &last_splits[node.index()] {
-                Some(split) if self.splits_by_marks(split, &segment) => {
+                Some(split) if self.splits_by_marks(split, &segment, LAST_SPLIT_GAIN) => {
                     let children = self.split_marks(split, &segment, false);
                     counts[split.left.index()] += children[0].kept.len();
                     counts[split.left.index() + 1] += children[1].kept.len();
@@ -115,11 +118,11 @@ impl Block<'_> {
         })
     }
 
-    fn splits_by_marks(&self, split: &ColumnSplit<'_>, segment: &Segment) -> bool {
+    fn splits_by_marks(&self, split: &ColumnSplit<'_>, segment: &Segment, gain: usize) -> bool {
         segment.form != Form::Listed
             && split.left.0 + 1 < u32::from(NO_MARK)
             && split.predicate.is_quick_on_runs()
-            && segment.len() * marks::speed_up(self.level) > self.places.len()
+            && gain * segment.len() * marks::speed_up(self.level) > self.places.len()
     }
 
     fn split_marks(&mut self, split: &ColumnSplit<'_>, of: &Segment, lists: bool) -> [Segment; 2] {

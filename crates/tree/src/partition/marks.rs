@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use exact::fearless_simd::prelude::*;
 use exact::fearless_simd::{f64x8, u8x64};
-use exact::{SimdLevel, vectorised, vectorised_512};
+use exact::{SimdLevel, prefetch, vectorised, vectorised_512};
 
 use super::predicate::ByteTest;
 
@@ -12,18 +12,21 @@ pub(super) const GROUP: usize = 64;
 /// The mark after the last row. No node from this number on has one.
 pub(super) const NO_MARK: u8 = u8::MAX;
 
+/// How far ahead to fetch a column, since the processor's own guesses stop at each page.
+const BYTES_AHEAD: usize = 2048;
+
 /// A group's marks, which fill one cache line.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub(super) struct Marks(pub [u8; GROUP]);
 
-/// About how many marked rows are split in the time of a listed one.
+/// About how many marked rows are split in the time of a listed one. Portable code gains nothing.
 pub(super) fn speed_up(level: SimdLevel) -> usize {
     match level {
-        SimdLevel::Portable => 1,
+        SimdLevel::Portable => 0,
         #[cfg(target_arch = "x86_64")]
-        SimdLevel::Avx512(..) => 64,
-        _ => 24,
+        SimdLevel::Avx512(..) => 24,
+        _ => 16,
     }
 }
 
@@ -47,6 +50,7 @@ pub(super) fn split(
         for (at, bins) in [(0, bins), (bins.len(), &last[..])] {
             let sides = lefts[at..].iter_mut().zip(&mut rights[at..]);
             for ((marks, bins), (lefts, rights)) in marks[at..].iter_mut().zip(bins).zip(sides) {
+                prefetch(bins, BYTES_AHEAD);
                 let old = u8x64::load_array_ref(simd, marks);
                 let is_own = old.simd_eq(node);
                 let is_left = is_own & (u8x64::load_array_ref(simd, bins) - first).simd_le(span);

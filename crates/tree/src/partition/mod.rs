@@ -14,8 +14,7 @@ use std::ops::Range;
 
 use exact::SimdLevel;
 use ghist::{Access, BinIndex, Pager};
-use hist_kernels::{RowSet, Scratch};
-use rayon::prelude::*;
+use hist_kernels::{RowSet, Scratch, tasks};
 
 pub(crate) use block::Block;
 use marks::{GROUP, Marks, NO_MARK};
@@ -23,10 +22,8 @@ use predicate::Predicate;
 
 use crate::{NodeId, NodeSplit};
 
-/// A block's row numbers, and its share of a column, fit the second-level cache.
-const MAX_BLOCK_ROWS: usize = 1 << 15;
-/// Fewer listed rows than this, some microseconds of work, do not repay another thread.
-const MIN_TASK_ROWS: usize = 1 << 12;
+/// Fewer listed rows than this, a microsecond or two of work, do not repay another thread.
+const MIN_PARALLEL_ROWS: usize = 1 << 11;
 
 /// A node's rows in one block, never none. The ranges are places in the block's list.
 #[derive(Clone, Debug)]
@@ -95,10 +92,7 @@ impl RowPartition {
         bytemuck::cast_slice_mut(&mut self.marks)[rows..].fill(NO_MARK);
         self.kept.clear();
 
-        let fewest = rows.div_ceil(MAX_BLOCK_ROWS).max(1);
-        let even = fewest.next_multiple_of(rayon::current_num_threads());
-        let blocks = even.min(rows / MIN_TASK_ROWS).max(fewest);
-        self.block_rows = rows.div_ceil(blocks).max(1).next_multiple_of(GROUP);
+        self.block_rows = tasks::rows_per_task(rows);
         let whole = |(block, places): (u32, &[u32])| {
             let len = places.len() as u32;
             Segment { block, kept: 0..len, dropped: len..len, form: Form::Marked }
@@ -116,9 +110,9 @@ impl RowPartition {
     /// Drops the root's rows whose Hessian is negative.
     pub fn drop_rows(&mut self, level: SimdLevel, hessians: &[f64]) {
         self.kept.resize(hessians.len().div_ceil(GROUP), 0);
-        let kept = self.kept.par_chunks_mut(self.block_rows / GROUP);
-        let blocks = kept.zip(hessians.par_chunks(self.block_rows)).zip(&mut self.segments[0]);
-        blocks.for_each(|((kept, hessians), root)| {
+        let kept = self.kept.chunks_mut(self.block_rows / GROUP);
+        let blocks = kept.zip(hessians.chunks(self.block_rows)).zip(&mut self.segments[0]);
+        tasks::map(blocks, |((kept, hessians), root)| {
             let count = marks::not_negative(level, hessians, kept);
             (root.kept.end, root.dropped.start) = (count, count);
         });
@@ -192,13 +186,13 @@ impl RowPartition {
         let cost = |(block, segments): &(Block<'_>, Vec<(&T, Segment)>)| -> usize {
             segments.iter().map(|(_, segment)| block.cost(segment)).sum()
         };
-        let together = blocks.len() * MIN_TASK_ROWS / blocks.iter().map(cost).sum::<usize>().max(1);
+        let is_parallel = blocks.iter().map(cost).sum::<usize>() >= MIN_PARALLEL_ROWS;
         let run = |(mut block, segments): (Block<'_>, Vec<(&T, Segment)>)| {
             let mut out = Vec::with_capacity(2 * segments.len());
             segments.into_iter().for_each(|(item, segment)| work(&mut block, item, segment, &mut out));
             out
         };
-        let made: Vec<_> = blocks.into_par_iter().with_min_len(together + 1).map(run).collect();
+        let made = if is_parallel { tasks::map(blocks, run) } else { blocks.into_iter().map(run).collect() };
         for (node, segment) in made.into_iter().flatten() {
             self.segments[node.index()].push(segment);
         }

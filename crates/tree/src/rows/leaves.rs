@@ -5,11 +5,13 @@
 
 use exact::SimdLevel;
 use ghist::BinIndex;
-use hist_kernels::{Counted, FeatureHistogram, Grid, Sums, Wide, merge};
-use rayon::prelude::*;
+use hist_kernels::{Counted, FeatureHistogram, Grid, Sums, Wide, merge, tasks};
 
 use super::NodeSplit;
 use crate::partition::{ColumnSplit, RowPartition};
+
+/// Each task has sums for all nodes, so there are only enough for the threads to finish together.
+const TASKS_PER_THREAD: usize = 4;
 
 pub(super) struct LeafPass<'a> {
     level: SimdLevel,
@@ -35,21 +37,19 @@ impl<'a> LeafPass<'a> {
         hessians: &[f64],
     ) -> Vec<Counted> {
         let nodes = self.last_splits.len();
-        let blocks = partition.finish(self.level);
-        let empty = || (FeatureHistogram::<Wide>::new(nodes), vec![0; nodes]);
-        let by_thread = blocks.into_par_iter().fold(empty, |(mut sums, mut counts), (mut block, segments)| {
-            let rows = block.first_row..block.first_row + block.places.len();
-            block.note_leaves(segments, &self.last_splits, &mut counts);
-            sums.add_rows(self.level, fine, block.places, &grads[rows.clone()], &hessians[rows]);
-            (sums, counts)
-        });
-        let counted = by_thread.map(|(sums, counts)| -> Vec<_> {
+        let mut blocks = partition.finish(self.level);
+        let together = blocks.len().div_ceil(TASKS_PER_THREAD * rayon::current_num_threads());
+        let counted = tasks::map(blocks.chunks_mut(together.max(1)), |blocks| -> Vec<_> {
+            let (mut sums, mut counts) = (FeatureHistogram::<Wide>::new(nodes), vec![0; nodes]);
+            for (block, segments) in blocks {
+                let rows = block.first_row..block.first_row + block.places.len();
+                block.note_leaves(std::mem::take(segments), &self.last_splits, &mut counts);
+                sums.add_rows(self.level, fine, block.places, &grads[rows.clone()], &hessians[rows]);
+            }
             sums.iter().zip(counts).map(|(&sums, count)| Counted::new(sums, count as f64)).collect()
         });
-        let merged = counted.reduce_with(|mut totals, other| {
-            merge(self.level, &mut totals, &other);
-            totals
-        });
-        merged.unwrap_or_else(|| vec![Counted::default(); nodes])
+        let mut totals = vec![Counted::default(); nodes];
+        counted.iter().for_each(|sums| merge(self.level, &mut totals, sums));
+        totals
     }
 }

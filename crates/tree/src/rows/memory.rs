@@ -3,18 +3,14 @@
 use exact::{SimdLevel, simd_level};
 use ghist::{Access, BinIndex, Layout, Pager};
 use hist_kernels::{
-    Counted, Grid, MaxAbs, Narrow, RoundingStats, RowSet, RowValue, Sums, Wide, total,
+    Counted, Grid, MaxAbs, Narrow, RoundingStats, RowSet, RowValue, Sums, Wide, tasks, total,
 };
-use rayon::prelude::*;
 
 use super::histograms::NodeRows;
 use super::leaves::LeafPass;
 use super::{CellType, Histograms, NodeSplit, TreeRows};
 use crate::partition::{ColumnSplit, RowPartition};
 use crate::{GrowError, NodeId};
-
-/// Rows per task when rounding: some tens of microseconds of work.
-const TASK_ROWS: usize = 1 << 14;
 
 /// The per-row memory of [`MemoryRows`], kept from tree to tree.
 #[derive(Debug, Default)]
@@ -100,9 +96,10 @@ impl TreeRows for MemoryRows<'_> {
     }
 
     fn max_abs(&mut self) -> Result<MaxAbs, GrowError> {
-        let parts = self.grads.par_chunks(TASK_ROWS).zip(self.hessians.par_chunks(TASK_ROWS));
-        let largest = parts.map(|(grads, hessians)| MaxAbs::of(self.level, grads, hessians));
-        Ok(largest.reduce(MaxAbs::default, MaxAbs::merge))
+        let rows = tasks::rows_per_task(self.grads.len());
+        let parts = self.grads.chunks(rows).zip(self.hessians.chunks(rows));
+        let largest = tasks::map(parts, |(grads, hessians)| MaxAbs::of(self.level, grads, hessians));
+        Ok(largest.into_iter().fold(MaxAbs::default(), MaxAbs::merge))
     }
 
     fn begin(
@@ -114,7 +111,7 @@ impl TreeRows for MemoryRows<'_> {
         let Self { level, grads, hessians, ref mut work, .. } = *self;
         let round = |(out, (grads, hessians))| coarse.round_narrow(level, grads, hessians, out);
         let parts = parts(&mut work.coarse, grads, hessians);
-        let stats = parts.map(round).reduce(RoundingStats::default, RoundingStats::merge);
+        let stats = tasks::map(parts, round).into_iter().fold(RoundingStats::default(), RoundingStats::merge);
 
         work.refined = false;
         work.features = features.map(<[bool]>::to_vec);
@@ -132,7 +129,7 @@ impl TreeRows for MemoryRows<'_> {
             fine.round_wide(level, grads, hessians, out);
             total(level, out)
         };
-        Ok(parts(&mut work.fine, grads, hessians).map(round).reduce(Wide::default, |a, b| a + b))
+        Ok(total(level, &tasks::map(parts(&mut work.fine, grads, hessians), round)))
     }
 
     fn histograms(
@@ -180,11 +177,11 @@ fn parts<'a, V: RowValue>(
     rounded: &'a mut Vec<V>,
     grads: &'a [f64],
     hessians: &'a [f64],
-) -> impl ParallelIterator<Item = (&'a mut [V], (&'a [f64], &'a [f64]))> {
+) -> impl Iterator<Item = (&'a mut [V], (&'a [f64], &'a [f64]))> {
     if rounded.len() != grads.len() {
         // Fresh zeros are not touched here, so the threads that write to them share the page faults.
         *rounded = exact::zeroed_vec(grads.len());
     }
-    let values = grads.par_chunks(TASK_ROWS).zip(hessians.par_chunks(TASK_ROWS));
-    rounded.par_chunks_mut(TASK_ROWS).zip(values)
+    let rows = tasks::rows_per_task(grads.len());
+    rounded.chunks_mut(rows).zip(grads.chunks(rows).zip(hessians.chunks(rows)))
 }

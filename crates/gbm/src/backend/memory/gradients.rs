@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use exact::{simd_level, vectorised_512};
-use hist_kernels::MaxAbs;
-use rayon::prelude::*;
+use hist_kernels::{MaxAbs, tasks};
 
 use crate::backend::SuppliedGradients;
 use crate::data::ShardData;
@@ -68,11 +67,11 @@ impl Gradients {
             let margins = margins.iter().map(|margins| &margins[range.clone()]).collect();
             (Batch { labels, groups, margins, grads, hessians }, range.start)
         };
-        let batches = batches.iter().map(batch).collect::<Vec<_>>().into_par_iter();
+        let batches = batches.iter().map(batch);
 
         if let Some(loss) = loss.by_output() {
-            return batches
-                .for_each(|(mut b, _)| loss.summarise(&b.margins, [b.grads[0], b.hessians[0]]));
+            tasks::map(batches, |(mut b, _)| loss.summarise(&b.margins, [b.grads[0], b.hessians[0]]));
+            return;
         }
         let derive = |(mut batch, first): (Batch<'_>, usize)| {
             if inputs.supplied.is_none() {
@@ -84,7 +83,7 @@ impl Gradients {
         let merge = |a: Vec<MaxAbs>, b: Vec<MaxAbs>| {
             a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect()
         };
-        self.max_abs = batches.map(derive).reduce(|| vec![MaxAbs::default(); outputs], merge);
+        self.max_abs = tasks::map(batches, derive).into_iter().fold(vec![MaxAbs::default(); outputs], merge);
     }
 
     /// Those of each output, as of the last update.
@@ -130,8 +129,8 @@ impl OutputGradients<'_> {
             loss.derive(output, labels, &margins[range.clone()], shared, [grads, hessians]);
             inputs.weigh(range.start, [grads, hessians])
         };
-        let tasks = grads.par_chunks_mut(DERIVE_ROWS).zip(hessians.par_chunks_mut(DERIVE_ROWS));
-        tasks.enumerate().map(derive).reduce(MaxAbs::default, MaxAbs::merge)
+        let parts = grads.chunks_mut(DERIVE_ROWS).zip(hessians.chunks_mut(DERIVE_ROWS));
+        tasks::map(parts.enumerate(), derive).into_iter().fold(MaxAbs::default(), MaxAbs::merge)
     }
 }
 

@@ -7,7 +7,7 @@ mod state;
 use std::sync::{Arc, Mutex};
 
 use ghist::{BinIndex, Cuts, Features, ViewError};
-use rayon::prelude::*;
+use hist_kernels::tasks;
 
 pub(super) use output::{OutputBuffers, ShardOutput};
 pub(super) use state::ShardState;
@@ -123,7 +123,7 @@ impl Run for MemoryRun {
             };
             std::iter::from_fn(next).map(update).collect()
         };
-        let mut grown: Vec<_> = self.threads.par_iter_mut().flat_map_iter(work).collect();
+        let mut grown: Vec<_> = tasks::map(&mut self.threads, work).into_iter().flatten().collect();
         grown.sort_by_key(|&(output, _)| output);
         let by_output = grown.into_iter().map(|(_, trees)| trees).collect::<Result<Vec<_>, _>>()?;
         Ok(by_output.into_iter().flatten().collect())

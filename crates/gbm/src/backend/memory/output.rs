@@ -2,13 +2,12 @@
 
 use exact::{Draws, simd_level};
 use ghist::BinIndex;
-use hist_kernels::{Grid, MaxAbs};
-use rayon::prelude::*;
+use hist_kernels::{Grid, MaxAbs, tasks};
 use tree::{MemoryRows, NodeId, Workspace};
 
 use super::gradients::OutputGradients;
 use crate::backend::{Answer, NextTree, OutputRows, Sampler, Step};
-use crate::data::{ShardData, TASK_ROWS, TrainError};
+use crate::data::{ShardData, TrainError};
 use crate::stats::quantile::Residuals;
 use crate::stats::{add, sampling};
 
@@ -47,10 +46,10 @@ impl ShardOutput<'_> {
                 Answer::Counts(vec![hessians.iter().filter(|&&hess| hess >= 0.0).count() as u64])
             }
             &Step::CountSizes(coarse) => {
-                let tasks = grads.par_chunks(TASK_ROWS).zip(hessians.par_chunks(TASK_ROWS));
-                let sizes =
-                    tasks.map(|(grads, hessians)| sampling::count_sizes(coarse, grads, hessians));
-                sizes.reduce_with(add).map_or(Answer::Nothing, Answer::Counts)
+                let rows = tasks::rows_per_task(grads.len());
+                let count = |(grads, hessians)| sampling::count_sizes(coarse, grads, hessians);
+                let sizes = tasks::map(grads.chunks(rows).zip(hessians.chunks(rows)), count);
+                sizes.into_iter().reduce(add).map_or(Answer::Nothing, Answer::Counts)
             }
             Step::StartForest => {
                 buffers.forest_start = [&*self.margins, grads, hessians].map(<[f64]>::to_vec);
@@ -81,8 +80,9 @@ impl ShardOutput<'_> {
     fn sample(&mut self, sampler: Sampler, draws: Draws, buffers: &mut OutputBuffers) -> MaxAbs {
         let [grads, hessians] = self.gradients.values(&mut buffers.spare);
         let [_, first_grads, first_hessians] = &buffers.forest_start;
+        let each = tasks::rows_per_task(grads.len());
         let sample = |(task, (grads, hessians)): (usize, (&mut [f64], &mut [f64]))| {
-            let rows = task * TASK_ROWS..task * TASK_ROWS + grads.len();
+            let rows = task * each..task * each + grads.len();
             if !first_grads.is_empty() {
                 grads.copy_from_slice(&first_grads[rows.clone()]);
                 hessians.copy_from_slice(&first_hessians[rows.clone()]);
@@ -90,8 +90,8 @@ impl ShardOutput<'_> {
             sampler.apply(draws, self.data.first_row + rows.start as u64, grads, hessians);
             MaxAbs::of(simd_level(), grads, hessians)
         };
-        let tasks = grads.par_chunks_mut(TASK_ROWS).zip(hessians.par_chunks_mut(TASK_ROWS));
-        tasks.enumerate().map(sample).reduce(MaxAbs::default, MaxAbs::merge)
+        let parts = grads.chunks_mut(each).zip(hessians.chunks_mut(each));
+        tasks::map(parts.enumerate(), sample).into_iter().fold(MaxAbs::default(), MaxAbs::merge)
     }
 
     fn leaf_residuals(
@@ -112,9 +112,13 @@ impl ShardOutput<'_> {
 
     fn add_tree(&mut self, node_values: &[f64], row_nodes: &[u32]) {
         self.residuals = None;
-        let tasks = self.margins.par_chunks_mut(TASK_ROWS).zip(row_nodes.par_chunks(TASK_ROWS));
-        tasks.for_each(|(margins, nodes)| {
-            let rows = margins.iter_mut().zip(nodes);
+        let each = tasks::rows_per_task(row_nodes.len());
+        tasks::map(self.margins.chunks_mut(each).zip(row_nodes.chunks(each)), move |(margins, nodes)| {
+            let (margins, nodes) = (margins.as_chunks_mut::<4>(), nodes.as_chunks::<4>());
+            for (margins, nodes) in margins.0.iter_mut().zip(nodes.0) {
+                *margins = std::array::from_fn(|i| margins[i] + node_values[nodes[i] as usize]);
+            }
+            let rows = margins.1.iter_mut().zip(nodes.1);
             rows.for_each(|(margin, &node)| *margin += node_values[node as usize]);
         });
     }
