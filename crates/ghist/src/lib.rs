@@ -35,6 +35,9 @@ pub use view::{Column, Csr, CsrBuf, Element, Features, ViewError};
 #[cfg(feature = "index")]
 pub use {
     cuts::{CutError, Cuts, FeatureCuts, MISSING_BIN, Probe, ProbeCounts, Survey},
-    index::{Access, BinIndex, BinRecords, BundlePlane, ColumnBins, Digit, JointPanel, JointRecords, Pager, SlabBins, SparseRows},
+    index::{
+        Access, BinIndex, BinRecords, BundlePlane, ColumnBins, Digit, JointPanel, JointRecords,
+        Pager, SlabBins, SparseRows,
+    },
     layout::{Lane, Layout, Panel, Slab, Storage},
 };

@@ -89,7 +89,8 @@ fn for_each_eight<V: Simd>(
     let zero = f64x8::splat(simd, 0.0);
     for (grads, hessians) in [(grads.0, hessians.0), last.split_at(1)] {
         for (grad, hess) in grads.iter().zip(hessians) {
-            let (grad, hess) = (f64x8::load_array_ref(simd, grad), f64x8::load_array_ref(simd, hess));
+            let (grad, hess) =
+                (f64x8::load_array_ref(simd, grad), f64x8::load_array_ref(simd, hess));
             let is_dropped = hess.simd_lt(zero);
             visit(is_dropped.select(zero, grad), is_dropped.select(zero, hess));
         }

@@ -13,6 +13,8 @@
 //!
 //! The `two_shards` example builds one histogram from rows in two places.
 
+#![forbid(unsafe_code)]
+
 mod cell;
 mod grid;
 mod histogram;

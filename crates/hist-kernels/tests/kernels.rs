@@ -47,6 +47,12 @@ static INDEXES: LazyLock<Vec<BinIndex>> = LazyLock::new(|| {
     all.push(index(4000, &[(1 << 20, 0.1); 181], 1000));
     all.push(one_hot(17_000));
     all.extend([20, 29, 37].map(|width| index(9000, &vec![(200, 1.0); width], 256)));
+    // Bytes that are shared: in two slabs, beside a plain panel, and alone.
+    let few = [(2, 1.0), (3, 1.0), (4, 0.5), (16, 1.0), (15, 1.0), (40, 1.0), (2, 0.3)];
+    let shared = [few.repeat(5), [&[(250, 1.0); 9][..], &few, &few].concat(), few[..2].to_vec()];
+    all.extend(shared.map(|columns| index(20_000, &columns, 256)));
+    let plain_panels = all[22..].iter().map(|index| index.joint(0).unwrap().plain_panels());
+    assert!(plain_panels.eq([0, 1, 0]));
     assert!(
         matches!(all[17].slab(0), SlabBins::Sparse16(s) if s.bundles.len() == 2 && !s.cells.is_empty())
     );

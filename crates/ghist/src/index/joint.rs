@@ -66,7 +66,8 @@ struct Member<'a> {
 impl JointRecords {
     /// `None` unless the slab's `columns` are bytes, and enough of them have few values.
     pub(super) fn new(slab: &Slab, columns: &[Vec<Bins>], rows: usize) -> Option<Self> {
-        let fewest_bins = slab.panels.iter().flat_map(|panel| &panel.lanes).map(|l| l.bins).min()?;
+        let fewest_bins =
+            slab.panels.iter().flat_map(|panel| &panel.lanes).map(|l| l.bins).min()?;
         if rows < MIN_ROWS || fewest_bins > MOST_BINS {
             return None;
         }
@@ -92,7 +93,8 @@ impl JointRecords {
             panels.push(JointPanel { cells: start..start + stride * height, stride, lanes });
         }
         let bytes: Vec<_> = lanes.par_iter().map(|lane| shared_bytes(lane, rows)).collect();
-        let words: Vec<_> = columns[..plain].iter().map(Vec::as_slice).chain(bytes.chunks(8)).collect();
+        let words: Vec<_> =
+            columns[..plain].iter().map(Vec::as_slice).chain(bytes.chunks(8)).collect();
         let values = lanes.iter().map(|lane| values(lane)).sum();
         Some(Self { records: Records::interleave(&words, rows), panels, plain, values })
     }

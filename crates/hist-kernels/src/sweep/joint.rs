@@ -10,7 +10,10 @@ use crate::Sums;
 const ADDITIONS_PER_VALUE: usize = 2;
 
 /// The lanes to sum, and the first cell of each panel.
-pub(super) fn plan(joint: &JointRecords, wanted: Option<&[bool]>) -> [PanelLanes; BinRecords::MAX_WIDTH] {
+pub(super) fn plan(
+    joint: &JointRecords,
+    wanted: Option<&[bool]>,
+) -> [PanelLanes; BinRecords::MAX_WIDTH] {
     PanelLanes::of_each(joint.panels(), |panel| {
         let is_wanted = |digit: &Digit| wanted.is_none_or(|all| all[digit.feature]);
         let lanes = LaneSet::of_bytes(panel.lanes.len(), |i| panel.lanes[i].iter().any(is_wanted));

@@ -106,7 +106,8 @@ impl<'a, V: RowValue> Sweep<'a, V> {
     /// Into how many parts to cut the rows, if each has so many cells to merge.
     fn parts(&self, slab: &Slab, cells: usize) -> usize {
         let (rows, threads) = (self.rows.len(), rayon::current_num_threads());
-        let peers = if slab.storage == Storage::Sparse { 1 } else { self.index.layout().slabs().len() };
+        let peers =
+            if slab.storage == Storage::Sparse { 1 } else { self.index.layout().slabs().len() };
         let share =
             |tasks: usize| (tasks * rows).div_ceil(peers * self.batch_rows.max(rows).max(1));
         let most = if threads == 1 { 1 } else { rows / MIN_PART_ROWS.max(cells / 2) };
@@ -127,10 +128,9 @@ impl<'a, V: RowValue> Sweep<'a, V> {
         let front =
             Self { rows: back.rows.split_off(self.rows.len() / parts * (parts / 2)), ..*self };
         scratch.with(out.len(), |other| {
-            tasks::join(
-                &mut || front.fill_in_parts(source, parts / 2, scratch, out),
-                &mut || back.fill_in_parts(source, parts - parts / 2, scratch, other),
-            );
+            tasks::join(&mut || front.fill_in_parts(source, parts / 2, scratch, out), &mut || {
+                back.fill_in_parts(source, parts - parts / 2, scratch, other)
+            });
             merge(self.level, out, other);
         });
     }
@@ -151,7 +151,9 @@ impl<'a, V: RowValue> Sweep<'a, V> {
                 let pairs = out.iter_mut().zip(&*cells);
                 match block {
                     0 => vectorised!(self.level, pairs.for_each(|(out, cell)| *out = cell.widen())),
-                    _ => vectorised!(self.level, pairs.for_each(|(out, cell)| *out += cell.widen())),
+                    _ => {
+                        vectorised!(self.level, pairs.for_each(|(out, cell)| *out += cell.widen()))
+                    }
                 }
             }
         });

@@ -87,12 +87,13 @@ impl RowPartition {
         if self.places.len() != rows {
             self.places = exact::zeroed_vec(rows);
         }
-        self.marks.clear();
-        self.marks.resize(rows.div_ceil(GROUP), Marks([NodeId::ROOT.0 as u8; GROUP]));
+        self.block_rows = tasks::rows_per_task(rows);
+        let root = Marks([NodeId::ROOT.0 as u8; GROUP]);
+        self.marks.resize(rows.div_ceil(GROUP), root);
+        tasks::map(self.marks.chunks_mut(self.block_rows / GROUP), |marks| marks.fill(root));
         bytemuck::cast_slice_mut(&mut self.marks)[rows..].fill(NO_MARK);
         self.kept.clear();
 
-        self.block_rows = tasks::rows_per_task(rows);
         let whole = |(block, places): (u32, &[u32])| {
             let len = places.len() as u32;
             Segment { block, kept: 0..len, dropped: len..len, form: Form::Marked }
@@ -122,20 +123,31 @@ impl RowPartition {
     pub fn split(&mut self, level: SimdLevel, splits: &[ColumnSplit<'_>]) {
         let nodes = splits.iter().map(|split| split.left.index() + 2).max().unwrap_or(0);
         self.segments.resize(self.segments.len().max(nodes), Vec::new());
-        self.rearrange(level, splits, |split| split.node, |block, split, segment, out| {
-            let children = split.left.pair().into_iter().zip(block.split(split, segment));
-            out.extend(children.filter(|(_, segment)| segment.len() > 0));
-        });
+        self.rearrange(
+            level,
+            splits,
+            |split| split.node,
+            |block, split, segment, out| {
+                let children = split.left.pair().into_iter().zip(block.split(split, segment));
+                out.extend(children.filter(|(_, segment)| segment.len() > 0));
+            },
+        );
     }
 
     /// Makes these nodes ready for [`RowPartition::pieces`].
     pub fn list(&mut self, level: SimdLevel, nodes: &[NodeId]) {
-        let is_ready = |segment: &Segment| segment.form != Form::Marked || self.run(segment).is_some();
+        let is_ready =
+            |segment: &Segment| segment.form != Form::Marked || self.run(segment).is_some();
         let is_waiting = |node: &NodeId| !self.segments[node.index()].iter().all(is_ready);
         let waiting: Vec<_> = nodes.iter().copied().filter(is_waiting).collect();
-        self.rearrange(level, &waiting, |&node| node, |block, &node, segment, out| {
-            out.push((node, block.list_kept(node, segment)));
-        });
+        self.rearrange(
+            level,
+            &waiting,
+            |&node| node,
+            |block, &node, segment, out| {
+                out.push((node, block.list_kept(node, segment)));
+            },
+        );
     }
 
     /// The rows of a node that is listed, but for the dropped ones.
@@ -189,10 +201,16 @@ impl RowPartition {
         let is_parallel = blocks.iter().map(cost).sum::<usize>() >= MIN_PARALLEL_ROWS;
         let run = |(mut block, segments): (Block<'_>, Vec<(&T, Segment)>)| {
             let mut out = Vec::with_capacity(2 * segments.len());
-            segments.into_iter().for_each(|(item, segment)| work(&mut block, item, segment, &mut out));
+            segments
+                .into_iter()
+                .for_each(|(item, segment)| work(&mut block, item, segment, &mut out));
             out
         };
-        let made = if is_parallel { tasks::map(blocks, run) } else { blocks.into_iter().map(run).collect() };
+        let made = if is_parallel {
+            tasks::map(blocks, run)
+        } else {
+            blocks.into_iter().map(run).collect()
+        };
         for (node, segment) in made.into_iter().flatten() {
             self.segments[node.index()].push(segment);
         }
@@ -207,7 +225,10 @@ impl RowPartition {
         let Self { places, marks, kept, scratch, .. } = self;
         let (rows, scratch) = (self.block_rows, &*scratch);
         let mut kept = kept.chunks(rows / GROUP);
-        let buffers = places.chunks_mut(rows).zip(bytemuck::cast_slice_mut(marks).chunks_mut(rows)).zip((0..).step_by(rows));
+        let buffers = places
+            .chunks_mut(rows)
+            .zip(bytemuck::cast_slice_mut(marks).chunks_mut(rows))
+            .zip((0..).step_by(rows));
         let mut blocks = Vec::new();
         for ((places, marks), first_row) in buffers {
             let kept = kept.next().unwrap_or_default();

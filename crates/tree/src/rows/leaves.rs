@@ -44,7 +44,13 @@ impl<'a> LeafPass<'a> {
             for (block, segments) in blocks {
                 let rows = block.first_row..block.first_row + block.places.len();
                 block.note_leaves(std::mem::take(segments), &self.last_splits, &mut counts);
-                sums.add_rows(self.level, fine, block.places, &grads[rows.clone()], &hessians[rows]);
+                sums.add_rows(
+                    self.level,
+                    fine,
+                    block.places,
+                    &grads[rows.clone()],
+                    &hessians[rows],
+                );
             }
             sums.iter().zip(counts).map(|(&sums, count)| Counted::new(sums, count as f64)).collect()
         });

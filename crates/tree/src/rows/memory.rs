@@ -98,7 +98,8 @@ impl TreeRows for MemoryRows<'_> {
     fn max_abs(&mut self) -> Result<MaxAbs, GrowError> {
         let rows = tasks::rows_per_task(self.grads.len());
         let parts = self.grads.chunks(rows).zip(self.hessians.chunks(rows));
-        let largest = tasks::map(parts, |(grads, hessians)| MaxAbs::of(self.level, grads, hessians));
+        let largest =
+            tasks::map(parts, |(grads, hessians)| MaxAbs::of(self.level, grads, hessians));
         Ok(largest.into_iter().fold(MaxAbs::default(), MaxAbs::merge))
     }
 
@@ -111,7 +112,9 @@ impl TreeRows for MemoryRows<'_> {
         let Self { level, grads, hessians, ref mut work, .. } = *self;
         let round = |(out, (grads, hessians))| coarse.round_narrow(level, grads, hessians, out);
         let parts = parts(&mut work.coarse, grads, hessians);
-        let stats = tasks::map(parts, round).into_iter().fold(RoundingStats::default(), RoundingStats::merge);
+        let stats = tasks::map(parts, round)
+            .into_iter()
+            .fold(RoundingStats::default(), RoundingStats::merge);
 
         work.refined = false;
         work.features = features.map(<[bool]>::to_vec);

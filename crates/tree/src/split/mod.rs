@@ -16,13 +16,16 @@ use hist_kernels::{Counted, Sums};
 
 pub use categorical::RowStats;
 pub use criterion::{Bounds, Criterion};
-use numeric::Threshold;
+use numeric::{MOST_QUARTERED, Threshold};
 pub use request::{Candidate, SearchNode, SplitRequest};
 
 use crate::{GrowParams, Monotone};
 
 /// Keeps the draws for unseen values apart from those for thresholds.
 const UNSEEN: u64 = u64::MAX;
+
+/// With fewer bins, four features are searched as quickly as one.
+const FEWEST_QUARTERED: usize = 32;
 
 /// What decides between two splits. Ties go to the lower feature, so the layout never does.
 #[derive(Clone, Copy)]
@@ -95,7 +98,7 @@ impl<'a> NodeSearch<'a> {
     /// Categories and random thresholds are searched as they come. Other features first get only an
     /// upper bound, so that few of them need the exact search.
     pub fn best_in<S: Sums>(&self, slab: &Slab, cells: &[S]) -> SearchResult {
-        let (mut best, mut sparse_cells) = (None, 0);
+        let (mut best, mut sparse_cells, reached) = (None, 0, self.reach(None));
         let (mut best_random, mut quads) = (BestThreshold::NONE, Vec::new());
         for panel in slab.panels_within(cells.len()) {
             let cells = &cells[panel.cells.clone()];
@@ -107,7 +110,7 @@ impl<'a> NodeSearch<'a> {
             }
             let (mut of_panel, mut heavy) = (None, None);
             for (quad, lanes) in panel.lanes.chunks(4).enumerate() {
-                let mut upper_bound = None;
+                let mut of_lanes = [f64::NEG_INFINITY; 4];
                 for (lane, i) in lanes.iter().zip(4 * quad..).filter(|(lane, _)| self.allows(lane))
                 {
                     if lane.categorical {
@@ -122,10 +125,13 @@ impl<'a> NodeSearch<'a> {
                     } else {
                         let all =
                             of_panel.get_or_insert_with(|| self.upper_bounds(cells, panel.stride));
-                        upper_bound = Some(all[i].max(upper_bound.unwrap_or(0.0)));
+                        of_lanes[i % 4] = all[i].max(0.0);
                     }
                 }
-                quads.extend(upper_bound.map(|upper_bound| Quad { upper_bound, panel, quad }));
+                let upper_bound = of_lanes.into_iter().fold(f64::NEG_INFINITY, f64::max);
+                if upper_bound >= reached {
+                    quads.push(Quad { upper_bound, of_lanes, panel, quad });
+                }
             }
         }
         let best = better(best, best_random.candidate(self));
@@ -137,7 +143,11 @@ impl<'a> NodeSearch<'a> {
     /// Notes a split's score, and returns the best so far. The bits of positive numbers order as they do.
     fn reach(&self, split: Option<&Candidate>) -> f64 {
         let score = split.filter(|split| split.score > 0.0).map_or(0, |it| it.score.to_bits());
-        f64::from_bits(self.reached.fetch_max(score, Ordering::Relaxed).max(score))
+        let before = self.reached.load(Ordering::Relaxed);
+        if score > before {
+            self.reached.fetch_max(score, Ordering::Relaxed);
+        }
+        f64::from_bits(score.max(before))
     }
 
     /// The best numeric split. It searches the most promising quads first, until no other can reach
@@ -150,11 +160,25 @@ impl<'a> NodeSearch<'a> {
     ) -> Option<Candidate> {
         quads.sort_unstable_by(|a, b| b.upper_bound.total_cmp(&a.upper_bound));
         let mut best = BestThreshold::NONE;
-        for Quad { upper_bound, panel, quad } in quads {
+        for Quad { upper_bound, of_lanes, panel, quad } in quads {
             if upper_bound < best.merit.score.max(floor) {
                 break;
             }
             let cells = &cells[panel.cells.clone()];
+            let is_tall =
+                (FEWEST_QUARTERED..=MOST_QUARTERED).contains(&(cells.len() / panel.stride));
+            if is_tall && upper_bound.is_finite() && self.is_plain() {
+                // These bounds are so close that one lane is mostly enough.
+                let mut order = [0, 1, 2, 3];
+                order.sort_unstable_by(|&a, &b| of_lanes[b].total_cmp(&of_lanes[a]));
+                for i in order {
+                    if of_lanes[i] >= best.merit.score.max(floor) {
+                        let cells = LaneCells::of(panel, 4 * quad + i, cells);
+                        best.offer(cells, self.threshold(cells));
+                    }
+                }
+                continue;
+            }
             let lanes = panel.lanes.iter().enumerate().skip(4 * quad);
             for ((i, lane), threshold) in lanes.zip(self.quad(panel, quad, cells)) {
                 if !lane.categorical && self.allows(lane) {
@@ -195,13 +219,20 @@ impl<'a> NodeSearch<'a> {
             *monotone = self.params.monotone(lane.feature);
         }
         let step = panel.stride / 4;
-        self.thresholds(&cells.as_chunks().0[quad..height * step], step, monotone)
+        self.thresholds(
+            &cells.as_chunks().0[quad..height * step],
+            step,
+            [S::default(); 4],
+            monotone,
+        )
     }
 }
 
 /// A panel's lanes `4 * quad..4 * quad + 4`, and a score that none of their thresholds exceeds.
 struct Quad<'a> {
     upper_bound: f64,
+    /// The same for each lane, and minus infinity for those that are not to be searched.
+    of_lanes: [f64; 4],
     panel: &'a Panel,
     quad: usize,
 }

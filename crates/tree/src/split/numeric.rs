@@ -12,6 +12,9 @@ use crate::{LeftBins, Monotone, Rule};
 /// cheap shuffles.
 const ORDER: [usize; 4] = [0, 2, 1, 3];
 
+/// The most bins of a feature that is searched alone.
+pub(super) const MOST_QUARTERED: usize = 256;
+
 /// A lane's best threshold.
 #[derive(Clone, Copy)]
 pub(super) struct Threshold {
@@ -54,12 +57,43 @@ impl<V: Simd> LaneSums<V> {
 }
 
 impl NodeSearch<'_> {
+    /// Whether scores have only the L2 penalty. That depends on the node alone, so a feature's score
+    /// never depends on its neighbours.
+    pub(super) fn is_plain(&self) -> bool {
+        self.criterion.alpha == 0.0
+            && self.bounds == Bounds::NONE
+            && self.params.monotone.is_empty()
+    }
+
+    /// The best threshold of one feature in a plain search. Each quarter of its bins takes a lane.
+    ///
+    /// # Panics
+    /// If it has more than [`MOST_QUARTERED`] bins.
+    pub(super) fn threshold<S: Sums>(&self, cells: LaneCells<'_, S>) -> Threshold {
+        let (bins, quarter) = (cells.lane.bins, (cells.lane.bins - 1).div_ceil(4));
+        let mut quarters = [[S::default(); 4]; 1 + MOST_QUARTERED / 4];
+        quarters[0] = [cells.bin(0); 4];
+        let (mut before, mut sum) = ([S::default(); 4], S::default());
+        for lane in 0..4 {
+            before[lane] = sum;
+            for (out, bin) in quarters[1..=quarter].iter_mut().zip(1 + lane * quarter..bins) {
+                out[lane] = cells.bin(bin);
+                sum += out[lane];
+            }
+        }
+        let found = self.thresholds(&quarters[..=quarter], 1, before, [Monotone::Free; 4]);
+        let best =
+            (1..4).fold(0, |best, i| if found[i].score > found[best].score { i } else { best });
+        Threshold { bin: found[best].bin + (best * quarter) as u16, ..found[best] }
+    }
+
     /// The best threshold of each of four lanes, whose bin `b` is `bins[b * step]`. Ties go to the
-    /// lower bin, then to sending missing values right.
+    /// lower bin, then to sending missing values right. The sums `before` always go left.
     pub(super) fn thresholds<S: Sums>(
         &self,
         bins: &[[S; 4]],
         step: usize,
+        before: [S; 4],
         monotone: [Monotone; 4],
     ) -> [Threshold; 4] {
         let sign = |lane: usize| match monotone[lane] {
@@ -68,16 +102,12 @@ impl NodeSearch<'_> {
             Monotone::Decreasing => -1.0,
         };
         let signs = [sign(ORDER[0]), sign(ORDER[1]), sign(ORDER[2]), sign(ORDER[3])];
-        // The choice depends on the node alone, so a feature's score never depends on its neighbours.
-        let plain = self.criterion.alpha == 0.0
-            && self.bounds == Bounds::NONE
-            && self.params.monotone.is_empty();
-        let pass = |missing_left| match plain {
+        let pass = |missing_left| match self.is_plain() {
             true => vectorised!(self.level, simd => {
-                self.scan::<_, _, true>(simd, bins, step, missing_left, signs)
+                self.scan::<_, _, true>(simd, bins, step, before, missing_left, signs)
             }),
             false => vectorised!(self.level, simd => {
-                self.scan::<_, _, false>(simd, bins, step, missing_left, signs)
+                self.scan::<_, _, false>(simd, bins, step, before, missing_left, signs)
             }),
         };
         let mut best = pass(false);
@@ -97,6 +127,7 @@ impl NodeSearch<'_> {
         simd: V,
         bins: &[[S; 4]],
         step: usize,
+        before: [S; 4],
         missing_left: bool,
         signs: [f64; 4],
     ) -> [Threshold; 4] {
@@ -104,8 +135,8 @@ impl NodeSearch<'_> {
         let (min_hess, min_count) =
             (splat(self.criterion.min_hess), splat(self.criterion.min_count));
         let total = LaneSums::load(simd, &[self.total; 4]);
-        let mut left =
-            LaneSums::load(simd, &if missing_left { bins[0] } else { [S::default(); 4] });
+        let missing = if missing_left { bins[0] } else { [S::default(); 4] };
+        let mut left = LaneSums::load(simd, &before).plus(LaneSums::load(simd, &missing));
         let (mut best, mut best_bin, mut bin) = (splat(f64::NEG_INFINITY), splat(0.0), splat(0.0));
         let mut at = step;
         while let Some(cells) = bins.get(at) {

@@ -169,7 +169,8 @@ mod tests {
             let upper_bounds = search.upper_bounds(&cells, stride);
             for (quad, upper_bounds) in upper_bounds[..stride].chunks(4).enumerate() {
                 let bins = &cells.as_chunks().0[quad..];
-                let found = search.thresholds(bins, stride / 4, [Monotone::Free; 4]);
+                let found =
+                    search.thresholds(bins, stride / 4, Default::default(), [Monotone::Free; 4]);
                 for (&upper_bound, found) in upper_bounds.iter().zip(found) {
                     assert!(upper_bound >= found.score, "seed {seed}");
                     let is_hard = params.min_child_weight + params.reg_lambda == 0.0;

@@ -62,7 +62,7 @@ impl TreeRows for Remote<'_> {
 fn assert_reproducible(data: &Data, params: &GrowParams) {
     let expected = data.grow(params);
     assert!(expected.nodes().len() > 20);
-    for (threads, level) in [(1, SimdLevel::Portable), (7, simd_level())] {
+    for (threads, level) in [1, 7, 2].into_iter().zip(exact::simd_levels()) {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         assert_eq!(pool.install(|| data.grow_at(level, params)), expected);
     }

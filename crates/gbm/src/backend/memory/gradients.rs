@@ -53,7 +53,9 @@ impl Gradients {
     ) {
         let (loss, meta, outputs) = (inputs.loss, &inputs.data.meta, margins.len());
         let lists = self.pairs.as_flattened_mut().iter_mut();
-        lists.filter(|all| all.len() != meta.rows).for_each(|all| *all = exact::zeroed_vec(meta.rows));
+        lists
+            .filter(|all| all.len() != meta.rows)
+            .for_each(|all| *all = exact::zeroed_vec(meta.rows));
         inputs.scatter_supplied(&mut self.pairs);
         let mut rests: Vec<_> = self.pairs.iter_mut().map(as_slices).collect();
         let batch = |range: &Range<usize>| {
@@ -70,7 +72,9 @@ impl Gradients {
         let batches = batches.iter().map(batch);
 
         if let Some(loss) = loss.by_output() {
-            tasks::map(batches, |(mut b, _)| loss.summarise(&b.margins, [b.grads[0], b.hessians[0]]));
+            tasks::map(batches, |(mut b, _)| {
+                loss.summarise(&b.margins, [b.grads[0], b.hessians[0]])
+            });
             return;
         }
         let derive = |(mut batch, first): (Batch<'_>, usize)| {
@@ -83,7 +87,8 @@ impl Gradients {
         let merge = |a: Vec<MaxAbs>, b: Vec<MaxAbs>| {
             a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect()
         };
-        self.max_abs = tasks::map(batches, derive).into_iter().fold(vec![MaxAbs::default(); outputs], merge);
+        self.max_abs =
+            tasks::map(batches, derive).into_iter().fold(vec![MaxAbs::default(); outputs], merge);
     }
 
     /// Those of each output, as of the last update.

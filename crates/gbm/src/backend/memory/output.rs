@@ -113,14 +113,17 @@ impl ShardOutput<'_> {
     fn add_tree(&mut self, node_values: &[f64], row_nodes: &[u32]) {
         self.residuals = None;
         let each = tasks::rows_per_task(row_nodes.len());
-        tasks::map(self.margins.chunks_mut(each).zip(row_nodes.chunks(each)), move |(margins, nodes)| {
-            let (margins, nodes) = (margins.as_chunks_mut::<4>(), nodes.as_chunks::<4>());
-            for (margins, nodes) in margins.0.iter_mut().zip(nodes.0) {
-                *margins = std::array::from_fn(|i| margins[i] + node_values[nodes[i] as usize]);
-            }
-            let rows = margins.1.iter_mut().zip(nodes.1);
-            rows.for_each(|(margin, &node)| *margin += node_values[node as usize]);
-        });
+        tasks::map(
+            self.margins.chunks_mut(each).zip(row_nodes.chunks(each)),
+            move |(margins, nodes)| {
+                let (margins, nodes) = (margins.as_chunks_mut::<4>(), nodes.as_chunks::<4>());
+                for (margins, nodes) in margins.0.iter_mut().zip(nodes.0) {
+                    *margins = std::array::from_fn(|i| margins[i] + node_values[nodes[i] as usize]);
+                }
+                let rows = margins.1.iter_mut().zip(nodes.1);
+                rows.for_each(|(margin, &node)| *margin += node_values[node as usize]);
+            },
+        );
     }
 }
 
