@@ -51,7 +51,7 @@ static INDEXES: LazyLock<Vec<BinIndex>> = LazyLock::new(|| {
     let few = [(2, 1.0), (3, 1.0), (4, 0.5), (16, 1.0), (15, 1.0), (40, 1.0), (2, 0.3)];
     let shared = [few.repeat(5), [&[(250, 1.0); 9][..], &few, &few].concat(), few[..2].to_vec()];
     all.extend(shared.map(|columns| index(20_000, &columns, 256)));
-    let plain_panels = all[22..].iter().map(|index| index.joint(0).unwrap().plain_panels());
+    let plain_panels = all[21..].iter().map(|index| index.joint(0).unwrap().plain_panels());
     assert!(plain_panels.eq([0, 1, 0]));
     assert!(
         matches!(all[17].slab(0), SlabBins::Sparse16(s) if s.bundles.len() == 2 && !s.cells.is_empty())
@@ -295,5 +295,17 @@ fn values_that_are_not_finite_are_refused() {
         // A negative Hessian, however large, only drops its row.
         let refused = Grid::fine(simd_level(), &[1.0; 2], &[bad, 1.0]).is_err();
         assert_eq!(refused, bad != f64::NEG_INFINITY);
+    }
+}
+
+#[test]
+fn nested_tasks_each_run_once_and_answer_in_order() {
+    let expected: Vec<Vec<u64>> = (0..40).map(|n| (0..n).map(|i| n * i).collect()).collect();
+    for threads in [1, 2, 9] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        for _ in 0..50 {
+            let row = |n| hist_kernels::tasks::map(0..n, |i| n * i);
+            assert_eq!(pool.install(|| hist_kernels::tasks::map(0..40, row)), expected);
+        }
     }
 }

@@ -16,11 +16,11 @@ use dense::PanelLanes;
 pub(crate) use dense::RecordTable;
 use plane::LaneSet;
 
-/// A thread that would be idle gets a part of a node's rows if it has this many, and half as many as
-/// there are cells to merge.
-const MIN_PART_ROWS: usize = 1 << 11;
+/// A thread that would be idle gets a part of a node's rows if it has this many, and a quarter as many
+/// as there are cells to merge.
+const MIN_PART_ROWS: usize = 1 << 10;
 /// Parts that are this many times larger cost next to nothing, and help threads finish together.
-const CHEAP_PART: usize = 8;
+const CHEAP_PART: usize = 16;
 const TASKS_PER_THREAD: usize = 8;
 
 /// One node's rows, ready to be summed into histograms.
@@ -110,7 +110,7 @@ impl<'a, V: RowValue> Sweep<'a, V> {
             if slab.storage == Storage::Sparse { 1 } else { self.index.layout().slabs().len() };
         let share =
             |tasks: usize| (tasks * rows).div_ceil(peers * self.batch_rows.max(rows).max(1));
-        let most = if threads == 1 { 1 } else { rows / MIN_PART_ROWS.max(cells / 2) };
+        let most = if threads == 1 { 1 } else { rows / MIN_PART_ROWS.max(cells / 4) };
         share(threads).min(most).max(share(threads * TASKS_PER_THREAD).min(most / CHEAP_PART))
     }
 

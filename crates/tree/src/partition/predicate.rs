@@ -209,3 +209,21 @@ fn gallop(few: &[u32], many: &[u32], mut visit: impl FnMut(usize, usize)) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use exact::{Draws, simd_levels};
+
+    #[test]
+    fn every_byte_finds_its_bit() {
+        let goes_left = |bin: u8| Draws::new(1).bits(bin.into()) as u8 & 1;
+        let mut table = [0; 32];
+        (0..=255).for_each(|bin| table[usize::from(bin / 8)] |= goes_left(bin) << (bin % 8));
+        let bins: Vec<u8> = (0..=255).chain(100..150).collect();
+        for level in simd_levels() {
+            let mut flags = bins.clone();
+            super::bins_to_flags(level, &table, &mut flags);
+            assert!(flags.into_iter().eq(bins.iter().map(|&bin| goes_left(bin))));
+        }
+    }
+}

@@ -1,6 +1,5 @@
 //! Threads, instruction sets, row order, shards and the memory cap never change a tree.
 
-use exact::{SimdLevel, simd_level};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tree::{
@@ -121,6 +120,15 @@ fn with_every_option_and_dropped_rows() {
 
     let kept: Vec<u32> = (0..40_000).filter(|row| row % 3 != 0).collect();
     assert_eq!(data.select(&kept).grow(&params), data.grow(&params), "dropped rows leave no trace");
+}
+
+#[test]
+fn with_dropped_rows_and_more_nodes_than_marks() {
+    let mut data = inexact_data();
+    data.hessians.iter_mut().step_by(3).for_each(|hess| *hess = -1.0);
+    let params = params(|p| (p.max_depth, p.min_child_weight) = (Some(10), 0.1));
+    assert!(data.grow(&params).nodes().len() > 600);
+    assert_reproducible(&data, &params);
 }
 
 #[test]
