@@ -6,7 +6,7 @@ use exact::{SimdLevel, vectorised_512};
 use hist_kernels::{RowSet, Scratch};
 
 use super::marks::{self, GROUP, NO_MARK};
-use super::{ColumnSplit, Form, NodeSegment, Segment, compress};
+use super::{ColumnSplit, Form, Segment, compress};
 use crate::NodeId;
 
 /// Marks are so many times more use for a last split, which leaves nothing to list or to note.
@@ -15,6 +15,7 @@ const LAST_SPLIT_GAIN: usize = 6;
 /// One block's share of the buffers of a [`RowPartition`](super::RowPartition).
 pub(crate) struct Block<'a> {
     pub(super) level: SimdLevel,
+    pub(super) number: u32,
     pub first_row: usize,
     pub places: &'a mut [u32],
     pub(super) marks: &'a mut [u8],
@@ -27,6 +28,12 @@ pub(super) fn span(places: &Range<u32>) -> Range<usize> {
 }
 
 impl Block<'_> {
+    /// The one among a node's segments that lies in this block.
+    pub(super) fn own(&self, segments: &[Segment]) -> Option<Segment> {
+        let at = segments.binary_search_by_key(&self.number, |segment| segment.block).ok()?;
+        Some(segments[at].clone())
+    }
+
     /// About as many listed rows as take as long to split.
     pub(super) fn cost(&self, segment: &Segment) -> usize {
         match segment.form {
@@ -63,12 +70,13 @@ impl Block<'_> {
     /// in `last_splits` is applied on the way.
     pub fn note_leaves(
         &mut self,
-        segments: Vec<NodeSegment>,
+        nodes: &[Vec<Segment>],
         last_splits: &[Option<ColumnSplit<'_>>],
         counts: &mut [usize],
     ) {
         let mut listed = Vec::new();
-        for (node, segment) in segments {
+        for (node, segments) in (0..).map(NodeId).zip(nodes) {
+            let Some(segment) = self.own(segments) else { continue };
             match &last_splits[node.index()] {
                 Some(split) if self.splits_by_marks(split, &segment, LAST_SPLIT_GAIN) => {
                     let children = self.split_marks(split, &segment, false);

@@ -4,6 +4,7 @@ use exact::SimdLevel;
 
 /// Puts the rows whose flag is 1 before those whose flag is 0, and returns their number. `spare` has
 /// room for the rows.
+#[inline(never)]
 pub(super) fn divide(level: SimdLevel, rows: &mut [u32], flags: &[u8], spare: &mut [u32]) -> usize {
     let (done, mut flagged) = match level {
         #[cfg(target_arch = "x86_64")]

@@ -65,7 +65,7 @@ impl<'a> ColumnSplit<'a> {
 }
 
 /// A node, and its rows in one block.
-pub(crate) type NodeSegment = (NodeId, Segment);
+type NodeSegment = (NodeId, Segment);
 
 #[derive(Debug, Default)]
 pub(crate) struct RowPartition {
@@ -163,10 +163,10 @@ impl RowPartition {
         self.segments[node.index()].iter().map(|segment| segment.kept.len() as u64).sum()
     }
 
-    /// Ends the tree, by handing out the blocks for their rows' nodes to be written over their lists.
-    pub fn finish(&mut self, level: SimdLevel) -> Vec<(Block<'_>, Vec<NodeSegment>)> {
-        let nodes = (0..).map(NodeId).zip(std::mem::take(&mut self.segments));
-        self.by_block(level, nodes)
+    /// Ends the tree, by handing out the blocks for their rows' nodes to be written over their lists,
+    /// and each node's segments.
+    pub fn finish(&mut self, level: SimdLevel) -> (Vec<Vec<Segment>>, Vec<Block<'_>>) {
+        (std::mem::take(&mut self.segments), self.blocks(level))
     }
 
     /// What was written over the lists.
@@ -194,16 +194,18 @@ impl RowPartition {
         }
         let take = |item| (item, std::mem::take(&mut self.segments[node_of(item).index()]));
         let taken: Vec<_> = items.iter().map(take).collect();
-        let blocks = self.by_block(level, taken);
-        let cost = |(block, segments): &(Block<'_>, Vec<(&T, Segment)>)| -> usize {
-            segments.iter().map(|(_, segment)| block.cost(segment)).sum()
-        };
-        let is_parallel = blocks.iter().map(cost).sum::<usize>() >= MIN_PARALLEL_ROWS;
-        let run = |(mut block, segments): (Block<'_>, Vec<(&T, Segment)>)| {
-            let mut out = Vec::with_capacity(2 * segments.len());
-            segments
-                .into_iter()
-                .for_each(|(item, segment)| work(&mut block, item, segment, &mut out));
+        let (blocks, mut cost) = (self.blocks(level), 0);
+        let is_parallel = taken.iter().flat_map(|(_, segments)| segments).any(|segment| {
+            cost += blocks[segment.block as usize].cost(segment);
+            cost >= MIN_PARALLEL_ROWS
+        });
+        let run = |mut block: Block<'_>| {
+            let mut out = Vec::with_capacity((2 * taken.len()).min(block.places.len()));
+            for (item, segments) in &taken {
+                if let Some(segment) = block.own(segments) {
+                    work(&mut block, item, segment, &mut out);
+                }
+            }
             out
         };
         let made = if is_parallel {
@@ -211,34 +213,27 @@ impl RowPartition {
         } else {
             blocks.into_iter().map(run).collect()
         };
-        for (node, segment) in made.into_iter().flatten() {
-            self.segments[node.index()].push(segment);
+        for (block, of_block) in made.iter().enumerate() {
+            for (node, segment) in of_block {
+                let segments = &mut self.segments[node.index()];
+                // A node with several rows in one block is likely to have some in all others.
+                if segments.is_empty() && segment.len() > 2 {
+                    segments.reserve_exact(made.len() - block);
+                }
+                segments.push(segment.clone());
+            }
         }
     }
 
-    /// Every block, with those of some nodes' segments that lie in it.
-    fn by_block<T: Copy>(
-        &mut self,
-        level: SimdLevel,
-        nodes: impl IntoIterator<Item = (T, Vec<Segment>)>,
-    ) -> Vec<(Block<'_>, Vec<(T, Segment)>)> {
+    fn blocks(&mut self, level: SimdLevel) -> Vec<Block<'_>> {
         let Self { places, marks, kept, scratch, .. } = self;
         let (rows, scratch) = (self.block_rows, &*scratch);
         let mut kept = kept.chunks(rows / GROUP);
-        let buffers = places
-            .chunks_mut(rows)
-            .zip(bytemuck::cast_slice_mut(marks).chunks_mut(rows))
-            .zip((0..).step_by(rows));
-        let mut blocks = Vec::new();
-        for ((places, marks), first_row) in buffers {
-            let kept = kept.next().unwrap_or_default();
-            blocks.push((Block { level, first_row, places, marks, kept, scratch }, Vec::new()));
-        }
-        for (tag, segments) in nodes {
-            for segment in segments {
-                blocks[segment.block as usize].1.push((tag, segment));
-            }
-        }
-        blocks
+        let buffers = places.chunks_mut(rows).zip(bytemuck::cast_slice_mut(marks).chunks_mut(rows));
+        let block = |(number, (places, marks))| {
+            let (first_row, kept) = (number as usize * rows, kept.next().unwrap_or_default());
+            Block { level, number, first_row, places, marks, kept, scratch }
+        };
+        (0..).zip(buffers).map(block).collect()
     }
 }

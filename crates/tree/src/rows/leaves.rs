@@ -37,13 +37,13 @@ impl<'a> LeafPass<'a> {
         hessians: &[f64],
     ) -> Vec<Counted> {
         let nodes = self.last_splits.len();
-        let mut blocks = partition.finish(self.level);
+        let (segments, mut blocks) = partition.finish(self.level);
         let together = blocks.len().div_ceil(TASKS_PER_THREAD * rayon::current_num_threads());
         let counted = tasks::map(blocks.chunks_mut(together.max(1)), |blocks| -> Vec<_> {
             let (mut sums, mut counts) = (FeatureHistogram::<Wide>::new(nodes), vec![0; nodes]);
-            for (block, segments) in blocks {
+            for block in blocks {
                 let rows = block.first_row..block.first_row + block.places.len();
-                block.note_leaves(std::mem::take(segments), &self.last_splits, &mut counts);
+                block.note_leaves(&segments, &self.last_splits, &mut counts);
                 sums.add_rows(
                     self.level,
                     fine,
