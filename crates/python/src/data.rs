@@ -4,19 +4,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::types::{self, Int32Type};
-use arrow_array::{ArrayRef, BooleanArray, DictionaryArray, Int32Array, LargeStringArray};
+use arrow_array::{ArrayRef, BooleanArray, DictionaryArray, Int32Array, NullArray};
 use arrow_array::{LargeBinaryArray, PrimitiveArray, RecordBatchReader, new_empty_array};
 use arrow_buffer::NullBuffer;
 use numpy::{PyArrayDyn, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyList, PyString};
 use tallyboost::{Dataset, Files, ReadOptions};
 
 use crate::borrow::{Borrowed, buffer, stream};
 use crate::errors::{DataError, ParameterError, raise};
-use crate::{reading, worker};
+use crate::{objects, reading, worker};
 
 /// Returns `$body` for the first of the number types that `$array` is an array of.
 macro_rules! by_type {
@@ -45,6 +45,11 @@ fn invalid(error: impl ToString) -> PyErr {
 pub struct PyColumn(Vec<ArrayRef>);
 
 impl PyColumn {
+    pub fn only_chunk(&self) -> Option<ArrayRef> {
+        let [chunk] = &self.0[..] else { return None };
+        Some(Arc::clone(chunk))
+    }
+
     fn primitive<T: types::ArrowPrimitiveType<Native: numpy::Element>>(
         _: std::marker::PhantomData<T>,
         values: &Bound<'_, PyArrayDyn<T::Native>>,
@@ -100,10 +105,16 @@ impl PyColumn {
         }
     }
 
+    /// A list of Python's objects, which must all be text, all numbers or all times.
     #[staticmethod]
-    fn text(values: Vec<Option<PyBackedStr>>) -> Self {
-        let array: LargeStringArray = values.iter().map(Option::as_deref).collect();
-        Self(vec![Arc::new(array)])
+    fn objects(name: &Bound<'_, PyString>, values: &Bound<'_, PyList>) -> PyResult<Self> {
+        Ok(Self(vec![objects::column(name, values)?]))
+    }
+
+    /// A column of nulls.
+    #[staticmethod]
+    fn nulls(rows: usize) -> Self {
+        Self(vec![Arc::new(NullArray::new(rows))])
     }
 
     /// Values that are not text, by the text that stands for them. Bytes keep them apart from real text.
@@ -145,6 +156,10 @@ impl PyColumn {
 pub struct PyMatrix(Arc<Borrowed>);
 
 impl PyMatrix {
+    pub fn features(&self) -> tallyboost::ghist::Features<'_> {
+        tallyboost::tables::Matrix::features(&*self.0)
+    }
+
     fn checked(matrix: Borrowed) -> PyResult<Self> {
         let features = tallyboost::tables::Matrix::features(&matrix);
         tallyboost::Table::check_width("the matrix", &features).map_err(raise)?;

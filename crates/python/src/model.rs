@@ -4,62 +4,21 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
+use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use tallyboost::gbm::{Importance, Monotones, Node, PredictOptions, Roles, Transform};
+use tallyboost::gbm::{Importance, Monotones, Node, Roles, Transform};
 use tallyboost::ghist::Categories;
 use tallyboost::interop::ScoringInput;
-use tallyboost::tables::Encoded;
-use tallyboost::{
-    EvaluationOptions, Explainer, ExplainerOptions, ModelFormat, Predictions, Recipe,
-    ScoringOptions,
-};
+use tallyboost::tables::Encoder;
+use tallyboost::{EvaluationOptions, ModelFormat, Recipe};
 
 use crate::data::PyTable;
 use crate::errors::{ModelError, raise, warn};
 use crate::{names, train, worker};
 
-/// The most rows times trees to score on the calling thread, under the interpreter lock.
-const SMALL_WORK: usize = 1 << 14;
-
 #[pyclass(name = "Model", frozen, module = "tallyboost._core")]
 pub struct PyModel(pub Arc<tallyboost::Model>);
-
-/// The entries of the dictionary that describes how to apply a model.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct ScoringConfig {
-    rounds: Option<usize>,
-    interval: Option<f64>,
-    offset: Option<String>,
-    exposure: Option<String>,
-    no_offset: bool,
-    threads: usize,
-}
-
-impl ScoringConfig {
-    fn roles(&self) -> Option<Roles> {
-        let mut roles = Roles::default();
-        (roles.offset, roles.exposure) = (self.offset.clone(), self.exposure.clone());
-        (roles != Roles::default()).then_some(roles)
-    }
-
-    fn explaining(&self, background: Option<&PyTable>) -> ExplainerOptions {
-        let mut explaining = ExplainerOptions::default();
-        (explaining.rounds, explaining.no_offset) = (self.rounds, self.no_offset);
-        explaining.background = background.map(|table| table.0.table().clone());
-        explaining.roles = self.roles();
-        explaining
-    }
-}
-
-type AnyArray<'py> = Bound<'py, PyAny>;
-
-fn rows_of(py: Python<'_>, outcome: Predictions, rows: usize) -> PyResult<AnyArray<'_>> {
-    warn(py, outcome.warnings)?;
-    Ok(PyArray1::from_vec(py, outcome.values).reshape([rows, outcome.width])?.into_any())
-}
 
 fn values<'py>(py: Python<'py>, categories: &Categories) -> PyResult<Bound<'py, PyAny>> {
     match categories {
@@ -77,54 +36,6 @@ fn short(number: f64) -> String {
         false => format!("{number:.1}"),
     };
     format!("{:?}", rounded.parse().unwrap_or(number))
-}
-
-impl PyModel {
-    fn few_rows<'py, T: Element + Copy + Into<f64>>(
-        &self,
-        array: &Bound<'py, PyArrayDyn<T>>,
-    ) -> Option<AnyArray<'py>> {
-        let (model, options) = (&self.0, PredictOptions::default());
-        let (rows, width) = match *array.shape() {
-            [width] => (1, width),
-            [rows, width] => (rows, width),
-            _ => return None,
-        };
-        let is_small = rows == 1 || rows.saturating_mul(model.trees().len().max(256)) <= SMALL_WORK;
-        if !is_small
-            || !array.is_c_contiguous()
-            || width == 0
-            || width != model.schema().fields.len()
-        {
-            return None;
-        }
-        let (mut buffer, mut all) = (vec![0.0; model.outputs()], Vec::new());
-        for row in array.try_readonly().ok()?.as_slice().ok()?.chunks(width) {
-            let scores = match self.encoded(row)? {
-                Some(encoded) => model.predict_row(&encoded, options, &mut buffer),
-                None => model.predict_row(row, options, &mut buffer),
-            };
-            all.extend_from_slice(scores.ok()?);
-        }
-        let all = PyArray1::from_slice(array.py(), &all);
-        match model.prediction_width(options) {
-            1 => Some(all.into_any()),
-            width => all.reshape([rows, width]).ok().map(Bound::into_any),
-        }
-    }
-
-    /// The row as the model takes it, if that differs. `None` leaves the row to the full path.
-    fn encoded<T: Copy + Into<f64>>(&self, row: &[T]) -> Option<Option<Vec<f64>>> {
-        let mut encoded: Option<Vec<f64>> = None;
-        for (i, field) in self.0.schema().fields.iter().enumerate() {
-            let value: f64 = row[i].into();
-            let number = Encoded::number(field, value)?;
-            if number.to_bits() != value.to_bits() {
-                encoded.get_or_insert_with(|| row.iter().map(|&x| x.into()).collect())[i] = number;
-            }
-        }
-        Some(encoded)
-    }
 }
 
 #[pymethods]
@@ -163,86 +74,6 @@ impl PyModel {
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
         PyBytes::new(py, &py.detach(|| self.0.to_bytes()))
-    }
-
-    /// The default predictions for a few rows of a plain float array, or else `None`.
-    fn predict_few<'py>(&self, rows: &Bound<'py, PyAny>) -> Option<AnyArray<'py>> {
-        match rows.cast_exact::<PyArrayDyn<f64>>() {
-            Ok(array) => self.few_rows(array),
-            Err(_) => self.few_rows(rows.cast_exact::<PyArrayDyn<f32>>().ok()?),
-        }
-    }
-
-    fn predict<'py>(
-        &self,
-        py: Python<'py>,
-        table: &PyTable,
-        config: ScoringConfig,
-        margin: bool,
-        leaves: bool,
-    ) -> PyResult<AnyArray<'py>> {
-        let mut scoring = ScoringOptions::default();
-        (scoring.margin, scoring.leaves, scoring.roles) = (margin, leaves, config.roles());
-        (scoring.rounds, scoring.no_offset) = (config.rounds, config.no_offset);
-        scoring.interval = config.interval;
-        let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
-        let outcome = worker::run(py, config.threads, move |channel| {
-            scoring.interrupt = Some(channel.interrupt);
-            tallyboost::predict(&model, data.table(), &scoring)
-        })?;
-        rows_of(py, outcome, table.0.table().rows())
-    }
-
-    fn explain<'py>(
-        &self,
-        py: Python<'py>,
-        table: &PyTable,
-        config: ScoringConfig,
-        background: Option<&PyTable>,
-        interactions: bool,
-    ) -> PyResult<AnyArray<'py>> {
-        let mut explaining = config.explaining(background);
-        let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
-        let (outcome, warnings) = worker::run(py, config.threads, move |channel| {
-            (explaining.interrupt, explaining.interactions) =
-                (Some(channel.interrupt), interactions);
-            let explainer = Explainer::new(&model, explaining)?;
-            Ok((explainer.explain(data.table())?, explainer.warnings().to_vec()))
-        })?;
-        warn(py, warnings)?;
-        rows_of(py, outcome, table.0.table().rows())
-    }
-
-    fn report(
-        &self,
-        py: Python<'_>,
-        table: &PyTable,
-        config: ScoringConfig,
-        title: String,
-    ) -> PyResult<String> {
-        let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
-        let explaining = config.explaining(None);
-        let (page, warnings) = worker::run(py, config.threads, move |_| {
-            let (report, warnings) = Explainer::new(&model, explaining)?.report_on(data.table())?;
-            Ok((report.to_html(&title), warnings))
-        })?;
-        warn(py, warnings)?;
-        Ok(page)
-    }
-
-    /// The features as numbers, one after the other, with codes for categories.
-    fn encode<'py>(
-        &self,
-        py: Python<'py>,
-        table: &PyTable,
-        threads: usize,
-    ) -> PyResult<AnyArray<'py>> {
-        let (model, data) = (Arc::clone(&self.0), Arc::clone(&table.0));
-        let columns = worker::run(py, threads, move |_| {
-            let (encoded, _) = data.table().encode(model.schema())?;
-            Ok(encoded.to_columns(model.schema()))
-        })?;
-        Ok(PyArray1::from_vec(py, columns).into_any())
     }
 
     /// `columns` names the target, and the weight, offset, exposure and group in that order.
@@ -318,6 +149,38 @@ impl PyModel {
         let fields = self.0.schema().fields.iter();
         let lists = fields.filter_map(|field| Some((&*field.name, field.kind.categories()?)));
         lists.map(|(name, list)| Ok((name, values(py, list)?))).collect()
+    }
+
+    /// The features whose categories have values, and not only codes.
+    fn labelled(&self) -> Vec<usize> {
+        let has_values = |&feature: &usize| {
+            let list = self.0.schema().fields[feature].kind.categories();
+            list.is_some_and(|list| !matches!(list, Categories::Codes(_)))
+        };
+        (0..self.0.schema().fields.len()).filter(has_values).collect()
+    }
+
+    /// The value of each code in one of those, or `None` for a number that is no code.
+    fn labels<'py>(
+        &self,
+        py: Python<'py>,
+        feature: usize,
+        codes: Vec<f64>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        fn picked<'a, T>(values: &'a [T], codes: &[f64]) -> Vec<Option<&'a T>> {
+            codes.iter().map(|&code| values.get(code as usize).filter(|_| code >= 0.0)).collect()
+        }
+        match self.0.schema().fields.get(feature).and_then(|field| field.kind.categories()) {
+            Some(Categories::Text(values)) => picked(values, &codes).into_pyobject(py),
+            Some(Categories::Integer(values)) => picked(values, &codes).into_pyobject(py),
+            _ => picked::<i64>(&[], &codes).into_pyobject(py),
+        }
+    }
+
+    /// Whether each of these names of columns could be taken for a feature.
+    fn would_read(&self, header: Vec<String>) -> Vec<bool> {
+        let header: Vec<_> = header.iter().map(String::as_str).collect();
+        Encoder::would_read(self.0.schema(), &header)
     }
 
     fn classes<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {

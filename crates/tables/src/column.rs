@@ -163,7 +163,8 @@ impl Column {
     /// # Errors
     /// If a value is missing or not among the labels.
     pub fn codes(&self, labels: &Categories) -> Result<Vec<u32>> {
-        let lookup = Lookup::new(self, labels, &Notation::Plain);
+        let index = Default::default();
+        let lookup = Lookup::new(self, labels, &Notation::Plain, &index);
         let refuse = |cell: Cell<'_>, miss: Miss| match (cell.trimmed(), miss) {
             (cell @ Cell::Text(_), Miss::Missing) => message!(
                 "{} is a missing value, but every row needs one here; \

@@ -48,7 +48,8 @@ mod write;
 /// speak. Name its types through this path, since a later release may move to a later Arrow.
 pub use arrow_array;
 pub use column::{Classes, Column, Content};
-pub use encode::Encoded;
+pub use encode::row::RowValue;
+pub use encode::{Encoded, Encoder};
 pub use error::{Error, Location, Position, Result};
 pub use infer::{Census, Facts, Levels, Profile};
 pub use matrix::Matrix;

@@ -4,11 +4,12 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use arrow_array::Float64Array;
-use ghist::{Features, Field, Schema};
+use ghist::{Features, Schema};
 use rayon::prelude::*;
 
 use crate::column::in_order;
-use crate::encode::{FeatureValues, encode, is_converted};
+use crate::encode::row::check_width;
+use crate::encode::{Encoder, FeatureValues, encode};
 use crate::error::quote;
 use crate::origin::Origin;
 use crate::{Column, Error, Result, Warnings};
@@ -66,15 +67,17 @@ impl BorrowedMatrix {
         self.column(origin, feature, name)
     }
 
-    pub fn encode(&self, origin: &Origin, schema: &Schema) -> Result<(Self, Warnings)> {
-        let (all, expected) = (self.matrix.features(), schema.fields.len());
-        if all.width() != expected {
-            let message =
-                format!("there are {} features, but the model has {expected}", all.width());
-            return Err(Error::file(&origin.source.name, message));
-        }
-        let convert = |(i, field): (usize, &Field)| {
-            let (mut values, warning) = encode(&self.column(origin, i, &field.name)?, field)?;
+    pub fn encode(
+        &self,
+        origin: &Origin,
+        schema: &Schema,
+        encoder: &Encoder,
+    ) -> Result<(Self, Warnings)> {
+        let all = self.matrix.features();
+        check_width(&origin.source.name, all.width(), schema)?;
+        let convert = |&i: &usize| {
+            let column = self.column(origin, i, &schema.fields[i].name)?;
+            let (mut values, warning) = encode(&column, schema, encoder, i)?;
             if let Some(kept) = &self.kept {
                 let mut spread = vec![f64::NAN; all.rows()];
                 kept.iter()
@@ -84,8 +87,7 @@ impl BorrowedMatrix {
             }
             Ok(((i, values), warning))
         };
-        let fields = schema.fields.par_iter().enumerate().filter(|(_, field)| is_converted(field));
-        let encoded = in_order(fields.map(convert))?;
+        let encoded = in_order(encoder.converted.par_iter().map(convert))?;
         let (coded, warnings): (_, Vec<_>) = encoded.into_iter().unzip();
         Ok((Self { coded, ..self.clone() }, Warnings(warnings.into_iter().flatten().collect())))
     }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::arrays;
 use crate::column::{hash, in_order};
-use crate::encode::sparse::{Matching, Sparse};
+use crate::encode::sparse::Sparse;
 use crate::error::quote;
 use crate::frame::TableBuilder;
 use crate::matrix::{BorrowedMatrix, Matrix};
@@ -275,7 +275,7 @@ impl Table {
         schema: &Schema,
         by_position: Option<&[Seen]>,
     ) -> Result<(Encoded, Warnings)> {
-        Encoded::new(self, schema, by_position.map_or(Matching::Names, Matching::Positions))
+        crate::Encoder::new(schema).table(schema, self, by_position)
     }
 
     /// For each row, a hash of its value in a categorical feature, or 0 if that is missing. `codes` are

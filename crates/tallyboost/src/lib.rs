@@ -2,7 +2,8 @@
 //!
 //! A [`Recipe`] says what to learn from a [`Table`]. A [`Job`] applies it, and then trains or
 //! cross-validates. [`predict`], [`evaluate`] and an [`Explainer`] apply the [`Model`] to other
-//! tables. [`load`] and [`save`] also know the formats of other libraries.
+//! tables, and a [`Predictor`] to one row at a time. [`load`] and [`save`] also know the formats of
+//! other libraries.
 //!
 //! ```
 //! use std::ops::ControlFlow;
@@ -48,6 +49,7 @@ pub use apply::evaluate::{
 pub use apply::explain::{Explainer, ExplainerOptions};
 pub use apply::formats::{Loaded, ModelFormat, load, save, save_for};
 pub use apply::predict::{Predictions, ScoringOptions, columns_to_read, predict};
+pub use apply::predictor::Predictor;
 pub use apply::stream::predict_stream;
 pub use auto::{Search, Trial};
 pub use error::{Error, Result};

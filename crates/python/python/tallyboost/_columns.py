@@ -3,17 +3,19 @@
 Other libraries are recognised through `sys.modules`: whoever has their objects has imported them.
 """
 
-import datetime
-import decimal
-import numbers
 import sys
+from collections.abc import Iterable
 
 import numpy as np
 
 from ._core import Column
 from ._errors import DataError
+from ._scalars import arrow_unit
 from ._types import Array, Value, Values
-from ._zones import common_zone, zone_name
+from ._zones import zone_name
+
+#: Up to this many rows, copying each one's category is sure to take no time to speak of.
+_FEW_ROWS = 4096
 
 
 def is_a(value: object, module: str, *classes: str) -> bool:
@@ -32,6 +34,9 @@ def as_array(values: Values) -> Array:
 
 def native(array: Array) -> Array:
     """Numbers in a type and layout that Rust can borrow. They are copied only if they must be."""
+    flags = array.flags
+    if array.dtype.char in "fdlqiI" and array.dtype.isnative and flags.aligned and flags.forc:
+        return array
     dtype = array.dtype.newbyteorder("=")
     if dtype.kind == "f":
         dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
@@ -40,12 +45,14 @@ def native(array: Array) -> Array:
 
 def column(name: str, values: Values) -> Column:
     """Converts a series, an array or a list."""
-    if is_a(values, "pandas", "Series", "Index", "Categorical") or is_a(
-        values, "pandas.api.extensions", "ExtensionArray"
-    ):
-        return _from_pandas(name, sys.modules["pandas"].Series(values, copy=False))
+    if type(values) is np.ndarray and values.ndim == 1:
+        return _from_numpy(name, values, None)
+    if is_a(values, "pandas.api.extensions", "ExtensionArray"):
+        return _from_pandas(name, values)
+    if is_a(values, "pandas", "Series", "Index"):
+        return _from_pandas(name, values.array)
     if is_a(values, "polars", "Series"):
-        return Column.all_of(values.to_frame())[0][1]
+        return polars_columns(values.to_frame())[0][1]
     if is_a(values, "pyarrow", "Array", "ChunkedArray"):
         return Column.all_of(sys.modules["pyarrow"].table({name: values}))[0][1]
     array = as_array(values)
@@ -57,40 +64,71 @@ def column(name: str, values: Values) -> Column:
     return _from_numpy(name, array, None)
 
 
-def _from_pandas(name: str, series: Value) -> Column:
-    pandas, dtype = sys.modules["pandas"], series.dtype
-    if isinstance(dtype, np.dtype):
-        missing = series.isna().to_numpy() if dtype.kind == "O" else None
-        return _from_numpy(name, series.to_numpy(), missing)
+def pandas_columns(frame: Value) -> tuple[list[str], Iterable[Value]]:
+    """The names of a data frame's columns, and their arrays."""
+    names = list(map(str, frame.columns.tolist()))
+    # Making a series of each column takes thirty times as long.
+    if hasattr(type(frame), "_iter_column_arrays"):
+        return names, frame._iter_column_arrays()
+    return names, (series.array for _, series in frame.items())
+
+
+def polars_columns(frame: Value) -> list[tuple[str, Column]]:
+    """The columns of a data frame. A few rows of an enumeration come without its other values."""
+    # The public `dtypes` copies those values too.
+    kinds = getattr(getattr(frame, "_df", None), "dtype_strings", list)()
+    if "enum" not in kinds or not 0 < frame.height <= _FEW_ROWS:
+        return Column.all_of(frame)
+    polars, codes = sys.modules["polars"], np.arange(frame.height, dtype=np.int32)
+    series = [
+        values.cast(polars.String).rechunk() if kind == "enum" else values
+        for values, kind in zip(frame.get_columns(), kinds, strict=True)
+    ]
+    columns = zip(Column.all_of(polars.DataFrame(series)), kinds, strict=True)
+    return [(name, it.pick(codes) if kind == "enum" else it) for (name, it), kind in columns]
+
+
+def _from_pandas(name: str, array: Value) -> Column:
+    pandas, dtype = sys.modules["pandas"], array.dtype
     if isinstance(dtype, pandas.CategoricalDtype):
-        return _categories(name, dtype.categories).pick(series.cat.codes.to_numpy(np.int32))
+        return _from_codes(name, array.codes.astype(np.int32), dtype.categories)
+    if isinstance(array, pandas.arrays.ArrowExtensionArray):
+        return column(name, array.__arrow_array__())
+    if isinstance(dtype, np.dtype) or isinstance(array, pandas.arrays.NumpyExtensionArray):
+        return _from_numpy(name, np.asarray(array), None)
     if isinstance(dtype, pandas.DatetimeTZDtype):
-        return _from_times(series.dt.tz_convert(None).to_numpy(), None, zone_name(dtype.tz))
+        return _from_times(np.asarray(array.tz_convert(None)), None, zone_name(dtype.tz))
     if isinstance(dtype, pandas.PeriodDtype):
-        return _from_pandas(name, series.dt.start_time)
+        return _from_pandas(name, array.start_time)
     if isinstance(dtype, pandas.SparseDtype):
-        return _from_pandas(name, series.sparse.to_dense())
-    if isinstance(series.array, pandas.arrays.ArrowExtensionArray):
-        return column(name, series.array.__arrow_array__())
-    missing = series.isna().to_numpy()
+        return _from_numpy(name, array.to_dense(), None)
+    missing = np.asarray(array.isna())
     if dtype.kind in "biuf":
         zero = dtype.numpy_dtype.type(0)
-        return _from_numpy(name, series.to_numpy(dtype.numpy_dtype, na_value=zero), missing)
-    return _from_numpy(name, series.to_numpy(object), missing)
+        return _from_numpy(name, array.to_numpy(dtype.numpy_dtype, na_value=zero), missing)
+    return _from_numpy(name, array.to_numpy(object), missing)
 
 
-def _categories(name: str, labels: Value) -> Column:
-    if labels.dtype.kind != "O":
-        return column(name, labels.array)
-    if labels.inferred_type in ("string", "boolean", "integer", "floating", "bytes", "empty"):
-        return _from_objects(name, labels.tolist())
+def _from_codes(name: str, codes: Array, labels: Value) -> Column:
+    is_arrow = getattr(labels.dtype, "storage", None) == "pyarrow"
+    if labels.dtype.kind != "O" or (is_arrow and labels.inferred_type == "string"):
+        return column(name, labels.array).pick(codes)
+    kind = labels.inferred_type
+    if kind in ("boolean", "integer", "floating", "empty"):
+        return Column.objects(name, labels.tolist()).pick(codes)
+    if len(codes) < len(labels):
+        # Text says nothing by its position, so each row can bring its own label.
+        is_present = codes >= 0
+        labels = labels.take(codes[is_present])
+        codes = np.where(is_present, is_present.cumsum() - 1, -1).astype(np.int32)
+    if kind in ("string", "bytes"):
+        return Column.objects(name, labels.tolist()).pick(codes)
     # Intervals, periods and mixed labels go by their text, as they would in a file.
-    return Column.spelled([str(label) for label in labels])
+    return Column.spelled([str(label) for label in labels]).pick(codes)
 
 
 def _from_times(array: Array, missing: Array | None, zone: str | None = None) -> Column:
-    kind, unit = array.dtype.kind, np.datetime_data(array.dtype)[0]
-    unit = unit if unit in ("ms", "us", "ns") else "ns" if unit in ("ps", "fs", "as") else "s"
+    kind, unit = array.dtype.kind, arrow_unit(array)
     times = np.ascontiguousarray(array, f"{kind}8[{unit}]")
     missing = np.isnat(times) if missing is None else missing | np.isnat(times)
     return Column.times(times.view(np.int64), missing, unit, kind == "m", zone)
@@ -107,58 +145,4 @@ def _from_numpy(name: str, array: Array, missing: Array | None) -> Column:
     values = array.astype(object)
     if missing is not None:
         values[missing] = None
-    return _from_objects(name, values.tolist())
-
-
-def _from_objects(name: str, values: list[Value]) -> Column:
-    pandas = sys.modules.get("pandas")
-    nothing = {type(None), *((type(pandas.NA), type(pandas.NaT)) if pandas else ())}
-    types = set(map(type, values))
-    if types - {str, type(None)}:
-        values = [
-            None if type(x) in nothing or (isinstance(x, float | np.floating) and x != x) else x
-            for x in values
-        ]
-        types = set(map(type, values))
-    types.discard(type(None))
-
-    def all_are(*classes: type) -> bool:
-        return all(issubclass(found, classes) for found in types)
-
-    if all_are(str):
-        return Column.text(values)
-    if all_are(bytes):
-        return Column.spelled([x if x is None else x.decode() for x in values])
-    if all_are(datetime.time):
-        return Column.text([x if x is None else x.isoformat() for x in values])
-    if all_are(datetime.date, np.datetime64):
-        return _from_dates(name, values)
-    if all_are(datetime.timedelta, np.timedelta64):
-        return _from_numpy(name, np.array(values, "m8[us]"), None)
-    if not all_are(numbers.Real, decimal.Decimal, np.bool_):
-        found = ", ".join(sorted(found.__name__ for found in types))
-        raise TypeError(
-            f"column {name!r} holds values of the types {found}; the argument must be a string "
-            "in every row, a number in every row, or a date in every row"
-        )
-    missing, filled = np.array([x is None for x in values]), [x or 0 for x in values]
-    if all_are(bool, np.bool_):
-        return Column.numbers(np.array(filled, bool), missing)
-    if not all_are(numbers.Integral):
-        return Column.numbers(np.array(filled, np.float64), missing)
-    whole = [int(x) for x in filled]
-    for dtype in (np.int64, np.uint64):
-        if np.iinfo(dtype).min <= min(whole) and max(whole) <= np.iinfo(dtype).max:
-            return Column.numbers(np.array(whole, dtype), missing)
-    raise DataError(f"column {name!r} has integers past 64 bits; convert it to floats or to text")
-
-
-def _from_dates(name: str, values: list[Value]) -> Column:
-    zoned = {getattr(x, "tzinfo", None) is not None for x in values if x is not None}
-    if len(zoned) > 1:
-        raise DataError(f"column {name!r} has times with and without a zone; give them all one")
-    zone = None
-    if True in zoned:
-        zone = common_zone(x.tzinfo for x in values if x is not None)
-        values = [x and x.astimezone(datetime.timezone.utc).replace(tzinfo=None) for x in values]
-    return _from_times(np.array(values, "M8[us]"), None, zone)
+    return Column.objects(name, values.tolist())

@@ -1,8 +1,11 @@
 """Exceptions and warnings. Faults of the file system are the usual `OSError`s."""
 
 import inspect
+import os
 import warnings
 from pathlib import Path
+
+_FOLDER = f"{Path(__file__).parent}{os.sep}"
 
 
 class TallyError(Exception):
@@ -35,7 +38,7 @@ class TallyWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warns at the nearest line outside this package."""
-    frame, level, package = inspect.currentframe(), 1, Path(__file__).parent
-    while frame and Path(frame.f_code.co_filename).parent == package:
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(_FOLDER):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, TallyWarning, stacklevel=level)

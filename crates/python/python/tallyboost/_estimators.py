@@ -215,6 +215,8 @@ def coded(y: Values, codes: Mapping[Value, int] | None) -> Values:
 
 
 def _are_raw(options: Mapping[str, Value]) -> bool:
+    if not options:
+        return False
     own = scoring_options(options)
     return any(own.get(name) for name in ("margin", "leaves", "contributions"))
 

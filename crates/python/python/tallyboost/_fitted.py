@@ -18,6 +18,7 @@ from ._explanation import Explanation
 from ._frames import is_sparse
 from ._model import Format, Model, load, scoring_options
 from ._reading import reading_in
+from ._records import as_records
 from ._types import Array, Data, FilePath, Floats, History, Value
 
 Self = TypeVar("Self", bound="Fitted")
@@ -39,13 +40,20 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(names, dtype=object)
         self._columns = self.model_.feature_names if names is None else list(map(str, names))
         self.n_features_in_ = len(self._columns)
+        self._placed = self.model_, self._find_places()
 
     def _places(self) -> list[int] | None:
         """Each feature's place among the columns of `X`, unless they are just the same."""
+        placed: tuple[Model, list[int] | None] | None = vars(self).get("_placed")
+        return placed[1] if placed and placed[0] is self.booster_ else self._find_places()
+
+    def _find_places(self) -> list[int] | None:
         features = self.booster_.feature_names
         columns = list(getattr(self, "_columns", getattr(self, "feature_names_in_", features)))
+        if columns == features:
+            return None
         places = {name.strip(): i for i, name in enumerate(columns)}
-        if columns == features or any(name.strip() not in places for name in features):
+        if any(name.strip() not in places for name in features):
             return None
         return [places[name.strip()] for name in features]
 
@@ -58,9 +66,16 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
         wide[places] = values
         return np.moveaxis(wide, 0, axis)
 
+    def _check_fitted(self) -> None:
+        # scikit-learn's check takes longer than a prediction.
+        if "model_" not in vars(self):
+            check_is_fitted(self)
+
     def _features(self, X: Data) -> Data:
-        check_is_fitted(self)
-        X = X if isinstance(X, Dataset) else two_dimensional(X)
+        self._check_fitted()
+        if type(X) is dict or isinstance(X, Dataset) or as_records(X):
+            return X
+        X = two_dimensional(X)
         if not isinstance(X, np.ndarray) and not is_sparse(X):
             return X
         if X.shape[1] != self.n_features_in_:
@@ -77,17 +92,19 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
         return dict(zip(columns, X.T, strict=True))
 
     def _options(self, options: Mapping[str, Value]) -> dict[str, Value]:
-        check_is_fitted(self)
+        self._check_fitted()
         differs = self.n_jobs is not None and self.n_jobs != self.model_.threads
         return ({"threads": self.n_jobs} if differs else {}) | self._reading() | dict(options)
 
     def _reading(self) -> dict[str, Value]:
         """The further keywords that say how `X` is written, in `fit` and ever after."""
-        return reading_in(getattr(self, "_further", {}))
+        further = vars(self).get("_further")
+        return reading_in(further) if further else {}
 
     def _predict(self, X: Data, options: Mapping[str, Value]) -> Floats:
         values = self.booster_.predict(self._features(X), **self._options(options))
-        if not scoring_options(options).get("contributions") or self._places() is None:
+        are_contributions = options and scoring_options(options).get("contributions")
+        if not are_contributions or self._places() is None:
             return values
         blocks = values.reshape(len(values), self.model_.outputs, -1)
         blocks = np.concatenate([self._by_column(blocks[..., :-1], -1), blocks[..., -1:]], -1)
@@ -137,7 +154,7 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
     @property
     def booster_(self) -> Model:
         """The model."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.model_
 
     def get_booster(self) -> Model:

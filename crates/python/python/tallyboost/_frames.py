@@ -1,15 +1,17 @@
 """Features of any library, with the labels and other per-row values that go with them."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from ._columns import as_array, column, is_a, native
+from ._columns import as_array, column, is_a, native, pandas_columns, polars_columns
 from ._core import Column, Matrix, Table
 from ._errors import DataError
 from ._order import check_order
 from ._reading import missing_numbers
+from ._records import as_records, by_key
 from ._types import Data, Value, Values
 
 #: The roles of columns that a model records, beside the target.
@@ -28,16 +30,39 @@ def is_sparse(data: Data) -> bool:
     )
 
 
-def named_columns(data: Data) -> list[tuple[str, Column]] | None:
-    """The columns of a table, or `None` for anything else."""
-    if is_a(data, "pandas", "DataFrame") or (isinstance(data, Mapping) and not is_sparse(data)):
-        return [(str(name), column(str(name), values)) for name, values in data.items()]
+def _named_values(data: Data) -> Iterable[tuple[str, Values]] | None:
+    """The columns of a table, converted or not, or `None` for anything else."""
+    if is_a(data, "pandas", "DataFrame"):
+        return zip(*pandas_columns(data), strict=True)
+    if is_a(data, "polars", "DataFrame"):
+        return polars_columns(data)
+    if isinstance(data, Mapping) and not is_sparse(data):
+        return ((str(name), values) for name, values in data.items())
     if isinstance(data, np.ndarray) and data.dtype.names:
-        return [(name, column(name, data[name])) for name in data.dtype.names]
+        return ((name, data[name]) for name in data.dtype.names)
     is_column = is_a(data, "pandas", "Series") or is_a(data, "polars", "Series")
     if hasattr(data, "__arrow_c_stream__") and not is_column:
         return None if is_a(data, "pyarrow", "ChunkedArray") else Column.all_of(data)
     return None
+
+
+def goes_by_position(names: Sequence[str], features: Sequence[str]) -> bool:
+    """Whether a model's features are only numbered, and a table has none of those names."""
+    return set(features).isdisjoint(names) and any(
+        all(name == f"{stem}{i}" for i, name in enumerate(features)) for stem in ("f", "Column_")
+    )
+
+
+def by_position(names: Sequence[str], features: Sequence[str]) -> list[str]:
+    """The features that as many columns stand for: by their numbers, or else by their order."""
+    return _by_number(names, features) or list(features)
+
+
+def _by_number(names: Sequence[str], features: Sequence[str]) -> list[str] | None:
+    """The features that columns stand for, if those are called 0, 1 and so on, in any order."""
+    by_number = {str(i): name for i, name in enumerate(features)}
+    is_numbered = len(names) == len(features) and by_number.keys() == set(names)
+    return [by_number[name] for name in names] if is_numbered else None
 
 
 def check_computed(name: str, data: Value) -> None:
@@ -63,8 +88,7 @@ class Frame:
     """Features as a borrowed matrix, as columns, or as a file, ready to take on more columns.
 
     Attributes:
-        names: The features' names. A matrix has `f0`, `f1` and so on.
-        is_named: Whether they go by those names, rather than by position.
+        is_named: Whether the features go by their names, rather than by position.
     """
 
     def __init__(
@@ -79,12 +103,16 @@ class Frame:
         """Takes the features and their reading options. `label` stands for them in messages."""
         check_computed(label, data)
         self._reading = {**reading, "index": _stored_index(data)}
-        if to_score and is_a(data, "pandas", "Series"):
-            # One row of a table, whose index holds the columns' names.
-            data = data.to_frame().T.astype(object)
         self.label, self.is_named, self.is_sparse = label, True, is_sparse(data)
         # The arguments that have an index, to which later ones must keep.
-        self._indexed = {label: data} if check_order({label: data}) else {}
+        is_row = to_score and is_a(data, "pandas", "Series")
+        records = as_records(data) if to_score else None
+        has_index = not is_row and not records and check_order({label: data})
+        self._indexed = {label: data} if has_index else {}
+        self._has_order, self._width = not records, 0
+        self._names: list[str] | None = None
+        # By position, why a column to score cannot be converted. That matters only if it is read.
+        self._faults: dict[int, Exception] = {}
         self._file: Table | None = None
         self._matrix: Matrix | None = None
         self._features: list[Column] = []
@@ -92,17 +120,55 @@ class Frame:
         if isinstance(data, str | os.PathLike):
             data = Table.read(data, self._reading, to_score, threads)
         if isinstance(data, Table):
-            self._file, self.names = data, data.names
-        elif (columns := named_columns(data)) is not None:
-            self.names = [name for name, _ in columns]
-            self._features = [values for _, values in columns]
+            self._file, self._names = data, data.names
+        elif records:
+            self._take_columns(by_key(label, records), Column.objects, len(records))
+        elif is_row:
+            # Its index holds the columns' names.
+            cells = zip(map(str, data.index.tolist()), ([it] for it in data.array), strict=True)
+            self._take_columns(cells, Column.objects, 1)
+        elif (columns := _named_values(data)) is not None:
+            has_rows = to_score and is_a(data, "pandas", "DataFrame")
+            self._take_columns(columns, column, len(data) if has_rows else None)
         else:
             self._take_matrix(data if self.is_sparse else as_array(data), to_score)
+
+    @property
+    def names(self) -> list[str]:
+        """The features' names. A matrix has `f0`, `f1` and so on."""
+        if self._names is None:
+            self._names = [f"f{i}" for i in range(self._width)]
+        return self._names
+
+    @property
+    def is_matrix(self) -> bool:
+        """Whether the features are a borrowed matrix, whose names are best left unmade."""
+        return self._matrix is not None
 
     @property
     def is_file(self) -> bool:
         """Whether the features come from a file, which takes no further columns."""
         return self._file is not None
+
+    def _take_columns(
+        self,
+        columns: Iterable[tuple[str, Values]],
+        convert: Callable[[str, Values], Column],
+        rows: int | None,
+    ) -> None:
+        """Given the number of `rows`, it leaves the faults of columns to `check_read`."""
+        self._names = []
+        for i, (name, values) in enumerate(columns):
+            self._names.append(name)
+            try:
+                if isinstance(values, DataError):
+                    raise values
+                self._features.append(values if type(values) is Column else convert(name, values))
+            except (TypeError, ValueError) as fault:
+                if rows is None:
+                    raise
+                self._faults[i] = fault
+                self._features.append(Column.nulls(rows))
 
     def _take_matrix(self, matrix: Value, to_score: bool) -> None:
         if matrix.ndim == 1 and to_score:
@@ -120,20 +186,20 @@ class Frame:
         missing = missing_numbers(self._reading)
         if self.is_sparse:
             matrix = matrix.tocsr()
-            if _has_large_integers(matrix.data[: matrix.nnz]):
+            if has_large_integers(matrix.data[: matrix.nnz]):
                 if not to_score:
                     _check_integers_stay_apart(matrix, self.label)
                 matrix = matrix.astype(np.float64)
-            self._matrix = _sparse(_with_nan(matrix, missing) if missing else matrix)
+            self._matrix = sparse_matrix(_with_nan(matrix, missing) if missing else matrix)
             self._reading.pop("missing", None)
         elif (
             matrix.dtype.kind in "biuf"
             and type(matrix) is np.ndarray
             and not missing
-            and not _has_large_integers(matrix)
+            and not has_large_integers(matrix)
         ):
             self._matrix = Matrix.dense(_numbers(matrix))
-        self.names, self.is_named = [f"f{i}" for i in range(matrix.shape[1])], False
+        self._width, self.is_named = matrix.shape[1], False
         if self._matrix is None:
             self._features = [column(name, matrix[:, i]) for i, name in enumerate(self.names)]
 
@@ -141,22 +207,25 @@ class Frame:
         """Lines the features up with a model's, where one side has no names to go by."""
         if self._file or self._matrix:
             return self
-        if self.is_named:
-            numbered = any(
-                all(name == f"{stem}{i}" for i, name in enumerate(names))
-                for stem in ("f", "Column_")
-            )
-            if not numbered or not set(names).isdisjoint(self.names):
-                return self
-        if len(names) != len(self.names):
+        if self.is_named and not goes_by_position(self.names, names):
+            return self
+        if not self._has_order:
+            self._names = _by_number(self.names, names) or self.names
+        elif len(names) == len(self.names):
+            self._names = by_position(self.names, names)
+        else:
             raise DataError(
                 f"{self.label}: there are {len(self.names)} features, "
                 f"but the model has {len(names)}"
             )
-        by_number = {str(i): name for i, name in enumerate(names)}
-        is_numbered = by_number.keys() == set(self.names)
-        self.names = [by_number[name] for name in self.names] if is_numbered else list(names)
         return self
+
+    def check_read(self, would_read: Callable[[list[str]], list[bool]]) -> None:
+        """Raises the fault of a column that is to be scored. Any other such column is all nulls."""
+        is_read = would_read(self.names) if self._faults else []
+        for i, fault in self._faults.items():
+            if is_read[i]:
+                raise fault
 
     def add(self, role: str, values: Values, name: str | None = None) -> str | None:
         """Adds one value per row, and returns their column's name.
@@ -174,7 +243,10 @@ class Frame:
         if name is None:
             own = getattr(values, "name", None)
             name = own if isinstance(own, str) and own else role
-            taken = {other.strip().lower() for other in (*self.names, *dict(self._others))}
+            features = () if self._matrix else self.names
+            taken = {other.strip().lower() for other in (*features, *dict(self._others))}
+            if number := self._matrix and re.fullmatch("f(0|[1-9][0-9]*)", name.strip().lower()):
+                taken.update([number[0]] if int(number[1]) < self._width else [])
             if self.is_sparse:
                 # A target of this name says that the features' numbers are a libsvm file's indices.
                 taken.add("label")
@@ -217,7 +289,8 @@ class Frame:
         return Table(self.label, columns, self._matrix, self._others, self._reading)
 
 
-def _has_large_integers(array: Value) -> bool:
+def has_large_integers(array: Value) -> bool:
+    """Whether a 64-bit float could round any of the values."""
     if array.dtype.kind not in "iu" or array.itemsize < 8 or array.size == 0:
         return False
     return int(array.max()) > _EXACT or int(array.min()) < -_EXACT
@@ -258,7 +331,9 @@ def _numbers(array: Value) -> Value:
     return native(array.view(np.uint8) if array.dtype.kind == "b" else array)
 
 
-def _sparse(matrix: Value) -> Matrix:
+def sparse_matrix(matrix: Value) -> Matrix:
+    """Borrows a CSR matrix."""
+
     def borrow(csr: Value) -> Matrix:
         indices, width = native(csr.indices[: csr.nnz]), csr.shape[1]
         indices = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)

@@ -10,6 +10,7 @@ from . import _core
 from ._dataset import queries, unpacked
 from ._errors import ModelError, ParameterError
 from ._explanation import Explanation, for_plots
+from ._few import predict_few
 from ._frames import ROLES, Frame
 from ._keywords import EVALUATE, keywords
 from ._metrics import listed
@@ -83,16 +84,18 @@ class Model:
     def __init__(self, core: _core.Model, threads: int = 0, history: History | None = None) -> None:
         """Wraps a native model."""
         self._core, self.threads, self.evals_result = core, threads, history or {}
+        self._predictor = _core.Predictor(core)
         self.chosen: dict[str, str] = {}
 
     def predict(self, X: Data, **options: Value) -> Floats:
         """Gives a number per row, or a row of them: for a classifier, probabilities.
 
         With two classes that is the probability of the second. A table's columns are matched by
-        name, an array's by position, and categories by value. A 1-D array is one row.
+        name, an array's by position, and categories by value. A 1-D array is one row, and so
+        is a dict of scalars.
 
         Args:
-            X: The features, in any form that `Dataset` takes.
+            X: The features, in any form that `Dataset` takes, or a dict for each row.
             **options: `margin=True` gives untransformed margins. `rounds` uses only the first
                 rounds. `leaves=True` gives the leaf that a row reaches in each tree.
                 `contributions=True` gives for each output the SHAP values and then the bias.
@@ -103,20 +106,22 @@ class Model:
         Raises:
             DataError: If a column is absent, or a value does not fit its column's type.
         """
-        if not options and (few := self._core.predict_few(X)) is not None:
+        if not options and (few := self._predictor.predict_few(X)) is not None:
             return few
-        own = scoring_options(options)
+        own = scoring_options(options) if options else {}
+        if (few := predict_few(self._predictor, self._core, X, own)) is not None:
+            return few.astype(np.int32) if own.get("leaves") else few
         if options.get("base_margin") is not None and self.params.get("imported_from") == "xgboost":
             own["offset"] = self._less_intercept(own["offset"])
         table, config = self._scoring(X, own)
         if own.get("contributions"):
-            flat = self._core.explain(table, config, None, False)
+            flat = self._predictor.explain(table, config, None, False)
             # XGBoost's spelling gives the outputs an axis of their own.
             has_axis = options.get("pred_contribs") and self.outputs > 1
             shape = (table.rows, self.outputs, len(self.feature_names) + 1)
             return flat.reshape(shape) if has_axis else flat
         leaves = bool(own.get("leaves"))
-        values: Array = self._core.predict(table, config, bool(own.get("margin")), leaves)
+        values: Array = self._predictor.predict(table, config, bool(own.get("margin")), leaves)
         if leaves:
             return values.astype(np.int32)
         return values[:, 0] if values.shape[1] == 1 else values
@@ -132,9 +137,11 @@ class Model:
             **options: `offset`, `exposure` and `threads`, as in `predict`.
         """
         own = scoring_options(options)
+        if (few := predict_few(self._predictor, self._core, X, own, level)) is not None:
+            return few[:, -2:]
         table, config = self._scoring(X, own)
         flags = bool(own.get("margin")), bool(own.get("leaves") or own.get("contributions"))
-        values: Floats = self._core.predict(table, config | {"interval": level}, *flags)
+        values: Floats = self._predictor.predict(table, config | {"interval": level}, *flags)
         return values[:, -2:]
 
     def explain(
@@ -156,11 +163,11 @@ class Model:
         sample = (
             None if background is None else self._frame(background, options, "background").table()
         )
-        flat = self._core.explain(table, config, sample, interactions)
+        flat = self._predictor.explain(table, config, sample, interactions)
         sides = [len(names) + 1] * (2 if interactions else 1)
         values = np.moveaxis(flat.reshape(rows, self.outputs, *sides), 1, -1)
         values = values[..., 0] if self.outputs == 1 else values
-        data = self._core.encode(table, self.threads).reshape(len(names), rows).T
+        data = self._predictor.encode(table, self.threads).reshape(len(names), rows).T
         explanation = Explanation(
             values=values[:, :-1, :-1] if interactions else values[:, :-1],
             base_values=values[:, -1, -1] if interactions else values[:, -1],
@@ -173,7 +180,7 @@ class Model:
 
     def report(self, X: Data, title: str = "Tallyboost model", **options: Value) -> str:
         """Gives a self-contained HTML page on the SHAP values of a sample of the rows."""
-        return self._core.report(*self._scoring(X, _explaining(options)), title)
+        return self._predictor.report(*self._scoring(X, _explaining(options)), title)
 
     @keywords(EVALUATE)
     def evaluate(
@@ -333,11 +340,14 @@ class Model:
 
     def __getstate__(self) -> dict[str, object]:
         """Pickles the model as its file."""
-        return self.__dict__ | {"_core": self.to_bytes()}
+        state = self.__dict__ | {"_core": self.to_bytes()}
+        del state["_predictor"]
+        return state
 
     def __setstate__(self, state: dict[str, Value]) -> None:
         """Reads the model back."""
         self.__dict__.update(state, _core=_core.Model(state["_core"]))
+        self._predictor = _core.Predictor(self._core)
 
     def __repr__(self) -> str:
         """The objective, the size, any fallbacks, and what other libraries could not hold."""
@@ -362,7 +372,9 @@ class Model:
     def _frame(self, X: Data, options: Mapping[str, Value], label: str = "X") -> Frame:
         X, options = unpacked(X, options)
         frame = Frame(X, reading_in(options), label=label, to_score=True, threads=self.threads)
-        return frame.match(self.feature_names)
+        if not frame.is_matrix:
+            frame.match(self.feature_names).check_read(self._core.would_read)
+        return frame
 
     def _scoring(self, X: Data, own: Mapping[str, Value]) -> tuple[_core.Table, dict[str, object]]:
         X, own = unpacked(X, own)
@@ -380,13 +392,10 @@ class Model:
         return frame.table(), config
 
     def _labelled(self, data: Floats) -> Array | None:
-        categories = {k: it for k, it in self.categories.items() if not isinstance(it, range)}
-        if not categories:
+        if not (features := self._core.labelled()):
             return None
         shown = data.astype(object)
-        for i, name in enumerate(self.feature_names):
-            if name in categories:
-                labels = np.array([*categories[name], None], dtype=object)
-                known = (data[:, i] >= 0) & (data[:, i] < len(labels))
-                shown[:, i] = labels[np.where(known, data[:, i], -1).astype(np.intp)]
+        for i in features:
+            codes, places = np.unique(data[:, i], return_inverse=True)
+            shown[:, i] = np.array(self._core.labels(i, codes.tolist()), dtype=object)[places]
         return shown

@@ -11,6 +11,7 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 FilePath: TypeAlias = str | os.PathLike[str]
 #: An array, a sparse matrix, a pandas, polars or Arrow table, a dict of columns, or a file's path.
+#: To score, also a dict of scalars, or a list of them.
 Data: TypeAlias = Any
 #: One value per row, or the name of the column that holds them.
 Values: TypeAlias = Any

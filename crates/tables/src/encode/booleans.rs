@@ -1,12 +1,13 @@
 //! Reads a column as 0 for false and 1 for true.
 
 use super::missing_or;
+use super::source::Cells;
+use crate::Result;
 use crate::cells::Cell;
 use crate::parse::number::NumberParser;
 use crate::parse::words;
-use crate::{Column, Result};
 
-pub(crate) fn read(column: &Column) -> Result<Vec<f64>> {
+pub(crate) fn read(column: &impl Cells) -> Result<Vec<f64>> {
     let missing = &column.source().missing;
     let (values, _) = column.convert(|parser: &mut NumberParser, cell| {
         let cell = cell.trimmed();

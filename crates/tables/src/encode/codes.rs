@@ -1,19 +1,23 @@
 //! Reads a column as codes into a feature's categories.
 
+use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
-use ghist::{Categories, Notation};
-use messages::message;
+use ghist::{Categories, Field, Kind, Notation};
+use messages::{Message, message};
 
+use super::index::CategoryIndex;
 use super::lookup::{Lookup, Miss};
+use super::source::Cells;
 use crate::cells::{Cell, visit};
 use crate::error::{list, quote};
-use crate::{Column, Encoded, Result, Warning};
+use crate::{Encoded, Result, Warning};
 
 /// Each row's code, [`Encoded::UNKNOWN`] or NaN.
 pub(super) fn read(
-    column: &Column,
+    column: &impl Cells,
     categories: &Categories,
     notation: &Notation,
+    index: &CategoryIndex,
 ) -> Result<(Vec<f32>, Option<Warning>)> {
     if categories.len() > 1 << f32::MANTISSA_DIGITS {
         return Err(column.error(format!("{} categories are too many to encode", categories.len())));
@@ -22,7 +26,7 @@ pub(super) fn read(
         // No tree can depend on a feature without categories.
         return Ok((vec![f32::NAN; column.rows()], None));
     }
-    let lookup = Lookup::new(column, categories, notation);
+    let lookup = Lookup::new(column, categories, notation, index);
     let (codes, pieces) = column.convert(|piece: &mut CodeCounts, cell| {
         match lookup.find(cell, &mut piece.buffer) {
             Ok(code) => {
@@ -62,12 +66,16 @@ pub(super) fn read(
     if count > known {
         check_spelling(column, &lookup, &codes, known.max(count / 2))?;
     }
-    Ok((codes, Some(Warning::UnknownCategories { column: column.name.clone(), count, example })))
+    Ok((codes, Some(Warning::UnknownCategories { column: column.name().into(), count, example })))
 }
 
 /// Refuses a categorical column for a feature that has no list, unless each category is its own
 /// position. XGBoost and LightGBM read the positions, and those need not be the ones of training.
-pub(super) fn check_positions(column: &Column) -> Result<()> {
+pub(super) fn check_positions(chunks: &[ArrayRef], field: &Field) -> Result<(), Message> {
+    let is_codes = matches!(field.kind, Kind::Category(Categories::Codes(_)));
+    if !is_codes && field.notation != Notation::Bare {
+        return Ok(());
+    }
     let mut check = |position: usize, cell: Cell<'_>| match cell {
         Cell::Integer(value) if value == position as i128 => Ok(()),
         Cell::Boolean(value) if usize::from(value) == position => Ok(()),
@@ -80,10 +88,8 @@ pub(super) fn check_positions(column: &Column) -> Result<()> {
             cell.quoted()
         )),
     };
-    let mut lists = column.chunks.iter().filter_map(|chunk| chunk.as_any_dictionary_opt());
-    lists
-        .try_for_each(|list| visit(list.values(), &mut check))
-        .map_err(|(_, why)| column.error(why))
+    let mut lists = chunks.iter().filter_map(|chunk| chunk.as_any_dictionary_opt());
+    lists.try_for_each(|list| visit(list.values(), &mut check)).map_err(|(_, why)| why)
 }
 
 #[derive(Default)]
@@ -98,7 +104,12 @@ struct CodeCounts {
 
 /// Refuses a column in which more than `most` unknown values are known ones in another spelling.
 /// Matching them instead would make a row's score depend on the rows beside it.
-fn check_spelling(column: &Column, lookup: &Lookup<'_>, codes: &[f32], most: u64) -> Result<()> {
+fn check_spelling(
+    column: &impl Cells,
+    lookup: &Lookup<'_>,
+    codes: &[f32],
+    most: u64,
+) -> Result<()> {
     type Lookalikes = (u64, Option<(String, String)>);
     let pieces = column.fold(|(count, example): &mut Lookalikes, row, cell| {
         if let Cell::Text(text) = cell

@@ -1,16 +1,12 @@
 //! Finds a value in a list of categories, however its file types or spells it.
 
-use std::borrow::Cow;
-use std::sync::OnceLock;
-
-use ahash::{AHashMap, AHashSet};
 use arrow_schema::DataType;
 use ghist::{Categories, Notation};
 
-use crate::Column;
+use super::index::{CategoryIndex, CategoryKey, Listed, Sort, fraction, labels};
+use super::source::Cells;
 use crate::cells::Cell;
 use crate::parse::number::{EXACT, whole};
-use crate::parse::time;
 use crate::parse::words::{self, Missing};
 
 /// Why a value has no code.
@@ -20,49 +16,6 @@ pub(crate) enum Miss {
     Unknown,
     /// A number stands for several categories, such as `007` and `7`.
     Ambiguous,
-}
-
-/// What a value is, whatever its spelling.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum CategoryKey {
-    Whole(i128),
-    Double(u64),
-    Single(u32),
-    Truth(bool),
-    Time(u64),
-}
-
-impl CategoryKey {
-    // Adding zero makes one key of both zeros.
-    fn double(value: f64) -> Self {
-        Self::Double((value + 0.0).to_bits())
-    }
-
-    fn single(value: f64) -> Self {
-        Self::Single((value as f32 + 0.0).to_bits())
-    }
-
-    fn time(text: &str) -> Option<Self> {
-        Some(Self::Time(time::parse(text, false)?.under(None)?.seconds().to_bits()))
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Sort {
-    Number,
-    Time,
-    Word,
-}
-
-impl Sort {
-    fn of(text: &str) -> Self {
-        let text = text.trim();
-        match whole(text).is_some() || fraction(text).is_some() {
-            true => Self::Number,
-            false if time::parse(text, false).is_some() => Self::Time,
-            false => Self::Word,
-        }
-    }
 }
 
 pub(crate) struct Lookup<'a> {
@@ -75,47 +28,37 @@ pub(crate) struct Lookup<'a> {
     is_single: bool,
     /// The code of an empty cell in a file without types.
     blank: Option<u32>,
-    texts: AHashMap<Cow<'a, str>, u32>,
-    integers: AHashMap<i64, u32>,
-    /// Built for the first value that is not spelled as listed. `None` where categories share a key.
-    meanings: OnceLock<AHashMap<CategoryKey, Option<u32>>>,
-    folded: OnceLock<AHashMap<String, u32>>,
-    sorts: OnceLock<AHashSet<Sort>>,
+    index: &'a CategoryIndex,
+    listed: &'a Listed,
 }
 
 impl<'a> Lookup<'a> {
-    pub fn new(column: &'a Column, list: &'a Categories, notation: &Notation) -> Self {
+    /// `index` is that of `list`.
+    pub fn new(
+        column: &'a impl Cells,
+        list: &'a Categories,
+        notation: &Notation,
+        index: &'a CategoryIndex,
+    ) -> Self {
         let originals = match notation {
             Notation::Originals(originals) => Some(originals),
             _ => None,
         };
         let is_typed = !column.source().is_text();
         let is_exact = is_typed && originals.is_some_and(|it| it.exact);
-        let (mut texts, mut integers) = (AHashMap::new(), AHashMap::new());
-        match list {
-            Categories::Integer(values) => integers.extend(values.iter().copied().zip(0..)),
-            Categories::Text(values) => {
-                // A list from elsewhere may be padded. Exact spellings go in last to win.
-                let tidy = values.iter().map(|text| words::composed(text.trim()));
-                texts.extend(tidy.zip(0..).filter(|_| !is_exact));
-                texts.extend(values.iter().map(|text| Cow::Borrowed(text.as_str())).zip(0..));
-            }
-            _ => {}
-        }
         let has_blanks = !is_typed && originals.is_some_and(|it| it.blank_is_empty);
-        Self {
+        let mut lookup = Self {
             list,
             missing: &column.source().missing,
             is_typed,
             is_exact,
             is_single: column.value_type() == &DataType::Float32,
-            blank: texts.get("").copied().filter(|_| has_blanks),
-            texts,
-            integers,
-            meanings: OnceLock::new(),
-            folded: OnceLock::new(),
-            sorts: OnceLock::new(),
-        }
+            blank: None,
+            index,
+            listed: index.listed(list),
+        };
+        lookup.blank = has_blanks.then(|| lookup.text("")).flatten();
+        lookup
     }
 
     /// The code of an untrimmed cell. A category that is spelled like a missing value is that
@@ -134,9 +77,7 @@ impl<'a> Lookup<'a> {
 
     /// The category that a person would take an unknown value for.
     pub fn lookalike(&self, text: &str) -> Option<String> {
-        let folded = self.folded.get_or_init(|| {
-            self.labels().map(|(label, code)| (words::folded(&label), code)).collect()
-        });
+        let folded = self.index.folded(self.list);
         self.list.label(*folded.get(&words::folded(text))? as usize)
     }
 
@@ -148,26 +89,31 @@ impl<'a> Lookup<'a> {
             (Cell::Time(_), _) => Sort::Time,
             _ => Sort::Number,
         };
-        let sorts = self.sorts.get_or_init(|| self.labels().map(|it| Sort::of(&it.0)).collect());
+        let sorts = self.index.sorts(self.list);
         !sorts.is_empty() && !sorts.contains(&sort)
+    }
+
+    /// A category that is spelled exactly so comes before one that is padded.
+    #[inline]
+    fn text(&self, text: &str) -> Option<u32> {
+        let tidied = || self.listed.tidied.get(text).filter(|_| !self.is_exact);
+        self.listed.texts.get(text).or_else(tidied).copied()
     }
 
     fn among_texts(&self, cell: Cell<'_>, buffer: &mut String) -> Result<u32, Miss> {
         let Cell::Text(raw) = cell else {
             return match self.by_meaning(cell) {
-                Err(Miss::Unknown) => {
-                    self.texts.get(cell.spell(buffer)).copied().ok_or(Miss::Unknown)
-                }
+                Err(Miss::Unknown) => self.text(cell.spell(buffer)).ok_or(Miss::Unknown),
                 found => found,
             };
         };
-        if let Some(&code) = self.texts.get(raw) {
+        if let Some(code) = self.text(raw) {
             return Ok(code);
         }
         let text = raw.trim();
-        match self.texts.get(&*words::composed(text)) {
+        match self.text(&words::composed(text)) {
             _ if self.is_exact => Err(Miss::Unknown),
-            Some(&code) => Ok(code),
+            Some(code) => Ok(code),
             None if self.missing.among_text(text) => Err(Miss::Missing),
             // Text that is none of `007` and `7` is a code of its own.
             None => self.by_meaning(Cell::Text(text)).or(Err(Miss::Unknown)),
@@ -202,13 +148,13 @@ impl<'a> Lookup<'a> {
     fn integer(&self, value: i128) -> Result<u32, Miss> {
         let code = match self.list {
             Categories::Codes(count) => u32::try_from(value).ok().filter(|code| code < count),
-            _ => value.try_into().ok().and_then(|value| self.integers.get(&value).copied()),
+            _ => value.try_into().ok().and_then(|value| self.listed.integers.get(&value).copied()),
         };
         code.ok_or(Miss::Unknown)
     }
 
     fn by_meaning(&self, cell: Cell<'_>) -> Result<u32, Miss> {
-        let meanings = self.meanings();
+        let meanings = self.index.meanings(self.list);
         if meanings.is_empty() {
             return Err(Miss::Unknown);
         }
@@ -240,43 +186,16 @@ impl<'a> Lookup<'a> {
                 _ => [CategoryKey::time(text), None],
             },
         };
-        let found = keys.iter().flatten().find_map(|key| meanings.get(key));
+        let found = keys.iter().flatten().find_map(|key| {
+            meanings.get(key).filter(|_| !matches!(key, CategoryKey::Truth(_)) || self.has_truths())
+        });
         found.ok_or(Miss::Unknown)?.ok_or(Miss::Ambiguous)
     }
 
-    fn meanings(&self) -> &AHashMap<CategoryKey, Option<u32>> {
-        self.meanings.get_or_init(|| {
-            // `F` beside `M` is not false.
-            let are_truths = self.labels().all(|(label, _)| {
-                words::boolean(&label).is_some() || self.missing.among_numbers(&label)
-            });
-            let mut meanings = AHashMap::new();
-            for (label, code) in self.labels() {
-                let text = label.trim();
-                let number = whole(text).map(|value| value as f64).or_else(|| fraction(text));
-                let keys = [
-                    whole(text).map(CategoryKey::Whole),
-                    number.map(CategoryKey::double),
-                    number.filter(|_| self.is_single).map(CategoryKey::single),
-                    words::boolean(text).filter(|_| are_truths).map(CategoryKey::Truth),
-                    CategoryKey::time(text),
-                ];
-                for key in keys.into_iter().flatten() {
-                    meanings.entry(key).and_modify(|shared| *shared = None).or_insert(Some(code));
-                }
-            }
-            meanings
+    /// Whether the categories are true and false. `F` beside `M` is not false.
+    fn has_truths(&self) -> bool {
+        labels(self.list).all(|(label, _)| {
+            words::boolean(&label).is_some() || self.missing.among_numbers(&label)
         })
     }
-
-    /// Each category that has a value, as text with its code.
-    fn labels(&self) -> impl Iterator<Item = (String, u32)> {
-        let count = if matches!(self.list, Categories::Codes(_)) { 0 } else { self.list.len() };
-        (0..count).filter_map(|code| self.list.label(code)).zip(0..)
-    }
-}
-
-/// A number with a decimal point. `1E5` is as likely a code.
-fn fraction(text: &str) -> Option<f64> {
-    text.parse().ok().filter(|_| text.contains('.') || text.contains("e-"))
 }

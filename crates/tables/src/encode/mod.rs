@@ -2,8 +2,12 @@
 
 pub(crate) mod booleans;
 mod codes;
+mod encoder;
+mod index;
 pub(crate) mod lookup;
 pub(crate) mod numbers;
+pub(crate) mod row;
+mod source;
 pub(crate) mod sparse;
 pub(crate) mod times;
 
@@ -20,6 +24,9 @@ use crate::error::quote;
 use crate::matrix::BorrowedMatrix;
 use crate::parse::amount::is_share;
 use crate::{Column, Error, Result, Table, Warning, Warnings};
+pub use encoder::Encoder;
+use index::CategoryIndex;
+use source::Cells;
 use sparse::Matching;
 
 /// A table's features as numbers. It does not borrow the table, which can be dropped to free its text.
@@ -70,17 +77,22 @@ impl Encoded {
     /// The code of a value that is not among its feature's categories. A missing value is NaN.
     pub const UNKNOWN: f64 = -1.0;
 
-    pub(crate) fn new(table: &Table, schema: &Schema, by: Matching) -> Result<(Self, Warnings)> {
+    fn new(
+        table: &Table,
+        schema: &Schema,
+        encoder: &Encoder,
+        by: Matching,
+    ) -> Result<(Self, Warnings)> {
         let rows = table.rows();
         if let Some(matrix) = &table.matrix {
-            let (borrowed, warnings) = matrix.encode(&table.origin, schema)?;
+            let (borrowed, warnings) = matrix.encode(&table.origin, schema, encoder)?;
             return Ok((
                 Self { rows, dense: Vec::new(), sparse: None, borrowed: Some(borrowed) },
                 warnings,
             ));
         }
         if let Some(sparse) = &table.sparse {
-            if let Some(field) = schema.fields.iter().find(|field| is_converted(field)) {
+            if let Some(field) = encoder.converted.first().map(|&i| &schema.fields[i]) {
                 let message = format!(
                     "libsvm cannot hold the values of {}; use CSV or Parquet",
                     quote(&field.name)
@@ -96,13 +108,13 @@ impl Encoded {
         let names: Vec<_> = schema.fields.iter().map(|field| field.name.as_str()).collect();
         let positions = table.positions(&names)?;
         for (&i, field) in positions.iter().zip(&schema.fields) {
-            let is_codes = matches!(field.kind, Kind::Category(Categories::Codes(_)));
-            if is_codes || field.notation == Notation::Bare {
-                codes::check_positions(&table.columns[i])?;
-            }
+            let column = &table.columns[i];
+            codes::check_positions(&column.chunks, field).map_err(|why| column.error(why))?;
         }
-        let columns = positions.into_par_iter().zip(&schema.fields);
-        let encoded = in_order(columns.map(|(i, field)| encode(&table.columns[i], field)))?;
+        let columns = positions.into_par_iter().enumerate();
+        let encoded = in_order(
+            columns.map(|(feature, i)| encode(&table.columns[i], schema, encoder, feature)),
+        )?;
         let (dense, warnings): (_, Vec<_>) = encoded.into_iter().unzip();
         Ok((
             Self { rows, dense, sparse: None, borrowed: None },
@@ -136,26 +148,11 @@ impl Encoded {
         }
         all
     }
-
-    /// What one number of a matrix is encoded as, where that is quick to tell and calls for no
-    /// warning. Otherwise it takes a [`Table`].
-    #[inline]
-    pub fn number(field: &Field, value: f64) -> Option<f64> {
-        match (&field.kind, &field.notation) {
-            _ if !is_converted(field) => Some(value),
-            (_, Notation::Sentinel(_) | Notation::Anchored(_) | Notation::Unit(_)) => None,
-            _ if value.is_nan() => Some(value),
-            (Kind::Category(Categories::Integer(all)), _) if f64::from(value as i32) == value => {
-                all.binary_search(&(value as i64)).ok().map(|code| code as f64)
-            }
-            _ => None,
-        }
-    }
 }
 
 /// Whether the numbers of a matrix cannot be taken as they are for this feature.
 #[inline]
-pub(crate) fn is_converted(field: &Field) -> bool {
+fn is_converted(field: &Field) -> bool {
     match (&field.kind, &field.notation) {
         (_, Notation::Sentinel(_)) => true,
         (Kind::Category(list), _) => !matches!(list, Categories::Codes(_)),
@@ -164,26 +161,58 @@ pub(crate) fn is_converted(field: &Field) -> bool {
     }
 }
 
-pub(crate) fn encode(column: &Column, field: &Field) -> Result<(FeatureValues, Option<Warning>)> {
+/// A column as the values of one of the schema's features.
+pub(crate) fn encode(
+    column: &Column,
+    schema: &Schema,
+    encoder: &Encoder,
+    feature: usize,
+) -> Result<(FeatureValues, Option<Warning>)> {
+    let field = &schema.fields[feature];
+    if let Some(values) = unconverted(column).filter(|_| is_plain_number(field)) {
+        return Ok((values, None));
+    }
+    Ok(match read(column, field, || encoder.index(feature))? {
+        (Numbers::Codes(codes), warning) => (FeatureValues::F32(codes.into()), warning),
+        (Numbers::Values(values), warning) => (FeatureValues::narrowest(values), warning),
+    })
+}
+
+/// Whether a float is encoded as itself, unless the options call it missing.
+#[inline]
+fn is_plain_number(field: &Field) -> bool {
+    matches!(field.kind, Kind::Number) && !is_converted(field)
+}
+
+/// What a reader gives, one per row.
+enum Numbers {
+    Codes(Vec<f32>),
+    Values(Vec<f64>),
+}
+
+/// Chooses the reader for the field's kind.
+fn read<'a>(
+    column: &impl Cells,
+    field: &Field,
+    index: impl FnOnce() -> &'a CategoryIndex,
+) -> Result<(Numbers, Option<Warning>)> {
     let values = match &field.kind {
         Kind::Category(list @ (Categories::Text(_) | Categories::Integer(_))) => {
-            let (codes, warning) = codes::read(column, list, &field.notation)?;
-            return Ok((FeatureValues::F32(codes.into()), warning));
+            let (codes, warning) = codes::read(column, list, &field.notation, index())?;
+            return Ok((Numbers::Codes(codes), warning));
         }
-        Kind::Number => match unconverted(column).filter(|_| !is_converted(field)) {
-            Some(values) => return Ok((values, None)),
-            None => numbers::read(column, &field.notation),
-        },
-        Kind::Category(Categories::Codes(_)) => numbers::read(column, &field.notation),
+        Kind::Number | Kind::Category(Categories::Codes(_)) => {
+            numbers::read(column, &field.notation)
+        }
         Kind::Boolean => booleans::read(column),
         Kind::Time => times::read(column, &field.notation),
         kind => Err(column.error(format!("features of the kind {kind:?} cannot be read"))),
     };
-    Ok((FeatureValues::narrowest(values?), None))
+    Ok((Numbers::Values(values?), None))
 }
 
 /// NaN for a missing value, or else the message that a trimmed `cell` is not what the column holds.
-fn missing_or(column: &Column, cell: Cell<'_>, expected: &str) -> Result<f64, Message> {
+fn missing_or(column: &impl Cells, cell: Cell<'_>, expected: &str) -> Result<f64, Message> {
     match cell {
         Cell::Null => Ok(f64::NAN),
         Cell::Text(text) if column.source().missing.among_numbers(text) => Ok(f64::NAN),
@@ -192,7 +221,7 @@ fn missing_or(column: &Column, cell: Cell<'_>, expected: &str) -> Result<f64, Me
              or train with {} if the values are categories",
             quote(text),
             Opt::Missing.with(text),
-            Opt::Categorical.with(&column.name)
+            Opt::Categorical.with(column.name())
         )),
         _ => Err(message!("{} is not {expected}; convert the column", cell.quoted())),
     }

@@ -5,15 +5,16 @@ use ghist::{Anchors, Notation};
 use messages::{Message, Opt, message};
 
 use super::missing_or;
+use super::source::Cells;
 use crate::cells::Cell;
 use crate::error::quote;
 use crate::parse::amount::{Amount, is_share};
 use crate::parse::number::{EXACT, NumberParser, whole};
 use crate::parse::time;
-use crate::{Column, Decimal, Result};
+use crate::{Decimal, Result};
 
-pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
-    let (source, settled) = (column.source(), &column.conventions.decimal);
+pub(crate) fn read(column: &impl Cells, notation: &Notation) -> Result<Vec<f64>> {
+    let (source, settled) = (column.source(), &column.conventions().decimal);
     if let (DataType::Duration(_), Notation::Unit(unit)) = (column.value_type(), notation) {
         return Err(column.error(format!(
             "it holds lengths of time, but in training it held amounts in {}; give numbers in that unit",
@@ -41,8 +42,8 @@ pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
     Ok(values)
 }
 
-struct NumberReader<'a> {
-    column: &'a Column,
+struct NumberReader<'a, C> {
+    column: &'a C,
     notation: &'a Notation,
     mark: Decimal,
     is_single: bool,
@@ -56,7 +57,7 @@ struct NumberState {
     has_comma: bool,
 }
 
-impl NumberReader<'_> {
+impl<C: Cells> NumberReader<'_, C> {
     #[inline]
     fn number(&self, cell: Cell<'_>, piece: &mut NumberState) -> Result<f64, Message> {
         let missing = &self.column.source().missing;
@@ -125,7 +126,7 @@ impl NumberReader<'_> {
                      or train with {} if the values are categories",
                     quote(text),
                     quote(unit),
-                    Opt::Categorical.with(&self.column.name)
+                    Opt::Categorical.with(self.column.name())
                 ));
             }
             _ => return not_a_number(),
@@ -175,7 +176,7 @@ impl Votes {
 }
 
 /// The mark that most of the values need. Those that need the other are errors later.
-fn decimal_mark(column: &Column) -> Result<Decimal> {
+fn decimal_mark(column: &impl Cells) -> Result<Decimal> {
     let source = column.source();
     let pieces = column.fold(|state: &mut (Votes, Votes, NumberParser), row, cell| {
         let (own, implied, parser) = state;

@@ -4,12 +4,13 @@ use ghist::Notation;
 use messages::{Message, Opt, message};
 
 use super::missing_or;
+use super::source::Cells;
 use crate::cells::Cell;
 use crate::parse::time::{self, Moment, ParsedTime};
-use crate::{Column, DateOrder, Result};
+use crate::{DateOrder, Result};
 
-pub(crate) fn read(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
-    let (source, settled) = (column.source(), &column.conventions.date_order);
+pub(crate) fn read(column: &impl Cells, notation: &Notation) -> Result<Vec<f64>> {
+    let (source, settled) = (column.source(), &column.conventions().date_order);
     let given = source.options.date_order;
     let convert = |order: Option<DateOrder>| {
         let converted = column.convert(|(): &mut (), cell| {
@@ -76,7 +77,7 @@ fn unclear(cell: Cell<'_>, reading: ParsedTime, order: Option<DateOrder>) -> Mes
 }
 
 /// The order that most of the dates need, if any needs one.
-fn date_order(column: &Column) -> Result<Option<DateOrder>> {
+fn date_order(column: &impl Cells) -> Result<Option<DateOrder>> {
     let missing = &column.source().missing;
     let pieces = column.fold(|(day_first, month_first): &mut (u64, u64), _, cell| {
         if let Cell::Text(text) = cell.trimmed()

@@ -11,6 +11,7 @@ macro_rules! options {
 
 mod arrow;
 mod categories;
+mod encoder;
 mod folders;
 mod kinds;
 mod layout;

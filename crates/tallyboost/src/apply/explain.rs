@@ -1,10 +1,12 @@
 //! SHAP values for a table, or for a stream of any length.
 
+use std::sync::Arc;
+
 use gbm::{ExplainOptions, Model, Roles};
 use ghist::Features;
 use messages::Opt;
 use report::{Report, Sample};
-use tables::{Encoded, Output, Reader, Table, Writer, limits};
+use tables::{Encoded, Encoder, Output, Reader, Table, Writer, limits};
 
 use crate::apply::predict::{encode, row_offsets};
 use crate::apply::stream::{batch_rows, each_batch, kept};
@@ -54,6 +56,7 @@ pub struct ExplainerOptions {
 #[derive(Debug)]
 pub struct Explainer<'m> {
     model: &'m Model,
+    encoder: Arc<Encoder>,
     options: ExplainerOptions,
     background: Option<Encoded>,
     warnings: Vec<Warning>,
@@ -67,18 +70,26 @@ impl<'m> Explainer<'m> {
     ///
     /// # Errors
     /// If it is empty or too long, lacks a column, or has a value that does not fit its column's type.
-    pub fn new(model: &'m Model, mut options: ExplainerOptions) -> Result<Self> {
+    pub fn new(model: &'m Model, options: ExplainerOptions) -> Result<Self> {
+        Self::with(model, Arc::new(Encoder::new(model.schema())), options)
+    }
+
+    pub(crate) fn with(
+        model: &'m Model,
+        encoder: Arc<Encoder>,
+        mut options: ExplainerOptions,
+    ) -> Result<Self> {
         let (mut background, mut warnings) = (None, Vec::new());
         if let Some(table) = options.background.take() {
             let (name, rows, most) = (table.name(), table.rows(), Self::MAX_BACKGROUND);
             let needs = format_args!("needs 1 to {most} rows, not {rows}; about 100 are usual");
             let is_in_range = (1..=most).contains(&rows);
             ensure!(is_in_range, InvalidOption, "{name}: {} {needs}", Opt::Background);
-            let (encoded, about_values) = encode(model, &table)?;
+            let (encoded, about_values) = encode(model, &encoder, &table)?;
             background = Some(encoded);
             warnings = Warning::about(&table, about_values);
         }
-        Ok(Self { model, options, background, warnings })
+        Ok(Self { model, encoder, options, background, warnings })
     }
 
     /// Warnings about the background sample.
@@ -91,7 +102,7 @@ impl<'m> Explainer<'m> {
     /// # Errors
     /// As [`predict`](crate::predict) and [`Model::shap_values`].
     pub fn explain(&self, table: &Table) -> Result<Predictions> {
-        let (encoded, warnings) = encode(self.model, table)?;
+        let (encoded, warnings) = encode(self.model, &self.encoder, table)?;
         let values = self.table_values(table, &encoded.features())?;
         Ok(Predictions { values, width: self.width(), warnings: Warning::about(table, warnings) })
     }
@@ -125,7 +136,7 @@ impl<'m> Explainer<'m> {
     /// # Errors
     /// As [`Explainer::explain`], and if there are no rows.
     pub fn report_on(&self, table: &Table) -> Result<(Report<'m>, Vec<Warning>)> {
-        let (encoded, warnings) = encode(self.model, table)?;
+        let (encoded, warnings) = encode(self.model, &self.encoder, table)?;
         let mut sample = Sample::new(self.model);
         sample.offer(&encoded.features());
         Ok((self.report_of(sample)?, Warning::about(table, warnings)))
@@ -149,7 +160,7 @@ impl<'m> Explainer<'m> {
         let mut out = writer.map(|writer| self.columns().map(|all| (writer, all))).transpose()?;
         let width = if out.is_some() { self.width() } else { 0 };
         let warnings = each_batch(reader, batch_rows(self.model, BATCH_VALUES, width), |table| {
-            let (encoded, warnings) = encode(self.model, table)?;
+            let (encoded, warnings) = encode(self.model, &self.encoder, table)?;
             let features = encoded.features();
             if let Some((writer, columns)) = &mut out {
                 let mut outputs = kept(table, &self.options.keep)?;

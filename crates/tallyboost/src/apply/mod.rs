@@ -5,4 +5,5 @@ pub(crate) mod evaluate;
 pub(crate) mod explain;
 pub(crate) mod formats;
 pub(crate) mod predict;
+pub(crate) mod predictor;
 pub(crate) mod stream;

@@ -3,7 +3,7 @@
 use gbm::{Model, PredictOptions, Roles};
 use ghist::Features;
 use messages::{Opt, message};
-use tables::{Columns, Encoded, Table, Warnings};
+use tables::{Columns, Encoded, Encoder, Table, Warnings};
 
 use crate::error::ensure;
 use crate::input::rows::{by_position, has_column, offsets};
@@ -49,26 +49,48 @@ pub struct Predictions {
     pub warnings: Vec<Warning>,
 }
 
-/// Scores every row. Columns are matched by name, and categories by value.
+/// Scores every row. Columns are matched by name, and categories by value. For many calls with few rows,
+/// a [`Predictor`](crate::Predictor) is faster.
 ///
 /// # Errors
 /// If a column is absent, a value does not fit its column's type, or the model has too few rounds.
 pub fn predict(model: &Model, table: &Table, scoring: &ScoringOptions) -> Result<Predictions> {
-    let (predictions, warnings) = score(model, table, scoring)?;
+    predict_with(model, &Encoder::new(model.schema()), table, scoring)
+}
+
+pub(crate) fn predict_with(
+    model: &Model,
+    encoder: &Encoder,
+    table: &Table,
+    scoring: &ScoringOptions,
+) -> Result<Predictions> {
+    let (predictions, warnings) = score(model, encoder, table, scoring)?;
     Ok(Predictions { warnings: Warning::about(table, warnings), ..predictions })
 }
 
 /// As [`predict`], with the warnings apart, in a form that merges.
 pub(crate) fn score(
     model: &Model,
+    encoder: &Encoder,
     table: &Table,
     scoring: &ScoringOptions,
 ) -> Result<(Predictions, Warnings)> {
-    let options = PredictOptions::default().margin(scoring.margin).rounds(scoring.rounds);
     let offsets = match scoring.no_offset || scoring.leaves {
         true => None,
         false => row_offsets(model, scoring.roles.as_ref(), table)?,
     };
+    let (encoded, warnings) = encode(model, encoder, table)?;
+    Ok((score_features(model, &encoded.features(), offsets.as_deref(), scoring)?, warnings))
+}
+
+/// Scores rows that are encoded, with their offsets.
+pub(crate) fn score_features(
+    model: &Model,
+    features: &Features<'_>,
+    offsets: Option<&[f64]>,
+    scoring: &ScoringOptions,
+) -> Result<Predictions> {
+    let options = PredictOptions::default().margin(scoring.margin).rounds(scoring.rounds);
     let ends = scoring.interval.map(|level| intervals(model, scoring, level)).transpose()?;
     let score = |features: &Features<'_>, offsets: Option<&[f64]>| {
         let options = offsets.map_or(options.without_offsets(), |offsets| options.offsets(offsets));
@@ -80,11 +102,10 @@ pub(crate) fn score(
         let rows = values.chunks(model.prediction_width(options));
         Ok(rows.flat_map(|row| row.iter().copied().chain(ends(row))).collect())
     };
-    let (encoded, warnings) = encode(model, table)?;
     let first_piece = UNINTERRUPTED.div_ceil(model.trees().len().max(1));
     let interrupt = scoring.interrupt.as_ref();
-    let values = in_pieces(interrupt, first_piece, &encoded.features(), offsets.as_deref(), score)?;
-    Ok((Predictions { values, width: width(model, scoring), warnings: Vec::new() }, warnings))
+    let values = in_pieces(interrupt, first_piece, features, offsets, score)?;
+    Ok(Predictions { values, width: width(model, scoring), warnings: Vec::new() })
 }
 
 fn intervals(
@@ -138,9 +159,13 @@ pub(crate) fn row_offsets(
 }
 
 /// The model's features, with every warning about the table.
-pub(crate) fn encode(model: &Model, table: &Table) -> Result<(Encoded, Warnings)> {
+pub(crate) fn encode(
+    model: &Model,
+    encoder: &Encoder,
+    table: &Table,
+) -> Result<(Encoded, Warnings)> {
     let by_position = by_position(model.target(), model.seen());
-    let (encoded, about_values) = table.encode_for(model.schema(), by_position)?;
+    let (encoded, about_values) = encoder.table(model.schema(), table, by_position)?;
     let mut warnings = table.warnings().clone();
     warnings.extend(about_values);
     Ok((encoded, warnings))

@@ -2,7 +2,7 @@
 
 use gbm::{Model, Transform, most_likely_class};
 use ghist::Categories;
-use tables::{Output, Reader, Table, Warnings, Writer};
+use tables::{Encoder, Output, Reader, Table, Warnings, Writer};
 
 use crate::apply::predict::{score, width};
 use crate::error::ensure;
@@ -52,9 +52,10 @@ pub fn predict_stream(
     let labels = model.classes().unwrap_or(Categories::Codes(0));
     let label_bytes = (0..labels.len()).filter_map(|i| Some(labels.label(i)?.len())).max();
     let widest = width.max(model.outputs()).max(label_bytes.unwrap_or(0) / size_of::<f64>());
+    let encoder = Encoder::new(model.schema());
     let warnings = each_batch(reader, batch_rows(model, BATCH_VALUES, widest), |table| {
         let mut columns = kept(table, &scoring.keep)?;
-        let (predictions, warnings) = score(model, table, scoring)?;
+        let (predictions, warnings) = score(model, &encoder, table, scoring)?;
         columns.extend(match scoring.leaves {
             true => leaves(&predictions),
             false => outputs(model, &predictions, scoring),
