@@ -67,11 +67,11 @@ def frames(folder: Path) -> Iterator[Case]:
     """A pandas row against LightGBM, through the model and through the estimator."""
     for width in 15, 200:
         for levels in [], [20] * 5, [60_000]:
-            X, y = table(max([3000, *levels]), width - len(levels), levels)
+            x, y = table(max([3000, *levels]), width - len(levels), levels)
             fitted = lightgbm.LGBMRegressor(n_estimators=TREES, n_jobs=1, verbose=-1)
             # The categorical types keep all their values.
-            fitted.fit(X[:3000], y[:3000]).booster_.save_model(path := folder / "lightgbm.txt")
-            rows = [X.iloc[i : i + 1].copy() for i in range(ROWS)]
+            fitted.fit(x[:3000], y[:3000]).booster_.save_model(path := folder / "lightgbm.txt")
+            rows = [x.iloc[i : i + 1].copy() for i in range(ROWS)]
             kinds = f"{len(levels)} of {levels[0]:,} categories" if levels else "all numbers"
             name = f"pandas, {width} columns, {kinds}"
             peer = partial(fitted.booster_.predict, num_threads=1)
@@ -85,9 +85,9 @@ def sparse_rows(folder: Path) -> Iterator[Case]:
     random, used = np.random.default_rng(0), 1 << 10
     words = (used ** random.random((2000, 20))).astype(int)
     places = np.repeat(np.arange(len(words)), words.shape[1]), words.ravel()
-    X = sparse.csr_matrix((np.ones(words.size, np.float32), places), (len(words), used))
-    y = X @ random.normal(size=used)
-    trained = xgboost.train({"nthread": 1}, xgboost.DMatrix(X, y), TREES).save_raw("json")
+    x = sparse.csr_matrix((np.ones(words.size, np.float32), places), (len(words), used))
+    y = x @ random.normal(size=used)
+    trained = xgboost.train({"nthread": 1}, xgboost.DMatrix(x, y), TREES).save_raw("json")
     for bits in 10, 15, 20:
         width, file = 1 << bits, json.loads(trained)
         step, learner = width // used, file["learner"]
@@ -96,7 +96,7 @@ def sparse_rows(folder: Path) -> Iterator[Case]:
             tree["tree_param"]["num_feature"] = str(width)
             tree["split_indices"] = [feature * step for feature in tree["split_indices"]]
         (path := folder / "xgboost.json").write_text(json.dumps(file))
-        wide = sparse.csr_matrix((X.data, X.indices * step, X.indptr), (X.shape[0], width))
+        wide = sparse.csr_matrix((x.data, x.indices * step, x.indptr), (x.shape[0], width))
         rows = [wide[i : i + 1] for i in range(ROWS)]
         booster = xgboost.Booster({"nthread": 1}, model_file=path)
         peer = partial(booster.inplace_predict, validate_features=False)
@@ -106,15 +106,14 @@ def sparse_rows(folder: Path) -> Iterator[Case]:
 def records() -> Iterator[Case]:
     """A dict of scalars, with a time among them, for a plain model and for a default one."""
     for levels in 20, 60_000:
-        X, y = table(max(5000, 2 * levels), 10, [levels, 20, 20, 20])
-        hours = np.random.default_rng(1).integers(24 * 365, size=len(X))
-        X["when"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, "h")
+        x, y = table(max(5000, 2 * levels), 10, [levels, 20, 20, 20])
+        hours = np.random.default_rng(1).integers(24 * 365, size=len(x))
+        x["when"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, "h")
         y += np.cos(hours * np.pi / 12)
-        rows = [row | {"when": row["when"].to_pydatetime()} for row in X[:ROWS].to_dict("records")]
-        plain = tb.train({"preset": "plain", "rounds": TREES}, X, y)
-        # The search is cut short, but keeps what the preset derives from categories and times.
-        fitted = tb.TallyClassifier(n_estimators=3 * TREES, learning_rate=0.1, max_depth=6)
-        default = fitted.fit(X, y > 0).model_
+        rows = [row | {"when": row["when"].to_pydatetime()} for row in x[:ROWS].to_dict("records")]
+        plain = tb.train({"preset": "plain", "rounds": TREES}, x, y)
+        fitted = tb.TallyClassifier().fit(x, y > 0, verbose=0)
+        default = fitted.model_
         name = f"dict, 15 keys, {len(default.categories['c0']):,} categories"
         yield Case(f"{name}, plain, {plain.num_trees} trees", rows, plain.predict)
         yield Case(f"{name}, default, {default.num_trees} trees", rows, default.predict)

@@ -204,7 +204,9 @@ def test_the_order_of_keys_never_stands_for_positions(smooth):
     X, y = smooth
     model, row = tb.train(FEW, X, y), X[0].tolist()
     for keys in ["f0", "f1", "f2", "f3"], range(4):
-        assert model.predict(dict(reversed(list(zip(keys, row, strict=True))))) == model.predict(row)
+        assert model.predict(dict(reversed(list(zip(keys, row, strict=True))))) == model.predict(
+            row
+        )
     with pytest.raises(tb.DataError, match='no column "f0"'):
         model.predict(dict(zip("abcd", row, strict=True)))
     assert model.predict(pd.DataFrame([row], columns=list("abcd"))) == model.predict(row)
@@ -262,7 +264,7 @@ def peak_bytes(call):
 @pytest.mark.parametrize("rows", [1, 2])
 def test_a_sparse_row_makes_nothing_as_wide_as_the_model(rows):
     width = 1 << 15
-    X = scipy.sparse.random(50, width, 5 / width, "csr", random_state=0)
+    X = scipy.sparse.csr_matrix((np.arange(50.0) % 2, (range(50), [width - 1] * 50)))
     fitted = tb.TallyClassifier(preset="plain", n_estimators=1).fit(X, np.arange(50) % 2)
     few, offset = X[:rows], np.zeros(rows)
     assert peak_bytes(lambda: fitted.predict_proba(few)) < width
@@ -274,7 +276,7 @@ def test_a_sparse_row_makes_nothing_as_wide_as_the_model(rows):
 def test_a_row_leaves_the_other_values_of_a_categorical_type_alone(dtype, rows):
     labels = [f"shop {i}" for i in range(20_000)]
     values = [labels[-1], None, labels[5]]
-    model = tb.train(FEW, {"shop": [*values * 9, *labels]}, [3, 6, 9] * 9 + [0] * len(labels))
+    model = tb.train(FEW, {"shop": values * 9 + labels * 2}, [3.5, 6, 9] * 9 + [0, 0] * len(labels))
     if dtype == "enum":
         frame = pl.DataFrame({"shop": pl.Series(values, dtype=pl.Enum(labels))})[:rows]
     else:
