@@ -7,6 +7,7 @@ use ghist::Features;
 
 use super::block::{BlockLayout, ROWS, RowBlock};
 use super::compile::Compiled;
+use super::row::KEPT;
 use super::sweep::Sweeper;
 use super::walk::{self, LANES};
 use crate::{Model, Tree};
@@ -16,6 +17,8 @@ use crate::{Model, Tree};
 const PARALLEL_WORK: usize = 1 << 16;
 /// With very many columns a block has fewer rows, to stay within this many values (2 MiB).
 const MAX_VALUES: usize = 1 << 18;
+/// Laying out this many features takes as long as one step of a lone sparse row.
+const FEATURES_PER_STEP: usize = 2;
 /// A sweep takes about this fraction of a walk's time.
 const SWEEP_GAIN: usize = 4;
 
@@ -33,7 +36,7 @@ impl<'a> Scorer<'a> {
 
     /// Adds the trees to row-major margins, with the fastest engine that it may use.
     pub(super) fn add(&self, may_compile: bool, margins: &mut [f64]) {
-        if self.features.rows() < LANES {
+        if self.has_few_rows() {
             return self.add_by_rows(margins);
         }
         let (model, layout) = (self.model, self.layout());
@@ -41,6 +44,13 @@ impl<'a> Scorer<'a> {
         let pays = || Compiled::of(model).pays(self.numbers.clone(), rows, layout.columns());
         let level = (may_compile && !model.cache.is_off && pays()).then(exact::simd_level);
         self.add_by_blocks(&layout, level, margins);
+    }
+
+    /// Whether the rows would not repay laying out blocks, which takes time for every feature.
+    fn has_few_rows(&self) -> bool {
+        let (rows, sparse) =
+            (self.features.rows(), self.features.width() - self.features.dense_width());
+        rows < LANES || self.steps() + self.features.stored_values() < sparse / FEATURES_PER_STEP
     }
 
     pub(super) fn layout(&self) -> BlockLayout {
@@ -52,13 +62,19 @@ impl<'a> Scorer<'a> {
     /// Row by row, several trees at a time.
     pub(super) fn add_by_rows(&self, margins: &mut [f64]) {
         let (model, features) = (self.model, self.features);
-        let mut values = vec![0.0; features.width()];
+        let absent = model.schema().absent.value();
+        let mut first = vec![0.0; features.width().min(KEPT)];
         for (row, margins) in margins.chunks_mut(model.outputs()).enumerate() {
-            let (dense, sparse) = values.split_at_mut(features.dense_width());
+            let (dense, sparse) = first.split_at_mut(features.dense_width().min(KEPT));
             dense.chunks_mut(1).enumerate().for_each(|(f, value)| features.read(f, row, value));
-            sparse.fill(model.schema().absent.value());
-            features.stored(row).for_each(|(feature, value)| values[feature] = value);
-            model.add_to_row(self.numbers.clone(), |feature| values[feature], margins);
+            sparse.fill(absent);
+            let stored = features.stored(row).take_while(|&(feature, _)| feature < KEPT);
+            stored.for_each(|(feature, value)| first[feature] = value);
+            let input = |feature: usize| match first.get(feature) {
+                Some(&value) => value,
+                None => features.get(row, feature).unwrap_or(absent),
+            };
+            model.add_to_row(self.numbers.clone(), input, margins);
         }
     }
 
@@ -91,13 +107,27 @@ impl<'a> Scorer<'a> {
 
     /// Each row's leaf in each tree.
     pub(super) fn leaves(&self) -> Result<Vec<u32>, super::PredictError> {
-        let (layout, trees) = (self.layout(), self.trees());
-        let mut leaves = super::repeated(&vec![0; trees.len()], self.features.rows())?;
-        if leaves.is_empty() {
-            return Ok(leaves);
+        let mut leaves = super::repeated(&vec![0; self.numbers.len()], self.features.rows())?;
+        match leaves.is_empty() {
+            true => {}
+            false if self.has_few_rows() => self.leaves_by_rows(&mut leaves),
+            false => self.leaves_by_blocks(&mut leaves),
         }
+        Ok(leaves)
+    }
+
+    fn leaves_by_rows(&self, leaves: &mut [u32]) {
+        let absent = self.model.schema().absent.value();
+        for (row, leaves) in leaves.chunks_mut(self.numbers.len()).enumerate() {
+            let input = |feature| self.features.get(row, feature).unwrap_or(absent);
+            self.model.leaves_of_row(self.numbers.clone(), input, leaves);
+        }
+    }
+
+    fn leaves_by_blocks(&self, leaves: &mut [u32]) {
+        let (layout, trees) = (self.layout(), self.trees());
         let (chunk, block) = (layout.rows * trees.len(), || RowBlock::new(self.model, &layout));
-        for_each_chunk(&mut leaves, chunk, self.steps(), block, |block, number, leaves| {
+        for_each_chunk(leaves, chunk, self.steps(), block, |block, number, leaves| {
             let rows = leaves.len() / trees.len();
             block.load(self.features, number * layout.rows, rows);
             for (i, tree) in trees.iter().enumerate() {
@@ -105,7 +135,6 @@ impl<'a> Scorer<'a> {
                 walk::for_each_leaf(tree, block, rows, |_| 0, note);
             }
         });
-        Ok(leaves)
     }
 
     fn trees(&self) -> &'a [Tree] {

@@ -50,7 +50,7 @@ impl BlockLayout {
         let unused = used.len() * stride;
         let mut slots = vec![ColumnSlot { start: unused, categories: 0 }; is_used.len()];
         for (column, &feature) in used.iter().enumerate() {
-            let categories = model.categories(feature).map_or(0, |all| all.len() as u32);
+            let categories = model.category_count(feature);
             slots[feature as usize] = ColumnSlot { start: column * stride, categories };
         }
         Self { rows, unused, used, slots: slots.into() }

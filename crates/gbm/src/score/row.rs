@@ -7,10 +7,10 @@ use ghist::{Categories, Notation};
 use super::walk::{LANES, add_leaf};
 use super::{PredictError, PredictOptions};
 use crate::model::{Flat, PackedNode};
-use crate::{Derived, Model, Tree};
+use crate::{Model, Tree};
 
 /// The features that are worked out once and kept on the stack. Later ones are read at each use.
-const KEPT: usize = 256;
+pub(super) const KEPT: usize = 256;
 /// Any number that is no category's code.
 const UNKNOWN: f64 = -1.0;
 /// The sizes of floats that stand for more than one integer.
@@ -147,21 +147,16 @@ impl Model {
         input: impl Fn(usize) -> f64,
         margins: &mut [f64],
     ) {
-        let categories = |feature| self.categories(feature).map_or(0, |all| all.len() as u32);
-        let derive = |derived: &Derived, input: &dyn Fn(usize) -> f64| {
-            derived.compute(|feature| (input(feature as usize), categories(feature)))
-        };
         let width = self.schema().fields.len();
         let all = width + self.derived().len();
         let mut kept = [0.0; KEPT];
         kept.iter_mut().zip(0..width).for_each(|(kept, feature)| *kept = input(feature));
-        for (feature, derived) in (width..KEPT).zip(self.derived()) {
-            kept[feature] = derive(derived, &|input| kept[input]);
+        for feature in width..all.min(KEPT) {
+            kept[feature] = self.value_of(feature as u32, |input| kept[input]);
         }
         let value = |feature: u32| match kept.get(feature as usize) {
             Some(&value) => value,
-            None if (feature as usize) < width => input(feature as usize),
-            None => derive(&self.derived()[feature as usize - width], &input),
+            None => self.value_of(feature, &input),
         };
         if self.flat.holds(&numbers) {
             return self.flat.add_to_row(numbers, &kept[..all.min(Flat::MAX_FEATURES)], margins);
@@ -171,9 +166,7 @@ impl Model {
             let leaves = if group.iter().all(|tree| tree.plain) {
                 find_leaves(group, |node, _| node.plain_goes_right(value(node.feature)))
             } else {
-                find_leaves(group, |node, tree| {
-                    node.goes_right(value(node.feature), categories(node.feature), &tree.sets)
-                })
+                find_leaves(group, |node, tree| self.goes_right(tree, node, value(node.feature)))
             };
             match margins {
                 [margin] if group.iter().all(|tree| tree.linear.is_empty()) => {
@@ -186,6 +179,40 @@ impl Model {
                     .for_each(|(t, &l)| add_leaf(t, l as u32, value, margins)),
             }
         }
+    }
+
+    /// Writes the leaf that the same row reaches in each of those trees.
+    pub(super) fn leaves_of_row(
+        &self,
+        numbers: Range<usize>,
+        input: impl Fn(usize) -> f64,
+        leaves: &mut [u32],
+    ) {
+        for (group, leaves) in self.trees()[numbers].chunks(LANES).zip(leaves.chunks_mut(LANES)) {
+            let found = find_leaves(group, |node, tree| {
+                self.goes_right(tree, node, self.value_of(node.feature, &input))
+            });
+            leaves.iter_mut().zip(found).for_each(|(leaf, found)| *leaf = found as u32);
+        }
+    }
+
+    /// A feature of the schema, or a derived one.
+    #[inline]
+    fn value_of(&self, feature: u32, input: impl Fn(usize) -> f64) -> f64 {
+        match self.as_derived(feature) {
+            Some(derived) => derived.compute(|it| (input(it as usize), self.category_count(it))),
+            None => input(feature as usize),
+        }
+    }
+
+    #[inline]
+    fn goes_right(&self, tree: &Tree, node: &PackedNode, value: f64) -> bool {
+        node.goes_right(value, self.category_count(node.feature), &tree.sets)
+    }
+
+    #[inline]
+    pub(super) fn category_count(&self, feature: u32) -> u32 {
+        self.categories(feature).map_or(0, |all| all.len() as u32)
     }
 }
 

@@ -6,11 +6,12 @@ use std::cell::Cell;
 use gbm::Side::{Left, Right};
 use gbm::Value::{Integer, Missing, Number, Text};
 use gbm::{Derived, Model, PredictError, PredictOptions, Rule, Transform, Value};
-use ghist::{Categories, Features, Field, Kind, Schema};
+use ghist::{Categories, Csr, Features, Field, Kind, Schema};
 
 use crate::samples::{bits, everything, stump, text};
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+thread_local!(static BYTES: Cell<usize> = const { Cell::new(0) });
 
 struct Counting;
 
@@ -22,6 +23,7 @@ static ALLOCATOR: Counting = Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        BYTES.set(BYTES.get() + layout.size());
         // SAFETY: the caller's promises are those that `System` needs.
         unsafe { System.alloc(layout) }
     }
@@ -124,4 +126,26 @@ fn a_range_of_rounds_chooses_margins_and_leaves() {
     assert_eq!(model.leaf_indices(&row, options()).unwrap(), [3, 1, 1, 2]);
     assert_eq!(model.leaf_indices(&row, range(1..3)).unwrap(), [1, 2, 0]);
     assert!(model.leaf_indices(&row, range(1..1)).unwrap().is_empty());
+}
+
+#[test]
+fn a_few_sparse_rows_take_no_memory_by_the_width() {
+    const WIDTH: usize = 1 << 18;
+    let far = WIDTH as u32 - 1;
+    let mut model = Model::new(Schema::numeric(WIDTH), "", vec![0.0], Transform::Identity).unwrap();
+    let trees = [3, 300, far].map(|feature| stump(feature, Rule::at_most(0.5, Left)));
+    model.push_round(trees.into()).unwrap();
+    for rows in [1, 3, 40] {
+        // Each row stores the feature of one of the trees.
+        let indices: Vec<u32> = (0..rows).map(|row| [far, 3, 300][row % 3]).collect();
+        let (offsets, values) = (Vec::from_iter(0..=rows), vec![1.0; rows]);
+        let matrix = Csr::new(&offsets, &indices, &values, WIDTH).unwrap();
+        let features = Features::sparse(matrix).unwrap();
+        let before = BYTES.get();
+        let predictions = model.predict(&features, options()).unwrap();
+        let leaves = model.leaf_indices(&features, options()).unwrap();
+        assert!((1..WIDTH / 16).contains(&(BYTES.get() - before)));
+        assert_eq!(predictions, vec![-1.0; rows]);
+        assert_eq!(leaves, [1, 1, 2, 2, 1, 1, 1, 2, 1].repeat(rows)[..3 * rows]);
+    }
 }
