@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Derived, Model, ModelError, Node, Rule, Side, Statistics, Tree};
+use super::{Derived, Flat, Model, ModelError, Node, Rule, Side, Statistics, Tree};
 
 /// The factor on the covers and gains of a fallback. No training row reaches it, so it must not count
 /// in importance, or in the SHAP values of other rows. Its own branches keep their proportions.
@@ -56,7 +56,7 @@ impl Model {
                 shift: std::mem::take(&mut shifts[tree.outputs().start]),
             })
         });
-        self.flat = Arc::default();
+        self.flat = Arc::new(Flat::new(&self.schema));
         let join_next = |tree: &mut Tree| join(gate, tree, branches.next()).map(|it| *tree = it);
         let joined = self.trees.iter_mut().try_for_each(join_next);
         self.trees_changed();

@@ -93,7 +93,7 @@ impl Model {
         Ok(Self {
             codes_by_value: schema.fields.iter().map(|field| sort_codes(&field.kind)).collect(),
             cache: Cache::default(),
-            flat: Arc::default(),
+            flat: Arc::new(Flat::new(&schema)),
             schema,
             derived: Vec::new(),
             target: Target::default(),

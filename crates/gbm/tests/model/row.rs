@@ -5,10 +5,10 @@ use std::cell::Cell;
 
 use gbm::Side::{Left, Right};
 use gbm::Value::{Integer, Missing, Number, Text};
-use gbm::{Derived, Model, PredictError, PredictOptions, Rule, Transform, Value};
+use gbm::{Derived, Model, Node, PredictError, PredictOptions, Rule, Transform, Tree, Value};
 use ghist::{Categories, Csr, Features, Field, Kind, Schema};
 
-use crate::samples::{bits, everything, stump, text};
+use crate::samples::{bits, everything, split, stump, text};
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
 thread_local!(static BYTES: Cell<usize> = const { Cell::new(0) });
@@ -56,6 +56,60 @@ fn a_row_allocates_nothing_on_any_thread_from_the_first_call_on() {
         assert!(ALLOCATIONS.get() > before, "the counter works");
     };
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(score))));
+}
+
+#[test]
+fn a_row_meets_a_split_on_any_number_of_categories() {
+    for count in [0, 1, 61, 62, 63, 64, 300] {
+        let codes = Field::new("code", Kind::Category(Categories::Codes(count)));
+        let mut model =
+            Model::new(Schema::new(vec![codes]), "", vec![0.0], Transform::Identity).unwrap();
+        let (empty, left) = (model.clone(), (0..count).rev().step_by(3).collect::<Vec<_>>());
+        let set = |missing, unknown| Rule::Categorical { codes: left.clone(), missing, unknown };
+        for rule in [set(Left, Right), set(Right, Left), Rule::at_most(30.0, Right)] {
+            model.push_round(vec![stump(0, rule.clone())]).unwrap();
+            for value in (-2..305).map(|half| f64::from(half) / 2.0).chain([299.0, 300.0, f64::NAN])
+            {
+                let side = match rule {
+                    Rule::Categorical { missing, .. } if value.is_nan() => missing,
+                    Rule::Categorical { unknown, .. } if value < 0.0 || value >= count.into() => {
+                        unknown
+                    }
+                    Rule::Categorical { .. } if left.contains(&(value as u32)) => Left,
+                    Rule::Numeric { .. } if value <= 30.0 => Left,
+                    _ => Right,
+                };
+                let found = model.predict_row(&[value], options(), &mut [0.0]).unwrap()[0];
+                assert_eq!(found, if side == Left { -1.0 } else { 1.0 }, "{value} of {count}");
+            }
+            model.truncate(0);
+            assert_eq!(model, empty);
+        }
+    }
+}
+
+#[test]
+fn a_row_takes_either_side_of_splits_that_trees_start_with_alike() {
+    let mut model = Model::new(Schema::numeric(3), "", vec![0.0], Transform::Identity).unwrap();
+    // Tree `t` has thresholds of 0 down its left edge, except for a 1 where `t` has that bit.
+    for t in 0..24 {
+        let mut nodes = Vec::new();
+        for feature in 0..1 + (t + 2) % 3 {
+            let rule = Rule::at_most(f64::from(t >> feature & 1), Left);
+            nodes.push(split(feature, rule, 2 * feature + 2, 2 * feature + 1));
+            nodes.push(Node::Leaf(f64::from(t * 7 + feature).sqrt()));
+        }
+        nodes.push(Node::Leaf(-f64::from(t)));
+        model.push_round(vec![Tree::new(0, &nodes).unwrap()]).unwrap();
+    }
+    let values = [-1.0, 0.5, 2.0, f64::NAN];
+    let rows: Vec<f64> = (0..64).flat_map(|i| [0, 2, 4].map(|by| values[i >> by & 3])).collect();
+    for options in [options(), options().round_range(5..23)] {
+        let batch = model.predict(&Features::row_major(&rows, 3).unwrap(), options).unwrap();
+        for (row, expected) in rows.chunks(3).zip(batch) {
+            assert_eq!(model.predict_row(row, options, &mut [0.0]).unwrap(), [expected]);
+        }
+    }
 }
 
 #[test]
