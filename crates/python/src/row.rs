@@ -29,19 +29,21 @@ impl Held {
 
     /// The value in a column of one row.
     pub fn only(name: &Bound<'_, PyString>, values: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
-        static COLUMN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        static ONLY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         if let Ok(array) = values.cast_exact::<PyUntypedArray>() {
             let is_one = array.shape() == [1];
             return if is_one { Self::scalar(name, &array.get_item(0)?) } else { Ok(None) };
         }
-        let column = match values.cast_exact::<PyColumn>() {
-            Ok(column) => column.clone(),
-            Err(_) => {
-                let convert = COLUMN.import(values.py(), "tallyboost._columns", "column")?;
-                convert.call1((name, values))?.cast_into()?
+        let only = match values.is_exact_instance_of::<PyColumn>() {
+            true => values.clone(),
+            false => {
+                ONLY.import(values.py(), "tallyboost._columns", "only")?.call1((name, values))?
             }
         };
-        Ok(column.get().only_chunk().map(Self::Array))
+        match only.cast_exact::<PyColumn>() {
+            Ok(column) => Ok(column.get().only_chunk().map(Self::Array)),
+            Err(_) => Self::scalar(name, &only),
+        }
     }
 
     fn row_value(&self) -> Option<RowValue<'_>> {
@@ -52,7 +54,7 @@ impl Held {
     }
 }
 
-/// A row that has exactly these `names` among its keys. `hold` takes a key and its entry.
+/// A row that has these `names`, spelled just so, among its keys. `hold` takes a key and its entry.
 pub fn named<'py>(
     predictor: &Predictor,
     names: &[Py<PyString>],

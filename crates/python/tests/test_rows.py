@@ -72,6 +72,7 @@ FORMS = {
     "pandas": lambda row: row,
     "pandas objects": lambda row: row.astype(object),
     "pandas on Arrow": lambda row: row.convert_dtypes(dtype_backend="pyarrow"),
+    "pandas with nulls": lambda row: row.convert_dtypes(),
     "series": lambda row: row.astype(object).iloc[0],
     "polars": lambda row: pl.from_arrow(pa.Table.from_pandas(row)),
     "Arrow": lambda row: pa.Table.from_pandas(row),
@@ -132,6 +133,12 @@ def test_any_value_means_what_it_does_in_a_data_frame(model, name):
             assert given[0] == expected[0]
         found.add(expected[0])
     assert tb.DataError in found and len(found) > 2
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]", "Sparse[float32]"])
+def test_a_32_bit_float_stands_for_the_category_that_rounds_to_it(model, dtype):
+    row = X.iloc[[8]].astype({"share": float})
+    assert model.predict(row.astype({"share": dtype})) == model.predict(row)
 
 
 def test_records_serve_wherever_rows_are_scored(model):
@@ -244,6 +251,7 @@ def test_rows_of_a_matrix_need_no_table(smooth, no_table):
     no_table()
     for rows in X[:3], X[:3].astype(np.int16), np.asfortranarray(X)[:3]:
         assert np.array_equal(coded.predict(rows), by_coded[:3])
+    assert coded.predict(X[0].tolist()) == coded.predict(X[:1].tolist()) == by_coded[0]
     with pytest.warns(tb.TallyWarning, match="has 1 value"):
         assert coded.predict(unknown[0]) == for_unknown[0]
     for dtype in np.float32, np.float64, np.int64:

@@ -14,7 +14,7 @@ from ._scalars import arrow_unit
 from ._types import Array, Value, Values
 from ._zones import zone_name
 
-#: Up to this many rows, copying each one's category is sure to take no time to speak of.
+#: Up to this many rows, it is cheap to give each its own copy of its category.
 _FEW_ROWS = 4096
 
 
@@ -64,10 +64,22 @@ def column(name: str, values: Values) -> Column:
     return _from_numpy(name, array, None)
 
 
+def only(name: str, array: Value) -> object:
+    """The value in a pandas array of one row, or its column where the scalar would say less."""
+    pandas, dtype = sys.modules["pandas"], array.dtype
+    keeps_type = (
+        dtype.kind in "biuU"
+        or (dtype.kind == "f" and getattr(dtype, "itemsize", None) == 8)
+        or isinstance(dtype, pandas.StringDtype)
+        or isinstance(array, pandas.arrays.FloatingArray | pandas.arrays.DatetimeArray)
+    )
+    return array[0] if keeps_type else _from_pandas(name, array)
+
+
 def pandas_columns(frame: Value) -> tuple[list[str], Iterable[Value]]:
     """The names of a data frame's columns, and their arrays."""
     names = list(map(str, frame.columns.tolist()))
-    # Making a series of each column takes thirty times as long.
+    # Making a series of each column takes many times as long.
     if hasattr(type(frame), "_iter_column_arrays"):
         return names, frame._iter_column_arrays()
     return names, (series.array for _, series in frame.items())

@@ -137,7 +137,11 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             values = core.probabilities(self._predict(X, options | {"margin": True}))
         else:
             values = self._predict(X, options)
-        return values if values.ndim == 2 else np.column_stack([1 - values, values])
+        if values.ndim == 2:
+            return values
+        both = np.empty((len(values), 2))
+        both[:, 0], both[:, 1] = 1 - values, values
+        return both
 
     def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
         """The accuracy of the predictions."""

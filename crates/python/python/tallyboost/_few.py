@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from . import _core
-from ._columns import is_a, pandas_columns, polars_columns
+from ._columns import as_array, is_a, pandas_columns, polars_columns
 from ._frames import by_position, goes_by_position, has_large_integers, is_sparse, sparse_matrix
 from ._params import thread_count
 from ._types import Data, Floats, Value
@@ -35,9 +35,10 @@ def predict_few(
     config = (*flags, own.get("rounds"), interval)
     if type(X) is dict:
         return predictor.predict_few(X, config)
-    if type(X) is list:
-        is_record = len(X) == 1 and type(X[0]) is dict
-        return predictor.predict_few(X[0], config) if is_record else None
+    if type(X) is list and len(X) == 1 and type(X[0]) is dict:
+        return predictor.predict_few(X[0], config)
+    if type(X) is list and X and (len(X) == 1 or type(X[0]) in (float, int)):
+        X = as_array(X)
     if type(X) is np.ndarray:
         is_few = X.ndim > 0 and (X.ndim == 1 or len(X) == 1 or X.size <= _FEW_VALUES)
         if not is_few or X.dtype.kind not in "biuf" or has_large_integers(X):

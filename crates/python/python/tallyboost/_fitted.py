@@ -102,7 +102,8 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
         return reading_in(further) if further else {}
 
     def _predict(self, X: Data, options: Mapping[str, Value]) -> Floats:
-        values = self.booster_.predict(self._features(X), **self._options(options))
+        X = self._features(X)
+        values = self.model_.predict(X, **self._options(options))
         are_contributions = options and scoring_options(options).get("contributions")
         if not are_contributions or self._places() is None:
             return values
