@@ -12,6 +12,7 @@ use messages::{Message, Opt, message};
 
 use crate::arrays::{Value, Values, per_second};
 use crate::error::NOT_UTF8;
+use crate::numerals::Numerals;
 use crate::parse::number::whole;
 use crate::parse::time::Moment;
 
@@ -79,6 +80,8 @@ pub(crate) fn visit(
             })
         };
     }
+    let spelled = Numerals::of(array).map(Numerals::text);
+    let array = spelled.as_deref().unwrap_or(array);
     // Every caller compiles these loops anew, so only the commonest types have their own.
     if let Some(texts) = array.as_string_opt::<i32>() {
         cells!(texts, Cell::Text)

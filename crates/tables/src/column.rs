@@ -14,6 +14,7 @@ use crate::cells::{self, Cell, CellError};
 use crate::encode::{booleans, lookup::Lookup, lookup::Miss, numbers, times};
 use crate::error::list;
 use crate::infer::{census::ContentCounts, levels::ValueCounts};
+use crate::numerals::{self, Numerals};
 use crate::origin::{FileInfo, Origin};
 use crate::parse::{number::whole, time, words::boolean, words::composed};
 use crate::{DateOrder, Decimal, Error, Location, Profile, Result};
@@ -25,7 +26,8 @@ const PIECE_ROWS: usize = 1 << 15;
 #[derive(Clone, Debug)]
 pub struct Column {
     pub(crate) name: String,
-    /// At least one array, all of one type, except that text which is not UTF-8 is binary.
+    /// At least one array, all of one type, except that CSV text may be [`Numerals`], and text which
+    /// is not UTF-8 is binary.
     pub(crate) chunks: Vec<ArrayRef>,
     pub(crate) origin: Origin,
     pub(crate) conventions: Arc<Conventions>,
@@ -107,7 +109,10 @@ impl Column {
             // Its partner may be in another batch.
             Content::Text if counts.is_one_truth_letter() => booleans::read(self),
             Content::Time => times::read(self, notation),
-            Content::Number | Content::Text => numbers::read(self, notation),
+            Content::Number | Content::Text => {
+                let floats = (*notation == Notation::Plain).then(|| numerals::floats(self));
+                floats.flatten().map_or_else(|| numbers::read(self, notation), Ok)
+            }
         }
     }
 
@@ -211,7 +216,8 @@ impl Column {
 
     /// The chunks, with all those of a text file as strings.
     fn decoded_chunks(&self) -> Result<Vec<ArrayRef>> {
-        let mut chunks = self.chunks.clone();
+        let spelled = |it: &ArrayRef| Numerals::of(it).map_or_else(|| it.clone(), Numerals::text);
+        let mut chunks: Vec<_> = self.chunks.iter().map(spelled).collect();
         if self.source().is_text() {
             for chunk in chunks.iter_mut().filter(|chunk| chunk.data_type() == &DataType::Binary) {
                 // This finds the bad row, unless it has been filtered out.
@@ -274,10 +280,21 @@ impl Column {
         &self,
         each: impl Fn(&mut S, usize, Cell<'_>) -> Result<(), Message> + Sync,
     ) -> Result<Vec<S>> {
-        in_order(self.pieces().into_par_iter().map(|(first, piece)| {
+        self.fold_arrays(|state, first, array| {
+            cells::visit(array, &mut |row, cell| each(state, first + row, cell))
+        })
+    }
+
+    /// Like [`Column::fold`], for the arrays of each piece and their first rows.
+    pub(crate) fn fold_arrays<S: Default + Send>(
+        &self,
+        each: impl Fn(&mut S, usize, &dyn Array) -> Result<(), CellError> + Sync,
+    ) -> Result<Vec<S>> {
+        in_order(self.pieces().into_par_iter().map(|piece| {
             let mut state = S::default();
-            cells::visit(&piece, &mut |row, cell| each(&mut state, first + row, cell))
-                .map_err(|fault| self.explain(first, fault))?;
+            for (first, array) in piece.arrays {
+                each(&mut state, first, &array).map_err(|fault| self.explain(first, fault))?;
+            }
             Ok(state)
         }))
     }
@@ -290,26 +307,39 @@ impl Column {
         let mut values = vec![T::default(); self.rows()];
         let mut rest = values.as_mut_slice();
         let mut tasks = Vec::new();
-        for (first, piece) in self.pieces() {
+        for piece in self.pieces() {
             let out;
-            (out, rest) = rest.split_at_mut(piece.len());
-            tasks.push((first, piece, out));
+            (out, rest) = rest.split_at_mut(piece.rows);
+            tasks.push((piece, out));
         }
-        let states = in_order(tasks.into_par_iter().map(|(first, piece, out)| {
+        let states = in_order(tasks.into_par_iter().map(|(piece, mut rest)| {
             let mut state = S::default();
-            cells::visit(&piece, &mut |row, cell| each(&mut state, cell).map(|v| out[row] = v))
-                .map_err(|fault| self.explain(first, fault))?;
+            for (first, array) in piece.arrays {
+                let out;
+                (out, rest) = rest.split_at_mut(array.len());
+                cells::visit(&array, &mut |row, cell| each(&mut state, cell).map(|v| out[row] = v))
+                    .map_err(|fault| self.explain(first, fault))?;
+            }
             Ok(state)
         }))?;
         Ok((values, states))
     }
 
-    fn pieces(&self) -> Vec<(usize, ArrayRef)> {
-        let (mut pieces, mut first) = (Vec::new(), 0);
+    /// Cuts long chunks, and joins short ones.
+    fn pieces(&self) -> Vec<Piece> {
+        let (mut pieces, mut first) = (Vec::<Piece>::new(), 0);
         for chunk in &self.chunks {
             for start in (0..chunk.len()).step_by(PIECE_ROWS) {
-                pieces
-                    .push((first + start, chunk.slice(start, PIECE_ROWS.min(chunk.len() - start))));
+                let rows = PIECE_ROWS.min(chunk.len() - start);
+                let array =
+                    if rows == chunk.len() { chunk.clone() } else { chunk.slice(start, rows) };
+                match pieces.last_mut().filter(|last| last.rows + rows <= PIECE_ROWS) {
+                    Some(last) => {
+                        last.arrays.push((first + start, array));
+                        last.rows += rows;
+                    }
+                    None => pieces.push(Piece { arrays: vec![(first + start, array)], rows }),
+                }
             }
             first += chunk.len();
         }
@@ -319,6 +349,12 @@ impl Column {
     fn explain(&self, first: usize, (row, message): CellError) -> Error {
         self.origin.locate(row.map(|row| first + row), Some(&self.name)).error(message)
     }
+}
+
+/// The rows of one parallel task: consecutive arrays, each with its first row.
+struct Piece {
+    arrays: Vec<(usize, ArrayRef)>,
+    rows: usize,
 }
 
 /// Collects parallel results. Unlike rayon's own `collect`, it always gives the first error.

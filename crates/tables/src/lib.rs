@@ -35,6 +35,7 @@ mod index;
 mod infer;
 mod matrix;
 mod names;
+mod numerals;
 mod options;
 mod origin;
 mod parse;

@@ -93,6 +93,16 @@ impl Places {
         self.rows += 1;
     }
 
+    /// Adds the rows of `next`, whose numbers count on from `first`.
+    pub fn append(&mut self, next: &Self, first: u64) {
+        let before = self.rows;
+        for &(row, number) in &next.runs {
+            self.rows = before + row;
+            self.push(first + number);
+        }
+        self.rows = before + next.rows;
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }

@@ -17,7 +17,7 @@ use crate::frame::TableBuilder;
 use crate::matrix::{BorrowedMatrix, Matrix};
 use crate::origin::{FileInfo, Origin, Places};
 use crate::{Census, Column, Columns, Encoded, Error, Format, InferOptions, Location};
-use crate::{ReadOptions, Reader, Result, Warnings, limits, names};
+use crate::{ReadOptions, Reader, Result, Warnings, limits, names, numerals};
 
 /// The rows of a file, or one batch of them. Values are checked only when their column is used.
 ///
@@ -275,7 +275,8 @@ impl Table {
         schema: &Schema,
         by_position: Option<&[Seen]>,
     ) -> Result<(Encoded, Warnings)> {
-        Encoded::new(self, schema, by_position.map_or(Matching::Names, Matching::Positions))
+        let matching = by_position.map_or(Matching::Names, Matching::Positions);
+        Encoded::new(&numerals::with_floats(self, schema), schema, matching)
     }
 
     /// For each row, a hash of its value in a categorical feature, or 0 if that is missing. `codes` are

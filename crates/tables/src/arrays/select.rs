@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float32Type, Float64Type, Int32Type, Int64Type};
-use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, PrimitiveArray, make_array};
+use arrow_array::types::{Float32Type, Float64Type, Int32Type, Int64Type, UInt8Type};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, PrimitiveArray, StructArray, make_array};
 use arrow_buffer::BooleanBuffer;
 use arrow_data::transform::MutableArrayData;
 use arrow_schema::{ArrowError, DataType};
@@ -34,6 +34,12 @@ pub(crate) fn filter(array: &ArrayRef, keep: &BooleanBuffer) -> Result<ArrayRef,
         DataType::Float64 => Ok(filter_numbers::<Float64Type>(array, keep, rows)),
         DataType::Int32 => Ok(filter_numbers::<Int32Type>(array, keep, rows)),
         DataType::Int64 => Ok(filter_numbers::<Int64Type>(array, keep, rows)),
+        DataType::UInt8 => Ok(filter_numbers::<UInt8Type>(array, keep, rows)),
+        DataType::Struct(fields) if array.nulls().is_none() => {
+            let columns = array.as_struct().columns().iter().map(|column| filter(column, keep));
+            let columns = columns.collect::<Result<_, _>>()?;
+            Ok(Arc::new(StructArray::try_new_with_length(fields.clone(), columns, None, rows)?))
+        }
         _ => select(array, keep.set_slices().map(|(start, end)| start..end), rows),
     }
 }

@@ -10,10 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::levels::ID_ROWS;
 use super::zones::ZoneEvidence;
-use crate::cells::Cell;
+use crate::cells::{self, Cell};
+use crate::numerals::{Numerals, Written};
 use crate::origin::FileInfo;
 use crate::parse::amount::Amount;
 use crate::parse::number::{EXACT, NumberParser, has_leading_zero, whole};
+use crate::parse::numeral::Numeral;
 use crate::parse::time::{self, ParsedTime};
 use crate::parse::words;
 use crate::{Column, Content, Result};
@@ -125,10 +127,18 @@ impl ContentCounts {
             let chunks = column.chunks.iter().filter(|chunk| has_number(chunk));
             total.numbers = chunks.map(|chunk| (chunk.len() - chunk.null_count()) as u64).sum();
         } else {
-            let pieces = column.fold(|(counts, scratch): &mut (Self, ParseBuffers), _, cell| {
-                counts.add(cell, column.source(), scratch);
-                Ok(())
-            })?;
+            let source = column.source();
+            let pieces =
+                column.fold_arrays(|(counts, scratch): &mut (Self, ParseBuffers), _, array| {
+                    if let Some(numerals) = Numerals::of(array) {
+                        counts.add_numerals(numerals, source, scratch);
+                        return Ok(());
+                    }
+                    cells::visit(array, &mut |_, cell| {
+                        counts.add(cell, source, scratch);
+                        Ok(())
+                    })
+                })?;
             pieces.iter().for_each(|(counts, _)| total.merge(counts));
         }
         if let (DataType::Timestamp(_, Some(name)), 1..) = (column.data_type(), total.times) {
@@ -147,6 +157,35 @@ impl ContentCounts {
             Cell::Float(_) => self.numbers += 1,
             Cell::Time(moment) => self.add_time(ParsedTime::Certain(moment)),
             Cell::Boolean(value) => self.add_boolean(1 << u8::from(value)),
+        }
+    }
+
+    /// Counts what [`ContentCounts::add_text`] would find in their text.
+    fn add_numerals(&mut self, cells: Numerals<'_>, source: &FileInfo, scratch: &mut ParseBuffers) {
+        let (mut count, mut min, mut max, mut sum) = (0, i64::MAX, i64::MIN, 0);
+        let mut fractions = 0;
+        let has_custom = source.missing.has_numbers();
+        for cell in cells.iter() {
+            match cell {
+                Written::Numeral(it)
+                    if has_custom && source.missing.is_custom_number(it.value()) => {}
+                Written::Numeral(Numeral { digits, places: 0 }) => {
+                    (min, max) = (min.min(digits), max.max(digits));
+                    (count, sum) = (count + 1, sum + i128::from(digits));
+                }
+                Written::Numeral(_) if self.has_fraction && self.has_no_month => fractions += 1,
+                Written::Numeral(numeral) => {
+                    let mut text = Vec::new();
+                    numeral.spell(&mut text);
+                    self.add_digits(&String::from_utf8_lossy(&text), source);
+                }
+                Written::Nothing => self.has_blank = true,
+                Written::Other(text) => self.add_text(text.trim(), source, scratch),
+            }
+        }
+        self.numbers += count + fractions;
+        if count > 0 {
+            self.add_integers(Integers { count, min: min.into(), max: max.into(), sum });
         }
     }
 

@@ -2,5 +2,6 @@
 
 pub(crate) mod amount;
 pub(crate) mod number;
+pub(crate) mod numeral;
 pub(crate) mod time;
 pub(crate) mod words;

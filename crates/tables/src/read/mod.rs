@@ -5,11 +5,9 @@ mod folder;
 mod guard;
 mod ipc;
 mod kinds;
-mod layout;
 mod libsvm;
 mod libsvm_form;
 mod parquet;
-mod records;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
@@ -150,7 +148,7 @@ impl Reader {
             }
             Format::Arrow => Box::new(ipc::Ipc::file(source, &data(head, input)?)?),
             Format::Csv => {
-                let layout = layout::find(&mut source, &head)?;
+                let layout = csv::layout::find(&mut source, &head)?;
                 Box::new(csv::Csv::new(source, layout, text(head, input))?)
             }
             Format::Libsvm => {

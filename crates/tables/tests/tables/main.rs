@@ -10,11 +10,13 @@ macro_rules! options {
 }
 
 mod arrow;
+mod blocks;
 mod categories;
 mod folders;
 mod kinds;
 mod layout;
 mod libsvm;
+mod numerals;
 mod roles;
 mod rows;
 mod spellings;

@@ -33,13 +33,14 @@ pub(crate) fn require_features(width: usize) -> Result<()> {
     })
 }
 
-/// Refuses to read a whole file that is larger than memory.
+/// Refuses to read a whole file that is more than twice as large as memory. Long numbers take half
+/// the room of their text.
 ///
 /// # Errors
 /// [`Error::OutOfMemory`].
 pub fn require_room_for(path: &Path, options: &ReadOptions) -> Result<()> {
     let reads_all = matches!(&options.columns, Columns::Except(names) if names.is_empty());
-    let bytes = path.metadata().map_or(0, |file| if reads_all { file.len() } else { 0 });
+    let bytes = path.metadata().map_or(0, |file| if reads_all { file.len() / 2 } else { 0 });
     let file = path.display();
     require(bytes, || message!("the rows of {file} ({} keeps them on disk)", Opt::MemoryLimit))
 }

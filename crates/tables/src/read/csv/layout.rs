@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use messages::Opt;
 
-use super::Head;
-use super::records::{CsvRecords, Fields};
+use super::records::{Dialect, Records, Span};
 use crate::origin::{FileInfo, Marks};
 use crate::parse::number::{NumberParser, is_digits};
 use crate::parse::time;
+use crate::read::Head;
 use crate::{Decimal, Error, Result, Warning, Warnings};
 
 /// The most rows that are looked at.
@@ -17,9 +17,8 @@ const SAMPLE_ROWS: usize = 200;
 /// The most rows of text that are recognised above a header.
 const TITLE_ROWS: usize = 20;
 
-pub(super) struct CsvLayout {
-    pub delimiter: u8,
-    pub old_mac: bool,
+pub(crate) struct CsvLayout {
+    pub(super) dialect: Dialect,
     pub header_line: u64,
     pub warnings: Warnings,
     /// The number of fields in every row, if the rows all end in other empty fields than the header.
@@ -55,7 +54,7 @@ impl SampledRow {
 }
 
 /// Finds the layout, and notes in `source` which decimal mark the file appears to use.
-pub(super) fn find(source: &mut FileInfo, head: &Head) -> Result<CsvLayout> {
+pub(in crate::read) fn find(source: &mut FileInfo, head: &Head) -> Result<CsvLayout> {
     let (file, options, bytes) = (&source.name, &source.options, &head.bytes);
     if bytes.iter().take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0) {
         let message = "this is a binary file of a kind that is not read, or UTF-16 without a \
@@ -64,7 +63,7 @@ pub(super) fn find(source: &mut FileInfo, head: &Head) -> Result<CsvLayout> {
     }
     let old_mac = !bytes.contains(&b'\n');
     let sample = |delimiter| {
-        let rows = sample(head, delimiter, old_mac, options.header_line.unwrap_or(0));
+        let rows = sample(head, Dialect { delimiter, old_mac }, options.header_line.unwrap_or(0));
         (delimiter, rows)
     };
     let (delimiter, rows) = match options.delimiter {
@@ -93,22 +92,26 @@ pub(super) fn find(source: &mut FileInfo, head: &Head) -> Result<CsvLayout> {
     warnings.extend((header > 0).then_some(Warning::TitleSkipped { line: header_line }));
     let dashes = |row: &&SampledRow| row.cells.iter().all(|cell| cell.trim_matches('-').is_empty());
     warnings.extend(data.first().filter(dashes).map(|row| Warning::Dashes { line: row.line }));
-    Ok(CsvLayout { delimiter, old_mac, header_line, warnings, width })
+    Ok(CsvLayout { dialect: Dialect { delimiter, old_mac }, header_line, warnings, width })
 }
 
 /// The complete rows in `head`. Faults end the sample, and are reported when the file is read.
-fn sample(head: &Head, delimiter: u8, old_mac: bool, first_line: u64) -> Vec<SampledRow> {
-    let mut records = CsvRecords::new(head.whole_lines(), delimiter, old_mac);
-    let (mut rows, mut fields) = (Vec::new(), Fields::default());
+fn sample(head: &Head, dialect: Dialect, first_line: u64) -> Vec<SampledRow> {
+    let text = without_bom(head.whole_lines());
+    let (mut records, mut rows, mut fields) = (Records::new(text, dialect), Vec::new(), Vec::new());
     while rows.len() < SAMPLE_ROWS
-        && let Ok(Some(line)) = records.read("", &mut fields)
+        && let Ok(Some(line)) = records.read(&mut fields)
     {
-        let cell = |i| String::from_utf8_lossy(fields.get(i)).trim().to_owned();
-        let row = SampledRow { line, cells: (0..fields.count()).map(cell).collect() };
-        rows.extend((line >= first_line && row.filled() > 0).then_some(row));
-        fields.truncate(0);
+        let cell = |field: Span| String::from_utf8_lossy(&field.value(text)).trim().to_owned();
+        let row = SampledRow { line: line + 1, cells: fields.drain(..).map(cell).collect() };
+        rows.extend((row.line >= first_line && row.filled() > 0).then_some(row));
     }
     rows
+}
+
+/// Decoding drops one byte-order mark. A tool that took it for text may have put it after its own.
+pub(super) fn without_bom(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 /// The most common number of cells, the larger on a tie.
