@@ -34,7 +34,7 @@ def mixed(rng: np.random.Generator) -> dict[str, Any]:
     """Integers, short and full floats, words, and text that needs quotes. Half have gaps."""
     polars = import_module("polars")
 
-    def words(pattern: str, count: int) -> Any:
+    def words(pattern: str, count: int) -> object:
         return polars.Series(map(pattern.format, range(count))).gather(rng.choice(count, ROWS))
 
     columns = [
@@ -79,6 +79,7 @@ def measure(path: Path, threads: int) -> None:
 
 
 def main() -> None:
+    """Writes each file, and has it measured."""
     version = install("polars") or sys.exit("polars could not be installed")
     print(f"{report.hardware()}; polars {version}; medians of {REPEATS}\n")
     print("| File | Threads | polars | Read | Read, encoded and scored |")

@@ -7,6 +7,7 @@ use crate::{read, read_with, see_table, strings};
 
 const NUMBER: &str = "-?[0-9]{1,3}|-?[1-9][0-9]{0,19}|-?[0-9]\\.[0-9]{1,20}|1[0-2]\\.20[0-9]{2}";
 const OTHER: &str = "|NA|nan|-|inf|1e-5|1e999|\\+3|-0\\.0|007|1,5|1,234|-999|-999\\.90|5%|yes|abc";
+const MISSING: &[&[&str]] = &[&[], &["abc"], &["-999", "-999.9", "7"]];
 
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(3000))]
@@ -17,7 +18,7 @@ proptest! {
         values in prop::collection::vec(prop_oneof![6 => NUMBER, 1 => OTHER], 1..9),
         delimiter in "[;\t]",
         decimal in prop::sample::select(&[None, None, Some(Decimal::Point), Some(Decimal::Comma)]),
-        missing in prop::sample::select(&[&[][..], &["abc"], &["-999", "-999.9", "7"]]),
+        missing in prop::sample::select(MISSING),
     ) {
         let options = options!(ReadOptions { decimal: decimal, missing: strings(missing) });
         let outcome = |padding: &str| {
