@@ -85,7 +85,12 @@ pub fn labels(categories: &Categories) -> Vec<String> {
 
 /// The first few names, and the number of the others.
 pub fn list(names: &[String]) -> String {
-    match names.len().checked_sub(LISTED) {
+    list_of(names, names.len())
+}
+
+/// The same for `count` names, which start with these.
+fn list_of(names: &[String], count: usize) -> String {
+    match count.checked_sub(LISTED) {
         None | Some(0) => names.join(", "),
         Some(more) => format!("{} and {more} more", names[..LISTED].join(", ")),
     }
@@ -105,8 +110,13 @@ pub fn describe(console: Console, job: &Job) {
         job.params().objective,
         reason.unwrap_or_default()
     ));
+    if fields.described().len() < fields.len() {
+        let first = (0..fields.len().min(LISTED)).map(|feature| fields.name(feature).into());
+        let names = list_of(&first.collect::<Vec<_>>(), fields.len());
+        console.note(format_args!("{:<10} {names}", "number"));
+    }
     for kind in ["number", "boolean", "time", "category"] {
-        let of_kind = fields.iter().filter(|field| field.kind.name() == kind);
+        let of_kind = fields.described().iter().filter(|field| field.kind.name() == kind);
         let names: Vec<_> = of_kind
             .map(|field| match field.kind.categories() {
                 Some(all) => format!("{} ({})", field.name, all.len()),

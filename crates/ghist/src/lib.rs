@@ -14,6 +14,7 @@
 mod bucketiser;
 #[cfg(feature = "index")]
 mod cuts;
+mod fields;
 pub mod float32;
 #[cfg(feature = "index")]
 mod index;
@@ -22,13 +23,16 @@ mod key;
 #[cfg(feature = "index")]
 mod layout;
 mod notation;
+mod per_feature;
 mod schema;
 mod seen;
 #[cfg(feature = "index")]
 mod tile;
 mod view;
 
+pub use fields::Fields;
 pub use notation::{Anchors, IntegerType, Notation, Originals, Scalar};
+pub use per_feature::PerFeature;
 pub use schema::{Absent, Categories, Field, Kind, Schema};
 pub use seen::Seen;
 pub use view::{Column, Csr, CsrBuf, Element, Features, ViewError};

@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Notation;
+use crate::{Fields, Notation};
 
 /// The features of a data set, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Schema {
     /// One field per feature.
-    pub fields: Vec<Field>,
+    pub fields: Fields,
     /// What an entry that sparse data leaves out stands for.
     pub absent: Absent,
 }
@@ -17,17 +17,27 @@ pub struct Schema {
 impl Schema {
     /// A schema of these fields, in which absent entries are zero.
     pub fn new(fields: Vec<Field>) -> Self {
-        Self { fields, absent: Absent::Zero }
+        Self { fields: fields.into(), absent: Absent::Zero }
     }
 
     /// A schema of `width` numbers called `f0`, `f1` and so on.
+    ///
+    /// # Panics
+    /// If `width` does not fit 32 bits.
     pub fn numeric(width: usize) -> Self {
-        Self::new((0..width).map(|i| Field::new(format!("f{i}"), Kind::Number)).collect())
+        let width = u32::try_from(width).expect("features have 32-bit numbers");
+        Self { fields: Fields::numbered(0..width), absent: Absent::Zero }
     }
 
     /// The position of the feature with exactly this name.
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.fields.iter().position(|field| field.name == name)
+        self.fields.position(name)
+    }
+
+    /// The list of values of a feature, if it exists and is categorical.
+    #[inline]
+    pub fn categories(&self, feature: usize) -> Option<&Categories> {
+        self.fields.described().get(feature)?.kind.categories()
     }
 }
 

@@ -207,3 +207,23 @@ fn the_sample_of_many_shards_stays_small() {
     assert!(postcard::to_stdvec(&merged).unwrap().len() < 30_000);
     assert_eq!(Cuts::fit(&schema, &shards, 256), Cuts::fit(&schema, &[view(&values)], 256));
 }
+
+#[test]
+fn a_survey_says_nothing_of_columns_without_entries() {
+    let shard = |indices: Vec<u32>| CsrBuf::new(vec![0, 1, 2, 2], indices, vec![1.0, 2.0], 1 << 20);
+    let shards = [shard(vec![5, 900_000]).unwrap(), shard(vec![70, 5]).unwrap()];
+    let shards = shards.each_ref().map(|matrix| Features::sparse(matrix.view()).unwrap());
+    let mut survey = Survey::new(&Schema::numeric(1 << 20), 256).unwrap();
+    while let Some(probe) = survey.probe() {
+        let counts = probe.count(&shards[0]).merge(probe.count(&shards[1]));
+        assert!(postcard::to_stdvec(&(probe, &counts)).unwrap().len() < 1000);
+        survey.absorb(counts);
+    }
+    let cuts = survey.finish().unwrap();
+    let listed = cuts.features().listed().map(|(i, of)| (i, of.thresholds().unwrap().to_vec()));
+    let expected = [(5, vec![0.5, 1.5]), (70, vec![0.5]), (900_000, vec![1.0])];
+    assert_eq!(Vec::from_iter(listed), expected);
+
+    let zeros = fit(&[&[0.0; 6]], 256);
+    assert_eq!(cuts.features()[6], zeros.features()[0]);
+}

@@ -26,13 +26,15 @@ const OUTPUTS: Tag = *b"OUTS";
 const DERIVED: Tag = *b"DERV";
 const ENSEMBLE: Tag = *b"TREE";
 const NOTATIONS: Tag = *b"NOTN";
+const NUMBERED: Tag = *b"NUMD";
 const PARAMETERS: Tag = *b"parm";
 const METADATA: Tag = *b"meta";
 const STATISTICS: Tag = *b"stat";
 const CALIBRATION: Tag = *b"calb";
 const SEEN: Tag = *b"seen";
 const NUMBERS: Tag = *b"numb";
-const REQUIRED: [Tag; 6] = [FEATURES, COLUMNS, OUTPUTS, DERIVED, ENSEMBLE, NOTATIONS];
+const FILLED: Tag = *b"fill";
+const REQUIRED: [Tag; 7] = [FEATURES, COLUMNS, OUTPUTS, DERIVED, ENSEMBLE, NOTATIONS, NUMBERED];
 
 pub(super) fn recognises(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC)
@@ -52,6 +54,9 @@ pub(super) fn write(
     if !required.notations.is_empty() {
         sections.push((NOTATIONS, &required.notations));
     }
+    if let Some(numbered) = &required.numbered {
+        sections.push((NUMBERED, numbered));
+    }
     sections.push((PARAMETERS, &optional.parameters));
     sections.push((METADATA, &optional.metadata));
     sections.push((STATISTICS, &optional.statistics));
@@ -63,6 +68,9 @@ pub(super) fn write(
     }
     if !optional.numbers.is_empty() {
         sections.push((NUMBERS, &optional.numbers));
+    }
+    if let Some(filled) = &optional.filled {
+        sections.push((FILLED, filled));
     }
 
     let lengths: Vec<_> = sections.iter().map(|(_, payload)| payload.length()).collect();
@@ -128,6 +136,7 @@ pub(super) fn decode(file: &[u8]) -> Result<StoredModel, FileError> {
         derived: sections.required(DERIVED)?,
         ensemble: sections.required(ENSEMBLE)?,
         notations: sections.read(NOTATIONS)?.unwrap_or_default(),
+        numbered: sections.read(NUMBERED)?,
     };
     let optional = Optional {
         parameters: sections.read(PARAMETERS)?.unwrap_or_default(),
@@ -136,6 +145,7 @@ pub(super) fn decode(file: &[u8]) -> Result<StoredModel, FileError> {
         calibration: sections.read(CALIBRATION)?,
         seen: sections.read(SEEN)?,
         numbers: sections.read(NUMBERS)?.unwrap_or_default(),
+        filled: sections.read(FILLED)?,
     };
     Ok(StoredModel { required, optional })
 }

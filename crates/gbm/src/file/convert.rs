@@ -1,8 +1,8 @@
 //! Between a model and its stored structs.
 
-use ghist::{Field, Notation, Schema, Seen};
 use serde::{Serialize, Serializer};
 
+use super::features::{StoredFeatures, restore_schema, restore_seen};
 use super::real::Real;
 use super::stored::{self, StoredModel};
 use super::{FileError, damaged};
@@ -22,14 +22,12 @@ impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Lazy<F> {
 
 impl Model {
     pub(super) fn stored(&self) -> StoredModel<impl Serialize, impl Serialize> {
-        let field = |f: &Field| stored::Field { name: f.name.clone(), kind: f.kind.clone() };
+        let StoredFeatures { features, numbered, notations, seen, filled } =
+            StoredFeatures::of(self);
         let Target { columns: targets, kind: target_kind } = self.target().clone();
         let Roles { weight, offset, exposure, group, needs_offset } = self.roles().clone();
         let required = stored::Required {
-            features: stored::FeatureSection {
-                fields: self.schema().fields.iter().map(field).collect(),
-                absent: self.schema().absent,
-            },
+            features,
             columns: stored::ColumnSection {
                 targets,
                 target_kind,
@@ -51,7 +49,8 @@ impl Model {
                     self.trees_by_round().map(|trees| Lazy(|| trees.iter().map(store_tree)))
                 }),
             },
-            notations: store_notations(self.schema()),
+            notations,
+            numbered,
         };
         let optional = stored::Optional {
             parameters: self.parameters().to_vec(),
@@ -62,7 +61,8 @@ impl Model {
                 rows: of.rows,
                 scores: reals(&of.scores),
             }),
-            seen: self.seen().map(|all| all.iter().map(store_seen).collect()),
+            seen,
+            filled,
             numbers: (0..)
                 .zip(self.trees())
                 .filter_map(|(i, tree)| Some((i, tree.numbers()?.into())))
@@ -76,12 +76,9 @@ impl TryFrom<StoredModel> for Model {
     type Error = FileError;
 
     fn try_from(StoredModel { required, optional }: StoredModel) -> Result<Self, FileError> {
-        let stored::Required { features, columns, outputs, derived, ensemble, notations } =
+        let stored::Required { features, columns, outputs, derived, ensemble, notations, numbered } =
             required;
-        let fields = features.fields.into_iter().map(|field| Field::new(field.name, field.kind));
-        let mut schema = Schema::new(fields.collect());
-        schema.absent = features.absent;
-        restore_notations(&mut schema, notations)?;
+        let schema = restore_schema(features, numbered, notations)?;
         let intercepts = floats(outputs.intercepts);
         let mut model = Self::new(schema, outputs.objective, intercepts, outputs.transform)?;
 
@@ -102,49 +99,12 @@ impl TryFrom<StoredModel> for Model {
             model.push_derived(restore_derived(feature)?)?;
         }
         restore_ensemble(&mut model, ensemble, optional.statistics, optional.numbers)?;
-        if let Some(seen) = optional.seen {
-            model.set_seen(restore_seen(seen, model.schema().fields.len())?);
-        }
+        restore_seen(&mut model, optional.seen, optional.filled)?;
         if let Some(stored::Calibration { power, rows, scores }) = optional.calibration {
             model.set_calibration(Some(Calibration::checked(power.0, rows, floats(scores))?));
         }
         Ok(model)
     }
-}
-
-fn store_notations(schema: &Schema) -> Vec<(u32, Notation)> {
-    let recorded = (0..).zip(&schema.fields).filter(|(_, field)| field.notation != Notation::Plain);
-    recorded.map(|(feature, field)| (feature, field.notation.clone())).collect()
-}
-
-fn restore_notations(
-    schema: &mut Schema,
-    notations: Vec<(u32, Notation)>,
-) -> Result<(), FileError> {
-    for (feature, notation) in notations {
-        let field = schema.fields.get_mut(feature as usize);
-        let field = field.filter(|field| notation.suits(&field.kind));
-        let unsuited = || damaged(format!("feature {feature} cannot have its notation"));
-        field.ok_or_else(unsuited)?.notation = notation;
-    }
-    Ok(())
-}
-
-fn store_seen(seen: &Seen) -> stored::SeenValues {
-    stored::SeenValues { zero: seen.zero, missing: seen.missing, fine_cuts: reals(&seen.fine_cuts) }
-}
-
-fn restore_seen(all: Vec<stored::SeenValues>, width: usize) -> Result<Vec<Seen>, FileError> {
-    let ascends = |seen: &stored::SeenValues| seen.fine_cuts.is_sorted_by(|a, b| a.0 < b.0);
-    if all.len() != width || !all.iter().all(ascends) {
-        return Err(damaged("its record of the training values does not fit its features"));
-    }
-    let restore = |stored::SeenValues { zero, missing, fine_cuts }| {
-        let mut seen = Seen::default();
-        (seen.zero, seen.missing, seen.fine_cuts) = (zero, missing, floats(fine_cuts));
-        seen
-    };
-    Ok(all.into_iter().map(restore).collect())
 }
 
 fn restore_ensemble(
@@ -297,10 +257,10 @@ fn restore_statistics(
     Ok(Statistics { gains, weights, covers, rows: stored.rows })
 }
 
-fn reals(values: &[f64]) -> Vec<Real> {
+pub(super) fn reals(values: &[f64]) -> Vec<Real> {
     values.iter().copied().map(Real).collect()
 }
 
-fn floats(values: Vec<Real>) -> Vec<f64> {
+pub(super) fn floats(values: Vec<Real>) -> Vec<f64> {
     values.into_iter().map(|value| value.0).collect()
 }

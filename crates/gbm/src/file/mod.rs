@@ -5,6 +5,7 @@
 
 mod binary;
 mod convert;
+mod features;
 mod json;
 mod real;
 mod stored;

@@ -28,6 +28,9 @@ pub(super) struct Required<R> {
     /// Those that are not plain, by feature. With none, the section is left out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) notations: Vec<(u32, Notation)>,
+    /// In place of the fields of `features`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) numbered: Option<Numbered>,
 }
 
 /// The sections that a reader may skip, and a writer may leave out.
@@ -46,6 +49,17 @@ pub(super) struct Optional<S> {
     /// Trees by position, in order, each with a number per node.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) numbers: Vec<(u64, Vec<u32>)>,
+    /// In place of `seen`: rising features, which leave out those that had only absent entries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) filled: Option<Vec<(u32, SeenValues)>>,
+}
+
+/// Fields of plain numbers that are called `f` and a number, from `first` on.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Numbered {
+    pub(super) first: u32,
+    pub(super) count: u32,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,10 +8,11 @@ use ghist::{Categories, Kind, Schema};
 use super::{Derivation, Derived, Model, ModelError, Target, Tree};
 
 pub(super) fn schema(schema: &Schema) -> Result<(), ModelError> {
-    if let Some(name) = first_repeat(schema.fields.iter().map(|field| &field.name)) {
+    let fields = schema.fields.described();
+    if let Some(name) = first_repeat(fields.iter().map(|field| &field.name)) {
         return Err(ModelError::RepeatedName { name: name.clone() });
     }
-    schema.fields.iter().try_for_each(|field| distinct_categories(&field.name, &field.kind))
+    fields.iter().try_for_each(|field| distinct_categories(&field.name, &field.kind))
 }
 
 pub(super) fn target(target: &Target, outputs: usize) -> Result<(), ModelError> {

@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ghist::{Categories, Kind, Schema, Seen};
+use ghist::{Categories, Kind, PerFeature, Schema};
 
 pub use self::tree::Tree;
 use cache::Cache;
@@ -37,6 +37,7 @@ pub use importance::Importance;
 pub use monotonicity::Monotonicity;
 pub use node::{LinearLeaf, Node, Rule, Side, Statistics};
 pub(crate) use packed::{PackedNode, known_code};
+use seen::SeenValues;
 pub use transform::Transform;
 
 /// A boosted ensemble, with all that is needed to apply it to a table.
@@ -60,10 +61,9 @@ pub struct Model {
     metadata: BTreeMap<String, String>,
     /// Dropped whenever the rounds in use change.
     calibration: Option<Calibration>,
-    /// One per feature of the schema.
-    seen: Option<Arc<[Seen]>>,
+    seen: Option<Arc<SeenValues>>,
     /// Each feature's codes in the order of their values, if they have values.
-    pub(crate) codes_by_value: Vec<Box<[u32]>>,
+    pub(crate) codes_by_value: PerFeature<Box<[u32]>>,
     /// Emptied whenever the trees change.
     pub(crate) cache: Cache,
     pub(crate) flat: Arc<Flat>,
@@ -90,8 +90,13 @@ impl Model {
         {
             return Err(ModelError::SigmoidFactor);
         }
+        let sorted = schema.fields.described().iter().map(|field| sort_codes(&field.kind));
         Ok(Self {
-            codes_by_value: schema.fields.iter().map(|field| sort_codes(&field.kind)).collect(),
+            codes_by_value: PerFeature::new(
+                schema.fields.len(),
+                Box::default(),
+                sorted.enumerate(),
+            ),
             cache: Cache::default(),
             flat: Arc::default(),
             schema,
@@ -335,7 +340,7 @@ impl Model {
 
     #[inline]
     pub(crate) fn categories(&self, feature: u32) -> Option<&Categories> {
-        self.schema.fields.get(feature as usize)?.kind.categories()
+        self.schema.categories(feature as usize)
     }
 
     fn feature_name(&self, feature: u32) -> &str {

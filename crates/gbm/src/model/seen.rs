@@ -1,6 +1,8 @@
 //! What a model knows of its training values, for those who write it in another format.
 
-use ghist::{Kind, Seen, float32};
+use std::sync::{Arc, OnceLock};
+
+use ghist::{Kind, PerFeature, Seen, float32};
 
 use super::{Model, Node, Rule};
 
@@ -9,11 +11,31 @@ const HALF_DAY: f64 = 43_200.0;
 /// A threshold this large only parts infinity from the other values.
 const ENDLESS: f64 = 1e300;
 
+/// What was seen of each feature of the schema.
+#[derive(Debug)]
+pub(super) struct SeenValues {
+    /// It lists those that differ from a sparse feature without entries.
+    by_feature: PerFeature<Seen>,
+    /// The same, written out when it is first asked for.
+    all: OnceLock<Vec<Seen>>,
+}
+
+impl PartialEq for SeenValues {
+    fn eq(&self, other: &Self) -> bool {
+        self.by_feature == other.by_feature
+    }
+}
+
 impl Model {
     /// What each feature's training values were like, if the model records it. Imported and hand-built
     /// models do not.
     pub fn seen(&self) -> Option<&[Seen]> {
-        self.seen.as_deref()
+        let seen = self.seen.as_ref()?;
+        Some(seen.all.get_or_init(|| seen.by_feature.iter().cloned().collect()))
+    }
+
+    pub(crate) fn seen_by_feature(&self) -> Option<&PerFeature<Seen>> {
+        self.seen.as_ref().map(|seen| &seen.by_feature)
     }
 
     /// Each feature's ascending thresholds that rounding to float32 takes training values across. Where
@@ -34,8 +56,12 @@ impl Model {
         all.into_iter().zip(&self.schema.fields).map(|(cuts, f)| suspects(cuts, &f.kind)).collect()
     }
 
-    pub(crate) fn set_seen(&mut self, seen: Vec<Seen>) {
-        self.seen = Some(seen.into());
+    /// Takes rising features. The others had no entry.
+    pub(crate) fn set_seen(&mut self, seen: impl IntoIterator<Item = (usize, Seen)>) {
+        let empty = Seen::only(self.schema.absent);
+        let listed = seen.into_iter().filter(|(_, seen)| *seen != empty);
+        let by_feature = PerFeature::new(self.schema.fields.len(), empty.clone(), listed);
+        self.seen = Some(Arc::new(SeenValues { by_feature, all: OnceLock::new() }));
     }
 
     /// Adds the facts about further training rows.
@@ -47,9 +73,10 @@ impl Model {
             both.missing |= earlier.is_none_or(|seen| seen.missing);
             both.fine_cuts.extend(earlier_cuts);
             tidy(&mut both.fine_cuts);
-            both
+            (feature, both)
         };
-        self.set_seen(more.iter().zip(self.fine_cuts()).enumerate().map(merge).collect());
+        let merged: Vec<_> = more.iter().zip(self.fine_cuts()).enumerate().map(merge).collect();
+        self.set_seen(merged);
     }
 }
 

@@ -169,8 +169,8 @@ fn empty_model(
     let mut model = Model::new(dataset.schema.clone(), loss.name(), intercepts, loss.transform())?;
     model.set_target(dataset.target.clone())?;
     model.set_roles(dataset.roles.clone());
-    let own_cuts = dataset.cuts.features().iter().take(dataset.schema.fields.len());
-    model.set_seen(own_cuts.map(|cuts| cuts.seen().clone()).collect());
+    let own_cuts = dataset.cuts.features().listed().filter(|it| it.0 < dataset.schema.fields.len());
+    model.set_seen(own_cuts.map(|(feature, cuts)| (feature, cuts.seen().clone())));
     for feature in &dataset.derived {
         model.push_derived(feature.clone())?;
     }

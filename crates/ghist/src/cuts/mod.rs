@@ -14,7 +14,7 @@ pub use probe::{Probe, ProbeCounts};
 pub use survey::Survey;
 
 use crate::layout::MAX_SPARSE_DENSITY;
-use crate::{Absent, Categories, Features, Layout, Schema, Seen};
+use crate::{Absent, Categories, Features, Layout, PerFeature, Schema, Seen};
 
 /// The bin of missing values in every feature, and of unknown categories unless they have
 /// [their own](Cuts::with_unknown_bins).
@@ -53,7 +53,7 @@ pub enum CutError {
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cuts {
-    features: Vec<FeatureCuts>,
+    features: PerFeature<FeatureCuts>,
     absent: Absent,
     /// All indexes with these cuts share it.
     #[serde(skip)]
@@ -77,26 +77,25 @@ impl Cuts {
         let mut survey = Survey::new(schema, max_bin)?;
         while let Some(probe) = survey.probe() {
             let counts = shards.iter().map(|shard| probe.count(shard)).reduce(ProbeCounts::merge);
-            let answers = || vec![Vec::new(); probe.queries.len()];
-            let no_rows =
-                || ProbeCounts { rows: 0, stored: 0, most_sampled: None, answers: answers() };
-            survey.absorb(counts.unwrap_or_else(no_rows));
+            survey.absorb(counts.unwrap_or_default());
         }
         Ok(survey.finish().expect("no question is open"))
     }
 
-    /// The cuts of each feature.
-    pub fn features(&self) -> &[FeatureCuts] {
+    /// The cuts of each feature. A sparse one that no fitted row stores is not listed.
+    pub fn features(&self) -> &PerFeature<FeatureCuts> {
         &self.features
     }
 
     /// These cuts with those of `more` after them, for [`BinIndex::widened`](crate::BinIndex::widened).
     #[must_use]
     pub fn widened(&self, more: Self) -> Self {
-        let mut all = Self { layout: OnceLock::new(), ..self.clone() };
-        let dense = |cuts| FeatureCuts { density: 1.0, ..cuts };
-        all.features.extend(more.features.into_iter().map(dense));
-        all
+        let (ours, width) = (&self.features, self.features.len());
+        let dense = |cuts: &FeatureCuts| FeatureCuts { density: 1.0, ..cuts.clone() };
+        let listed = ours.listed().map(|(feature, cuts)| (feature, cuts.clone()));
+        let listed = listed.chain((width..).zip(more.features.iter().map(dense)));
+        let features = PerFeature::new(width + more.features.len(), ours.shared().clone(), listed);
+        Self { features, absent: self.absent, layout: OnceLock::new() }
     }
 
     /// These cuts, in which the `features` keep their numbers but get no place in a layout, as far as
@@ -107,8 +106,9 @@ impl Cuts {
     #[must_use]
     pub fn retiring(mut self, features: &[usize]) -> Self {
         for &feature in features {
-            let cuts = &mut self.features[feature];
-            cuts.varies &= !cuts.can_retire();
+            if self.features[feature].can_retire() {
+                self.features.listed_mut(feature).into_iter().for_each(|cuts| cuts.varies = false);
+            }
         }
         Self { layout: OnceLock::new(), ..self }
     }
@@ -116,7 +116,7 @@ impl Cuts {
     /// These cuts, with a last bin for the unknown values of each categorical feature that has room.
     #[must_use]
     pub fn with_unknown_bins(mut self) -> Self {
-        for feature in &mut self.features {
+        for feature in self.features.values_mut() {
             if let BinKind::Categories(count) = feature.bins
                 && count < u16::MAX
             {
@@ -175,6 +175,12 @@ fn checked_thresholds<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<
 }
 
 impl FeatureCuts {
+    /// Those of a sparse feature that no row stores.
+    fn empty(absent: Absent) -> Self {
+        let (bins, seen) = (BinKind::Thresholds(Vec::new()), Seen::only(absent));
+        Self { bins, varies: false, density: 0.0, seen }
+    }
+
     fn categorical(count: u16) -> Self {
         Self {
             bins: BinKind::Categories(count),

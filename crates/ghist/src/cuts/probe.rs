@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::counter::Counter;
 use crate::bucketiser::Bucketiser;
 use crate::tile::{TILE_FEATURES, for_each_run};
-use crate::{Absent, Features, key};
+use crate::{Absent, Features, PerFeature, key};
 
 /// Fewer rows than this do not repay a task's own tables.
 const MIN_TASK_ROWS: usize = 1 << 15;
@@ -23,9 +23,16 @@ pub(super) const MOST_SAMPLED: usize = 3 * SAMPLE_ROWS;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Probe {
     pub(super) absent: Absent,
-    /// In feature order. Either all ask for a sample, or none does.
-    pub(super) queries: Vec<FeatureQuery>,
-    pub(super) most_sampled: usize,
+    pub(super) question: Question,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Question {
+    /// A sample of each feature that is dense or has an entry, but for the `categorical` ones, which rise.
+    /// The survey hears of no other feature, and so spends nothing on it.
+    Sample { width: usize, categorical: Vec<usize>, most_sampled: usize },
+    /// In feature order.
+    Queries(Vec<FeatureQuery>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,16 +102,16 @@ pub(super) fn join(answer: &mut SlotCounts, other: SlotCounts) {
     });
 }
 
-/// A shard's answer to a [`Probe`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A shard's answer to a [`Probe`]. By default, that of no rows to the first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProbeCounts {
     pub(super) rows: u64,
     /// The values that a pass reads, which sets how much a survey asks at once.
     pub(super) stored: u64,
     /// If it is a sample, the size past which that is thinned.
     pub(super) most_sampled: Option<usize>,
-    /// One per query.
-    pub(super) answers: Vec<SlotCounts>,
+    /// By rising feature.
+    pub(super) answers: Vec<(usize, SlotCounts)>,
 }
 
 impl ProbeCounts {
@@ -112,11 +119,19 @@ impl ProbeCounts {
     #[must_use]
     pub fn merge(self, other: Self) -> Self {
         let (rows, stored) = (self.rows + other.rows, self.stored + other.stored);
-        let mut answers = join_all(self.answers, other.answers);
-        if let Some(most) = self.most_sampled {
-            answers.iter_mut().filter(|it| it.len() > most).for_each(|sample| thin(sample, most));
-        }
-        Self { rows, stored, answers, ..self }
+        let mut both = self.answers;
+        both.extend(other.answers);
+        both.sort_by_key(|&(feature, _)| feature);
+        let most_sampled = self.most_sampled.or(other.most_sampled);
+        let answers = both.par_chunk_by_mut(|a, b| a.0 == b.0).map(|parts| {
+            let (feature, mut answer) = std::mem::take(&mut parts[0]);
+            parts[1..].iter_mut().for_each(|(_, other)| join(&mut answer, std::mem::take(other)));
+            if let Some(most) = most_sampled.filter(|&most| answer.len() > most) {
+                thin(&mut answer, most);
+            }
+            (feature, answer)
+        });
+        Self { rows, stored, most_sampled, answers: answers.collect() }
     }
 }
 
@@ -143,30 +158,29 @@ impl Probe {
     /// # Panics
     /// If `features` is narrower than the survey's schema.
     pub fn count(&self, features: &Features<'_>) -> ProbeCounts {
-        assert!(self.queries.last().is_none_or(|query| query.feature < features.width()));
-        let rows = features.rows();
-        let is_sample =
-            matches!(self.queries.first(), Some(FeatureQuery { kind: QueryKind::Sample, .. }));
-        let answers = match is_sample {
-            true => {
-                let step = rows.div_ceil(SAMPLE_ROWS).max(ROWS_PER_SAMPLED);
-                let sample: Vec<u32> = (0..rows as u32).step_by(step).collect();
-                self.answer(&features.select(&sample).expect("the rows are in range"))
+        let (answers, most_sampled) = match &self.question {
+            Question::Queries(queries) => (self.answer(queries, features), None),
+            Question::Sample { width, categorical, most_sampled } => {
+                assert!(*width <= features.width(), "the view has every feature");
+                let is_wanted = |it: &usize| it < width && categorical.binary_search(it).is_err();
+                let bucketiser = Bucketiser::fit(&[], 0);
+                let query = |feature| FeatureQuery { feature, bucketiser, kind: QueryKind::Sample };
+                let queries: Vec<_> = filled(features).filter(is_wanted).map(query).collect();
+                (self.answer(&queries, &sample(features)), Some(*most_sampled))
             }
-            false => self.answer(features),
         };
-        let most_sampled = is_sample.then_some(self.most_sampled);
-        ProbeCounts {
-            rows: rows as u64,
-            stored: features.stored_values() as u64,
-            most_sampled,
-            answers,
-        }
+        let (rows, stored) = (features.rows() as u64, features.stored_values() as u64);
+        ProbeCounts { rows, stored, most_sampled, answers }
     }
 
-    fn answer(&self, features: &Features<'_>) -> Vec<SlotCounts> {
-        let dense = self.queries.partition_point(|query| query.feature < features.dense_width());
-        let (dense, sparse) = self.queries.split_at(dense);
+    fn answer(
+        &self,
+        queries: &[FeatureQuery],
+        features: &Features<'_>,
+    ) -> Vec<(usize, SlotCounts)> {
+        assert!(queries.last().is_none_or(|query| query.feature < features.width()));
+        let dense = queries.partition_point(|query| query.feature < features.dense_width());
+        let (dense, sparse) = queries.split_at(dense);
 
         // Where there are few groups, each is shared out evenly among the threads.
         let (threads, groups) = (rayon::current_num_threads(), dense.len().div_ceil(TILE_FEATURES));
@@ -182,8 +196,29 @@ impl Probe {
         if !sparse.is_empty() {
             answers.extend(count_sparse(sparse, features, self.absent));
         }
-        answers
+        queries.iter().map(|query| query.feature).zip(answers).collect()
     }
+}
+
+/// The features that are dense or have an entry, rising.
+fn filled(features: &Features<'_>) -> impl Iterator<Item = usize> {
+    let mut has_entry = vec![0u64; features.width().div_ceil(64)];
+    for row in (0..features.rows()).take_while(|_| features.dense_width() < features.width()) {
+        features
+            .stored(row)
+            .for_each(|(feature, _)| has_entry[feature / 64] |= 1 << (feature % 64));
+    }
+    let words = has_entry.into_iter().enumerate().filter(|&(_, bits)| bits != 0);
+    let sparse = words.flat_map(|(word, bits)| {
+        (0..64).filter(move |bit| bits >> bit & 1 == 1).map(move |bit| 64 * word + bit)
+    });
+    (0..features.dense_width()).chain(sparse)
+}
+
+fn sample<'a>(features: &Features<'a>) -> Features<'a> {
+    let step = features.rows().div_ceil(SAMPLE_ROWS).max(ROWS_PER_SAMPLED);
+    let rows: Vec<u32> = (0..features.rows() as u32).step_by(step).collect();
+    features.select(&rows).expect("the rows are in range")
 }
 
 fn counters(queries: &[FeatureQuery]) -> Vec<Counter<'_>> {
@@ -216,8 +251,8 @@ fn count_sparse(
 ) -> Vec<SlotCounts> {
     let mut counters: Vec<_> =
         counters(queries).into_iter().map(|c| (c, features.rows())).collect();
-    let mut counter_of = vec![u32::MAX; features.width()];
-    queries.iter().zip(0..).for_each(|(query, i)| counter_of[query.feature] = i);
+    let asked = queries.iter().map(|query| query.feature).zip(0..);
+    let counter_of = PerFeature::new(features.width(), u32::MAX, asked);
     for (feature, value) in (0..features.rows()).flat_map(|row| features.stored(row)) {
         if let Some((counter, left_out)) = counters.get_mut(counter_of[feature] as usize) {
             counter.add_one(value, 1);

@@ -5,12 +5,13 @@ use rayon::prelude::*;
 use super::choose::{CutChoice, choose};
 use super::place::{Gap, place};
 use super::probe::{
-    Bucket, FeatureQuery, KeySpan, MOST_SAMPLED, Probe, ProbeCounts, QueryKind, SlotCounts,
+    Bucket, FeatureQuery, KeySpan, MOST_SAMPLED, Probe, ProbeCounts, QueryKind, Question,
+    SlotCounts,
 };
 use super::{BinKind, CutError, Cuts, FeatureCuts};
 use crate::bucketiser::{Bucketiser, shift_for};
 use crate::key::{self, MISSING};
-use crate::{Absent, Categories, Schema, Seen};
+use crate::{Absent, Categories, PerFeature, Schema, Seen};
 
 /// A probe asks for one bucket per this many stored values, which bounds the survey's memory...
 const VALUES_PER_BUCKET: u64 = 24;
@@ -39,7 +40,9 @@ const LISTED_PER_SLOT: u64 = 8;
 pub struct Survey {
     absent: Absent,
     value_bins: usize,
-    columns: Vec<FeatureState>,
+    width: usize,
+    /// By rising feature. A sparse one that no row stores has none.
+    columns: Vec<(usize, FeatureState)>,
     probe: Option<Probe>,
     /// The most buckets in an answer, unless they are all one feature's.
     room: Option<u64>,
@@ -73,31 +76,29 @@ impl Survey {
         if !(2..=1 << 16).contains(&max_bin) {
             return Err(CutError::MaxBin(max_bin));
         }
-        let bucketiser = Bucketiser::fit(&[], 0);
-        let (mut columns, mut queries) = (Vec::new(), Vec::new());
-        for (feature, field) in schema.fields.iter().enumerate() {
-            columns.push(match field.kind.categories().map(Categories::len) {
-                Some(count) if count > Categories::MAX => {
-                    return Err(CutError::Categories { name: field.name.clone(), count });
-                }
-                Some(count) => FeatureState::Done(FeatureCuts::categorical(count as u16)),
-                None => {
-                    queries.push(FeatureQuery { feature, bucketiser, kind: QueryKind::Sample });
-                    FeatureState::Open { buckets: Vec::new(), next: None }
-                }
-            });
+        let mut columns = Vec::new();
+        for (feature, field) in schema.fields.described().iter().enumerate() {
+            let Some(count) = field.kind.categories().map(Categories::len) else { continue };
+            if count > Categories::MAX {
+                return Err(CutError::Categories { name: field.name.clone(), count });
+            }
+            columns.push((feature, FeatureState::Done(FeatureCuts::categorical(count as u16))));
         }
-        let probe = Some(Probe { absent: schema.absent, queries, most_sampled: MOST_SAMPLED });
-        Ok(Self { absent: schema.absent, value_bins: max_bin - 1, columns, probe, room: None })
+        let (absent, width) = (schema.absent, schema.fields.len());
+        let categorical = columns.iter().map(|&(feature, _)| feature).collect();
+        let question = Question::Sample { width, categorical, most_sampled: MOST_SAMPLED };
+        let probe = Some(Probe { absent, question });
+        Ok(Self { absent, value_bins: max_bin - 1, width, columns, probe, room: None })
     }
 
     /// Asks so that the counts take about this much memory at most, whatever the number of rows. That
     /// may cost more passes, and never changes the cuts.
     #[must_use]
     pub fn within(mut self, bytes: usize) -> Self {
-        if let Some(probe) = &mut self.probe {
-            let each = bytes / probe.queries.len().max(1) / BYTES_PER_SAMPLED;
-            probe.most_sampled = each.clamp(FEWEST_SAMPLED, MOST_SAMPLED);
+        if let Some(Probe { question: Question::Sample { most_sampled, .. }, .. }) = &mut self.probe
+        {
+            let each = bytes / (self.width - self.columns.len()).max(1) / BYTES_PER_SAMPLED;
+            *most_sampled = each.clamp(FEWEST_SAMPLED, MOST_SAMPLED);
         }
         Self { room: Some((bytes / BYTES_PER_BUCKET) as u64), ..self }
     }
@@ -112,22 +113,15 @@ impl Survey {
     /// # Panics
     /// If `counts` does not answer that question.
     pub fn absorb(&mut self, counts: ProbeCounts) {
-        let asked = self.probe.take().expect("a question is open").queries;
-        assert_eq!(asked.len(), counts.answers.len(), "the counts answer another probe");
-        let mut answers = asked.iter().zip(counts.answers).peekable();
-        let answered: Vec<_> = (self.columns.iter_mut().enumerate())
-            .filter_map(|(i, column)| Some((column, answers.next_if(|(q, _)| q.feature == i)?)))
-            .collect();
-        let most_listed = self.room.map_or(u64::MAX, |_| most_slots(self.value_bins));
-        let limits = SurveyLimits { bins: self.value_bins, most_listed };
-        answered.into_par_iter().for_each(|(column, (query, answer))| {
-            column.refine(query, answer, counts.rows, limits, self.absent);
-        });
+        match self.probe.take().expect("a question is open").question {
+            Question::Sample { .. } => self.open(counts.answers, counts.rows),
+            Question::Queries(asked) => self.refine(&asked, counts.answers),
+        }
 
         let usual = (counts.stored / VALUES_PER_BUCKET).max(MIN_PROBE_BUCKETS);
         let mut room = self.room.unwrap_or(usual);
         let mut queries = Vec::new();
-        for column in &mut self.columns {
+        for (_, column) in &mut self.columns {
             let FeatureState::Open { next, .. } = column else { continue };
             let Some((query, buckets)) = next.take() else { continue };
             room = room.saturating_sub(buckets);
@@ -136,21 +130,44 @@ impl Survey {
                 break;
             }
         }
-        self.probe = (!queries.is_empty()).then_some(Probe {
-            absent: self.absent,
-            queries,
-            most_sampled: 0,
+        let probe = |queries| Probe { absent: self.absent, question: Question::Queries(queries) };
+        self.probe = (!queries.is_empty()).then(|| probe(queries));
+    }
+
+    /// Takes on the features that the shards have sampled.
+    fn open(&mut self, samples: Vec<(usize, SlotCounts)>, rows: u64) {
+        let bins = self.value_bins;
+        self.columns.par_extend(samples.into_par_iter().map(|(feature, sample)| {
+            let next = first_query(feature, sample.into_iter().map(|(_, it)| it), rows, bins);
+            (feature, FeatureState::Open { buckets: Vec::new(), next: Some(next) })
+        }));
+        self.columns.sort_by_key(|&(feature, _)| feature);
+    }
+
+    fn refine(&mut self, asked: &[FeatureQuery], answers: Vec<(usize, SlotCounts)>) {
+        let is_answered = asked.iter().map(|it| it.feature).eq(answers.iter().map(|it| it.0));
+        assert!(is_answered, "the counts answer another probe");
+        let mut answers = asked.iter().zip(answers).peekable();
+        let answered: Vec<_> = (self.columns.iter_mut())
+            .filter_map(|(i, column)| Some((column, answers.next_if(|(q, _)| q.feature == *i)?)))
+            .collect();
+        let most_listed = self.room.map_or(u64::MAX, |_| most_slots(self.value_bins));
+        let limits = SurveyLimits { bins: self.value_bins, most_listed };
+        answered.into_par_iter().for_each(|(column, (query, (_, answer)))| {
+            column.refine(query, answer, limits, self.absent);
         });
     }
 
     /// The cuts, or `None` while a question is open.
     pub fn finish(self) -> Option<Cuts> {
-        let done = |column: &FeatureState| match column {
+        let done = |(feature, column): &(usize, FeatureState)| match column {
             // A copy, or these small blocks would keep other threads' heaps from shrinking.
-            FeatureState::Done(cuts) => Some(cuts.clone()),
+            FeatureState::Done(cuts) => Some((*feature, cuts.clone())),
             FeatureState::Open { .. } => None,
         };
-        let features = self.columns.iter().map(done).collect::<Option<_>>()?;
+        let listed = self.columns.iter().map(done).collect::<Option<Vec<_>>>();
+        let listed = listed.filter(|_| self.probe.is_none())?;
+        let features = PerFeature::new(self.width, FeatureCuts::empty(self.absent), listed);
         Some(Cuts { features, absent: self.absent, layout: Default::default() })
     }
 }
@@ -161,7 +178,6 @@ impl FeatureState {
         &mut self,
         query: &FeatureQuery,
         parts: SlotCounts,
-        rows: u64,
         limits: SurveyLimits,
         absent: Absent,
     ) {
@@ -169,10 +185,7 @@ impl FeatureState {
         let bins = limits.bins;
         let parts = parts.into_iter().map(|(_, bucket)| bucket);
         let mut spans = match &query.kind {
-            QueryKind::Sample => {
-                return *next = Some(first_query(query.feature, parts, rows, bins));
-            }
-            QueryKind::Slots => [].iter().peekable(),
+            QueryKind::Sample | QueryKind::Slots => [].iter().peekable(),
             QueryKind::Count(spans) | QueryKind::List(spans) => spans.iter().peekable(),
         };
         buckets.retain(|bucket| spans.next_if(|span| span.min == bucket.min).is_none());

@@ -294,9 +294,13 @@ impl Levels {
     pub fn schema(&self) -> (Schema, Warnings) {
         let mut warnings = self.census.left_out.to_vec();
         let features = self.census.features.iter().zip(&self.values);
-        let mut fields: Vec<_> =
+        let fields: Vec<_> =
             features.map(|(feature, values)| feature.field(values, &mut warnings)).collect();
-        fields.extend(self.census.sparse.iter().flat_map(|span| span.fields()));
+        if let Some(span) = self.census.sparse {
+            let mut schema = Schema::default();
+            schema.fields = span.fields().collect();
+            return (schema, Warnings(warnings));
+        }
         let Some(width) = self.census.matrix else {
             return (Schema::new(fields), Warnings(warnings));
         };

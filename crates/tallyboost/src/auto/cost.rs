@@ -24,7 +24,8 @@ pub(super) struct WorkEstimate {
 
 impl WorkEstimate {
     pub fn new(dataset: &Dataset) -> Self {
-        let varying = || dataset.cuts().features().iter().filter(|cuts| cuts.density() > 0.0);
+        let listed = dataset.cuts().features().listed().map(|(_, cuts)| cuts);
+        let varying = || listed.clone().filter(|cuts| cuts.density() > 0.0);
         // Only thin features are stored sparsely, at three times the cost per value.
         let values = varying().map(|cuts| (8.0 * cuts.density()).min(1.0)).sum();
         let bins = varying().map(|cuts| cuts.bins() as f64 + BINS_PER_FEATURE).sum();

@@ -33,17 +33,17 @@ impl FirstStumps {
         let mut trainer = runner.start(dataset, &stump, false)?;
         trainer.step()?;
 
-        let (rows, trees, cuts) =
-            (dataset.rows(), trainer.model().trees(), dataset.cuts().features());
+        let (rows, trees) = (dataset.rows(), trainer.model().trees());
+        let cuts = dataset.cuts().features().listed().map(|(_, cuts)| cuts);
         let covers = trees.iter().map(|tree| tree.statistics().covers[0]);
-        let varying = cuts.iter().filter(|cuts| cuts.density() > 0.0).count().max(1) as f64;
+        let varying = cuts.clone().filter(|cuts| cuts.density() > 0.0).count().max(1) as f64;
         let round = FirstRound {
             rows,
             weight: dataset.weight() / rows as f64,
             hessian: covers.sum::<f64>() / (trees.len() * rows) as f64,
             least_positive_label: dataset.least_positive_label(),
             // As with counts of words, where a node has few features to choose from, and few values.
-            is_sparse: cuts.iter().map(FeatureCuts::density).sum::<f64>() < 0.05 * varying,
+            is_sparse: cuts.map(FeatureCuts::density).sum::<f64>() < 0.05 * varying,
         };
         let unit = match runner.has_own_loss() {
             true => round.hessian,

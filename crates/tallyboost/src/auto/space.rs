@@ -94,11 +94,11 @@ impl SearchSpace {
         let (settings, unit, is_sparse) =
             (&plan.recipe.settings, first.unit, first.round.is_sparse);
         let (rows, cuts) = (dataset.rows(), dataset.cuts().features());
-        let varying = cuts.iter().filter(|cuts| cuts.density() > 0.0).count().max(1) as f64;
+        let varying = cuts.listed().filter(|(_, cuts)| cuts.density() > 0.0).count().max(1) as f64;
         let is_multiclass = plan.params.objective.task() == Task::Multiclass;
 
-        let levels =
-            || dataset.schema().fields.iter().filter_map(|f| Some(f.kind.categories()?.len()));
+        let fields = dataset.schema().fields.described();
+        let levels = || fields.iter().filter_map(|f| Some(f.kind.categories()?.len()));
         let has_many = levels().any(|count| count > CategoryEncoding::FEW);
         let has_pairs = has_many && levels().filter(|&count| count > 1).count() > 1;
         let encodings =

@@ -41,8 +41,9 @@ impl BinPlan {
     /// The features that cuts are found for.
     pub fn schema(&self, schema: &Schema) -> Schema {
         let mut all = schema.clone();
-        all.fields
-            .extend(self.derived(schema).iter().map(|it| Field::new(it.name(), Kind::Number)));
+        for derived in self.derived(schema) {
+            all.fields.push(Field::new(derived.name(), Kind::Number));
+        }
         all
     }
 

@@ -7,3 +7,4 @@ pub(crate) mod counters;
 pub(crate) mod keys;
 pub(crate) mod profile;
 pub(crate) mod rows;
+mod sent_schema;

@@ -16,6 +16,7 @@ use crate::{Error, Result, Warning};
 /// How a table's columns become a model's inputs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct InputSchema {
+    #[serde(with = "super::sent_schema")]
     pub schema: Schema,
     pub target: Target,
     pub roles: Roles,
@@ -29,8 +30,11 @@ impl InputSchema {
     /// Notes what the training rows were like, if that is needed and no model has told.
     pub fn learn_from(&mut self, cuts: &Cuts) {
         if let Some(seen) = self.by_position.as_mut().filter(|seen| seen.is_empty()) {
-            let own = cuts.features().iter().take(self.schema.fields.len());
-            seen.extend(own.map(|feature| feature.seen().clone()));
+            // Only a feature that every row had tells anything, so the list ends with the last such.
+            let own = cuts.features().listed().filter(|it| it.0 < self.schema.fields.len());
+            let last = own.filter(|(_, it)| !it.seen().zero && !it.seen().missing).last();
+            let telling = cuts.features().iter().take(last.map_or(0, |(feature, _)| feature + 1));
+            seen.extend(telling.map(|feature| feature.seen().clone()));
         }
     }
 

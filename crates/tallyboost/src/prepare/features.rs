@@ -66,7 +66,9 @@ impl TrainingPlan {
         };
         self.leave_out_ids(self.warnings.iter().filter_map(text_id).collect())?;
         for feature in self.ignored_columns()? {
-            self.input.schema.fields[feature].retain_categories(&[]);
+            if self.input.schema.categories(feature).is_some() {
+                self.input.schema.fields[feature].retain_categories(&[]);
+            }
         }
         Ok(())
     }
@@ -178,7 +180,7 @@ impl TrainingPlan {
         let mut calendars = self.start.as_ref().map(calendars_of).unwrap_or_default();
         calendars.retain(|feature| feature.input < self.profile.len());
         // A time may be ignored for its calendar's sake.
-        let fields = self.input.schema.fields.iter().zip(&self.profile).enumerate();
+        let fields = self.input.schema.fields.described().iter().zip(&self.profile).enumerate();
         let times =
             fields.filter(|(_, (field, _))| field.kind == Kind::Time && self.start.is_none());
         for (input, (field, profile)) in times.filter(|(_, it)| !self.left_out.contains(&it.0.name))

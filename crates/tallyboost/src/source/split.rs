@@ -133,7 +133,8 @@ fn summarise(
     plan: &TrainingPlan,
 ) -> Result<SplitSummary> {
     // A model that is continued keeps its categories.
-    let fields = plan.input.schema.fields.iter().enumerate().filter(|_| plan.start.is_none());
+    let fields = plan.input.schema.fields.described().iter().enumerate();
+    let fields = fields.filter(|_| plan.start.is_none());
     let categorical = fields.filter(|(_, field)| matches!(field.kind, Kind::Category(_)));
     let categorical = categorical.map(|(feature, _)| feature).collect();
     match source.scan(Scan::Split { splitter: Arc::clone(splitter), categorical }, plan)? {

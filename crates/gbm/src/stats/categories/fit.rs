@@ -101,9 +101,9 @@ impl EncodingInputs<'_> {
     }
 
     fn with_categories(&self, least: usize) -> Vec<usize> {
-        let count = |f: usize| self.schema.fields[f].kind.categories().map_or(0, |all| all.len());
+        let count = |f: usize| self.schema.categories(f).map_or(0, |all| all.len());
         let is_wanted = |f: &usize| count(*f) >= least && !self.ignored.contains(f);
-        (0..self.schema.fields.len()).filter(is_wanted).collect()
+        (0..self.schema.fields.described().len()).filter(is_wanted).collect()
     }
 
     fn table(&self, sums: &CategorySums) -> CategoryTable {

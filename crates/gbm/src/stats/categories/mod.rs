@@ -79,7 +79,9 @@ impl TargetEncoding {
 
     /// The bins of rows in these `folds`, with those of the derived features.
     pub(crate) fn bin(&self, index: &BinIndex, folds: &[u8]) -> Result<BinIndex, TrainError> {
-        let mut cuts = &self.cuts.features()[index.layout().features()..];
+        let all = self.cuts.features();
+        let added: Vec<_> = (index.layout().features()..all.len()).map(|it| &all[it]).collect();
+        let mut cuts = &added[..];
         let tasks: Vec<_> = (self.tables.iter())
             .map(|table| (table, cuts.split_off(..table.derived.len()).expect("each has cuts")))
             .collect();

@@ -11,7 +11,7 @@ use messages::{Opt, message};
 use tables::{Format, Levels, Table};
 
 use super::StorageOptions;
-use super::demand::{DataSize, Demand, MB, Sizing, gathered_bytes};
+use super::demand::{DataSize, Demand, EMPTY_FEATURE, MB, Sizing, gathered_bytes};
 use super::texts::{TextSketch, Texts};
 use crate::prepare::infer::Findings;
 use crate::prepare::plan::TrainingPlan;
@@ -123,11 +123,13 @@ impl Budget {
         let size = &mut self.size;
         size.outputs = outputs(&plan.params, &plan.input.target) as f64;
         size.labels = findings.labels.counted().min(65_536) as f64;
-        let known = plan.start.as_ref().map_or(&[][..], |model| &model.schema().fields);
-        let named =
-            if plan.start.is_some() { known.len() } else { plan.recipe.columns.features.len() };
-        size.features = findings.census.as_ref().map_or(named, |census| census.width()) as f64;
-        let counts = known.iter().filter_map(|field| Some(field.kind.categories()?.len() as f64));
+        let known = plan.start.as_ref().map(|model| &model.schema().fields);
+        let named = known.map_or(plan.recipe.columns.features.len(), |fields| fields.len());
+        let width = findings.census.as_ref().map_or(named, |census| census.width()) as f64;
+        size.features = width.min((size.rows * size.values_per_row).ceil());
+        size.empty_features = width - size.features;
+        let described = known.into_iter().flat_map(|fields| fields.described());
+        let counts = described.filter_map(|field| Some(field.kind.categories()?.len() as f64));
         size.texts.extend(counts.map(|count| Texts { count, bytes: 16.0 * count }));
         self.sizing = Sizing::new(plan, self.foresee(plan)?, self.size.rows as usize);
         self.plan_counting();
@@ -278,7 +280,7 @@ impl Budget {
 
     /// The error that advises a limit with room for so many bytes of trees.
     fn refusal(&self, model: f64) -> Error {
-        let (features, demand) = (self.size.features, &self.demand);
+        let (features, demand) = (self.size.features + self.size.empty_features, &self.demand);
         let texts = self.size.texts.iter().map(|texts| texts.count).sum::<f64>();
         let fewer = if self.sizing.workload.runs > 1 { "folds, rounds" } else { "rounds" };
         let ids = message!("leave out IDs and free text with {}", Opt::Drop);
@@ -286,7 +288,9 @@ impl Budget {
         let causes = [
             (model, message!("the trees, which fewer {fewer} or leaves make smaller")),
             (
-                features * 1e3 + 2.0 * demand.histogram,
+                self.size.features * 1e3
+                    + self.size.empty_features * EMPTY_FEATURE
+                    + 2.0 * demand.histogram,
                 message!("{features} features and their bins"),
             ),
             (texts * 300.0, message!("about {texts} different texts ({})", ids)),

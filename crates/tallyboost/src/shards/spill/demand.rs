@@ -17,6 +17,8 @@ const COLUMN: f64 = 600.0;
 /// Per feature: while the cuts are found, and afterwards.
 const SURVEYED_FEATURE: f64 = 1100.0;
 const FEATURE: f64 = 550.0;
+/// Per sparse feature that no row stores, for its name.
+pub(super) const EMPTY_FEATURE: f64 = 150.0;
 /// Per bucket of the survey.
 const BUCKET: f64 = 160.0;
 /// The survey takes at most about this many passes for each that it would take with room for all.
@@ -38,7 +40,9 @@ pub(super) struct DataSize {
     pub columns: f64,
     pub values_per_row: f64,
     pub bytes_per_row: f64,
+    /// The most features that can hold a value, and the others.
     pub features: f64,
+    pub empty_features: f64,
     /// The features that have a bin for every row.
     pub dense: f64,
     /// Those of a histogram.
@@ -108,7 +112,8 @@ impl DataSize {
     fn schema(&self) -> f64 {
         let each = self.texts.iter().map(|texts| 200.0 + 3.0 * texts.bytes / texts.count.max(1.0));
         let categories = self.categories().zip(each).map(|(count, each)| count * each);
-        self.columns * COLUMN + categories.sum::<f64>() + 16.0 * self.cells
+        let names = self.columns * COLUMN + self.empty_features * EMPTY_FEATURE;
+        names + categories.sum::<f64>() + 16.0 * self.cells
     }
 }
 
