@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use crate::{BinRecords, CutError, Cuts, FeatureCuts};
+use crate::{BinRecords, CutError, Cuts, FeatureCuts, PerFeature};
 
 /// A feature may be stored sparsely up to this density: a sparse entry costs about three dense ones.
 pub(crate) const MAX_SPARSE_DENSITY: f32 = 0.125;
@@ -94,7 +94,7 @@ pub(crate) struct LanePosition {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     slabs: Vec<Slab>,
-    places: Vec<Option<LanePosition>>,
+    places: PerFeature<Option<LanePosition>>,
     bins: usize,
 }
 
@@ -104,8 +104,8 @@ impl Layout {
     /// # Errors
     /// If a histogram would have more cells than `u32` can number.
     pub fn new(cuts: &Cuts) -> Result<Self, CutError> {
-        let mut layout =
-            Self { slabs: Vec::new(), places: vec![None; cuts.features().len()], bins: 0 };
+        let places = cuts.features().map(None, |_, _| None);
+        let mut layout = Self { slabs: Vec::new(), places, bins: 0 };
         for group in sorted_lanes(cuts).chunk_by(|a, b| a.0 == b.0) {
             let storage = group[0].0;
             for (i, lanes) in group.chunks(storage.lanes()).enumerate() {
@@ -126,7 +126,7 @@ impl Layout {
         let index = self.slabs.len() - 1;
         let slab = &mut self.slabs[index];
         for (i, lane) in lanes.iter().enumerate() {
-            self.places[lane.feature] =
+            *self.places.listed_mut(lane.feature).expect("it has cuts of its own") =
                 Some(LanePosition { slab: index, panel: slab.panels.len(), lane: i });
         }
         self.bins += lanes.iter().map(|lane| lane.bins).sum::<usize>();
@@ -157,6 +157,20 @@ impl Layout {
         self.places.len()
     }
 
+    /// The features that have a place, rising.
+    pub fn placed(&self) -> impl Iterator<Item = usize> {
+        self.places.listed().filter_map(|(feature, place)| place.map(|_| feature))
+    }
+
+    /// A flag for each feature, which is set for those of `features` that have a place.
+    pub fn flags(&self, features: impl IntoIterator<Item = usize>) -> PerFeature<bool> {
+        let mut flags = self.places.map(false, |_, _| false);
+        for feature in features.into_iter().filter(|&feature| self.place(feature).is_some()) {
+            flags.listed_mut(feature).into_iter().for_each(|flag| *flag = true);
+        }
+        flags
+    }
+
     /// A feature's lane, if it has a place.
     pub fn lane(&self, feature: usize) -> Option<&Lane> {
         let place = self.place(feature)?;
@@ -180,7 +194,7 @@ impl Layout {
 /// The features that vary, by storage, then numbers before categories, then tallest first. Before
 /// that, sparse ones go by density, so that those which small nodes can split on are at the front.
 fn sorted_lanes(cuts: &Cuts) -> Vec<(Storage, Lane)> {
-    let varying = || cuts.features().iter().enumerate().filter(|(_, cuts)| cuts.varies);
+    let varying = || cuts.features().listed().filter(|(_, cuts)| cuts.varies);
     let thin = |cuts: &FeatureCuts| cuts.density <= MAX_SPARSE_DENSITY;
     let any_sparse = varying().filter(|(_, cuts)| thin(cuts)).count() >= MIN_SPARSE_FEATURES;
     let lane = |(feature, of): (usize, &FeatureCuts)| {

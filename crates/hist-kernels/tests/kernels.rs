@@ -223,12 +223,12 @@ fn any_choice_of_features_gets_its_sums() {
         let values: Vec<_> =
             (0..index.rows()).map(|row| Wide { grad: row as f64, hess: 1.0 }).collect();
         let share = (1 + seed % 4) as f64 / 5.0;
-        let wanted: Vec<_> =
+        let wanted: ghist::PerFeature<_> =
             (0..layout.features()).map(|f| Draws::new(seed).unit(f as u64) < share).collect();
         let sweep = Sweep::new(simd_level(), index, &rows, &values);
         let [all, some] =
             [sweep, sweep.only(Some(&wanted))].map(|s| s.histogram::<Wide>(&Scratch::default()));
-        for (feature, wanted) in wanted.into_iter().enumerate() {
+        for (feature, wanted) in wanted.iter().enumerate() {
             let sums = some.feature(layout, feature).unwrap();
             let skipped = !wanted && sums.iter().all(|&cell| cell == Wide::default());
             assert!(skipped || sums == all.feature(layout, feature).unwrap());

@@ -45,8 +45,7 @@ pub(crate) fn grow_params(
         expected,
     };
     for (name, sign) in &params.monotone_constraints.0 {
-        let ordered =
-            schema.position(name).filter(|&f| schema.fields[f].kind.categories().is_none());
+        let ordered = schema.position(name).filter(|&f| schema.categories(f).is_none());
         let feature =
             ordered.ok_or_else(|| unknown("monotone_constraints", name, "a numeric feature"))?;
         grow.monotone.resize(schema.fields.len(), Monotone::Free);
@@ -66,7 +65,7 @@ pub(crate) fn grow_params(
     grow.ignored = params.ignored(schema, derived)?;
     if params.unknown_categories == UnknownCategories::Average {
         grow.averages_unseen =
-            schema.fields.iter().map(|it| it.kind.categories().is_some()).collect();
+            schema.fields.described().iter().map(|it| it.kind.categories().is_some()).collect();
     }
     allow_derived(&mut grow, derived, schema.fields.len());
     Ok(grow)

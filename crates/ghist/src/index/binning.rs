@@ -7,7 +7,7 @@ use super::dense::{Bins, BinsMut};
 use super::locator::Locator;
 use super::sparse::Entries;
 use crate::tile::{TILE_FEATURES, for_each_run};
-use crate::{Cuts, Features, Layout, Storage};
+use crate::{Cuts, Features, Layout, PerFeature, Storage};
 
 /// Rows per task. With dense input, that is enough to repay the task's tile.
 const DENSE_TASK_ROWS: usize = 1 << 14;
@@ -20,7 +20,7 @@ pub(super) fn bin_all(
     features: &Features<'_>,
     cuts: &Cuts,
     layout: &Layout,
-) -> (Vec<Option<Bins>>, Vec<Entries>) {
+) -> (PerFeature<Option<Bins>>, Vec<Entries>) {
     let column = |feature| {
         let storage = layout.slabs()[layout.place(feature)?.slab].storage;
         // Dense input overwrites every bin, and zeros cost nothing until then.
@@ -28,8 +28,10 @@ pub(super) fn bin_all(
             if feature < features.dense_width() { 0 } else { layout.lane(feature)?.absent_bin };
         (storage != Storage::Sparse).then(|| Bins::filled(storage, fill, features.rows()))
     };
-    let mut columns: Vec<_> = (0..layout.features()).map(column).collect();
-    let (dense, sparse) = columns.split_at_mut(features.dense_width());
+    let listed = (0..features.dense_width())
+        .chain(layout.placed().filter(|&it| it >= features.dense_width()));
+    let mut columns = PerFeature::new(layout.features(), None, listed.map(|it| (it, column(it))));
+    let (dense, sparse) = columns.values_mut().split_at_mut(features.dense_width());
     let groups = dense.par_chunks_mut(TILE_FEATURES).enumerate();
     groups.for_each(|(group, columns)| bin_dense(features, cuts, group * TILE_FEATURES, columns));
 
@@ -91,7 +93,7 @@ enum Destination {
 struct RowBinner<'a> {
     features: &'a Features<'a>,
     cuts: &'a Cuts,
-    destinations: Vec<Destination>,
+    destinations: PerFeature<Destination>,
     /// The dense input columns that are stored as entries.
     thinned: Vec<usize>,
 }
@@ -99,7 +101,7 @@ struct RowBinner<'a> {
 impl<'a> RowBinner<'a> {
     fn new(features: &'a Features<'a>, cuts: &'a Cuts, layout: &Layout) -> Self {
         let mut columns = 0..;
-        let destination = |feature| {
+        let mut destination = |feature| {
             let Some(place) = layout.place(feature) else { return Destination::Nowhere };
             let slab = &layout.slabs()[place.slab];
             let panel = &slab.panels[place.panel];
@@ -113,7 +115,8 @@ impl<'a> RowBinner<'a> {
                 _ => columns.next().map_or(Destination::Nowhere, Destination::Column),
             }
         };
-        let destinations: Vec<_> = (0..layout.features()).map(destination).collect();
+        let destinations =
+            cuts.features().map(Destination::Nowhere, |feature, _| destination(feature));
         let is_entry =
             |&feature: &usize| matches!(destinations[feature], Destination::Entry { .. });
         let thinned = (0..features.dense_width()).filter(is_entry).collect();

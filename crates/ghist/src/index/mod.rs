@@ -94,7 +94,9 @@ impl BinIndex {
         check_width(features, cuts.features().len())?;
         let layout = cuts.layout()?;
         let (mut columns, entries) = binning::bin_all(features, cuts, &layout);
-        let mut column_of = |feature: usize| columns[feature].take().expect("it is stored densely");
+        let mut column_of = |feature: usize| {
+            columns.listed_mut(feature).and_then(Option::take).expect("it is stored densely")
+        };
         let store = |slab: &Slab| match slab.storage {
             Storage::Sparse => Store::Sparse(SparseStore::new(slab, &entries)),
             _ => Store::Dense(DenseStore::new(slab, features.rows(), &mut column_of)),

@@ -5,7 +5,7 @@ mod plane;
 mod sparse;
 
 use exact::{SimdLevel, vectorised};
-use ghist::{BinIndex, BinRecords, Panel, Slab, SlabBins, Storage};
+use ghist::{BinIndex, BinRecords, Panel, PerFeature, Slab, SlabBins, Storage};
 use rayon::prelude::*;
 
 use crate::cell::WidensTo;
@@ -31,7 +31,7 @@ pub struct Sweep<'a, V> {
     index: &'a BinIndex,
     rows: RowSpan<'a>,
     values: &'a [V],
-    wanted: Option<&'a [bool]>,
+    wanted: Option<&'a PerFeature<bool>>,
     batch_rows: usize,
 }
 
@@ -53,7 +53,7 @@ impl<'a, V: RowValue> Sweep<'a, V> {
     /// Saves time on the features whose flag is false. Each gets either its sums or zeros, in the
     /// same way for any rows.
     #[must_use]
-    pub fn only(self, wanted: Option<&'a [bool]>) -> Self {
+    pub fn only(self, wanted: Option<&'a PerFeature<bool>>) -> Self {
         Self { wanted, ..self }
     }
 

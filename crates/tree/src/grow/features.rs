@@ -1,7 +1,7 @@
 //! Which features a node may split on: column sampling and interaction constraints.
 
 use exact::Draws;
-use ghist::Layout;
+use ghist::{Layout, PerFeature};
 
 use crate::GrowParams;
 
@@ -17,7 +17,7 @@ pub(super) struct NodePath {
 
 pub(super) struct FeatureSampler<'a> {
     params: &'a GrowParams,
-    width: usize,
+    layout: &'a Layout,
     /// The tree's sample. `None` if nothing limits any node.
     of_tree: Option<Vec<usize>>,
     draws: Draws,
@@ -36,22 +36,21 @@ impl NodePath {
 }
 
 impl<'a> FeatureSampler<'a> {
-    pub fn new(params: &'a GrowParams, layout: &Layout, draws: Draws) -> Self {
+    pub fn new(params: &'a GrowParams, layout: &'a Layout, draws: Draws) -> Self {
         let shares = [params.colsample_bytree, params.colsample_bylevel, params.colsample_bynode];
         let is_placed = |&feature: &usize| layout.lane(feature).is_some();
         let limited = shares.iter().any(|&share| share < 1.0)
             || !params.interactions.is_empty()
             || params.ignored.iter().any(is_placed);
         let of_tree = limited.then(|| {
-            let placed = (0..layout.features()).filter(is_placed);
-            let allowed = placed.filter(|feature| !params.ignored.contains(feature));
+            let allowed = layout.placed().filter(|feature| !params.ignored.contains(feature));
             sample(allowed.collect(), params.colsample_bytree, draws.key(TREE))
         });
-        Self { params, width: layout.features(), of_tree, draws }
+        Self { params, layout, of_tree, draws }
     }
 
     /// Per feature, whether any node may use it. `None` allows all.
-    pub fn of_tree(&self) -> Option<Vec<bool>> {
+    pub fn of_tree(&self) -> Option<PerFeature<bool>> {
         self.of_tree.as_ref().map(|features| self.flags(features))
     }
 
@@ -68,7 +67,7 @@ impl<'a> FeatureSampler<'a> {
     }
 
     /// Per feature, whether the node may use it. `None` allows all.
-    pub fn of_node(&self, path: &NodePath) -> Option<Vec<bool>> {
+    pub fn of_node(&self, path: &NodePath) -> Option<PerFeature<bool>> {
         let level_draws = self.draws.key(LEVEL).key(path.depth as u64);
         let mut features =
             sample(self.of_tree.clone()?, self.params.colsample_bylevel, level_draws);
@@ -83,13 +82,8 @@ impl<'a> FeatureSampler<'a> {
         Some(self.flags(&sample(features, self.params.colsample_bynode, path.draws.key(NODE))))
     }
 
-    fn flags<'f>(&self, features: impl IntoIterator<Item = &'f usize>) -> Vec<bool> {
-        let mut flags = vec![false; self.width];
-        features
-            .into_iter()
-            .filter(|&&f| f < self.width)
-            .for_each(|&feature| flags[feature] = true);
-        flags
+    fn flags<'f>(&self, features: impl IntoIterator<Item = &'f usize>) -> PerFeature<bool> {
+        self.layout.flags(features.into_iter().copied())
     }
 }
 

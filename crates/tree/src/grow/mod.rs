@@ -112,8 +112,7 @@ impl Grower {
         let Self { layout, params, params_check, host, .. } = self;
         params_check.clone()?;
         let sampler = FeatureSampler::new(params, layout, draws);
-        let rounding =
-            round_gradients(rows, max_abs, layout, params, sampler.of_tree().as_deref())?;
+        let rounding = round_gradients(rows, max_abs, layout, params, sampler.of_tree().as_ref())?;
         after(Phase::Rounding)?;
         let mut tree = GrowingTree::new(layout, params, sampler, &rounding);
         host.begin_tree(layout, rounding.cell_type);

@@ -1,6 +1,6 @@
 //! Chooses the grid that a tree's splits are found on, and has the rows rounded to it.
 
-use ghist::Layout;
+use ghist::{Layout, PerFeature};
 use hist_kernels::{Counted, Grid, MaxAbs, RoundingStats, Sums};
 
 use crate::{CellType, GrowError, GrowParams, RowStats, TreeRows};
@@ -27,7 +27,7 @@ pub(super) fn round_gradients<R: TreeRows + ?Sized>(
     max_abs: MaxAbs,
     layout: &Layout,
     params: &GrowParams,
-    features: Option<&[bool]>,
+    features: Option<&PerFeature<bool>>,
 ) -> Result<Rounding, R::Error> {
     let mut coarse = max_abs.coarse_grid().map_err(GrowError::from)?;
     let mut stats = rows.begin(coarse, features)?;

@@ -111,7 +111,8 @@ impl Block<'_> {
         self.with_flags(split, places, |rows, flags, _, level| {
             RowSet::List(rows)
                 .for_each(move |i, row| row_nodes[row - first_row] = right - u32::from(flags[i]));
-            exact::vectorised!(level, flags.iter().map(|&flag| u32::from(flag)).sum::<u32>()) as usize
+            exact::vectorised!(level, flags.iter().map(|&flag| u32::from(flag)).sum::<u32>())
+                as usize
         })
     }
 

@@ -128,20 +128,31 @@ impl RowPartition {
     pub fn split(&mut self, level: SimdLevel, splits: &[ColumnSplit<'_>]) {
         let nodes = splits.iter().map(|split| split.left.index() + 2).max().unwrap_or(0);
         self.segments.resize(self.segments.len().max(nodes), Vec::new());
-        self.rearrange(level, splits, |split| split.node, |block, split, segment, out| {
-            let children = split.left.pair().into_iter().zip(block.split(split, segment));
-            out.extend(children.filter(|(_, segment)| segment.len() > 0));
-        });
+        self.rearrange(
+            level,
+            splits,
+            |split| split.node,
+            |block, split, segment, out| {
+                let children = split.left.pair().into_iter().zip(block.split(split, segment));
+                out.extend(children.filter(|(_, segment)| segment.len() > 0));
+            },
+        );
     }
 
     /// Makes these nodes ready for [`RowPartition::pieces`].
     pub fn list(&mut self, level: SimdLevel, nodes: &[NodeId]) {
-        let is_ready = |segment: &Segment| segment.form != Form::Marked || self.run(segment).is_some();
+        let is_ready =
+            |segment: &Segment| segment.form != Form::Marked || self.run(segment).is_some();
         let is_waiting = |node: &NodeId| !self.segments[node.index()].iter().all(is_ready);
         let waiting: Vec<_> = nodes.iter().copied().filter(is_waiting).collect();
-        self.rearrange(level, &waiting, |&node| node, |block, &node, segment, out| {
-            out.push((node, block.list_kept(node, segment)));
-        });
+        self.rearrange(
+            level,
+            &waiting,
+            |&node| node,
+            |block, &node, segment, out| {
+                out.push((node, block.list_kept(node, segment)));
+            },
+        );
     }
 
     /// The rows of a node that is listed, but for the dropped ones.
@@ -195,7 +206,9 @@ impl RowPartition {
         let together = blocks.len() * MIN_TASK_ROWS / blocks.iter().map(cost).sum::<usize>().max(1);
         let run = |(mut block, segments): (Block<'_>, Vec<(&T, Segment)>)| {
             let mut out = Vec::with_capacity(2 * segments.len());
-            segments.into_iter().for_each(|(item, segment)| work(&mut block, item, segment, &mut out));
+            segments
+                .into_iter()
+                .for_each(|(item, segment)| work(&mut block, item, segment, &mut out));
             out
         };
         let made: Vec<_> = blocks.into_par_iter().with_min_len(together + 1).map(run).collect();

@@ -64,7 +64,8 @@ impl<'a> Predicate<'a> {
         scratch: &Scratch,
         work: impl FnOnce(ByteTest<'_>),
     ) {
-        if let (&BinTest::Run { first, span }, ColumnBins::Bytes(bins)) = (&self.left, self.column) {
+        if let (&BinTest::Run { first, span }, ColumnBins::Bytes(bins)) = (&self.left, self.column)
+        {
             return work(ByteTest { bytes: &bins[rows], first: first as u8, span: span as u8 });
         }
         scratch.with(rows.len(), |flags| {

@@ -3,7 +3,7 @@
 //! These types are not generic over the cells, so the kernels for all four are compiled once, here.
 
 use exact::{SimdLevel, simd_level};
-use ghist::{BinIndex, Layout};
+use ghist::{BinIndex, Layout, PerFeature};
 use hist_kernels::{
     Counted, Narrow, NarrowCounted, RowSet, RowValue, Scratch, Sums, Sweep, Wide, merge,
 };
@@ -73,7 +73,7 @@ pub(super) struct NodeRows<'a> {
     pub coarse: &'a [Narrow],
     /// They replace the coarse values once the rows have been refined.
     pub fine: Option<&'a [Wide]>,
-    pub features: Option<&'a [bool]>,
+    pub features: Option<&'a PerFeature<bool>>,
     pub nodes: Vec<Vec<RowSet<'a>>>,
     /// The number of rows in all nodes.
     pub rows: usize,

@@ -37,12 +37,19 @@ impl<'a> LeafPass<'a> {
         let nodes = self.last_splits.len();
         let blocks = partition.finish(self.level);
         let empty = || (FeatureHistogram::<Wide>::new(nodes), vec![0; nodes]);
-        let by_thread = blocks.into_par_iter().fold(empty, |(mut sums, mut counts), (mut block, segments)| {
-            let rows = block.first_row..block.first_row + block.places.len();
-            block.note_leaves(segments, &self.last_splits, &mut counts);
-            sums.add_rows(self.level, fine, block.places, &grads[rows.clone()], &hessians[rows]);
-            (sums, counts)
-        });
+        let by_thread =
+            blocks.into_par_iter().fold(empty, |(mut sums, mut counts), (mut block, segments)| {
+                let rows = block.first_row..block.first_row + block.places.len();
+                block.note_leaves(segments, &self.last_splits, &mut counts);
+                sums.add_rows(
+                    self.level,
+                    fine,
+                    block.places,
+                    &grads[rows.clone()],
+                    &hessians[rows],
+                );
+                (sums, counts)
+            });
         let counted = by_thread.map(|(sums, counts)| -> Vec<_> {
             sums.iter().zip(counts).map(|(&sums, count)| Counted::new(sums, count as f64)).collect()
         });

@@ -1,7 +1,7 @@
 //! Rows in this process's memory.
 
 use exact::{SimdLevel, simd_level};
-use ghist::{Access, BinIndex, Layout, Pager};
+use ghist::{Access, BinIndex, Layout, Pager, PerFeature};
 use hist_kernels::{
     Counted, Grid, MaxAbs, Narrow, RoundingStats, RowSet, RowValue, Sums, Wide, total,
 };
@@ -23,7 +23,7 @@ pub struct Workspace {
     fine: Vec<Wide>,
     refined: bool,
     /// Per feature, whether the tree may use it. `None` allows all.
-    features: Option<Vec<bool>>,
+    features: Option<PerFeature<bool>>,
     partition: RowPartition,
 }
 
@@ -108,7 +108,7 @@ impl TreeRows for MemoryRows<'_> {
     fn begin(
         &mut self,
         coarse: Grid,
-        features: Option<&[bool]>,
+        features: Option<&PerFeature<bool>>,
     ) -> Result<RoundingStats, GrowError> {
         self.check_lengths()?;
         let Self { level, grads, hessians, ref mut work, .. } = *self;
@@ -117,7 +117,7 @@ impl TreeRows for MemoryRows<'_> {
         let stats = parts.map(round).reduce(RoundingStats::default, RoundingStats::merge);
 
         work.refined = false;
-        work.features = features.map(<[bool]>::to_vec);
+        work.features = features.cloned();
         work.partition.reset(grads.len());
         if stats.total().count() < grads.len() as f64 {
             work.partition.drop_rows(level, hessians);
@@ -150,7 +150,7 @@ impl TreeRows for MemoryRows<'_> {
             cell_type,
             coarse: &work.coarse,
             fine: work.refined.then_some(&work.fine),
-            features: work.features.as_deref(),
+            features: work.features.as_ref(),
             rows: nodes.iter().flatten().map(RowSet::len).sum(),
             nodes,
         }))

@@ -1,7 +1,7 @@
 //! Several shards as one set of rows.
 
 use exact::simd_level;
-use ghist::Layout;
+use ghist::{Layout, PerFeature};
 use hist_kernels::{Counted, Grid, MaxAbs, RoundingStats, Wide, merge};
 use rayon::prelude::*;
 
@@ -24,7 +24,7 @@ impl<T: TreeRows<Error: Send> + Send> TreeRows for [T] {
     fn begin(
         &mut self,
         coarse: Grid,
-        features: Option<&[bool]>,
+        features: Option<&PerFeature<bool>>,
     ) -> Result<RoundingStats, T::Error> {
         let stats = ask_all(self, |shard| shard.begin(coarse, features))?;
         Ok(stats.into_iter().fold(RoundingStats::default(), RoundingStats::merge))

@@ -8,7 +8,7 @@ mod leaves;
 mod memory;
 mod merged;
 
-use ghist::Layout;
+use ghist::{Layout, PerFeature};
 use hist_kernels::{Counted, Grid, MaxAbs, RoundingStats, Wide};
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +57,7 @@ pub trait TreeRows {
     fn begin(
         &mut self,
         coarse: Grid,
-        features: Option<&[bool]>,
+        features: Option<&PerFeature<bool>>,
     ) -> Result<RoundingStats, Self::Error>;
 
     /// Rounds the rows to the fine grid instead, and returns their sums.

@@ -10,7 +10,7 @@ mod upper_bound;
 use std::ops::Range;
 
 use exact::{Draws, SimdLevel};
-use ghist::{Lane, Panel, Slab, Storage};
+use ghist::{Lane, Panel, PerFeature, Slab, Storage};
 use hist_kernels::{Counted, Sums};
 
 pub use categorical::RowStats;
@@ -68,7 +68,7 @@ pub(crate) struct NodeSearch<'a> {
     row_stats: RowStats,
     total: Counted,
     bounds: Bounds,
-    features: Option<&'a [bool]>,
+    features: Option<&'a PerFeature<bool>>,
     draws: Draws,
 }
 
@@ -81,7 +81,7 @@ impl<'a> NodeSearch<'a> {
             row_stats: request.row_stats,
             total: node.sums,
             bounds: node.bounds,
-            features: node.features.as_deref(),
+            features: node.features.as_ref(),
             draws: node.draws,
         }
     }

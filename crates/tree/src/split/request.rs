@@ -1,7 +1,7 @@
 //! What a search for splits is given, and what it finds. All sums are in the units of the tree's grid.
 
 use exact::Draws;
-use ghist::Layout;
+use ghist::{Layout, PerFeature};
 use hist_kernels::Counted;
 
 use super::{Bounds, Criterion, RowStats};
@@ -48,7 +48,7 @@ pub struct SearchNode {
     /// The interval for its children's weights.
     pub bounds: Bounds,
     /// Per feature, whether it may split on it. `None` allows all.
-    pub features: Option<Vec<bool>>,
+    pub features: Option<PerFeature<bool>>,
     /// For its random thresholds, by feature.
     pub draws: Draws,
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use ghist::PerFeature;
 use tree::{
     Candidate, CellType, Counted, Grid, GrowError, Histograms, HostSearch, Layout, LeftBins,
     MaxAbs, NodeSplit, Policy, RoundingStats, Rule, SearchNode, SplitRequest, SummedHistograms,
@@ -94,7 +95,11 @@ impl TreeRows for Device<'_> {
         Ok(MaxAbs::of(simd_level(), &self.data.grads, &self.data.hessians))
     }
 
-    fn begin(&mut self, coarse: Grid, _: Option<&[bool]>) -> Result<RoundingStats, DeviceError> {
+    fn begin(
+        &mut self,
+        coarse: Grid,
+        _: Option<&PerFeature<bool>>,
+    ) -> Result<RoundingStats, DeviceError> {
         self.row_nodes = vec![NodeId::ROOT; self.rounded.len()];
         self.round(coarse);
         let mut narrow = vec![Default::default(); self.rounded.len()];
@@ -212,7 +217,11 @@ impl TreeRows for Flaky<'_> {
         Ok(self.ask()?.max_abs()?)
     }
 
-    fn begin(&mut self, coarse: Grid, only: Option<&[bool]>) -> Result<RoundingStats, DeviceError> {
+    fn begin(
+        &mut self,
+        coarse: Grid,
+        only: Option<&PerFeature<bool>>,
+    ) -> Result<RoundingStats, DeviceError> {
         Ok(self.ask()?.begin(coarse, only)?)
     }
 

@@ -25,7 +25,11 @@ impl TreeRows for Remote<'_> {
         self.0.max_abs().map(send)
     }
 
-    fn begin(&mut self, coarse: Grid, only: Option<&[bool]>) -> Result<RoundingStats, GrowError> {
+    fn begin(
+        &mut self,
+        coarse: Grid,
+        only: Option<&ghist::PerFeature<bool>>,
+    ) -> Result<RoundingStats, GrowError> {
         self.0.begin(send(coarse), only).map(send)
     }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use ghist::PerFeature;
 use hist_kernels::{Grid, Scratch};
 use serde::{Deserialize, Serialize};
 use tree::{CellType, NodeId, NodeSplit};
@@ -94,7 +95,7 @@ impl fmt::Debug for OwnLoss {
 /// The methods of [`tree::TreeRows`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum TreeRequest {
-    Begin { coarse: Grid, features: Option<Vec<bool>> },
+    Begin { coarse: Grid, features: Option<PerFeature<bool>> },
     Refine(Grid),
     Histograms { nodes: Vec<NodeId>, cells: CellType, refined: bool },
     Partition(Vec<NodeSplit>),

@@ -1,5 +1,6 @@
 //! One output of remote rows, as an updater and its grower see it.
 
+use ghist::PerFeature;
 use hist_kernels::{Counted, Grid, MaxAbs, RoundingStats, Wide};
 use tree::{CellType, Histograms, NodeId, NodeSplit, SummedHistograms, TreeRows};
 
@@ -49,10 +50,10 @@ impl TreeRows for RemoteOutput<'_> {
     fn begin(
         &mut self,
         coarse: Grid,
-        features: Option<&[bool]>,
+        features: Option<&PerFeature<bool>>,
     ) -> Result<RoundingStats, TrainError> {
         self.refined = false;
-        let features = features.map(<[bool]>::to_vec);
+        let features = features.cloned();
         self.ask(TreeRequest::Begin { coarse, features })?.try_into()
     }
 

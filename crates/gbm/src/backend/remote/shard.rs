@@ -133,7 +133,7 @@ fn grow(
 ) -> Result<Answer, TrainError> {
     Ok(match request {
         TreeRequest::Begin { coarse, features } => {
-            Answer::Rounding(rows.begin(*coarse, features.as_deref())?)
+            Answer::Rounding(rows.begin(*coarse, features.as_ref())?)
         }
         TreeRequest::Refine(fine) => {
             Answer::FineSums(bytemuck::pod_collect_to_vec(&[rows.refine(*fine)?]))
