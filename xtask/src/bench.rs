@@ -23,6 +23,10 @@ enum Part {
     Scaling,
     /// Predictions and SHAP values of one model, against other libraries
     Scoring,
+    /// One row at a time from Python, against XGBoost and LightGBM
+    Latency,
+    /// A large CSV file, against polars
+    Reading,
 }
 
 #[derive(Args)]
@@ -79,7 +83,9 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let python = python::environment(&folder.join("python"), options.python.as_deref())?;
     let has_ours =
         options.engines.is_empty() || options.engines.iter().any(|name| name == "tallyboost");
-    if !options.report && (has_ours || runs(Part::Scaling)) {
+    if !options.report
+        && (has_ours || [Part::Scaling, Part::Latency, Part::Reading].into_iter().any(runs))
+    {
         python::install_wheel(&python, &workspace.root.join("crates/python"), &folder)?;
     }
     let script = |name: &str, repeats| {
@@ -100,6 +106,13 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         let build = ["build", "--release", "-p", PACKAGE, "--no-default-features"];
         execute(cargo().args(build).args(["--bin", "score"]))?;
         script("scoring.py", 5)?;
+    }
+    if runs(Part::Reading) {
+        script("reading.py", 1)?;
+    }
+    if runs(Part::Latency) {
+        python::install(&python, &["lightgbm", "xgboost", "pandas", "scipy"])?;
+        script("latency.py", 1)?;
     }
     Ok(())
 }

@@ -43,7 +43,7 @@ pub fn environment(folder: &Path, requested: Option<&Path>) -> Result<PathBuf> {
 
 /// Builds the release wheel of the maturin project in `source`, under `scratch`, and installs it.
 pub fn install_wheel(python: &Path, source: &Path, scratch: &Path) -> Result<()> {
-    execute(pip_install(python).arg("maturin"))?;
+    install(python, &["maturin"])?;
     // Emptied, so that the only wheel in it is the new one.
     let wheels = scratch.join("wheels");
     if wheels.exists() {
@@ -55,6 +55,11 @@ pub fn install_wheel(python: &Path, source: &Path, scratch: &Path) -> Result<()>
     execute(build.arg("--out").arg(&wheels))?;
     let wheel = fs::read_dir(&wheels)?.next().context("maturin made no wheel")??.path();
     execute(pip_install(python).args(["--force-reinstall", "--no-deps"]).arg(wheel))
+}
+
+/// Installs the newest of these packages, unless they are there.
+pub fn install(python: &Path, packages: &[&str]) -> Result<()> {
+    execute(pip_install(python).args(packages))
 }
 
 fn pip_install(python: &Path) -> Command {

@@ -1,6 +1,6 @@
 //! Sweeps over bytes that several features share, and the margins that give each feature its sums.
 
-use ghist::{BinRecords, Digit, JointPanel, JointRecords};
+use ghist::{BinRecords, Digit, JointPanel, JointRecords, PerFeature};
 
 use super::dense::PanelLanes;
 use super::plane::LaneSet;
@@ -12,7 +12,7 @@ const ADDITIONS_PER_VALUE: usize = 2;
 /// The lanes to sum, and the first cell of each panel.
 pub(super) fn plan(
     joint: &JointRecords,
-    wanted: Option<&[bool]>,
+    wanted: Option<&PerFeature<bool>>,
 ) -> [PanelLanes; BinRecords::MAX_WIDTH] {
     PanelLanes::of_each(joint.panels(), |panel| {
         let is_wanted = |digit: &Digit| wanted.is_none_or(|all| all[digit.feature]);

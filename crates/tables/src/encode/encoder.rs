@@ -53,7 +53,8 @@ impl Encoder {
         table: &Table,
         by_position: Option<&[Seen]>,
     ) -> Result<(Encoded, Warnings)> {
-        Encoded::new(table, schema, self, by_position.map_or(Matching::Names, Matching::Positions))
+        let matching = by_position.map_or(Matching::Names, Matching::Positions);
+        Encoded::new(&crate::numerals::with_floats(table, schema), schema, self, matching)
     }
 
     /// Whether the numbers of a matrix are encoded as themselves.

@@ -10,12 +10,14 @@ macro_rules! options {
 }
 
 mod arrow;
+mod blocks;
 mod categories;
 mod encoder;
 mod folders;
 mod kinds;
 mod layout;
 mod libsvm;
+mod numerals;
 mod roles;
 mod rows;
 mod spellings;

@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use exact::{Draws, SimdLevel};
-use ghist::{Lane, Panel, Slab, Storage};
+use ghist::{Lane, Panel, PerFeature, Slab, Storage};
 use hist_kernels::{Counted, Sums};
 
 pub use categorical::RowStats;
@@ -71,7 +71,7 @@ pub(crate) struct NodeSearch<'a> {
     row_stats: RowStats,
     total: Counted,
     bounds: Bounds,
-    features: Option<&'a [bool]>,
+    features: Option<&'a PerFeature<bool>>,
     draws: Draws,
     /// The bits of the best positive score in any slab so far. It only saves work.
     reached: AtomicU64,
@@ -86,7 +86,7 @@ impl<'a> NodeSearch<'a> {
             row_stats: request.row_stats,
             total: node.sums,
             bounds: node.bounds,
-            features: node.features.as_deref(),
+            features: node.features.as_ref(),
             draws: node.draws,
             reached: AtomicU64::new(0),
         }
