@@ -88,7 +88,7 @@ def pandas_columns(frame: Value) -> tuple[list[str], Iterable[Value]]:
 def polars_columns(frame: Value) -> list[tuple[str, Column]]:
     """The columns of a data frame. A few rows of an enumeration come without its other values."""
     # The public `dtypes` copies those values too.
-    kinds = getattr(getattr(frame, "_df", None), "dtype_strings", list)()
+    kinds: list[str] = getattr(getattr(frame, "_df", None), "dtype_strings", list)()
     if "enum" not in kinds or not 0 < frame.height <= _FEW_ROWS:
         return Column.all_of(frame)
     polars, codes = sys.modules["polars"], np.arange(frame.height, dtype=np.int32)
