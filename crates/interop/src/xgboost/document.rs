@@ -66,6 +66,8 @@ pub(super) struct CategoryEncoding {
     pub offsets: Option<Vec<usize>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub r#type: Option<u32>,
+    /// From 3.5 on, strings have unsigned bytes under another name.
+    #[serde(alias = "utf8_bytes")]
     pub values: Vec<i64>,
 }
 

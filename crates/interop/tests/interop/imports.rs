@@ -88,10 +88,11 @@ fn xgboost_rounds_to_float32_and_sends_unknown_codes_left() {
 
 #[test]
 fn xgboost_category_names_are_used_unless_damaged() {
-    let with = |bytes, version| {
+    let with = |bytes, version: &str| {
+        let key = if version < "3, 5" { "values" } else { "utf8_bytes" };
         let cats = format!(
-            r#""cats": {{"feature_segments": [], "sorted_idx": [], "enc": [{{"offsets": [], "values": []}},
-            {{"offsets": [0, 1, 3, 4], "values": {bytes}}}]}}, "tree_info""#
+            r#""cats": {{"feature_segments": [], "sorted_idx": [], "enc": [{{"offsets": [], "{key}": []}},
+            {{"offsets": [0, 1, 3, 4], "{key}": {bytes}}}]}}, "tree_info""#
         );
         changed(&XGBOOST.replace("1, 6, 0", version), "\"tree_info\"", &cats).unwrap()
     };
@@ -101,6 +102,7 @@ fn xgboost_category_names_are_used_unless_damaged() {
     assert_eq!(categories(with(ascii, "3, 2, 0")), texts(["c", "aa", "b"]));
     assert_eq!(categories(with(accented, "3, 2, 0")), Some(Categories::Codes(3)));
     assert_eq!(categories(with(accented, "3, 4, 1")), texts(["c", "é", "b"]));
+    assert_eq!(categories(with("[99, 195, 169, 98]", "3, 5, 0")), texts(["c", "é", "b"]));
     assert_eq!(score(&with(ascii, "3, 2, 0"), &[0.0, 7.0, 0.0, NAN], false), [121.0; 2]);
 }
 
