@@ -13,13 +13,15 @@
 //!
 //! The `two_shards` example builds one histogram from rows in two places.
 
+#![forbid(unsafe_code)]
+
 mod cell;
 mod grid;
 mod histogram;
-mod prefetch;
 mod rows;
 mod scratch;
 mod sweep;
+pub mod tasks;
 
 pub use cell::{Counted, Narrow, NarrowCounted, RowValue, Sums, Wide};
 pub use exact::{SimdLevel, simd_level};

@@ -14,19 +14,16 @@ use std::ops::Range;
 
 use exact::SimdLevel;
 use ghist::{Access, BinIndex, Pager};
-use hist_kernels::{RowSet, Scratch};
-use rayon::prelude::*;
+use hist_kernels::{RowSet, Scratch, tasks};
 
 pub(crate) use block::Block;
-use marks::{GROUP, NO_MARK};
+use marks::{GROUP, Marks, NO_MARK};
 use predicate::Predicate;
 
 use crate::{NodeId, NodeSplit};
 
-/// A block's row numbers, and its share of a column, fit the second-level cache.
-const MAX_BLOCK_ROWS: usize = 1 << 16;
-/// Fewer listed rows than this, some microseconds of work, do not repay another thread.
-const MIN_TASK_ROWS: usize = 1 << 12;
+/// Fewer listed rows than this, a microsecond or two of work, do not repay another thread.
+const MIN_PARALLEL_ROWS: usize = 1 << 11;
 
 /// A node's rows in one block, never none. The ranges are places in the block's list.
 #[derive(Clone, Debug)]
@@ -75,7 +72,7 @@ pub(crate) struct RowPartition {
     /// Each block's lists, whose rows are numbered through all blocks.
     places: Vec<u32>,
     /// Per row, up to a whole group.
-    marks: Vec<u8>,
+    marks: Vec<Marks>,
     /// A bit per row, set unless it was dropped. Empty if none was.
     kept: Vec<u64>,
     block_rows: usize,
@@ -88,17 +85,15 @@ impl RowPartition {
     /// Starts again with all of `rows` rows in the root.
     pub fn reset(&mut self, rows: usize) {
         if self.places.len() != rows {
-            self.places = vec![0; rows];
+            self.places = exact::zeroed_vec(rows);
         }
-        self.marks.clear();
-        self.marks.resize(rows, NodeId::ROOT.0 as u8);
-        self.marks.resize(rows.next_multiple_of(GROUP), NO_MARK);
+        self.block_rows = tasks::rows_per_task(rows);
+        let root = Marks([NodeId::ROOT.0 as u8; GROUP]);
+        self.marks.resize(rows.div_ceil(GROUP), root);
+        tasks::map(self.marks.chunks_mut(self.block_rows / GROUP), |marks| marks.fill(root));
+        bytemuck::cast_slice_mut(&mut self.marks)[rows..].fill(NO_MARK);
         self.kept.clear();
 
-        let fewest = rows.div_ceil(MAX_BLOCK_ROWS).max(1);
-        let even = fewest.next_multiple_of(rayon::current_num_threads());
-        let blocks = even.min(rows / MIN_TASK_ROWS).max(fewest);
-        self.block_rows = rows.div_ceil(blocks).max(1).next_multiple_of(GROUP);
         let whole = |(block, places): (u32, &[u32])| {
             let len = places.len() as u32;
             Segment { block, kept: 0..len, dropped: len..len, form: Form::Marked }
@@ -116,9 +111,9 @@ impl RowPartition {
     /// Drops the root's rows whose Hessian is negative.
     pub fn drop_rows(&mut self, level: SimdLevel, hessians: &[f64]) {
         self.kept.resize(hessians.len().div_ceil(GROUP), 0);
-        let kept = self.kept.par_chunks_mut(self.block_rows / GROUP);
-        let blocks = kept.zip(hessians.par_chunks(self.block_rows)).zip(&mut self.segments[0]);
-        blocks.for_each(|((kept, hessians), root)| {
+        let kept = self.kept.chunks_mut(self.block_rows / GROUP);
+        let blocks = kept.zip(hessians.chunks(self.block_rows)).zip(&mut self.segments[0]);
+        tasks::map(blocks, |((kept, hessians), root)| {
             let count = marks::not_negative(level, hessians, kept);
             (root.kept.end, root.dropped.start) = (count, count);
         });
@@ -203,7 +198,7 @@ impl RowPartition {
         let cost = |(block, segments): &(Block<'_>, Vec<(&T, Segment)>)| -> usize {
             segments.iter().map(|(_, segment)| block.cost(segment)).sum()
         };
-        let together = blocks.len() * MIN_TASK_ROWS / blocks.iter().map(cost).sum::<usize>().max(1);
+        let is_parallel = blocks.iter().map(cost).sum::<usize>() >= MIN_PARALLEL_ROWS;
         let run = |(mut block, segments): (Block<'_>, Vec<(&T, Segment)>)| {
             let mut out = Vec::with_capacity(2 * segments.len());
             segments
@@ -211,7 +206,11 @@ impl RowPartition {
                 .for_each(|(item, segment)| work(&mut block, item, segment, &mut out));
             out
         };
-        let made: Vec<_> = blocks.into_par_iter().with_min_len(together + 1).map(run).collect();
+        let made = if is_parallel {
+            tasks::map(blocks, run)
+        } else {
+            blocks.into_iter().map(run).collect()
+        };
         for (node, segment) in made.into_iter().flatten() {
             self.segments[node.index()].push(segment);
         }
@@ -226,7 +225,10 @@ impl RowPartition {
         let Self { places, marks, kept, scratch, .. } = self;
         let (rows, scratch) = (self.block_rows, &*scratch);
         let mut kept = kept.chunks(rows / GROUP);
-        let buffers = places.chunks_mut(rows).zip(marks.chunks_mut(rows)).zip((0..).step_by(rows));
+        let buffers = places
+            .chunks_mut(rows)
+            .zip(bytemuck::cast_slice_mut(marks).chunks_mut(rows))
+            .zip((0..).step_by(rows));
         let mut blocks = Vec::new();
         for ((places, marks), first_row) in buffers {
             let kept = kept.next().unwrap_or_default();

@@ -44,7 +44,7 @@ impl ShardState {
             weights: if data.set.is_some() { vec![-1.0; data.rows()] } else { Vec::new() },
             held_out: Vec::new(),
             encoded: None,
-            margins: (0..outputs).map(|_| vec![0.0; data.rows()]).collect(),
+            margins: (0..outputs).map(|_| exact::zeroed_vec(data.rows())).collect(),
             gradients: Gradients::new(&*loss, outputs),
             supplied: None,
             batches: batches(data, (BATCH_MARGINS / outputs).max(MIN_BATCH_ROWS)),
@@ -278,6 +278,9 @@ fn row_weights<'a>(data: &'a ShardData, of_run: &'a [f64]) -> Option<&'a [f64]> 
 
 /// Runs of about `size` rows, which cut no query.
 fn batches(data: &ShardData, size: usize) -> Vec<Range<usize>> {
+    // Each task of the other passes gets whole batches, and so the same thread can have its rows.
+    let task = hist_kernels::tasks::rows_per_task(data.rows());
+    let size = task.div_ceil(task.div_ceil(size));
     let (mut batches, mut start, groups) = (Vec::new(), 0, data.meta.groups.as_deref());
     while start < data.rows() {
         let mut end = data.rows().min(start + size);
