@@ -175,12 +175,6 @@ fn checked_thresholds<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<
 }
 
 impl FeatureCuts {
-    /// Those of a sparse feature that no row stores.
-    fn empty(absent: Absent) -> Self {
-        let (bins, seen) = (BinKind::Thresholds(Vec::new()), Seen::only(absent));
-        Self { bins, varies: false, density: 0.0, seen }
-    }
-
     fn categorical(count: u16) -> Self {
         Self {
             bins: BinKind::Categories(count),

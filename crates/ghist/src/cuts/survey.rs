@@ -41,6 +41,8 @@ pub struct Survey {
     absent: Absent,
     value_bins: usize,
     width: usize,
+    /// The cuts of a sparse feature that no row stores.
+    empty: FeatureCuts,
     /// By rising feature. A sparse one that no row stores has none.
     columns: Vec<(usize, FeatureState)>,
     probe: Option<Probe>,
@@ -88,7 +90,8 @@ impl Survey {
         let categorical = columns.iter().map(|&(feature, _)| feature).collect();
         let question = Question::Sample { width, categorical, most_sampled: MOST_SAMPLED };
         let probe = Some(Probe { absent, question });
-        Ok(Self { absent, value_bins: max_bin - 1, width, columns, probe, room: None })
+        let empty = describe(&[], &[], absent);
+        Ok(Self { absent, value_bins: max_bin - 1, width, empty, columns, probe, room: None })
     }
 
     /// Asks so that the counts take about this much memory at most, whatever the number of rows. That
@@ -136,6 +139,9 @@ impl Survey {
 
     /// Takes on the features that the shards have sampled.
     fn open(&mut self, samples: Vec<(usize, SlotCounts)>, rows: u64) {
+        if rows > 0 {
+            self.empty.seen = Seen::only(self.absent);
+        }
         let bins = self.value_bins;
         self.columns.par_extend(samples.into_par_iter().map(|(feature, sample)| {
             let next = first_query(feature, sample.into_iter().map(|(_, it)| it), rows, bins);
@@ -167,7 +173,7 @@ impl Survey {
         };
         let listed = self.columns.iter().map(done).collect::<Option<Vec<_>>>();
         let listed = listed.filter(|_| self.probe.is_none())?;
-        let features = PerFeature::new(self.width, FeatureCuts::empty(self.absent), listed);
+        let features = PerFeature::new(self.width, self.empty, listed);
         Some(Cuts { features, absent: self.absent, layout: Default::default() })
     }
 }
