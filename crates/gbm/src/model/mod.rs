@@ -98,7 +98,7 @@ impl Model {
                 sorted.enumerate(),
             ),
             cache: Cache::default(),
-            flat: Arc::default(),
+            flat: Arc::new(Flat::new(&schema)),
             schema,
             derived: Vec::new(),
             target: Target::default(),

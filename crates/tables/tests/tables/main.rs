@@ -12,6 +12,7 @@ macro_rules! options {
 mod arrow;
 mod blocks;
 mod categories;
+mod encoder;
 mod folders;
 mod kinds;
 mod layout;
