@@ -2,19 +2,22 @@
 
 use std::any::Any;
 use std::panic::RefUnwindSafe;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
 /// It is no part of the model's value, and its type is the scorer's business.
 #[derive(Clone, Default)]
 pub(crate) struct Cache {
     pub(crate) compiled: OnceLock<Arc<dyn Any + Send + Sync + RefUnwindSafe>>,
+    /// The steps down its trees that batches have taken without that.
+    pub(crate) steps: Arc<AtomicUsize>,
     /// Whether the model is to be scored without compiling it.
     pub(crate) is_off: bool,
 }
 
 impl Cache {
     pub(super) fn new(is_off: bool) -> Self {
-        Self { compiled: OnceLock::new(), is_off }
+        Self { is_off, ..Self::default() }
     }
 }
 

@@ -30,6 +30,51 @@ pub struct Lookup {
     table: Vec<(Vec<u32>, f64)>,
     default: f64,
     unknown: u32,
+    /// The same values, unless few of the possible keys have one.
+    dense: Option<DenseTable>,
+}
+
+/// A value for every key, which spares scoring the search.
+#[derive(Clone, Debug)]
+struct DenseTable {
+    /// Per input, the last [digit](DenseTable::digit). It stands for all codes that no key has.
+    lasts: Vec<usize>,
+    values: Vec<f64>,
+}
+
+impl DenseTable {
+    /// It then takes about as much memory as the entries do.
+    const MAX_VALUES_PER_ENTRY: usize = 8;
+
+    fn new(entries: &[(Vec<u32>, f64)], inputs: usize, default: f64) -> Option<Self> {
+        let last = |input: usize| {
+            let digits = entries.iter().map(|(key, _)| Self::digit(key[input]));
+            digits.max().map_or(0, |most| most.saturating_add(1))
+        };
+        let lasts: Vec<_> = (0..inputs).map(last).collect();
+        let size = lasts.iter().fold(1, |size, last| last.saturating_add(1).saturating_mul(size));
+        if size > entries.len() * Self::MAX_VALUES_PER_ENTRY {
+            return None;
+        }
+        let mut table = Self { lasts, values: vec![default; size] };
+        for (key, value) in entries {
+            let position = table.position(key.iter().copied());
+            table.values[position] = *value;
+        }
+        Some(table)
+    }
+
+    /// The codes for unknown and missing values come first.
+    #[inline]
+    fn digit(code: u32) -> usize {
+        code.wrapping_sub(Derived::UNKNOWN) as usize
+    }
+
+    #[inline]
+    fn position(&self, key: impl Iterator<Item = u32>) -> usize {
+        key.zip(&self.lasts)
+            .fold(0, |at, (code, &last)| at * (last + 1) + Self::digit(code).min(last))
+    }
 }
 
 impl Derived {
@@ -68,8 +113,9 @@ impl Derived {
                 return Err(ModelError::Derived { name, problem: "has the same key twice" });
             }
         }
-        let (table, default) = (table.into_iter().collect(), canonical(default));
-        let lookup = Lookup { table, default, unknown: Self::MISSING };
+        let (table, default) = (Vec::from_iter(table), canonical(default));
+        let dense = DenseTable::new(&table, inputs.len(), default);
+        let lookup = Lookup { table, default, unknown: Self::MISSING, dense };
         Ok(Self { name, inputs, derivation: Derivation::Lookup(lookup) })
     }
 
@@ -148,12 +194,15 @@ impl Lookup {
         self.find(key.iter().copied())
     }
 
-    fn find(&self, key: impl Iterator<Item = u32> + Clone) -> f64 {
-        // A table that lists every code of one input holds each at its own position.
-        let guess = key.clone().next().and_then(|code| self.table.get(code as usize));
-        if let Some((_, value)) = guess.filter(|entry| entry.0.iter().copied().eq(key.clone())) {
-            return *value;
+    #[inline]
+    fn find(&self, key: impl ExactSizeIterator<Item = u32> + Clone) -> f64 {
+        match &self.dense {
+            Some(dense) if key.len() == dense.lasts.len() => dense.values[dense.position(key)],
+            _ => self.search(key),
         }
+    }
+
+    fn search(&self, key: impl Iterator<Item = u32> + Clone) -> f64 {
         let found = self.table.binary_search_by(|entry| entry.0.iter().copied().cmp(key.clone()));
         found.map_or(self.default, |at| self.table[at].1)
     }

@@ -41,7 +41,7 @@ impl PackedNode {
         Self { threshold, feature, link: (left << FLAG_BITS) | kind | missing }
     }
 
-    pub(super) fn rule(self, sets: &[CodeSet]) -> Rule {
+    pub(crate) fn rule(self, sets: &[CodeSet]) -> Rule {
         let missing = self.missing();
         match self.set(sets) {
             Some(set) => {

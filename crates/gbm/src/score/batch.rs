@@ -6,9 +6,8 @@ use exact::SimdLevel;
 use ghist::Features;
 
 use super::block::{BlockLayout, ROWS, RowBlock};
-use super::compile::Compiled;
 use super::row::KEPT;
-use super::sweep::Sweeper;
+use super::sweep::{Compiled, Sweeper};
 use super::walk::{self, LANES};
 use crate::{Model, Tree};
 
@@ -20,7 +19,7 @@ const MAX_VALUES: usize = 1 << 18;
 /// Laying out this many features takes as long as one step of a lone sparse row.
 const FEATURES_PER_STEP: usize = 2;
 /// A sweep takes about this fraction of a walk's time.
-const SWEEP_GAIN: usize = 4;
+const SWEEP_GAIN: usize = 8;
 
 /// Some rows, and the trees to apply to them.
 pub(super) struct Scorer<'a> {
@@ -41,7 +40,10 @@ impl<'a> Scorer<'a> {
         }
         let (model, layout) = (self.model, self.layout());
         let rows = layout.rows.min(self.features.rows());
-        let pays = || Compiled::of(model).pays(self.numbers.clone(), rows, layout.columns());
+        let pays = || {
+            let compiled = Compiled::once_it_pays(model, self.steps());
+            compiled.is_some_and(|it| it.pays(self.numbers.clone(), rows, layout.columns()))
+        };
         let level = (may_compile && !model.cache.is_off && pays()).then(exact::simd_level);
         self.add_by_blocks(&layout, level, margins);
     }
@@ -91,14 +93,20 @@ impl<'a> Scorer<'a> {
             margins,
             layout.rows * outputs,
             self.steps() / if sweep.is_some() { SWEEP_GAIN } else { 1 },
-            || (RowBlock::new(model, layout), sweep.map(|(all, level)| Sweeper::new(all, level))),
+            || {
+                (
+                    RowBlock::new(model, layout),
+                    sweep.map(|(all, level)| Sweeper::new(all, level, outputs)),
+                )
+            },
             |(block, sweeper), number, margins| {
                 block.load(self.features, number * layout.rows, margins.len() / outputs);
                 if let Some(sweeper) = sweeper {
-                    sweeper.add_trees(model.trees(), self.numbers.clone(), block, margins, outputs);
+                    sweeper.add_trees(model.trees(), self.numbers.clone(), block, margins);
                 } else {
                     for tree in self.trees() {
-                        walk::add_tree(tree, block, |_| 0, margins, outputs);
+                        let add = |row, output, value| margins[row * outputs + output] += value;
+                        walk::add_tree(tree, block, |_| 0, add);
                     }
                 }
             },
@@ -159,8 +167,16 @@ pub(crate) fn for_each_chunk<T: Send, S>(
     #[cfg(feature = "parallel")]
     if work >= PARALLEL_WORK && values.len() > chunk && rayon::current_num_threads() > 1 {
         use rayon::prelude::*;
-        let chunks = values.par_chunks_mut(chunk).enumerate();
-        return chunks.for_each_init(scratch, |scratch, (i, values)| visit(scratch, i, values));
+        // One task per thread, so that each makes its scratch space once.
+        let tasks = rayon::current_num_threads().min(values.len().div_ceil(chunk));
+        let chunks = std::sync::Mutex::new(values.chunks_mut(chunk).enumerate());
+        let next = || chunks.lock().ok()?.next();
+        return (0..tasks).into_par_iter().with_max_len(1).for_each(|_| {
+            let mut own = None;
+            while let Some((i, values)) = next() {
+                visit(own.get_or_insert_with(&scratch), i, values);
+            }
+        });
     }
     let mut scratch = scratch();
     values.chunks_mut(chunk).enumerate().for_each(|(i, values)| visit(&mut scratch, i, values));

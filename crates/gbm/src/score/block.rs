@@ -8,8 +8,10 @@ use ghist::Features;
 use super::walk::LANES;
 use crate::{Derived, Model, Tree};
 
-/// The most rows that are scored at a time: enough to repay bringing a large tree into the cache.
-pub(super) const ROWS: usize = 256;
+/// The most rows that are scored at a time. At a bit each, they fill a cache line.
+pub(super) const ROWS: usize = 512;
+/// The rows that are read at a time, so that those of a row-major matrix stay in cache.
+const READ_ROWS: usize = 128;
 
 /// Where a feature's column lies in a block.
 #[derive(Clone, Copy)]
@@ -103,9 +105,12 @@ impl<'a> RowBlock<'a> {
     pub(crate) fn load(&mut self, features: &Features<'_>, first: usize, rows: usize) {
         let (model, used) = (self.model, Arc::clone(&self.layout.used));
         self.rows = rows;
-        for &feature in used.iter().take_while(|&&f| (f as usize) < features.dense_width()) {
-            let start = self.layout.slots[feature as usize].start;
-            features.read(feature as usize, first, &mut self.values[start..start + rows]);
+        for row in (0..rows).step_by(READ_ROWS) {
+            for &feature in used.iter().take_while(|&&f| (f as usize) < features.dense_width()) {
+                let column = &mut self.values[self.layout.slots[feature as usize].start..];
+                let part = &mut column[row..rows.min(row + READ_ROWS)];
+                features.read(feature as usize, first + row, part);
+            }
         }
         if features.dense_width() < features.width() {
             self.load_sparse(features, first, rows);

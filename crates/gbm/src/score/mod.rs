@@ -4,14 +4,11 @@
 //! that do not repay binning and for the parts of trees that a sweep leaves. [`batch`] chooses.
 
 mod batch;
-mod bins;
 mod block;
-mod compile;
 mod row;
 mod sweep;
 #[cfg(test)]
 mod tests;
-mod thresholds;
 mod walk;
 
 use std::ops::Range;

@@ -176,7 +176,7 @@ impl Model {
                 _ => group
                     .iter()
                     .zip(&leaves)
-                    .for_each(|(t, &l)| add_leaf(t, l as u32, value, margins)),
+                    .for_each(|(t, &l)| add_leaf(t, l as u32, value, |at, it| margins[at] += it)),
             }
         }
     }

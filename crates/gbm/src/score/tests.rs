@@ -4,13 +4,13 @@ use exact::Draws;
 use ghist::{Categories, Features, Kind, Schema};
 
 use super::batch::Scorer;
-use super::compile::Compiled;
+use super::sweep::Compiled;
 use crate::{LinearLeaf, Model, Node, PredictOptions, Rule, Side, Transform, Tree};
 
 /// The numeric features differ in the spread of their thresholds.
 const NUMERIC: usize = 4;
-/// The categories of the others: few, the most that fit a byte, and one more.
-const CODES: [usize; 3] = [9, 254, 255];
+/// The categories of the others.
+const CODES: [usize; 3] = [2, 9, 300];
 const WIDTH: usize = NUMERIC + CODES.len();
 const EXTREMES: [f64; 9] =
     [0.0, 5e-324, 1e-46, Rule::ZERO_BAND, 1.0, 3.4e38, 1e39, f64::MAX, f64::INFINITY];
@@ -58,7 +58,8 @@ impl Dice {
             let feature = self.below(if style == 0 { NUMERIC } else { features });
             let missing = self.side();
             let rule = if let Some(i) = feature.checked_sub(NUMERIC) {
-                let codes = (0..CODES[i] as u32).filter(|_| self.below(2) == 0).collect();
+                let share = [0, 1, 20, 39][self.below(4)];
+                let codes = (0..CODES[i] as u32).filter(|_| self.below(40) < share).collect();
                 Rule::Categorical { codes, missing, unknown: self.side() }
             } else {
                 let zero_is_missing = style > 0 && self.below(3) == 0;
@@ -89,7 +90,7 @@ impl Dice {
             field.kind = Kind::Category(Categories::Codes(codes as u32));
         }
         let mut model = Model::new(schema, "", vec![0.0; outputs], Transform::Identity).unwrap();
-        for leaves in [64, 1, 2, 3, 255, 256, 257, 900, 31, 256, 64] {
+        for leaves in [64, 1, 2, 3, 5, 130, 257, 900, 31, 2100, 5000] {
             let style = self.below(styles);
             model.push_round(vec![self.tree(leaves, style, outputs)]).unwrap();
         }
@@ -156,11 +157,33 @@ fn check(model: &Model, first: usize, values: &[f64], features: &Features<'_>) {
 }
 
 #[test]
+fn full_trees_score_alike_on_both_sides_of_each_size_at_which_the_sweep_changes() {
+    let dice = &mut Dice(Draws::new(3), 0);
+    let mut model = dice.model(1, 1);
+    model.truncate(0);
+    for leaves in [64, 65, 256, 257, 512, 513, 2048, 4092, 4093, 4096] {
+        // Children follow as in a heap.
+        let node = |at: u32| match at + 1 < leaves {
+            true => {
+                let rule = Rule::at_most(dice.threshold(0) / 9.0, dice.side());
+                let feature = (at + 1).ilog2() % 2;
+                Node::Split { feature, rule, left: 2 * at + 1, right: 2 * at + 2 }
+            }
+            false => Node::Leaf(f64::from(at) / 7.0),
+        };
+        let nodes: Vec<_> = (0..2 * leaves - 1).map(node).collect();
+        model.push_round(vec![Tree::new(0, &nodes).unwrap()]).unwrap();
+    }
+    let values: Vec<f64> = (0..2000 * WIDTH).map(|_| dice.value(0) / 9.0).collect();
+    check(&model, 0, &values, &Features::row_major(&values, WIDTH).unwrap());
+}
+
+#[test]
 fn every_engine_gives_the_bits_of_a_plain_walk() {
     for seed in 0..44 {
         let dice = &mut Dice(Draws::new(seed), 0);
         let model = dice.model([1, 3][seed as usize % 2], [1, 5, 5][seed as usize % 3]);
-        let rows = [0, 1, 9, 33, 63, 64, 65, 255, 256, 257, 600][seed as usize % 11];
+        let rows = [0, 1, 9, 33, 63, 64, 65, 511, 512, 513, 700][seed as usize % 11];
         let values: Vec<f64> = (0..rows * WIDTH).map(|at| dice.value(at % WIDTH)).collect();
         check(&model, 0, &values, &Features::row_major(&values, WIDTH).unwrap());
 
@@ -177,9 +200,13 @@ fn the_compiled_form_follows_the_trees_but_is_not_rebuilt_for_each_round() {
     let mut model = dice.model(1, 1);
     let values: Vec<f64> = (0..256 * WIDTH).map(|at| dice.value(at % WIDTH)).collect();
     let (features, fresh) = (Features::row_major(&values, WIDTH).unwrap(), model.clone());
-    model.predict(&features, PredictOptions::default()).unwrap();
-    assert!(model.cache.compiled.get().is_some() && model == fresh);
-    assert!(Compiled::of(&model).pays(0..11, 256, NUMERIC));
+    let few = Features::row_major(&values[..8 * WIDTH], WIDTH).unwrap();
+    let compiles = |_: &usize| {
+        model.predict(&few, PredictOptions::default()).unwrap();
+        model.cache.compiled.get().is_some()
+    };
+    assert!(matches!((0..100).find(compiles), Some(1..)), "only repeated calls repay it");
+    assert!(model == fresh && Compiled::of(&model).pays(0..11, 256, NUMERIC));
 
     model.truncate(3);
     assert!(model.cache.compiled.get().is_none());

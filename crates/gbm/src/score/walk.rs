@@ -7,16 +7,21 @@ use crate::{LinearLeaf, Tree};
 /// overlap.
 pub(super) const LANES: usize = 8;
 
-/// Adds each row's leaf to its margins, of which it has `outputs`. A row sets out from its `start`.
+/// Calls `add` with each row, each of the tree's outputs, and the value for that in the row's leaf. A
+/// row sets out from its `start`.
 pub(super) fn add_tree(
     tree: &Tree,
     block: &RowBlock<'_>,
     start: impl Fn(usize) -> u32,
-    margins: &mut [f64],
-    outputs: usize,
+    mut add: impl FnMut(usize, usize, f64),
 ) {
-    for_each_leaf(tree, block, margins.len() / outputs, start, |row, leaf| {
-        add_leaf(tree, leaf, |feature| block.value(feature, row), &mut margins[row * outputs..]);
+    for_each_leaf(tree, block, block.rows, start, |row, leaf| {
+        add_leaf(
+            tree,
+            leaf,
+            |feature| block.value(feature, row),
+            |output, it| add(row, output, it),
+        );
     });
 }
 
@@ -40,17 +45,21 @@ pub(super) fn for_each_leaf(
     }
 }
 
-/// Adds a leaf to the margins of a row whose features have these values.
+/// Calls `add` with each output, and a leaf's value for it in a row whose features have these values.
 #[inline(always)]
-pub(super) fn add_leaf(tree: &Tree, leaf: u32, value: impl Fn(u32) -> f64, margins: &mut [f64]) {
+pub(super) fn add_leaf(
+    tree: &Tree,
+    leaf: u32,
+    value: impl Fn(u32) -> f64,
+    mut add: impl FnMut(usize, f64),
+) {
     let (leaf, targets, width) = (leaf as usize, tree.outputs(), tree.outputs().len());
     if let Some(Some(linear)) = tree.linear.get(leaf) {
-        margins[targets.start] += linear_value(linear, value);
+        add(targets.start, linear_value(linear, value));
     } else if width == 1 {
-        margins[targets.start] += tree.values[leaf];
+        add(targets.start, tree.values[leaf]);
     } else {
-        let pairs = margins[targets].iter_mut().zip(&tree.values[leaf * width..]);
-        pairs.for_each(|(margin, value)| *margin += value);
+        targets.zip(&tree.values[leaf * width..]).for_each(|(output, &value)| add(output, value));
     }
 }
 

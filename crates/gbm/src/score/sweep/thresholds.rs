@@ -4,6 +4,9 @@
 //! one or two, corrects it. The grid may round as it likes: a larger value never gets a smaller cell,
 //! so only the thresholds in the value's own cell are in doubt, and those are compared as `f64`.
 
+use super::rows::{BYTES, RowSet};
+use crate::score::block::ROWS;
+
 /// The grid sizes to try. The first keeps most quantiles of a bell curve apart; a finer grid takes
 /// more of the cache, so it must save a step.
 const CELLS_PER_THRESHOLD: [usize; 2] = [4, 8];
@@ -38,15 +41,13 @@ impl GuessGrid {
         (cell + ROUNDER).to_bits() - ROUNDER.to_bits()
     }
 
-    /// Writes each value's cell, and returns whether any value is NaN.
+    /// Writes each value's cell. That of NaN comes after the last.
     #[inline(always)]
-    fn cells(self, values: &[f64], cells: &mut [u32]) -> bool {
-        let mut missing = 0;
+    fn cells(self, values: &[f64], cells: &mut [u32]) {
+        let missing = self.last as u32 + 1;
         for (cell, &value) in cells.iter_mut().zip(values) {
-            *cell = self.cell(value);
-            missing |= u32::from((value as f32).is_nan());
+            *cell = if (value as f32).is_nan() { missing } else { self.cell(value) };
         }
-        missing != 0
     }
 }
 
@@ -60,12 +61,13 @@ fn position(value: f64, logarithmic: bool) -> f32 {
 /// One feature's thresholds, ready to be searched.
 pub(super) struct ThresholdIndex {
     grid: GuessGrid,
-    /// For each cell, the number of thresholds in the cells before it.
+    /// For each cell, the number of thresholds in the cells before it. Then the rank of NaN.
     guesses: Vec<u32>,
     /// Enough halvings for the fullest cell.
     steps: u32,
     /// Ascending, then infinities as far as a search can reach.
     thresholds: Vec<f64>,
+    count: usize,
 }
 
 impl ThresholdIndex {
@@ -86,40 +88,46 @@ impl ThresholdIndex {
         for guess in &mut guesses {
             before += std::mem::replace(guess, before);
         }
-        let mut thresholds = thresholds.to_vec();
-        thresholds.resize(thresholds.len() + (1 << steps), f64::INFINITY);
-        Self { grid, guesses, steps, thresholds }
+        guesses.push(before + 1);
+        let (count, mut thresholds) = (thresholds.len(), thresholds.to_vec());
+        thresholds.resize(count + 1 + (1 << steps), f64::INFINITY);
+        Self { grid, guesses, steps, thresholds, count }
     }
 
-    /// Writes each value's rank, and returns whether any value is NaN, whose rank means nothing.
+    pub(super) fn thresholds(&self) -> &[f64] {
+        &self.thresholds[..self.count]
+    }
+
+    /// Adds each row to the set at the position of its value's rank. NaN has the one after the highest.
     #[inline(always)]
-    pub(super) fn rank(&self, values: &[f64], ranks: &mut [u32]) -> bool {
+    pub(super) fn mark(&self, values: &[f64], sets: &mut [RowSet]) {
+        let mut cells = [0; ROWS];
         // Constant arguments keep the choice of grid out of the loop.
-        let missing = if self.grid.logarithmic {
-            GuessGrid { logarithmic: true, ..self.grid }.cells(values, ranks)
+        if self.grid.logarithmic {
+            GuessGrid { logarithmic: true, ..self.grid }.cells(values, &mut cells);
         } else {
-            GuessGrid { logarithmic: false, ..self.grid }.cells(values, ranks)
-        };
+            GuessGrid { logarithmic: false, ..self.grid }.cells(values, &mut cells);
+        }
         // A constant count unrolls the search.
         match self.steps {
-            1 => self.search(1, values, ranks),
-            2 => self.search(2, values, ranks),
-            3 => self.search(3, values, ranks),
-            steps => self.search(steps, values, ranks),
+            1 => self.search(1, values, &cells, sets),
+            2 => self.search(2, values, &cells, sets),
+            3 => self.search(3, values, &cells, sets),
+            steps => self.search(steps, values, &cells, sets),
         }
-        missing
     }
 
-    /// Turns cells into ranks.
     #[inline(always)]
-    fn search(&self, steps: u32, values: &[f64], ranks: &mut [u32]) {
+    fn search(&self, steps: u32, values: &[f64], cells: &[u32], sets: &mut [RowSet]) {
         let (guesses, thresholds) = (self.guesses.as_slice(), self.thresholds.as_slice());
-        for (cell, &value) in ranks.iter_mut().zip(values) {
-            let mut rank = guesses[*cell as usize] as usize;
-            for step in (0..steps).rev() {
-                rank += usize::from(thresholds[rank + (1 << step) - 1] < value) << step;
+        for (bit, (values, cells)) in values.chunks(BYTES).zip(cells.chunks(BYTES)).enumerate() {
+            for ((byte, &value), &cell) in (0..BYTES).zip(values).zip(cells) {
+                let mut rank = guesses[cell as usize] as usize;
+                for step in (0..steps).rev() {
+                    rank += usize::from(thresholds[rank + (1 << step) - 1] < value) << step;
+                }
+                sets[rank].0[byte] |= 1 << bit;
             }
-            *cell = rank as u32;
         }
     }
 }
