@@ -2,7 +2,7 @@
 
 use exact::SimdLevel;
 use exact::fearless_simd::prelude::*;
-use exact::fearless_simd::{u8x64, u64x8};
+use exact::fearless_simd::u64x8;
 
 use crate::score::block::ROWS;
 
@@ -13,23 +13,28 @@ pub(super) const BYTES: usize = ROWS / 8;
 /// [`Numbers::bytes`] moves nothing from one byte to another.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub(super) struct RowSet(pub(super) [u8; BYTES]);
+pub(super) struct RowSet([u64; 8]);
 
 /// A set in registers.
 pub(super) type Bits<S> = u64x8<S>;
 
 impl RowSet {
-    pub(super) const NONE: Self = Self([0; BYTES]);
-    pub(super) const ALL: Self = Self([!0; BYTES]);
+    pub(super) const NONE: Self = Self([0; 8]);
+    pub(super) const ALL: Self = Self([!0; 8]);
+
+    #[inline(always)]
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8; BYTES] {
+        bytemuck::cast_mut(&mut self.0)
+    }
 
     #[inline(always)]
     pub(super) fn load<S: Simd>(&self, simd: S) -> Bits<S> {
-        u8x64::load_array_ref(simd, &self.0).bitcast()
+        u64x8::load_array_ref(simd, &self.0)
     }
 
     #[inline(always)]
     pub(super) fn store<S: Simd>(&mut self, bits: Bits<S>) {
-        bits.bitcast::<u8x64<S>>().store_array(&mut self.0);
+        bits.store_array(&mut self.0);
     }
 }
 
@@ -76,11 +81,11 @@ fn transpose<S: Simd>(simd: S, sets: &[RowSet; 8]) -> [[u8; BYTES]; 8] {
     let ([e, g], [f, h]) = (exchange::<S, 2>(e, g), exchange::<S, 2>(f, h));
     let ([a, b], [c, d]) = (exchange::<S, 1>(a, b), exchange::<S, 1>(c, d));
     let ([e, f], [g, h]) = (exchange::<S, 1>(e, f), exchange::<S, 1>(g, h));
-    let mut bytes = [[0; BYTES]; 8];
-    for (bytes, vector) in bytes.iter_mut().zip(&[a, b, c, d, e, f, g, h]) {
-        vector.bitcast::<u8x64<S>>().store_array(bytes);
+    let mut words = [[0; 8]; 8];
+    for (words, vector) in words.iter_mut().zip(&[a, b, c, d, e, f, g, h]) {
+        vector.store_array(words);
     }
-    bytes
+    bytemuck::cast(words)
 }
 
 /// Of every two runs of `BITS` bits, swaps the higher in `first` with the lower in `second`.

@@ -126,7 +126,7 @@ impl ThresholdIndex {
                 for step in (0..steps).rev() {
                     rank += usize::from(thresholds[rank + (1 << step) - 1] < value) << step;
                 }
-                sets[rank].0[byte] |= 1 << bit;
+                sets[rank].bytes_mut()[byte] |= 1 << bit;
             }
         }
     }
