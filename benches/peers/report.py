@@ -4,7 +4,7 @@ import os
 import platform
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 
 from engines import OURS
 from runs import Failure, Scored
@@ -79,24 +79,35 @@ def scoring_table(
     return timings(f"{name}: {rows:,} rows", outcomes, columns)
 
 
+def speed_up(outcomes: Outcomes) -> float | None:
+    """The fastest peer's time over Tallyboost's."""
+    seconds = median_seconds(outcomes)
+    peers = [value for engine, value in seconds.items() if not engine.startswith(OURS)]
+    return min(peers) / seconds[OURS] if peers and OURS in seconds else None
+
+
 def summary(results: Mapping[str, Outcomes], rows: Mapping[str, int]) -> str:
-    """Microseconds per row, by engine and task, and Tallyboost's speed-up over the fastest peer."""
-    medians = {task: median_seconds(outcomes) for task, outcomes in results.items()}
-    lines = [f"| µs per row | {' | '.join(results)} |", "|---|" + "--:|" * len(results)]
-    for engine in dict.fromkeys(engine for outcomes in results.values() for engine in outcomes):
-        cells = [
-            figure(seconds[engine] * 1e6 / rows[task]) if engine in seconds else ""
-            for task, seconds in medians.items()
-        ]
-        lines.append(f"| {engine} | {' | '.join(cells)} |")
-
-    def speed_up(seconds: Mapping[str, float]) -> str:
-        peers = [value for engine, value in seconds.items() if engine != OURS]
-        return f"{min(peers) / seconds[OURS]:.2f}x" if peers and OURS in seconds else "no result"
-
-    lines.append(f"| Speed-up over the fastest | {' | '.join(map(speed_up, medians.values()))} |")
+    """Nanoseconds per row, by task and engine, and Tallyboost's speed-up over the fastest peer."""
+    engines = list(dict.fromkeys(engine for outcomes in results.values() for engine in outcomes))
+    lines = [
+        f"| ns per row | {' | '.join(engines)} | Speed-up |",
+        "|---|--:|" + "--:|" * len(engines),
+    ]
+    ratios = {task: speed_up(outcomes) for task, outcomes in results.items()}
+    for task, outcomes in results.items():
+        cells = {name: figure(s * 1e9 / rows[task]) for name, s in median_seconds(outcomes).items()}
+        for name, outcome in outcomes.items():
+            if isinstance(outcome, Failure):
+                cells[name] = "cannot read it" if outcome.expected else "no result"
+        ratio = f"{ratios[task]:.2f}x" if ratios[task] else "no result"
+        lines.append(
+            f"| {task} | {' | '.join(cells.get(name, '') for name in engines)} | {ratio} |"
+        )
     if failed := failures(results):
         lines += ["", f"Incomplete: no result for {', '.join(failed)}."]
+    elif known := [ratio for ratio in ratios.values() if ratio]:
+        mean = f"{geometric_mean(known):.2f}x"
+        lines += ["", f"The speed-up is at least {min(known):.2f}x, and {mean} by geometric mean."]
     return "\n".join(lines)
 
 
@@ -111,5 +122,5 @@ def failures(results: Mapping[str, Outcomes]) -> list[str]:
         f"{engine} on {name}"
         for name, outcomes in results.items()
         for engine, outcome in outcomes.items()
-        if isinstance(outcome, Failure)
+        if isinstance(outcome, Failure) and not outcome.expected
     ]

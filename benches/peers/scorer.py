@@ -2,11 +2,14 @@
 
 Tallyboost's worker, `score JOB.json`, keeps the same contract. It loads the model and the rows,
 makes one call to warm up, repeats the call until `min_seconds` have passed, writes the last output
-and prints one line with the mean time of a call: `{"seconds": ...}`.
+and prints one line with the mean time of a call: `{"seconds": ...}`. If a peer cannot read the
+model, the line is `{"refused": "why"}`.
 """
 
 import json
+import re
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,7 +27,7 @@ from workloads import X_TYPE, Y_TYPE
 class Job:
     """One run on the first `rows` of x, which is row-major f32. The output is row-major f64."""
 
-    # A folder with `xgboost.json`, `lightgbm.txt`, and `OPERATOR.onnx` for each operator.
+    # A folder of `scoring_models.py`, with `OPERATOR.onnx` for the operators that can hold it.
     model: str
     # `batch`, `shap` (with the bias last), or for Tallyboost `row`: a call for each row.
     task: str
@@ -34,6 +37,8 @@ class Job:
     threads: int
     min_seconds: float
     output: str
+    # The predictions for a row.
+    outputs: int = 1
 
 
 def load_tallyboost(job: Job, _route: str) -> Predict:
@@ -65,9 +70,24 @@ def load_hessboost(job: Job, _route: str) -> Predict:
     """`predict` reads an array in place, on as many threads as RAYON_NUM_THREADS says."""
     file = Path(job.model, "xgboost.json").read_bytes()
     # XGBoost reads a base score with or without brackets, and hessboost only with them.
-    file = file.replace(b'"base_score":"0"', b'"base_score":"[0]"')
+    file = re.sub(rb'"base_score":"([^"[]+)"', rb'"base_score":"[\1]"', file, count=1)
     model = import_module("hessboost").Booster(file)
     return lambda x: model.predict(x, pred_contribs=job.task == "shap", validate_features=False)
+
+
+def load_pylignum(job: Job, route: str) -> Predict:
+    """The route is a file, or `compiled`: the first file that allows it, once, to C."""
+    load = import_module("lignum").load
+    for file in ("xgboost.json", "lightgbm.txt") if route == "compiled" else (route,):
+        model, library = load(str(Path(job.model, file))), Path(job.model, f"{file}.so")
+        if model.uses_binned:
+            break
+    if route == "compiled" and library.exists():
+        model.load_compiled(library)
+    elif route == "compiled":
+        with tempfile.TemporaryDirectory() as scratch:
+            model.compile(work_dir=scratch, library=library)
+    return lambda x: model.predict(x, n_jobs=job.threads)
 
 
 def load_onnxruntime(job: Job, route: str) -> Predict:
@@ -85,6 +105,7 @@ LOADERS: dict[str, Callable[[Job, str], Predict]] = {
     "xgboost": load_xgboost,
     "lightgbm": load_lightgbm,
     "hessboost": load_hessboost,
+    "pylignum": load_pylignum,
     "onnxruntime": load_onnxruntime,
 }
 
@@ -103,11 +124,22 @@ def main(engine: str, route: str, job_path: str) -> None:
     """Importing and loading stay outside the measurement."""
     job = Job(**json.loads(Path(job_path).read_bytes()))
     x = np.fromfile(job.x, X_TYPE, job.rows * job.features).reshape(job.rows, job.features)
+    # pylignum would otherwise convert the rows in every call.
+    x = x.astype(np.float64) if engine == "pylignum" else x
     x.setflags(write=False)
-    seconds, output = measure(LOADERS[engine](job, route), x, job.min_seconds)
+    try:
+        predict = LOADERS[engine](job, route)
+    except (ValueError, RuntimeError) as error:
+        if engine == "tallyboost":
+            raise
+        print(json.dumps({"refused": str(error).partition("\n")[0]}))
+        return
+    seconds, output = measure(predict, x, job.min_seconds)
     np.asarray(output, Y_TYPE).tofile(job.output)
     print(json.dumps({"seconds": seconds}))
 
 
 if __name__ == "__main__":
+    # Peers do without these, and importing them would take longer than a run.
+    sys.modules.update(dict.fromkeys(["dask", "matplotlib", "pandas", "sklearn"]))  # type: ignore[arg-type]
     main(*sys.argv[1:])

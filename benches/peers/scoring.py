@@ -4,75 +4,78 @@ Fails, after reporting, if an engine did, or if its output is not the same as th
 """
 
 import json
-import subprocess
 import sys
 import tempfile
-import zlib
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from statistics import mean
 
 import numpy as np
 from numpy.typing import NDArray
 
 import report
 from engines import OURS, install
-from onnx_graphs import OPERATORS, read_trees, write_graphs
+from onnx_graphs import OPERATORS, write_graphs
 from plan import Plan, publish, select
 from runs import Command, Failure, Scored, interleave, launch
 from scorer import Job
-from workloads import Y_TYPE, Workload, materialize
+from scoring_models import MODELS, Facts, Long, folder_of
+from workloads import Y_TYPE
 
-DATA = Workload(500_000, 28, test_rows=200_000)
-# Outputs are near 1, and most peers sum in float32. A wrong leaf is typically off by 1e-3 or more.
+# Times the largest output, if that is above 1. Most peers sum in float32, and a wrong leaf is
+# typically off by 1e-3 or more.
 TOLERANCE = 2e-5
-MIN_SECONDS = 0.25
+MIN_SECONDS = 0.15
+# A peer that is this many times slower than another in its first run has no further ones.
+BEATEN = 1.5
+# pylignum's C compiler takes over a millisecond for each leaf.
+MAX_COMPILED_LEAVES = 30_000
 
 METHOD = (
-    "Every engine loads the same trees, with float32 thresholds and leaves. They are trained on "
-    "squared error, so that SHAP's weights, Hessians for some and row counts for others, are "
-    "equal too. Times run from a row-major float32 array to an array of results. Each run is a "
-    "new process that loads the model, makes one untimed call, and reports the mean of its calls "
-    f"over at least {MIN_SECONDS} s. The engines take turns. The ratio is an engine's median over "
-    "Tallyboost's. The difference is from the first output measured, and may be at most "
-    f"{TOLERANCE}. `row` makes one call per row on one thread, from Rust and through the Python "
-    "package's `Model.predict`. ONNX Runtime has no SHAP."
+    "Every engine loads the same trees. Times run from a row-major array to an array of results: "
+    "float32, or for pylignum the float64 that it prefers. Each run is a new process that loads "
+    "the model, makes one untimed call, and reports the mean of its calls over at least "
+    f"{MIN_SECONDS} s. The engines take turns. A peer keeps its fastest route, and runs only once "
+    f"if another is {BEATEN} times as fast. The ratio is an engine's median over Tallyboost's. "
+    f"The difference is from the first output measured, and may be at most {TOLERANCE} of the "
+    "largest output, or of 1. `row` makes one call per row on one thread, from Rust and through "
+    "the Python package's `Model.predict`. pylignum also tries trees compiled to C, in models of "
+    f"up to {MAX_COMPILED_LEAVES:,} leaves. It and ONNX Runtime have no SHAP."
 )
 
-
-@dataclass(frozen=True)
-class Model:
-    """How to train a model, and the number of rows for each task on it."""
-
-    params: dict[str, int]
-    rows: dict[str, int]
-
-
-MODELS = {
-    "shallow": Model(
-        {"rounds": 100, "max_depth": 6}, {"batch": 200_000, "shap": 3_000, "row": 200_000}
-    ),
-    "deep": Model({"rounds": 500, "max_leaves": 255}, {"batch": 20_000, "shap": 200}),
-}
-
-
-@dataclass(frozen=True)
-class Peer:
-    """The packages that an engine needs, and its routes for each task that it can do."""
-
-    packages: tuple[str, ...]
-    routes: dict[str, tuple[str, ...]] = field(
-        default_factory=lambda: {"batch": ("",), "shap": ("",)}
-    )
-
-
+# The packages that each needs.
 PEERS = {
-    "xgboost": Peer(("xgboost-cpu",), {"batch": ("inplace_predict", "DMatrix"), "shap": ("",)}),
-    "lightgbm": Peer(("lightgbm",)),
-    "hessboost": Peer(("hessboost",)),
-    "onnxruntime": Peer(("onnxruntime", "onnx"), {"batch": tuple(OPERATORS)}),
+    "xgboost": ("xgboost",),
+    "lightgbm": ("lightgbm",),
+    "hessboost": ("hessboost",),
+    "pylignum": ("pylignum",),
+    "onnxruntime": ("onnxruntime", "onnx"),
 }
+SCORER = [sys.executable, str(Path(__file__).with_name("scorer.py"))]
+Outcomes = dict[str, list[Scored] | Failure]
+
+
+def routes(peer: str, task: str, folder: Path, facts: Facts) -> list[str]:
+    """The ways in which a peer can do a task."""
+    match peer, task:
+        case "xgboost", "batch":
+            return ["inplace_predict", "DMatrix"]
+        case "pylignum", "batch":
+            compiled = ["compiled"] if facts.leaves <= MAX_COMPILED_LEAVES else []
+            return ["xgboost.json", "lightgbm.txt", *compiled]
+        case "onnxruntime", "batch":
+            return [name for name in OPERATORS if (folder / f"{name}.onnx").exists()]
+        case "xgboost" | "lightgbm" | "hessboost", "batch" | "shap":
+            return [""]
+    return []
+
+
+def contenders(outcomes: Mapping[str, list[Scored] | Failure]) -> list[str]:
+    """Tallyboost, and the peers that may yet be the fastest."""
+    seconds = report.median_seconds(outcomes)
+    best = min((it for name, it in seconds.items() if not name.startswith(OURS)), default=0)
+    return [name for name, it in seconds.items() if name.startswith(OURS) or it < BEATEN * best]
 
 
 class Referee:
@@ -87,12 +90,12 @@ class Referee:
     def difference(self, job: Job, output: NDArray[np.float64]) -> float:
         """The largest difference from the reference. Raises if the output is not acceptable."""
         shap = job.task == "shap"
-        size = job.rows * (job.features + 1 if shap else 1)
+        size = job.rows * (job.features + 1 if shap else job.outputs)
         if output.size != size or not np.isfinite(output).all():
             raise ValueError(f"the output is not {size} finite values")
         reference = self.references.setdefault((job.model, shap, job.rows), output)
         difference = float(np.abs(output - reference).max())
-        if difference > TOLERANCE:
+        if difference > TOLERANCE * max(1, np.abs(reference).max()):
             raise ValueError(f"the output differs from the first engine's by {difference:.1e}")
         return difference
 
@@ -103,6 +106,8 @@ class Referee:
             try:
                 answer = launch(command, job, Path(scratch), job.threads)
                 if not isinstance(answer, Failure):
+                    if "refused" in answer:
+                        return Failure(f"it cannot read the model: {answer['refused']}", True)
                     difference = self.difference(job, np.fromfile(job.output, Y_TYPE))
                     return Scored(answer["seconds"], difference, route)
             except (OSError, ValueError, KeyError) as error:
@@ -112,64 +117,56 @@ class Referee:
         return answer
 
 
-def train(worker: str, model: Model, data: Path) -> Path:
-    """The folder with a model's files, made once beside its data."""
-    params = {"objective": "squared"} | {name: str(value) for name, value in model.params.items()}
-    folder = data / f"model-{zlib.crc32(json.dumps(params).encode()):08x}"
-    if not folder.exists():
-        print(f"training {model.params}", file=sys.stderr)
-        with tempfile.TemporaryDirectory(dir=data) as scratch:
-            draft, path = Path(scratch, "draft"), Path(scratch, "recipe.json")
-            draft.mkdir()
-            files = {"x": data / "x_train", "y": data / "y_train", "model": draft}
-            recipe = {"features": DATA.features, "params": params, **files}
-            path.write_text(json.dumps(recipe, default=str))
-            subprocess.run([worker, "train", path], check=True)
-            draft.rename(folder)
-    return folder
+def contest(plan: Plan, engines: list[str], job: Job, facts: Facts, referee: Referee) -> Outcomes:
+    """One task on one model, for those of the engines that can do it."""
+    commands = {OURS: {"": [plan.worker]}} if OURS in engines else {}
+    if OURS in engines and job.task == "row":
+        commands[f"{OURS}-python"] = {"": [*SCORER, OURS, ""]}
+    for peer in engines:
+        if ways := routes(peer, job.task, Path(job.model), facts):
+            commands[peer] = {route: [*SCORER, peer, route] for route in ways}
+    outcomes: Outcomes = {}
+    run = partial(referee.run, job)
+    return interleave(
+        commands, plan.repeats, run, outcomes.__setitem__, partial(contenders, outcomes)
+    )
 
 
 def main(plan: Plan) -> None:
     """Installs, trains, measures and reports."""
-    models = {name: MODELS[name] for name in select("model", plan.workloads, MODELS)}
+    models = {name: MODELS[name] for name in plan.choose({n: m.data for n, m in MODELS.items()})}
     engines = select("engine", plan.engines, [OURS, *PEERS])
-    peers = {name: PEERS[name] for name in engines if name != OURS}
-    versions = {package: install(package) for peer in peers.values() for package in peer.packages}
-    present = [name for name, peer in peers.items() if all(map(versions.get, peer.packages))]
-    data = materialize(DATA.reduced() if plan.quick else DATA, Path(plan.folder, "data"))
-    scorer = [sys.executable, str(Path(__file__).with_name("scorer.py"))]
+    versions = {package: install(package) for name in engines for package in PEERS.get(name, ())}
+    absent = [name for name in engines if not all(map(versions.get, PEERS.get(name, ())))]
+    present = [name for name in engines if name not in absent]
 
-    referee, sections, x = Referee(), [METHOD], str(data / "x_test")
-    results: dict[str, dict[str, list[Scored] | Failure]] = {}
+    referee, sections = Referee(), [METHOD]
+    results: dict[str, Outcomes] = {}
     sizes: dict[str, int] = {}
     for name, model in models.items():
-        folder = train(plan.worker, model, data)
-        trees = read_trees(folder)
+        folder = folder_of(name, model, Path(plan.folder, "data"), plan.worker)
+        facts, x = Facts.read(folder), str(folder / "x")
         if "onnxruntime" in present:
-            write_graphs(folder, trees, DATA.features)
-        leaves = mean(tree["left_children"].count(-1) for tree in trees)
-        sections.append(
-            f"The {name} model has {len(trees)} trees of {leaves:.1f} leaves on average."
-        )
-        for task, all_rows in model.rows.items():
-            title, rows = f"{name} {task}", all_rows // 10 if plan.quick else all_rows
+            write_graphs(folder, facts.features, facts.has_missing)
+        leaves = facts.leaves / facts.trees
+        sections.append(f"`{name}` has {facts.trees} trees of {leaves:.1f} leaves on average.")
+        for task, all_rows in model.tasks.items():
+            title = f"{name} {task}" if isinstance(model, Long) else name
+            rows = all_rows // 10 if plan.quick else all_rows
             print(title, file=sys.stderr)
-            able = {peer: peers[peer].routes[task] for peer in peers if task in peers[peer].routes}
-            commands = {OURS: {"": [plan.worker]}} if OURS in engines else {}
-            if OURS in engines and task == "row":
-                commands[f"{OURS}-python"] = {"": [*scorer, OURS, ""]}
-            for peer in filter(able.__contains__, present):
-                commands[peer] = {route: [*scorer, peer, route] for route in able[peer]}
-            job = Job(str(folder), task, x, rows, DATA.features, plan.threads[0], MIN_SECONDS, "")
-            outcomes = interleave(commands, plan.repeats, partial(referee.run, job))
-            outcomes |= {peer: Failure("not installed") for peer in able if peer not in present}
+            job = Job(str(folder), task, x, rows, facts.features, plan.threads[0], MIN_SECONDS, "")
+            job = replace(job, outputs=facts.outputs)
+            outcomes = contest(plan, present, job, facts, referee)
+            outcomes |= dict.fromkeys(absent, Failure("not installed"))
             if outcomes:
                 results[title], sizes[title] = outcomes, rows
-                sections.append(report.scoring_table(title, rows, len(trees), outcomes))
+                sections.append(report.scoring_table(title, rows, facts.trees, outcomes))
 
-    if OURS in engines and peers:
-        contests = {title: found for title, found in results.items() if found.keys() & peers}
-        sections.append(report.summary(contests, sizes))
+    contests = {title: found for title, found in results.items() if found.keys() & PEERS}
+    grid = {title: found for title, found in contests.items() if title in models}
+    others = {title: found for title, found in contests.items() if title not in grid}
+    if OURS in engines:
+        sections += [report.summary(part, sizes) for part in (grid, others) if part]
     publish(plan, "Scoring", versions, sections + referee.faults, models, results)
     if referee.faults:
         sys.exit("\n".join(referee.faults))

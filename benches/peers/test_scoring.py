@@ -7,7 +7,7 @@ from dataclasses import replace
 import report
 from runs import Failure, Scored
 from scorer import Job, measure
-from scoring import Referee
+from scoring import Referee, contenders
 
 JOB = Job("model", "batch", "x", rows=2, features=1, threads=1, min_seconds=0, output="")
 
@@ -55,10 +55,26 @@ class Scoring(unittest.TestCase):
         self.assertIn(row, table)
         self.assertIn("hessboost has no result: not installed", table)
 
-    def test_the_summary_has_microseconds_per_row_and_names_what_failed(self):
+    def test_a_peer_that_cannot_read_a_model_is_shown_but_is_no_fault(self):
+        referee = Referee()
+        refusal = referee.run(JOB, "r", [sys.executable, "-c", """print('{"refused": "sets"}')"""])
+        self.assertEqual(refusal, Failure("it cannot read the model: sets", expected=True))
+        self.assertEqual(referee.faults, [])
+        ours = {"tallyboost": [Scored(1, 0)], "a": refusal}
+        results = {"x": ours | {"b": [Scored(2, 0)]}, "y": ours | {"b": [Scored(8, 0)]}}
+        text = report.summary(results, {"x": 10**9, "y": 10**9})
+        self.assertIn("| x | 1.00 | cannot read it | 2.00 | 2.00x |", text)
+        self.assertIn("at least 2.00x, and 4.00x by geometric mean", text)
+
+    def test_only_peers_that_another_peer_has_beaten_stop_running(self):
+        seconds = {"tallyboost": 1, "tallyboost-python": 99, "a": 10, "b": 14, "c": 16}
+        outcomes = {name: [Scored(value, 0)] for name, value in seconds.items()}
+        self.assertEqual(contenders(outcomes), ["tallyboost", "tallyboost-python", "a", "b"])
+
+    def test_the_summary_has_nanoseconds_per_row_and_names_what_failed(self):
         batch = {"tallyboost": [Scored(0.002, 0)], "a": [Scored(0.005, 0)], "b": [Scored(2, 0)]}
         shap = {"tallyboost": [Scored(0.002, 0)], "a": Failure("crashed")}
         text = report.summary({"batch": batch, "shap": shap}, {"batch": 1000, "shap": 10})
-        for part in "| tallyboost | 2.00 | 200 |", "| b | 2,000 |  |", "| 2.50x | no result |":
-            self.assertIn(part, text)
+        self.assertIn("| batch | 2,000 | 5,000 | 2,000,000 | 2.50x |", text)
+        self.assertIn("| shap | 200,000 | no result |  | no result |", text)
         self.assertIn("no result for a on shap", text)

@@ -1,10 +1,11 @@
 //! Tallyboost's worker in the scoring comparison. `benches/peers/scorer.py` states the contract of
-//! `score JOB.json`, and `score train RECIPE.json` writes the model that every engine loads.
+//! `score JOB.json`. `score train RECIPE.json` writes a model that every engine loads, and
+//! `score convert FOLDER` adds LightGBM's file to a folder that has XGBoost's.
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, bail};
@@ -14,6 +15,7 @@ use ghist::{Features, Schema};
 use interop::Format;
 use serde::Deserialize;
 
+const NATIVE_FILE: &str = "model.tally";
 const XGBOOST_FILE: &str = "xgboost.json";
 const LIGHTGBM_FILE: &str = "lightgbm.txt";
 
@@ -59,9 +61,21 @@ fn train(recipe: &Recipe) -> Result<()> {
 
     // XGBoost's float32 file is the coarsest form, so it is the original for every engine.
     let xgboost = interop::export(&model, Format::Xgboost)?.bytes;
-    let lightgbm = interop::export(&interop::import(&xgboost)?.model, Format::Lightgbm)?.bytes;
     std::fs::write(recipe.model.join(XGBOOST_FILE), xgboost)?;
-    Ok(std::fs::write(recipe.model.join(LIGHTGBM_FILE), lightgbm)?)
+    convert(&recipe.model)
+}
+
+/// The original among a folder's files.
+fn load(folder: &Path) -> Result<Model> {
+    Ok(match std::fs::read(folder.join(NATIVE_FILE)) {
+        Ok(bytes) => Model::from_bytes(&bytes)?,
+        Err(_) => interop::import(&std::fs::read(folder.join(XGBOOST_FILE))?)?.model,
+    })
+}
+
+fn convert(folder: &Path) -> Result<()> {
+    let lightgbm = interop::export(&load(folder)?, Format::Lightgbm)?.bytes;
+    Ok(std::fs::write(folder.join(LIGHTGBM_FILE), lightgbm)?)
 }
 
 fn call(model: &Model, job: &Job, x: &[f32]) -> Result<Vec<f64>> {
@@ -80,7 +94,7 @@ fn call(model: &Model, job: &Job, x: &[f32]) -> Result<Vec<f64>> {
 }
 
 fn measure(job: &Job) -> Result<()> {
-    let model = interop::import(&std::fs::read(job.model.join(XGBOOST_FILE))?)?.model;
+    let model = load(&job.model)?;
     let x = &read::<f32>(&job.x)?[..job.rows * job.features];
     let pool = rayon::ThreadPoolBuilder::new().num_threads(job.threads).build()?;
     let call = || pool.install(|| call(&model, job, x));
@@ -103,6 +117,7 @@ fn main() -> Result<()> {
         [verb, recipe] if verb == "train" => {
             train(&serde_json::from_slice(&std::fs::read(recipe)?)?)
         }
-        _ => bail!("usage: score JOB.json, or score train RECIPE.json"),
+        [verb, folder] if verb == "convert" => convert(Path::new(folder)),
+        _ => bail!("usage: score JOB.json, score train RECIPE.json, or score convert FOLDER"),
     }
 }
