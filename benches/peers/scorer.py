@@ -71,6 +71,8 @@ def load_hessboost(job: Job, _route: str) -> Predict:
     file = Path(job.model, "xgboost.json").read_bytes()
     # XGBoost reads a base score with or without brackets, and hessboost only with them.
     file = re.sub(rb'"base_score":"([^"[]+)"', rb'"base_score":"[\1]"', file, count=1)
+    # It refuses thresholds past float32. For finite rows, the largest float32 does the same.
+    file = file.replace(b"1E39", b"3.4028235E38")
     model = import_module("hessboost").Booster(file)
     return lambda x: model.predict(x, pred_contribs=job.task == "shap", validate_features=False)
 

@@ -120,13 +120,20 @@ class Referee:
 def contest(plan: Plan, engines: list[str], job: Job, facts: Facts, referee: Referee) -> Outcomes:
     """One task on one model, for those of the engines that can do it."""
     commands = {OURS: {"": [plan.worker]}} if OURS in engines else {}
+    if OURS in engines and job.task == "batch":
+        commands[f"{OURS}-avx2"] = {"": ["env", "TALLYBOOST_SIMD=avx2", plan.worker]}
     if OURS in engines and job.task == "row":
         commands[f"{OURS}-python"] = {"": [*SCORER, OURS, ""]}
     for peer in engines:
         if ways := routes(peer, job.task, Path(job.model), facts):
             commands[peer] = {route: [*SCORER, peer, route] for route in ways}
     outcomes: Outcomes = {}
-    run = partial(referee.run, job)
+    codes = Path(job.model, "x_codes")
+
+    def run(route: str, command: Command) -> Scored | Failure:
+        wants_codes = command[-1] == plan.worker and codes.exists()
+        return referee.run(replace(job, x=str(codes)) if wants_codes else job, route, command)
+
     return interleave(
         commands, plan.repeats, run, outcomes.__setitem__, partial(contenders, outcomes)
     )

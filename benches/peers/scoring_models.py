@@ -1,7 +1,8 @@
 """What is scored: the table of models, and making each one's folder.
 
 A folder holds `x`, the rows to score, and the model in each format that can hold it:
-`xgboost.json`, `lightgbm.txt` and, if that is the original, `model.tally`.
+`xgboost.json`, `lightgbm.txt` and, if that is the original, `model.tally`. Rust gives that one
+categories as codes, from `x_codes`.
 """
 
 import json
@@ -115,7 +116,9 @@ class Auto:
             model.save(folder / "xgboost.json", "xgboost")
             model.save(folder / "lightgbm.txt")
         test = read_rows(data / "x_test", workload.features)
-        write_rows(folder, np.resize(test, (self.tasks["batch"], workload.features)))
+        test = np.resize(test, (self.tasks["batch"], workload.features))
+        write_rows(folder, test)
+        as_codes(test, x[first], categorical_columns(data)).tofile(folder / "x_codes")
 
 
 Model = Long | Grid | Auto
@@ -162,6 +165,18 @@ class Facts:
     def read(folder: Path) -> "Facts":
         """From a model's folder."""
         return Facts(**json.loads((folder / "facts.json").read_bytes()))
+
+
+def as_codes(
+    x: NDArray[np.float32], training: NDArray[np.float32], categorical: list[int]
+) -> NDArray[np.float32]:
+    """With each category's position among those in training, or -1 for an unknown one."""
+    x = x.copy()
+    for column in categorical:
+        known, values = np.unique(training[:, column]), x[:, column]
+        codes = np.where(np.isin(values, known), np.searchsorted(known, values), -1)
+        x[:, column] = np.where(np.isnan(values), np.nan, codes)
+    return x
 
 
 def read_rows(path: Path, features: int) -> NDArray[np.float32]:
