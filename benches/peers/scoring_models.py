@@ -116,7 +116,7 @@ class Auto:
             model.save(folder / "xgboost.json", "xgboost")
             model.save(folder / "lightgbm.txt")
         test = read_rows(data / "x_test", workload.features)
-        test = np.resize(test, (self.tasks["batch"], workload.features))
+        test = np.resize(scored_alike(test, folder), (self.tasks["batch"], workload.features))
         write_rows(folder, test)
         as_codes(test, x[first], categorical_columns(data)).tofile(folder / "x_codes")
 
@@ -165,6 +165,18 @@ class Facts:
     def read(folder: Path) -> "Facts":
         """From a model's folder."""
         return Facts(**json.loads((folder / "facts.json").read_bytes()))
+
+
+def scored_alike(x: NDArray[np.float32], folder: Path) -> NDArray[np.float32]:
+    """Without the rows that lie so near a threshold that XGBoost's float32 one moves them."""
+    files, load = ("xgboost.json", "lightgbm.txt"), import_module("tallyboost").load
+    with warnings.catch_warnings(action="ignore"):
+        rounded, exact = (load(folder / file).predict(x).reshape(len(x), -1) for file in files)
+    alike = np.isclose(rounded, exact, rtol=1e-5, atol=1e-5).all(axis=1)
+    if alike.mean() < 0.9:
+        raise ValueError("the exports differ on too many rows")
+    kept: NDArray[np.float32] = x[alike]
+    return kept
 
 
 def as_codes(
