@@ -98,7 +98,7 @@ fn a_job_that_cannot_fit_is_an_error() {
     folder.write("classes.csv", csv("x,y", 40_000, |i| format!("{},c{}", i % 7, i % 8000)));
     folder.write("some.csv", csv("x,y", 20_000, |i| format!("{},c{}", i % 7, i % 1000)));
     folder.write("wide.libsvm", "1 4000000:1\n0 1:1\n");
-    fs::File::create(folder.path("huge.csv")).unwrap().set_len(2 << 30).unwrap();
+    fs::File::create(folder.path("huge.csv")).unwrap().set_len(4 << 30).unwrap();
     for line in [
         "train classes.csv --target y -o m",
         "cv some.csv --target y --rounds 1 --folds 20",

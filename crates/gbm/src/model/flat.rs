@@ -81,7 +81,7 @@ impl Flat {
     pub(crate) const MAX_FEATURES: usize = LEAF_INPUT / 2;
 
     pub(super) fn new(schema: &Schema) -> Self {
-        let fields = (0..Self::MAX_FEATURES as u32).zip(&schema.fields);
+        let fields = (0..Self::MAX_FEATURES as u32).zip(schema.fields.described());
         let counts = fields.filter_map(|(i, it)| Some((i, it.kind.categories()?.len() as u32)));
         Self { categorical: counts.collect(), ..Self::default() }
     }

@@ -35,7 +35,7 @@ pub struct Encoder {
 impl Encoder {
     /// An encoder for this schema and no other.
     pub fn new(schema: &Schema) -> Self {
-        let features = || 0..schema.fields.len();
+        let features = || 0..schema.fields.described().len();
         let converted = features().filter(|&i| is_converted(&schema.fields[i])).collect();
         let categorical: Vec<_> =
             features().filter(|&i| matches!(schema.fields[i].kind, Kind::Category(_))).collect();

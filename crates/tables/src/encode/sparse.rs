@@ -127,6 +127,9 @@ impl Sparse {
     /// from an index that only one base allows, or from the features that training always had.
     fn base(&self, origin: &Origin, schema: &Schema, by: Matching) -> Result<u32> {
         let numbered_from = |base: u32| {
+            if let Some(numbers) = schema.fields.numbering().filter(|all| !all.is_empty()) {
+                return (numbers.start == base).then_some(base);
+            }
             let is_numbered =
                 schema.fields.iter().zip(base..).all(|(Field { name, .. }, index)| {
                     let number = name.strip_prefix('f').or_else(|| name.strip_prefix("Column_"));
