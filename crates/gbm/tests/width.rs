@@ -1,42 +1,21 @@
 //! Sparse columns that hold nothing cost nothing. What training allocates stands for its work, since
 //! that is the same on every run.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+mod counting;
+
 use std::ops::ControlFlow;
 
+use counting::BYTES;
 use exact::Draws;
 use gbm::{Dataset, Examples, Model, Params, PredictOptions, Trainer};
 use ghist::{Absent, CsrBuf, Features, Field, Kind, Schema};
-
-thread_local!(static ALLOCATED: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-#[allow(unsafe_code)]
-// SAFETY: every request goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATED.set(ALLOCATED.get() + layout.size());
-        // SAFETY: the caller's promises are those that `System` needs.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: as above.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 /// The result of `work`, and the bytes that it asked for.
 fn counted<T: Send>(work: impl FnOnce() -> T + Send) -> (T, usize) {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     pool.install(|| {
-        let before = ALLOCATED.get();
-        (work(), ALLOCATED.get() - before)
+        let before = BYTES.get();
+        (work(), BYTES.get() - before)
     })
 }
 

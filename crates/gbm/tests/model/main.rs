@@ -1,6 +1,8 @@
 //! Tests of the model, its scoring and its files, and of parameters and objectives.
 
 mod build;
+#[path = "../counting/mod.rs"]
+mod counting;
 mod derived;
 mod files;
 #[cfg(feature = "train")]

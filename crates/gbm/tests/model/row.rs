@@ -1,38 +1,12 @@
 //! Scoring one row, ranges of rounds and leaf indices.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use gbm::Side::{Left, Right};
 use gbm::Value::{Integer, Missing, Number, Text};
 use gbm::{Derived, Model, Node, PredictError, PredictOptions, Rule, Transform, Tree, Value};
 use ghist::{Categories, Csr, Features, Field, Kind, Schema};
 
+use crate::counting::{ALLOCATIONS, BYTES};
 use crate::samples::{bits, everything, split, stump, text};
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-thread_local!(static BYTES: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-#[allow(unsafe_code)]
-// SAFETY: every request goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        BYTES.set(BYTES.get() + layout.size());
-        // SAFETY: the caller's promises are those that `System` needs.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: as above.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 const VALUES: [Value; 6] =
     [Number(1.0), Text("東京"), Integer(30), Number(999.0), Integer(1), Number(4.0)];

@@ -47,9 +47,9 @@ impl Block<'_> {
         if self.splits_by_marks(split, &segment, 1) {
             return self.split_marks(split, &segment, true);
         }
-        let segment = self.list_all(split.node, segment);
+        let (level, segment) = (self.level, self.list_all(split.node, segment));
         let [kept, dropped] = [&segment.kept, &segment.dropped].map(|places| {
-            let lefts = self.with_flags(split, places, |rows, flags, spare, level| {
+            let lefts = self.with_flags(split, places, |rows, flags, spare| {
                 compress::divide(level, rows, flags, spare)
             });
             places.start + lefts as u32
@@ -118,8 +118,8 @@ impl Block<'_> {
             rows.for_each(move |_, row| row_nodes[row - first_row] = node.0);
             return 0;
         };
-        let right = split.left.0 + 1;
-        self.with_flags(split, places, |rows, flags, _, level| {
+        let (level, right) = (self.level, split.left.0 + 1);
+        self.with_flags(split, places, |rows, flags, _| {
             RowSet::List(rows)
                 .for_each(move |i, row| row_nodes[row - first_row] = right - u32::from(flags[i]));
             exact::vectorised!(level, flags.iter().map(|&flag| u32::from(flag)).sum::<u32>())
@@ -192,7 +192,7 @@ impl Block<'_> {
         &mut self,
         split: &ColumnSplit<'_>,
         places: &Range<u32>,
-        work: impl FnOnce(&mut [u32], &[u8], &mut [u32], SimdLevel) -> usize,
+        work: impl FnOnce(&mut [u32], &[u8], &mut [u32]) -> usize,
     ) -> usize {
         let (rows, len) = (&mut self.places[span(places)], places.len());
         if len == 0 {
@@ -204,7 +204,7 @@ impl Block<'_> {
             let is_run = (rows[len - 1] - rows[0]) as usize == len - 1;
             let run = RowSet::Run { first: rows[0] as usize, len };
             split.predicate.flag(self.level, if is_run { run } else { RowSet::List(rows) }, flags);
-            work(rows, flags, spare, self.level)
+            work(rows, flags, spare)
         })
     }
 }

@@ -278,7 +278,7 @@ fn row_weights<'a>(data: &'a ShardData, of_run: &'a [f64]) -> Option<&'a [f64]> 
 
 /// Runs of about `size` rows, which cut no query.
 fn batches(data: &ShardData, size: usize) -> Vec<Range<usize>> {
-    // Each task of the other passes gets whole batches, and so the same thread can have its rows.
+    // Batches end near where the other passes' tasks do, so a thread mostly keeps its rows.
     let task = hist_kernels::tasks::rows_per_task(data.rows());
     let size = task.div_ceil(task.div_ceil(size));
     let (mut batches, mut start, groups) = (Vec::new(), 0, data.meta.groups.as_deref());
