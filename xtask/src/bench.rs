@@ -111,7 +111,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         script("reading.py", 1)?;
     }
     if runs(Part::Latency) {
-        python::install(&python, &["lightgbm", "xgboost", "pandas", "scipy"])?;
+        python::install(&python, &["lightgbm", "xgboost", "pandas", "scikit-learn"])?;
         script("latency.py", 1)?;
     }
     Ok(())
