@@ -134,6 +134,10 @@ impl<V: bytemuck::Pod> RecordTable<'_, V> {
             for (rows, ahead) in [(early, &rows[late.len()..]), (late, for_late)] {
                 for (&row, &ahead) in rows.iter().zip(ahead) {
                     prefetch(records, ahead as usize);
+                    if !W.is_power_of_two() {
+                        // Such a record may end in the next cache line.
+                        prefetch(self.words, ahead as usize * W + W - 1);
+                    }
                     prefetch(values, ahead as usize);
                     visit(records[row as usize], values[row as usize]);
                 }

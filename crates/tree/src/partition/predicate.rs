@@ -4,11 +4,14 @@ use std::ops::Range;
 
 use exact::fearless_simd::prelude::*;
 use exact::fearless_simd::{u8x16, u8x64};
-use exact::{SimdLevel, vectorised, vectorised_512};
+use exact::{SimdLevel, prefetch, vectorised, vectorised_512};
 use ghist::{BinIndex, ColumnBins};
 use hist_kernels::{RowSet, Scratch};
 
 use crate::{LeftBins, Rule};
+
+/// How many listed rows ahead to fetch bins.
+const ROWS_AHEAD: usize = 64;
 
 /// A rule, bound to its column and ready to be asked of many rows.
 pub(crate) struct Predicate<'a> {
@@ -79,7 +82,7 @@ impl<'a> Predicate<'a> {
         match (&self.left, self.column, rows) {
             // Fetching the bins first leaves a comparison that vectorises.
             (&BinTest::Run { first, span }, ColumnBins::Bytes(bins), RowSet::List(rows)) => {
-                look_up(rows, flags, |row| bins[row]);
+                look_up(bins, rows, flags, |bin| bin);
                 let left = move |bin: u8| u8::from(bin.wrapping_sub(first as u8) <= span as u8);
                 vectorised!(level, flags.iter_mut().for_each(move |bin| *bin = left(*bin)));
             }
@@ -89,7 +92,7 @@ impl<'a> Predicate<'a> {
             (BinTest::Table(table), ColumnBins::Bytes(bins), _) => {
                 match rows {
                     RowSet::Run { first, len } => flags.copy_from_slice(&bins[first..first + len]),
-                    RowSet::List(rows) => look_up(rows, flags, |row| bins[row]),
+                    RowSet::List(rows) => look_up(bins, rows, flags, |bin| bin),
                 }
                 bins_to_flags(level, table, flags);
             }
@@ -157,18 +160,23 @@ fn flag_dense<T: Copy>(
             let pairs = flags.iter_mut().zip(&column[first..first + len]);
             vectorised!(level, pairs.for_each(move |(flag, &entry)| *flag = test(entry).into()));
         }
-        RowSet::List(rows) => look_up(rows, flags, |row| test(column[row]).into()),
+        RowSet::List(rows) => look_up(column, rows, flags, |entry| test(entry).into()),
     }
 }
 
-/// Writes a byte for each row, eight to a turn of the loop.
+/// Writes a byte for each row's entry in `column`, eight to a turn of the loop.
 #[inline(always)]
-fn look_up(rows: &[u32], out: &mut [u8], byte: impl Fn(usize) -> u8) {
+fn look_up<T: Copy>(column: &[T], rows: &[u32], out: &mut [u8], byte: impl Fn(T) -> u8) {
     let ((groups, rest), out) = (rows.as_chunks::<8>(), out[..rows.len()].as_chunks_mut::<8>());
+    let mut ahead = groups.iter().skip(ROWS_AHEAD / 8);
     for (out, rows) in out.0.iter_mut().zip(groups) {
-        *out = std::array::from_fn(|i| byte(rows[i] as usize));
+        // Neighbours often share a cache line.
+        if let Some(rows) = ahead.next() {
+            [0, 2, 4, 6].into_iter().for_each(|i| prefetch(column, rows[i] as usize));
+        }
+        *out = std::array::from_fn(|i| byte(column[rows[i] as usize]));
     }
-    out.1.iter_mut().zip(rest).for_each(|(out, &row)| *out = byte(row as usize));
+    out.1.iter_mut().zip(rest).for_each(|(out, &row)| *out = byte(column[row as usize]));
 }
 
 /// Calls `visit` with both positions of every row that two ascending lists share, in time that

@@ -111,7 +111,7 @@ impl Criterion {
     /// Whether these sums are enough for `leaves` leaves.
     #[inline]
     pub fn is_enough_for(&self, sums: Counted, leaves: f64) -> bool {
-        sums.wide().hess >= leaves * self.min_hess && sums.count() >= leaves * self.min_count
+        (sums.wide().hess >= leaves * self.min_hess) & (sums.count() >= leaves * self.min_count)
     }
 
     /// The gain of children with this score, if it is worth a split.

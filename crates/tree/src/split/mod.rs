@@ -191,9 +191,10 @@ impl<'a> NodeSearch<'a> {
 
     /// Whether some lane has a leaf's worth of rows outside its absent bin, as any split needs.
     fn has_stored_rows<S: Sums>(&self, panel: &Panel, cells: &[S]) -> bool {
-        panel.lanes.iter().enumerate().any(|(i, lane)| {
+        // No lane's answer is predictable, so there is no branch on it.
+        panel.lanes.iter().enumerate().fold(false, |any, (i, lane)| {
             let absent = counted(cells[usize::from(lane.absent_bin) * panel.stride + i]);
-            self.criterion.is_enough_for(self.total - absent, 1.0)
+            any | self.criterion.is_enough_for(self.total - absent, 1.0)
         })
     }
 
