@@ -4,7 +4,7 @@
 //! This crate replaces both, using only operations that IEEE 754 defines to the last bit:
 //!
 //! - [`Sum`] adds floats without error, so partial sums merge in any order.
-//! - [`exp`], [`ln`] and [`ln_1p`] are fixed polynomials that the compiler can vectorise.
+//! - [`exp`], [`quick_exp`], [`ln`] and [`ln_1p`] are fixed polynomials that the compiler can vectorise.
 //! - [`Draws`] derives random numbers from keys, so no generator state is shared or ordered.
 //! - [`simd_level`] chooses the vector instructions, which never changes a result.
 
@@ -19,6 +19,8 @@ pub use draws::Draws;
 #[doc(hidden)]
 pub use fearless_simd;
 pub use level::{SimdLevel, simd_level, simd_levels};
-pub use math::{ROUNDER, exp, exponent, from_ordered_bits, ln, ln_1p, ordered_bits, scale};
+pub use math::{
+    ROUNDER, exp, exponent, from_ordered_bits, ln, ln_1p, ordered_bits, quick_exp, scale,
+};
 pub use memory::{prefetch, zeroed_vec};
 pub use sum::Sum;

@@ -42,6 +42,29 @@ pub fn exp(x: f64) -> f64 {
     fraction * power(half) * power(rest)
 }
 
+/// `e^x` for `x` up to 0, within three parts in 10^9, in under half the time of [`exp`]. It is 1 at 0, and
+/// never below 2^-1000.
+#[inline(always)]
+pub fn quick_exp(x: f64) -> f64 {
+    /// The polynomial with the least relative error for `(2^r - 1) / r`, from -1/2 to 1/2.
+    const SERIES: [f64; 6] = [
+        0.693_147_202_86,
+        0.240_226_479_14,
+        0.055_503_324_711,
+        0.009_618_437_357_8,
+        0.001_339_887_442_2,
+        0.000_153_533_618_82,
+    ];
+    let power = x * std::f64::consts::LOG2_E;
+    // NaN passes through.
+    let power = if power < -1000.0 { -1000.0 } else { power };
+    let whole = power + (ROUNDER + 1023.0);
+    let r = power - (whole - (ROUNDER + 1023.0));
+    let (c, r2) = (&SERIES, r * r);
+    let series = (c[0] + c[1] * r) + ((c[2] + c[3] * r) + (c[4] + c[5] * r) * r2) * r2;
+    (1.0 + r * series) * f64::from_bits(whole.to_bits() << 52)
+}
+
 /// The natural logarithm, within two units in the last place.
 #[inline]
 pub fn ln(x: f64) -> f64 {

@@ -72,6 +72,16 @@ fn functions_handle_special_values() {
 }
 
 #[test]
+fn quick_exp_is_close_to_exp() {
+    for x in (0..70_000).map(|i| f64::from(i) * -0.0099) {
+        assert!((exact::quick_exp(x) / x.exp() - 1.0).abs() < 3e-9, "{x}");
+    }
+    let least = exact::scale(1.0, -1000);
+    assert_eq!([0.0, -1e9, f64::NEG_INFINITY].map(exact::quick_exp), [1.0, least, least]);
+    assert!(exact::quick_exp(f64::NAN).is_nan());
+}
+
+#[test]
 fn vector_instructions_do_not_change_exp() {
     let inputs: Vec<f64> = (0..999).map(|i| Draws::new(1).unit(i) * 1500.0 - 750.0).collect();
     let expected: Vec<f64> = inputs.iter().map(|&x| exp(x)).collect();

@@ -58,8 +58,8 @@ pub use objective::{
 #[cfg(feature = "train")]
 pub use params::{
     CategoryEncoding, ClassWeight, Fallback, Fallbacks, FeatureNames, GrowPolicy, Interactions,
-    Monotones, ParamError, ParamKind, Parameter, Params, Preset, Quantiles, Sampling, Settings,
-    Ungrouped, UnknownCategories,
+    Monotones, MultiStrategy, ParamError, ParamKind, Parameter, Params, Preset, Quantiles,
+    Sampling, Settings, Ungrouped, UnknownCategories,
 };
 pub use score::{PredictError, PredictOptions, Value};
 #[cfg(feature = "train")]

@@ -247,6 +247,14 @@ impl Grid {
         Self::new(self.grad_power + excess(stats.grad), self.hess_power + excess(stats.hess))
     }
 
+    /// From a coarse grid, one on which any sum of so many rows stays below 2^52. It takes no pass over
+    /// them, and keeps up to 16 bits fewer than [`RoundingStats::fine_grid`].
+    #[must_use]
+    pub fn for_sums(self, rows: u64) -> Self {
+        let spare = FINE_BITS - 1 - Narrow::BITS - rows.max(1).ilog2() as i32;
+        Self::new(self.grad_power - spare, self.hess_power - spare)
+    }
+
     /// One unit of gradient is two to this power.
     pub fn grad_power(self) -> i32 {
         self.grad_power

@@ -60,6 +60,7 @@ def outcome(model):
     [
         ({"holdout": 0.2, "early_stopping_rounds": 1}, CLASS),
         ({"holdout": 0.2, "calibrate": 0.3, "category_encoding": "statistics"}, NUMBER),
+        ({"holdout": 0.2, "multi_strategy": "multi_output_tree"}, CLASS),
         ({"holdout": 0.3}, RANK),
         ({"holdout": 0.2, "metric": ["auc", "average_precision"]}, CLASS),
         ({"holdout": 0.2, "metric": [mean_absolute_error, "rmse"]}, NUMBER),
@@ -114,6 +115,20 @@ def test_cross_validation_from_disk_and_on_dask(frame, elsewhere, client, params
         assert asdict(tb.cv(params | more, rows, **columns)) == expected
     spread = dd.from_pandas(frame, npartitions=3)
     assert asdict(tallyboost.dask.cv(params, spread, **columns)) == expected
+
+
+@pytest.mark.parametrize("strategy", ["one_output_per_tree", "multi_output_tree"])
+def test_several_labels_from_disk_and_on_dask(frame, client, strategy):
+    def fit(kind, rows, **more):
+        X, y = rows[["a", "b", "kind"]], rows[["y", "a"]] > 0
+        y = y.rename(columns={"a": "is_a"})
+        fitted = kind(**BASE, multi_strategy=strategy, **more).fit(X, y, eval_set=[(X, y)])
+        return outcome(fitted.model_), np.asarray(fitted.predict(X)).tolist(), fitted.score(X, y)
+
+    expected = fit(tb.TallyClassifier, frame)
+    assert fit(tb.TallyClassifier, frame, memory_limit="20GB") == expected
+    spread = dd.from_pandas(frame, npartitions=3)
+    assert fit(tallyboost.dask.DaskTallyClassifier, spread) == expected
 
 
 def test_folds_may_go_by_values_that_are_no_column(frame, client):

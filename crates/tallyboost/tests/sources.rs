@@ -146,6 +146,8 @@ fn rows_that_are_set_aside_give_the_same_model_and_scores() {
     for lines in [
         "target='flag'; holdout=0.3; metric=['auc', 'average_precision']; early_stopping_rounds=1",
         "target='class'; holdout=0.25; category_encoding='statistics'",
+        "target='class'; holdout=0.25; fallbacks='kind'; multi_strategy='multi_output_tree'",
+        "target='y'; holdout=0.2; quantiles=[0.1, 0.9]; multi_strategy='multi_output_tree'",
         "target='y'; calibrate=0.3",
         "target='y'; calibrate=0.2; holdout=0.2; quantiles=[0.1, 0.9]",
         "target='flag'; group='query'; holdout=0.3",

@@ -139,16 +139,7 @@ impl TreeConverter {
         values: Vec<f64>,
         output: usize,
     ) -> Result<Tree, ModelError> {
-        let feature = |f: usize| (if f < self.width { f } else { f + self.earlier_derived }) as u32;
-        let node = |(node, &value): (&tree::Node, &f64)| match &node.split {
-            None => Node::Leaf(value),
-            Some(split) => {
-                let [left, right] = split.left.pair().map(|child| child.0);
-                let (feature, rule) = (feature(split.rule.feature), rule(&split.rule, &self.cuts));
-                Node::Split { feature, rule, left, right }
-            }
-        };
-        let nodes: Vec<_> = grown.nodes().iter().zip(&values).map(node).collect();
+        let nodes = self.nodes(grown, |leaf| Node::Leaf(values[leaf]));
         let gain = |node: &tree::Node| node.split.as_ref().map_or(0.0, |split| split.gain);
         let statistics = Statistics {
             gains: grown.nodes().iter().map(gain).collect(),
@@ -157,6 +148,20 @@ impl TreeConverter {
             rows: grown.nodes().iter().map(|node| node.rows).collect(),
         };
         Tree::with_statistics(output as u32, &nodes, &statistics)
+    }
+
+    /// A grown tree's splits as the model keeps them, and the `leaf` at each other position.
+    pub fn nodes(&self, grown: &tree::Tree, leaf: impl Fn(usize) -> Node) -> Vec<Node> {
+        let feature = |f: usize| (if f < self.width { f } else { f + self.earlier_derived }) as u32;
+        let node = |(at, node): (usize, &tree::Node)| match &node.split {
+            None => leaf(at),
+            Some(split) => {
+                let [left, right] = split.left.pair().map(|child| child.0);
+                let (feature, rule) = (feature(split.rule.feature), rule(&split.rule, &self.cuts));
+                Node::Split { feature, rule, left, right }
+            }
+        };
+        grown.nodes().iter().enumerate().map(node).collect()
     }
 }
 

@@ -16,6 +16,7 @@ pub mod remote;
 mod request;
 mod round;
 mod timings;
+mod vector;
 
 use std::sync::Arc;
 
@@ -61,8 +62,8 @@ pub trait Run: Send + Sync {
     /// Answers between rounds. `model` is the one so far, if there is one yet.
     fn ask(&self, question: Question, model: Option<&Model>) -> Result<Answer, TrainError>;
 
-    /// Takes the gradients from the margins, and has an [updater](Round::updater) grow each output's
-    /// trees. Returns them in the order of the outputs.
+    /// Takes the gradients from the margins, and has an [updater](Round::updater) grow the trees of each
+    /// [turn](Round::turns). Returns them in that order.
     fn boost(&mut self, round: &Round<'_>) -> Result<Vec<Tree>, TrainError>;
 
     /// Sets the margins to those that `model` gives. `shards` are as in
@@ -77,7 +78,8 @@ pub trait Run: Send + Sync {
     }
 }
 
-/// The margins and gradients of one output, while its trees of a round are grown.
+/// The margins and gradients of one output, or with vector leaves of all, while its trees of a round are
+/// grown.
 pub trait OutputRows {
     /// Takes a step.
     fn apply(&mut self, step: Step) -> Result<Answer, TrainError>;

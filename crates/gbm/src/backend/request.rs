@@ -128,8 +128,17 @@ pub enum Step {
     /// Counts for the quantiles of the labels less the margins in the last tree's `leaves`, which are
     /// given per node. The weights are the Hessians on the `coarse` grid.
     LeafResiduals { leaves: Vec<NodeId>, coarse: Grid, pass: RadixPass },
-    /// Adds to each margin the value of the node that its row ended in.
+    /// Adds to each margin the value of the node that its row ended in. With vector leaves, the values
+    /// of one output follow those of another.
     AddTree(Vec<f64>),
+    /// Comes first with vector leaves. The rows' gradients become their products with the `direction`,
+    /// and their Hessians the sums over all outputs, times `hess_factor`. Gives each output's largest
+    /// gradient and Hessian, and then those.
+    Project { direction: Vec<f64>, hess_factor: f64 },
+    /// Sums each output's own gradients and Hessians on its grid, for each of the last tree's `nodes`.
+    SumOutputs { nodes: usize, grids: Vec<Grid> },
+    /// With vector leaves, takes a step for one output.
+    OfOutput(usize, Box<Step>),
 }
 
 /// For `#[serde(with)]`: sends a model in its binary form.

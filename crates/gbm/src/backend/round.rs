@@ -10,7 +10,7 @@ use tree::{GrowParams, Grower, Phase, TreeRows};
 
 use super::convert::{self, TreeConverter};
 use super::timings::{Stopwatch, Timings};
-use super::{OutputRows, Sampler, Step, TargetEncoding};
+use super::{Answer, OutputRows, Sampler, Step, TargetEncoding, vector};
 use crate::data::{Purpose, TrainError};
 use crate::model::{Derived, Model, Tree};
 use crate::objective::Loss;
@@ -66,7 +66,10 @@ impl TreeUpdater {
         let Booster { params, loss, converter, .. } = round.booster;
         let forest = params.num_parallel_tree;
         self.watch = Stopwatch::start();
-        let mut max_abs = round.gradients(rows)?;
+        if round.has_vector_leaves() {
+            return Ok(vec![self.update_all(round, rows)?]);
+        }
+        let max_abs = round.gradients(rows)?;
         let sampler = round.sampler(rows, max_abs)?;
         let leaf_quantile = loss.leaf_quantile(output);
         if forest > 1 && (sampler.is_some() || leaf_quantile.is_some()) {
@@ -75,17 +78,9 @@ impl TreeUpdater {
 
         let mut trees = Vec::new();
         for number in (round.model.trees().len() + output * forest..).take(forest) {
-            let draws = |purpose: Purpose| purpose.draws(params.seed).key(number as u64);
-            if let Some(sampler) = sampler {
-                max_abs = rows.apply(Step::Sample(sampler, draws(Purpose::Rows)))?.single()?;
-            }
-            let coarse = round.coarse_grid(max_abs)?;
-            self.watch.lap(&mut self.timings.gradients);
-
-            let draws = draws(Purpose::Columns);
-            let mut tree = rows.grow(NextTree { updater: self, round, max_abs, draws })?;
+            let (mut tree, coarse) = self.grow(round, number, sampler, max_abs, rows)?;
             if let Some(level) = leaf_quantile {
-                self.refit_leaves(&mut tree, rows, coarse, level)?;
+                round.refit_leaves(&mut tree, coarse, level, |step| rows.apply(step))?;
             }
 
             let rate = params.learning_rate / forest as f64;
@@ -98,19 +93,39 @@ impl TreeUpdater {
         Ok(trees)
     }
 
-    /// Gives each leaf a quantile of its residuals, in place of a Newton step.
-    fn refit_leaves(
-        &self,
-        tree: &mut tree::Tree,
+    /// Grows one tree for all outputs, and adds it to their margins.
+    fn update_all(
+        &mut self,
+        round: &Round<'_>,
         rows: &mut dyn OutputRows,
-        coarse: Grid,
-        level: f64,
-    ) -> Result<(), TrainError> {
-        let step = |pass| Step::LeafResiduals { leaves: tree.node_map().to_vec(), coarse, pass };
-        let by_leaf =
-            quantiles(|pass| rows.apply(step(pass))?.try_into(), tree.nodes().len(), level)?;
-        tree.refit(self.grower.params(), |leaf| by_leaf[leaf.index()]);
-        Ok(())
+    ) -> Result<Tree, TrainError> {
+        round.check_stop()?;
+        let (max_abs, outputs) = vector::project(round, rows)?;
+        let sampler = round.sampler(rows, max_abs)?;
+        let (splits, _) = self.grow(round, round.model.trees().len(), sampler, max_abs, rows)?;
+        let tree = vector::fill_leaves(round, &splits, &outputs, rows)?;
+        self.watch.lap(&mut self.timings.leaves);
+        Ok(tree)
+    }
+
+    /// The model's tree of this `number`, on rows drawn for it, and the coarse grid of those.
+    fn grow(
+        &mut self,
+        round: &Round<'_>,
+        number: usize,
+        sampler: Option<Sampler>,
+        mut max_abs: MaxAbs,
+        rows: &mut dyn OutputRows,
+    ) -> Result<(tree::Tree, Grid), TrainError> {
+        let draws = |purpose: Purpose| purpose.draws(round.booster.params.seed).key(number as u64);
+        if let Some(sampler) = sampler {
+            max_abs = rows.apply(Step::Sample(sampler, draws(Purpose::Rows)))?.single()?;
+        }
+        let coarse = round.coarse_grid(max_abs)?;
+        self.watch.lap(&mut self.timings.gradients);
+
+        let draws = draws(Purpose::Columns);
+        Ok((rows.grow(NextTree { updater: self, round, max_abs, draws })?, coarse))
     }
 }
 
@@ -143,8 +158,36 @@ impl Round<'_> {
     pub fn updater(&self, histogram_bytes: usize) -> Result<TreeUpdater, TrainError> {
         let mut params = self.booster.grow_params.clone();
         params.histogram_bytes = histogram_bytes;
+        if self.has_vector_leaves() {
+            // It bounds each output's steps, which a projection says little about.
+            params.max_delta_step = None;
+        }
         let grower = Grower::new(&Layout::new(&self.booster.converter.cuts)?, params);
         Ok(TreeUpdater { grower, timings: Timings::default(), watch: Stopwatch::start() })
+    }
+
+    /// How many times an updater is to [update](TreeUpdater::update): once for each output, or with
+    /// vector leaves once for all.
+    pub fn turns(&self) -> usize {
+        if self.has_vector_leaves() { 1 } else { self.model.outputs() }
+    }
+
+    fn has_vector_leaves(&self) -> bool {
+        self.booster.params.has_vector_leaves(self.model.outputs())
+    }
+
+    /// Gives each leaf a quantile of its residuals, in place of a Newton step.
+    pub(super) fn refit_leaves(
+        &self,
+        tree: &mut tree::Tree,
+        coarse: Grid,
+        level: f64,
+        mut apply: impl FnMut(Step) -> Result<Answer, TrainError>,
+    ) -> Result<(), TrainError> {
+        let step = |pass| Step::LeafResiduals { leaves: tree.node_map().to_vec(), coarse, pass };
+        let by_leaf = quantiles(|pass| apply(step(pass))?.try_into(), tree.nodes().len(), level)?;
+        tree.refit(&self.booster.grow_params, |leaf| by_leaf[leaf.index()]);
+        Ok(())
     }
 
     fn check_stop(&self) -> Result<(), TrainError> {
@@ -176,11 +219,11 @@ impl Round<'_> {
         })
     }
 
-    fn coarse_grid(&self, max_abs: MaxAbs) -> Result<Grid, TrainError> {
+    pub(super) fn coarse_grid(&self, max_abs: MaxAbs) -> Result<Grid, TrainError> {
         max_abs.coarse_grid().map_err(|_| self.diverged())
     }
 
-    fn diverged(&self) -> TrainError {
+    pub(super) fn diverged(&self) -> TrainError {
         TrainError::Diverged { round: self.model.rounds() + 1 }
     }
 }

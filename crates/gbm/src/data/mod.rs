@@ -26,6 +26,7 @@ pub(crate) const TASK_ROWS: usize = 1 << 14;
 pub(crate) enum Purpose {
     Rows = 0,
     Columns = 1,
+    Direction = 2,
     TargetStatistics = 3,
     Splits = u64::from_be_bytes(*b"splitrow"),
 }

@@ -26,7 +26,7 @@ impl Model {
     ///
     /// # Errors
     /// If a fallback has other features, outputs or trees in a round, or all together have more
-    /// rounds; if a tree lacks statistics, or a leaf is not a single number; or if the feature cannot have such values.
+    /// rounds; if a tree lacks statistics, or a leaf is linear; or if the feature cannot have such values.
     pub fn add_fallbacks(
         &mut self,
         feature: u32,
@@ -53,7 +53,7 @@ impl Model {
                 tree,
                 features,
                 share,
-                shift: std::mem::take(&mut shifts[tree.outputs().start]),
+                shifts: shifts[tree.outputs()].iter_mut().map(std::mem::take).collect(),
             })
         });
         self.flat = Arc::new(Flat::new(&self.schema));
@@ -65,11 +65,7 @@ impl Model {
 
     fn can_take(&self, fallbacks: &[Self]) -> bool {
         let theirs = || fallbacks.iter().flat_map(|fallback| &fallback.trees);
-        let is_simple = |tree: &Tree| {
-            tree.outputs().len() == 1
-                && tree.linear.is_empty()
-                && !tree.statistics().rows.is_empty()
-        };
+        let is_simple = |tree: &Tree| tree.linear.is_empty() && !tree.statistics().rows.is_empty();
         fallbacks.iter().all(|it| it.schema == self.schema && it.outputs() == self.outputs())
             && (1..=self.trees.len()).contains(&theirs().count())
             && self.trees.iter().zip(theirs()).all(|(a, b)| a.outputs() == b.outputs())
@@ -99,14 +95,13 @@ impl Model {
     }
 }
 
-/// A fallback's tree, with the numbers of its features in the joined model. Its values get the `shift`,
-/// and then the factor `share`.
-#[derive(Clone, Copy)]
+/// A fallback's tree, with the numbers of its features in the joined model. Its values get the `shifts`
+/// of their outputs, and then the factor `share`.
 struct Branch<'a> {
     tree: &'a Tree,
     features: &'a [u32],
     share: f64,
-    shift: f64,
+    shifts: Vec<f64>,
 }
 
 /// The gate, with the `known` tree on its left and the `new` one, or else a leaf of 0, on its right.
@@ -121,21 +116,26 @@ fn join(
     joined.append([gate].into_iter(), &root_of(own), 1.0);
     joined.append(known.nodes(), own, 1.0);
     match new {
-        Some(Branch { tree, features, share, shift }) => {
+        Some(Branch { tree, features, share, shifts }) => {
+            let adapt = |(value, shift): (f64, &f64)| (value + shift) * share;
             let adapted = |node| match node {
                 Node::Split { feature, rule, left, right } => {
                     Node::Split { feature: features[feature as usize], rule, left, right }
                 }
-                Node::Leaf(value) => Node::Leaf((value + shift) * share),
+                Node::Leaf(value) => Node::Leaf(adapt((value, &shifts[0]))),
+                Node::VectorLeaf(values) => {
+                    Node::VectorLeaf(values.into_iter().zip(&shifts).map(adapt).collect())
+                }
                 other => other,
             };
             let mut statistics = tree.statistics().clone();
-            statistics.weights.iter_mut().for_each(|weight| *weight = (*weight + shift) * share);
+            statistics.weights.iter_mut().for_each(|weight| *weight = adapt((*weight, &shifts[0])));
             joined.append(tree.nodes().map(adapted), &statistics, UNREACHED);
         }
         None => {
-            let nothing = Statistics { weights: vec![0.0], ..root_of(own) };
-            joined.append([Node::Leaf(0.0)].into_iter(), &nothing, UNREACHED);
+            let (mut nothing, zeros) = (root_of(own), vec![0.0; known.outputs().len()]);
+            nothing.weights.fill(0.0);
+            joined.append([Node::VectorLeaf(zeros)].into_iter(), &nothing, UNREACHED);
         }
     }
     Tree::with_statistics(known.outputs().start as u32, &joined.nodes, &joined.statistics)

@@ -149,18 +149,19 @@ impl Tree {
     pub fn bytes_of(trees: &[Self]) -> usize {
         let of_set = |set: &CodeSet| size_of::<CodeSet>() + 16 + size_of_val(&set.codes[..]);
         let of_tree = |tree: &Self| {
-            Self::bytes_with(tree.leaves()) + tree.sets.iter().map(of_set).sum::<usize>()
+            Self::bytes_with(tree.leaves(), tree.outputs.len())
+                + tree.sets.iter().map(of_set).sum::<usize>()
         };
         trees.iter().map(of_tree).sum()
     }
 
-    /// As [`Tree::bytes_of`], for one tree of numeric splits.
-    pub fn bytes_with(leaves: usize) -> usize {
-        // Nine blocks on the heap, and per node its packed form, value, statistics and flat form.
+    /// As [`Tree::bytes_of`], for one tree of numeric splits, with so many `values` in a leaf.
+    pub fn bytes_with(leaves: usize, values: usize) -> usize {
+        // Nine blocks on the heap, and per node its packed form, values, statistics and flat form.
         3 * size_of::<Self>()
             + size_of::<Statistics>()
             + 9 * 24
-            + (2 * leaves).saturating_sub(1) * 74
+            + (2 * leaves).saturating_sub(1) * (66 + 8 * values)
     }
 
     /// The number of leaves.

@@ -1,6 +1,6 @@
 //! Log loss over any number of classes, with one margin per class.
 
-use exact::{exp, simd_level, vectorised_512};
+use exact::{exp, quick_exp, simd_level, vectorised_512};
 
 use super::foreign::{LIGHTGBM, XGBOOST};
 use super::formula::{Formula, MIN_HESSIAN, at_least};
@@ -54,7 +54,7 @@ impl ByOutput for Softmax {
             }
             for margins in margins {
                 for ((total, margin), largest) in factors.iter_mut().zip(*margins).zip(&*largest) {
-                    *total += exp(margin - largest);
+                    *total += quick_exp(margin - largest);
                 }
             }
             factors.iter_mut().for_each(|total| *total = 1.0 / *total);
@@ -75,7 +75,7 @@ impl ByOutput for Softmax {
             for ((grad, hess), ((&label, margin), (largest, factor))) in
                 grads.iter_mut().zip(hessians).zip(rows)
             {
-                let probability = exp(margin - largest) * factor;
+                let probability = quick_exp(margin - largest) * factor;
                 *grad = probability - f64::from(label == class);
                 *hess = at_least(damping * probability * (1.0 - probability), MIN_HESSIAN);
             }

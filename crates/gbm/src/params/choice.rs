@@ -51,6 +51,17 @@ choices! {
 }
 
 choices! {
+    /// How the trees of a round are shared among several outputs.
+    #[non_exhaustive]
+    MultiStrategy for "multi_strategy" {
+        /// Each output gets a tree of its own.
+        OneOutputPerTree = "one_output_per_tree",
+        /// One tree serves all, with a vector of values in each leaf.
+        MultiOutputTree = "multi_output_tree",
+    }
+}
+
+choices! {
     /// How the rows of a subsample are drawn.
     #[non_exhaustive]
     Sampling for "sampling_method" {

@@ -78,7 +78,6 @@ const PARAMETERS: &[(&str, Translation)] = &[
     ("task", Only(&["train"])),
     ("missing", Only(&["NaN"])),
     ("data_sample_strategy", Only(&["bagging"])),
-    ("multi_strategy", Only(&["one_output_per_tree"])),
     ("boost_from_average use_missing lambdarank_norm", Only(&["true"])),
     ("linear_tree linear_trees zero_as_missing reg_sqrt", Only(&["false"])),
     ("path_smooth monotone_penalty early_stopping_min_delta", Only(&["0"])),

@@ -9,7 +9,9 @@ mod objective;
 mod settings;
 mod table;
 
-pub use choice::{CategoryEncoding, GrowPolicy, Preset, Sampling, Ungrouped, UnknownCategories};
+pub use choice::{
+    CategoryEncoding, GrowPolicy, MultiStrategy, Preset, Sampling, Ungrouped, UnknownCategories,
+};
 pub use kind::ParamKind;
 pub use list::{
     ClassWeight, Fallback, Fallbacks, FeatureNames, Interactions, Monotones, Quantiles,
@@ -117,6 +119,11 @@ impl Params {
     pub fn validate(&self) -> Result<(), ParamError> {
         let mut scratch = self.clone();
         Self::TABLE.iter().try_for_each(|entry| entry.set(&mut scratch, &entry.text(self)))
+    }
+
+    /// Whether a model with so many outputs gets one tree a round for all of them.
+    pub fn has_vector_leaves(&self, outputs: usize) -> bool {
+        self.multi_strategy == MultiStrategy::MultiOutputTree && outputs > 1
     }
 
     /// Every name with its value as text, in the order of the table, as a model records them.

@@ -2,7 +2,7 @@
 
 use super::{
     CategoryEncoding, ClassWeight, Fallbacks, FeatureNames, GrowPolicy, Interactions, Monotones,
-    ParamKind, Parameter, Quantiles, Sampling, Ungrouped, UnknownCategories,
+    MultiStrategy, ParamKind, Parameter, Quantiles, Sampling, Ungrouped, UnknownCategories,
 };
 use crate::objective::Objective;
 
@@ -91,6 +91,8 @@ parameters! {
     random_thresholds: usize = 0, ParamKind::Integer { min: 0, max: 1 << 16 };
     /// The trees per round and output. They fit the same gradients and share the learning rate.
     num_parallel_tree: usize = 1, ParamKind::Integer { min: 1, max: 100_000 };
+    /// Whether each class or target gets a tree of its own, or all share one with vector leaves.
+    multi_strategy: MultiStrategy = MultiStrategy::OneOutputPerTree, ParamKind::Choice(MultiStrategy::NAMES);
     /// The features that may only raise (+1) or only lower (-1) the prediction.
     monotone_constraints: Monotones = Monotones::default(), Monotones::KIND;
     /// The groups of features that may share a path in a tree.

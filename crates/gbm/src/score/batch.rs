@@ -105,8 +105,12 @@ impl<'a> Scorer<'a> {
                     sweeper.add_trees(model.trees(), self.numbers.clone(), block, margins);
                 } else {
                     for tree in self.trees() {
-                        let add = |row, output, value| margins[row * outputs + output] += value;
-                        walk::add_tree(tree, block, |_| 0, add);
+                        if tree.outputs().len() > 1 {
+                            walk::add_vectors(exact::simd_level(), tree, block, |_| 0, margins);
+                        } else {
+                            let own = &mut margins[tree.outputs().start..];
+                            walk::add_tree(tree, block, |_| 0, |row, it| own[row * outputs] += it);
+                        }
                     }
                 }
             },

@@ -173,10 +173,7 @@ impl Model {
                     let values = group.iter().zip(&leaves).map(|(t, &leaf)| t.values[leaf]);
                     *margin = values.fold(*margin, |sum, value| sum + value);
                 }
-                _ => group
-                    .iter()
-                    .zip(&leaves)
-                    .for_each(|(t, &l)| add_leaf(t, l as u32, value, |at, it| margins[at] += it)),
+                _ => group.iter().zip(&leaves).for_each(|(t, &l)| add_leaf(t, l, value, margins)),
             }
         }
     }

@@ -152,6 +152,10 @@ fn checked_outputs(
         return Err(TrainError::TooManyOutputs { rows, outputs });
     }
     ensure(outputs > 0, "a loss needs at least one output")?;
+    ensure(
+        params.num_parallel_tree == 1 || !params.has_vector_leaves(outputs),
+        "multi_output_tree grows one tree a round; leave num_parallel_tree at 1",
+    )?;
     let first_level =
         |k| if let Intercept::Quantile(level) = loss.intercept(k) { Some(level) } else { None };
     let mut levels = (0..outputs).flat_map(|k| [first_level(k), loss.leaf_quantile(k)]).flatten();

@@ -195,6 +195,10 @@ impl Data {
     }
 }
 
+pub fn with_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}
+
 pub fn finish(trainer: Trainer<'_>) -> Model {
     trainer.run(|_| ControlFlow::Continue(())).unwrap()
 }

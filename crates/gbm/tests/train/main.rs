@@ -10,4 +10,5 @@ mod reproducible;
 mod sampling;
 mod splits;
 mod values;
+mod vector_leaves;
 mod workflow;

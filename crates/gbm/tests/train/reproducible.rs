@@ -23,10 +23,6 @@ fn mixed() -> Data {
     Data::new(5, x, y).categorical(3, 40).weighted(|row| (4.0 * uniform(5, row) - 0.2).max(0.0))
 }
 
-fn with_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
-}
-
 #[test]
 fn threads_shards_storage_and_row_order_never_change_a_model() {
     let data = mixed();

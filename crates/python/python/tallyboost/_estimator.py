@@ -93,6 +93,7 @@ class Estimator(Fitted):
         colsample_bynode: float | None = None,
         random_thresholds: int | None = None,
         num_parallel_tree: int | None = None,
+        multi_strategy: str | None = None,
         monotone_constraints: Value = None,
         interaction_constraints: Value = None,
         ungrouped_features: str | None = None,

@@ -11,6 +11,7 @@ from ._errors import DataError, ModelError, ParameterError
 from ._estimator import Estimator
 from ._frames import check_computed
 from ._model import Model, scoring_options
+from ._multi_label import flag_classes, flags, is_multi_label
 from ._order import check_order
 from ._params import task_of
 from ._types import Array, Data, Floats, Value, Values
@@ -80,20 +81,31 @@ class TallyRanker(Estimator):
 
 
 class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    """Gradient-boosted trees for two classes or more.
+    """Gradient-boosted trees for two classes or more, or for several labels of 0 or 1 per row.
 
     `Estimator` describes the parameters and the other attributes.
 
     Attributes:
-        classes_: The sorted labels, in the order of the columns of `predict_proba`.
+        classes_: The sorted labels, in the order of the columns of `predict_proba`. For a
+            multi-label `y`, a row of 0 and 1 for each of its columns.
     """
 
     def _labels(
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
     ) -> tuple[list[Values], str]:
+        if is_multi_label(ys[0]):
+            ys = [flags(y) for y in ys]
+            return ys, self._settle_labels(ys[0], params)
         found = labels_in(ys[0], per_row["weight"])
         codes, objective = self._settle_classes(*found, params)
         return [coded(y, codes) for y in ys], objective
+
+    def _settle_labels(self, y: Values, params: dict[str, Value]) -> str:
+        """The default objective for a multi-label `y`."""
+        if task_of(params) not in (None, "binary"):
+            raise ParameterError("the objective of a multi-label y is logistic or a function")
+        self.classes_: Array = flag_classes(y.shape[1], y)
+        return classification_objective(2)
 
     def _settle_classes(
         self, labels: Array, counted: Array, params: dict[str, Value]
@@ -118,7 +130,7 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             params["class_weight"] = {
                 codes.get(label, f"{label!r}, of no row"): it for label, it in factors.items()
             }
-        self.classes_: Array = classes
+        self.classes_ = classes
         return codes, classification_objective(len(classes))
 
     def predict(self, X: Data, **options: Value) -> Array:
@@ -126,8 +138,9 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         values = self.predict_proba(X, **options)
         if _are_raw(options):
             return values
-        places = (values > 0.5) * 1 if self._has_labels() else values.argmax(axis=1)
-        return self.classes_.take(places)
+        if self._has_labels():
+            return (values > 0.5).astype(self.classes_.dtype)
+        return self.classes_.take(values.argmax(axis=1))
 
     def predict_proba(self, X: Data, **options: Value) -> Floats:
         """Each row's probability of each of `classes_`, or of each label of a multi-label model."""
@@ -156,15 +169,26 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _has_labels(self) -> bool:
         """Whether each output of the model is a label of its own."""
-        return self.model_.outputs > 1 and self.model_.classes is None
+        return _has_labels(self.model_)
 
     def _adopt(self, model: Model) -> None:
-        self.classes_ = _classes_of(model)
+        classes = _classes_of(model)
+        self.classes_ = flag_classes(model.outputs) if _has_labels(model) else classes
 
     @property
     def n_classes_(self) -> int:
-        """The number of classes."""
+        """The number of classes, or of the columns of a multi-label `y`."""
         return len(self.classes_)
+
+    def __sklearn_tags__(self) -> Tags:
+        """What scikit-learn may pass."""
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _has_labels(model: Model) -> bool:
+    return model.outputs > 1 and model.classes is None
 
 
 def _model_of(earlier: Value) -> Model:

@@ -11,6 +11,9 @@ const PER_BIN_AND_LEAF: f64 = 2.0;
 /// What looking at a feature costs, in bins.
 const BINS_PER_FEATURE: f64 = 12.0;
 const DERIVED_BINS: f64 = 128.0;
+/// With vector leaves, for each output but the first.
+const PER_ROW_AND_OUTPUT: f64 = 5.0;
+const PER_LEAF_AND_OUTPUT: f64 = 60.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct WorkEstimate {
@@ -20,27 +23,40 @@ pub(super) struct WorkEstimate {
     bins: f64,
     /// The derived features that those include.
     binned_derived: usize,
+    /// The values in a leaf.
+    pub leaf_values: usize,
 }
 
 impl WorkEstimate {
-    pub fn new(dataset: &Dataset) -> Self {
+    pub fn new(dataset: &Dataset, leaf_values: usize) -> Self {
         let listed = dataset.cuts().features().listed().map(|(_, cuts)| cuts);
         let varying = || listed.clone().filter(|cuts| cuts.density() > 0.0);
         // Only thin features are stored sparsely, at three times the cost per value.
         let values = varying().map(|cuts| (8.0 * cuts.density()).min(1.0)).sum();
         let bins = varying().map(|cuts| cuts.bins() as f64 + BINS_PER_FEATURE).sum();
-        Self { rows: dataset.rows() as f64, values, bins, binned_derived: dataset.derived().len() }
+        Self {
+            rows: dataset.rows() as f64,
+            values,
+            bins,
+            binned_derived: dataset.derived().len(),
+            leaf_values,
+        }
     }
 
     pub fn of_tree(self, leaves: usize) -> f64 {
-        self.of_rows(leaves) + leaves as f64 * self.bins * PER_BIN_AND_LEAF
+        let per_leaf = self.bins * PER_BIN_AND_LEAF + self.more_outputs() * PER_LEAF_AND_OUTPUT;
+        self.of_rows(leaves) + leaves as f64 * per_leaf
     }
 
     /// The part of that which grows with the rows.
     pub fn of_rows(self, leaves: usize) -> f64 {
         let levels = f64::from(leaves.next_power_of_two().ilog2());
         let per_row = PER_ROW + levels * (PER_ROW_AND_LEVEL + PER_VALUE_AND_LEVEL * self.values);
-        self.rows * per_row
+        self.rows * (per_row + self.more_outputs() * PER_ROW_AND_OUTPUT)
+    }
+
+    fn more_outputs(self) -> f64 {
+        (self.leaf_values - 1) as f64
     }
 
     /// The work that went into all trees of a model.

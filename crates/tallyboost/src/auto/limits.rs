@@ -3,12 +3,13 @@
 //! In that unit, no scale of the labels or the weights and no small number of rows keeps trees from
 //! splitting.
 
-use gbm::{CategoryEncoding, Dataset, FirstRound, Metric, Rescaling};
+use gbm::{CategoryEncoding, Dataset, FirstRound, Metric, MultiStrategy, Rescaling};
 use ghist::FeatureCuts;
 
 use super::{Named, TrialRunner};
 use crate::Result;
 use crate::prepare::plan::TrainingPlan;
+use crate::prepare::vector_leaves;
 
 /// The least share of the mean weight that counts as a row.
 const LIGHTEST_ROW: f64 = 0.125;
@@ -16,8 +17,9 @@ const LIGHTEST_ROW: f64 = 0.125;
 /// What one round of stumps tells.
 pub(super) struct FirstStumps {
     pub metric: Metric,
-    /// The trees of a round.
+    /// The trees of a search's round, and the values in each of their leaves.
     pub trees: usize,
+    pub leaf_values: usize,
     pub round: FirstRound,
     /// The Hessian of a typical row.
     pub unit: f64,
@@ -29,6 +31,7 @@ impl FirstStumps {
         let mut stump = plan.params.clone();
         (stump.rounds, stump.max_depth, stump.early_stopping_rounds) = (1, 1, 0);
         (stump.subsample, stump.num_parallel_tree) = (1.0, 1);
+        stump.multi_strategy = MultiStrategy::OneOutputPerTree;
         stump.category_encoding = CategoryEncoding::Sets;
         let mut trainer = runner.start(dataset, &stump, false)?;
         trainer.step()?;
@@ -49,8 +52,9 @@ impl FirstStumps {
             true => round.hessian,
             false => (plan.params.objective.description().hessians.search_unit)(&round),
         };
-        let trees = trees.len() * plan.params.num_parallel_tree;
-        Ok(Self { metric: trainer.metric(), trees, round, unit })
+        let leaf_values = vector_leaves::leaf_values(plan, trees.len());
+        let trees = trees.len() / leaf_values * plan.params.num_parallel_tree;
+        Ok(Self { metric: trainer.metric(), trees, leaf_values, round, unit })
     }
 }
 

@@ -3,6 +3,7 @@
 use super::cost::WorkEstimate;
 use super::trials::TrialResult;
 use crate::prepare::plan::TrainingPlan;
+use crate::prepare::vector_leaves::MODEL_VALUES;
 
 /// The work for the search: that of this many rounds of the first trial, within bounds.
 const SEARCH_ROUNDS: f64 = 10_000.0;
@@ -13,6 +14,8 @@ const MOST_WORK: f64 = 40e9;
 const WORK_PER_ROW_WORK: f64 = 2.0;
 /// Large data may exceed the bound for one trial, but more outputs than this get fewer rounds instead.
 const FULL_OUTPUTS: usize = 10;
+/// The same for the outputs of a vector leaf.
+const FULL_LEAF_VALUES: usize = 100;
 
 /// The learning rate and most rounds of a trial: where rounds are cheap, and where they are not.
 const SLOW_TRIALS: (f64, usize) = (0.1, 500);
@@ -62,7 +65,7 @@ impl Schedule {
     /// A round has so many `trees` of so many `leaves`. `can_stop` says whether early stopping would work.
     pub fn new(
         plan: &TrainingPlan,
-        work: WorkEstimate,
+        mut work: WorkEstimate,
         trees: usize,
         leaves: usize,
         can_stop: bool,
@@ -76,9 +79,9 @@ impl Schedule {
             (_, true) => Given::Rate(params.learning_rate),
             _ => Given::Neither,
         };
-        let tree = work.of_tree(leaves);
-        let (round, counted) =
-            (trees as f64 * tree, tree.min(WORK_PER_ROW_WORK * work.of_rows(leaves)));
+        let round = trees as f64 * work.of_tree(leaves);
+        work.leaf_values = work.leaf_values.min(FULL_LEAF_VALUES);
+        let counted = work.of_tree(leaves).min(WORK_PER_ROW_WORK * work.of_rows(leaves));
         let budget = (SEARCH_ROUNDS * trees as f64 * counted).clamp(LEAST_WORK, MOST_WORK);
         let (rate, rounds) =
             if SEARCH_ROUNDS * round <= LEAST_WORK { SLOW_TRIALS } else { FAST_TRIALS };
@@ -147,6 +150,7 @@ impl Schedule {
     }
 
     fn affordable(&self, best: &TrialResult) -> usize {
-        ((self.most_work / best.work_per_round) as usize).max(best.rounds * 3 / 2)
+        let by_size = MODEL_VALUES.checked_div(best.vector_values_per_round).unwrap_or(usize::MAX);
+        ((self.most_work / best.work_per_round) as usize).min(by_size).max(best.rounds * 3 / 2)
     }
 }

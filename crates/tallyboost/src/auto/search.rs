@@ -31,7 +31,7 @@ pub(crate) fn search(
         SearchSpace::new(dataset, plan, &first).omitting(omissions::of_main_trees(plan, new_in));
     let leaves =
         most_leaves(&plan.params_with(&space.parameters(space.start))?).min(dataset.rows());
-    let work = WorkEstimate::new(dataset);
+    let work = WorkEstimate::new(dataset, first.leaf_values);
     let schedule = Schedule::new(plan, work, first.trees, leaves, runner.can_stop());
     let deadline = plan.time_left().and_then(|left| Instant::now().checked_add(left / 2));
     let trials = Trials { runner, plan, interrupt, work, schedule, metric: first.metric, deadline };

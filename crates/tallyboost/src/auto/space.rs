@@ -1,11 +1,12 @@
 //! The settings that the search can reach, and where it starts.
 
-use gbm::{CategoryEncoding, Dataset, Task};
+use gbm::{CategoryEncoding, Dataset, MultiStrategy, Task};
 
 use super::limits::FirstStumps;
 use super::omissions::Omission;
 use super::{Named, rounded};
 use crate::prepare::plan::TrainingPlan;
+use crate::prepare::vector_leaves::TREE_VALUES;
 
 const LEAVES: [u32; 7] = [3, 8, 24, 64, 192, 512, 1536];
 /// From the most random to all.
@@ -19,6 +20,8 @@ const ENCODINGS: [CategoryEncoding; 4] = {
 };
 /// The bound on a leaf with many classes, whose many tiny Hessians would otherwise allow wild steps.
 const MULTICLASS_STEP: f64 = 2.0;
+/// From so many outputs on, a tree that they share starts a size larger.
+const MANY_OUTPUTS: usize = 20;
 
 /// One thing that the search varies.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,10 +106,11 @@ impl SearchSpace {
         let has_pairs = has_many && levels().filter(|&count| count > 1).count() > 1;
         let encodings =
             if has_many { 3 + usize::from(has_pairs && !plan.params.portable) } else { 0 };
+        let most_leaves = (rows / 4).min(TREE_VALUES / first.leaf_values) as u32;
         let mut allowed: [Vec<_>; _] = [
             Vec::new(),
             (0..encodings).collect(),
-            (0..LEAVES.len()).filter(|&i| i < 2 || 4 * LEAVES[i] as usize <= rows).collect(),
+            (0..LEAVES.len()).filter(|&i| i < 2 || LEAVES[i] <= most_leaves).collect(),
             (0..THRESHOLDS.len()).collect(),
             (0..COLUMNS.len()).filter(|&i| i == 3 || COLUMNS[i] * varying >= 1.5).collect(),
             (0..LAMBDAS.len()).collect(),
@@ -118,15 +122,22 @@ impl SearchSpace {
         }
 
         let size = [2_000, 30_000, 1_000_000].iter().filter(|&&least| rows >= least).count();
-        let (leaves, thresholds, columns) = match is_sparse {
+        let (mut leaves, thresholds, columns) = match is_sparse {
             true => (size.saturating_sub(1) + usize::from(!is_multiclass), 2, 3),
             false => {
                 let width = [3.0, 100.0].iter().filter(|&&least| varying >= least).count();
                 (1 + size, usize::from(size > 0 && !is_multiclass), 3 - width)
             }
         };
-        let start = SearchPoint([0, 0, leaves, thresholds, columns, 1]);
         let mut common = vec![("min_child_weight", rounded(unit))];
+        if first.leaf_values > 1 {
+            common.push(("multi_strategy", MultiStrategy::MultiOutputTree.to_string()));
+            // One tree has all outputs to tell apart.
+            let steps = usize::from(size > 0) + usize::from(first.leaf_values >= MANY_OUTPUTS);
+            let largest = LEAVES.iter().rposition(|&it| it <= most_leaves).unwrap_or(0).max(1);
+            leaves = (leaves + steps + usize::from(is_sparse)).min(largest);
+        }
+        let start = SearchPoint([0, 0, leaves, thresholds, columns, 1]);
         common.extend(is_multiclass.then(|| ("max_delta_step", rounded(MULTICLASS_STEP))));
         common.retain(|(name, _)| !settings.is_set(name));
         Self { start, allowed, omissions: Vec::new(), unit, common }

@@ -45,6 +45,7 @@ struct RunPlan {
 pub(super) struct RunResult {
     curve: EarlyStopping,
     pub work: f64,
+    vector_values: usize,
     gains: Vec<f64>,
 }
 
@@ -58,6 +59,8 @@ pub(super) struct TrialResult {
     pub work: f64,
     pub work_per_run: f64,
     pub work_per_round: f64,
+    /// The values in a round's vector leaves.
+    pub vector_values_per_round: usize,
     pub time_per_round: Duration,
     /// Each feature's share of the gain.
     pub gains: Vec<f64>,
@@ -141,7 +144,9 @@ impl Trials<'_> {
             }
         }
         let gains = trainer.model().importance(Importance::Gain).unwrap_or_default();
-        Ok(RunResult { curve, work: self.work.of(trainer.model()), gains })
+        let vector_trees = trainer.model().trees().iter().filter(|tree| tree.outputs().len() > 1);
+        let vector_values = vector_trees.map(|tree| tree.leaves() * tree.outputs().len()).sum();
+        Ok(RunResult { curve, work: self.work.of(trainer.model()), vector_values, gains })
     }
 
     /// A score as a loss, or the reverse.
@@ -176,6 +181,8 @@ impl TrialResult {
             work,
             work_per_run: work / runs.len() as f64,
             work_per_round: work / rounds_run as f64,
+            vector_values_per_round: runs.iter().map(|run| run.vector_values).sum::<usize>()
+                / rounds_run,
             time_per_round: time / rounds_run as u32,
             gains: (0..width.unwrap_or(0)).map(share).collect(),
         })

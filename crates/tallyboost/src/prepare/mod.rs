@@ -7,3 +7,4 @@ pub(crate) mod reason;
 pub(crate) mod resume;
 mod splits;
 pub(crate) mod target;
+pub(crate) mod vector_leaves;

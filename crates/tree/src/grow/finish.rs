@@ -1,24 +1,29 @@
 //! Gives a grown tree its numbers, from the leaves' sums on the fine grid, and prunes it.
 
-use hist_kernels::{Counted, Grid, Sums};
+use hist_kernels::{Counted, Grid, Sums, Wide};
 
 use crate::{Bounds, Criterion, GrowParams, Node, NodeId, Tree};
 
 /// Sets every weight, cover, count and gain. `sums` holds the leaves' sums, and is zero for inner nodes.
+///
+/// Unless the search `has_checked` these sums, a node may be too light. Its step is then that of the
+/// lightest node that is allowed.
 pub(super) fn set_statistics(
     nodes: &mut [Node],
     mut sums: Vec<Counted>,
+    has_checked: bool,
     params: &GrowParams,
     fine: Grid,
 ) {
     let criterion = Criterion::new(params, fine);
+    let least = if has_checked { 0.0 } else { criterion.min_hess - criterion.lambda };
     for (id, node) in nodes.iter().enumerate().rev() {
         if let Some(split) = &node.split {
             sums[id] = sums[split.left.index()] + sums[split.left.index() + 1];
         }
     }
     for (node, sums) in nodes.iter_mut().zip(&sums) {
-        node.weight = criterion.weight(sums.wide());
+        node.weight = criterion.weight(Wide { hess: sums.wide().hess.max(least), ..sums.wide() });
         node.cover = fine.real(sums.wide()).hess.min(f64::MAX);
         node.rows = sums.count() as u64;
     }
@@ -83,6 +88,18 @@ pub(super) fn prune(nodes: Vec<Node>, mut stays: Vec<bool>, least: f64) -> Tree 
 }
 
 impl Tree {
+    /// Keeps the splits, and takes every weight, cover and gain from other gradients of the same rows.
+    /// Their `sums` on `grid` go by the numbers of [`Workspace::row_nodes`](crate::Workspace::row_nodes).
+    pub fn reweigh(&mut self, params: &GrowParams, grid: Grid, sums: &[Wide]) {
+        let rows = |node: &Node| if node.split.is_none() { node.rows as f64 } else { 0.0 };
+        let mut leaves: Vec<_> =
+            self.nodes.iter().map(|node| Counted::new(Wide::default(), rows(node))).collect();
+        for (leaf, &sums) in self.node_map.iter().zip(sums) {
+            leaves[leaf.index()] += Counted::new(sums, 0.0);
+        }
+        set_statistics(&mut self.nodes, leaves, false, params, grid);
+    }
+
     /// Replaces the leaves' weights, for losses whose best step is not a Newton step. Inner nodes get
     /// the mean of their leaves by cover, and the constraints of `params` are enforced again.
     pub fn refit(&mut self, params: &GrowParams, weight_of: impl Fn(NodeId) -> f64) {

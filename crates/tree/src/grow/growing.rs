@@ -163,7 +163,7 @@ impl<'a> GrowingTree<'a> {
     /// Gives the nodes their numbers, and prunes the tree.
     pub fn finish(mut self, leaf_sums: Vec<Counted>, fine: Grid) -> Result<Tree, GrowError> {
         check_answer(leaf_sums.len() == self.nodes.len(), "sum_leaves")?;
-        super::finish::set_statistics(&mut self.nodes, leaf_sums, self.params, fine);
+        super::finish::set_statistics(&mut self.nodes, leaf_sums, true, self.params, fine);
         Ok(super::finish::prune(self.nodes, self.schedule.kept(), self.params.prune_gain))
     }
 

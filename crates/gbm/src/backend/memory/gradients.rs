@@ -5,6 +5,7 @@ use std::ops::Range;
 use exact::{simd_level, vectorised_512};
 use hist_kernels::{MaxAbs, tasks};
 
+use super::ShardOutput;
 use crate::backend::SuppliedGradients;
 use crate::data::ShardData;
 use crate::objective::{Batch, ByOutput, Loss};
@@ -36,6 +37,8 @@ pub(in crate::backend) enum OutputGradients<'a> {
     Ready([&'a mut [f64]; 2], MaxAbs),
     /// They are derived when their turn comes, so that many classes need little memory.
     Pending(&'a dyn ByOutput, LossInputs<'a>, [&'a [f64]; 2]),
+    /// They are a projection of those of these outputs, which share their trees.
+    Projected(Vec<ShardOutput<'a>>),
 }
 
 impl Gradients {
@@ -115,27 +118,46 @@ impl OutputGradients<'_> {
     pub fn values<'s>(&'s mut self, spare: &'s mut [Vec<f64>; 2]) -> [&'s mut [f64]; 2] {
         match self {
             Self::Ready([grads, hessians], _) => [grads, hessians],
-            Self::Pending(..) => as_slices(spare),
+            Self::Pending(..) | Self::Projected(_) => as_slices(spare),
         }
     }
 
     /// Puts pending values into `spare`, and returns the largest.
     pub fn derive(&self, output: usize, margins: &[f64], spare: &mut [Vec<f64>; 2]) -> MaxAbs {
-        let (loss, inputs, shared) = match *self {
-            Self::Ready(_, max_abs) => return max_abs,
-            Self::Pending(loss, inputs, shared) => (loss, inputs, shared),
-        };
+        if let Self::Ready(_, max_abs) = *self {
+            return max_abs;
+        }
         spare.iter_mut().for_each(|values| values.resize(margins.len(), 0.0));
         let [grads, hessians] = as_slices(spare);
         let derive = |(task, (grads, hessians)): (usize, (&mut [f64], &mut [f64]))| {
             let range = task * DERIVE_ROWS..task * DERIVE_ROWS + grads.len();
-            let labels = &inputs.data.meta.labels[range.clone()];
-            let shared = shared.map(|all| &all[range.clone()]);
-            loss.derive(output, labels, &margins[range.clone()], shared, [grads, hessians]);
-            inputs.weigh(range.start, [grads, hessians])
+            self.of_rows(output, margins, range, [grads, hessians]).1
         };
         let parts = grads.chunks_mut(DERIVE_ROWS).zip(hessians.chunks_mut(DERIVE_ROWS));
         tasks::map(parts.enumerate(), derive).into_iter().fold(MaxAbs::default(), MaxAbs::merge)
+    }
+
+    /// An output's own values for some rows, for which there is `room` if they are pending. With them
+    /// comes the largest, of these rows or of all.
+    pub fn of_rows<'s>(
+        &'s self,
+        output: usize,
+        margins: &[f64],
+        rows: Range<usize>,
+        room: [&'s mut [f64]; 2],
+    ) -> ([&'s [f64]; 2], MaxAbs) {
+        match self {
+            Self::Ready(all, max_abs) => (all.each_ref().map(|all| &all[rows.clone()]), *max_abs),
+            Self::Pending(loss, inputs, shared) => {
+                let [grads, hessians] = room.map(|room| &mut room[..rows.len()]);
+                let labels = &inputs.data.meta.labels[rows.clone()];
+                let shared = shared.map(|all| &all[rows.clone()]);
+                loss.derive(output, labels, &margins[rows.clone()], shared, [grads, hessians]);
+                let max_abs = inputs.weigh(rows.start, [grads, hessians]);
+                ([grads, hessians], max_abs)
+            }
+            Self::Projected(_) => unreachable!("a projection is no output's own"),
+        }
     }
 }
 

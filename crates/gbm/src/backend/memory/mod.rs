@@ -3,6 +3,7 @@
 mod gradients;
 mod output;
 mod state;
+mod vector;
 
 use std::sync::{Arc, Mutex};
 
@@ -46,7 +47,8 @@ impl Backend for Memory {
     }
 
     fn start(&self, setup: RunSetup) -> Result<Box<dyn Run>, TrainError> {
-        let state = |data| ShardState::new(data, Arc::clone(&setup.loss), setup.outputs);
+        let state =
+            |data| ShardState::new(data, &setup.params, Arc::clone(&setup.loss), setup.outputs);
         Ok(Box::new(MemoryRun {
             states: self.0.iter().map(state).collect::<Result<_, _>>()?,
             shards: Arc::clone(&self.0),
@@ -98,7 +100,7 @@ impl Run for MemoryRun {
     }
 
     fn boost(&mut self, round: &Round<'_>) -> Result<Vec<Tree>, TrainError> {
-        let threads = round.model.outputs().min(rayon::current_num_threads());
+        let threads = round.turns().min(rayon::current_num_threads());
         if self.threads.is_empty() {
             for _ in 0..threads {
                 let updater = round.updater(round.booster.grow_params.histogram_bytes / threads)?;
@@ -108,7 +110,7 @@ impl Run for MemoryRun {
         }
 
         let mut watch = Stopwatch::start();
-        let mut outputs: Vec<_> = (0..round.model.outputs()).map(|_| Vec::new()).collect();
+        let mut outputs: Vec<_> = (0..round.turns()).map(|_| Vec::new()).collect();
         for (state, data) in self.states.iter_mut().zip(&*self.shards) {
             state.begin_round(data);
             outputs.iter_mut().zip(state.outputs(data)).for_each(|(shards, own)| shards.push(own));

@@ -6,6 +6,7 @@ use hist_kernels::{Grid, MaxAbs, tasks};
 use tree::{MemoryRows, NodeId, Workspace};
 
 use super::gradients::OutputGradients;
+use super::vector;
 use crate::backend::{Answer, NextTree, OutputRows, Sampler, Step};
 use crate::data::{ShardData, TrainError};
 use crate::stats::quantile::Residuals;
@@ -15,7 +16,7 @@ use crate::stats::{add, sampling};
 #[derive(Default)]
 pub(in crate::backend) struct OutputBuffers {
     pub workspace: Workspace,
-    /// Room for gradients and Hessians that are derived on their turn.
+    /// Room for gradients and Hessians that are derived on their turn, or projected.
     pub spare: [Vec<f64>; 2],
     /// The margins, gradients and Hessians before a forest's first tree, or else empty.
     pub forest_start: [Vec<f64>; 3],
@@ -35,6 +36,11 @@ pub(in crate::backend) struct ShardOutput<'a> {
 impl ShardOutput<'_> {
     /// Takes a step. All steps of an output's turn need the same buffers.
     pub fn apply(&mut self, step: &Step, buffers: &mut OutputBuffers) -> Answer {
+        if let OutputGradients::Projected(outputs) = &mut self.gradients
+            && let Some(answer) = vector::apply(outputs, step, buffers)
+        {
+            return answer;
+        }
         let [grads, hessians] = self.gradients.values(&mut buffers.spare);
         match step {
             Step::Gradients => {
@@ -68,6 +74,7 @@ impl ShardOutput<'_> {
                 self.add_tree(node_values, buffers.workspace.row_nodes());
                 Answer::Nothing
             }
+            Step::Project { .. } | Step::SumOutputs { .. } | Step::OfOutput(..) => Answer::Nothing,
         }
     }
 
@@ -110,7 +117,7 @@ impl ShardOutput<'_> {
         })
     }
 
-    fn add_tree(&mut self, node_values: &[f64], row_nodes: &[u32]) {
+    pub(super) fn add_tree(&mut self, node_values: &[f64], row_nodes: &[u32]) {
         self.residuals = None;
         let each = tasks::rows_per_task(row_nodes.len());
         tasks::map(

@@ -9,11 +9,12 @@ use hist_kernels::MaxAbs;
 use rayon::prelude::*;
 
 use super::ShardOutput;
-use super::gradients::{Gradients, LossInputs};
+use super::gradients::{Gradients, LossInputs, OutputGradients};
 use crate::backend::{Answer, Change, Question, Scoring, SuppliedGradients, TargetEncoding};
 use crate::data::{FoldRole, Scope, ShardData, TASK_ROWS, TrainError};
 use crate::model::Model;
 use crate::objective::Loss;
+use crate::params::Params;
 use crate::stats::categories::StatisticFolds;
 use crate::stats::quantile::Residuals;
 
@@ -33,12 +34,18 @@ pub(in crate::backend) struct ShardState {
     /// Per output, per row.
     pub margins: Vec<Vec<f64>>,
     pub gradients: Gradients,
+    pub has_vector_leaves: bool,
     supplied: Option<Arc<SuppliedGradients>>,
     batches: Vec<Range<usize>>,
 }
 
 impl ShardState {
-    pub fn new(data: &ShardData, loss: Arc<dyn Loss>, outputs: usize) -> Result<Self, TrainError> {
+    pub fn new(
+        data: &ShardData,
+        params: &Params,
+        loss: Arc<dyn Loss>,
+        outputs: usize,
+    ) -> Result<Self, TrainError> {
         data.meta.check_for(&*loss, data.meta.labels_per_row, outputs)?;
         Ok(Self {
             weights: if data.set.is_some() { vec![-1.0; data.rows()] } else { Vec::new() },
@@ -46,6 +53,7 @@ impl ShardState {
             encoded: None,
             margins: (0..outputs).map(|_| exact::zeroed_vec(data.rows())).collect(),
             gradients: Gradients::new(&*loss, outputs),
+            has_vector_leaves: params.has_vector_leaves(outputs),
             supplied: None,
             batches: batches(data, (BATCH_MARGINS / outputs).max(MIN_BATCH_ROWS)),
             loss,
@@ -163,21 +171,26 @@ impl ShardState {
         (self.gradients, self.supplied) = (gradients, None);
     }
 
-    /// The rows of each output, for its trees to be grown on.
+    /// The rows of each output, for its trees to be grown on. With vector leaves, all count as one.
     pub fn outputs<'a>(&'a mut self, data: &'a ShardData) -> impl Iterator<Item = ShardOutput<'a>> {
         let index = self.encoded.as_ref().map_or(&data.index, |(_, index)| index);
         let weights = row_weights(data, &self.weights);
         let inputs = LossInputs { loss: &*self.loss, data, weights, supplied: None };
         let gradients = self.gradients.by_output(inputs, self.margins.len());
-        let outputs = self.margins.iter_mut().zip(gradients).enumerate();
-        outputs.map(move |(output, (margins, gradients))| ShardOutput {
+        let outputs = self.margins.iter_mut().map(Vec::as_mut_slice).zip(gradients).enumerate();
+        let rows = move |(output, (margins, gradients))| ShardOutput {
             data,
             index,
             output,
             margins,
             gradients,
             residuals: None,
-        })
+        };
+        let mut outputs = outputs.map(rows);
+        let together = self.has_vector_leaves.then(|| {
+            rows((0, (&mut [][..], OutputGradients::Projected(outputs.by_ref().collect()))))
+        });
+        together.into_iter().chain(outputs)
     }
 
     fn inputs<'a>(&'a self, data: &'a ShardData) -> LossInputs<'a> {

@@ -78,7 +78,7 @@ impl Run for RemoteRun {
         };
         let trees = channel.with_recovery(Some(model), || {
             let (mut trees, mut bytes) = (Vec::new(), round.tree_bytes);
-            for output in 0..model.outputs() {
+            for output in 0..round.turns() {
                 let size = ModelSize { trees: model.trees().len() + trees.len(), bytes };
                 channel.link.make_room(size)?;
                 let mut rows = RemoteOutput { channel, output, refined: false };

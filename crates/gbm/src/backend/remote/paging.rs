@@ -93,7 +93,7 @@ fn of_step(output: usize, step: &Step) -> Vec<(Buffer, Access)> {
     let (margins, gradients) = (Margins(output), Gradients(output));
     let labels = vec![(Meta, Read), (Weights, Read)];
     let own = match step {
-        Step::Gradients => {
+        Step::Gradients | Step::Project { .. } => {
             let mut own = vec![(margins, Read), (Spare, Replace), (ForestStart, Replace)];
             if output == 0 {
                 own.extend([(AllMargins, Read), (AllGradients, Replace)]);
@@ -105,6 +105,9 @@ fn of_step(output: usize, step: &Step) -> Vec<(Buffer, Access)> {
         Step::AddTree(_) => return vec![(margins, Update), (Partition, Read)],
         Step::LeafResiduals { .. } => {
             [margins, gradients, ForestStart, Partition].map(|it| (it, Read)).into()
+        }
+        Step::SumOutputs { .. } | Step::OfOutput(..) => {
+            [AllMargins, Spare, ForestStart, Partition].map(|it| (it, Read)).into()
         }
         _ => [margins, gradients, ForestStart, Partition].map(|it| (it, Update)).into(),
     };
@@ -156,7 +159,8 @@ impl Shard {
         pager.page(&mut state.weights, accesses.to(&[Weights]));
         pager.page(&mut state.held_out, accesses.to(&[Weights]));
         for (output, margins) in state.margins.iter_mut().enumerate() {
-            pager.page(margins, accesses.to(&[AllMargins, Margins(output)]));
+            let turn = if state.has_vector_leaves { 0 } else { output };
+            pager.page(margins, accesses.to(&[AllMargins, Margins(turn)]));
         }
         page_gradients(state, buffers, &accesses, pager);
         let access = accesses.to(&[ForestStart]);
@@ -181,7 +185,7 @@ fn page_gradients(
     accesses: &Accesses,
     pager: &mut impl Pager,
 ) {
-    let is_derived = state.loss.by_output().is_some();
+    let is_derived = state.loss.by_output().is_some() || state.has_vector_leaves;
     for (output, pair) in state.gradients.pairs.iter_mut().enumerate() {
         let access = match is_derived {
             true if accesses.uses(Spare) => accesses.to(&[AllGradients]).then(Read),

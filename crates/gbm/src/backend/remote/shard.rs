@@ -84,7 +84,10 @@ impl Shard {
                         }
                     };
                     *run = None;
-                    *run = Some((ShardState::new(data, loss, *outputs)?, OutputBuffers::default()));
+                    *run = Some((
+                        ShardState::new(data, params, loss, *outputs)?,
+                        OutputBuffers::default(),
+                    ));
                     continue;
                 }
                 (_, None) => return Err(TrainError::Lost),
@@ -101,7 +104,7 @@ impl Shard {
                     continue;
                 }
                 (Instruction::Step(output, step), Some((state, buffers))) => {
-                    if let (0, Step::Gradients) = (output, step) {
+                    if let (0, Step::Gradients | Step::Project { .. }) = (output, step) {
                         state.begin_round(data);
                     }
                     let rows = state.outputs(data).nth(*output);

@@ -36,6 +36,8 @@ pub(super) struct CompiledTree {
 pub(super) enum Exits {
     /// Leaves that add one constant each to this output.
     Leaves { leaves: Leaves, output: usize },
+    /// These vector leaves.
+    Vectors(Vec<u32>),
     /// The nodes from which a walk goes on.
     Nodes(Vec<u32>),
 }
@@ -108,6 +110,8 @@ impl Compiled {
             let exits = if is_whole && tree.outputs().len() == 1 && tree.linear.is_empty() {
                 let leaves = values.push(nodes.iter().map(|&node| tree.values[node as usize]));
                 Exits::Leaves { leaves, output: tree.outputs().start }
+            } else if is_whole && tree.outputs().len() > 1 {
+                Exits::Vectors(nodes)
             } else {
                 Exits::Nodes(nodes)
             };

@@ -56,23 +56,39 @@ impl<'a> Sweeper<'a> {
         block: &RowBlock<'_>,
         margins: &mut [f64],
     ) {
-        let (compiled, outputs) = (self.compiled, self.sums.len());
+        let compiled = self.compiled;
         exact::vectorised_512!(self.level, simd => compiled.binner.fill(simd, block, &mut self.sets));
         compiled.sides.fill(self.level, &mut self.sets);
-        for (output, sums) in self.sums.iter_mut().enumerate() {
-            let rows = sums.0.iter_mut().zip(margins.chunks_exact(outputs));
-            rows.for_each(|(sum, margins)| *sum = margins[output]);
-        }
+        // Vector leaves are added row by row, and others output by output.
+        let mut are_in_sums = false;
         for (tree, compiled) in all[numbers.clone()].iter().zip(&compiled.trees[numbers]) {
-            self.add_tree(tree, compiled, block);
+            if are_in_sums != (tree.outputs().len() == 1) {
+                self.swap_sums(margins);
+                are_in_sums = !are_in_sums;
+            }
+            self.add_tree(tree, compiled, block, margins);
         }
-        for (output, sums) in self.sums.iter().enumerate() {
-            let rows = sums.0.iter().zip(margins.chunks_exact_mut(outputs));
-            rows.for_each(|(&sum, margins)| margins[output] = sum);
+        if are_in_sums {
+            self.swap_sums(margins);
         }
     }
 
-    fn add_tree(&mut self, tree: &Tree, compiled: &CompiledTree, block: &RowBlock<'_>) {
+    /// Exchanges the row-major margins with the sums.
+    fn swap_sums(&mut self, margins: &mut [f64]) {
+        let outputs = self.sums.len();
+        for (output, sums) in self.sums.iter_mut().enumerate() {
+            let rows = sums.0.iter_mut().zip(margins.chunks_exact_mut(outputs));
+            rows.for_each(|(sum, margins)| std::mem::swap(sum, &mut margins[output]));
+        }
+    }
+
+    fn add_tree(
+        &mut self,
+        tree: &Tree,
+        compiled: &CompiledTree,
+        block: &RowBlock<'_>,
+        margins: &mut [f64],
+    ) {
         let (all, level, numbers) = (self.compiled, self.level, &mut self.numbers);
         let (sets, bounds) = self.sets.split_last_chunk_mut().expect("there is room for bounds");
         compiled.sides.fill(level, sets);
@@ -82,10 +98,20 @@ impl<'a> Sweeper<'a> {
             Exits::Leaves { leaves, output } => {
                 leaves.add(level, &all.values, numbers, block.rows, &mut self.sums[*output]);
             }
+            Exits::Vectors(nodes) => {
+                let mut leaves = [0; ROWS];
+                let rows = leaves.iter_mut().zip(numbers.by_row(level)).take(block.rows);
+                rows.for_each(|(leaf, number)| *leaf = nodes[usize::from(number)]);
+                walk::add_vector_leaves(level, tree, &leaves[..block.rows], margins);
+            }
             Exits::Nodes(nodes) => {
                 let numbers = numbers.by_row(level);
-                let add = |row: usize, output: usize, value| self.sums[output].0[row] += value;
-                walk::add_tree(tree, block, |row| nodes[usize::from(numbers[row])], add);
+                let start = |row: usize| nodes[usize::from(numbers[row])];
+                if tree.outputs().len() > 1 {
+                    return walk::add_vectors(level, tree, block, start, margins);
+                }
+                let sums = &mut self.sums[tree.outputs().start].0;
+                walk::add_tree(tree, block, start, |row, value| sums[row] += value);
             }
         }
     }

@@ -18,6 +18,7 @@ from .._errors import DataError, ParameterError
 from .._estimator import Estimator
 from .._estimators import TallyClassifier, TallyRanker, TallyRegressor, coded, labels_in
 from .._model import scoring_options
+from .._multi_label import flags, is_multi_label
 from .._order import check_order
 from .._sources import Source
 from .._types import Array, Data, Value, Values
@@ -192,6 +193,8 @@ class DaskTallyClassifier(OnDask, TallyClassifier):
     def _labels(
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
     ) -> tuple[list[Values], str]:
+        if is_multi_label(ys[0]):
+            return [Converted(y, flags) for y in ys], self._settle_labels(ys[0], params)
         parts = side_by_side({"y": ys[0], "weight": per_row["weight"]})
         delayed = [dask.delayed(_labels_in)(part) for part in parts]
         found = [pair for pair in self.client.compute(delayed, sync=True) if len(pair[0])]

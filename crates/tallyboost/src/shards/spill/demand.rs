@@ -7,7 +7,8 @@ use ghist::Categories;
 
 use super::texts::Texts;
 use crate::prepare::plan::TrainingPlan;
-use crate::runtime::memory::numbers_per_output;
+use crate::prepare::vector_leaves::{self, MODEL_VALUES, TREE_VALUES};
+use crate::runtime::memory::{numbers_per_output, outputs};
 use crate::source::Workload;
 
 pub(super) const MB: f64 = 1e6;
@@ -132,6 +133,7 @@ pub(super) struct Sizing {
     pub params: Params,
     pub workload: Workload,
     searches: bool,
+    has_vector_leaves: bool,
     has_rounds: bool,
     has_weights: bool,
     has_time_limit: bool,
@@ -146,7 +148,10 @@ impl Sizing {
         let TrainingPlan { recipe, params, .. } = plan;
         let searches = plan.asks_for_search(rows);
         let even_folds = recipe.folds.filter(|_| recipe.columns.split_column().is_none());
+        let outputs = outputs(params, &plan.input.target);
+        let shares_trees = searches && vector_leaves::leaf_values(plan, outputs) > 1;
         Self {
+            has_vector_leaves: shares_trees || params.has_vector_leaves(outputs),
             params: params.clone(),
             workload,
             searches,
@@ -183,7 +188,10 @@ impl Sizing {
 
         let picks_per_node =
             self.searches || params.colsample_bynode.min(params.colsample_bylevel) < 1.0;
-        let growing = leaves * (800.0 + if picks_per_node { features / 2.0 } else { 0.0 });
+        // Each node has a sum for each output, and copies on the way.
+        let vector_sums = 100.0 * leaves * (self.leaf_values(size) - 1.0);
+        let growing = leaves * (800.0 + if picks_per_node { features / 2.0 } else { 0.0 })
+            + 1.5 * vector_sums;
         let gathered = gathered_bytes(self.workload, outputs);
         // A shard keeps a page for each buffer, and in each run the leaves of the last tree.
         let shard_run = 1500.0 + 100.0 * (2.0 * derived + numbers) + 120.0 * leaves;
@@ -201,7 +209,7 @@ impl Sizing {
             gathered,
             histogram,
             // An intercept comes from exact sums.
-            reply: 1.25 * histogram + slab + 5000.0 * outputs,
+            reply: 1.25 * histogram + slab + 5000.0 * outputs + vector_sums,
             leaves,
             read_row: size.read_row(),
             work_row: 108.0
@@ -213,16 +221,25 @@ impl Sizing {
         }
     }
 
+    fn leaf_values(&self, size: &DataSize) -> f64 {
+        if self.has_vector_leaves { size.outputs } else { 1.0 }
+    }
+
     /// The most leaves of a tree.
     fn leaves(&self, size: &DataSize) -> f64 {
         let Params { max_depth, max_leaves, min_child_samples, min_child_weight, .. } = self.params;
         if self.searches {
-            return SEARCH_MOST_LEAVES.min(size.rows / 4.0).max(f64::from(max_leaves));
+            let by_values = TREE_VALUES as f64 / self.leaf_values(size);
+            return SEARCH_MOST_LEAVES
+                .min(size.rows / 4.0)
+                .min(by_values)
+                .max(f64::from(max_leaves));
         }
         let by_depth = if max_depth == 0 { f64::MAX } else { f64::from(max_depth.min(64)).exp2() };
         let by_count = if max_leaves == 0 { f64::MAX } else { max_leaves.into() };
         let hessian = match self.params.objective.description().hessians.bound {
             _ if self.has_weights => f64::INFINITY,
+            bound if self.has_vector_leaves => 4.0 * bound,
             // The penalty keeps rows with like residuals together.
             1.0 if self.params.reg_lambda >= 1.0 => 0.6,
             bound => bound,
@@ -240,9 +257,13 @@ impl Sizing {
         let listed = size.categories().fold(0.0, f64::max).min(params.max_cat_threshold as f64);
         let sets =
             (60.0 + 4.0 * listed) * (size.texts.len() as f64 / size.features.max(1.0)).sqrt();
-        let tree = |leaves: f64| Tree::bytes_with(leaves as usize) as f64 + (leaves - 1.0) * sets;
+        let values = self.leaf_values(size);
+        let turns = size.outputs / values;
+        let tree = |leaves: f64| {
+            Tree::bytes_with(leaves as usize, values as usize) as f64 + (leaves - 1.0) * sets
+        };
         let forest = |leaves| (self.workload.runs * params.num_parallel_tree) as f64 * tree(leaves);
-        let round = |leaves| size.outputs * forest(leaves);
+        let round = |leaves| turns * forest(leaves);
         let mut leaves = self.leaves(size);
         let step = forest(leaves);
         let (rounds, patience) = (params.rounds as f64, params.early_stopping_rounds as f64);
@@ -252,19 +273,21 @@ impl Sizing {
             let (_, usual, chosen) =
                 SEARCH_MODELS.into_iter().find(|it| size.rows >= it.0).unwrap_or(fewest);
             // Fallbacks may have as many rounds again as the user has given.
-            let rounds = if self.has_rounds && !may_end_early {
-                2.0 * rounds
-            } else {
-                chosen / size.outputs
-            };
+            let rounds =
+                if self.has_rounds && !may_end_early { 2.0 * rounds } else { chosen / turns };
             let rounds = rounds.max(fewest.2);
-            let (least, likely) = (round(1.0), rounds * round(usual));
+            let (least, mut likely) = (round(1.0), rounds * round(usual));
+            if self.has_vector_leaves && !self.has_rounds {
+                // A model is planned to have so many values, and a trial's or a fallback's come on top.
+                let most = 3.0 * MODEL_VALUES as f64 / (leaves * values) * round(leaves);
+                likely = most.min(rounds * round(leaves.min(3.0 * usual)));
+            }
             let (most, trees) = (f64::INFINITY, f64::INFINITY);
             return ModelDemand { least, likely, most, trees, step, may_end_early: true };
         }
         if params.objective.task() == Task::Multiclass && !self.has_weights {
             // All classes together have Hessians of at most 2 a row.
-            leaves = leaves.min(2.0 * size.rows / size.outputs / params.min_child_weight).max(1.0);
+            leaves = leaves.min(2.0 * size.rows / turns / params.min_child_weight).max(1.0);
         }
         let (fewest, usual) = match may_end_early {
             true => (1.0, rounds.min(STOPPING_ROUNDS + 2.0 * patience)),
@@ -274,7 +297,7 @@ impl Sizing {
             least: fewest * round(1.0),
             likely: usual * round(leaves) + step,
             most: rounds * round(leaves) + step,
-            trees: rounds * size.outputs * params.num_parallel_tree as f64,
+            trees: rounds * turns * params.num_parallel_tree as f64,
             step,
             may_end_early,
         }
