@@ -21,6 +21,8 @@ enum Chore {
     Accuracy(accuracy::Options),
     /// Compare the default preset with other libraries on shuffled and on shifted data
     Defaults(script::Defaults),
+    /// Compare vector leaves, text, survival and distributions with what people use instead
+    Models(script::Models),
     /// Measure training within a memory limit, and on Dask
     ScaleOut(script::ScaleOut),
     /// Get oneDNN's convolution models, for `tallyboost hw`
@@ -39,6 +41,7 @@ fn run(chore: Chore) -> anyhow::Result<()> {
         Chore::Bench(options) => bench::run(&workspace, &options),
         Chore::OnednnModels(options) => onednn::run(&workspace, &options),
         Chore::Defaults(options) => options.run(&workspace),
+        Chore::Models(options) => options.run(&workspace),
         Chore::ScaleOut(options) => options.run(&workspace),
         Chore::Accuracy(options) => accuracy::run(&options),
     }

@@ -1,4 +1,4 @@
-//! `cargo xtask defaults` and `scale-out`: each installs the wheel, and runs a script of `benches/peers`.
+//! `cargo xtask defaults`, `models` and `scale-out`: each installs the wheel, and runs a script of `benches/peers`.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -14,6 +14,18 @@ pub struct Defaults {
     /// Data sets [default: all]
     #[arg(value_name = "SET")]
     sets: Vec<String>,
+    #[command(flatten)]
+    interpreter: Interpreter,
+}
+
+#[derive(Args)]
+pub struct Models {
+    /// What to compare
+    #[arg(value_parser = ["vector-leaves", "text", "survival", "distributions"])]
+    kind: String,
+    /// Data sets, or for `text` entrants [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
     #[command(flatten)]
     interpreter: Interpreter,
 }
@@ -37,6 +49,13 @@ struct Interpreter {
 impl Defaults {
     pub fn run(&self, workspace: &Workspace) -> Result<()> {
         execute(self.interpreter.script(workspace, "defaults.py")?.args(&self.sets))
+    }
+}
+
+impl Models {
+    pub fn run(&self, workspace: &Workspace) -> Result<()> {
+        let name = format!("{}.py", self.kind.replace('-', "_"));
+        execute(self.interpreter.script(workspace, &name)?.args(&self.names))
     }
 }
 
