@@ -139,7 +139,7 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if _are_raw(options):
             return values
         if self._has_labels():
-            return (values > 0.5).astype(self.classes_.dtype)
+            return np.asarray(values > 0.5, self.classes_.dtype)
         return self.classes_.take(values.argmax(axis=1))
 
     def predict_proba(self, X: Data, **options: Value) -> Floats:
