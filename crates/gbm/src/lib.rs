@@ -45,7 +45,9 @@ pub use data::{
 };
 pub use explain::{ExplainError, ExplainOptions};
 pub use file::{FileError, replace_file};
-pub use metrics::{Measure, Metric, MetricError, MetricSummary, Scored, Task, most_likely_class};
+pub use metrics::{
+    Average, Measure, Metric, MetricError, MetricSummary, Scored, Task, most_likely_class,
+};
 pub use model::{
     Calendar, CalendarPart, Calibration, Derivation, Derived, Importance, LinearLeaf, Lookup,
     Model, ModelError, Monotonicity, NewValues, Node, Roles, Rule, Side, Statistics, Target,

@@ -22,6 +22,8 @@ pub enum MetricError {
     Shape { metric: Metric, labels: usize, predictions: usize, outputs: usize },
     #[error("{metric} takes predictions in rows of {expected}, but these are in rows of {outputs}")]
     Outputs { metric: Metric, outputs: usize, expected: usize },
+    #[error("{metric} needs a mean and an sd for each row; train with the objective normal")]
+    NoSd { metric: Metric },
     #[error("there are {weights} weights for {rows} rows")]
     WeightCount { weights: usize, rows: usize },
     #[error("there are {ids} query ids for {rows} rows")]

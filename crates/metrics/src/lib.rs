@@ -7,9 +7,11 @@
 
 mod auc;
 mod class;
+mod confusion;
 mod error;
+mod gini;
 mod names;
-mod ndcg;
+mod query;
 mod r2;
 mod row;
 mod scored;
@@ -22,6 +24,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use class::{first_largest, most_likely_class};
+pub use confusion::Average;
 pub use error::MetricError;
 pub use scored::Scored;
 pub use summary::MetricSummary;
@@ -176,6 +179,23 @@ metrics! {
     /// `tweedie_deviance@1.5`: the mean deviance of predicted means, for labels from 0 up and a power
     /// above 1 and below 2.
     TweedieDeviance(f64 = 1.5) = "tweedie_deviance", Regression, higher: false;
+    /// `rmsle`: the root of the mean squared error of `ln(1 + x)`, for labels and predictions above -1.
+    Rmsle = "rmsle", Regression, higher: false;
+    /// `msle`: the same without the root.
+    Msle = "msle", Regression, higher: false;
+    /// `normal_nll`: the mean negative log likelihood of the labels under normal distributions. It and the
+    /// next two need [`Scored::with_sd`].
+    NormalNll = "normal_nll", Regression, higher: false;
+    /// `standardised_rmse`: the root of the mean square of the error as a multiple of `sd`. It is 1 where
+    /// `sd` has the right size, and more where that is too small.
+    StandardisedRmse = "standardised_rmse", Regression, higher: false;
+    /// `sd_weighted_rmse`: `standardised_rmse` times the geometric mean of `sd`, which is `rmse` if all
+    /// rows have the same. It orders models as `normal_nll` would if each had the best factor on its `sd`.
+    SdWeightedRmse = "sd_weighted_rmse", Regression, higher: false;
+    /// `gini`: the area between the diagonal and the Lorenz curve of the labels in the order of the
+    /// predictions, as a share of that in their own order. With classes it is `2·auc - 1`. Constant labels
+    /// leave it undefined.
+    Gini = "gini", Regression, higher: true;
     /// `logloss`: the mean of `-ln p` for the true class, with `p` at least 1e-15. Where each output has
     /// its own label, that may be any probability.
     LogLoss = "logloss", Multiclass, higher: false;
@@ -183,6 +203,17 @@ metrics! {
     Accuracy = "accuracy", Multiclass, higher: true;
     /// `error`: the share of rows where it is wrong.
     Error = "error", Multiclass, higher: false;
+    /// `balanced_accuracy`: the mean recall of the classes that have rows.
+    BalancedAccuracy = "balanced_accuracy", Multiclass, higher: true;
+    /// `precision`: of the rows that are taken for a class, the share that are of it, or 0 if there are
+    /// none. Another [`Average`] is written as in `precision@weighted`.
+    Precision(Average = Average::Usual) = "precision", Multiclass, higher: true;
+    /// `recall`: of a class's rows, the share that are taken for it, or 0 if there are none.
+    Recall(Average = Average::Usual) = "recall", Multiclass, higher: true;
+    /// `f1`: the harmonic mean of a class's precision and recall.
+    F1(Average = Average::Usual) = "f1", Multiclass, higher: true;
+    /// `mcc`: Matthews' correlation between the labels and the likeliest classes, or 0 if either is constant.
+    Mcc = "mcc", Multiclass, higher: true;
     /// `auc`: the area under the ROC curve, where a tie counts half. With several classes, the mean of
     /// each against the rest. A class without rows leaves it undefined. Margins serve as predictions.
     Auc = "auc", Multiclass, higher: true;
@@ -199,6 +230,10 @@ metrics! {
     /// row scores 1. A query weighs the mean weight of its rows, of which those of weight 0 are left
     /// out. It needs [`Scored::groups`].
     Ndcg(usize = 10) = "ndcg", Ranking, higher: true;
+    /// `map`, or `map@10` for the top rows: the sum of the precisions at a query's rows with a label above
+    /// 0.5, as a share of the best possible. A tie counts by the mean over its orders. Queries are treated
+    /// as in [`Metric::Ndcg`].
+    Map(Option<usize> = None) = "map", Ranking, higher: true;
 }
 
 impl Metric {
@@ -210,6 +245,24 @@ impl Metric {
     /// Whether it takes the order of all rows' scores, so that its summary holds every one.
     pub fn sorts_scores(&self) -> bool {
         matches!(self, Self::Auc | Self::WeightedAuc | Self::AveragePrecision | Self::Aucpr)
+            || *self == Self::Gini
+    }
+
+    /// The memory of its summary per row and output, in units of that of AUC.
+    pub fn sorting_cost(&self) -> usize {
+        usize::from(self.sorts_scores()) + usize::from(*self == Self::Gini)
+    }
+
+    /// Whether it needs [`Scored::with_sd`].
+    pub fn is_for_distributions(&self) -> bool {
+        matches!(self, Self::NormalNll | Self::StandardisedRmse | Self::SdWeightedRmse)
+    }
+
+    /// The metric by which a search compares models in place of this one. A likelihood has no 0 for its
+    /// gains to be shares of, and would blame a model for a factor on `sd` that is measured later.
+    #[must_use]
+    pub fn for_search(self) -> Self {
+        if self == Self::NormalNll { Self::SdWeightedRmse } else { self }
     }
 
     /// Whether it needs [`Scored::groups`].

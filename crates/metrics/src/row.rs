@@ -1,6 +1,6 @@
 //! One row: the checks of its values, and what it adds to a mean.
 
-use exact::{exp, ln};
+use exact::{exp, ln, ln_1p};
 
 use super::{Metric, MetricError, Scored};
 use crate::most_likely_class;
@@ -9,11 +9,15 @@ use crate::most_likely_class;
 const LEAST_PROBABILITY: f64 = 1e-15;
 /// Up to this relevance, no query has enough rows for its gains to overflow.
 const MAX_RELEVANCE: f64 = 512.0;
+/// `ln √(2π)`
+const LN_ROOT_TAU: f64 = 0.918_938_533_204_672_8;
 
 /// One row whose values suit the metric, with a weight above 0.
 pub(super) struct ScoredRow<'a> {
     pub(super) labels: &'a [f64],
+    /// Without the `sd`, which is 1 if the rows have none.
     pub(super) predictions: &'a [f64],
+    pub(super) sd: f64,
     pub(super) weight: f64,
 }
 
@@ -44,11 +48,26 @@ impl<'a> ScoredRow<'a> {
             return Ok(None);
         }
         require("prediction", predictions.iter().find(|p| !p.is_finite()), "a finite number")?;
+        let (predictions, sd) = predictions.split_at(scored.estimates());
+        let (outputs, sd) = (predictions.len(), sd.first().copied().unwrap_or(1.0));
 
         let improbable = |p: &&f64| !(0.0..=1.0).contains(*p);
         match metric {
-            Metric::LogLoss | Metric::Accuracy | Metric::Error => {
+            Metric::LogLoss
+            | Metric::Accuracy
+            | Metric::Error
+            | Metric::BalancedAccuracy
+            | Metric::Precision(_)
+            | Metric::Recall(_)
+            | Metric::F1(_)
+            | Metric::Mcc => {
                 require("prediction", predictions.iter().find(improbable), "a probability")?;
+            }
+            Metric::Rmsle | Metric::Msle => {
+                require("prediction", predictions.iter().find(|&&p| p <= -1.0), "one above -1")?;
+            }
+            Metric::NormalNll | Metric::StandardisedRmse | Metric::SdWeightedRmse => {
+                require("sd", Some(&sd).filter(|&&sd| sd <= 0.0), "one above 0")?;
             }
             Metric::PoissonDeviance
             | Metric::GammaDeviance
@@ -66,10 +85,12 @@ impl<'a> ScoredRow<'a> {
             Metric::GammaDeviance | Metric::TotalGammaDeviance => {
                 (labelled.find(|&&y| y <= 0.0), "a number above 0")
             }
+            Metric::Rmsle | Metric::Msle => (labelled.find(|&&y| y <= -1.0), "a number above -1"),
             Metric::Ndcg(_) => {
                 (labelled.find(|y| !(0.0..=MAX_RELEVANCE).contains(*y)), "a number from 0 to 512")
             }
-            _ if !metric.is_for_classes() => (None, ""),
+            Metric::Gini if one_per_output => (None, ""),
+            _ if !metric.is_for_classes() && *metric != Metric::Gini => (None, ""),
             Metric::LogLoss if one_per_output => {
                 (labelled.find(improbable), "a number from 0 to 1")
             }
@@ -80,7 +101,7 @@ impl<'a> ScoredRow<'a> {
             }
         };
         require("label", bad_label, expected)?;
-        Ok(Some(Self { labels, predictions, weight }))
+        Ok(Some(Self { labels, predictions, sd, weight }))
     }
 
     /// The row's term in a metric that is a mean over rows.
@@ -103,6 +124,9 @@ impl<'a> ScoredRow<'a> {
                 self.deviance(|y, mean| (y / mean - 1.0) - ln(y / mean))
             }
             Metric::TweedieDeviance(power) => self.deviance(|y, mean| tweedie(y, mean, power)),
+            Metric::Rmsle | Metric::Msle => self.mean(|y, p| square(ln_1p(y) - ln_1p(p))),
+            Metric::NormalNll => LN_ROOT_TAU + ln(self.sd) + 0.5 * self.standardised_square(),
+            Metric::StandardisedRmse => self.standardised_square(),
             Metric::LogLoss => match self.class() {
                 Some(class) => surprise(self.predictions[class]),
                 None => self.mean(binary_log_loss),
@@ -114,10 +138,24 @@ impl<'a> ScoredRow<'a> {
             | Metric::WeightedAuc
             | Metric::AveragePrecision
             | Metric::Aucpr
-            | Metric::Ndcg(_) => {
+            | Metric::Gini
+            | Metric::SdWeightedRmse
+            | Metric::BalancedAccuracy
+            | Metric::Precision(_)
+            | Metric::Recall(_)
+            | Metric::F1(_)
+            | Metric::Mcc
+            | Metric::Ndcg(_)
+            | Metric::Map(_) => {
                 unreachable!("{metric} is not a mean over rows")
             }
         }
+    }
+
+    /// The square of the error as a multiple of `sd`.
+    #[inline]
+    pub(super) fn standardised_square(&self) -> f64 {
+        square((self.labels[0] - self.predictions[0]) / self.sd)
     }
 
     #[inline]
@@ -134,9 +172,15 @@ impl<'a> ScoredRow<'a> {
         self.class().map_or_else(|| self.labels[output] == 1.0, |class| class == output)
     }
 
+    /// The label of this output, which for a class is 1 or 0.
+    #[inline]
+    pub(super) fn label(&self, output: usize) -> f64 {
+        self.class().map_or_else(|| self.labels[output], |class| f64::from(class == output))
+    }
+
     /// The output of the row's class, unless each output has a label of its own.
     #[inline]
-    fn class(&self) -> Option<usize> {
+    pub(super) fn class(&self) -> Option<usize> {
         (self.labels.len() < self.predictions.len()).then(|| self.labels[0] as usize)
     }
 
@@ -153,6 +197,10 @@ impl<'a> ScoredRow<'a> {
     fn deviance(&self, half: impl Fn(f64, f64) -> f64) -> f64 {
         self.mean(|y, mean| 2.0 * half(y, mean).abs())
     }
+}
+
+fn square(value: f64) -> f64 {
+    value * value
 }
 
 fn huber(distance: f64, delta: f64) -> f64 {

@@ -12,6 +12,7 @@ pub struct Scored<'a> {
     labels: &'a [f64],
     predictions: &'a [f64],
     outputs: usize,
+    has_sd: bool,
     weights: Option<&'a [f64]>,
     groups: Option<&'a [u32]>,
 }
@@ -23,11 +24,18 @@ impl<'a> Scored<'a> {
     /// |---|---|---|
     /// | Regression | one per output | numbers |
     /// | Quantiles | one | one per level |
+    /// | Distributions, [with `sd`](Scored::with_sd) | one | the mean and the standard deviation |
     /// | Classification | the number of its class | one probability per class, or only that of class 1 out of two |
     /// | Several labels | 0 or 1 for each output | the probability of each |
     /// | Ranking | its relevance | one score |
     pub fn new(labels: &'a [f64], predictions: &'a [f64], outputs: usize) -> Self {
-        Self { labels, predictions, outputs, weights: None, groups: None }
+        Self { labels, predictions, outputs, has_sd: false, weights: None, groups: None }
+    }
+
+    /// Says whether each row's two predictions are a mean and a standard deviation. A metric for plain
+    /// numbers then takes the mean.
+    pub fn with_sd(self, has_sd: bool) -> Self {
+        Self { has_sd, ..self }
     }
 
     /// Gives each row a weight. A row of weight 0 counts for nothing.
@@ -70,14 +78,24 @@ impl<'a> Scored<'a> {
         self.groups
     }
 
+    /// The number of a row's predictions that stand for labels or classes, which is all but an `sd`.
+    pub(super) fn estimates(&self) -> usize {
+        self.outputs.saturating_sub(self.has_sd.into())
+    }
+
     /// The number of labels per row, if the rows have the shape that the metric takes.
     pub(super) fn check_shape(&self, metric: &Metric) -> Result<usize, MetricError> {
         let (labels, predictions) = (self.labels.len(), self.predictions.len());
         let (rows, outputs) = (self.rows(), self.outputs);
+        let takes_classes = metric.is_for_classes() || *metric == Metric::Gini;
         let (labels_per_row, expected) = match metric {
-            Metric::Pinball(levels) => (1, levels.len()),
-            Metric::Ndcg(_) => (1, 1),
-            _ if metric.is_for_classes() && labels != predictions => (1, outputs),
+            Metric::Pinball(levels) => (1, levels.len() + usize::from(self.has_sd)),
+            _ if self.has_sd => (1, 2),
+            _ if metric.is_for_distributions() => {
+                return Err(MetricError::NoSd { metric: metric.clone() });
+            }
+            _ if metric.is_for_queries() => (1, 1),
+            _ if takes_classes && labels != predictions => (1, outputs),
             _ => (outputs, outputs),
         };
         if outputs != expected {

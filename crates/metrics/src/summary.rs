@@ -2,19 +2,21 @@
 
 use std::ops::Range;
 
-use exact::Sum;
+use exact::{Sum, exp, ln};
 use serde::{Deserialize, Serialize};
 
 use super::auc::{Members, ScoreOrder};
-use super::ndcg::QueryRows;
+use super::confusion::Confusion;
+use super::gini::Lorenz;
+use super::query::QueryRows;
 use super::r2::R2Totals;
 use super::row::ScoredRow;
 use super::{Metric, MetricError, Scored};
 
-/// A metric's totals over some rows, from [`Metric::summarise`]. However the rows (for NDCG, the
-/// queries) are ordered or divided among merged summaries, [`MetricSummary::value`] has the same bits.
+/// A metric's totals over some rows, from [`Metric::summarise`]. However the rows (for NDCG and
+/// MAP, the queries) are ordered or divided among merged summaries, [`MetricSummary::value`] has the same bits.
 ///
-/// Its size is fixed, except for AUC and average precision, which keep every row's scores.
+/// Its size is fixed, except for AUC, average precision and Gini, which keep every row's scores.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MetricSummary {
     metric: Metric,
@@ -28,11 +30,19 @@ pub struct MetricSummary {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Totals {
     /// The weighted sum over rows or queries, and whether any row had a label of 0 to divide by.
-    Mean { total: Box<Sum>, zero_label: bool },
+    Mean {
+        total: Box<Sum>,
+        zero_label: bool,
+    },
     /// One per output.
     R2(Vec<R2Totals>),
     /// One per output.
     Orders(Vec<ScoreOrder>),
+    /// One per output.
+    Lorenz(Vec<Lorenz>),
+    Confusion(Confusion),
+    /// The weighted sums of the squared standardised errors, and of the logarithms of `sd`.
+    Spread(Box<[Sum; 2]>),
 }
 
 impl MetricSummary {
@@ -42,18 +52,18 @@ impl MetricSummary {
         labels_per_row: usize,
         rows: Range<usize>,
     ) -> Result<Self, MetricError> {
-        let (outputs, mut weight) = (scored.outputs(), Sum::default());
+        let (outputs, mut weight) = (scored.estimates(), Sum::default());
         let read = |row| ScoredRow::read(metric, scored, labels_per_row, row).transpose();
         let labels_per_row = (!rows.is_empty()).then_some(labels_per_row);
-        let totals = if let Metric::Ndcg(cutoff) = *metric {
-            let (mut query, mut total) = (QueryRows::new(cutoff), Box::<Sum>::default());
+        let totals = if let Some(mut query) = QueryRows::new(metric) {
+            let mut total = Box::<Sum>::default();
             for rows in scored.queries(rows) {
                 for row in rows.filter_map(read) {
                     query.add(&row?);
                 }
-                if let Some((ndcg, query_weight)) = query.finish() {
+                if let Some((score, query_weight)) = query.finish() {
                     weight.add(query_weight);
-                    total.add(query_weight * ndcg);
+                    total.add(query_weight * score);
                 }
             }
             Totals::Mean { total, zero_label: false }
@@ -91,6 +101,13 @@ impl MetricSummary {
             (Totals::Orders(ours), Totals::Orders(theirs)) => {
                 ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
             }
+            (Totals::Lorenz(ours), Totals::Lorenz(theirs)) => {
+                ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
+            }
+            (Totals::Confusion(ours), Totals::Confusion(theirs)) => ours.merge(theirs),
+            (Totals::Spread(ours), Totals::Spread(theirs)) => {
+                ours.iter_mut().zip(&**theirs).for_each(|(ours, theirs)| ours.merge(theirs));
+            }
             _ => return Err(MetricError::Mismatch),
         }
         self.labels_per_row = self.labels_per_row.or(other.labels_per_row);
@@ -110,8 +127,12 @@ impl MetricSummary {
 
     /// About the memory that it takes.
     pub fn bytes(&self) -> usize {
-        let Totals::Orders(orders) = &self.totals else { return 4 * size_of::<Self>() };
-        orders.iter().map(|order| size_of_val(&order.0[..])).sum()
+        match &self.totals {
+            Totals::Orders(orders) => orders.iter().map(|order| size_of_val(&order.0[..])).sum(),
+            Totals::Lorenz(curves) => curves.iter().map(|curve| size_of_val(&curve.0[..])).sum(),
+            Totals::Confusion(classes) => size_of::<Self>() + classes.bytes(),
+            _ => 4 * size_of::<Self>(),
+        }
     }
 
     fn compute(&self) -> Result<f64, String> {
@@ -120,7 +141,9 @@ impl MetricSummary {
             _ if weight == 0.0 => return Err("no row has a weight above 0".into()),
             Totals::Mean { zero_label: true, .. } => return Err("a label is 0".into()),
             Totals::Mean { total, .. } => match self.metric {
-                Metric::Rmse | Metric::RelativeRmse => (total.value() / weight).sqrt(),
+                Metric::Rmse | Metric::RelativeRmse | Metric::Rmsle | Metric::StandardisedRmse => {
+                    (total.value() / weight).sqrt()
+                }
                 Metric::TotalGammaDeviance => total.value(),
                 _ => total.value() / weight,
             },
@@ -133,11 +156,30 @@ impl MetricSummary {
             Totals::Orders(orders) => {
                 mean(orders.iter().enumerate().map(|(i, order)| self.area(i, order)))?
             }
+            Totals::Lorenz(curves) => {
+                let gini = |(i, it): (_, &Lorenz)| it.gini(weight).ok_or_else(|| self.sameness(i));
+                mean(curves.iter().enumerate().map(gini))?
+            }
+            Totals::Confusion(classes) => {
+                classes.value(&self.metric, self.labels_per_row.unwrap_or(1), weight)
+            }
+            Totals::Spread(sums) => {
+                let [square, ln_sd] = sums.each_ref().map(|sum| sum.value() / weight);
+                square.sqrt() * exp(ln_sd)
+            }
         };
         if value.is_finite() && weight.is_finite() {
             Ok(value)
         } else {
             Err("its totals are beyond the range of 64-bit floats; rescale the data".into())
+        }
+    }
+
+    fn sameness(&self, output: usize) -> String {
+        match (self.outputs, self.labels_per_row) {
+            (1, _) => "every label is the same".into(),
+            (_, Some(1)) => format!("every row or none is of class {output}"),
+            _ => format!("every label is the same for output {output}"),
         }
     }
 
@@ -169,6 +211,13 @@ impl Totals {
     fn new(metric: &Metric, outputs: usize) -> Self {
         match metric {
             Metric::R2 => Self::R2(vec![R2Totals::default(); outputs]),
+            Metric::Gini => Self::Lorenz(vec![Lorenz::default(); outputs]),
+            Metric::SdWeightedRmse => Self::Spread(Box::default()),
+            Metric::BalancedAccuracy
+            | Metric::Precision(_)
+            | Metric::Recall(_)
+            | Metric::F1(_)
+            | Metric::Mcc => Self::Confusion(Confusion::default()),
             _ if metric.sorts_scores() => Self::Orders(vec![ScoreOrder::default(); outputs]),
             _ => Self::Mean { total: Box::default(), zero_label: false },
         }
@@ -191,6 +240,16 @@ impl Totals {
                 for (output, order) in orders.iter_mut().enumerate() {
                     order.add(row.predictions[output], row.is_positive(output), row.weight);
                 }
+            }
+            Self::Lorenz(curves) => {
+                for (output, curve) in curves.iter_mut().enumerate() {
+                    curve.add(row.predictions[output], row.label(output), row.weight);
+                }
+            }
+            Self::Confusion(classes) => classes.add(row),
+            Self::Spread(sums) => {
+                sums[0].add(row.weight * row.standardised_square());
+                sums[1].add(row.weight * ln(row.sd));
             }
         }
     }

@@ -34,6 +34,12 @@ fn task(objective: &str) -> PyResult<&'static str> {
     Ok(task_name(Objective::named(objective).map_err(raise)?.task()))
 }
 
+/// Whether the objective of this name, if it is one of ours, predicts a mean and an `sd`.
+#[pyfunction]
+fn has_sd(objective: &str) -> bool {
+    Objective::named(objective).is_ok_and(|it| it.description().link.has_sd())
+}
+
 /// The default objective for numbers.
 #[pyfunction]
 fn regression_objective(has_exposure: bool, has_quantiles: bool) -> &'static str {
@@ -59,6 +65,7 @@ fn thread_count(asked: isize) -> usize {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_spellings, module)?)?;
     module.add_function(wrap_pyfunction!(classification_objective, module)?)?;
+    module.add_function(wrap_pyfunction!(has_sd, module)?)?;
     module.add_function(wrap_pyfunction!(own_name, module)?)?;
     module.add_function(wrap_pyfunction!(regression_objective, module)?)?;
     module.add_function(wrap_pyfunction!(task, module)?)?;

@@ -65,6 +65,7 @@ def outcome(model):
         ({"holdout": 0.2, "metric": ["auc", "average_precision"]}, CLASS),
         ({"holdout": 0.2, "metric": [mean_absolute_error, "rmse"]}, NUMBER),
         ({"holdout": 0.2, "objective": squared}, NUMBER),
+        ({"holdout": 0.2, "metric": ["f1", "mcc", "gini"]}, CLASS),
     ],
 )
 def test_training_and_continuing_from_disk(frame, elsewhere, params, columns):
@@ -83,6 +84,7 @@ def test_training_and_continuing_from_disk(frame, elsewhere, params, columns):
     [
         ("Classifier", "label", {"holdout": 0.2, "eval_metric": "auc"}),
         ("Regressor", "y", {"holdout": 0.2, "calibrate": 0.3, "eval_metric": mean_absolute_error}),
+        ("Regressor", "y", {"holdout": 0.2, "calibrate": 0.3, "objective": "normal"}),
     ],
 )
 def test_estimators_from_disk_and_on_dask(frame, client, kind, target, params):

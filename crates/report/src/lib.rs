@@ -120,6 +120,7 @@ impl<'m> Report<'m> {
         let facts: String = facts.iter().filter(|fact| !fact.1.is_empty()).map(fact).collect();
         let unit = match model.transform() {
             Transform::Identity | Transform::Sorted => "the prediction",
+            Transform::MeanAndSd => "the mean, or to the logarithm of sd",
             Transform::LOGISTIC => "the log-odds",
             Transform::Exp => "the logarithm of the prediction",
             Transform::Softmax | Transform::Argmax => "a class's score before the softmax",

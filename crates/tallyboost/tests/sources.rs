@@ -149,6 +149,7 @@ fn rows_that_are_set_aside_give_the_same_model_and_scores() {
         "target='class'; holdout=0.25; fallbacks='kind'; multi_strategy='multi_output_tree'",
         "target='y'; holdout=0.2; quantiles=[0.1, 0.9]; multi_strategy='multi_output_tree'",
         "target='y'; calibrate=0.3",
+        "target='y'; objective='normal'; calibrate=0.2; holdout=0.2; metric=['normal_nll', 'gini']",
         "target='y'; calibrate=0.2; holdout=0.2; quantiles=[0.1, 0.9]",
         "target='flag'; group='query'; holdout=0.3",
         "target='y'; holdout=0.3; fold_by='site'; category_encoding='crosses'",

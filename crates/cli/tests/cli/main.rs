@@ -2,6 +2,7 @@
 
 mod auto;
 mod columns;
+mod distributions;
 mod explain;
 #[cfg(target_os = "linux")]
 mod faults;

@@ -82,6 +82,8 @@ pub enum Question {
     ClassTotals { classes: usize, weighted: bool },
     /// Weighted sums of [`Loss::ratio_terms`]: each output's numerator, then its denominator.
     RatioSums,
+    /// The same, with the present margins in place of the offsets.
+    RatioSumsAtMargins,
     /// The largest weight, as a Hessian.
     MaxWeight,
     /// Counts for a quantile of an output's labels less its margins, with the `weights` on a grid.

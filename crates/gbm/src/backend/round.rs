@@ -63,7 +63,11 @@ impl TreeUpdater {
         output: usize,
         rows: &mut dyn OutputRows,
     ) -> Result<Vec<Tree>, TrainError> {
-        let Booster { params, loss, converter, .. } = round.booster;
+        let Booster { params, loss, converter, grow_params, .. } = round.booster;
+        if loss.transform().has_sd() && !grow_params.monotone.is_empty() {
+            let is_free = loss.transform().is_sd(output);
+            self.grower.set_monotone(if is_free { &[] } else { &grow_params.monotone });
+        }
         let forest = params.num_parallel_tree;
         self.watch = Stopwatch::start();
         if round.has_vector_leaves() {

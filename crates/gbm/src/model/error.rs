@@ -38,6 +38,8 @@ pub enum ModelError {
     Intercepts,
     #[error("the sigmoid's factor must be finite and above 0")]
     SigmoidFactor,
+    #[error("a mean and an sd are two outputs, but the model has {outputs}")]
+    MeanAndSd { outputs: usize },
     #[error("{classes} classes do not fit a model with {outputs} outputs")]
     Classes { classes: usize, outputs: usize },
     #[error("the default of {rounds} rounds is more than the {available} in the model")]

@@ -16,12 +16,12 @@ pub enum Importance {
 
 impl Model {
     /// One total per feature of the schema, over the default rounds. A split on a derived feature is
-    /// shared equally among its inputs.
+    /// shared equally among its inputs. The trees of an `sd` are left out, as their gains have another unit.
     ///
     /// It is `None` if a tree with splits lacks the statistic.
     pub fn importance(&self, kind: Importance) -> Option<Vec<f64>> {
         let mut totals = vec![0.0; self.schema.fields.len()];
-        for tree in self.trees_of(0..self.rounds_in_use()) {
+        for tree in self.trees_but_of_sd() {
             for node in (0..tree.packed.len()).filter(|&node| tree.is_split(node)) {
                 let amount = match kind {
                     Importance::Splits => 1.0,

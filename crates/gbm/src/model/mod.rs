@@ -90,6 +90,9 @@ impl Model {
         {
             return Err(ModelError::SigmoidFactor);
         }
+        if transform.has_sd() && intercepts.len() != 2 {
+            return Err(ModelError::MeanAndSd { outputs: intercepts.len() });
+        }
         let sorted = schema.fields.described().iter().map(|field| sort_codes(&field.kind));
         Ok(Self {
             codes_by_value: PerFeature::new(
@@ -199,7 +202,7 @@ impl Model {
 
     /// Records how far labels lie from the predictions of the default rounds. Changing those drops it.
     pub fn set_calibration(&mut self, calibration: Option<Calibration>) {
-        self.calibration = calibration;
+        self.calibration = calibration.map(|it| it.for_transform(self.transform));
     }
 
     /// The user's own notes, to change.
@@ -313,6 +316,12 @@ impl Model {
 
     pub(crate) fn trees_of(&self, rounds: Range<usize>) -> &[Tree] {
         &self.trees[self.round_starts[rounds.start]..self.round_starts[rounds.end]]
+    }
+
+    /// The trees of the default rounds, without those that add only to an `sd`.
+    fn trees_but_of_sd(&self) -> impl Iterator<Item = &Tree> {
+        let trees = self.trees_of(0..self.rounds_in_use()).iter();
+        trees.filter(|tree| !self.transform.is_sd(tree.outputs().start))
     }
 
     /// The same trees, with these tables in place of the last derived features'.

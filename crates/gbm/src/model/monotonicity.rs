@@ -58,7 +58,8 @@ impl fmt::Display for Monotonicity {
 
 impl Model {
     /// The direction in which every output's margin provably moves with a feature of the schema, over
-    /// the default rounds. It is `None` if there is no such feature, or it is categorical.
+    /// the default rounds, leaving out an `sd`. It is `None` if there is no such feature, or it is
+    /// categorical.
     ///
     /// The answer holds for all rows, whatever their other features, except those in which this feature
     /// is NaN or a linear leaf makes the margin NaN. Zero counts as a number, even where a split sends it
@@ -83,7 +84,7 @@ impl Model {
         let follows_from_it = |&other: &u32| {
             self.as_derived(other).is_some_and(|derived| derived.inputs().contains(&feature))
         };
-        for tree in self.trees_of(0..self.rounds_in_use()) {
+        for tree in self.trees_but_of_sd() {
             if tree.features.iter().any(follows_from_it) {
                 return Some(Monotonicity::Unproven);
             }

@@ -32,6 +32,8 @@ pub enum Transform {
     Sorted,
     /// The first margin, and then steps up of `1e-6 + ln(1 + exp(m))`, as in XGBoost's expectiles.
     Stacked,
+    /// Of two margins, the first as a mean, and `exp` of the second as a standard deviation.
+    MeanAndSd,
 }
 
 impl Transform {
@@ -41,6 +43,16 @@ impl Transform {
     /// The number of predictions that a row with this many margins has.
     pub fn width(self, outputs: usize) -> usize {
         if self == Self::Argmax { 1 } else { outputs }
+    }
+
+    /// Whether the predictions are a mean and a standard deviation.
+    pub fn has_sd(self) -> bool {
+        self == Self::MeanAndSd
+    }
+
+    /// Whether this output is a standard deviation, which monotone constraints and importance leave out.
+    pub(crate) fn is_sd(self, output: usize) -> bool {
+        self.has_sd() && output == 1
     }
 
     /// Transforms whole rows of `outputs` margins in place. Each row's predictions are then its first
@@ -64,6 +76,7 @@ impl Transform {
             Self::Argmax => rows.for_each(|row| row[0] = first_largest(row) as f64),
             Self::Sorted => rows.for_each(|row| row.sort_unstable_by(f64::total_cmp)),
             Self::Stacked => rows.for_each(stack),
+            Self::MeanAndSd => rows.for_each(|row| each(&mut row[1..], exp)),
         }
     }
 }

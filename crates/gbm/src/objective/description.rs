@@ -47,6 +47,7 @@ pub(crate) struct LossParams {
     pub huber_delta: f64,
     pub poisson_max_delta_step: f64,
     pub tweedie_variance_power: f64,
+    pub normal_sd_factor: f64,
     pub softmax_damping: f64,
     pub lambdamart_truncation: usize,
 }

@@ -25,6 +25,11 @@ pub(super) trait Formula: Send + Sync {
     fn by_output(&self) -> Option<&dyn ByOutput> {
         None
     }
+
+    /// How an output's intercept is found, if not as the description says.
+    fn intercept(&self, output: usize) -> Option<Intercept> {
+        self.leaf_quantile(output).map(Intercept::Quantile)
+    }
 }
 
 /// A formula that compares one margin with one label.
@@ -132,8 +137,7 @@ impl Loss for BuiltIn {
     }
 
     fn intercept(&self, output: usize) -> Intercept {
-        self.leaf_quantile(output)
-            .map_or(self.objective.description().intercept, Intercept::Quantile)
+        self.formula.intercept(output).unwrap_or(self.objective.description().intercept)
     }
 
     fn ratio_terms(&self, labels: &[f64], offsets: &[f64], terms: &mut [[f64; 2]]) {

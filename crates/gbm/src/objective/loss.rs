@@ -115,6 +115,8 @@ pub enum Intercept {
     /// It is this function of the weighted sum of [`Loss::ratio_terms`]' numerators over that of their
     /// denominators.
     Ratio(fn(f64) -> f64),
+    /// As [`Intercept::Ratio`], but after the other outputs' intercepts, which the offsets then include.
+    LaterRatio(fn(f64) -> f64),
     /// It is this weighted quantile of the labels less the offsets.
     Quantile(f64),
 }

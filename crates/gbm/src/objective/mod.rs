@@ -12,6 +12,7 @@ mod lambdamart;
 mod logistic;
 mod loss;
 mod model;
+mod normal;
 mod regression;
 mod softmax;
 
@@ -71,6 +72,8 @@ objectives! {
     Softmax = "softmax", softmax::SOFTMAX;
     /// LambdaMART, which ranks the rows of each query for NDCG.
     LambdaMart = "lambdamart", lambdamart::LAMBDAMART;
+    /// The likelihood of a normal distribution, with the outputs `mean` and `sd`.
+    Normal = "normal", normal::NORMAL;
 }
 
 impl Objective {

@@ -215,9 +215,10 @@ impl Settings {
         let cutoffs = self.get("eval_at").or(is_lightgbm.then_some(LIGHTGBM_CUTOFFS));
         let mut metrics: Vec<(String, Metric)> = Vec::new();
         for name in items(names).filter(|name| !is_none(name)) {
-            let is_bare_ndcg = !name.contains('@') && name.parse::<Metric>()?.is_for_queries();
-            let each = match cutoffs.filter(|_| is_bare_ndcg) {
-                Some(cutoffs) => items(cutoffs).map(|cutoff| format!("ndcg@{cutoff}")).collect(),
+            let metric = name.parse::<Metric>()?;
+            let stem = if matches!(metric, Metric::Map(_)) { "map" } else { "ndcg" };
+            let each = match cutoffs.filter(|_| !name.contains('@') && metric.is_for_queries()) {
+                Some(cutoffs) => items(cutoffs).map(|cutoff| format!("{stem}@{cutoff}")).collect(),
                 None => vec![name.to_owned()],
             };
             for name in each {
@@ -231,7 +232,7 @@ impl Settings {
 
     fn metric(&self, name: &str, params: &Params) -> Result<Metric, MetricError> {
         let (metric, library) = (name.parse::<Metric>()?, self.library());
-        if name.contains('@') {
+        if name.contains(['@', '=']) {
             return Ok(metric);
         }
         // LightGBM's two metrics share `alpha`, whatever the objective.

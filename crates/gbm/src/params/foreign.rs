@@ -61,7 +61,7 @@ const PARAMETERS: &[(&str, Translation)] = &[
     ("num_class num_classes", Rule(ParamKind::Integer { min: 0, max: 10_000 })),
     ("first_metric_only", Rule(ParamKind::Flag)),
     ("metric eval_metric metrics metric_types", Rule(NAMES)),
-    ("eval_at ndcg_eval_at ndcg_at", Rule(CUTOFFS)),
+    ("eval_at ndcg_eval_at ndcg_at map_eval_at map_at", Rule(CUTOFFS)),
     ("threads n_jobs nthread nthreads num_thread num_threads", Run("threads")),
     (
         "categorical_feature categorical_features cat_feature categorical_column cat_column",

@@ -72,12 +72,18 @@ impl Params {
         self.objective.description().interval_power.map(|power| power(&self.of_loss()))
     }
 
+    /// Whether the objective has an `sd` whose factor is yet to be measured.
+    pub fn lacks_sd_factor(&self) -> bool {
+        self.objective.description().link.has_sd() && self.normal_sd_factor == 0.0
+    }
+
     fn of_loss(&self) -> LossParams {
         LossParams {
             quantiles: self.quantiles.0.clone(),
             huber_delta: self.huber_delta,
             poisson_max_delta_step: self.poisson_max_delta_step,
             tweedie_variance_power: self.tweedie_variance_power,
+            normal_sd_factor: self.normal_sd_factor,
             softmax_damping: self.softmax_damping,
             lambdamart_truncation: self.lambdamart_truncation,
         }

@@ -14,6 +14,7 @@ macro_rules! parameters {
         ///
         /// They decide the model, and are saved in it. How a run uses the machine is not among them.
         /// `calendar`, `fallbacks` and `portable` are for the `tallyboost` crate; a trainer only records them.
+        /// That crate also measures a `normal_sd_factor` of 0, which a trainer takes for 1.
         ///
         /// ```
         /// let mut params = gbm::Params::default();
@@ -127,6 +128,8 @@ parameters! {
     poisson_max_delta_step: f64 = 0.0, ParamKind::Number { min: 0.0, max: 100.0 };
     /// The power of the mean that the variance follows, with tweedie.
     tweedie_variance_power: f64 = 1.5, ParamKind::Between { min: 1.0, max: 2.0 };
+    /// With normal, the factor from the training rows' residuals to sd; 0 to measure it on held-out rows.
+    normal_sd_factor: f64 = 0.0, ParamKind::Number { min: 0.0, max: 1e6 };
     /// The factor on the Hessian of softmax; 0 for K / (K - 1) with K classes.
     softmax_damping: f64 = 0.0, NOT_NEGATIVE;
     /// With lambdamart, a pair of rows counts if one of them ranks this high in its query.

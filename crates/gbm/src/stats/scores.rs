@@ -42,7 +42,7 @@ impl Scoring {
         }
         let outputs = margins.len() / meta.rows;
         let values = predictions(transform, outputs, margins);
-        let scored = meta.scored(&values, transform.width(outputs));
+        let scored = meta.scored(&values, transform.width(outputs)).with_sd(transform.has_sd());
         for metric in &self.metrics {
             scores.summaries.push(metric.summarise(&scored)?);
         }

@@ -26,14 +26,35 @@ pub(super) fn intercepts(
     }
     let intercept = |(output, rule): (usize, Intercept)| {
         let intercept = match (rule, sums.as_chunks::<2>().0.get(output)) {
-            (Intercept::Zero, _) => 0.0,
+            (Intercept::Zero | Intercept::LaterRatio(_), _) => 0.0,
             (Intercept::Ratio(link), Some([above, below])) => link(above.value() / below.value()),
             (Intercept::Ratio(_), None) => return Err(TrainError::WrongReply),
             (Intercept::Quantile(level), _) => label_quantile(run, output, level)?,
         };
         if intercept.is_finite() { Ok(intercept) } else { Err(DIVERGED) }
     };
-    rules.into_iter().enumerate().map(intercept).collect()
+    let intercepts = rules.iter().copied().enumerate().map(intercept).collect::<Result<_, _>>()?;
+    with_later_ratios(intercepts, &rules, run)
+}
+
+/// Fills in the intercepts that depend on the others.
+fn with_later_ratios(
+    mut intercepts: Vec<f64>,
+    rules: &[Intercept],
+    run: &mut dyn Run,
+) -> Result<Vec<f64>, TrainError> {
+    if !rules.iter().any(|rule| matches!(rule, Intercept::LaterRatio(_))) {
+        return Ok(intercepts);
+    }
+    run.change(Change::StartFrom(intercepts.clone()))?;
+    let sums: Vec<Sum> = run.ask(Question::RatioSumsAtMargins, None)?.try_into()?;
+    for (output, (intercept, rule)) in intercepts.iter_mut().zip(rules).enumerate() {
+        if let Intercept::LaterRatio(link) = rule {
+            let [above, below] = sums.as_chunks().0.get(output).ok_or(TrainError::WrongReply)?;
+            *intercept = link(above.value() / below.value());
+        }
+    }
+    if intercepts.iter().all(|it| it.is_finite()) { Ok(intercepts) } else { Err(DIVERGED) }
 }
 
 fn label_quantile(run: &dyn Run, output: usize, level: f64) -> Result<f64, TrainError> {

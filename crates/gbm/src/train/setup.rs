@@ -85,6 +85,7 @@ impl Trainer<'_> {
             params: &self.booster.params,
             rows: dataset.rows(),
             outputs: self.model.outputs(),
+            compared_outputs: self.model.outputs() - usize::from(self.model.transform().has_sd()),
             interactions: &self.booster.grow_params.interactions,
             ignored: &self.booster.grow_params.ignored,
         };
@@ -152,6 +153,10 @@ fn checked_outputs(
         return Err(TrainError::TooManyOutputs { rows, outputs });
     }
     ensure(outputs > 0, "a loss needs at least one output")?;
+    ensure(
+        !(loss.transform().has_sd() && params.has_vector_leaves(outputs)),
+        "a mean and an sd have different units, and cannot share trees; leave multi_strategy out",
+    )?;
     ensure(
         params.num_parallel_tree == 1 || !params.has_vector_leaves(outputs),
         "multi_output_tree grows one tree a round; leave num_parallel_tree at 1",

@@ -45,7 +45,7 @@ fn every_metric_of_an_objective_suits_its_task() {
     for &objective in Objective::ALL {
         let mut params = Params::default();
         params.objective = objective;
-        let mut metrics = model(objective.name(), 3, objective.description().link).usual_metrics();
+        let mut metrics = model(objective.name(), 2, objective.description().link).usual_metrics();
         assert_eq!(metrics[0], params.loss(3).metric());
         for preset in [Preset::Xgboost, Preset::Lightgbm] {
             metrics.extend(Settings::new(preset).usual_metrics(&params).into_iter().map(|it| it.1));

@@ -35,7 +35,8 @@ fn a_constrained_margin_never_turns_back_with_any_objective() {
             let model = data.fit(&format!("{text} monotone_constraints=f0={sign}"));
             assert_eq!(model.monotonicity(0), Some(proof), "{text}");
             for row in sweep.margins(&model).chunks(cuts.len() * model.outputs()) {
-                let mut steps = row.iter().zip(&row[model.outputs()..]);
+                let stride = if model.transform().has_sd() { 2 } else { 1 };
+                let mut steps = row.iter().zip(&row[model.outputs()..]).step_by(stride);
                 assert!(steps.all(|(from, to)| sign * from <= sign * to), "{text}");
             }
         }

@@ -4,6 +4,7 @@ mod constraints;
 mod data;
 mod encodings;
 mod labels;
+mod normal;
 mod objectives;
 mod odd_input;
 mod reproducible;

@@ -22,10 +22,11 @@ fn every_objective_lowers_its_own_metric_on_new_rows() {
     }
 }
 
-/// Logistic and softmax with offsets, and Huber, only start near their minimum.
+/// Logistic and softmax with offsets, Huber, and the `sd` of normal only start near their minimum.
 #[test]
 fn intercepts_minimise_the_loss() {
-    for objective in Objective::NAMES.iter().filter(|name| !["huber", "lambdamart"].contains(name))
+    for objective in
+        Objective::NAMES.iter().filter(|name| !["huber", "lambdamart", "normal"].contains(name))
     {
         let plain =
             Data::wave(301, 0.1).for_objective(objective).weighted(|row| 0.1 + uniform(5, row));

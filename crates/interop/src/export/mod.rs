@@ -91,6 +91,11 @@ impl Obstacle {
                  model for each level, or export to onnx"
             ));
         }
+        if transform.has_sd() {
+            return Self::new(
+                "its mean and sd, for which it has no objective; export to onnx or xgboost",
+            );
+        }
         Self(format!("its transform, {transform:?} on {outputs} outputs"))
     }
 }

@@ -127,14 +127,14 @@ pub(crate) fn check_nodes(count: usize) -> Result<(), Obstacle> {
     check_size(2.0 * NODE_BYTES * count as f64)
 }
 
-/// As [`trees`], with the intercepts in the first round's leaves and all margins times `factor`.
+/// As [`trees`], with the intercepts in the first round's leaves and each output's margins times its `factor`.
 pub(crate) fn trees_with_intercepts(
     model: &Model,
-    factor: f64,
+    factor: impl Fn(usize) -> f64,
 ) -> Result<Vec<PlainTree>, Obstacle> {
     let mut trees = trees(model, Derivations::Rewritten)?;
     for (i, tree) in trees.iter_mut().enumerate() {
-        tree.map_values(model.intercepts().get(i).copied().unwrap_or(0.0), factor);
+        tree.map_values(model.intercepts().get(i).copied().unwrap_or(0.0), factor(tree.output));
     }
     Ok(trees)
 }

@@ -14,7 +14,7 @@ use crate::{Format, Note, Topic};
 
 pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obstacle> {
     let objective = objective(model, notes)?;
-    let mut trees = plain::trees_with_intercepts(model, 1.0)?;
+    let mut trees = plain::trees_with_intercepts(model, |_| 1.0)?;
     check_splits(model, &trees)?;
     notes.extend(check_unknown(model, &trees)?);
     numbers::adapt_to_absent(model, &mut trees, (Format::Lightgbm, Absent::Zero), notes)?;

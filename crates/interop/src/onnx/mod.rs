@@ -173,6 +173,11 @@ impl Graph {
                 self.push("TopK", &[margin, &count], results, vec![Attribute::int("largest", 0)]);
                 "sorted".into()
             }
+            Transform::MeanAndSd => {
+                let [mean, ln_sd] = [0, 1].map(|output| self.column(margin, output));
+                let sd = self.apply("Exp", &[&ln_sd]);
+                self.side_by_side(&[&mean, &sd])
+            }
             _ => return Err(Obstacle::transform(model)),
         })
     }

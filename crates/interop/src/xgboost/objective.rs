@@ -55,7 +55,7 @@ pub(super) fn read(learner: &Learner, version: [u32; 3]) -> Result<Margins, Impo
             step + exact::ln_1p(-exact::exp(-step))
         }
         Transform::Identity if is_binary && version < RAW_BASE_SCORE => logit(score),
-        _ => score.into(),
+        _ => f64::from(score) / margin_factor(transform, output),
     };
     Ok(Margins {
         objective: objective.recorded_name(),
@@ -63,6 +63,11 @@ pub(super) fn read(learner: &Learner, version: [u32; 3]) -> Result<Margins, Impo
         intercepts: scores.iter().enumerate().map(margin).collect(),
         has_classes: objective.has_classes(outputs),
     })
+}
+
+/// XGBoost's margin over ours. It has the logarithm of the variance where we have that of `sd`.
+pub(super) fn margin_factor(transform: Transform, output: usize) -> f64 {
+    if transform.has_sd() && output == 1 { 2.0 } else { 1.0 }
 }
 
 /// The odds are in float32 as in XGBoost, where that loses many digits near 1.

@@ -42,6 +42,7 @@ fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, ImportProblem> {
     ensure(lengths == [count; 3], format_args!("it does not describe all of its {count} trees"))?;
     let tree = |(i, arrays): (usize, _)| {
         let weight = weights.map_or(1.0, |weights: &[JsonFloat]| weights[i].0.into());
+        let weight = weight / objective::margin_factor(transform, forest.tree_info[i] as usize);
         tree(arrays, forest.tree_info[i], weight, &schema).map_err(|fault| fault.in_tree(i))
     };
     let mut drafts: Vec<_> = forest.trees.iter().enumerate().map(tree).collect::<Result<_, _>>()?;
@@ -51,6 +52,11 @@ fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, ImportProblem> {
         .into_iter()
         .for_each(|value| take_for_missing(value, &mut schema, &mut drafts));
     let trees = finish(drafts)?;
+    if transform.has_sd() && trees.iter().any(|tree| tree.outputs().len() > 1) {
+        return Err(ImportProblem::Unsupported(
+            "reg:normal with vector leaves is not supported".into(),
+        ));
+    }
 
     let mut model = Model::new(schema, name, intercepts, transform)?;
     let best = learner.attributes.count("best_iteration")?.map(|best| best.saturating_add(1));

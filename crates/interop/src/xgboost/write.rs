@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::document::{
     Flag, Forest, GradientBooster, JsonFloat, Learner, Parameters, TreeArrays, XgboostDocument,
 };
-use super::objective::{QUANTILES, TWEEDIE_POWER};
+use super::objective::{QUANTILES, TWEEDIE_POWER, margin_factor};
 use super::{SORTS_QUANTILES, cats};
 use crate::export::coding::{Coding, codings};
 use crate::export::objective::{choose, links_agree};
@@ -32,7 +32,13 @@ pub(crate) fn write(model: &Model, notes: &mut Vec<Note>) -> Result<Vec<u8>, Obs
         let text = format!("XGBoost has no sigmoid factor, so its margins are ours times {factor}");
         notes.push(Note::new(Topic::Outputs, text));
     }
-    let mut trees = plain::trees_with_intercepts(model, factor)?;
+    if model.transform().has_sd() {
+        let text = "XGBoost gives the logarithm of the variance in place of sd, which is exp of half \
+                    of that; use XGBoost 3.5 or later";
+        notes.push(Note::new(Topic::Outputs, text));
+    }
+    let factor_of = |output| factor * margin_factor(model.transform(), output);
+    let mut trees = plain::trees_with_intercepts(model, factor_of)?;
     numbers::check_float32(model, &trees)?;
     numbers::adapt_to_absent(model, &mut trees, (Format::Xgboost, Absent::Missing), notes)?;
     let codings = codings(model, &trees, Format::Xgboost)?;

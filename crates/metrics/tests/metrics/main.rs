@@ -1,6 +1,7 @@
 //! Metrics, against worked values and naive twins.
 
 mod ndcg;
+mod reported;
 
 use approx::assert_relative_eq;
 use exact::Draws;
@@ -27,10 +28,11 @@ fn names_round_trip_and_know_their_direction() {
     assert!(Metric::all().into_iter().all(|metric| metric.to_string().parse() == Ok(metric)));
     assert_eq!("Log_Loss".parse(), Ok(LogLoss));
     assert!("rms".parse::<Metric>().unwrap_err().to_string().contains("rmse, mae"));
-    let higher: Vec<_> = Metric::all().into_iter().filter(Metric::higher_is_better).collect();
+    let higher = Metric::all().into_iter().filter(Metric::higher_is_better);
     assert_eq!(
-        higher,
-        [R2, Accuracy, Auc, Metric::WeightedAuc, AveragePrecision, Metric::Aucpr, Ndcg(10)]
+        higher.map(|metric| metric.to_string()).collect::<Vec<_>>().join(" "),
+        "r2 gini accuracy balanced_accuracy precision recall f1 mcc auc weighted_auc \
+         average_precision aucpr ndcg@10 map"
     );
 }
 
@@ -188,7 +190,10 @@ fn random_rows(metric: &Metric, rows: &[u64], outputs: usize) -> [Vec<f64>; 3] {
     let unit = |key, i| Draws::new(5).key(key).unit(i);
     let cells =
         |key| rows.iter().flat_map(move |&i| (0..outputs as u64).map(move |k| unit(key + k, i)));
-    let labels = match metric.is_for_classes() || matches!(metric, Pinball(_)) {
+    let labels = match metric.is_for_classes()
+        || metric.is_for_distributions()
+        || matches!(metric, Pinball(_))
+    {
         true => rows.iter().map(|&i| (unit(0, i) * outputs.max(2) as f64).floor()).collect(),
         false => cells(10).map(|y| y + 0.5).collect(),
     };
@@ -235,14 +240,15 @@ fn order_threads_and_shards_never_change_a_bit() {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
     let by_row = Metric::all().into_iter().filter(|metric| !metric.is_for_queries());
     let cases = by_row.flat_map(|metric| match metric {
-        Pinball(_) => [(metric, 1), (Pinball(vec![0.1, 0.5, 0.9]), 3)],
-        _ => [(metric.clone(), 1), (metric, 3)],
+        Pinball(_) => vec![(metric, 1), (Pinball(vec![0.1, 0.5, 0.9]), 3)],
+        _ if metric.is_for_distributions() => vec![(metric, 2)],
+        _ => vec![(metric.clone(), 1), (metric, 3)],
     });
     for (metric, outputs) in cases {
         let summarise = |rows: &[u64]| {
             let [labels, predictions, weights] = random_rows(&metric, rows, outputs);
             let scored = Scored::new(&labels, &predictions, outputs).weights(Some(&weights));
-            metric.summarise(&scored).unwrap()
+            metric.summarise(&scored.with_sd(metric.is_for_distributions())).unwrap()
         };
         let mut merged = summarise(&[]);
         for shard in [
@@ -262,7 +268,7 @@ fn order_threads_and_shards_never_change_a_bit() {
 
 #[test]
 fn rows_of_weight_zero_count_for_nothing() {
-    for metric in Metric::all() {
+    for metric in Metric::all().into_iter().filter(|it| !it.is_for_distributions()) {
         let first = if metric.is_for_classes() { 0.0 } else { 3.0 };
         let labels = [first, 1.0, 1e300, 0.0];
         let with = Scored::new(&labels, &[0.3, 0.6, -1e300, f64::INFINITY], 1);
@@ -288,7 +294,7 @@ fn undefined_values_say_why() {
     }
     refused(Rmse, of(&[1e200; 3]), "beyond the range");
     refused(R2, of(&[1e200, 0.0, 1.0]), "beyond the range");
-    for metric in Metric::all() {
+    for metric in Metric::all().into_iter().filter(|it| !it.is_for_distributions()) {
         let weightless = of(&[1.0; 3]).weights(Some(&[0.0; 3])).groups(Some(&[0; 3]));
         refused(metric.clone(), weightless, "no row has a weight");
         refused(metric, Scored::new(&[], &[], 1).groups(Some(&[])), "no row has a weight");

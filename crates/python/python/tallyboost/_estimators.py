@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ._columns import as_array, column, is_a
-from ._core import Table, classification_objective, regression_objective
+from ._core import Table, classification_objective, has_sd, regression_objective
 from ._errors import DataError, ModelError, ParameterError
 from ._estimator import Estimator
 from ._frames import check_computed
@@ -30,7 +30,8 @@ class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
     """Gradient-boosted trees for one target or several.
 
     The default objective is `squared`; it is `poisson` with an exposure, and `quantile` with
-    `quantiles`. `Estimator` describes the parameters and attributes.
+    `quantiles`. With `normal`, a prediction is a mean and an sd. `Estimator` describes the
+    parameters and attributes.
     """
 
     def _labels(
@@ -51,7 +52,11 @@ class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
         """The R² of the predictions."""
         check_order({"X": X, "y": y, "sample_weight": sample_weight})
-        return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
+        return self._r2(y, self.predict(X), sample_weight)
+
+    def _r2(self, y: Values, predictions: Array, weights: Values) -> float:
+        means = predictions[:, 0] if has_sd(self.booster_.objective) else predictions
+        return float(r2_score(y, means, sample_weight=weights))
 
     def _adopt(self, model: Model) -> None:
         if model._core.task() == "multiclass":

@@ -23,7 +23,8 @@ class CustomMetric:
     Attributes:
         direction: Whether higher is better, once that is known.
         trial: If set, an unknown direction is found by also scoring all but perfect predictions:
-            `classes` for probabilities, `margins` for their log odds, or `numbers`.
+            `classes` for probabilities, `margins` for their log odds, `numbers`, or `means` if each
+            has an sd beside it.
     """
 
     def __init__(self, function: Callable[..., Value]) -> None:
@@ -65,7 +66,9 @@ class CustomMetric:
     ) -> bool | None:
         """Whether the score rises as predictions become perfect, if it moves at all."""
         truth = labels
-        if labels.ndim < predictions.ndim:
+        if self.trial == "means":
+            truth = np.column_stack([labels, predictions[:, 1]])
+        elif labels.ndim < predictions.ndim:
             classes = np.arange(predictions.shape[1])
             truth = labels[:, None] if self.trial == "numbers" else labels[:, None] == classes
         if self.trial == "margins":
@@ -75,7 +78,7 @@ class CustomMetric:
         try:
             with np.errstate(all="ignore"):
                 best = self._score(labels, perfect, weights)
-                if best == score and self.trial != "numbers":
+                if best == score and self.trial not in ("numbers", "means"):
                     # Every class is right already, so compare with predictions of other rows.
                     score = self._score(labels, np.roll(predictions, 1, axis=0), weights)
         except (ArithmeticError, ValueError):

@@ -127,7 +127,8 @@ class Run:
         if self.params["early_stopping_rounds"] != "0":
             has_classes = _core.task(self.params["objective"]) in ("binary", "multiclass")
             # Only its own loss knows what margin a number should get.
-            trials = ("margins", None) if has_loss else ("classes", "numbers")
+            numbers = "means" if _core.has_sd(self.params["objective"]) else "numbers"
+            trials = ("margins", None) if has_loss else ("classes", numbers)
             for measure in self.measures:
                 measure.trial = trials[not has_classes]
 

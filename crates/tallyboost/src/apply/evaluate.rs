@@ -97,6 +97,7 @@ pub(crate) fn summaries(
     let mut predictions = model.predict(&rows.features()?, options)?;
     link.inspect(|link| link.apply(&mut predictions, model.outputs()));
     let scored = rows.meta.scored(&predictions, model.prediction_width(options));
+    let scored = scored.with_sd(model.transform().has_sd());
     let located = |error| match error {
         MetricError::Value { metric, row, what, value, expected } => {
             let problem = format!("the {what} is {value}, but {metric} needs {expected}");

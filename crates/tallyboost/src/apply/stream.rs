@@ -80,7 +80,12 @@ fn outputs(model: &Model, predictions: &Predictions, scoring: &ScoringOptions) -
     let width = predictions.width - 2 * usize::from(scoring.interval.is_some());
     let column = |name: String, i: usize| Output::numbers(name, rows.clone().map(|row| row[i]));
     let each = |stem: &str| -> Vec<Output> {
-        let name = |output| if width == 1 { stem.into() } else { format!("{stem}_{output}") };
+        let is_bare = model.transform().has_sd() && !scoring.margin;
+        let name = |output| match width {
+            1 => stem.into(),
+            _ if is_bare => output,
+            _ => format!("{stem}_{output}"),
+        };
         let names = model.output_names().into_iter().map(name);
         names.zip(0..width).map(|(name, i)| column(name, i)).collect()
     };

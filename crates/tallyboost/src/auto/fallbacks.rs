@@ -12,7 +12,7 @@ use super::schedule::LOWEST_RATE;
 use super::searcher::Searcher;
 use super::space::Hyperparameter;
 use super::trials::{TrialResult, Trials};
-use super::{Trial, omissions, rounded};
+use super::{Pilot, Trial, omissions, rounded};
 use crate::Result;
 use crate::prepare::plan::TrainingPlan;
 
@@ -64,6 +64,7 @@ pub(super) fn search(
             Verdict::Better => vec![(&searcher, &found)],
             Verdict::Uncertain => vec![(&searcher, &found), (main, best)],
         };
+        let folds = &searcher.datasets;
         for &(searcher, trial) in &members {
             let pace = schedule.free_run(trial, RATE, rounds / members.len());
             let ignored = searcher.params(trial.point)?.ignored_features.to_string();
@@ -75,6 +76,14 @@ pub(super) fn search(
                 ("rounds", pace.rounds.to_string()),
                 ("learning_rate", rounded(pace.rate)),
             ]);
+            if plan.params.lacks_sd_factor() {
+                let &Trials { runner, interrupt, deadline, .. } = main.trials;
+                let mut params = searcher.params(trial.point)?;
+                (params.rounds, params.learning_rate) = (pace.rounds, pace.rate);
+                params.early_stopping_rounds = 0;
+                let factor = Pilot { runner, interrupt, deadline }.factor_on(folds, &params)?;
+                own.push(("normal_sd_factor", factor.to_string()));
+            }
             let parameters = own.into_iter().map(|(name, text)| (name.into(), text)).collect();
             all.push(Fallback {
                 column: plan.input.schema.fields[feature].name.clone(),

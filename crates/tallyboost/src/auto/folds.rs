@@ -23,6 +23,11 @@ pub(super) struct Runs {
 }
 
 impl Runs {
+    /// The most folds that it takes to hold out so many rows.
+    pub fn folds_for(rows: usize, dataset: &Dataset) -> usize {
+        (rows * FOLDS).div_ceil(dataset.rows())
+    }
+
     /// Up to `most` folds `by` something. They also obey the column that the user has named, if any.
     pub fn on_folds(
         dataset: &Dataset,

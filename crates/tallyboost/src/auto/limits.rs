@@ -54,7 +54,7 @@ impl FirstStumps {
         };
         let leaf_values = vector_leaves::leaf_values(plan, trees.len());
         let trees = trees.len() / leaf_values * plan.params.num_parallel_tree;
-        Ok(Self { metric: trainer.metric(), trees, leaf_values, round, unit })
+        Ok(Self { metric: trainer.metric().for_search(), trees, leaf_values, round, unit })
     }
 }
 

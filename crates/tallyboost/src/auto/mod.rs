@@ -10,6 +10,7 @@ mod folds;
 mod limits;
 mod omissions;
 mod schedule;
+mod sd_factor;
 mod search;
 mod searcher;
 mod space;
@@ -19,6 +20,7 @@ use gbm::{Dataset, Metric, Params, Trainer};
 
 use crate::Result;
 pub(crate) use limits::{limits, rounded};
+pub(crate) use sd_factor::Pilot;
 pub(crate) use search::search;
 
 /// Names of parameters, with their values.
@@ -66,7 +68,7 @@ pub(crate) struct JudgingSet {
 
 /// All that a search needs of a job.
 pub(crate) trait TrialRunner: Sync {
-    /// Starts a run. If it `validates`, it scores the judging set by the loss's own metric.
+    /// Starts a run. If it `validates`, it scores the judging set by the search's metric.
     fn start(&self, dataset: &Dataset, params: &Params, validates: bool) -> Result<Trainer<'_>>;
 
     fn judging_set(&self) -> Result<Option<JudgingSet>>;

@@ -30,7 +30,7 @@ impl Job {
         metrics: &[Metric],
         values: impl FnOnce(&[Metric]) -> Vec<Result<f64, ScoreError>>,
     ) -> Evaluation {
-        let rankings = metrics.iter().filter(|metric| metric.sorts_scores()).count();
+        let rankings: usize = metrics.iter().map(Metric::sorting_cost).sum();
         let refusal = if rankings > 0 { self.reserve_sorting(rows, rankings).err() } else { None };
         let refusal = refusal.map(ScoreError::from);
         let refusal_of = |metric: &Metric| refusal.as_ref().filter(|_| metric.sorts_scores());
@@ -60,7 +60,7 @@ impl Job {
             return Err(unexpected_reply());
         };
         let times = if self.plan.input.split_by().is_ordered() { &keys[..] } else { &[] };
-        let calibration = Calibration::fit_over_time(power, &labels, &values, times);
+        let calibration = Calibration::fit_for(model.transform(), power, &labels, &values, times);
         model.set_calibration(Some(calibration.map_err(TrainError::from)?));
         Ok(())
     }

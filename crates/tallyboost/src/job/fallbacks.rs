@@ -13,10 +13,11 @@ use crate::{Activity, Error, Interrupt, Result};
 
 /// A fallback has no more rounds than the main trees. Its rate makes up for that, up to this.
 const HIGHEST_RATE: f64 = 0.5;
-/// The parameters in which a fallback may differ. Others would change its bins or intercepts.
+/// The parameters in which a fallback may differ. Others would change its bins or its loss.
 const OWN_PARAMETERS: &str = "rounds learning_rate max_depth max_leaves grow_policy reg_lambda \
     reg_alpha min_split_gain min_child_weight min_child_samples subsample colsample_bytree \
-    colsample_bylevel colsample_bynode random_thresholds ignored_features category_encoding";
+    colsample_bylevel colsample_bynode random_thresholds ignored_features category_encoding \
+    normal_sd_factor";
 
 /// A fallback that suits the rows.
 pub(super) struct PlannedFallback {

@@ -40,6 +40,8 @@ pub struct Job {
     /// Whether the `auto` preset has had its say.
     is_tuned: bool,
     search: Option<Search>,
+    /// Whether the time limit cut short the runs that measure `normal_sd_factor`.
+    pilot_timed_out: bool,
     loss: Option<Arc<dyn Loss>>,
     measures: Vec<Arc<dyn Measure>>,
     /// The one among those that comes before every metric, for early stopping.

@@ -139,6 +139,7 @@ impl Job {
             evaluates: true,
             is_tuned: false,
             search: None,
+            pilot_timed_out: false,
             loss: None,
             measures: Vec::new(),
             first_measure: None,

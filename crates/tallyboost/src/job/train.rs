@@ -222,7 +222,8 @@ impl Job {
     pub(super) fn run_warnings(&self, no_splits: Option<String>, timed_out: bool) -> Vec<Warning> {
         let no_splits = no_splits.map(|explanation| Warning::NoSplits { explanation });
         let cut_search = self.search.as_ref().is_some_and(|search| search.timed_out);
-        let time_limit = (timed_out || cut_search).then_some(Warning::TimeLimit);
+        let time_limit =
+            (timed_out || cut_search || self.pilot_timed_out).then_some(Warning::TimeLimit);
         let no_stop = self.refuses_to_stop().then_some(Warning::NothingToStopOn);
         self.plan.counters_left_out().chain(no_splits).chain(time_limit).chain(no_stop).collect()
     }

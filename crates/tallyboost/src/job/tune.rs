@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Instant;
 
 use gbm::{Dataset, Metric, NewValues, Params, Trainer};
 
 use super::Job;
-use crate::auto::{self, JudgingSet, TrialRunner};
+use crate::auto::{self, JudgingSet, Pilot, TrialRunner};
 use crate::input::profile::FeatureProfile;
 use crate::source::scan::Scan;
 use crate::{Activity, Interrupt, Result, Search, Trial};
@@ -22,12 +23,17 @@ impl Job {
     }
 
     /// Settles what the `auto` preset leaves to the rows, by a search if one is
-    /// [needed](Job::needs_tuning), and makes that the job's [parameters](Job::params). Training does so
-    /// itself, but unwatched.
+    /// [needed](Job::needs_tuning), and makes that the job's [parameters](Job::params). Under any preset
+    /// it also measures a `normal_sd_factor` that is unset. Training does all that itself, but unwatched.
     ///
     /// # Errors
     /// As [`Job::train`], and if `interrupt` is raised.
-    pub fn tune(
+    pub fn tune(&mut self, interrupt: &Interrupt, after_trial: impl FnMut(&Trial)) -> Result<()> {
+        self.apply_preset(interrupt, after_trial)?;
+        self.measure_sd_factor(interrupt)
+    }
+
+    fn apply_preset(
         &mut self,
         interrupt: &Interrupt,
         mut after_trial: impl FnMut(&Trial),
@@ -56,6 +62,30 @@ impl Job {
         Ok(())
     }
 
+    fn measure_sd_factor(&mut self, interrupt: &Interrupt) -> Result<()> {
+        if !self.awaits_sd_factor() {
+            return Ok(());
+        }
+        self.binned.get_or_insert_with(Arc::default);
+        let (dataset, mut params) = (self.bin()?, self.plan.params.clone());
+        self.monitor.set(Activity::MeasuringSd);
+        if !self.can_stop() {
+            params.early_stopping_rounds = 0;
+        }
+        let deadline = self.plan.time_left().and_then(|left| Instant::now().checked_add(left / 4));
+        let pilot = Pilot { runner: self, interrupt, deadline };
+        let factor = pilot.factor(&self.plan, &dataset, &params)?;
+        (self.pilot_timed_out, self.plan.params.normal_sd_factor) = (pilot.is_late(), factor);
+        if let Some(search) = self.search.as_mut().filter(|search| !search.chosen.is_empty()) {
+            search.chosen.push(("normal_sd_factor", factor.to_string()));
+        }
+        Ok(())
+    }
+
+    fn awaits_sd_factor(&self) -> bool {
+        self.plan.params.lacks_sd_factor() && self.loss.is_none()
+    }
+
     /// The outcome of [`Job::tune`], if it ran a search.
     pub fn search(&self) -> Option<&Search> {
         self.search.as_ref()
@@ -68,7 +98,7 @@ impl Job {
     /// The job with its final parameters.
     pub(super) fn tuned(&self, interrupt: &Interrupt) -> Result<Cow<'_, Self>> {
         let mut job = Cow::Borrowed(self);
-        if self.awaits_preset() {
+        if self.awaits_preset() || self.awaits_sd_factor() {
             job.to_mut().tune(interrupt, |_| {})?;
         }
         if (self.validation.is_empty() && self.plan.may_drop_stopping()) || self.refuses_to_stop() {
@@ -82,7 +112,8 @@ impl TrialRunner for Job {
     fn start(&self, dataset: &Dataset, params: &Params, validates: bool) -> Result<Trainer<'_>> {
         let mut trainer = self.trainer(dataset, params)?;
         if let Some(set) = self.judging().filter(|_| validates) {
-            set.rows.validate(&mut trainer, &set.name, &[])?;
+            let metric = Arc::new(trainer.metric().for_search());
+            set.rows.validate(&mut trainer, &set.name, &[metric])?;
         }
         Ok(trainer)
     }
@@ -105,8 +136,9 @@ impl TrialRunner for Job {
     }
 
     fn stops_only_on(&self, own: &Metric) -> bool {
-        let is_own =
-            |metric: &Metric| metric == own || (metric, own) == (&Metric::Mse, &Metric::Rmse);
+        let is_own = |metric: &Metric| {
+            metric.clone().for_search() == *own || (metric, own) == (&Metric::Mse, &Metric::Rmse)
+        };
         let metrics = self.watched();
         let mut followed = self.followed_metrics().into_iter();
         let follows_holdout = self.has_holdout() && self.followed_set() == Some(0);

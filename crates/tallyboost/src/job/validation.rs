@@ -136,7 +136,7 @@ impl Job {
     pub(super) fn reserve_runs(&self, runs: usize, held_out: usize) -> Result<()> {
         let sets = self.validation.iter().map(|set| set.rows.len());
         let scored = sets.clone().fold(held_out, usize::max);
-        let rankings = self.watched().iter().filter(|(_, metric)| metric.sorts_scores()).count();
+        let rankings: usize = self.watched().iter().map(|(_, metric)| metric.sorting_cost()).sum();
         let needs_all_rows = self.loss.as_ref().is_some_and(|loss| loss.needs_all_rows());
         let workload = Workload {
             runs,

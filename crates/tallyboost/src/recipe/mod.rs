@@ -135,7 +135,10 @@ impl Recipe {
 
     /// Whether it sets every parameter, as a model's record does. Nothing is then left to the rows.
     pub(crate) fn is_complete(&self) -> bool {
-        Params::TABLE.iter().all(|parameter| self.settings.is_set(parameter.name))
+        // An older record lacks the parameters of newer objectives.
+        let is_own =
+            |name| Objective::ALL.iter().any(|it| it.description().parameters.contains(&name));
+        Params::TABLE.iter().all(|it| self.settings.is_set(it.name) || is_own(it.name))
     }
 
     /// Whether its preset is `auto`, and has anything to decide.
@@ -153,6 +156,7 @@ impl Recipe {
     /// Whether it has rows divided: by a search, a subset, folds or category statistics.
     pub(crate) fn splits_rows(&self, params: &Params) -> bool {
         self.may_search()
+            || params.lacks_sd_factor()
             || self.holdout.or(self.calibrate).is_some()
             || self.folds.is_some()
             || ![CategoryEncoding::Sets, CategoryEncoding::Codes]

@@ -13,6 +13,8 @@ pub enum Activity {
     Preparing,
     /// The search of the `auto` preset, which has finished so many `trials`.
     Searching { trials: usize },
+    /// The runs that measure `normal_sd_factor`.
+    MeasuringSd,
     /// Growing the main trees, or those of all folds. Early stopping may end short of `planned`.
     Training { rounds: usize, planned: usize },
     /// Growing the trees for new values in `column`.
@@ -26,6 +28,7 @@ impl fmt::Display for Activity {
         match self {
             Self::Preparing => write!(f, "preparing the rows"),
             Self::Searching { trials } => write!(f, "searching, trial {}", trials + 1),
+            Self::MeasuringSd => write!(f, "measuring sd on held-out rows"),
             Self::Training { rounds, planned } => write!(f, "training, round {rounds}/{planned}"),
             Self::Fallback { column, rounds, planned } => {
                 write!(f, "fallback for {column:?}, round {rounds}/{planned}")

@@ -14,7 +14,7 @@ use tallyboost::exact::{Draws, exp};
 use tallyboost::{Job, Model, Preset, Reader, Recipe, ScoringOptions, Table};
 
 /// Each case's name, and its recipe with `;` between the lines.
-const CASES: [(&str, &str); 22] = [
+const CASES: [(&str, &str); 23] = [
     ("squared", "target='y'; weight='w'; monotone_constraints={a=1}"),
     ("relative_squared", "target='size'; objective='relative_squared'; min_child_weight=0"),
     ("absolute", "target='y'; objective='absolute'; subsample=0.7"),
@@ -26,6 +26,7 @@ const CASES: [(&str, &str); 22] = [
     ("logistic", "target='flag'; subsample=0.5; sampling_method='mvs'"),
     ("softmax", "target='class'; class_weight='balanced'"),
     ("lambdamart", "target='grade'; group='query'"),
+    ("normal", "target='y'; objective='normal'; weight='w'; calibrate=0.001"),
     ("several_targets", "target=['y', 'size']"),
     ("vector_leaves", "target='class'; multi_strategy='multi_output_tree'; weight='w'"),
     ("lossguide", "target='y'; max_leaves=5; max_bin=1000; random_thresholds=2"),

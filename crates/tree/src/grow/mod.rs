@@ -72,6 +72,12 @@ impl Grower {
         self
     }
 
+    /// Replaces [`GrowParams::monotone`] for the next trees.
+    pub fn set_monotone(&mut self, monotone: &[crate::Monotone]) {
+        monotone.clone_into(&mut self.params.monotone);
+        self.params_check = self.params.check(&self.layout);
+    }
+
     /// The settings.
     pub fn params(&self) -> &GrowParams {
         &self.params

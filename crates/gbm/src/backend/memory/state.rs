@@ -103,7 +103,12 @@ impl ShardState {
             &Question::ClassTotals { classes, weighted } => {
                 Answer::Sums(self.class_totals(data, classes, weighted))
             }
-            Question::RatioSums => Answer::Sums(self.ratio_sums(data)),
+            Question::RatioSums => {
+                Answer::Sums(self.ratio_sums(data, |row, output| data.meta.offset(row, output)))
+            }
+            Question::RatioSumsAtMargins => {
+                Answer::Sums(self.ratio_sums(data, |row, output| self.margins[output][row]))
+            }
             Question::MaxWeight => {
                 let weights = self.inputs(data).weights.unwrap_or(&[1.0]);
                 Answer::MaxAbs(vec![MaxAbs::of(simd_level(), weights, weights)])
@@ -224,13 +229,17 @@ impl ShardState {
         totals
     }
 
-    fn ratio_sums(&self, data: &ShardData) -> Vec<Sum> {
+    fn ratio_sums(
+        &self,
+        data: &ShardData,
+        offset: impl Fn(usize, usize) -> f64 + Sync,
+    ) -> Vec<Sum> {
         let (meta, outputs) = (&data.meta, self.margins.len());
         let empty = || vec![Sum::default(); 2 * outputs];
         let add = |mut sums: Vec<Sum>, batch: &Range<usize>| {
             let (mut offsets, mut terms) = (vec![0.0; outputs], vec![[0.0; 2]; outputs]);
             for row in self.trained_on(data, batch.clone()) {
-                (0..outputs).for_each(|output| offsets[output] = meta.offset(row, output));
+                (0..outputs).for_each(|output| offsets[output] = offset(row, output));
                 self.loss.ratio_terms(meta.labels_of(row), &offsets, &mut terms);
                 let weight = self.weight(data, row);
                 sums.iter_mut().zip(terms.as_flattened()).for_each(|(sum, x)| sum.add(weight * x));

@@ -15,8 +15,12 @@ pub(crate) fn most_keys(rows: usize) -> usize {
 }
 
 /// The pairs worth summing. With interaction `groups`, both features are in one.
-pub(crate) fn pairs(singles: &[CategorySums], groups: &[Vec<usize>]) -> Vec<KeyFeatures> {
-    let features = singles.iter().map(|sums| (sums.features.0[0], sums.gain()));
+pub(crate) fn pairs(
+    singles: &[CategorySums],
+    groups: &[Vec<usize>],
+    compared: usize,
+) -> Vec<KeyFeatures> {
+    let features = singles.iter().map(|sums| (sums.features.0[0], sums.gain(compared)));
     let features = best(features.collect(), CROSSED_FEATURES);
     let pairs = (features.iter().enumerate())
         .flat_map(|(i, &a)| features[i + 1..].iter().map(move |&b| vec![a, b]));
@@ -31,14 +35,15 @@ pub(crate) fn crosses(
     pairs: Vec<CategorySums>,
     singles: &[CategorySums],
     outputs: usize,
+    compared: usize,
 ) -> Vec<CategorySums> {
-    let singles: Vec<_> = singles.iter().map(|sums| (sums, sums.gain())).collect();
+    let singles: Vec<_> = singles.iter().map(|sums| (sums, sums.gain(compared))).collect();
     let rate = |pair: CategorySums| {
         let own =
             || singles.iter().filter(|(single, _)| pair.features.0.contains(&single.features.0[0]));
         // A feature that follows from the other adds no keys, and nothing else.
         let adds_keys = own().all(|(single, _)| single.keys.len() < pair.keys.len());
-        let excess = pair.gain() - own().map(|&(_, gain)| gain).fold(f64::MIN, f64::max);
+        let excess = pair.gain(compared) - own().map(|&(_, gain)| gain).fold(f64::MIN, f64::max);
         adds_keys.then_some((pair, excess))
     };
     best(pairs.into_iter().filter_map(rate).collect(), CROSSES.div_ceil(outputs))

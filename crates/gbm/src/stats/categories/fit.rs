@@ -27,6 +27,8 @@ pub struct EncodingInputs<'a> {
     pub params: &'a Params,
     pub rows: usize,
     pub outputs: usize,
+    /// The first of those, whose gains share a unit and so choose the crosses.
+    pub compared_outputs: usize,
     /// If there are any, only features that share one are crossed.
     pub interactions: &'a [Vec<usize>],
     /// The features that no tree is to use.
@@ -64,14 +66,14 @@ impl EncodingInputs<'_> {
         let mut kept = if singles.is_empty() { Vec::new() } else { sum(&singles, usize::MAX)? };
         let mut pairs = Vec::new();
         if mode == CategoryEncoding::Crosses && !grids.is_empty() {
-            let mut candidates = crosses::pairs(&kept, self.interactions);
+            let mut candidates = crosses::pairs(&kept, self.interactions, self.compared_outputs);
             // A lookup tells unknown values from missing ones in all its inputs, or in none.
             candidates
                 .retain(|pair| self.tells_unknown(pair.0[0]) == self.tells_unknown(pair.0[1]));
             for some in candidates.chunks(PAIRS_AT_ONCE) {
                 pairs.extend(sum(some, crosses::most_keys(self.rows))?);
             }
-            pairs = crosses::crosses(pairs, &kept, self.outputs);
+            pairs = crosses::crosses(pairs, &kept, self.outputs, self.compared_outputs);
         }
         let many = self.with_categories(CategoryEncoding::FEW + 1);
         kept.retain(|sums| many.contains(&sums.features.0[0]));

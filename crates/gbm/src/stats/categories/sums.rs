@@ -146,12 +146,13 @@ impl CategorySums {
     }
 
     /// What the effects alone would take off the loss of the folds that they do not know. It only
-    /// compares with the gains of other features.
-    pub fn gain(&self) -> f64 {
+    /// compares with the gains of other features, and is that of the first `outputs`.
+    pub fn gain(&self, outputs: usize) -> f64 {
+        let grids = || self.grids.iter().take(outputs);
         let power = |grid: Grid| 2 * grid.grad_power() - grid.hess_power();
-        let top = self.grids.iter().copied().map(power).max().unwrap_or(0);
+        let top = grids().copied().map(power).max().unwrap_or(0);
         let gain = |(output, &grid)| scale(self.best_prior(output).1, power(grid) - top);
-        self.grids.iter().enumerate().map(gain).sum()
+        grids().enumerate().map(gain).sum()
     }
 
     /// `size` of the training rows' `values`, evenly spaced.

@@ -10,7 +10,7 @@ import dask
 import dask.array as da
 import numpy as np
 from distributed import Client, get_client
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._dataset import Dataset
@@ -154,8 +154,7 @@ class DaskTallyRegressor(OnDask, TallyRegressor):
 
     def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
         """The R² of the predictions, which are gathered here for it."""
-        y, predictions, weights = self._gathered(X, y, sample_weight)
-        return float(r2_score(y, predictions, sample_weight=weights))
+        return self._r2(*self._gathered(X, y, sample_weight))
 
 
 class DaskTallyRanker(OnDask, TallyRanker):

@@ -142,7 +142,7 @@ impl Budget {
         // Each class's part of a share is rounded.
         let outputs = self.size.outputs.max(1.0) as usize;
         let share = |share: f64| ((rows as f64 * share) as usize + outputs).min(rows);
-        let rankings = plan.metrics.iter().filter(|(_, metric)| metric.sorts_scores()).count();
+        let rankings: usize = plan.metrics.iter().map(|(_, metric)| metric.sorting_cost()).sum();
         let mut scored = match recipe.folds {
             // One group or time may have nearly all rows.
             Some(_) if recipe.columns.split_column().is_some() => rows,

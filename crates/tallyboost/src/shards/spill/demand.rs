@@ -161,6 +161,7 @@ impl Sizing {
             has_holdout: recipe.holdout.is_some(),
             held_out: even_folds.map_or(0.0, |folds| 1.0 / folds as f64),
             splits_rows: searches
+                || params.lacks_sd_factor()
                 || workload.runs > 1
                 || recipe.holdout.or(recipe.calibrate).is_some(),
         }
