@@ -1,5 +1,6 @@
-"""Metrics have the values that scikit-learn and CatBoost give under the same names."""
+"""Metrics have the values that scikit-learn, CatBoost and LightGBM give under the same names."""
 
+import lightgbm as lgb
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -81,6 +82,18 @@ def test_catboosts_names_have_its_values(task, names):
     expected = {name: eval_metric(y, raw, name, weight)[0] for name in names.split()}
     found = model.evaluate(X, y, weight=weight, metrics=names.split())
     assert found == pytest.approx(expected, 1e-5)
+
+
+def test_map_has_lightgbms_cutoffs_and_values():
+    y, queries, scores = LABELS["softmax"] // 2, [6] * 100, NOISY[:, 1].copy()
+    params = {"objective": "lambdarank", "metric": "map", "eta": 1e-30, "verbose": -1}
+    theirs = {}
+    rows = lgb.Dataset(X, y, group=queries, init_score=scores)
+    lgb.train(params, rows, 1, valid_sets=[rows], callbacks=[lgb.record_evaluation(theirs)])
+    rows = tb.Dataset(X, y, group=queries, offset=scores)
+    ours = tb.train(params | {"preset": "lightgbm"}, rows, 1, valid_sets=[rows])
+    expected = {name: pytest.approx(curve) for name, curve in theirs["training"].items()}
+    assert ours.evals_result["valid_0"] == expected
 
 
 def test_early_stopping_takes_a_higher_f1_for_better():

@@ -172,6 +172,9 @@ def test_lightgbms_metrics_have_its_values(params, y):
         ({"num_class": 3, "eval_metric": ["mlogloss", "merror", "auc", "aucpr"]}, CLASS, {}),
         ({"objective": "rank:ndcg", "eval_metric": "ndcg"}, CLASS, {"qid": np.arange(900) // 90}),
         ({"objective": "rank:ndcg"}, CLASS, {"qid": np.arange(900) // 90}),
+        ({"objective": "rank:ndcg", "eval_metric": "map"}, FLAG, {"qid": np.arange(900) // 90}),
+        ({"objective": "rank:ndcg", "eval_metric": "map@2"}, FLAG, {"qid": np.arange(900) // 4}),
+        ({"objective": "reg:gamma", "eval_metric": "rmsle"}, COUNT + 0.5, {}),
     ],
 )
 def test_xgboosts_metrics_have_its_values(params, y, data):

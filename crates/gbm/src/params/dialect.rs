@@ -8,7 +8,7 @@ use metrics::{Metric, MetricError, Task};
 
 /// A `max_delta_step` that no leaf under a log link comes near.
 const UNBOUNDED: &str = "1000000";
-/// Where XGBoost's `ndcg` ends if it names no cut-off.
+/// Where XGBoost's `ndcg` and `map` end if they name no cut-off.
 const XGBOOST_CUTOFF: usize = 32;
 /// LightGBM's `eval_at`.
 const LIGHTGBM_CUTOFFS: &str = "1,2,3,4,5";
@@ -253,6 +253,7 @@ impl Settings {
                 Metric::TotalGammaDeviance
             }
             (Metric::Ndcg(_), Some(Xgboost)) => Metric::Ndcg(XGBOOST_CUTOFF),
+            (Metric::Map(_), Some(Xgboost)) => Metric::Map(Some(XGBOOST_CUTOFF)),
             (Metric::Auc, Some(Xgboost)) | (Metric::Aucpr, _) if task == Task::Ranking => {
                 let advice = "XGBoost takes it within each query, which we do not; use ndcg".into();
                 return Err(MetricError::Lacking { name: name.into(), advice });
