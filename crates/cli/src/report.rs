@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 use tallyboost::gbm::{Fallback, Fallbacks, FeatureNames};
-use tallyboost::ghist::Categories;
+use tallyboost::ghist::{Categories, Kind};
 use tallyboost::{Evaluation, Job, Model, Score, Search, Trial};
 use unicode_width::UnicodeWidthStr;
 
@@ -115,19 +115,24 @@ pub fn describe(console: Console, job: &Job) {
         let names = list_of(&first.collect::<Vec<_>>(), fields.len());
         console.note(format_args!("{:<10} {names}", "number"));
     }
-    for kind in ["number", "boolean", "time", "category"] {
+    for kind in ["number", "boolean", "time", "category", "text"] {
         let of_kind = fields.described().iter().filter(|field| field.kind.name() == kind);
-        let names: Vec<_> = of_kind
-            .map(|field| match field.kind.categories() {
-                Some(all) => format!("{} ({})", field.name, all.len()),
-                None => field.name.clone(),
-            })
-            .collect();
+        let names: Vec<_> =
+            of_kind.map(|field| format!("{}{}", field.name, size(&field.kind))).collect();
         if !names.is_empty() {
             console.note(format_args!("{kind:<10} {}", list(&names)));
         }
     }
     console.warn(job.warnings());
+}
+
+/// The number of a feature's categories or tokens in parentheses, if it has any.
+pub fn size(kind: &Kind) -> String {
+    match kind {
+        Kind::Category(all) => format!(" ({})", all.len()),
+        Kind::Text(vocabulary) => format!(" ({} tokens)", vocabulary.tokens.len()),
+        _ => String::new(),
+    }
 }
 
 /// What a model has that XGBoost or LightGBM cannot hold, and how to do without.

@@ -29,6 +29,7 @@ mod seen;
 #[cfg(feature = "index")]
 mod tile;
 mod view;
+mod vocabulary;
 
 pub use fields::Fields;
 pub use notation::{Anchors, IntegerType, Notation, Originals, Scalar};
@@ -36,6 +37,7 @@ pub use per_feature::PerFeature;
 pub use schema::{Absent, Categories, Field, Kind, Schema};
 pub use seen::Seen;
 pub use view::{Column, Csr, CsrBuf, Element, Features, ViewError};
+pub use vocabulary::{Tokenizer, Vocabulary};
 #[cfg(feature = "index")]
 pub use {
     cuts::{CutError, Cuts, FeatureCuts, MISSING_BIN, Probe, ProbeCounts, Survey},

@@ -1,14 +1,16 @@
 //! What the features of a data set are called and what their numbers mean.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Fields, Notation};
+use crate::{Fields, Notation, Vocabulary};
 
 /// The features of a data set, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Schema {
-    /// One field per feature.
+    /// One field per feature, but for the tokens of [texts](Schema::texts).
     pub fields: Fields,
     /// What an entry that sparse data leaves out stands for.
     pub absent: Absent,
@@ -27,6 +29,21 @@ impl Schema {
     pub fn numeric(width: usize) -> Self {
         let width = u32::try_from(width).expect("features have 32-bit numbers");
         Self { fields: Fields::numbered(0..width), absent: Absent::Zero }
+    }
+
+    /// The number of features in a view: one for each field, and then one for each token of each text.
+    pub fn width(&self) -> usize {
+        self.texts().last().map_or(self.fields.len(), |(_, _, features)| features.end)
+    }
+
+    /// The position of each field of text, its vocabulary, and the features that stand for those tokens.
+    pub fn texts(&self) -> impl Iterator<Item = (usize, &Vocabulary, Range<usize>)> {
+        let mut end = self.fields.len();
+        self.fields.described().iter().enumerate().filter_map(move |(position, field)| {
+            let (vocabulary, start) = (field.kind.vocabulary()?, end);
+            end += vocabulary.tokens.len();
+            Some((position, vocabulary, start..end))
+        })
     }
 
     /// The position of the feature with exactly this name.
@@ -93,16 +110,27 @@ pub enum Kind {
     /// The value's position in the list, its *code*. A fraction is cut off, and a number outside the
     /// list is an unknown category.
     Category(Categories),
+    /// Free text, as its number of characters. Its tokens are [further features](Schema::texts).
+    Text(Vocabulary),
 }
 
 impl Kind {
-    /// What users call it: `number`, `boolean`, `time` or `category`.
+    /// What users call it: `number`, `boolean`, `time`, `category` or `text`.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Number => "number",
             Self::Boolean => "boolean",
             Self::Time => "time",
             Self::Category(_) => "category",
+            Self::Text(_) => "text",
+        }
+    }
+
+    /// The tokens, for a feature of text.
+    pub fn vocabulary(&self) -> Option<&Vocabulary> {
+        match self {
+            Self::Text(vocabulary) => Some(vocabulary),
+            _ => None,
         }
     }
 

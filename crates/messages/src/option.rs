@@ -50,6 +50,7 @@ options! {
     Numeric "numeric",
     Offset "offset",
     Target "target",
+    Text "text",
 
     // Parameters.
     EarlyStoppingRounds "early_stopping_rounds",

@@ -35,6 +35,7 @@ struct JobConfig {
     drop: Vec<String>,
     categorical: Vec<String>,
     numeric: Vec<String>,
+    text: Vec<String>,
     absent_is_missing: bool,
     holdout: Option<f64>,
     calibrate: Option<f64>,
@@ -66,6 +67,7 @@ impl JobConfig {
         columns.drop.clone_from(&self.drop);
         columns.categorical.clone_from(&self.categorical);
         columns.numeric.clone_from(&self.numeric);
+        columns.text.clone_from(&self.text);
         columns.absent_is_missing = self.absent_is_missing;
         recipe.holdout = self.holdout;
         recipe.calibrate = self.calibrate;

@@ -28,6 +28,16 @@ def sales():
 
 
 @pytest.fixture
+def reviews():
+    """Sentences, of which some are missing, and a label that one word decides."""
+    random, count = np.random.default_rng(0), 700
+    words = random.choice(["the", "food", "was", "very", "awful", "nice", "and", "hot"], (count, 6))
+    frame = pd.DataFrame({"stars": random.normal(size=count), "review": map(" ".join, words)})
+    frame.loc[::50, "review"] = None
+    return frame.assign(y=frame.review.str.contains("awful", na=False))
+
+
+@pytest.fixture
 def penguins():
     return ROOT / "examples" / "penguins.csv"
 

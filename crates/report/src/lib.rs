@@ -5,14 +5,18 @@
 mod plots;
 mod sample;
 mod svg;
+mod words;
 
 use std::path::Path;
 
 use gbm::{FileError, Importance, Model, Transform};
+use ghist::Features;
 
 use plots::Series;
 pub use sample::Sample;
+use sample::SampledRows;
 use svg::{NAME, number, text};
+use words::word_tables;
 
 /// The most features in the table and in a summary, the most dependence plots, and the most outputs.
 const FEATURES: usize = 20;
@@ -23,8 +27,8 @@ const OUTPUTS: usize = 10;
 #[derive(Clone, Debug)]
 pub struct Report<'m> {
     model: &'m Model,
-    /// The sample's features and its SHAP values, row by row.
-    inputs: Vec<f64>,
+    inputs: SampledRows,
+    /// Their SHAP values, row by row.
     values: Vec<f64>,
     /// The number of rows that it was drawn from.
     rows: u64,
@@ -33,8 +37,8 @@ pub struct Report<'m> {
 }
 
 impl<'m> Report<'m> {
-    /// The report on a sample that is not empty. `explain` gives the SHAP values of its features, which
-    /// come row by row, from the model's first `rounds` and against so many `background` rows.
+    /// The report on a sample that is not empty. `explain` gives the SHAP values of its features,
+    /// from the model's first `rounds` and against so many `background` rows.
     ///
     /// # Errors
     /// If `explain` fails.
@@ -43,10 +47,10 @@ impl<'m> Report<'m> {
         sample: Sample,
         rounds: Option<usize>,
         background: Option<usize>,
-        explain: impl FnOnce(&[f64]) -> Result<Vec<f64>, E>,
+        explain: impl FnOnce(&Features<'_>) -> Result<Vec<f64>, E>,
     ) -> Result<Self, E> {
-        let (rows, inputs) = (sample.seen, sample.into_values());
-        Ok(Self { model, values: explain(&inputs)?, inputs, rows, rounds, background })
+        let (rows, inputs) = (sample.seen, sample.into_rows());
+        Ok(Self { model, values: explain(&inputs.features())?, inputs, rows, rounds, background })
     }
 
     /// The page: importances, and for each output a summary and dependence plots.
@@ -166,10 +170,11 @@ impl<'m> Report<'m> {
         };
         format!(
             r#"<h2>Importance</h2><p>The mean size of each feature's SHAP values{}, beside its share of the gain in training and its number of splits.{}</p>
-<div class="card"><table><thead><tr><th>Feature</th><th>Type</th><th></th><td>Mean |SHAP|</td><td>Gain</td><td>Splits</td></tr></thead><tbody>{}</tbody></table></div>"#,
+<div class="card"><table><thead><tr><th>Feature</th><th>Type</th><th></th><td>Mean |SHAP|</td><td>Gain</td><td>Splits</td></tr></thead><tbody>{}</tbody></table></div>{}"#,
             if effects.len() > 1 { " over all outputs" } else { "" },
             shown(FEATURES, self.width(), "features"),
             largest_first(&means, FEATURES).into_iter().map(row).collect::<String>(),
+            word_tables(&model),
         )
     }
 
@@ -197,10 +202,12 @@ impl<'m> Report<'m> {
     }
 
     fn plots(&self, output: usize, effects: &[f64], suffix: &str) -> String {
-        let series = |feature: usize| Series {
-            field: &self.model.schema().fields[feature],
-            inputs: self.inputs.chunks(self.width()).map(|row| row[feature]).collect(),
-            values: self.column(output, feature).collect(),
+        let series = |feature: usize| {
+            let field = &self.model.schema().fields[feature];
+            let inputs = self.inputs.values.chunks(self.width()).map(|row| row[feature]).collect();
+            let values: Vec<f64> = self.column(output, feature).collect();
+            let words = field.kind.vocabulary().map(|_| self.word_effects(feature, &values));
+            Series { field, inputs, values, words: words.unwrap_or_default() }
         };
         let all: Vec<_> = largest_first(effects, FEATURES).into_iter().map(series).collect();
         let used = effects.iter().filter(|&&effect| effect > 0.0).count();

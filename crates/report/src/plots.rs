@@ -21,6 +21,8 @@ pub struct Series<'a> {
     pub field: &'a Field,
     pub inputs: Vec<f64>,
     pub values: Vec<f64>,
+    /// For a text, some tokens, each with the values of the rows that have it.
+    pub words: Vec<(String, Vec<f64>)>,
 }
 
 impl Series<'_> {
@@ -39,7 +41,7 @@ impl Series<'_> {
         let [low, high] = [sorted.first(), sorted.last()].map(|end| end.map_or(0, |&x| rank(x)));
         let shade = |&input: &f64| match self.field.kind {
             _ if input.is_nan() => "missing",
-            Kind::Category(_) => "category",
+            Kind::Category(_) | Kind::Text(_) => "category",
             _ if low == high => SHADES[SHADES.len() / 2],
             _ => SHADES[(rank(input) - low) * SHADES.len() / (high - low + 1)],
         };
@@ -89,6 +91,8 @@ pub fn summary(all: &[Series]) -> String {
 pub fn dependence(series: &Series) -> String {
     let (marks, mut captions) = match series.field.kind {
         Kind::Category(_) | Kind::Boolean => (strips(series), Vec::new()),
+        Kind::Text(_) if series.words.is_empty() => (scatter(series).0, vec!["by length".into()]),
+        Kind::Text(_) => (word_strips(series), vec!["rows with each token".into()]),
         _ => scatter(series),
     };
     let missing = series.inputs.iter().filter(|input| input.is_nan()).count();
@@ -169,7 +173,6 @@ fn strips(series: &Series) -> String {
             None => unknown.push(value),
         }
     }
-    let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
     let mut levels: Vec<_> =
         levels.into_iter().map(|(name, all)| (name, all, "category")).collect();
     levels.sort_by_key(|level| std::cmp::Reverse(level.1.len()));
@@ -182,7 +185,27 @@ fn strips(series: &Series) -> String {
     levels.push(("unknown".into(), unknown, "category"));
     levels.push(("missing".into(), missing, "missing"));
     levels.retain(|level| !level.1.is_empty());
+    draw_strips(series, &levels, named)
+}
 
+/// A swarm for each token of a text, by falling mean.
+fn word_strips(series: &Series) -> String {
+    let strip = |(token, values): &(String, Vec<f64>)| (token.clone(), values.clone(), "category");
+    let mut levels: Vec<_> = series.words.iter().map(strip).collect();
+    levels.sort_by(|a, b| mean(&b.1).total_cmp(&mean(&a.1)));
+    draw_strips(series, &levels, levels.len())
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// Each level has a name, values and a colour. The first `named` names are the user's.
+fn draw_strips(
+    series: &Series,
+    levels: &[(String, Vec<f64>, &'static str)],
+    named: usize,
+) -> String {
     let x = Axis::new(range(&series.values), 128.0, WIDTH - 16.0);
     let (ticks, pitch) = (x.ticks(6, 0.0), (FOOT - 8.0) / levels.len() as f64);
     let mut marks = grid(x, &ticks, 8.0, FOOT + 4.0) + &tick_labels(x, &ticks, FOOT + 19.0);

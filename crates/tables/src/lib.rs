@@ -42,6 +42,7 @@ mod parse;
 mod period;
 mod read;
 mod table;
+mod text;
 mod warning;
 mod write;
 
@@ -61,7 +62,7 @@ pub use table::Table;
 pub use warning::{Warning, Warnings};
 pub use write::{Output, Writer};
 
-/// Sizes past which input is refused.
+/// Sizes past which input is refused, or sampled.
 pub mod limits {
     /// The most columns in a CSV, Parquet or Arrow table.
     pub const COLUMNS: usize = 1 << 20;
@@ -75,4 +76,8 @@ pub mod limits {
     pub const SPARSE_INDEX: u32 = 1 << 22;
     /// The most distinct labels in a column of classes.
     pub const CLASSES: usize = ghist::Categories::MAX;
+    /// The most tokens in the vocabulary of a column of free text. Rarer ones are left out.
+    pub const TOKENS: usize = 20_000;
+    /// About the most bytes of that column that the vocabulary is chosen from.
+    pub const TEXT_SAMPLE_BYTES: usize = 4 << 20;
 }

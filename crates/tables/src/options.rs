@@ -72,6 +72,10 @@ pub struct InferOptions {
     pub categorical: Vec<String>,
     /// Columns that must not become categories.
     pub numeric: Vec<String>,
+    /// Columns of free text, whatever they look like.
+    pub text: Vec<String>,
+    /// The exact names of columns that are not to be taken for free text by their looks. They may be absent.
+    pub not_text: Vec<String>,
 }
 
 /// A kind of input file. Any of them may be compressed with gzip, Zstandard or Brotli.

@@ -61,10 +61,17 @@ impl ToMessage for Warning {
                  told among these; if it has seen none of them, pass {}",
                 Opt::NewRows
             ),
-            Self::IdLeftOut { column, is_text } => message!(
+            Self::IdLeftOut { column, is_text: true } => message!(
+                "column {column:?} is left out, as it looks like an ID, which does not help on new \
+                 rows; {} keeps it, {} learns from its words, and {} saves reading it",
+                Opt::Categorical.with(column),
+                Opt::Text.with(column),
+                Opt::Drop.with(column)
+            ),
+            Self::IdLeftOut { column, is_text: false } => message!(
                 "column {column:?} is left out, as it looks like an ID, which does not help on new \
                  rows; {} keeps it, and {} saves reading it",
-                if *is_text { Opt::Categorical } else { Opt::Numeric }.with(column),
+                Opt::Numeric.with(column),
                 Opt::Drop.with(column)
             ),
             Self::LatestAside { column } => message!(

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use tallyboost::gbm::{Interactions, Monotones};
-use tallyboost::{Preset, Recipe};
+use tallyboost::{ColumnSpec, Preset, Recipe};
 
 use super::parameters::ParamArgs;
 
@@ -28,6 +28,9 @@ pub struct RecipeArgs {
     /// A column that must not become categories (repeatable)
     #[arg(long, value_name = "COL")]
     numeric: Vec<String>,
+    /// A column of free text, to learn from its words; sentences need no mention (repeatable)
+    #[arg(long, value_name = "COL")]
+    text: Vec<String>,
     /// The column of row weights
     #[arg(long, value_name = "COL")]
     weight: Option<String>,
@@ -95,10 +98,12 @@ impl RecipeArgs {
             recipe.columns.fold_by.clone_from(&self.fold_by);
             recipe.columns.time_by.clone_from(&self.time_by);
         }
-        recipe.columns.categorical.retain(|name| !self.numeric.contains(name));
-        recipe.columns.numeric.retain(|name| !self.categorical.contains(name));
-        recipe.columns.categorical.extend_from_slice(&self.categorical);
-        recipe.columns.numeric.extend_from_slice(&self.numeric);
+        let typed = [&self.categorical, &self.numeric, &self.text];
+        let ColumnSpec { categorical, numeric, text, .. } = &mut recipe.columns;
+        for (names, flags) in [categorical, numeric, text].into_iter().zip(typed) {
+            names.retain(|name| !typed.iter().any(|flags| flags.contains(name)));
+            names.extend_from_slice(flags);
+        }
         recipe.columns.drop.extend_from_slice(&self.drop);
         recipe.columns.absent_is_missing |= self.absent_is_missing;
         if let Some(seconds) = self.time_limit {

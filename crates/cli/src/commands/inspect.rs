@@ -188,7 +188,7 @@ impl ModelSummary<'_> {
         order.sort_by(|&a, &b| rank(b).total_cmp(&rank(a)));
         let row = |&feature: &usize| {
             let Field { name, kind, notation, .. } = &fields[feature];
-            let size = kind.categories().map(|all| format!(" ({})", all.len())).unwrap_or_default();
+            let size = crate::report::size(kind);
             let [splits, gain, cover] = self.importance(feature);
             let cells =
                 [splits.map(|count| count.to_string()), gain.map(number), cover.map(number)];

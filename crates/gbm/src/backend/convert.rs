@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ghist::{Cuts, Field, Schema};
+use ghist::{Cuts, Field, Kind, Schema};
 use tree::{GrowParams, Monotone, Policy};
 
 use crate::data::TrainError;
@@ -45,7 +45,9 @@ pub(crate) fn grow_params(
         expected,
     };
     for (name, sign) in &params.monotone_constraints.0 {
-        let ordered = schema.position(name).filter(|&f| schema.categories(f).is_none());
+        let kind = |feature: usize| schema.fields.described().get(feature).map(|it| &it.kind);
+        let is_ordered = |&f: &usize| !matches!(kind(f), Some(Kind::Category(_) | Kind::Text(_)));
+        let ordered = schema.position(name).filter(is_ordered);
         let feature =
             ordered.ok_or_else(|| unknown("monotone_constraints", name, "a numeric feature"))?;
         grow.monotone.resize(schema.fields.len(), Monotone::Free);
@@ -67,13 +69,25 @@ pub(crate) fn grow_params(
         grow.averages_unseen =
             schema.fields.described().iter().map(|it| it.kind.categories().is_some()).collect();
     }
-    allow_derived(&mut grow, derived, schema.fields.len());
+    allow_tokens(&mut grow, schema);
+    allow_derived(&mut grow, derived, schema.width());
     Ok(grow)
+}
+
+/// Lets `grow` use the tokens of a text in the groups of its column.
+fn allow_tokens(grow: &mut GrowParams, schema: &Schema) {
+    for (field, _, tokens) in schema.texts() {
+        if !grow.averages_unseen.is_empty() {
+            grow.averages_unseen.resize(tokens.end, false);
+        }
+        let groups = grow.interactions.iter_mut().filter(|group| group.contains(&field));
+        groups.for_each(|group| group.extend(tokens.clone()));
+    }
 }
 
 impl Params {
     /// The positions of the `ignored_features`, among those of `schema` and then the `derived` ones. No
-    /// tree uses the calendar of a time with a monotone constraint either.
+    /// tree uses the calendar of a time with a monotone constraint either, nor the tokens of an ignored text.
     ///
     /// # Errors
     /// If one is neither a feature nor a part of a feature's calendar.
@@ -92,11 +106,13 @@ impl Params {
                 }
             }
         }
+        let texts = Vec::from_iter(schema.texts().filter(|it| ignored.contains(&it.0)));
+        ignored.extend(texts.into_iter().flat_map(|(_, _, tokens)| tokens));
         let is_constrained = |&input: &u32| {
             let field = schema.fields.get(input as usize);
             field.is_some_and(|field| self.monotone_constraints.0.contains_key(&field.name))
         };
-        for (feature, of) in (schema.fields.len()..).zip(derived) {
+        for (feature, of) in (schema.width()..).zip(derived) {
             if names.iter().any(|name| name == of.name()) || of.inputs().iter().any(is_constrained)
             {
                 ignored.push(feature);

@@ -245,7 +245,7 @@ impl Booster {
             grow_params: convert::grow_params(params, schema, derived, &*loss)?,
             converter: TreeConverter {
                 cuts: Arc::clone(cuts),
-                width: schema.fields.len(),
+                width: schema.width(),
                 earlier_derived: 0,
             },
             loss,

@@ -132,11 +132,11 @@ impl Model {
         features: &Features<'_>,
         options: ExplainOptions<'_>,
     ) -> Result<Vec<f64>, ExplainError> {
-        let expected = self.schema().fields.len();
+        let (expected, fields) = (self.width, self.schema().fields.len());
         if let Some(found) = options.background.map(Features::width).filter(|&w| w != expected) {
             return Err(ExplainError::BackgroundWidth { expected, found });
         }
-        let per_output = (expected + 1).saturating_pow(if PAIRS { 2 } else { 1 });
+        let per_output = (fields + 1).saturating_pow(if PAIRS { 2 } else { 1 });
         let (rows, per_row) = (features.rows(), per_output.saturating_mul(self.outputs()));
         let (len, mut values) = (rows.saturating_mul(per_row), Vec::new());
         if len > MAX_VALUES || values.try_reserve_exact(len).is_err() {

@@ -12,6 +12,9 @@ pub(super) fn schema(schema: &Schema) -> Result<(), ModelError> {
     if let Some(name) = first_repeat(fields.iter().map(|field| &field.name)) {
         return Err(ModelError::RepeatedName { name: name.clone() });
     }
+    if let Some((field, ..)) = schema.texts().find(|it| first_repeat(&it.1.tokens).is_some()) {
+        return Err(ModelError::RepeatedToken { name: fields[field].name.clone() });
+    }
     fields.iter().try_for_each(|field| distinct_categories(&field.name, &field.kind))
 }
 
@@ -57,7 +60,7 @@ pub(super) fn tree(tree: &Tree, model: &Model) -> Result<(), ModelError> {
         return Err(ModelError::Output { output, outputs });
     }
     if let Some(&largest) = tree.features.last() {
-        feature_exists(largest, model.schema.fields.len() + model.derived.len())?;
+        feature_exists(largest, model.width + model.derived.len())?;
     }
     tree.packed.iter().try_for_each(|node| match node.set(&tree.sets) {
         Some(set) => codes_exist(model, node.feature, set.codes.last().copied()),
@@ -74,7 +77,7 @@ fn feature_exists(feature: u32, features: usize) -> Result<(), ModelError> {
 }
 
 fn codes_exist(model: &Model, feature: u32, largest: Option<u32>) -> Result<(), ModelError> {
-    let name = || model.feature_name(feature).to_owned();
+    let name = || model.feature_name(feature).into_owned();
     match (model.categories(feature).map(Categories::len), largest) {
         (None, _) => Err(ModelError::NotCategorical { name: name() }),
         (Some(categories), Some(code)) if code as usize >= categories => {

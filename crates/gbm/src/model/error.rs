@@ -34,6 +34,8 @@ pub enum ModelError {
     RepeatedName { name: String },
     #[error("column {name:?} lists the same category twice")]
     RepeatedCategory { name: String },
+    #[error("column {name:?} lists the same token twice")]
+    RepeatedToken { name: String },
     #[error("a model needs one finite intercept per output, and at least one output")]
     Intercepts,
     #[error("the sigmoid's factor must be finite and above 0")]

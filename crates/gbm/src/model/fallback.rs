@@ -39,7 +39,7 @@ impl Model {
         let gate = self.gate(feature, new)?;
         let mut numbers = Vec::new();
         for fallback in fallbacks {
-            let own = (0..self.schema.fields.len() as u32).map(Ok);
+            let own = (0..self.width as u32).map(Ok);
             let derived = fallback.derived.iter().map(|it| self.share_derived(it.clone()));
             numbers.push(own.chain(derived).collect::<Result<Vec<_>, _>>()?);
         }
@@ -89,7 +89,7 @@ impl Model {
     /// The number of a derived feature, which is added unless the model has it.
     fn share_derived(&mut self, feature: Derived) -> Result<u32, ModelError> {
         match self.derived.iter().position(|own| *own == feature) {
-            Some(place) => Ok((self.schema.fields.len() + place) as u32),
+            Some(place) => Ok((self.width + place) as u32),
             None => self.push_derived(feature),
         }
     }

@@ -15,9 +15,11 @@ mod node;
 mod packed;
 mod seen;
 mod text;
+mod tokens;
 mod transform;
 mod tree;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -38,6 +40,7 @@ pub use monotonicity::Monotonicity;
 pub use node::{LinearLeaf, Node, Rule, Side, Statistics};
 pub(crate) use packed::{PackedNode, known_code};
 use seen::SeenValues;
+use tokens::TokenRanges;
 pub use transform::Transform;
 
 /// A boosted ensemble, with all that is needed to apply it to a table.
@@ -47,6 +50,9 @@ pub use transform::Transform;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     schema: Schema,
+    /// The schema's, which takes a pass over its fields to find.
+    pub(crate) width: usize,
+    tokens: TokenRanges,
     derived: Vec<Derived>,
     target: Target,
     roles: Roles,
@@ -74,7 +80,7 @@ impl Model {
     /// A model without trees, with one output per intercept.
     ///
     /// # Errors
-    /// If a feature's name or a category is repeated, there is no intercept, or an intercept or the
+    /// If a feature's name, a category or a token is repeated, there is no intercept, or an intercept or the
     /// sigmoid's factor is out of range.
     pub fn new(
         schema: Schema,
@@ -102,6 +108,8 @@ impl Model {
             ),
             cache: Cache::default(),
             flat: Arc::new(Flat::new(&schema)),
+            width: schema.width(),
+            tokens: TokenRanges::new(&schema),
             schema,
             derived: Vec::new(),
             target: Target::default(),
@@ -126,7 +134,7 @@ impl Model {
     pub fn push_derived(&mut self, feature: Derived) -> Result<u32, ModelError> {
         check::derived(&feature, self)?;
         self.derived.push(feature);
-        Ok((self.schema.fields.len() + self.derived.len() - 1) as u32)
+        Ok((self.width + self.derived.len() - 1) as u32)
     }
 
     /// Appends a round of any number of trees. It clears the default number of rounds, which would
@@ -218,7 +226,7 @@ impl Model {
         &self.schema
     }
 
-    /// The features that the model computes itself, which are numbered after the schema's.
+    /// The features that the model computes itself, which are numbered after the schema's and its tokens.
     pub fn derived(&self) -> &[Derived] {
         &self.derived
     }
@@ -339,12 +347,13 @@ impl Model {
 
     /// The derived feature with this number, unless it is one of the schema's.
     pub fn as_derived(&self, feature: u32) -> Option<&Derived> {
-        self.derived.get((feature as usize).checked_sub(self.schema.fields.len())?)
+        self.derived.get((feature as usize).checked_sub(self.width)?)
     }
 
-    /// The features of the schema behind a feature: itself, unless it is derived.
+    /// The features of the schema behind a feature: itself, unless it is derived or a token.
     pub(crate) fn sources<'a>(&'a self, feature: &'a u32) -> &'a [u32] {
-        self.as_derived(*feature).map_or(std::slice::from_ref(feature), Derived::inputs)
+        let own = self.tokens.find(*feature).map_or(feature, |(field, _)| field);
+        self.as_derived(*feature).map_or(std::slice::from_ref(own), Derived::inputs)
     }
 
     #[inline]
@@ -352,10 +361,12 @@ impl Model {
         self.schema.categories(feature as usize)
     }
 
-    fn feature_name(&self, feature: u32) -> &str {
-        match self.as_derived(feature) {
-            Some(derived) => derived.name(),
-            None => &self.schema.fields[feature as usize].name,
+    fn feature_name(&self, feature: u32) -> Cow<'_, str> {
+        let name = |field: usize| self.schema.fields[field].name.as_str();
+        match (self.as_derived(feature), self.as_token(feature)) {
+            (Some(derived), _) => derived.name().into(),
+            (_, Some((field, token))) => format!("has({}, {token})", name(field)).into(),
+            _ => name(feature as usize).into(),
         }
     }
 }

@@ -7,6 +7,8 @@
 
 use std::fmt;
 
+use ghist::Kind;
+
 use super::{LinearLeaf, Model, Rule, Side, Tree};
 
 /// How the margins move as one feature grows and the others stay fixed, from [`Model::monotonicity`].
@@ -59,7 +61,7 @@ impl fmt::Display for Monotonicity {
 impl Model {
     /// The direction in which every output's margin provably moves with a feature of the schema, over
     /// the default rounds, leaving out an `sd`. It is `None` if there is no such feature, or it is
-    /// categorical.
+    /// categorical or text.
     ///
     /// The answer holds for all rows, whatever their other features, except those in which this feature
     /// is NaN or a linear leaf makes the margin NaN. Zero counts as a number, even where a split sends it
@@ -77,7 +79,7 @@ impl Model {
     /// # Ok::<(), gbm::ModelError>(())
     /// ```
     pub fn monotonicity(&self, feature: usize) -> Option<Monotonicity> {
-        if self.schema.fields.get(feature)?.kind.categories().is_some() {
+        if matches!(self.schema.fields.get(feature)?.kind, Kind::Category(_) | Kind::Text(_)) {
             return None;
         }
         let (feature, mut found) = (feature as u32, Monotonicity::Constant);

@@ -50,7 +50,7 @@ impl Model {
     }
 
     fn question(&self, feature: u32, rule: &Rule, number: fn(f64) -> String) -> String {
-        let name = self.feature_name(feature).escape_debug();
+        let name = self.feature_name(feature).escape_debug().to_string();
         let answer = |side: &Side| if *side == Side::Left { "yes" } else { "no" };
         match rule {
             Rule::Numeric { threshold, missing, zero_is_missing } => {

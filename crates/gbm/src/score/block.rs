@@ -36,7 +36,7 @@ pub(crate) struct BlockLayout {
 impl BlockLayout {
     /// Blocks for these trees, with at least the `rows` that are chosen for so many columns.
     pub(crate) fn new(model: &Model, trees: &[Tree], rows: impl FnOnce(usize) -> usize) -> Self {
-        let width = model.schema().fields.len();
+        let width = model.width;
         let mut is_used = vec![false; width + model.derived().len()];
         trees.iter().flat_map(|tree| &*tree.features).for_each(|&f| is_used[f as usize] = true);
         for (feature, derived) in (width..).zip(model.derived()) {

@@ -113,8 +113,8 @@ impl Model {
 
     /// Scores every row, and returns [`Model::prediction_width`] values for each, row by row.
     ///
-    /// Columns are in the order of the schema, with categories as codes. With the `parallel` feature,
-    /// large inputs use the threads of the caller's rayon pool.
+    /// Columns are in the order of the schema, with categories as codes, and then come the
+    /// [tokens](ghist::Schema::texts) of any texts. With the `parallel` feature, large inputs use the threads of the caller's rayon pool.
     ///
     /// # Errors
     /// If the width, the rounds or the offsets do not fit the model and the data, or the result does
@@ -184,7 +184,7 @@ impl Model {
     }
 
     fn check_width(&self, found: usize) -> Result<(), PredictError> {
-        let expected = self.schema().fields.len();
+        let expected = self.width;
         if found == expected { Ok(()) } else { Err(PredictError::Width { expected, found }) }
     }
 

@@ -64,13 +64,18 @@ impl Model {
     ///
     /// # Errors
     /// As [`Model::predict_row`], and if text is given for a number, a number for text, or a float
-    /// for an integer that it cannot hold.
+    /// for an integer that it cannot hold. This crate cannot cut free text into tokens.
     pub fn predict_values<'b>(
         &self,
         row: &[Value<'_>],
         options: PredictOptions<'_>,
         buffer: &'b mut [f64],
     ) -> Result<&'b [f64], PredictError> {
+        if let Some((field, _)) = self.as_token(self.schema().fields.len() as u32) {
+            let feature = self.schema().fields[field].name.clone();
+            let expected = "free text, which `tallyboost::Predictor` reads";
+            return Err(PredictError::ValueKind { feature, expected });
+        }
         self.check_width(row.len())?;
         for (field, value) in self.schema().fields.iter().zip(row) {
             let wants_text = matches!(field.kind.categories(), Some(Categories::Text(_)));
@@ -147,7 +152,7 @@ impl Model {
         input: impl Fn(usize) -> f64,
         margins: &mut [f64],
     ) {
-        let width = self.schema().fields.len();
+        let width = self.width;
         let all = width + self.derived().len();
         let mut kept = [0.0; KEPT];
         kept.iter_mut().zip(0..width).for_each(|(kept, feature)| *kept = input(feature));

@@ -140,7 +140,7 @@ fn checked_outputs(
     loss: &dyn Loss,
 ) -> Result<usize, TrainError> {
     params.validate()?;
-    let width = dataset.schema.fields.len() + dataset.derived.len();
+    let width = dataset.schema.width() + dataset.derived.len();
     ensure(width == dataset.cuts.features().len(), "the cuts are not those of the features")?;
     let (asked, binned) = (params.max_bin, dataset.max_bin);
     let problem = format_args!("max_bin is {asked}, but the data was binned with {binned}");

@@ -73,7 +73,7 @@ impl Cuts {
     /// # Errors
     /// As [`Survey::new`], and if a shard is not as wide as the schema.
     pub fn fit(schema: &Schema, shards: &[Features<'_>], max_bin: usize) -> Result<Self, CutError> {
-        shards.iter().try_for_each(|shard| check_width(shard, schema.fields.len()))?;
+        shards.iter().try_for_each(|shard| check_width(shard, schema.width()))?;
         let mut survey = Survey::new(schema, max_bin)?;
         while let Some(probe) = survey.probe() {
             let counts = shards.iter().map(|shard| probe.count(shard)).reduce(ProbeCounts::merge);

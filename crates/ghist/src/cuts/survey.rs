@@ -86,7 +86,7 @@ impl Survey {
             }
             columns.push((feature, FeatureState::Done(FeatureCuts::categorical(count as u16))));
         }
-        let (absent, width) = (schema.absent, schema.fields.len());
+        let (absent, width) = (schema.absent, schema.width());
         let categorical = columns.iter().map(|&(feature, _)| feature).collect();
         let question = Question::Sample { width, categorical, most_sampled: MOST_SAMPLED };
         let probe = Some(Probe { absent, question });

@@ -142,6 +142,15 @@ impl<'a> Features<'a> {
         Ok(Self { rows: self.rows, selection: self.selection.clone(), ..all })
     }
 
+    /// This view with another sparse matrix, which has every [unselected](Features::unselected) row.
+    ///
+    /// # Errors
+    /// As [`Features::new`].
+    pub fn with_sparse(&self, sparse: Csr<'a>) -> Result<Self, ViewError> {
+        let all = Self::new(self.unselected().rows, self.dense.clone(), Some(sparse))?;
+        Ok(Self { rows: self.rows, selection: self.selection.clone(), ..all })
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows

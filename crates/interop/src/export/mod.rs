@@ -117,6 +117,7 @@ pub fn export_for(
     format: Format,
     input: ScoringInput,
 ) -> Result<Exported, ExportError> {
+    portable::refuse_text(model).map_err(|Obstacle(obstacle)| ExportError { format, obstacle })?;
     let mut notes = Vec::new();
     let bytes = match format {
         Format::Xgboost => xgboost::write(model, &mut notes),

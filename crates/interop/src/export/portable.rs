@@ -25,6 +25,7 @@ pub fn beyond_portable(model: &Model) -> Option<String> {
         }
     }
     let parts = [
+        model.schema().texts().next().map(|_| "free text"),
         has_cross.then_some("crosses"),
         has_calendar.then_some("calendar parts"),
         tells_unknown.then_some("rules for unknown categories"),
@@ -34,6 +35,15 @@ pub fn beyond_portable(model: &Model) -> Option<String> {
         (last, []) => (*last).into(),
         (last, others) => format!("{} and {last}", others.join(", ")),
     })
+}
+
+/// No format cuts text into tokens as we do.
+pub(super) fn refuse_text(model: &Model) -> Result<(), Obstacle> {
+    let Some((field, ..)) = model.schema().texts().next() else { return Ok(()) };
+    let name = model.schema().fields.name(field);
+    Err(Obstacle(format!(
+        "{name:?}, a column of free text; train without that column, or with portable set to true"
+    )))
 }
 
 /// Whether a rule sends unknown categories another way than missing ones.

@@ -39,6 +39,7 @@ class Dataset:
         categorical_feature: Names or positions of features whose values are categories. Text and
             categorical columns need no mention.
         numeric_feature: Names or positions of features that must not become categories.
+        text_features: Names or positions of columns of free text. Sentences need no mention.
         drop: Names or positions of a table's columns to leave out.
         reference: Accepted as in LightGBM. Validation sets need none.
         **reading: How `X` is written, as the command's flags say it: `missing` and `not_missing`
@@ -64,6 +65,7 @@ class Dataset:
         time_by: Values = None,
         categorical_feature: Iterable[str | int] | str | None = None,
         numeric_feature: Iterable[str | int] | str | None = None,
+        text_features: Iterable[str | int] | str | None = None,
         drop: Iterable[str | int] | str | None = None,
         reference: "Dataset | None" = None,
         **reading: Value,
@@ -78,6 +80,7 @@ class Dataset:
         self._roles = dict(zip(ROLES, (weight, offset, exposure, queries(qid, group)), strict=True))
         self._roles |= _given(fold_by=fold_by, time_by=time_by)
         self._types = {"categorical": categorical_feature, "numeric": numeric_feature, "drop": drop}
+        self._types["text"] = text_features
         self._has_sizes = group is not None and not isinstance(group, str)
         self._prepared: tuple[Table, Header] | None = None
 

@@ -41,7 +41,7 @@ _PER_ROW = {
     **{name: name for name in ("offset", "exposure", "qid", "group")},
 }
 #: Further keywords that say what becomes of the columns of `X`.
-_COLUMNS = ("numeric_feature", "drop")
+_COLUMNS = ("numeric_feature", "text_features", "drop")
 #: Further keywords that only `train` and `Dataset` know.
 _SETTINGS = ("metadata", "new_rows", *SPLIT_ROLES, *_COLUMNS, *READING)
 
@@ -54,7 +54,7 @@ class Estimator(Fitted):
     Further keywords take XGBoost's and LightGBM's spellings, and are attributes too. With
     `warm_start`, `fit` goes on from the last model, whose rounds count towards `n_estimators`.
     The reading options of `Dataset`, such as `missing`, hold for `fit` and for predictions,
-    and its `numeric_feature`, `drop`, `fold_by` and `time_by` for `fit`.
+    and its `numeric_feature`, `text_features`, `drop`, `fold_by` and `time_by` for `fit`.
 
     Attributes:
         model_: The `Model`, also as `booster_`.
@@ -215,7 +215,8 @@ class Estimator(Fitted):
             verbose: Prints the scores every so many rounds. 0 hides the line of progress too.
             **more: `eval_sample_weight`, `eval_offset`, `eval_exposure`, `eval_qid` and
                 `eval_group`, each with an entry per set; and `eval_metric`, `eval_at`,
-                `early_stopping_rounds` and `categorical_feature`, for this fit alone.
+                `early_stopping_rounds`, `categorical_feature` and `text_features`, for this fit
+                alone.
         """
         if y is None:
             raise DataError("fit requires y to be passed, but the target y is None")
@@ -230,6 +231,8 @@ class Estimator(Fitted):
         params = {k: it for k, it in self.get_params(deep=False).items() if k not in READING}
         del params["callbacks"], params["importance_type"], params["warm_start"]
         columns = {name: params.pop(name, None) for name in _COLUMNS}
+        if (texts := given.pop("text_features", None)) is not None:
+            columns["text_features"] = texts
         in_params = {role: params.pop(role, None) for role in SPLIT_ROLES}
         splits = {"fold_by": fold_by, "time_by": time_by}
         overrides = ("eval_metric", "eval_at", "early_stopping_rounds", "categorical_feature")

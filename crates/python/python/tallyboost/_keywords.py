@@ -15,6 +15,7 @@ _EVERYWHERE = {
     "interval": "predict_interval",
     "numeric": "numeric_feature",
     "target": "y",
+    "text": "text_features",
     "valid": "valid_sets",
 }
 _IN_PARAMS = (

@@ -282,7 +282,7 @@ class Model:
 
     @property
     def feature_types(self) -> list[str]:
-        """Each feature's type: `number`, `boolean`, `time` or `category`."""
+        """Each feature's type: `number`, `boolean`, `time`, `category` or `text`."""
         return [kind for _, kind in self._core.features()]
 
     @property

@@ -83,6 +83,8 @@ class Run:
         is_unnamed = start and set(start.feature_names).isdisjoint(training.names)
         features = start.feature_names if start and is_unnamed else training.features
         config = {
+            # A pickled `Dataset` may have none.
+            "text": [],
             **training.columns,
             **_split_columns({role: own.pop(role, None) for role in SPLIT_ROLES}, training, start),
             **(_roles_left_out(start, training) if start else {}),

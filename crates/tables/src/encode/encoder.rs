@@ -1,15 +1,16 @@
 //! What encoding works out from a schema alone, kept from one table to the next.
 
-use ghist::{Kind, Schema, Seen};
+use ghist::{Kind, Schema, Seen, Vocabulary};
 
 use super::index::CategoryIndex;
 use super::sparse::Matching;
+use super::tokens::TokenIndex;
 use super::{Encoded, is_converted};
 use crate::{Result, Table, Warnings, names};
 
 /// Encodes any number of tables and rows under one schema, which every call must be given again.
 ///
-/// It keeps the tables in which categories are found. So after the first use of each, a call costs
+/// It keeps the tables in which categories and tokens are found. So after the first use of each, a call costs
 /// nothing for the categories that its rows do not have, nor for the features that sparse rows leave out.
 ///
 /// ```
@@ -30,6 +31,8 @@ pub struct Encoder {
     /// The categorical features, rising, and the index of each.
     categorical: Vec<usize>,
     indexes: Vec<CategoryIndex>,
+    /// One for each of the schema's texts.
+    token_indexes: Vec<TokenIndex>,
 }
 
 impl Encoder {
@@ -40,7 +43,8 @@ impl Encoder {
         let categorical: Vec<_> =
             features().filter(|&i| matches!(schema.fields[i].kind, Kind::Category(_))).collect();
         let indexes = categorical.iter().map(|_| CategoryIndex::default()).collect();
-        Self { converted, categorical, indexes }
+        let token_indexes = schema.texts().map(|_| TokenIndex::default()).collect();
+        Self { converted, categorical, indexes, token_indexes }
     }
 
     /// As [`Table::encode_for`].
@@ -70,6 +74,16 @@ impl Encoder {
             found.iter().for_each(|&position| is_read[position] = true);
         }
         is_read
+    }
+
+    /// The schema's texts, each with its position, its vocabulary and the index of that.
+    pub(super) fn texts<'a>(
+        &'a self,
+        schema: &'a Schema,
+    ) -> impl Iterator<Item = (usize, &'a Vocabulary, &'a TokenIndex)> {
+        // Without any, no field is looked at.
+        let texts = self.token_indexes.iter().zip(schema.texts());
+        texts.map(|(index, (feature, vocabulary, _))| (feature, vocabulary, index))
     }
 
     /// The index of a categorical feature.

@@ -129,7 +129,7 @@ impl CategoryIndex {
 
 /// It builds outside the lock, on which a process that is forked meanwhile would wait for ever.
 #[inline]
-fn kept<T>(cell: &OnceLock<T>, build: impl FnOnce() -> T) -> &T {
+pub(super) fn kept<T>(cell: &OnceLock<T>, build: impl FnOnce() -> T) -> &T {
     cell.get().unwrap_or_else(|| {
         let built = build();
         cell.get_or_init(|| built)

@@ -10,6 +10,7 @@ pub(crate) mod row;
 mod source;
 pub(crate) mod sparse;
 pub(crate) mod times;
+mod tokens;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, Float32Array, Float64Array, Int32Array};
@@ -111,18 +112,22 @@ impl Encoded {
             let column = &table.columns[i];
             codes::check_positions(&column.chunks, field).map_err(|why| column.error(why))?;
         }
-        let columns = positions.into_par_iter().enumerate();
+        let columns = positions.par_iter().enumerate();
         let encoded = in_order(
-            columns.map(|(feature, i)| encode(&table.columns[i], schema, encoder, feature)),
+            columns.map(|(feature, &i)| encode(&table.columns[i], schema, encoder, feature)),
         )?;
         let (dense, warnings): (_, Vec<_>) = encoded.into_iter().unzip();
+        let texts = encoder.texts(schema).map(|(feature, vocabulary, index)| {
+            tokens::read(&table.columns[positions[feature]], vocabulary, index)
+        });
+        let sparse = tokens::matrix(schema, rows, &texts.collect::<Result<Vec<_>>>()?);
         Ok((
-            Self { rows, dense, sparse: None, borrowed: None },
+            Self { rows, dense, sparse, borrowed: None },
             Warnings(warnings.into_iter().flatten().collect()),
         ))
     }
 
-    /// A view of the features, in the schema's order.
+    /// A view of the features, in the schema's order, and then of the tokens of its texts.
     pub fn features(&self) -> Features<'_> {
         if let Some(borrowed) = &self.borrowed {
             return borrowed.features();
@@ -132,14 +137,15 @@ impl Encoded {
             .expect("a table's columns are equally long, and within the limit on rows")
     }
 
-    /// The features one after the other, as users know them, but with codes for categories. `schema`
-    /// is the one that they were encoded with.
+    /// The features one after the other, as users know them, but with codes for categories and
+    /// lengths for texts. `schema` is the one that they were encoded with.
     pub fn to_columns(&self, schema: &Schema) -> Vec<f64> {
         let (features, rows) = (self.features(), self.rows);
-        let mut all = vec![schema.absent.value(); rows * features.width()];
+        let mut all = vec![schema.absent.value(); rows * schema.fields.len()];
         (0..features.dense_width()).for_each(|i| features.read(i, 0, &mut all[i * rows..][..rows]));
         for row in 0..rows {
-            features.stored(row).for_each(|(i, value)| all[i * rows + row] = value);
+            let own = features.stored(row).take_while(|&(i, _)| i < schema.fields.len());
+            own.for_each(|(i, value)| all[i * rows + row] = value);
         }
         for (field, column) in schema.fields.iter().zip(all.chunks_mut(rows.max(1))) {
             let Notation::Anchored(anchors) = &field.notation else { continue };
@@ -154,7 +160,7 @@ impl Encoded {
 #[inline]
 fn is_converted(field: &Field) -> bool {
     match (&field.kind, &field.notation) {
-        (_, Notation::Sentinel(_)) => true,
+        (_, Notation::Sentinel(_)) | (Kind::Text(_), _) => true,
         (Kind::Category(list), _) => !matches!(list, Categories::Codes(_)),
         (_, Notation::Unit(unit)) => is_share(unit),
         (_, notation) => matches!(notation, Notation::Anchored(_)),
@@ -206,6 +212,7 @@ fn read<'a>(
         }
         Kind::Boolean => booleans::read(column),
         Kind::Time => times::read(column, &field.notation),
+        Kind::Text(_) => tokens::lengths(column),
         kind => Err(column.error(format!("features of the kind {kind:?} cannot be read"))),
     };
     Ok((Numbers::Values(values?), None))

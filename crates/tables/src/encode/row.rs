@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use arrow_schema::DataType;
-use ghist::{Field, Schema};
+use ghist::{CsrBuf, Field, Schema};
 use messages::Message;
 
 use super::source::Cells;
-use super::{Encoder, Numbers, codes, is_plain_number, read};
+use super::{Encoder, Numbers, codes, is_plain_number, read, tokens};
 use crate::cells::{Cell, visit};
 use crate::column::Conventions;
 use crate::origin::FileInfo;
@@ -78,7 +78,7 @@ impl RowValue<'_> {
 
 impl Encoder {
     /// The numbers that [`Encoder::table`] gives for a table of this one row, which has a value for each
-    /// feature in order. `name` stands for it in messages.
+    /// feature in order. `name` stands for it in messages. [`Encoder::row_tokens`] gives any sparse ones.
     ///
     /// # Errors
     /// If the number of values is wrong, or one does not fit its feature's kind.
@@ -95,6 +95,24 @@ impl Encoder {
             numbers.push(reader.number(feature, field, value)?);
         }
         Ok((numbers, reader.warnings))
+    }
+
+    /// The sparse features that follow those of [`Encoder::row`], if the schema has free text.
+    ///
+    /// # Errors
+    /// As [`Encoder::row`].
+    pub fn row_tokens(
+        &self,
+        schema: &Schema,
+        name: &str,
+        values: &[RowValue<'_>],
+    ) -> Result<Option<CsrBuf>> {
+        check_width(name, values.len(), schema)?;
+        let texts = self.texts(schema).map(|(feature, vocabulary, index)| {
+            let (reader, field) = (RowReader::new(self, name), &schema.fields[feature]);
+            reader.with_column(field, &values[feature], |one| tokens::read(one, vocabulary, index))
+        });
+        Ok(tokens::matrix(schema, 1, &texts.collect::<Result<Vec<_>>>()?))
     }
 
     /// Turns one row of a matrix into the numbers that [`Encoder::table`] gives for it.
@@ -145,6 +163,22 @@ impl<'a> RowReader<'a> {
     }
 
     fn read(&mut self, feature: usize, field: &Field, value: &RowValue<'_>) -> Result<f64> {
+        let index = || self.encoder.index(feature);
+        let (numbers, warning) = self.with_column(field, value, |one| read(one, field, index))?;
+        self.warnings.extend(warning);
+        Ok(match numbers {
+            Numbers::Codes(codes) => codes[0].into(),
+            Numbers::Values(values) => values[0],
+        })
+    }
+
+    /// Calls `read` with a column of this one value.
+    fn with_column<T>(
+        &self,
+        field: &Field,
+        value: &RowValue<'_>,
+        read: impl Fn(&OneCell<'_>) -> Result<T>,
+    ) -> Result<T> {
         let (name, source) = (field.name.as_str(), &self.source);
         let fail = |why| Location { position: None, ..locate(source, name) }.error(why);
         if let RowValue::Array(array) = value {
@@ -152,15 +186,9 @@ impl<'a> RowReader<'a> {
         }
         let encoded = value.with_cell(|cell, value_type| {
             let conventions = Conventions::default();
-            let one = OneCell { cell, value_type, name, source, conventions };
-            read(&one, field, || self.encoder.index(feature))
+            read(&OneCell { cell, value_type, name, source, conventions })
         });
-        let (numbers, warning) = encoded.map_err(fail)??;
-        self.warnings.extend(warning);
-        Ok(match numbers {
-            Numbers::Codes(codes) => codes[0].into(),
-            Numbers::Values(values) => values[0],
-        })
+        encoded.map_err(fail)?
     }
 }
 

@@ -1,6 +1,6 @@
 //! Decides what a column holds from counts of its sorts of values.
 
-use ahash::AHashSet;
+use ahash::AHashMap;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef};
@@ -18,6 +18,7 @@ use crate::parse::number::{EXACT, NumberParser, has_leading_zero, whole};
 use crate::parse::numeral::Numeral;
 use crate::parse::time::{self, ParsedTime};
 use crate::parse::words;
+use crate::text::{Sentences, is_sentence};
 use crate::{Column, Content, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +47,8 @@ pub(crate) struct ContentCounts {
     has_spelled_missing: bool,
     has_blank: bool,
     texts: u64,
+    /// Those among the texts.
+    sentences: Sentences,
     dictionary: bool,
     /// Whether a file with types says that the column is text.
     is_typed_text: bool,
@@ -102,8 +105,9 @@ impl Amounts {
 struct ParseBuffers {
     parser: NumberParser,
     unit: String,
-    /// Some texts that are nothing else. Finding that out again would take every parser.
-    words: AHashSet<Box<str>>,
+    /// Some texts that are nothing else, and whether each is a sentence. Finding that out again would take
+    /// every parser.
+    words: AHashMap<Box<str>, bool>,
 }
 
 const REMEMBERED_WORDS: usize = 2048;
@@ -191,8 +195,13 @@ impl ContentCounts {
 
     fn add_text(&mut self, text: &str, source: &FileInfo, scratch: &mut ParseBuffers) {
         if source.missing.is_custom(text) {
-        } else if self.texts > 0 && scratch.words.contains(text) {
+        } else if self.texts > 0
+            && let Some(&is_sentence) = scratch.words.get(text)
+        {
             self.texts += 1;
+            if is_sentence {
+                self.sentences.repeat();
+            }
         } else if scratch.parser.parse_either(text).is_some() {
             self.add_digits(text, source);
         } else if source.missing.among_numbers(text) {
@@ -212,7 +221,13 @@ impl ContentCounts {
             self.amounts.add(amount, &mut scratch.unit);
         } else {
             self.texts += 1;
-            scratch.words.extend((scratch.words.len() < REMEMBERED_WORDS).then(|| text.into()));
+            let is_sentence = is_sentence(text);
+            if is_sentence {
+                self.sentences.add(text);
+            }
+            if scratch.words.len() < REMEMBERED_WORDS {
+                scratch.words.insert(text.into(), is_sentence);
+            }
         }
     }
 
@@ -281,6 +296,7 @@ impl ContentCounts {
         self.has_spelled_missing |= other.has_spelled_missing;
         self.has_blank |= other.has_blank;
         self.texts += other.texts;
+        self.sentences.merge(&other.sentences);
         self.dictionary |= other.dictionary;
         self.is_typed_text |= other.is_typed_text;
         other.integers.into_iter().for_each(|integers| self.add_integers(integers));
@@ -357,6 +373,14 @@ impl ContentCounts {
     pub fn is_one_truth_letter(&self) -> bool {
         self.boolean_spellings.is_power_of_two()
             && self.numbers + self.amounts.count + self.times + self.periods + self.texts == 0
+    }
+
+    /// A categorical type says that the values are categories, however long.
+    pub fn looks_like_free_text(&self) -> bool {
+        let others = self.numbers + self.amounts.count + self.times + self.periods + self.booleans;
+        !self.dictionary
+            && self.content() == Content::Text
+            && self.sentences.are_free_text(self.texts + others)
     }
 
     pub fn is_dictionary(&self) -> bool {

@@ -9,6 +9,11 @@ impl Census {
         self.matrix.unwrap_or(self.features.len() + self.sparse.map_or(0, |span| span.width()))
     }
 
+    /// The number of those that are free text. Their tokens are further features.
+    pub fn free_texts(&self) -> usize {
+        self.features.iter().filter(|feature| feature.is_free_text()).count()
+    }
+
     /// For each column of numbers, times or truth values, the most different ones that it can hold.
     pub fn most_values(&self) -> impl Iterator<Item = u64> {
         self.features.iter().filter_map(|feature| match feature.content() {

@@ -9,6 +9,7 @@ pub(crate) mod levels;
 mod profile;
 mod zones;
 
+use ahash::AHashSet;
 use ghist::{Field, Kind, Notation, Schema};
 use messages::{Opt, message};
 use rayon::prelude::*;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::column::in_order;
 use crate::encode::sparse::IndexRange;
 use crate::error::list;
+use crate::text::TextSample;
 use crate::{Column, Content, Error, InferOptions, Result, Table, Warning, Warnings, index, names};
 use census::ContentCounts;
 use large::DistinctIntegers;
@@ -52,6 +54,8 @@ pub struct Census {
 struct Feature {
     name: String,
     wish: Option<Wish>,
+    /// Whether its looks can make it free text.
+    may_be_text: bool,
     counts: ContentCounts,
 }
 
@@ -59,14 +63,32 @@ struct Feature {
 enum Wish {
     Categorical,
     Numeric,
+    Text,
+}
+
+impl Wish {
+    fn option(self) -> Opt {
+        match self {
+            Self::Categorical => Opt::Categorical,
+            Self::Numeric => Opt::Numeric,
+            Self::Text => Opt::Text,
+        }
+    }
 }
 
 impl Feature {
     fn content(&self) -> Content {
         match (self.wish, self.counts.content()) {
-            (Some(Wish::Categorical), _) => Content::Text,
+            (Some(Wish::Categorical | Wish::Text), _) => Content::Text,
             (Some(Wish::Numeric), Content::Text) => Content::Number,
             (_, content) => content,
+        }
+    }
+
+    fn is_free_text(&self) -> bool {
+        match self.wish {
+            Some(wish) => wish == Wish::Text,
+            None => self.may_be_text && self.counts.looks_like_free_text(),
         }
     }
 
@@ -80,6 +102,7 @@ impl Feature {
 
     fn values(&self, column: &Column) -> Result<KeptValues> {
         Ok(match self.content() {
+            _ if self.is_free_text() => KeptValues::Sample(TextSample::of(column)?),
             Content::Text => KeptValues::Text(Box::new(ValueCounts::of(column)?)),
             _ if self.needs_values() => KeptValues::Large(DistinctIntegers::of(column)?),
             _ => KeptValues::Unneeded,
@@ -100,6 +123,7 @@ impl Feature {
                     }
                 }
             }
+            (_, KeptValues::Sample(sample)) => (Kind::Text(sample.vocabulary()), Notation::Plain),
             (_, KeptValues::Large(distinct)) => {
                 let anchors = self.large_range().and_then(|(min, max)| distinct.anchors(min, max));
                 (Kind::Number, anchors.map_or(Notation::Plain, Notation::Anchored))
@@ -130,6 +154,7 @@ enum KeptValues {
     Unneeded,
     Text(Box<ValueCounts>),
     Large(DistinctIntegers),
+    Sample(TextSample),
 }
 
 impl KeptValues {
@@ -137,6 +162,7 @@ impl KeptValues {
         match (self, other) {
             (Self::Text(ours), Self::Text(theirs)) => ours.merge(*theirs),
             (Self::Large(ours), Self::Large(theirs)) => ours.merge(theirs),
+            (Self::Sample(ours), Self::Sample(theirs)) => ours.merge(theirs),
             _ => {}
         }
     }
@@ -151,10 +177,20 @@ impl Census {
     pub fn of(table: &Table, options: &InferOptions) -> Result<Self> {
         let left_out = Warnings::default();
         if let Some(matrix) = &table.matrix {
+            if !options.text.is_empty() {
+                let name = table.name();
+                let problem =
+                    message!("{name}: a matrix of numbers has no column for {}", Opt::Text);
+                return Err(Error::InvalidOption(problem));
+            }
             let (wish, counts) = (Some(Wish::Categorical), ContentCounts::default());
             let named = options.categorical.iter().filter(|name| !options.exclude.contains(name));
-            let feature =
-                |name: &String| Feature { name: name.clone(), wish, counts: counts.clone() };
+            let feature = |name: &String| Feature {
+                name: name.clone(),
+                wish,
+                may_be_text: false,
+                counts: counts.clone(),
+            };
             let matrix = Some(matrix.features().width());
             return Ok(Self {
                 features: named.map(feature).collect(),
@@ -164,16 +200,18 @@ impl Census {
             });
         }
         let mut wishes = vec![None; table.columns.len()];
-        for (names, wish) in
-            [(&options.categorical, Wish::Categorical), (&options.numeric, Wish::Numeric)]
-        {
+        for (names, wish) in [
+            (&options.categorical, Wish::Categorical),
+            (&options.numeric, Wish::Numeric),
+            (&options.text, Wish::Text),
+        ] {
             for i in table.positions(&names::strs(names))? {
-                if wishes[i].replace(wish).is_some_and(|other| other != wish) {
+                if let Some(other) = wishes[i].replace(wish).filter(|&other| other != wish) {
                     let column = crate::error::quote(&table.columns[i].name);
                     return Err(Error::InvalidOption(message!(
                         "column {column} is in both {} and {}",
-                        Opt::Categorical,
-                        Opt::Numeric
+                        other.option(),
+                        wish.option()
                     )));
                 }
             }
@@ -188,11 +226,13 @@ impl Census {
         let left_out = index::leave_out(table, &mut is_feature, |i| wishes[i].is_some())?;
         let features = (0..wishes.len()).filter(|&i| is_feature[i]);
         let names: Vec<_> = features.map(|i| table.columns[i].name()).collect();
+        let not_text: AHashSet<_> = options.not_text.iter().collect();
         let features = in_order(table.positions(&names)?.into_par_iter().map(|i| {
             let column = &table.columns[i];
             Ok(Feature {
                 name: column.name.clone(),
                 wish: wishes[i],
+                may_be_text: !not_text.contains(&column.name),
                 counts: ContentCounts::of(column)?,
             })
         }))?;
@@ -270,7 +310,8 @@ impl Census {
     }
 }
 
-/// The second pass of inference: how often each category occurs, and which very large integers. See [`Census`].
+/// The second pass of inference: how often each category occurs, which very large integers, and a sample
+/// of each free text. See [`Census`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Levels {
     census: Census,

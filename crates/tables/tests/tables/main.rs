@@ -14,6 +14,7 @@ mod blocks;
 mod categories;
 mod encoder;
 mod folders;
+mod free_text;
 mod kinds;
 mod layout;
 mod libsvm;

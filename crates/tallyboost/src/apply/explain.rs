@@ -145,9 +145,8 @@ impl<'m> Explainer<'m> {
     fn report_of(&self, sample: Sample) -> Result<Report<'m>> {
         ensure!(!sample.is_empty(), Data, "there are no rows to report on");
         let background = self.background.as_ref().map(|rows| rows.features().rows());
-        let width = self.model.schema().fields.len();
-        Report::new(self.model, sample, self.options.rounds, background, |inputs| {
-            self.values(&Features::row_major(inputs, width)?, None, false)
+        Report::new(self.model, sample, self.options.rounds, background, |rows| {
+            self.values(rows, None, false)
         })
     }
 

@@ -97,7 +97,11 @@ impl Predictor {
         let (features, others) = row.split_at(schema.fields.len().min(row.len()));
         let offset = self.offset(others, scoring)?;
         let (numbers, warnings) = self.encoder.row(schema, ROW, features)?;
-        let features = Features::row_major(&numbers, numbers.len())?;
+        let tokens = self.encoder.row_tokens(schema, ROW, features)?;
+        let mut features = Features::row_major(&numbers, numbers.len())?;
+        if let Some(tokens) = &tokens {
+            features = features.with_sparse(tokens.view())?;
+        }
         let offsets = offset.as_ref().map(std::slice::from_ref);
         let predictions = score_features(&self.model, &features, offsets, scoring)?;
         Ok(Predictions { warnings: Warning::in_file(ROW, warnings), ..predictions })

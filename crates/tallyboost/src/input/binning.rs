@@ -1,7 +1,7 @@
 //! What is binned besides a schema's features, and what is not.
 
 use gbm::{Calendar, Derived};
-use ghist::{Column, Cuts, Features, Field, Kind, Schema};
+use ghist::{Column, CsrBuf, Cuts, Features, Field, Kind, Schema};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use crate::Result;
 /// How the bins differ from those of the features as they are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct BinPlan {
-    /// They follow the schema's features.
+    /// They follow the schema's features and tokens.
     pub calendars: Vec<CalendarFeature>,
     /// The features that no run will split on.
     pub retired: Vec<usize>,
@@ -25,7 +25,11 @@ pub(crate) struct CalendarFeature {
 }
 
 /// The values of a plan's calendars in some rows.
-pub(crate) struct CalendarColumns(Vec<Vec<f64>>);
+pub(crate) enum CalendarColumns {
+    Dense(Vec<Vec<f64>>),
+    /// The rows' sparse features and then the calendars, since no dense feature can follow a sparse one.
+    Sparse(CsrBuf),
+}
 
 impl BinPlan {
     /// The calendars as a model has them.
@@ -38,7 +42,7 @@ impl BinPlan {
         self.calendars.iter().map(derived).collect()
     }
 
-    /// The features that cuts are found for.
+    /// The features that cuts are found for. Calendars and tokens are all numbers, in whichever order.
     pub fn schema(&self, schema: &Schema) -> Schema {
         let mut all = schema.clone();
         for derived in self.derived(schema) {
@@ -59,16 +63,36 @@ impl BinPlan {
             let time = |row| all.get(row, *input).unwrap_or(f64::NAN);
             (0..all.rows()).map(|row| calendar.value(time(row))).collect()
         };
-        CalendarColumns(self.calendars.par_iter().map(column).collect())
+        let columns: Vec<_> = self.calendars.par_iter().map(column).collect();
+        match columns.is_empty() || all.dense_width() == all.width() {
+            true => CalendarColumns::Dense(columns),
+            false => CalendarColumns::Sparse(sparse_and_then(&all, &columns)),
+        }
     }
+}
+
+/// The sparse features of `rows`, followed by `columns`.
+fn sparse_and_then(rows: &Features<'_>, columns: &[Vec<f64>]) -> CsrBuf {
+    let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+    for row in 0..rows.rows() {
+        let more = (rows.width()..).zip(columns.iter().map(|column| column[row]));
+        for (feature, value) in rows.stored(row).chain(more) {
+            indices.push((feature - rows.dense_width()) as u32);
+            values.push(value);
+        }
+        offsets.push(indices.len());
+    }
+    let width = rows.width() - rows.dense_width() + columns.len();
+    CsrBuf::new(offsets, indices, values, width).expect("each row's features rise")
 }
 
 impl CalendarColumns {
     /// The rows that they were computed from, with them.
     pub fn beside<'a>(&'a self, features: Features<'a>) -> Result<Features<'a>> {
-        match self.0.is_empty() {
-            true => Ok(features),
-            false => Ok(features.widened(self.0.iter().map(|values| Column::new(values)))?),
-        }
+        Ok(match self {
+            Self::Dense(columns) if columns.is_empty() => features,
+            Self::Dense(columns) => features.widened(columns.iter().map(|it| Column::new(it)))?,
+            Self::Sparse(matrix) => features.with_sparse(matrix.view())?,
+        })
     }
 }

@@ -157,9 +157,11 @@ impl TrainingPlan {
         }
     }
 
-    /// The features of the schema that the parameters ignore.
+    /// The fields of the schema that the parameters ignore.
     pub fn ignored_columns(&self) -> Result<Vec<usize>> {
-        Ok(self.params.ignored(&self.input.schema, &[])?)
+        let mut ignored = self.params.ignored(&self.input.schema, &[])?;
+        ignored.retain(|&feature| feature < self.input.schema.fields.len());
+        Ok(ignored)
     }
 
     /// The features of times that vary and are not ignored.

@@ -10,6 +10,7 @@ use tables::{Census, Format, InferOptions, Table};
 use super::target::TargetProfile;
 use crate::error::ensure;
 use crate::input::rows::has_column;
+use crate::recipe::named;
 use crate::{ColumnSpec, Error, Recipe, Result};
 
 /// What to find out about each table.
@@ -19,6 +20,9 @@ pub(crate) struct Inference {
     may_rank: bool,
     may_classify: bool,
     chooses_features: bool,
+    /// Other libraries cannot hold free text, and the tokens of an ignored column would be of no use.
+    is_portable: bool,
+    ignored: Vec<String>,
 }
 
 /// What an [`Inference`] found.
@@ -42,6 +46,8 @@ impl Inference {
             may_rank: task.is_none_or(|task| task == Task::Ranking),
             may_classify: task.is_none_or(Task::has_classes),
             chooses_features: !continues,
+            is_portable: params.portable,
+            ignored: params.ignored_features.0.clone(),
         }
     }
 
@@ -59,6 +65,12 @@ impl Inference {
         }
         let has_target = !columns.target.is_empty();
         ensure!(has_target, MissingOption, "name the column to predict with {}", Opt::Target);
+        ensure!(
+            columns.text.is_empty() || !self.is_portable,
+            Conflict,
+            "no other library can hold the tokens of {}, so it cannot go with portable",
+            Opt::Text
+        );
         let roles = roles(table, &columns)?;
         columns.split_column().map(|name| table.column(name)).transpose()?;
         let labels = TargetProfile::of(table, &columns, self.may_classify)?;
@@ -67,9 +79,10 @@ impl Inference {
             true if is_libsvm && !columns.features.is_empty() => {
                 ensure!(
                     columns.drop.is_empty()
+                        && columns.text.is_empty()
                         && columns.categorical.iter().all(|name| columns.target.contains(name)),
                     Conflict,
-                    "the features of a libsvm file cannot be dropped or made categorical"
+                    "the features of a libsvm file cannot be dropped, or made categorical or text"
                 );
                 None
             }
@@ -82,8 +95,8 @@ impl Inference {
     fn infer_options(&self, table: &Table, columns: &ColumnSpec) -> Result<InferOptions> {
         // One spelling per column, since a table refuses two for the same.
         let spelled = |name: &String| Ok(table.column(name)?.name().to_owned());
-        let named = columns.roles().chain(&columns.drop);
-        let mut exclude: Vec<_> = named.map(spelled).collect::<Result<_>>()?;
+        let others = columns.roles().chain(&columns.drop);
+        let mut exclude: Vec<_> = others.map(spelled).collect::<Result<_>>()?;
         if !columns.features.is_empty() {
             let mut unwanted: HashSet<&str> =
                 table.columns().iter().map(|column| column.name()).collect();
@@ -98,6 +111,14 @@ impl Inference {
         let mut options = InferOptions::default();
         options.categorical.clone_from(&columns.categorical);
         options.numeric.clone_from(&columns.numeric);
+        options.text.clone_from(&columns.text);
+        options.not_text = match self.is_portable {
+            true => table.columns().iter().map(|column| column.name().into()).collect(),
+            false => {
+                let groups = named(&columns.fold_by).map(spelled).transpose()?;
+                self.ignored.iter().cloned().chain(groups).collect()
+            }
+        };
         options.exclude = exclude;
         Ok(options)
     }

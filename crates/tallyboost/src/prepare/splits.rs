@@ -69,6 +69,7 @@ impl TrainingPlan {
             Kind::Category(_) if profile.negative > 0 => None,
             Kind::Category(_) if profile.missing == 0 => Some(NewValues::UnknownOrMissing),
             Kind::Category(_) => tells_unknown.then_some(NewValues::Unknown),
+            Kind::Text(_) => None,
             _ => Some(NewValues::Above(profile.horizon())).filter(|_| profile.span() > 0.0),
         }
     }

@@ -39,6 +39,8 @@ pub struct ColumnSpec {
     pub categorical: Vec<String>,
     /// Columns that must not become categories.
     pub numeric: Vec<String>,
+    /// Columns of free text, whatever they look like.
+    pub text: Vec<String>,
     /// Whether an entry that a sparse row leaves out is missing, rather than 0.
     pub absent_is_missing: bool,
 }
@@ -66,6 +68,7 @@ impl ColumnSpec {
             drop: Vec::new(),
             categorical,
             numeric: features_where(|kind| *kind == Kind::Number),
+            text: features_where(|kind| kind.vocabulary().is_some()),
             absent_is_missing: model.schema().absent == Absent::Missing,
         }
     }
@@ -85,7 +88,8 @@ impl ColumnSpec {
     pub(super) fn delegate(&mut self) -> Columns {
         let needed: Vec<String> = self.roles().chain(self.split_column()).cloned().collect();
         if !self.features.is_empty() {
-            let wanted = [&needed, &self.features, &self.drop, &self.categorical, &self.numeric];
+            let Self { features, drop, categorical, numeric, text, .. } = &*self;
+            let wanted = [&needed, features, drop, categorical, numeric, text];
             return Columns::Only(wanted.into_iter().flatten().cloned().collect());
         }
         let is_needed = |name: &String| needed.iter().any(|other| same_name(name, other));
@@ -93,6 +97,7 @@ impl ColumnSpec {
         let dropped: HashSet<_> = unread.iter().collect();
         self.categorical.retain(|name| !dropped.contains(name));
         self.numeric.retain(|name| !dropped.contains(name));
+        self.text.retain(|name| !dropped.contains(name));
         Columns::Except(unread)
     }
 }

@@ -98,6 +98,7 @@ impl ColumnSpec {
             within(&self.features, &original.features)
                 && within(&self.categorical, &original.categorical)
                 && within(&self.numeric, &original.numeric)
+                && within(&self.text, &original.text)
                 && !self.drop.iter().any(|name| original.features.contains(name))
                 && (original.absent_is_missing || !self.absent_is_missing),
             Conflict,

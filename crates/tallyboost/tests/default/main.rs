@@ -3,6 +3,7 @@
 mod limits;
 mod new_values;
 mod splits;
+mod text;
 
 use std::io::Cursor;
 use std::ops::ControlFlow::Continue;

@@ -4,6 +4,7 @@
 //! `TALLYBOOST_UPDATE=1`. That also saves a model for a new case. The saved models never change.
 
 mod backend;
+mod text;
 
 use std::fs;
 use std::io::Cursor;

@@ -12,7 +12,7 @@ use tables::{Format, Levels, Table};
 
 use super::StorageOptions;
 use super::demand::{DataSize, Demand, EMPTY_FEATURE, MB, Sizing, gathered_bytes};
-use super::texts::{TextSketch, Texts};
+use super::texts::{FreeText, TextSketch, Texts};
 use crate::prepare::infer::Findings;
 use crate::prepare::plan::TrainingPlan;
 use crate::runtime::allocator::release_freed;
@@ -128,6 +128,11 @@ impl Budget {
         let width = findings.census.as_ref().map_or(named, |census| census.width()) as f64;
         size.features = width.min((size.rows * size.values_per_row).ceil());
         size.empty_features = width - size.features;
+        let known_texts = plan.start.as_ref().map_or(0, |model| model.schema().texts().count());
+        let free_texts = findings.census.as_ref().map_or(known_texts, |it| it.free_texts());
+        size.free_text = FreeText::new(free_texts, size.rows, size.bytes_per_row);
+        size.features += size.free_text.tokens;
+        size.values_per_row += size.free_text.tokens_per_row;
         let described = known.into_iter().flat_map(|fields| fields.described());
         let counts = described.filter_map(|field| Some(field.kind.categories()?.len() as f64));
         size.texts.extend(counts.map(|count| Texts { count, bytes: 16.0 * count }));
@@ -191,10 +196,11 @@ impl Budget {
         let fewest_cells = size.categories().map(|count| count + 1.0).sum::<f64>() + 3.0 * tallest;
         let known = Vec::from_iter(findings.census.iter().flat_map(|census| census.most_values()));
         let of_known = known.iter().map(|&count| (count as f64 + 1.0).min(bins)).sum::<f64>();
-        let others = (size.features - (known.len() + size.texts.len()) as f64).max(0.0);
+        let tokens = size.free_text.tokens;
+        let others = (size.features - tokens - (known.len() + size.texts.len()) as f64).max(0.0);
         let values = size.rows * size.values_per_row;
         let of_others = (others * bins.min(size.rows + 1.0)).min(values + 2.0 * others.min(values));
-        let most_cells = fewest_cells + of_known + of_others + 8.0 * bins;
+        let most_cells = fewest_cells + of_known + 3.0 * tokens + of_others + 8.0 * bins;
         let dense = size.features.min(8.0 * size.values_per_row + 32.0);
 
         let low = self.sizing.demand(&DataSize { cells: fewest_cells, ..size.clone() });
@@ -283,7 +289,7 @@ impl Budget {
         let (features, demand) = (self.size.features + self.size.empty_features, &self.demand);
         let texts = self.size.texts.iter().map(|texts| texts.count).sum::<f64>();
         let fewer = if self.sizing.workload.runs > 1 { "folds, rounds" } else { "rounds" };
-        let ids = message!("leave out IDs and free text with {}", Opt::Drop);
+        let ids = message!("leave out IDs with {}", Opt::Drop);
         let gatherers = "AUC, calibration or your own loss or metric";
         let causes = [
             (model, message!("the trees, which fewer {fewer} or leaves make smaller")),

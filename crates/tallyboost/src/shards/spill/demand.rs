@@ -5,7 +5,7 @@
 use gbm::{CategoryEncoding, Params, Task, Tree};
 use ghist::Categories;
 
-use super::texts::Texts;
+use super::texts::{FreeText, Texts};
 use crate::prepare::plan::TrainingPlan;
 use crate::prepare::vector_leaves::{self, MODEL_VALUES, TREE_VALUES};
 use crate::runtime::memory::{numbers_per_output, outputs};
@@ -20,6 +20,8 @@ const SURVEYED_FEATURE: f64 = 1100.0;
 const FEATURE: f64 = 550.0;
 /// Per sparse feature that no row stores, for its name.
 pub(super) const EMPTY_FEATURE: f64 = 150.0;
+/// Per token of a vocabulary, for its spelling and its index.
+const TOKEN: f64 = 200.0;
 /// Per bucket of the survey.
 const BUCKET: f64 = 160.0;
 /// The survey takes at most about this many passes for each that it would take with room for all.
@@ -50,6 +52,7 @@ pub(super) struct DataSize {
     pub cells: f64,
     /// One for each feature of text.
     pub texts: Vec<Texts>,
+    pub free_text: FreeText,
     /// The different labels that are counted, since they may be classes.
     pub labels: f64,
     pub outputs: f64,
@@ -101,7 +104,7 @@ impl DataSize {
     /// While the labels and the texts are counted.
     pub fn counting(&self) -> f64 {
         let texts = self.texts.iter().map(|texts| 130.0 * texts.count + 1.5 * texts.bytes);
-        self.columns * COLUMN + 130.0 * self.labels + texts.sum::<f64>()
+        self.columns * COLUMN + 130.0 * self.labels + texts.sum::<f64>() + self.free_text.counting
     }
 
     /// The categories of each feature of text.
@@ -114,7 +117,7 @@ impl DataSize {
         let each = self.texts.iter().map(|texts| 200.0 + 3.0 * texts.bytes / texts.count.max(1.0));
         let categories = self.categories().zip(each).map(|(count, each)| count * each);
         let names = self.columns * COLUMN + self.empty_features * EMPTY_FEATURE;
-        names + categories.sum::<f64>() + 16.0 * self.cells
+        names + categories.sum::<f64>() + TOKEN * self.free_text.tokens + 16.0 * self.cells
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use tables::Levels;
+use tables::{Levels, limits};
 
 /// The most texts in the sample. Half as many still give the total within about 2%.
 const SAMPLE: usize = 1 << 13;
@@ -13,6 +13,29 @@ const SAMPLE: usize = 1 << 13;
 pub(super) struct Texts {
     pub count: f64,
     pub bytes: f64,
+}
+
+/// What columns of free text come to at most.
+#[derive(Clone, Copy, Default)]
+pub(super) struct FreeText {
+    /// Those of all vocabularies, and of a row.
+    pub tokens: f64,
+    pub tokens_per_row: f64,
+    /// The memory that choosing the vocabularies takes.
+    pub counting: f64,
+}
+
+impl FreeText {
+    /// For so many `columns`, which may take all the bytes of the rows.
+    pub fn new(columns: usize, rows: f64, bytes_per_row: f64) -> Self {
+        let most_tokens = (columns * limits::TOKENS) as f64;
+        // A word of five letters gives four tokens, and a character without spaces three for its bytes.
+        let tokens_per_row = bytes_per_row.min(most_tokens);
+        let bytes = rows * (bytes_per_row + 48.0 * columns as f64);
+        let sampled = bytes.min((columns * limits::TEXT_SAMPLE_BYTES) as f64);
+        let counting = 4.0 * sampled + 40.0 * sampled.min(5e5);
+        Self { tokens: most_tokens.min(rows * tokens_per_row / 3.0), tokens_per_row, counting }
+    }
 }
 
 /// The texts whose hashes end in `zeros` zero bits, which is one in `2^zeros` of the different ones.

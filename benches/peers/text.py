@@ -1,0 +1,92 @@
+"""Raw sentences with no settings, beside CatBoost's text features and TF-IDF into LightGBM.
+
+Run it with the names of the entrants, or none for all. Each has every core, and is timed by the
+wall clock from the sentences to the fitted model.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from engines import OURS, install
+from training_report import table
+
+#: Gives the labels for a frame whose only column is `text`.
+Classifier = Callable[[Any], Any]
+
+
+def fit_ours(x: Any, y: Any) -> Classifier:  # noqa: ANN401
+    """The default preset, which is not told that the column is text."""
+    predict: Classifier = import_module(OURS).TallyClassifier().fit(x, y).predict
+    return predict
+
+
+def fit_catboost(x: Any, y: Any) -> Classifier:  # noqa: ANN401
+    """Its defaults, with the column named as text."""
+    model = import_module("catboost").CatBoostClassifier(verbose=False, allow_writing_files=False)
+    model.fit(x, y, text_features=["text"])
+    return lambda rows: model.predict(rows).ravel()
+
+
+def fit_lightgbm(x: Any, y: Any) -> Classifier:  # noqa: ANN401
+    """The defaults of scikit-learn's `TfidfVectorizer`, and LightGBM's."""
+    words = import_module("sklearn.feature_extraction.text").TfidfVectorizer()
+    model = import_module("lightgbm").LGBMClassifier(verbose=-1)
+    model.fit(words.fit_transform(x["text"]), y)
+    return lambda rows: model.predict(words.transform(rows["text"]))
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A way to learn from sentences, and the packages that it needs."""
+
+    title: str
+    fit: Callable[[Any, Any], Classifier]
+    packages: Sequence[str]
+
+
+ENTRANTS = {
+    OURS: Entrant("Tallyboost", fit_ours, ["scikit-learn"]),
+    "catboost": Entrant("CatBoost's text features", fit_catboost, ["catboost"]),
+    "lightgbm": Entrant("TF-IDF into LightGBM", fit_lightgbm, ["scikit-learn", "lightgbm"]),
+}
+
+
+def measure(entrant: Entrant, folder: Path) -> list[str]:
+    """Fits to a set's training file, and scores its test file."""
+    read = import_module("pandas").read_parquet
+    train, test = (read(folder / f"{part}.parquet") for part in ("train", "test"))
+    start = time.perf_counter()
+    predict = entrant.fit(train[["text"]], train["target"])
+    seconds = time.perf_counter() - start
+    accuracy = (predict(test[["text"]]) == test["target"]).mean()
+    cells = [folder.name, entrant.title, f"{accuracy:.4f}", f"{seconds:.1f}"]
+    print(", ".join(cells), file=sys.stderr)
+    return cells
+
+
+def main(names: list[str]) -> None:
+    """Measures the named entrants, or all, on every set."""
+    if "TALLYBOOST_DATA" not in os.environ:
+        sys.exit("set TALLYBOOST_DATA to the reference data")
+    if unknown := set(names) - ENTRANTS.keys():
+        sys.exit(f"there is no entrant {min(unknown)}; the entrants are {', '.join(ENTRANTS)}")
+    entrants = [ENTRANTS[name] for name in names or ENTRANTS]
+    needed = sorted({package for it in entrants for package in it.packages})
+    versions = {package: install(package) for package in ("pandas", "pyarrow", *needed)}
+    suite = Path(os.environ["TALLYBOOST_DATA"], "suite", "text")
+    folders = sorted(path.parent for path in suite.glob("*/train.parquet"))
+    if not folders:
+        sys.exit(f"there are no sets in {suite}")
+    rows = [measure(entrant, folder) for folder in folders for entrant in entrants]
+    print(table(["Data set", "Entrant", "Test accuracy", "Seconds to fit"], rows, text_columns=2))
+    print(f"\n{', '.join(f'{package} {versions[package]}' for package in needed)}.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
