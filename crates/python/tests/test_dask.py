@@ -100,6 +100,16 @@ def test_any_number_of_workers_gives_the_bytes_of_one_process(client, rows, monk
     assert holders(client) == 0
 
 
+def test_free_text_gives_the_bytes_and_predictions_of_one_process(client, reviews):
+    data, features = spread(client, reviews), ["stars", "review"]
+    local = tb.TallyClassifier(**PARAMS).fit(reviews[features], reviews.y)
+    found = DaskTallyClassifier(**PARAMS).fit(data[features], data.y)
+    assert found.booster_.feature_types == ["number", "text"]
+    assert found.booster_.to_bytes() == local.booster_.to_bytes()
+    expected = local.predict_proba(reviews[features])
+    np.testing.assert_array_equal(found.predict_proba(data[features]).compute(), expected)
+
+
 def test_a_classifier_stops_early_and_predicts_as_the_local_one(client, rows):
     params = PARAMS | {"n_estimators": 30, "learning_rate": 1, "early_stopping_rounds": 1}
     other = rows.assign(a=rows.a.to_numpy()[::-1])

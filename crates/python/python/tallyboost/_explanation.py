@@ -16,7 +16,7 @@ class Explanation:
             there are several.
         base_values: By row, and by output if there are several. With `values` they add up to the
             margin.
-        data: The features as the trees see them, with codes for categories.
+        data: The features as the trees see them, with codes for categories and lengths for texts.
         display_data: The same with the categories' own values, if there are any.
         feature_names: The features' names.
     """

@@ -70,3 +70,50 @@ fn prefix(word: &str, length: usize) -> Option<&str> {
     let (at, last) = word.char_indices().nth(length - 1)?;
     Some(&word[..at + last.len_utf8()])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::TokenBuffers;
+
+    fn tokens(text: &str) -> Vec<String> {
+        let mut all = Vec::new();
+        TokenBuffers::default().for_each_token(text, |token| all.push(token.to_owned()));
+        all
+    }
+
+    #[test]
+    fn a_text_gives_words_prefixes_pairs_and_marks() {
+        for (text, expected) in [
+            ("My  REFUNDS?", "my|refunds|ref*|refun*|my refunds|?"),
+            ("can’t, ＯＫ👍🏽", "can't|can*|can't*|,|ok|can't ok|👍🏽"),
+            ("ΩΣ ως E\u{301}", "ωσ|ωσ|ωσ ωσ|é|ωσ é"),
+            ("卡丢了 吗", "卡|丢|卡丢|了|卡丢了|丢了|吗|了 吗"),
+            ("บัตร", "บั|ต|บัต|ร|บัตร|ตร"),
+        ] {
+            assert_eq!(tokens(text).join("|"), expected);
+        }
+    }
+
+    /// If a new compiler or library fails this, saved models would predict otherwise with it.
+    #[test]
+    fn the_characters_of_the_main_scripts_are_cut_as_ever() {
+        // Unicode has no room left in these ranges.
+        let ranges = [
+            '\0'..='\u{377}',
+            '\u{3a3}'..='\u{52f}',
+            '\u{600}'..='\u{6ff}',
+            '\u{900}'..='\u{97f}',
+            '\u{e01}'..='\u{e3a}',
+            '\u{2000}'..='\u{2064}',
+            '\u{3000}'..='\u{303f}',
+            '\u{3099}'..='\u{30ff}',
+            '\u{4e00}'..='\u{4eff}',
+            '\u{ac00}'..='\u{acff}',
+            '\u{ff01}'..='\u{ffbe}',
+            '\u{1f300}'..='\u{1f64f}',
+        ];
+        let cut = |c: char| tokens(&format!("a{c}a 1{c}1 {c}{c}")).join("|");
+        let all: String = ranges.into_iter().flatten().map(cut).collect();
+        assert_eq!(crate::text::hash(&all), 0);
+    }
+}

@@ -19,7 +19,7 @@ fn note(row: usize) -> String {
         "the", "parcel", "came", "today", "and", "was", "it", "very", "small", "not", "good",
         "broken", "<", "again",
     ];
-    let word = |place| WORDS[(unit(20 + place, row) * 14.0) as usize];
+    let word = |place: u64| WORDS[(unit(20 + place, row) * 14.0) as usize];
     Vec::from_iter((0..7).map(word)).join(" ")
 }
 
