@@ -108,7 +108,7 @@ parameters! {
     fallbacks: Fallbacks = Fallbacks::default(), Fallbacks::KIND;
     /// Whether a category that training did not have scores as a missing value, or as the others do on average.
     unknown_categories: UnknownCategories = UnknownCategories::Missing, ParamKind::Choice(UnknownCategories::NAMES);
-    /// Whether to keep to what XGBoost and LightGBM can hold: no calendar or crosses, and unknown categories as missing.
+    /// Whether to keep to what XGBoost and LightGBM can hold: no calendar, crosses or free text, and unknown categories as missing.
     portable: bool = false, ParamKind::Flag;
     /// Whether trees see many categories as sets, codes, statistics of the label, or crosses of pairs too.
     category_encoding: CategoryEncoding = CategoryEncoding::Sets, ParamKind::Choice(CategoryEncoding::NAMES);
