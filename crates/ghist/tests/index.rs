@@ -184,3 +184,20 @@ fn malformed_views_are_errors() {
     assert_eq!(csr(&[0, 2], &[1, 3]), Some(ViewError::IndexRange { index: 3, limit: 3 }));
     assert_eq!(csr(&[0, 3, 2], &[0, 1]), Some(ViewError::Offsets { indices: 2, values: 2 }));
 }
+
+#[test]
+fn sparse_features_that_stay_are_stored_anew_when_others_retire() {
+    let (schema, values) = table(500, 90, 3);
+    let features = Features::row_major(&values, 90).unwrap();
+    let cuts = Cuts::fit(&schema, std::slice::from_ref(&features), 256).unwrap();
+    let index = BinIndex::new(&features, &cuts).unwrap();
+    // Too few stay in the second case to be stored sparsely.
+    for (retired, has_sparse_slab) in [(20..40, true), (20..85, false)] {
+        let fewer = cuts.clone().retiring_any(&Vec::from_iter(retired));
+        let index = index.widened(&fewer, Vec::new()).unwrap();
+        let last = index.layout().slabs().last().unwrap();
+        assert_eq!(last.storage == ghist::Storage::Sparse, has_sparse_slab);
+        assert!(index.column(21).is_none() && index.column(86).is_some());
+        assert_holds(&index, &fewer, &Vec::from_iter(values.chunks(90)));
+    }
+}

@@ -28,7 +28,8 @@ def test_sentences_are_recognised_and_a_row_scores_as_in_a_table(reviews):
 
 def test_text_features_names_columns_that_do_not_look_it(reviews):
     X, y = pd.DataFrame({"tags": reviews.review.str.replace(" ", "/")}), reviews.y
-    assert tb.TallyClassifier(**PARAMS).fit(X, y).booster_.feature_types == ["category"]
+    with pytest.warns(tb.TallyWarning, match="looks like an ID"):
+        tb.TallyClassifier(**PARAMS).fit(X, y)
     models = [
         tb.TallyClassifier(**PARAMS, text_features=["tags"]).fit(X, y).booster_,
         tb.TallyClassifier(**PARAMS).fit(X.to_numpy(), y, text_features=[0]).booster_,

@@ -104,11 +104,17 @@ impl Cuts {
     /// # Panics
     /// If one does not exist.
     #[must_use]
-    pub fn retiring(mut self, features: &[usize]) -> Self {
+    pub fn retiring(self, features: &[usize]) -> Self {
+        let dense = features.iter().copied().filter(|&it| self.features[it].can_retire());
+        let dense: Vec<_> = dense.collect();
+        self.retiring_any(&dense)
+    }
+
+    /// The same for features however sparse. An index then has to store its other sparse ones anew.
+    #[must_use]
+    pub fn retiring_any(mut self, features: &[usize]) -> Self {
         for &feature in features {
-            if self.features[feature].can_retire() {
-                self.features.listed_mut(feature).into_iter().for_each(|cuts| cuts.varies = false);
-            }
+            self.features.listed_mut(feature).into_iter().for_each(|cuts| cuts.varies = false);
         }
         Self { layout: OnceLock::new(), ..self }
     }

@@ -18,7 +18,7 @@ use dense::{Bins, DenseStore};
 pub use joint::{Digit, JointPanel, JointRecords};
 pub use paging::{Access, Pager};
 pub use sparse::SparseRows;
-use sparse::SparseStore;
+use sparse::{Entries, SparseStore};
 
 use crate::cuts::check_width;
 use crate::{CutError, Cuts, Features, Layout, Slab, Storage};
@@ -136,14 +136,25 @@ impl BinIndex {
             None => match self.column(feature) {
                 Some(ColumnBins::Bytes(bins)) => Bins::Bytes(bins.to_vec()),
                 Some(ColumnBins::Words(bins)) => Bins::Words(bins.to_vec()),
-                _ => panic!("a dense feature stays dense"),
+                Some(ColumnBins::Sparse { rows, bins, absent_bin }) => {
+                    let storage = layout.place(feature).map(|it| layout.slabs()[it.slab].storage);
+                    let mut all = vec![absent_bin; self.rows];
+                    rows.iter().zip(bins).for_each(|(&row, &bin)| all[row as usize] = bin);
+                    match storage {
+                        Some(Storage::Words) => Bins::Words(all),
+                        _ => Bins::Bytes(all.into_iter().map(|bin| bin as u8).collect()),
+                    }
+                }
+                None => panic!("a feature without a place gets none"),
             },
         };
         let store = |slab: &Slab| match (slab.storage, self.stores.last()) {
             (Storage::Sparse, Some(Store::Sparse(store))) => {
                 let before = self.layout.slabs().last().map(|slab| &slab.panels);
-                assert_eq!(before, Some(&slab.panels), "the sparse features stay");
-                Store::Sparse(store.clone())
+                Store::Sparse(match before == Some(&slab.panels) {
+                    true => store.clone(),
+                    false => SparseStore::new(slab, &[Entries::of_columns(self, slab)]),
+                })
             }
             _ => Store::Dense(DenseStore::new(slab, self.rows, &mut column_of)),
         };

@@ -1,7 +1,7 @@
 //! The sparse slab's storage: cells by row for histograms, bins by column for partitioning.
 
 use super::bundle::{BundlePlane, Member, bundle};
-use super::{Access, ColumnBins, Pager, SlabBins};
+use super::{Access, BinIndex, ColumnBins, Pager, SlabBins};
 use crate::Slab;
 
 /// The lanes of a sparse panel.
@@ -28,6 +28,27 @@ pub(super) struct Entries {
 }
 
 impl Entries {
+    /// Those of another `slab`, all of whose features are sparse in `index`.
+    pub fn of_columns(index: &BinIndex, slab: &Slab) -> Self {
+        let mut by_row = vec![Vec::new(); index.rows()];
+        for panel in &slab.panels {
+            for (first_cell, lane) in (panel.cells.start..).zip(&panel.lanes) {
+                let Some(ColumnBins::Sparse { rows, bins, .. }) = index.column(lane.feature) else {
+                    panic!("a dense feature stays dense");
+                };
+                for (&row, &bin) in rows.iter().zip(bins) {
+                    by_row[row as usize].push((first_cell + usize::from(bin) * STRIDE) as u32);
+                }
+            }
+        }
+        let mut entries = Self::default();
+        for cells in by_row {
+            entries.cells.extend(cells);
+            entries.ends.push(entries.cells.len());
+        }
+        entries
+    }
+
     fn rows(&self) -> impl Iterator<Item = &[u32]> {
         let starts = std::iter::once(&0).chain(&self.ends);
         starts.zip(&self.ends).map(|(&start, &end)| &self.cells[start..end])

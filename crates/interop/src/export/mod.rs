@@ -118,7 +118,8 @@ pub fn export_for(
     input: ScoringInput,
 ) -> Result<Exported, ExportError> {
     portable::refuse_text(model).map_err(|Obstacle(obstacle)| ExportError { format, obstacle })?;
-    let mut notes = Vec::new();
+    let without_texts = model.without_texts();
+    let (model, mut notes) = (without_texts.as_ref().unwrap_or(model), Vec::new());
     let bytes = match format {
         Format::Xgboost => xgboost::write(model, &mut notes),
         Format::Onednn => onednn::write(model, &mut notes),

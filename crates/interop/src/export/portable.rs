@@ -25,7 +25,7 @@ pub fn beyond_portable(model: &Model) -> Option<String> {
         }
     }
     let parts = [
-        model.schema().texts().next().map(|_| "free text"),
+        model.text_in_use().map(|_| "free text"),
         has_cross.then_some("crosses"),
         has_calendar.then_some("calendar parts"),
         tells_unknown.then_some("rules for unknown categories"),
@@ -39,7 +39,7 @@ pub fn beyond_portable(model: &Model) -> Option<String> {
 
 /// No format cuts text into tokens as we do.
 pub(super) fn refuse_text(model: &Model) -> Result<(), Obstacle> {
-    let Some((field, ..)) = model.schema().texts().next() else { return Ok(()) };
+    let Some(field) = model.text_in_use() else { return Ok(()) };
     let name = model.schema().fields.name(field);
     Err(Obstacle(format!(
         "{name:?}, a column of free text; train without that column, or with portable set to true"

@@ -3,6 +3,7 @@
 //! Its unit is about a nanosecond of one thread. It only has to be right within a small factor.
 
 use gbm::{Dataset, Model};
+use ghist::Cuts;
 
 const PER_ROW: f64 = 25.0;
 const PER_ROW_AND_LEVEL: f64 = 3.0;
@@ -28,8 +29,8 @@ pub(super) struct WorkEstimate {
 }
 
 impl WorkEstimate {
-    pub fn new(dataset: &Dataset, leaf_values: usize) -> Self {
-        let listed = dataset.cuts().features().listed().map(|(_, cuts)| cuts);
+    pub fn new(dataset: &Dataset, cuts: &Cuts, leaf_values: usize) -> Self {
+        let listed = cuts.features().listed().map(|(_, cuts)| cuts);
         let varying = || listed.clone().filter(|cuts| cuts.density() > 0.0);
         // Only thin features are stored sparsely, at three times the cost per value.
         let values = varying().map(|cuts| (8.0 * cuts.density()).min(1.0)).sum();

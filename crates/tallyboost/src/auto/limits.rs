@@ -37,7 +37,8 @@ impl FirstStumps {
         trainer.step()?;
 
         let (rows, trees) = (dataset.rows(), trainer.model().trees());
-        let cuts = dataset.cuts().features().listed().map(|(_, cuts)| cuts);
+        let cuts = super::texts::usable_cuts(dataset, plan);
+        let cuts = cuts.features().listed().map(|(_, cuts)| cuts);
         let covers = trees.iter().map(|tree| tree.statistics().covers[0]);
         let varying = cuts.clone().filter(|cuts| cuts.density() > 0.0).count().max(1) as f64;
         let round = FirstRound {

@@ -14,6 +14,7 @@ mod sd_factor;
 mod search;
 mod searcher;
 mod space;
+mod texts;
 mod trials;
 
 use gbm::{Dataset, Metric, Params, Trainer};

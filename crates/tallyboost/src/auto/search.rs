@@ -12,7 +12,7 @@ use super::schedule::{Pace, Schedule};
 use super::searcher::Searcher;
 use super::space::{Hyperparameter, SearchSpace};
 use super::trials::{TrialResult, Trials};
-use super::{Named, Search, Trial, TrialRunner, fallbacks, omissions, rounded};
+use super::{Named, Search, Trial, TrialRunner, fallbacks, omissions, rounded, texts};
 use crate::error::ensure;
 use crate::prepare::plan::TrainingPlan;
 use crate::{Interrupt, Result};
@@ -31,7 +31,7 @@ pub(crate) fn search(
         SearchSpace::new(dataset, plan, &first).omitting(omissions::of_main_trees(plan, new_in));
     let leaves =
         most_leaves(&plan.params_with(&space.parameters(space.start))?).min(dataset.rows());
-    let work = WorkEstimate::new(dataset, first.leaf_values);
+    let work = WorkEstimate::new(dataset, &texts::usable_cuts(dataset, plan), first.leaf_values);
     let schedule = Schedule::new(plan, work, first.trees, leaves, runner.can_stop());
     let deadline = plan.time_left().and_then(|left| Instant::now().checked_add(left / 2));
     let trials = Trials { runner, plan, interrupt, work, schedule, metric: first.metric, deadline };
@@ -64,6 +64,10 @@ pub(crate) fn search(
     searcher.looks_ahead = by.is_ordered();
     let (mut chosen, mut timed_out) = (Vec::new(), false);
     if let Some(mut best) = searcher.start(&mut record)? {
+        if let Some(plan) = texts::without_needless(&searcher, &best, &mut record)? {
+            let again = search(runner, &plan, dataset, interrupt, after_trial)?;
+            return Ok(texts::after(all, again, &plan));
+        }
         searcher.climb_all(&Hyperparameter::ALL, &mut best, &mut record)?;
         let pace = schedule.final_run(&best);
         let found = fallbacks::search(&searcher, dataset, &best, pace.rounds, new_in, &mut record)?;

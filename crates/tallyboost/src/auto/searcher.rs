@@ -183,7 +183,7 @@ impl<'a> Searcher<'a> {
 
     /// The share of new rows that are copies, as far as the rows that are scored lack them. A row with a
     /// new value is no copy, and the training rows are not scored with the weights of their classes.
-    fn copies(&self) -> f64 {
+    pub fn copies(&self) -> f64 {
         let plan = self.trials.plan;
         let counts =
             self.fallback.is_none() && self.other_rows == 0 && !plan.params.weighs_classes();
@@ -191,11 +191,11 @@ impl<'a> Searcher<'a> {
     }
 
     /// The rows that a loss is measured on.
-    fn scored_rows(&self) -> f64 {
+    pub fn scored_rows(&self) -> f64 {
         (self.other_rows + self.datasets.iter().map(Dataset::held_out_rows).sum::<usize>()) as f64
     }
 
-    fn describe(&self, result: &TrialResult, improved: bool) -> Trial {
+    pub fn describe(&self, result: &TrialResult, improved: bool) -> Trial {
         Trial {
             fallback: self.fallback.clone(),
             parameters: self.space.parameters(result.point),

@@ -96,7 +96,8 @@ impl SearchSpace {
     pub fn new(dataset: &Dataset, plan: &TrainingPlan, first: &FirstStumps) -> Self {
         let (settings, unit, is_sparse) =
             (&plan.recipe.settings, first.unit, first.round.is_sparse);
-        let (rows, cuts) = (dataset.rows(), dataset.cuts().features());
+        let (rows, cuts) = (dataset.rows(), super::texts::usable_cuts(dataset, plan));
+        let cuts = cuts.features();
         let varying = cuts.listed().filter(|(_, cuts)| cuts.density() > 0.0).count().max(1) as f64;
         let is_multiclass = plan.params.objective.task() == Task::Multiclass;
 

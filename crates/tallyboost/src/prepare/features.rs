@@ -128,6 +128,24 @@ impl TrainingPlan {
         ignored.map(|name| Warning::IdLeftOut { column: name.clone(), is_text: false })
     }
 
+    /// The columns that are free text only by their looks, so that a search may do without them.
+    pub fn optional_texts(&self) -> Vec<String> {
+        let schema = &self.input.schema;
+        let optional = schema.texts().map(|it| it.0).filter(|&feature| {
+            self.may_be_id(feature) && !is_among(&schema.fields[feature], &self.recipe.columns.text)
+        });
+        optional.map(|feature| schema.fields[feature].name.clone()).collect()
+    }
+
+    /// The plan that ignores some of those, and keeps the others.
+    pub fn leaving_out_texts(&self, names: Vec<String>) -> Result<Self> {
+        let mut plan = self.clone();
+        plan.recipe.columns.text.extend(self.optional_texts());
+        plan.left_out.extend(names);
+        plan.params = plan.params_with(&[])?;
+        Ok(plan)
+    }
+
     /// Whether the preset may take a feature for an ID: no option shows that the user wants it.
     fn may_be_id(&self, feature: usize) -> bool {
         let (field, columns) = (&self.input.schema.fields[feature], &self.recipe.columns);

@@ -48,8 +48,8 @@ fn splits(model: &Model) -> impl Iterator<Item = Vec<u32>> {
 }
 
 #[test]
-fn words_and_pairs_are_learned_with_no_settings() {
-    let model = fit(&notes(0..600), "drop='w'");
+fn words_and_pairs_are_learned_without_naming_the_column() {
+    let model = fit(&notes(0..500), "drop='w'; rounds=60");
     let rmse = score(&model, &notes(1000..1500), "rmse");
     assert!(rmse < 0.55, "{rmse}");
     let tokens = model.token_importance(1, Importance::Gain).unwrap();
@@ -57,6 +57,45 @@ fn words_and_pairs_are_learned_with_no_settings() {
     assert!(tokens[..4].iter().any(|it| it.0 == "not good"), "{tokens:?}");
     let gains = model.importance(Importance::Gain).unwrap();
     assert!(gains.len() == 4 && gains.iter().all(|&gain| gain <= gains[1]), "{gains:?}");
+}
+
+/// Sentences that say nothing about the label, beside [`line`].
+fn with_remarks(rows: std::ops::Range<usize>) -> Table {
+    table(
+        &format!("remark,{HEADER}"),
+        rows.map(|row| format!("{},{}", note(row + 5000), line(row))),
+    )
+}
+
+#[test]
+fn the_search_leaves_out_a_text_that_does_not_help() {
+    let rows = with_remarks(0..300);
+    let ignores = |model: &Model, name| model.parameter("ignored_features").unwrap().contains(name);
+    let lines = "drop=['w', 'day', 'shop']; rounds=25";
+    let model = fit(&rows, lines);
+    assert!(ignores(&model, "remark") && !ignores(&model, "note"));
+    assert!(score(&model, &with_remarks(300..600), "rmse") < 1.3);
+    assert_eq!(train(&Job::new(rows.clone(), &Recipe::of(&model).unwrap()).unwrap()).model, model);
+    let on_disk = Job::streaming(Arc::new(rows.clone()), &recipe(lines), &limited(), None).unwrap();
+    assert_eq!(train(&on_disk).model, model);
+    assert!(!ignores(&fit(&rows, &format!("{lines}; text='remark'")), "remark"));
+}
+
+#[test]
+fn a_text_that_no_tree_reads_changes_no_prediction_and_can_be_exported() {
+    let (rows, ignoring) = (notes(0..400), format!("{FIXED}; ignored_features=['note']"));
+    let model = fit(&rows, &format!("{ignoring}; text='note'"));
+    let expected = predict(&fit(&rows, &ignoring), &rows);
+    assert_eq!(predict(&model, &rows), expected);
+    assert_eq!(predict(&model.without_texts().unwrap(), &rows), expected);
+    assert!(interop::export(&model, interop::Format::Onnx).is_ok());
+    assert!(fit(&rows, FIXED).without_texts().is_none());
+}
+
+fn limited() -> StorageOptions {
+    let mut storage = StorageOptions::default();
+    storage.limit_memory("4GB").unwrap();
+    storage
 }
 
 struct Workers(Mutex<Vec<Worker>>);
@@ -79,9 +118,7 @@ fn the_model_is_the_same_in_any_order_from_disk_and_on_a_cluster() {
     assert!(model.tree_text(0).unwrap().contains("has(note, broken) <= 0.5"));
     assert_eq!(fit(&notes((0..400).rev()), &lines), model);
 
-    let mut storage = StorageOptions::default();
-    storage.limit_memory("4GB").unwrap();
-    let on_disk = Job::streaming(Arc::new(notes(0..400)), &recipe, &storage, None).unwrap();
+    let on_disk = Job::streaming(Arc::new(notes(0..400)), &recipe, &limited(), None).unwrap();
     assert_eq!(train(&on_disk).model, model);
 
     // The first part alone would be categories.

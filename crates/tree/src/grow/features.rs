@@ -43,7 +43,8 @@ impl<'a> FeatureSampler<'a> {
             || !params.interactions.is_empty()
             || params.ignored.iter().any(is_placed);
         let of_tree = limited.then(|| {
-            let allowed = layout.placed().filter(|feature| !params.ignored.contains(feature));
+            let is_ignored = layout.flags(params.ignored.iter().copied());
+            let allowed = layout.placed().filter(|&feature| !is_ignored[feature]);
             sample(allowed.collect(), params.colsample_bytree, draws.key(TREE))
         });
         Self { params, layout, of_tree, draws }

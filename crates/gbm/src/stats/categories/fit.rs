@@ -46,7 +46,15 @@ impl EncodingInputs<'_> {
     /// Whether a run needs bins of its own: with derived features, or without ignored ones.
     pub fn changes_bins(&self) -> bool {
         let retires = |&feature: &usize| self.cuts.features()[feature].can_retire();
-        !self.singles().is_empty() || self.ignored.iter().any(retires)
+        !self.singles().is_empty()
+            || self.ignored.iter().any(retires)
+            || !self.ignored_tokens().is_empty()
+    }
+
+    /// They come by the thousand, so leaving them out repays storing the other sparse features anew.
+    fn ignored_tokens(&self) -> Vec<usize> {
+        let tokens = self.schema.fields.len()..self.schema.width();
+        self.ignored.iter().copied().filter(|feature| tokens.contains(feature)).collect()
     }
 
     /// The features that the parameters ask for. `grids` are the outputs' coarse grids at the
@@ -85,7 +93,8 @@ impl EncodingInputs<'_> {
             true => self.cuts.clone(),
             false => self.cuts.widened(self.cuts_of(&tables, &kept)?),
         };
-        Ok(TargetEncoding { cuts: Arc::new(cuts.retiring(&retired)), tables, folds })
+        let cuts = cuts.retiring(&retired).retiring_any(&self.ignored_tokens());
+        Ok(TargetEncoding { cuts: Arc::new(cuts), tables, folds })
     }
 
     fn tells_unknown(&self, feature: usize) -> bool {
