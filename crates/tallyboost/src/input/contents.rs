@@ -1,6 +1,6 @@
 //! Hashes of what rows hold, and a sample of those that tells how rows repeat.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use exact::Draws;
 use gbm::MetaInfo;
@@ -26,6 +26,8 @@ pub(crate) fn term(column: usize, value: f64) -> u64 {
 /// A hash of each row's features but the `skipped` ones, in any storage.
 pub(crate) fn feature_hashes(features: &Features<'_>, skipped: &[usize]) -> Vec<u64> {
     let mut hashes = vec![0u64; features.rows()];
+    // There are thousands if a text is among them.
+    let skipped = BTreeSet::from_iter(skipped);
     let counts = |feature: &usize| !skipped.contains(feature);
     hashes.par_chunks_mut(BLOCK).enumerate().for_each(|(block, hashes)| {
         let (first, mut values) = (block * BLOCK, vec![0.0; hashes.len()]);

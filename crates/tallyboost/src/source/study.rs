@@ -50,7 +50,7 @@ pub(super) fn choose_keys(source: &mut impl RowSource, plan: &mut TrainingPlan) 
     if plan.input.keys.is_some() || !plan.splits_by_content() {
         return Ok(());
     }
-    let skipped = plan.ignored_columns()?;
+    let skipped = plan.params.ignored(&plan.input.schema, &[])?;
     // Queries are split whole, and equal rows in different ones are no copies.
     let has_queries = plan.input.roles.group.is_some();
     let sample = || source.scan(Scan::Contents(skipped.clone()), plan)?.into_contents();
