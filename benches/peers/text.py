@@ -1,7 +1,7 @@
 """Raw sentences with no settings, beside CatBoost's text features and TF-IDF into LightGBM.
 
 Run it with the names of the entrants, or none for all. Each has every core, and is timed by the
-wall clock from the sentences to the fitted model.
+wall clock from the sentences to the fitted model. On 77 classes, CatBoost takes hours.
 """
 
 import os

@@ -114,6 +114,6 @@ mod tests {
         ];
         let cut = |c: char| tokens(&format!("a{c}a 1{c}1 {c}{c}")).join("|");
         let all: String = ranges.into_iter().flatten().map(cut).collect();
-        assert_eq!(crate::text::hash(&all), 0);
+        assert_eq!(crate::text::hash(&all), 12_705_358_393_087_240_187);
     }
 }
