@@ -4,7 +4,9 @@
 //! This crate replaces both, using only operations that IEEE 754 defines to the last bit:
 //!
 //! - [`Sum`] adds floats without error, so partial sums merge in any order.
+//! - [`PositiveSum`] also merges in any order, and gives up the last bits to be small.
 //! - [`exp`], [`quick_exp`], [`ln`] and [`ln_1p`] are fixed polynomials that the compiler can vectorise.
+//! - [`mills_ratio`] gives the tail of the normal distribution.
 //! - [`Draws`] derives random numbers from keys, so no generator state is shared or ordered.
 //! - [`simd_level`] chooses the vector instructions, which never changes a result.
 
@@ -12,6 +14,8 @@ mod draws;
 mod level;
 mod math;
 mod memory;
+mod mills;
+mod positive_sum;
 mod sum;
 
 pub use draws::Draws;
@@ -23,4 +27,6 @@ pub use math::{
     ROUNDER, exp, exponent, from_ordered_bits, ln, ln_1p, ordered_bits, quick_exp, scale,
 };
 pub use memory::{prefetch, zeroed_vec};
+pub use mills::mills_ratio;
+pub use positive_sum::PositiveSum;
 pub use sum::Sum;

@@ -101,3 +101,41 @@ fn draws_are_uniform_and_keys_are_unrelated() {
     }
     assert!(cells.iter().all(|count| count.abs_diff(10_000) < 400), "{cells:?}");
 }
+
+#[test]
+fn positive_sums_are_close_and_the_same_in_any_order_and_grouping() {
+    let sum = |values: &[f64]| {
+        let mut sum = exact::PositiveSum::default();
+        values.iter().for_each(|&value| sum.add(value));
+        sum
+    };
+    for (seed, spread, power) in [(0, 3.0, 0), (1, 90.0, -40), (2, 400.0, 500), (3, 20.0, -1074)] {
+        let draw = |i| Draws::new(seed).unit(i);
+        let value = |i: u64| scale(1.0 + draw(2 * i), power + (spread * draw(2 * i + 1)) as i32);
+        let mut values: Vec<_> = (0..500).map(value).chain([0.0]).collect();
+        let found = sum(&values).value();
+        assert!(ulps(found, total(&values)) <= 500, "{seed}");
+        values.sort_by(f64::total_cmp);
+        let mut merged = sum(&[]);
+        values.chunks(37).rev().for_each(|part| merged.merge(&sum(part)));
+        assert_eq!([sum(&values).value(), merged.value()], [found; 2], "{seed}");
+    }
+    assert_eq!([sum(&[]).value(), sum(&[1.0, f64::NAN]).value()], [0.0, f64::INFINITY]);
+}
+
+#[test]
+fn mills_ratio_has_the_values_of_scipy() {
+    for (z, expected) in [
+        (0.0, 1.2533141373155001),
+        (0.3, 1.0018374009921562),
+        (1.0, 0.6556795424187984),
+        (2.49, 0.3554119142781946),
+        (2.5, 0.35426511132979366),
+        (3.0, 0.3045902987101033),
+        (6.0, 0.1623776608968675),
+        (40.0, 0.024984404205720567),
+        (1000000.0, 9.999999999989998e-07),
+    ] {
+        assert!((exact::mills_ratio(z) / expected - 1.0).abs() < 1e-13, "{z}");
+    }
+}

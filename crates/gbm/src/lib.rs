@@ -45,13 +45,14 @@ pub use data::{
 };
 pub use explain::{ExplainError, ExplainOptions};
 pub use file::{FileError, replace_file};
+pub use metrics::{AftDistribution, CoxTies, EventTime, Survival};
 pub use metrics::{
     Average, Measure, Metric, MetricError, MetricSummary, Scored, Task, most_likely_class,
 };
 pub use model::{
-    Calendar, CalendarPart, Calibration, Derivation, Derived, Importance, LinearLeaf, Lookup,
-    Model, ModelError, Monotonicity, NewValues, Node, Roles, Rule, Side, Statistics, Target,
-    Transform, Tree,
+    Baseline, Calendar, CalendarPart, Calibration, Derivation, Derived, Importance, LinearLeaf,
+    Lookup, Model, ModelError, Monotonicity, NewValues, Node, Roles, Rule, Side, Statistics,
+    Target, Transform, Tree,
 };
 pub use objective::{
     Alias, Batch, ByOutput, Description, FirstRound, ForeignObjective, Hessians, Intercept,

@@ -45,6 +45,7 @@ options! {
     AbsentIsMissing "absent_is_missing",
     Categorical "categorical",
     Drop "drop",
+    Event "event",
     Exposure "exposure",
     Group "group",
     Numeric "numeric",
@@ -76,6 +77,7 @@ options! {
     TimeLimit "time_limit",
 
     // Applying a model.
+    At "at",
     Background "background",
     Interval "interval",
     Leaves "leaves",

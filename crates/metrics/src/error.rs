@@ -30,6 +30,8 @@ pub enum MetricError {
     GroupCount { ids: usize, rows: usize },
     #[error("{metric} needs to know the query of each row; give a group column")]
     NoGroups { metric: Metric },
+    #[error("{metric} needs {what}")]
+    Needs { metric: Metric, what: Cow<'static, str> },
     #[error("row {row} returns to query {query} after another one; sort the rows by query")]
     Scattered { query: u32, row: usize },
     #[error("row {row} has the {what} {value}, but {metric} needs {expected}")]

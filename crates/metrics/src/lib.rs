@@ -16,6 +16,7 @@ mod r2;
 mod row;
 mod scored;
 mod summary;
+mod survival;
 
 use std::ops::Range;
 
@@ -28,6 +29,7 @@ pub use confusion::Average;
 pub use error::MetricError;
 pub use scored::Scored;
 pub use summary::MetricSummary;
+pub use survival::{AftDistribution, CoxTies, EventTime, RiskSets, Survival};
 
 /// The rows that one thread summarises at a time, before it finishes the query that it is in.
 const CHUNK_ROWS: usize = 1 << 14;
@@ -94,6 +96,8 @@ pub enum Task {
     Multiclass,
     /// Relevance, with scores that order the rows of each query.
     Ranking,
+    /// The bounds on the time of an event, with predictions as [`Survival`] describes them.
+    Survival,
 }
 
 impl Task {
@@ -234,6 +238,13 @@ metrics! {
     /// 0.5, as a share of the best possible. A tie counts by the mean over its orders. Queries are treated
     /// as in [`Metric::Ndcg`].
     Map(Option<usize> = None) = "map", Ranking, higher: true;
+    /// `concordance`: Harrell's share of the pairs of rows with a known order of events that the model puts
+    /// in that order, where a tie counts half. A pair has the product of its weights.
+    Concordance = "concordance", Survival, higher: true;
+    /// `cox_nloglik`: the negative log partial likelihood of a Cox model, per event.
+    CoxNloglik = "cox_nloglik", Survival, higher: false;
+    /// `aft_nloglik`: the mean negative log likelihood of an accelerated failure time model.
+    AftNloglik = "aft_nloglik", Survival, higher: false;
 }
 
 impl Metric {
@@ -246,10 +257,14 @@ impl Metric {
     pub fn sorts_scores(&self) -> bool {
         matches!(self, Self::Auc | Self::WeightedAuc | Self::AveragePrecision | Self::Aucpr)
             || *self == Self::Gini
+            || *self == Self::Concordance
     }
 
     /// The memory of its summary per row and output, in units of that of AUC.
     pub fn sorting_cost(&self) -> usize {
+        if *self == Self::Concordance {
+            return 4;
+        }
         usize::from(self.sorts_scores()) + usize::from(*self == Self::Gini)
     }
 
@@ -263,6 +278,11 @@ impl Metric {
     #[must_use]
     pub fn for_search(self) -> Self {
         if self == Self::NormalNll { Self::SdWeightedRmse } else { self }
+    }
+
+    /// Whether it needs [`Scored::survival`].
+    pub fn is_for_survival(&self) -> bool {
+        self.task() == Task::Survival
     }
 
     /// Whether it needs [`Scored::groups`].

@@ -17,6 +17,7 @@ const METRICS: &[(&str, &str)] = &[
     ("merror binary_error multi_error HammingLoss", "error"),
     ("lambdarank rank_xendcg xendcg xendcg_mart", "ndcg"),
     ("mean_average_precision", "map"),
+    ("c_index concordance_index", "concordance"),
     ("root_mean_squared_log_error", "rmsle"),
     ("mean_squared_log_error", "msle"),
     ("normal-nloglik RMSEWithUncertainty", "normal_nll"),

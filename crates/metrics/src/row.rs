@@ -138,6 +138,9 @@ impl<'a> ScoredRow<'a> {
             | Metric::WeightedAuc
             | Metric::AveragePrecision
             | Metric::Aucpr
+            | Metric::Concordance
+            | Metric::CoxNloglik
+            | Metric::AftNloglik
             | Metric::Gini
             | Metric::SdWeightedRmse
             | Metric::BalancedAccuracy

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::{Metric, MetricError};
+use super::{Metric, MetricError, Survival};
 
 /// Rows with their labels and predictions.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +15,7 @@ pub struct Scored<'a> {
     has_sd: bool,
     weights: Option<&'a [f64]>,
     groups: Option<&'a [u32]>,
+    survival: Option<Survival>,
 }
 
 impl<'a> Scored<'a> {
@@ -28,8 +29,17 @@ impl<'a> Scored<'a> {
     /// | Classification | the number of its class | one probability per class, or only that of class 1 out of two |
     /// | Several labels | 0 or 1 for each output | the probability of each |
     /// | Ranking | its relevance | one score |
+    /// | [`Survival`] | the two bounds on its time | a hazard ratio or a time |
     pub fn new(labels: &'a [f64], predictions: &'a [f64], outputs: usize) -> Self {
-        Self { labels, predictions, outputs, has_sd: false, weights: None, groups: None }
+        Self {
+            labels,
+            predictions,
+            outputs,
+            has_sd: false,
+            weights: None,
+            groups: None,
+            survival: None,
+        }
     }
 
     /// Says whether each row's two predictions are a mean and a standard deviation. A metric for plain
@@ -46,6 +56,16 @@ impl<'a> Scored<'a> {
     /// Gives each row the id of its query. The rows of a query must be adjacent.
     pub fn groups(self, groups: Option<&'a [u32]>) -> Self {
         Self { groups, ..self }
+    }
+
+    /// Says that the predictions are those of a survival model.
+    pub fn survival(self, survival: Option<Survival>) -> Self {
+        Self { survival, ..self }
+    }
+
+    /// What the predictions mean, if they are those of a survival model.
+    pub fn survival_model(&self) -> Option<Survival> {
+        self.survival
     }
 
     /// The labels, row after row.
@@ -89,6 +109,14 @@ impl<'a> Scored<'a> {
         let (rows, outputs) = (self.rows(), self.outputs);
         let takes_classes = metric.is_for_classes() || *metric == Metric::Gini;
         let (labels_per_row, expected) = match metric {
+            _ if metric.is_for_survival() != self.survival.is_some() => {
+                let what = self.survival.map_or(
+                    "a survival model",
+                    |_| "labels that are not censored; a survival model takes concordance",
+                );
+                return Err(MetricError::Needs { metric: metric.clone(), what: what.into() });
+            }
+            _ if metric.is_for_survival() => (2, 1),
             Metric::Pinball(levels) => (1, levels.len() + usize::from(self.has_sd)),
             _ if self.has_sd => (1, 2),
             _ if metric.is_for_distributions() => {

@@ -11,12 +11,14 @@ use super::gini::Lorenz;
 use super::query::QueryRows;
 use super::r2::R2Totals;
 use super::row::ScoredRow;
-use super::{Metric, MetricError, Scored};
+use super::survival::SurvivalTotals;
+use super::{EventTime, Metric, MetricError, Scored};
 
 /// A metric's totals over some rows, from [`Metric::summarise`]. However the rows (for NDCG and
 /// MAP, the queries) are ordered or divided among merged summaries, [`MetricSummary::value`] has the same bits.
 ///
-/// Its size is fixed, except for AUC, average precision and Gini, which keep every row's scores.
+/// Its size is fixed, except for AUC, average precision, Gini and concordance, which keep every row's scores,
+/// and Cox's likelihood, which keeps totals for each time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MetricSummary {
     metric: Metric,
@@ -43,6 +45,7 @@ enum Totals {
     Confusion(Confusion),
     /// The weighted sums of the squared standardised errors, and of the logarithms of `sd`.
     Spread(Box<[Sum; 2]>),
+    Survival(SurvivalTotals),
 }
 
 impl MetricSummary {
@@ -67,6 +70,8 @@ impl MetricSummary {
                 }
             }
             Totals::Mean { total, zero_label: false }
+        } else if metric.is_for_survival() {
+            Totals::Survival(SurvivalTotals::of(metric, scored, rows, &mut weight)?)
         } else {
             let mut totals = Totals::new(metric, outputs);
             for row in rows.filter_map(read) {
@@ -108,6 +113,7 @@ impl MetricSummary {
             (Totals::Spread(ours), Totals::Spread(theirs)) => {
                 ours.iter_mut().zip(&**theirs).for_each(|(ours, theirs)| ours.merge(theirs));
             }
+            (Totals::Survival(ours), Totals::Survival(theirs)) => ours.merge(theirs)?,
             _ => return Err(MetricError::Mismatch),
         }
         self.labels_per_row = self.labels_per_row.or(other.labels_per_row);
@@ -125,12 +131,18 @@ impl MetricSummary {
         self.compute().map_err(undefined)
     }
 
+    /// The times with events, if the metric is [`Metric::CoxNloglik`]. A baseline hazard follows from them.
+    pub fn event_times(&self) -> Option<Vec<EventTime>> {
+        if let Totals::Survival(totals) = &self.totals { totals.event_times() } else { None }
+    }
+
     /// About the memory that it takes.
     pub fn bytes(&self) -> usize {
         match &self.totals {
             Totals::Orders(orders) => orders.iter().map(|order| size_of_val(&order.0[..])).sum(),
             Totals::Lorenz(curves) => curves.iter().map(|curve| size_of_val(&curve.0[..])).sum(),
             Totals::Confusion(classes) => size_of::<Self>() + classes.bytes(),
+            Totals::Survival(totals) => 4 * size_of::<Self>() + totals.bytes(),
             _ => 4 * size_of::<Self>(),
         }
     }
@@ -148,6 +160,7 @@ impl MetricSummary {
                 _ => total.value() / weight,
             },
             Totals::R2(fits) => mean(fits.iter().map(|fit| fit.r2(&self.weight)))?,
+            Totals::Survival(totals) => totals.value(weight)?,
             Totals::Orders(orders) if self.weighs_classes() => {
                 let share =
                     |(i, it): (_, &ScoreOrder)| Ok(self.area(i, it)? * it.members() / weight);
@@ -226,6 +239,7 @@ impl Totals {
     #[inline]
     fn add(&mut self, metric: &Metric, row: &ScoredRow<'_>) {
         match self {
+            Self::Survival(_) => unreachable!("{metric} reads its own rows"),
             Self::Mean { total, zero_label } => {
                 let divides = matches!(metric, Metric::Mape | Metric::RelativeRmse);
                 *zero_label |= divides && row.labels.contains(&0.0);

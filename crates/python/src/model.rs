@@ -76,18 +76,19 @@ impl PyModel {
         PyBytes::new(py, &py.detach(|| self.0.to_bytes()))
     }
 
-    /// `columns` names the target, and the weight, offset, exposure and group in that order.
+    /// `columns` names the target, and the weight, offset, exposure, group and event in that order.
     fn evaluate(
         &self,
         py: Python<'_>,
         table: &PyTable,
-        columns: (Vec<String>, [Option<String>; 4]),
+        columns: (Vec<String>, [Option<String>; 5]),
         metrics: &str,
         threads: usize,
     ) -> PyResult<Vec<(String, f64)>> {
         let named = tallyboost::metrics_named(&self.0, metrics).map_err(raise)?;
         let (mut options, mut roles) = (EvaluationOptions::default(), Roles::default());
-        (options.target, [roles.weight, roles.offset, roles.exposure, roles.group]) = columns;
+        (options.target, [roles.weight, roles.offset, roles.exposure, roles.group, roles.event]) =
+            columns;
         options.roles = Some(roles);
         options.metrics = named.iter().map(|(_, metric)| metric.clone()).collect();
         let (model, table) = (Arc::clone(&self.0), table.0.table().clone());
@@ -189,10 +190,10 @@ impl PyModel {
         self.0.classes().or(unnamed).map(|classes| values(py, &classes)).transpose()
     }
 
-    /// The names of the target, and of the weight, offset, exposure and group.
-    fn columns(&self) -> (Vec<String>, [Option<String>; 4]) {
-        let Roles { weight, offset, exposure, group, .. } = self.0.roles().clone();
-        (self.0.target().columns.clone(), [weight, offset, exposure, group])
+    /// The names of the target, and of the weight, offset, exposure, group and event.
+    fn columns(&self) -> (Vec<String>, [Option<String>; 5]) {
+        let Roles { weight, offset, exposure, group, event, .. } = self.0.roles().clone();
+        (self.0.target().columns.clone(), [weight, offset, exposure, group, event])
     }
 
     fn objective(&self) -> &str {

@@ -25,6 +25,7 @@ pub fn task_name(task: Task) -> &'static str {
         Task::Binary => "binary",
         Task::Multiclass => "multiclass",
         Task::Ranking => "ranking",
+        Task::Survival => "survival",
     }
 }
 

@@ -28,6 +28,7 @@ pub struct PyPredictor {
 struct ScoringConfig {
     rounds: Option<usize>,
     interval: Option<f64>,
+    at: Vec<f64>,
     offset: Option<String>,
     exposure: Option<String>,
     no_offset: bool,
@@ -146,7 +147,7 @@ impl PyPredictor {
         let mut scoring = ScoringOptions::default();
         (scoring.margin, scoring.leaves, scoring.roles) = (margin, leaves, config.roles());
         (scoring.rounds, scoring.no_offset) = (config.rounds, config.no_offset);
-        scoring.interval = config.interval;
+        (scoring.interval, scoring.at) = (config.interval, config.at);
         let (predictor, data) = (self.predictor.clone(), Arc::clone(&table.0));
         let outcome = worker::run(py, config.threads, move |channel| {
             scoring.interrupt = Some(channel.interrupt);

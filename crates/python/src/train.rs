@@ -28,6 +28,7 @@ struct JobConfig {
     offset: Option<String>,
     exposure: Option<String>,
     group: Option<String>,
+    event: Option<String>,
     fold_by: Option<String>,
     time_by: Option<String>,
     /// Their number, to cross-validate.
@@ -62,6 +63,7 @@ impl JobConfig {
         columns.offset.clone_from(&self.offset);
         columns.exposure.clone_from(&self.exposure);
         columns.group.clone_from(&self.group);
+        columns.event.clone_from(&self.event);
         columns.fold_by.clone_from(&self.fold_by);
         columns.time_by.clone_from(&self.time_by);
         columns.drop.clone_from(&self.drop);

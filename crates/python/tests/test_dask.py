@@ -110,6 +110,16 @@ def test_free_text_gives_the_bytes_and_predictions_of_one_process(client, review
     np.testing.assert_array_equal(found.predict_proba(data[features]).compute(), expected)
 
 
+def test_risk_sets_span_the_partitions(client, rows):
+    rows = rows.assign(time=np.ceil(np.exp(rows.y)), died=rows.a > -1)
+    parts = spread(client, rows)
+    found = fit(DaskTallyRegressor(**PARAMS), parts, "time", event=parts["died"])
+    local = fit(tb.TallyRegressor(**PARAMS), rows, "time", event=rows["died"])
+    assert found.model_.to_bytes() == local.model_.to_bytes()
+    survival = found.predict_survival(parts[FEATURES], [1, 3]).compute()
+    assert np.array_equal(survival, local.predict_survival(rows[FEATURES], [1, 3]))
+
+
 def test_a_classifier_stops_early_and_predicts_as_the_local_one(client, rows):
     params = PARAMS | {"n_estimators": 30, "learning_rate": 1, "early_stopping_rounds": 1}
     other = rows.assign(a=rows.a.to_numpy()[::-1])

@@ -155,6 +155,8 @@ fn rows_that_are_set_aside_give_the_same_model_and_scores() {
         "target='y'; holdout=0.3; fold_by='site'; category_encoding='crosses'",
         "target='y'; holdout=0.2; calibrate=0.2; time_by='time'; category_encoding='statistics'",
         "target='y'; holdout=0.3; fallbacks='rare,kind'; category_encoding='statistics'",
+        "target='time'; event='flag'; holdout=0.3; metric=['concordance']; category_encoding='statistics'",
+        "target='y'; event='flag'; objective='aft'; holdout=0.3; early_stopping_rounds=2",
     ] {
         let train = |source: Source| {
             let mut job = source(&recipe(lines), None).unwrap();
@@ -186,6 +188,7 @@ fn cross_validation_gives_the_same_scores() {
         ("target='y'; metric='mae'", Some("site"), None),
         ("target='flag'; group='query'; metric='ndcg@3'", Some("site"), None),
         ("target='y'; metric='mae'", None, Some("time")),
+        ("target='time'; event='flag'; metric='cox_nloglik'", None, None),
     ] {
         let mut recipe = recipe(lines);
         recipe.columns.fold_by = fold_by.map(String::from);

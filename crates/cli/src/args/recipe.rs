@@ -43,6 +43,9 @@ pub struct RecipeArgs {
     /// The column that names each row's query, for ranking
     #[arg(long, value_name = "COL")]
     group: Option<String>,
+    /// For survival: the column that is 1 where the target is the time of an event, and 0 where it is censored
+    #[arg(long, value_name = "COL")]
+    event: Option<String>,
     /// A column whose rows no fold or hold-out may part, such as the customer, to do well on new ones
     #[arg(long, value_name = "COL")]
     fold_by: Option<String>,
@@ -91,6 +94,7 @@ impl RecipeArgs {
             (&mut recipe.columns.offset, &self.offset),
             (&mut recipe.columns.exposure, &self.exposure),
             (&mut recipe.columns.group, &self.group),
+            (&mut recipe.columns.event, &self.event),
         ] {
             *role = flag.clone().or(role.take());
         }

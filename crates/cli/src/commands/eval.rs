@@ -24,6 +24,9 @@ pub struct Args {
     /// The column of each row's query, if the model does not name it so
     #[arg(long, value_name = "COL")]
     group: Option<String>,
+    /// The column that marks a survival model's events, if the model does not name it so
+    #[arg(long, value_name = "COL")]
+    event: Option<String>,
     /// Use only the first N rounds
     #[arg(long, value_name = "N")]
     rounds: Option<usize>,
@@ -45,10 +48,11 @@ impl Args {
         let mut roles = model.roles().clone();
         roles.weight = self.weight.clone().or(roles.weight);
         roles.group = self.group.or(roles.group);
+        roles.event = self.event.or(roles.event);
         // A libsvm file has its own names for labels, weights and queries.
         let mut others = Vec::from([Table::LABEL, Table::WEIGHT, Table::QID].map(String::from));
         others.extend(model.target().columns.iter().chain(&self.target).cloned());
-        others.extend(roles.weight.iter().chain(&roles.group).cloned());
+        others.extend(roles.weight.iter().chain(&roles.group).chain(&roles.event).cloned());
         let mut options = EvaluationOptions::default();
         options.metrics = named.into_iter().map(|(_, metric)| metric).collect();
         options.target = self.target;

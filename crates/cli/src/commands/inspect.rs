@@ -107,6 +107,7 @@ impl ModelSummary<'_> {
             ("offset", &roles.offset),
             ("exposure", &roles.exposure),
             ("group", &roles.group),
+            ("event", &roles.event),
         ]
         .into_iter()
         .filter_map(|(role, column)| Some((role, column.as_ref()?)))

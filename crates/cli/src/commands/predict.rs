@@ -30,6 +30,9 @@ pub struct Args {
     /// Add the ends of an interval that holds the label this often, such as 0.9; needs `train --calibrate`
     #[arg(long, value_name = "LEVEL", allow_negative_numbers = true)]
     interval: Option<f64>,
+    /// Add a survival model's probability that the event comes after this time (repeatable)
+    #[arg(long, value_name = "TIME", value_delimiter = ',', allow_negative_numbers = true)]
+    at: Vec<f64>,
     /// Use only the first N rounds
     #[arg(long, value_name = "N")]
     rounds: Option<usize>,
@@ -48,7 +51,7 @@ impl Args {
         let mut scoring = ScoringOptions::default();
         (scoring.margin, scoring.leaves, scoring.rounds) = (self.margin, self.leaves, self.rounds);
         (scoring.no_offset, scoring.keep) = (self.no_offset, self.keep);
-        scoring.interval = self.interval;
+        (scoring.interval, scoring.at) = (self.interval, self.at);
         console.warn(tallyboost::predict_stream(&model, reader, writer, &scoring)?);
         Ok(())
     }

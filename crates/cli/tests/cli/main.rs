@@ -24,6 +24,7 @@ mod shifts;
 #[cfg(unix)]
 mod signals;
 mod sparse;
+mod survival;
 mod text;
 #[cfg(target_os = "linux")]
 mod threads;

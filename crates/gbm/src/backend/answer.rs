@@ -2,6 +2,7 @@
 
 use exact::Sum;
 use hist_kernels::{MaxAbs, RoundingStats};
+use metrics::RiskSets;
 use serde::{Deserialize, Serialize};
 use tree::SummedHistograms;
 
@@ -47,6 +48,8 @@ answers! {
     MaxAbs(Vec<MaxAbs>),
     /// For target encoding.
     Categories(CategoryTotals),
+    /// For Cox's likelihood.
+    RiskSets(RiskSets),
     /// For each round in question.
     Scores(Vec<RoundScores>),
     /// For the grower: how the rows fit the coarse grid.
@@ -72,6 +75,7 @@ impl Answer {
             (Self::Counts(a), Self::Counts(b)) => pairs(a, b)?.for_each(|(a, b)| *a += b),
             (Self::MaxAbs(a), Self::MaxAbs(b)) => pairs(a, b)?.for_each(|(a, b)| *a = a.merge(b)),
             (Self::Categories(a), Self::Categories(b)) => a.merge(b),
+            (Self::RiskSets(a), Self::RiskSets(b)) => a.merge(&b),
             (Self::Scores(a), Self::Scores(b)) => pairs(a, b)?.try_for_each(|(a, b)| a.merge(b))?,
             (Self::Rounding(a), Self::Rounding(b)) => *a = a.merge(b),
             (Self::FineSums(a), Self::FineSums(b)) => pairs(a, b)?.for_each(|(a, b)| *a += b),

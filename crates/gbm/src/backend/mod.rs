@@ -29,6 +29,7 @@ pub(crate) use {memory::Memory, round::Booster};
 pub use crate::data::DataSummary;
 use crate::data::{Examples, TrainError};
 use crate::model::{Model, Tree};
+pub use crate::objective::Hazards;
 pub use crate::stats::categories::{CategoryProbe, CategoryTotals, TargetEncoding};
 pub use crate::stats::quantile::RadixPass;
 pub use crate::stats::sampling::Sampler;

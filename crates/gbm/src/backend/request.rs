@@ -12,7 +12,7 @@ use tree::NodeId;
 use super::{CategoryProbe, RadixPass, Sampler, Scoring, TargetEncoding};
 use crate::data::{Fold, KeyProbe, Scope};
 use crate::model::Model;
-use crate::objective::Loss;
+use crate::objective::{Hazards, Loss};
 use crate::params::Params;
 
 /// What a run starts from.
@@ -64,13 +64,19 @@ pub enum Change {
     Supply(Arc<SuppliedGradients>),
 }
 
-/// The gradients of the training rows that were [gathered](Scoring::gathers), without their weights.
+/// Gradients that no shard can find by itself.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct SuppliedGradients {
-    /// By a shard's first row, the place of its own.
-    pub(crate) starts: BTreeMap<u64, usize>,
-    /// Per output, the gradients and the Hessians.
-    pub(crate) pairs: Vec<[Vec<f64>; 2]>,
+#[non_exhaustive]
+pub enum SuppliedGradients {
+    /// Those of the training rows that were [gathered](Scoring::gathers), without their weights.
+    Rows {
+        /// By a shard's first row, the place of its own.
+        starts: BTreeMap<u64, usize>,
+        /// Per output, the gradients and the Hessians.
+        pairs: Vec<[Vec<f64>; 2]>,
+    },
+    /// What those of Cox's likelihood follow from.
+    Hazards(Hazards),
 }
 
 /// A question about a run's training rows, unless it names others.
@@ -90,6 +96,10 @@ pub enum Question {
     Residuals { output: usize, weights: Grid, pass: RadixPass },
     /// Each output's largest gradient and Hessian.
     MaxGradients,
+    /// Sums of each output's weighted gradients, then of its Hessians.
+    GradientSums,
+    /// The totals by time that Cox's likelihood needs.
+    RiskSets,
     /// Totals by category.
     Categories(CategoryProbe),
     /// The scores at the present margins.

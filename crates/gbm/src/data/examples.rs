@@ -21,7 +21,8 @@ pub struct Examples<'a> {
 }
 
 impl<'a> Examples<'a> {
-    /// Rows with one label each, or row by row with several. A class is its number from 0.
+    /// Rows with one label each, or row by row with several. A class is its number from 0, and the
+    /// time of an event is [two bounds](crate::Survival).
     pub fn new(features: Features<'a>, labels: &[f64]) -> Self {
         Self { meta: Cow::Owned(MetaInfo::new(features.rows(), labels.to_vec())), features }
     }

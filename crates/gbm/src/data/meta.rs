@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Input, SplitRows, TrainError};
+use super::{Input, SplitRows, TrainError, ensure};
 use crate::objective::Loss;
 use metrics::Scored;
 
@@ -161,15 +161,29 @@ impl MetaInfo {
         if self.offsets_per_row > 1 && self.offsets_per_row != outputs {
             return length(Input::Offset, self.rows * self.offsets_per_row);
         }
-        self.labels.iter().enumerate().try_for_each(|(i, &label)| {
-            let Err(needs) = loss.check_label(label) else { return Ok(()) };
+        let refuse = |i: usize, needs: &str| {
             let expected = format!("{needs} for {}", loss.name());
-            Err(self.refuse(i / labels, Input::Label(i % labels), label, &expected))
+            self.refuse(i / labels, Input::Label(i % labels), self.labels[i], &expected)
+        };
+        if let Some(survival) = loss.survival() {
+            let problem = "takes two labels per row: the earliest and the latest time of its event";
+            ensure(labels == 2 || self.rows == 0, format_args!("{} {problem}", loss.name()))?;
+            let mut rows = self.labels.as_chunks().0.iter().enumerate();
+            return rows.try_for_each(|(row, &bounds)| {
+                survival.check(bounds).map_err(|(place, needs)| refuse(2 * row + place, needs))
+            });
+        }
+        self.labels.iter().enumerate().try_for_each(|(i, &label)| match label.is_finite() {
+            true => loss.check_label(label).map_err(|needs| refuse(i, &needs)),
+            false => Err(refuse(i, "a finite number")),
         })
     }
 
     fn check_numbers(&self) -> Result<(), TrainError> {
-        if let Some(i) = self.labels.iter().position(|label| !label.is_finite()) {
+        // Only the loss can tell whether the second of two labels is the upper bound of a censored time.
+        let is_open = |i: usize| self.labels_per_row == 2 && i % 2 == 1 && self.labels[i] > 0.0;
+        let mut labels = self.labels.iter().enumerate();
+        if let Some(i) = labels.position(|(i, label)| !label.is_finite() && !is_open(i)) {
             let (row, column) = (i / self.labels_per_row, i % self.labels_per_row);
             return Err(self.refuse(row, Input::Label(column), self.labels[i], "a finite number"));
         }

@@ -34,6 +34,7 @@ const CALIBRATION: Tag = *b"calb";
 const SEEN: Tag = *b"seen";
 const NUMBERS: Tag = *b"numb";
 const FILLED: Tag = *b"fill";
+const SURVIVAL: Tag = *b"surv";
 const REQUIRED: [Tag; 7] = [FEATURES, COLUMNS, OUTPUTS, DERIVED, ENSEMBLE, NOTATIONS, NUMBERED];
 
 pub(super) fn recognises(bytes: &[u8]) -> bool {
@@ -71,6 +72,9 @@ pub(super) fn write(
     }
     if let Some(filled) = &optional.filled {
         sections.push((FILLED, filled));
+    }
+    if let Some(survival) = &optional.survival {
+        sections.push((SURVIVAL, survival));
     }
 
     let lengths: Vec<_> = sections.iter().map(|(_, payload)| payload.length()).collect();
@@ -146,6 +150,7 @@ pub(super) fn decode(file: &[u8]) -> Result<StoredModel, FileError> {
         seen: sections.read(SEEN)?,
         numbers: sections.read(NUMBERS)?.unwrap_or_default(),
         filled: sections.read(FILLED)?,
+        survival: sections.read(SURVIVAL)?,
     };
     Ok(StoredModel { required, optional })
 }

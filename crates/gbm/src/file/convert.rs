@@ -5,6 +5,7 @@ use serde::{Serialize, Serializer};
 use super::features::{StoredFeatures, restore_schema, restore_seen};
 use super::real::Real;
 use super::stored::{self, StoredModel};
+use super::survival::{restore_survival, store_survival};
 use super::{FileError, damaged};
 use crate::{
     Calendar, Calibration, Derivation, Derived, LinearLeaf, Model, ModelError, Node, Roles, Rule,
@@ -25,7 +26,7 @@ impl Model {
         let StoredFeatures { features, numbered, notations, seen, filled } =
             StoredFeatures::of(self);
         let Target { columns: targets, kind: target_kind } = self.target().clone();
-        let Roles { weight, offset, exposure, group, needs_offset } = self.roles().clone();
+        let Roles { weight, offset, exposure, group, needs_offset, .. } = self.roles().clone();
         let required = stored::Required {
             features,
             columns: stored::ColumnSection {
@@ -63,6 +64,7 @@ impl Model {
             }),
             seen,
             filled,
+            survival: store_survival(self),
             numbers: (0..)
                 .zip(self.trees())
                 .filter_map(|(i, tree)| Some((i, tree.numbers()?.into())))
@@ -92,7 +94,7 @@ impl TryFrom<StoredModel> for Model {
             needs_offset,
         } = columns;
         model.set_target(Target::new(targets, target_kind))?;
-        model.set_roles(Roles { weight, offset, exposure, group, needs_offset });
+        model.set_roles(Roles { weight, offset, exposure, group, event: None, needs_offset });
         model.set_parameters(optional.parameters);
         model.metadata_mut().extend(optional.metadata);
         for feature in derived {
@@ -100,6 +102,7 @@ impl TryFrom<StoredModel> for Model {
         }
         restore_ensemble(&mut model, ensemble, optional.statistics, optional.numbers)?;
         restore_seen(&mut model, optional.seen, optional.filled)?;
+        optional.survival.map(|stored| restore_survival(&mut model, stored)).transpose()?;
         if let Some(stored::Calibration { power, rows, scores }) = optional.calibration {
             model.set_calibration(Some(Calibration::checked(power.0, rows, floats(scores))?));
         }

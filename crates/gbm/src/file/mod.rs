@@ -9,6 +9,7 @@ mod features;
 mod json;
 mod real;
 mod stored;
+mod survival;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};

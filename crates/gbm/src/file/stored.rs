@@ -8,7 +8,7 @@ use ghist::{Absent, Kind, Notation};
 use serde::{Deserialize, Serialize};
 
 use super::real::Real;
-use crate::{CalendarPart, Side, Transform};
+use crate::{AftDistribution, CalendarPart, CoxTies, Side, Transform};
 
 /// For writing, the rounds `R` and the statistics `S` are lists that convert one tree at a time.
 pub(super) struct StoredModel<R = Vec<Vec<Tree>>, S = Vec<Statistics>> {
@@ -52,6 +52,29 @@ pub(super) struct Optional<S> {
     /// In place of `seen`: rising features, which leave out those that had only absent entries.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) filled: Option<Vec<(u32, SeenValues)>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) survival: Option<SurvivalSection>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SurvivalSection {
+    pub(super) event: Option<String>,
+    pub(super) hazard: Hazard,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Hazard {
+    /// The baseline pairs times with cumulative hazards. It is empty if there is none.
+    Cox {
+        ties: CoxTies,
+        baseline: Vec<(Real, Real)>,
+    },
+    Aft {
+        distribution: AftDistribution,
+        scale: Real,
+    },
 }
 
 /// Fields of plain numbers that are called `f` and a number, from `first` on.

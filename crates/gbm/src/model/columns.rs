@@ -39,6 +39,8 @@ pub struct Roles {
     pub exposure: Option<String>,
     /// Each row's query.
     pub group: Option<String>,
+    /// Whether each row's time is that of its event, in a survival model.
+    pub event: Option<String>,
     /// Whether training had offsets, so that predicting without them must be asked for. A model sets
     /// it whenever `offset` or `exposure` is named.
     pub needs_offset: bool,

@@ -12,6 +12,12 @@ pub enum ModelError {
          and with {rows} calibration rows at most {rows}/{}", rows.saturating_add(1)
     )]
     IntervalLevel { rows: u64 },
+    #[error("{0}")]
+    Survival(&'static str),
+    #[error(
+        "the model has no baseline hazard, as it is imported, a checkpoint, or cut to fewer rounds"
+    )]
+    NoBaseline,
     #[error("a tree must have from 1 to {} nodes, not {nodes}", super::Tree::MAX_NODES)]
     NodeCount { nodes: usize },
     #[error("node {node} has child {child}, but the tree has {nodes} nodes")]

@@ -14,6 +14,7 @@ mod monotonicity;
 mod node;
 mod packed;
 mod seen;
+mod survival;
 mod text;
 mod tokens;
 mod transform;
@@ -40,6 +41,7 @@ pub use monotonicity::Monotonicity;
 pub use node::{LinearLeaf, Node, Rule, Side, Statistics};
 pub(crate) use packed::{PackedNode, known_code};
 use seen::SeenValues;
+pub use survival::Baseline;
 use tokens::TokenRanges;
 pub use transform::Transform;
 
@@ -68,6 +70,9 @@ pub struct Model {
     /// Dropped whenever the rounds in use change.
     calibration: Option<Calibration>,
     seen: Option<Arc<SeenValues>>,
+    survival: Option<metrics::Survival>,
+    /// Dropped with the calibration.
+    baseline: Option<Baseline>,
     /// Each feature's codes in the order of their values, if they have values.
     pub(crate) codes_by_value: PerFeature<Box<[u32]>>,
     /// Emptied whenever the trees change.
@@ -124,6 +129,8 @@ impl Model {
             metadata: BTreeMap::new(),
             calibration: None,
             seen: None,
+            survival: None,
+            baseline: None,
         })
     }
 
@@ -172,7 +179,7 @@ impl Model {
             return Err(ModelError::DefaultRounds { rounds, available: self.rounds() });
         }
         if rounds.unwrap_or(self.rounds()) != self.rounds_in_use() {
-            self.calibration = None;
+            (self.calibration, self.baseline) = (None, None);
         }
         self.default_rounds = rounds;
         Ok(())
@@ -341,7 +348,7 @@ impl Model {
     }
 
     fn trees_changed(&mut self) {
-        (self.cache, self.calibration) = (Cache::default(), None);
+        (self.cache, self.calibration, self.baseline) = (Cache::default(), None, None);
         Arc::make_mut(&mut self.flat).follow(&self.trees);
     }
 

@@ -3,7 +3,7 @@
 use super::formula::Formula;
 use super::{Alias, Intercept};
 use crate::model::Transform;
-use metrics::{Metric, Task};
+use metrics::{AftDistribution, CoxTies, Metric, Task};
 
 /// All that is known about an [`Objective`](super::Objective).
 ///
@@ -50,9 +50,12 @@ pub(crate) struct LossParams {
     pub normal_sd_factor: f64,
     pub softmax_damping: f64,
     pub lambdamart_truncation: usize,
+    pub cox_ties: CoxTies,
+    pub aft_distribution: AftDistribution,
+    pub aft_scale: f64,
 }
 
-/// What a row's margins stand for. All but the first take a single label column.
+/// What a row's margins stand for. All but the first take a single label, or its two bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outputs {
     /// One for each label column.

@@ -102,6 +102,9 @@ pub(super) const IMPORTED: &[ForeignObjective] = {
     const fn exported(alias: Alias, task: Task, link: Transform) -> Row {
         Row { is_exported: true, ..imported(alias, task, link) }
     }
+    const fn survival(name: &'static str) -> Row {
+        Row { metrics: NO_METRICS, ..imported(XGBOOST.named(name), Regression, Exp) }
+    }
     const RANKER: Option<Objective> = Some(Objective::LambdaMart);
     const NO_METRICS: Option<&[Metric]> = Some(&[]);
     const ACCURACY: Option<&[Metric]> = Some(&[Metric::Accuracy]);
@@ -113,8 +116,9 @@ pub(super) const IMPORTED: &[ForeignObjective] = {
         imported(XGBOOST.named("binary:logitraw").for_fractions(), Binary, Identity),
         Row { metrics: ACCURACY, ..exported(XGBOOST.named("binary:hinge"), Binary, Step) },
         exported(XGBOOST.named("multi:softmax"), Multiclass, Argmax),
-        Row { metrics: NO_METRICS, ..imported(XGBOOST.named("survival:cox"), Regression, Exp) },
-        Row { metrics: NO_METRICS, ..imported(XGBOOST.named("survival:aft"), Regression, Exp) },
+        // Imports by earlier releases record these names, and nothing of what their predictions mean.
+        Row { ours: Some(Objective::Cox), ..survival("survival:cox") },
+        Row { ours: Some(Objective::Aft), ..survival("survival:aft") },
         Row {
             ours: RANKER,
             ..imported(XGBOOST.named("rank:map rank:pairwise"), Ranking, Identity)

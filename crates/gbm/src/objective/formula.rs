@@ -7,7 +7,7 @@ use exact::{simd_level, vectorised_512};
 use super::description::LossParams;
 use super::{Batch, ByOutput, Intercept, Loss, Objective, Outputs};
 use crate::model::Transform;
-use metrics::Metric;
+use metrics::{Metric, Survival};
 
 /// A Hessian never falls below this, so that no leaf divides by zero.
 pub(super) const MIN_HESSIAN: f64 = 1e-16;
@@ -29,6 +29,10 @@ pub(super) trait Formula: Send + Sync {
     /// How an output's intercept is found, if not as the description says.
     fn intercept(&self, output: usize) -> Option<Intercept> {
         self.leaf_quantile(output).map(Intercept::Quantile)
+    }
+
+    fn survival(&self) -> Option<Survival> {
+        None
     }
 }
 
@@ -154,5 +158,13 @@ impl Loss for BuiltIn {
 
     fn by_output(&self) -> Option<&dyn ByOutput> {
         self.formula.by_output()
+    }
+
+    fn needs_all_rows(&self) -> bool {
+        matches!(self.survival(), Some(Survival::Cox(_)))
+    }
+
+    fn survival(&self) -> Option<Survival> {
+        self.formula.survival()
     }
 }

@@ -1,7 +1,7 @@
 //! What the trainer asks of a loss, built in or not.
 
 use crate::model::Transform;
-use metrics::Metric;
+use metrics::{Metric, Survival};
 
 /// A loss that boosting can minimise. Implement it for your own, and pass it to
 /// [`Trainer::with_loss`](crate::Trainer::with_loss).
@@ -71,7 +71,7 @@ pub trait Loss: Send + Sync {
         Intercept::Zero
     }
 
-    /// One row's numerator and denominator for each output that has a [`Intercept::Ratio`].
+    /// One row's numerator and denominator for each output that has a [`Intercept::Ratio`] or [`Intercept::Newton`].
     fn ratio_terms(&self, _labels: &[f64], _offsets: &[f64], _terms: &mut [[f64; 2]]) {}
 
     /// If set, each leaf takes this quantile of its residuals in place of a Newton step.
@@ -86,6 +86,12 @@ pub trait Loss: Send + Sync {
 
     /// The same gradients one output at a time, so that they need not be kept for all.
     fn by_output(&self) -> Option<&dyn ByOutput> {
+        None
+    }
+
+    /// What its predictions mean, if its labels are the bounds on a time. With [`Survival::Cox`], the
+    /// trainer takes the gradients from sums over the shards, and neither gathers rows nor asks the loss.
+    fn survival(&self) -> Option<Survival> {
         None
     }
 }
@@ -119,6 +125,9 @@ pub enum Intercept {
     LaterRatio(fn(f64) -> f64),
     /// It is this weighted quantile of the labels less the offsets.
     Quantile(f64),
+    /// It is where the gradients of a convex loss with one output sum to 0. Newton's method finds that, from
+    /// the plain ratio of [`Loss::ratio_terms`].
+    Newton,
 }
 
 /// Consecutive rows for [`Loss::gradients`]. It holds whole queries.

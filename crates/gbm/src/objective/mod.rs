@@ -4,7 +4,9 @@
 //! [`Objective`]. Write the description out in full, so that the compiler asks for every field; only
 //! close relatives inherit from each other. Nothing outside this folder asks which objective it has.
 
+mod aft;
 mod counts;
+mod cox;
 mod description;
 mod foreign;
 mod formula;
@@ -18,11 +20,13 @@ mod softmax;
 
 use std::fmt;
 
+#[cfg(feature = "train")]
+pub use cox::Hazards;
 pub use description::{Description, FirstRound, Hessians, Offsets, Outputs, Rescaling};
 pub use foreign::{Alias, ForeignObjective, Library};
 pub use loss::{Batch, ByOutput, Intercept, Loss};
 #[cfg(feature = "train")]
-pub(crate) use {description::LossParams, foreign::MaxDeltaStep};
+pub(crate) use {cox::Timeline, description::LossParams, foreign::MaxDeltaStep};
 
 use metrics::Task;
 
@@ -74,6 +78,10 @@ objectives! {
     LambdaMart = "lambdamart", lambdamart::LAMBDAMART;
     /// The likelihood of a normal distribution, with the outputs `mean` and `sd`.
     Normal = "normal", normal::NORMAL;
+    /// Cox's partial likelihood, for the hazard ratio of an event whose time may be censored.
+    Cox = "cox", cox::COX;
+    /// Accelerated failure time, for that time itself. It also takes events that lie between two times.
+    Aft = "aft", aft::AFT;
 }
 
 impl Objective {
@@ -94,6 +102,11 @@ impl Objective {
             (_, true) => Self::first(|description| description.outputs == Outputs::PerQuantile),
             _ => Self::for_task(Task::Regression),
         }
+    }
+
+    /// The default objective for times until an event, given whether each has two bounds.
+    pub fn for_survival(has_intervals: bool) -> Self {
+        if has_intervals { Self::Aft } else { Self::for_task(Task::Survival) }
     }
 
     /// The name by which it is chosen, and which a model records.

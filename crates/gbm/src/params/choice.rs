@@ -155,6 +155,7 @@ impl Preset {
                 max_cat_threshold: 64,
                 poisson_max_delta_step: 0.7,
                 softmax_damping: 2.0,
+                cox_ties: metrics::CoxTies::Breslow,
                 ..Params::default()
             },
             Self::Lightgbm => Params {

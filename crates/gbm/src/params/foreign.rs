@@ -50,6 +50,8 @@ const PARAMETERS: &[(&str, Translation)] = &[
     ("quantile_alpha", Ours("quantiles")),
     ("huber_slope", Ours("huber_delta")),
     ("lambdarank_truncation_level", Ours("lambdamart_truncation")),
+    ("aft_loss_distribution", Ours("aft_distribution")),
+    ("aft_loss_distribution_scale", Ours("aft_scale")),
     ("early_stopping_round early_stopping n_iter_no_change", Ours("early_stopping_rounds")),
     ("max_bins", Ours("max_bin")),
     ("random_state random_seed", Ours("seed")),

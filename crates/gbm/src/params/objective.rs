@@ -86,12 +86,15 @@ impl Params {
             normal_sd_factor: self.normal_sd_factor,
             softmax_damping: self.softmax_damping,
             lambdamart_truncation: self.lambdamart_truncation,
+            cox_ties: self.cox_ties,
+            aft_distribution: self.aft_distribution,
+            aft_scale: self.aft_scale,
         }
     }
 }
 
 impl Model {
-    /// The metrics that suit the model's objective, its own loss first. None suit a survival model.
+    /// The metrics that suit the model's objective, its own loss first.
     pub fn usual_metrics(&self) -> Vec<Metric> {
         self.metrics_with(&Params::recorded_in(self).of_loss())
     }

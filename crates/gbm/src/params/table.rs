@@ -5,6 +5,7 @@ use super::{
     MultiStrategy, ParamKind, Parameter, Quantiles, Sampling, Ungrouped, UnknownCategories,
 };
 use crate::objective::Objective;
+use metrics::{AftDistribution, CoxTies};
 
 /// Makes [`Params`], its defaults and [`Params::TABLE`] from entries of the form
 /// `name: type = default, kind;`, each under one line of help.
@@ -76,7 +77,7 @@ parameters! {
     min_child_samples: u64 = 1, ParamKind::Integer { min: 0, max: 1 << 53 };
     /// After growth, undo splits that gain less, unless a stronger one lies below them.
     prune_gain: f64 = 0.0, NOT_NEGATIVE;
-    /// The largest leaf value before shrinking; 0 for no limit, or 1 with poisson, gamma and tweedie.
+    /// The largest leaf value before shrinking; 0 for no limit, or 1 with poisson, gamma, tweedie and cox, and 5 with aft.
     max_delta_step: f64 = 0.0, NOT_NEGATIVE;
     /// The share of the rows that each tree sees.
     subsample: f64 = 1.0, SHARE;
@@ -134,6 +135,12 @@ parameters! {
     softmax_damping: f64 = 0.0, NOT_NEGATIVE;
     /// With lambdamart, a pair of rows counts if one of them ranks this high in its query.
     lambdamart_truncation: usize = 30, ParamKind::Integer { min: 1, max: 1 << 20 };
+    /// Whether cox takes events at the same time by Efron's method or by Breslow's.
+    cox_ties: CoxTies = CoxTies::Efron, ParamKind::Choice(CoxTies::NAMES);
+    /// The distribution of the noise in the logarithm of the time, with aft.
+    aft_distribution: AftDistribution = AftDistribution::Normal, ParamKind::Choice(AftDistribution::NAMES);
+    /// The scale of that noise. The auto preset fits it to the rows.
+    aft_scale: f64 = 1.0, ParamKind::Between { min: 1e-6, max: 1e6 };
     /// Stop when the validation score has not improved for this many rounds; 0 never stops.
     early_stopping_rounds: usize = 0, ParamKind::Integer { min: 0, max: 10_000_000 };
     /// The most bins for a numeric feature, including the one for missing values.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{MetaInfo, Scope, TrainError};
 use crate::model::Transform;
 use crate::score::predictions;
-use metrics::{Metric, MetricSummary};
+use metrics::{Metric, MetricSummary, Survival};
 
 /// Asks how some rows score.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl Scoring {
         first_row: u64,
         meta: &MetaInfo,
         margins: Vec<f64>,
-        transform: Transform,
+        (transform, survival): (Transform, Option<Survival>),
     ) -> Result<RoundScores, TrainError> {
         let mut scores = RoundScores::default();
         if self.gathers {
@@ -43,6 +43,7 @@ impl Scoring {
         let outputs = margins.len() / meta.rows;
         let values = predictions(transform, outputs, margins);
         let scored = meta.scored(&values, transform.width(outputs)).with_sd(transform.has_sd());
+        let scored = scored.survival(survival);
         for metric in &self.metrics {
             scores.summaries.push(metric.summarise(&scored)?);
         }

@@ -9,6 +9,9 @@ use crate::objective::{Intercept, Loss};
 use crate::stats::quantile::quantiles;
 
 const DIVERGED: TrainError = TrainError::Diverged { round: 0 };
+/// Newton's method takes at most so many steps, since a loss may fall for ever, and none shorter than this.
+const NEWTON_STEPS: usize = 40;
+const SHORTEST_STEP: f64 = 1e-9;
 
 /// Each output's intercept.
 pub(super) fn intercepts(
@@ -18,7 +21,7 @@ pub(super) fn intercepts(
 ) -> Result<Vec<f64>, TrainError> {
     let rules: Vec<_> = (0..outputs).map(|output| loss.intercept(output)).collect();
     let mut sums: Vec<Sum> = Vec::new();
-    if rules.iter().any(|rule| matches!(rule, Intercept::Ratio(_))) {
+    if rules.iter().any(|rule| matches!(rule, Intercept::Ratio(_) | Intercept::Newton)) {
         sums = run.ask(Question::RatioSums, None)?.try_into()?;
     }
     if rules.iter().any(|rule| matches!(rule, Intercept::Quantile(_))) {
@@ -28,7 +31,10 @@ pub(super) fn intercepts(
         let intercept = match (rule, sums.as_chunks::<2>().0.get(output)) {
             (Intercept::Zero | Intercept::LaterRatio(_), _) => 0.0,
             (Intercept::Ratio(link), Some([above, below])) => link(above.value() / below.value()),
-            (Intercept::Ratio(_), None) => return Err(TrainError::WrongReply),
+            (Intercept::Newton, Some([above, below])) => {
+                newton(run, above.value() / below.value())?
+            }
+            (Intercept::Ratio(_) | Intercept::Newton, None) => return Err(TrainError::WrongReply),
             (Intercept::Quantile(level), _) => label_quantile(run, output, level)?,
         };
         if intercept.is_finite() { Ok(intercept) } else { Err(DIVERGED) }
@@ -55,6 +61,27 @@ fn with_later_ratios(
         }
     }
     if intercepts.iter().all(|it| it.is_finite()) { Ok(intercepts) } else { Err(DIVERGED) }
+}
+
+fn newton(run: &mut dyn Run, start: f64) -> Result<f64, TrainError> {
+    let mut intercept = if start.is_finite() { start } else { 0.0 };
+    let (mut longest, mut last) = (1.0, 0.0);
+    for _ in 0..NEWTON_STEPS {
+        run.change(Change::StartFrom(vec![intercept]))?;
+        let sums: Vec<Sum> = run.ask(Question::GradientSums, None)?.try_into()?;
+        let [grad, hess] = &sums[..] else { return Err(TrainError::WrongReply) };
+        let step = -grad.value() / hess.value();
+        if step.is_nan() || step.abs() < SHORTEST_STEP {
+            break;
+        }
+        // The last step overshot, so the minimum lies within it.
+        if step * last < 0.0 {
+            longest = f64::abs(last) / 2.0;
+        }
+        last = step.clamp(-longest, longest);
+        intercept += last;
+    }
+    Ok(intercept)
 }
 
 fn label_quantile(run: &dyn Run, output: usize, level: f64) -> Result<f64, TrainError> {

@@ -32,6 +32,7 @@ impl Trainer<'_> {
         self.validation.earlier_patience = patience.parse().ok();
         model.set_default_rounds(None)?;
         model.set_roles(fresh.roles().clone());
+        model.set_survival(fresh.survival())?;
         model.see_more(fresh.seen().unwrap_or_default());
         model.set_parameters(fresh.parameters().to_vec());
         self.tree_bytes = Tree::bytes_of(model.trees());

@@ -115,7 +115,9 @@ fn built_in_loss(dataset: &Dataset, params: &Params) -> Result<Arc<dyn Loss>, Tr
     let (objective, data) = (params.objective, &dataset.summary);
     let (task, labels) = (objective.task(), data.labels_per_row);
     ensure(
-        labels == 1 || objective.description().outputs == Outputs::PerLabel,
+        labels == 1
+            || task == Task::Survival
+            || objective.description().outputs == Outputs::PerLabel,
         format_args!("{objective} takes one label per row, not {labels}"),
     )?;
     ensure(
@@ -178,6 +180,7 @@ fn empty_model(
     let mut model = Model::new(dataset.schema.clone(), loss.name(), intercepts, loss.transform())?;
     model.set_target(dataset.target.clone())?;
     model.set_roles(dataset.roles.clone());
+    model.set_survival(loss.survival())?;
     let own_cuts = dataset.cuts.features().listed().filter(|it| it.0 < dataset.schema.fields.len());
     model.set_seen(own_cuts.map(|(feature, cuts)| (feature, cuts.seen().clone())));
     for feature in &dataset.derived {

@@ -11,8 +11,8 @@ use crate::backend::{
 };
 use crate::data::{Scope, TrainError, ensure};
 use crate::model::{Model, Tree};
-use crate::objective::{Batch, Loss};
-use metrics::Metric;
+use crate::objective::{Batch, Hazards, Loss};
+use metrics::{Metric, Survival};
 
 /// A training run that can be watched, validated, stopped and resumed. It works in the current rayon
 /// pool, whose size never changes the model.
@@ -162,6 +162,10 @@ pub(super) fn supply_gradients(
     run: &mut dyn Run,
     model: Option<&Model>,
 ) -> Result<(), TrainError> {
+    if let Some(Survival::Cox(ties)) = loss.survival() {
+        let hazards = Hazards::new(&run.ask(Question::RiskSets, model)?.try_into()?, ties);
+        return run.change(Change::Supply(Arc::new(SuppliedGradients::Hazards(hazards))));
+    }
     if !loss.needs_all_rows() {
         return Ok(());
     }
@@ -178,5 +182,5 @@ pub(super) fn supply_gradients(
     let (grads, hessians) = pairs.iter_mut().map(|[g, h]| (&mut g[..], &mut h[..])).unzip();
     let margins = margins.iter().map(Vec::as_slice).collect();
     loss.gradients(&mut Batch::new(&meta.labels, meta.groups.as_deref(), margins, grads, hessians));
-    run.change(Change::Supply(Arc::new(SuppliedGradients { starts, pairs })))
+    run.change(Change::Supply(Arc::new(SuppliedGradients::Rows { starts, pairs })))
 }

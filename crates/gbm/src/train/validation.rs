@@ -260,7 +260,7 @@ fn measure(
 ) -> Result<Vec<f64>, TrainError> {
     let predictions = model.predictions_from(margins.to_vec());
     let scored = meta.scored(&predictions, model.transform().width(model.outputs()));
-    let scored = scored.with_sd(model.transform().has_sd());
+    let scored = scored.with_sd(model.transform().has_sd()).survival(model.survival());
     let raw = meta.scored(margins, model.outputs());
     let measure =
         |it: &Arc<dyn Measure>| it.measure(if it.takes_margins() { &raw } else { &scored });

@@ -16,7 +16,9 @@ fn each_own_parameter_exists_and_is_unused_by_the_others() {
             let is_fraction = Parameter::named(name).unwrap().default_text().contains("0.5");
             let value = if is_fraction { "0.25" } else { "1.25" };
             let mut settings = Settings::default();
-            if settings.set(name, value).is_err() {
+            if let gbm::ParamKind::Choice(names) = Parameter::named(name).unwrap().kind {
+                settings.set(name, names[1]).unwrap();
+            } else if settings.set(name, value).is_err() {
                 settings.set(name, 7).unwrap();
             }
             for &other in Objective::ALL {

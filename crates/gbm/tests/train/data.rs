@@ -66,6 +66,15 @@ impl Data {
         if objective == "lambdamart" {
             self.groups = Some((0..self.rows() as u32).map(|row| row / 10).collect());
         }
+        if ["cox", "aft"].contains(&objective) {
+            // Times have ties, and every fourth is censored. A higher margin means an earlier one to Cox.
+            let sign = if objective == "cox" { -1.0 } else { 1.0 };
+            let bounds = |(row, y): (usize, &f64)| {
+                let time = ((sign * y * 20.0).round() / 10.0).exp();
+                [time, if row % 4 == 3 { INF } else { time }]
+            };
+            return Self { y: self.y.iter().enumerate().flat_map(bounds).collect(), ..self };
+        }
         self.map_labels(|y| match objective {
             "relative_squared" | "gamma" => (y / 2.0).exp(),
             "poisson" | "tweedie" => y.exp().floor(),
@@ -101,15 +110,15 @@ impl Data {
         self.x.len() / self.width()
     }
 
-    /// These rows of data with one label per row.
+    /// These rows.
     pub fn pick(&self, rows: impl IntoIterator<Item = usize>) -> Self {
-        let rows: Vec<_> = rows.into_iter().collect();
+        let (rows, labels): (Vec<_>, _) = (rows.into_iter().collect(), self.y.len() / self.rows());
         let pick = |all: &Vec<f64>| rows.iter().map(|&row| all[row]).collect();
         let row = |&row: &usize| &self.x[row * self.width()..][..self.width()];
         Self {
             schema: self.schema.clone(),
             x: rows.iter().flat_map(row).copied().collect(),
-            y: pick(&self.y),
+            y: rows.iter().flat_map(|&row| &self.y[row * labels..][..labels]).copied().collect(),
             weights: self.weights.as_ref().map(pick),
             offsets: self.offsets.as_ref().map(pick),
             groups: self.groups.as_ref().map(|all| rows.iter().map(|&row| all[row]).collect()),

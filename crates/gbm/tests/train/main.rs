@@ -10,6 +10,7 @@ mod odd_input;
 mod reproducible;
 mod sampling;
 mod splits;
+mod survival;
 mod values;
 mod vector_leaves;
 mod workflow;

@@ -15,8 +15,11 @@ fn every_objective_lowers_its_own_metric_on_new_rows() {
         let mut trainer = data.pick(0..1000).trainer(&format!("objective={objective} rounds=40"));
         trainer.validate_on("held", held.examples(), &[]).unwrap();
         while trainer.step().unwrap() {}
-        let shortfall =
-            |score: f64| if trainer.metric().higher_is_better() { 1.0 - score } else { score };
+        let shortfall = |score: f64| match trainer.metric() {
+            metric if metric.is_for_survival() => score.exp(),
+            metric if metric.higher_is_better() => 1.0 - score,
+            _ => score,
+        };
         let scores = &trainer.curves()[0].scores;
         assert!(shortfall(scores[39]) < 0.5 * shortfall(scores[0]), "{objective}: {scores:?}");
     }
@@ -25,8 +28,9 @@ fn every_objective_lowers_its_own_metric_on_new_rows() {
 /// Logistic and softmax with offsets, Huber, and the `sd` of normal only start near their minimum.
 #[test]
 fn intercepts_minimise_the_loss() {
-    for objective in
-        Objective::NAMES.iter().filter(|name| !["huber", "lambdamart", "normal"].contains(name))
+    for objective in Objective::NAMES
+        .iter()
+        .filter(|name| !["huber", "lambdamart", "normal", "cox"].contains(name))
     {
         let plain =
             Data::wave(301, 0.1).for_objective(objective).weighted(|row| 0.1 + uniform(5, row));
@@ -53,7 +57,8 @@ fn intercepts_minimise_the_loss() {
                     .metric()
                     .evaluate(
                         &Scored::new(&data.y, &predictions, outputs)
-                            .weights(data.weights.as_deref()),
+                            .weights(data.weights.as_deref())
+                            .survival(model.survival()),
                     )
                     .unwrap()
             };

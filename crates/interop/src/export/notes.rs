@@ -47,6 +47,9 @@ pub(super) fn for_any_format(model: &Model) -> Vec<Note> {
             .any(|(name, _)| name != "imported_from")
             .then(|| "the training parameters".to_owned()),
         model.calibration().map(|_| "the calibration of its intervals".to_owned()),
+        model
+            .baseline()
+            .map(|_| "the baseline hazard, which gives probabilities of survival".to_owned()),
         quoted(&model.target().columns).map(|names| format!("the target's name {names}")),
         quoted(model.metadata().keys()).map(|keys| format!("the metadata {keys}")),
     ];

@@ -1,6 +1,6 @@
 //! What an XGBoost document's objective and base score mean, in the release that saved it.
 
-use gbm::{Library, Task, Transform};
+use gbm::{CoxTies, Library, Objective, Survival, Task, Transform};
 
 use super::SORTS_QUANTILES;
 use super::document::Learner;
@@ -18,6 +18,11 @@ const LOG_OF_ZERO: f64 = -1000.0;
 /// The group and the key under which an objective keeps a parameter.
 pub(super) const QUANTILES: [&str; 2] = ["quantile_loss_param", "quantile_alpha"];
 pub(super) const TWEEDIE_POWER: [&str; 2] = ["tweedie_regression_param", "tweedie_variance_power"];
+
+/// The group that `survival:aft` keeps its parameters in, and their keys.
+pub(super) const AFT: &str = "aft_loss_param";
+pub(super) const AFT_DISTRIBUTION: &str = "aft_loss_distribution";
+pub(super) const AFT_SCALE: &str = "aft_loss_distribution_scale";
 
 /// What a document says about its margins.
 pub(super) struct Margins {
@@ -84,6 +89,35 @@ pub(super) fn loss_parameters(learner: &Learner) -> Vec<(String, String)> {
         Some((name.to_owned(), values.join(",")))
     };
     places.into_iter().filter_map(parameter).collect()
+}
+
+/// What the predictions mean, if `objective` is ours for survival, with the parameters that say so.
+pub(super) fn survival(
+    learner: &Learner,
+    objective: &str,
+    parameters: &mut Vec<(String, String)>,
+) -> Result<Option<Survival>, ImportProblem> {
+    let Some(objective) = Objective::from_name(objective).filter(|it| it.task() == Task::Survival)
+    else {
+        return Ok(None);
+    };
+    let setting = |key: &str| learner.objective[AFT][key].as_str().unwrap_or_default();
+    let (survival, texts) = match objective.description().parameters {
+        ["cox_ties"] => (Survival::Cox(CoxTies::Breslow), vec![CoxTies::Breslow.to_string()]),
+        _ => {
+            let name = setting(AFT_DISTRIBUTION);
+            // The shortest spelling of the float32 is the number that the user gave.
+            let scale = parse::<f32>(AFT_SCALE, setting(AFT_SCALE))?.to_string();
+            let distribution = parse(AFT_DISTRIBUTION, name)?;
+            (
+                Survival::Aft { distribution, scale: parse(AFT_SCALE, &scale)? },
+                vec![name.into(), scale],
+            )
+        }
+    };
+    let names = objective.description().parameters.iter().map(|&name| name.to_owned());
+    parameters.extend(names.zip(texts));
+    Ok(Some(survival))
 }
 
 /// A parameter that is one number or a list.

@@ -72,6 +72,7 @@ fn read(json: &str, notes: &mut Vec<Note>) -> Result<Model, ImportProblem> {
         model.set_target(labelled.unwrap_or(numbered_classes(outputs)))?;
     }
     let mut parameters = objective::loss_parameters(&learner);
+    model.set_survival(objective::survival(&learner, name, &mut parameters)?)?;
     parameters.push(("imported_from".into(), "xgboost".into()));
     model.set_parameters(parameters);
     let stored = model.rounds();

@@ -1,13 +1,13 @@
 //! From a model to an XGBoost document.
 
-use gbm::{Library, Model, Node, Rule, Side, Task, Transform};
+use gbm::{Library, Model, Node, Rule, Side, Survival, Task, Transform};
 use ghist::{Absent, Field, Kind, float32};
 use serde_json::{Value, json};
 
 use super::document::{
     Flag, Forest, GradientBooster, JsonFloat, Learner, Parameters, TreeArrays, XgboostDocument,
 };
-use super::objective::{QUANTILES, TWEEDIE_POWER, margin_factor};
+use super::objective::{AFT, AFT_DISTRIBUTION, AFT_SCALE, QUANTILES, TWEEDIE_POWER, margin_factor};
 use super::{SORTS_QUANTILES, cats};
 use crate::export::coding::{Coding, codings};
 use crate::export::objective::{choose, links_agree};
@@ -97,12 +97,18 @@ fn objective(model: &Model, notes: &mut Vec<Note>) -> Result<Value, Obstacle> {
         links_agree(model.transform(), it.link, outputs)
             && (it.link != Transform::Sorted || levels.is_some())
             && (it.task != Task::Multiclass || outputs > 1)
+            && (it.task != Task::Survival || model.survival().is_some())
     })?;
     let name = objective.alias.name();
     if objective.recorded_name() != model.objective() {
         notes.push(notes::other_loss(model, Format::Xgboost, name));
     }
     // XGBoost loads an objective only with the group of settings that it has there.
+    if let Some(Survival::Aft { distribution, scale }) = model.survival() {
+        let settings =
+            json!({ AFT_DISTRIBUTION: distribution.to_string(), AFT_SCALE: scale.to_string() });
+        return Ok(json!({ "name": name, AFT: settings }));
+    }
     let parameters = objective.ours.map_or(&[][..], |ours| ours.description().parameters);
     let ([group, key], value) = match (objective.task, parameters) {
         (Task::Multiclass, _) => (["softmax_multiclass_param", "num_class"], outputs.to_string()),

@@ -2,6 +2,7 @@
 
 mod ndcg;
 mod reported;
+mod survival;
 
 use approx::assert_relative_eq;
 use exact::Draws;
@@ -23,6 +24,11 @@ fn refused(metric: Metric, scored: Scored, part: &str) {
     assert!(message.contains(part), "{message}");
 }
 
+/// The metrics that take plain labels.
+fn uncensored() -> impl Iterator<Item = Metric> {
+    Metric::all().into_iter().filter(|metric| !metric.is_for_survival())
+}
+
 #[test]
 fn names_round_trip_and_know_their_direction() {
     assert!(Metric::all().into_iter().all(|metric| metric.to_string().parse() == Ok(metric)));
@@ -32,7 +38,7 @@ fn names_round_trip_and_know_their_direction() {
     assert_eq!(
         higher.map(|metric| metric.to_string()).collect::<Vec<_>>().join(" "),
         "r2 gini accuracy balanced_accuracy precision recall f1 mcc auc weighted_auc \
-         average_precision aucpr ndcg@10 map"
+         average_precision aucpr ndcg@10 map concordance"
     );
 }
 
@@ -238,7 +244,7 @@ fn order_threads_and_shards_never_change_a_bit() {
     let mut shuffled = rows.clone();
     shuffled.sort_by_key(|&row| Draws::new(6).bits(row));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
-    let by_row = Metric::all().into_iter().filter(|metric| !metric.is_for_queries());
+    let by_row = uncensored().filter(|metric| !metric.is_for_queries());
     let cases = by_row.flat_map(|metric| match metric {
         Pinball(_) => vec![(metric, 1), (Pinball(vec![0.1, 0.5, 0.9]), 3)],
         _ if metric.is_for_distributions() => vec![(metric, 2)],
@@ -268,7 +274,7 @@ fn order_threads_and_shards_never_change_a_bit() {
 
 #[test]
 fn rows_of_weight_zero_count_for_nothing() {
-    for metric in Metric::all().into_iter().filter(|it| !it.is_for_distributions()) {
+    for metric in uncensored().filter(|it| !it.is_for_distributions()) {
         let first = if metric.is_for_classes() { 0.0 } else { 3.0 };
         let labels = [first, 1.0, 1e300, 0.0];
         let with = Scored::new(&labels, &[0.3, 0.6, -1e300, f64::INFINITY], 1);
@@ -294,7 +300,7 @@ fn undefined_values_say_why() {
     }
     refused(Rmse, of(&[1e200; 3]), "beyond the range");
     refused(R2, of(&[1e200, 0.0, 1.0]), "beyond the range");
-    for metric in Metric::all().into_iter().filter(|it| !it.is_for_distributions()) {
+    for metric in uncensored().filter(|it| !it.is_for_distributions()) {
         let weightless = of(&[1.0; 3]).weights(Some(&[0.0; 3])).groups(Some(&[0; 3]));
         refused(metric.clone(), weightless, "no row has a weight");
         refused(metric, Scored::new(&[], &[], 1).groups(Some(&[])), "no row has a weight");

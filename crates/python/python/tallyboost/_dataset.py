@@ -32,6 +32,7 @@ class Dataset:
         exposure: A number whose logarithm is added to each row's margin.
         qid: Each row's query, for ranking.
         group: The numbers of rows in consecutive queries, in place of `qid`.
+        event: For survival: 1 where `y` is the time of the event, and 0 where it is censored.
         fold_by: Rows that share a value, such as a customer's, are never split by folds, a hold-out
             or calibration.
         time_by: Times or numbers. Whatever is scored is later in them than what is trained on.
@@ -61,6 +62,7 @@ class Dataset:
         exposure: Values = None,
         qid: Values = None,
         group: Values = None,
+        event: Values = None,
         fold_by: Values = None,
         time_by: Values = None,
         categorical_feature: Iterable[str | int] | str | None = None,
@@ -77,7 +79,8 @@ class Dataset:
             raise TypeError(f"Dataset has no argument {min(unknown)!r}")
         self._reading = reading_in(reading)
         self._X, self._y = X, label if y is None else y
-        self._roles = dict(zip(ROLES, (weight, offset, exposure, queries(qid, group)), strict=True))
+        roles = weight, offset, exposure, queries(qid, group), event
+        self._roles = dict(zip(ROLES, roles, strict=True))
         self._roles |= _given(fold_by=fold_by, time_by=time_by)
         self._types = {"categorical": categorical_feature, "numeric": numeric_feature, "drop": drop}
         self._types["text"] = text_features
@@ -103,6 +106,10 @@ class Dataset:
     def __getstate__(self) -> dict[str, object]:
         """Pickles the data without its bins."""
         return self.__dict__ | {"_prepared": None}
+
+    def __setstate__(self, state: dict[str, Value]) -> None:
+        """Reads a pickle, which may be older than some roles."""
+        self.__dict__.update(state, _roles=dict.fromkeys(ROLES) | state["_roles"])
 
     def _per_row(self) -> dict[str, Values]:
         """The arguments that have a value per row."""
@@ -153,7 +160,8 @@ class Dataset:
                 # The training weights were no column, so none is missing here.
                 values = None if frame.is_file else np.ones(frame.table().rows)
             if values is not None and name is None:
-                raise DataError(f"{label} has a {role}, so the training rows need one too")
+                article = "an" if role[0] in "aeiou" else "a"
+                raise DataError(f"{label} has {article} {role}, so the training rows need one too")
             if values is not None:
                 given[role] = [str(frame.add(role, values, name))]
         for role, names in given.items():

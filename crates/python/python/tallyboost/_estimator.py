@@ -38,7 +38,7 @@ _FIT_ALIASES = {
 #: Each argument of `fit` that has a value per row, with its name for `Dataset`.
 _PER_ROW = {
     "sample_weight": "weight",
-    **{name: name for name in ("offset", "exposure", "qid", "group")},
+    **{name: name for name in ("offset", "exposure", "qid", "group", "event")},
 }
 #: Further keywords that say what becomes of the columns of `X`.
 _COLUMNS = ("numeric_feature", "text_features", "drop")
@@ -113,6 +113,9 @@ class Estimator(Fitted):
         tweedie_variance_power: float | None = None,
         softmax_damping: float | None = None,
         lambdamart_truncation: int | None = None,
+        cox_ties: str | None = None,
+        aft_distribution: str | None = None,
+        aft_scale: float | None = None,
         early_stopping_rounds: int | None = None,
         max_bin: int | None = None,
         random_state: Value = None,
@@ -179,6 +182,7 @@ class Estimator(Fitted):
         exposure: Values = None,
         qid: Values = None,
         group: Values = None,
+        event: Values = None,
         fold_by: Values = None,
         time_by: Values = None,
         eval_set: Sequence[tuple[Data, Values]] | None = None,
@@ -200,6 +204,7 @@ class Estimator(Fitted):
             exposure: A number whose logarithm is added to each row's margin.
             qid: Each row's query, for ranking.
             group: The numbers of rows in consecutive queries, in place of `qid`.
+            event: For survival: 1 where `y` is the time of the event, and 0 where it is censored.
             fold_by: Values or a column's name. Rows that share a value, such as a customer's, are
                 never split by the search, a hold-out or calibration.
             time_by: Values or a column's name. Whatever those score is later than what is trained
@@ -213,15 +218,15 @@ class Estimator(Fitted):
             init_model: A model, estimator or path to add `n_estimators` rounds to. It keeps every
                 parameter that is not set here.
             verbose: Prints the scores every so many rounds. 0 hides the line of progress too.
-            **more: `eval_sample_weight`, `eval_offset`, `eval_exposure`, `eval_qid` and
-                `eval_group`, each with an entry per set; and `eval_metric`, `eval_at`,
+            **more: `eval_sample_weight`, `eval_offset`, `eval_exposure`, `eval_qid`, `eval_group`
+                and `eval_event`, each with an entry per set; and `eval_metric`, `eval_at`,
                 `early_stopping_rounds`, `categorical_feature` and `text_features`, for this fit
                 alone.
         """
         if y is None:
             raise DataError("fit requires y to be passed, but the target y is None")
         given = {"sample_weight": sample_weight, "offset": offset, "exposure": exposure}
-        given |= {"qid": qid, "group": group, "init_model": init_model}
+        given |= {"qid": qid, "group": group, "event": event, "init_model": init_model}
         for spelling, value in more.items():
             name = _FIT_ALIASES.get(spelling, spelling)
             if given.get(name) is None:
@@ -309,8 +314,8 @@ class Estimator(Fitted):
 
     def _labels(
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
-    ) -> tuple[list[Values], str]:
-        """The labels to train and validate on, and the default objective.
+    ) -> tuple[list[Values], str | None]:
+        """The labels to train and validate on, and the default objective unless the rows choose.
 
         `params` has any model or estimator to go on from as `init_model`.
         """

@@ -29,28 +29,43 @@ _CLASSIFICATIONS = ("binary", "multiclass")
 class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
     """Gradient-boosted trees for one target or several.
 
-    The default objective is `squared`; it is `poisson` with an exposure, and `quantile` with
-    `quantiles`. With `normal`, a prediction is a mean and an sd. `Estimator` describes the
-    parameters and attributes.
+    The default objective is `squared`; it is `poisson` with an exposure, `quantile` with
+    `quantiles`, and `cox` with `event`. With `normal`, a prediction is a mean and an sd.
+    `Estimator` describes the parameters and attributes.
     """
 
     def _labels(
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
-    ) -> tuple[list[Values], str]:
+    ) -> tuple[list[Values], str | None]:
         if task_of(params) == "multiclass" or int(params.get("num_class", 1)) > 1:
             raise ParameterError("softmax needs a TallyClassifier")
         if params["init_model"] is not None:
             self._adopt(_model_of(params["init_model"]))
         if callable(params.get("objective")):
             return ys, "squared"
+        if per_row["event"] is not None:
+            return ys, None
         return ys, regression_objective(per_row["exposure"] is not None, "quantiles" in params)
 
     def predict_interval(self, X: Data, level: float = 0.9, **options: Value) -> Floats:
         """Each row's lower and upper end, as `Model.predict_interval` gives them."""
         return self.booster_.predict_interval(self._features(X), level, **self._options(options))
 
-    def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
-        """The R² of the predictions."""
+    def predict_survival(self, X: Data, times: Values, **options: Value) -> Floats:
+        """Each row's probability of outliving each time, as `Model.predict_survival` gives it."""
+        return self.booster_.predict_survival(self._features(X), times, **self._options(options))
+
+    def _is_survival(self, event: Values) -> bool:
+        return event is not None or self.booster_._core.task() == "survival"
+
+    def score(
+        self, X: Data, y: Values, sample_weight: Values = None, *, event: Values = None
+    ) -> float:
+        """The R² of the predictions, or a survival model's concordance."""
+        if self._is_survival(event):
+            given = {"weight": sample_weight, "event": event, **self._reading()}
+            scores = self.booster_.evaluate(self._features(X), y, metrics="concordance", **given)
+            return scores["concordance"]
         check_order({"X": X, "y": y, "sample_weight": sample_weight})
         return self._r2(y, self.predict(X), sample_weight)
 

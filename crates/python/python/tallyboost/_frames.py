@@ -15,7 +15,7 @@ from ._records import as_records, by_key
 from ._types import Data, Value, Values
 
 #: The roles of columns that a model records, beside the target.
-ROLES = ("weight", "offset", "exposure", "group")
+ROLES = ("weight", "offset", "exposure", "group", "event")
 #: The roles that say how training rows are split. A model records them among its parameters.
 SPLIT_ROLES = ("fold_by", "time_by")
 
@@ -243,7 +243,8 @@ class Frame:
         if name is None:
             own = getattr(values, "name", None)
             name = own if isinstance(own, str) and own else role
-            features = () if self._matrix else self.names
+            # Events take the place of the column that they came from, which would give them away.
+            features = () if self._matrix or (role == "event" and name == own) else self.names
             taken = {other.strip().lower() for other in (*features, *dict(self._others))}
             if number := self._matrix and re.fullmatch("f(0|[1-9][0-9]*)", name.strip().lower()):
                 taken.update([number[0]] if int(number[1]) < self._width else [])

@@ -9,6 +9,7 @@ Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
 _EVERYWHERE = {
+    "at": "predict_survival",
     "categorical": "categorical_feature",
     "folds": "nfold",
     "group": "qid",

@@ -144,6 +144,26 @@ class Model:
         values: Floats = self._predictor.predict(table, config | {"interval": level}, *flags)
         return values[:, -2:]
 
+    def predict_survival(self, X: Data, times: Values, **options: Value) -> Floats:
+        """Gives each row the probability that its event comes after each of some times.
+
+        The objective must be `cox` or `aft`.
+
+        Args:
+            X: The features, as in `predict`.
+            times: Numbers in the unit of the training times. Each gets a column of the result,
+                and a single number gives one value per row.
+            **options: `offset`, `no_offset` and `threads`, as in `predict`.
+        """
+        own, at = scoring_options(options), np.asarray(times)
+        if at.dtype.kind not in "iuf" or at.ndim > 1 or at.size == 0:
+            raise ParameterError("times must be a number, or a list of one or more")
+        table, config = self._scoring(X, own)
+        config["at"] = at.astype(float).ravel().tolist()
+        flags = bool(own.get("margin")), bool(own.get("leaves") or own.get("contributions"))
+        values: Floats = self._predictor.predict(table, config, *flags)
+        return values[:, 1:] if at.ndim else values[:, 1]
+
     def explain(
         self, X: Data, *, interactions: bool = False, background: Data = None, **options: Value
     ) -> Explanation:
@@ -194,6 +214,7 @@ class Model:
         exposure: Values = None,
         qid: Values = None,
         group: Values = None,
+        event: Values = None,
         **reading: Value,
     ) -> dict[str, float]:
         """Scores rows whose labels are known, by `metrics` or by those that suit the objective.
@@ -204,9 +225,10 @@ class Model:
         if unknown := reading.keys() - READING:
             raise TypeError(f"evaluate has no argument {min(unknown)!r}")
         per_row = {"weight": weight, "offset": offset, "exposure": exposure}
-        X, own = unpacked(X, {"y": y, **per_row, "qid": queries(qid, group), **reading})
+        per_row |= {"qid": queries(qid, group), "event": event}
+        X, own = unpacked(X, {"y": y, **per_row, **reading})
         frame, (targets, names) = self._frame(X, own), self._core.columns()
-        y, *given = map(own.get, ("y", *per_row, "qid"))
+        y, *given = map(own.get, ("y", *per_row))
         roles = [
             name if values is None else frame.add(role, values)
             for role, name, values in zip(ROLES, names, given, strict=True)
@@ -387,7 +409,7 @@ class Model:
             for role in ("offset", "exposure")
         }
         config["rounds"], config["no_offset"] = own.get("rounds"), bool(own.get("no_offset"))
-        config["interval"] = None
+        config["interval"], config["at"] = None, []
         config["threads"] = thread_count(own.get("threads", self.threads))
         return frame.table(), config
 

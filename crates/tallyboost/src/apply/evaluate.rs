@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tables::{Format, Location, Table};
 
 use crate::error::ensure;
-use crate::input::rows::{EncodedRows, InputSchema, by_position, rows_with_weight};
+use crate::input::rows::{EncodedRows, InputSchema, by_position, has_column, rows_with_weight};
 use crate::{Error, Result, Warning};
 
 /// What to score. By default: [`Model::usual_metrics`], on the columns that the model names.
@@ -17,7 +17,7 @@ pub struct EvaluationOptions {
     pub metrics: Vec<Metric>,
     /// The columns of labels, if the table has other names for them.
     pub target: Vec<String>,
-    /// Takes the weights, offsets and queries from the columns named here.
+    /// Takes the weights, offsets, queries and events from the columns named here.
     pub roles: Option<Roles>,
 }
 
@@ -97,7 +97,7 @@ pub(crate) fn summaries(
     let mut predictions = model.predict(&rows.features()?, options)?;
     link.inspect(|link| link.apply(&mut predictions, model.outputs()));
     let scored = rows.meta.scored(&predictions, model.prediction_width(options));
-    let scored = scored.with_sd(model.transform().has_sd());
+    let scored = scored.with_sd(model.transform().has_sd()).survival(model.survival());
     let located = |error| match error {
         MetricError::Value { metric, row, what, value, expected } => {
             let problem = format!("the {what} is {value}, but {metric} needs {expected}");
@@ -122,6 +122,7 @@ pub fn evaluate(model: &Model, table: Table, options: &EvaluationOptions) -> Res
         schema: model.schema().clone(),
         target: model.target().clone(),
         roles: options.roles.as_ref().unwrap_or(model.roles()).clone(),
+        is_survival: model.survival().is_some(),
         by_position: by_position(model.target(), model.seen()).map(Vec::from),
         ..InputSchema::default()
     };
@@ -130,6 +131,21 @@ pub fn evaluate(model: &Model, table: Table, options: &EvaluationOptions) -> Res
     } else if !options.target.is_empty() {
         input.target.columns.clone_from(&options.target);
     }
+    let is_suited = input.is_survival || input.roles.event.is_none();
+    ensure!(
+        is_suited,
+        Conflict,
+        "{} needs a survival model, not {}",
+        Opt::Event,
+        model.objective()
+    );
+    // Two bounds say by themselves what is censored, so they need not come with the model's column.
+    let has_bounds = input.target.columns.len() == 2;
+    let is_the_models = |name: &String| model.roles().event.as_ref() == Some(name);
+    input
+        .roles
+        .event
+        .take_if(|name| has_bounds && is_the_models(name) && !has_column(&table, name));
     if metrics.iter().any(Metric::is_for_queries) {
         let problem = "the model does not name its queries";
         ensure!(input.roles.group.is_some(), MissingOption, "{problem}; pass {}", Opt::Group);

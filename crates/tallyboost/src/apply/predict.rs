@@ -1,6 +1,6 @@
 //! Applies a model to a table.
 
-use gbm::{Model, PredictOptions, Roles};
+use gbm::{Model, ModelError, PredictOptions, Roles};
 use ghist::Features;
 use messages::{Opt, message};
 use tables::{Columns, Encoded, Encoder, Table, Warnings};
@@ -24,6 +24,8 @@ pub struct ScoringOptions {
     /// Adds the two ends of an interval that holds the label this often, such as 0.9. The model must
     /// have been [calibrated](crate::Recipe::calibrate).
     pub interval: Option<f64>,
+    /// Adds the probability that the event comes after each of these times. It needs a survival model.
+    pub at: Vec<f64>,
     /// Uses only the first rounds.
     pub rounds: Option<usize>,
     /// Leaves out the offset and exposure, so that expected counts become rates.
@@ -41,7 +43,7 @@ pub struct ScoringOptions {
 #[non_exhaustive]
 pub struct Predictions {
     /// The numbers, row by row. A classifier gives probabilities: with two classes, that of the second.
-    /// With an interval, its lower and upper end come last.
+    /// With an interval, its lower and upper end come last, as do probabilities of survival.
     pub values: Vec<f64>,
     /// How many there are per row.
     pub width: usize,
@@ -92,12 +94,18 @@ pub(crate) fn score_features(
 ) -> Result<Predictions> {
     let options = PredictOptions::default().margin(scoring.margin).rounds(scoring.rounds);
     let ends = scoring.interval.map(|level| intervals(model, scoring, level)).transpose()?;
+    let curve = survival_curve(model, scoring)?;
     let score = |features: &Features<'_>, offsets: Option<&[f64]>| {
         let options = offsets.map_or(options.without_offsets(), |offsets| options.offsets(offsets));
         if scoring.leaves {
             return Ok(model.leaf_indices(features, options)?.into_iter().map(f64::from).collect());
         }
         let values = model.predict(features, options)?;
+        if !curve.is_empty() {
+            let row =
+                |&value: &f64| [value].into_iter().chain(curve.iter().map(move |at| at(value)));
+            return Ok(values.iter().flat_map(row).collect());
+        }
         let Some(ends) = &ends else { return Ok(values) };
         let rows = values.chunks(model.prediction_width(options));
         Ok(rows.flat_map(|row| row.iter().copied().chain(ends(row))).collect())
@@ -128,6 +136,41 @@ fn intervals(
     calibration.intervals(level).map_err(|error| Error::InvalidOption(message!("{error}")))
 }
 
+/// For each time, the function from a prediction to the probability of surviving it.
+fn survival_curve(
+    model: &Model,
+    scoring: &ScoringOptions,
+) -> Result<Vec<impl Fn(f64) -> f64 + use<>>> {
+    if scoring.at.is_empty() {
+        return Ok(Vec::new());
+    }
+    let problem = format_args!("needs a survival model, not {}", model.objective());
+    ensure!(
+        model.survival().is_some(),
+        Conflict,
+        "{} {problem}; train with {}",
+        Opt::At,
+        Opt::Event
+    );
+    let alterations = [
+        (Opt::Margin, scoring.margin),
+        (Opt::Leaves, scoring.leaves),
+        (Opt::Interval, scoring.interval.is_some()),
+        (Opt::Rounds, scoring.rounds.is_some() && model.baseline().is_some()),
+    ];
+    for (option, is_set) in alterations {
+        let reason = "follows from the model's own predictions";
+        ensure!(!is_set, Conflict, "{} {reason}, so it cannot go with {}", Opt::At, option);
+    }
+    let refuse = |error| match error {
+        ModelError::NoBaseline => {
+            Error::Conflict(message!("{error}; to fit one, continue it on its training rows"))
+        }
+        _ => Error::InvalidOption(message!("{}: {error}", Opt::At)),
+    };
+    scoring.at.iter().map(|&time| model.survival_at(time).map_err(refuse)).collect()
+}
+
 pub(crate) fn width(model: &Model, scoring: &ScoringOptions) -> usize {
     let rounds = scoring.rounds.or(model.default_rounds()).unwrap_or(usize::MAX);
     match scoring.leaves {
@@ -135,6 +178,7 @@ pub(crate) fn width(model: &Model, scoring: &ScoringOptions) -> usize {
         false => {
             model.prediction_width(PredictOptions::default().margin(scoring.margin))
                 + 2 * usize::from(scoring.interval.is_some())
+                + scoring.at.len()
         }
     }
 }

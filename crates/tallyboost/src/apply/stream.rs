@@ -94,6 +94,11 @@ fn outputs(model: &Model, predictions: &Predictions, scoring: &ScoringOptions) -
     let classes = model.classes().or(unnamed).filter(|_| model.target().columns.len() < 2);
     match (classes, model.transform()) {
         _ if scoring.margin => each("margin"),
+        _ if !scoring.at.is_empty() => {
+            let names = scoring.at.iter().map(|time| format!("survival_{time}"));
+            let names = ["prediction".into()].into_iter().chain(names);
+            names.zip(0..).map(|(name, i)| column(name, i)).collect()
+        }
         _ if scoring.interval.is_some() => {
             let ends = [column("lower".into(), width), column("upper".into(), width + 1)];
             each("prediction").into_iter().chain(ends).collect()

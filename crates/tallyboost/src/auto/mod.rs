@@ -3,6 +3,7 @@
 //! Every decision follows from scores and from an estimate of work, never from a clock, unless the
 //! recipe has a time limit. So the same rows give the same choice everywhere.
 
+mod aft_scale;
 mod cost;
 mod curve;
 mod fallbacks;
@@ -20,6 +21,7 @@ mod trials;
 use gbm::{Dataset, Metric, Params, Trainer};
 
 use crate::Result;
+pub(crate) use aft_scale::aft_scale;
 pub(crate) use limits::{limits, rounded};
 pub(crate) use sd_factor::Pilot;
 pub(crate) use search::search;

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use gbm::{Dataset, Params};
+use gbm::{Dataset, Metric, Params};
 
 use super::Trial;
 use super::omissions::Omission;
@@ -187,7 +187,8 @@ impl<'a> Searcher<'a> {
         let plan = self.trials.plan;
         let counts =
             self.fallback.is_none() && self.other_rows == 0 && !plan.params.weighs_classes();
-        if counts { plan.recurring_share } else { 0.0 }
+        // Cox's loss grows with the number of rows, so that of the training rows cannot stand in.
+        if counts && self.trials.metric != Metric::CoxNloglik { plan.recurring_share } else { 0.0 }
     }
 
     /// The rows that a loss is measured on.
@@ -200,7 +201,7 @@ impl<'a> Searcher<'a> {
             fallback: self.fallback.clone(),
             parameters: self.space.parameters(result.point),
             rounds: result.rounds,
-            score: self.trials.flipped(result.loss),
+            score: self.trials.as_score(result.loss),
             improved,
         }
     }

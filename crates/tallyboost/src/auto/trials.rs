@@ -138,7 +138,7 @@ impl Trials<'_> {
                 _ if score > least * (1.0 + COST_OF_COPIES) => score,
                 share => score + share * (trainer.training_score(&self.metric)? - score),
             };
-            curve.record(rounds, self.flipped(score));
+            curve.record(rounds, self.as_loss(score));
             if curve.has_stalled() || self.is_late() {
                 break;
             }
@@ -149,8 +149,22 @@ impl Trials<'_> {
         Ok(RunResult { curve, work: self.work.of(trainer.model()), vector_values, gains })
     }
 
-    /// A score as a loss, or the reverse.
-    pub fn flipped(&self, value: f64) -> f64 {
+    /// A score as a loss whose gains count as shares of it. A log likelihood has no 0 for that, and moves
+    /// with the unit of time and the number of rows, so the loss is its exponential.
+    fn as_loss(&self, score: f64) -> f64 {
+        if self.metric.is_for_survival() {
+            exact::exp(score.min(600.0))
+        } else {
+            self.flipped(score)
+        }
+    }
+
+    /// The reverse.
+    pub fn as_score(&self, loss: f64) -> f64 {
+        if self.metric.is_for_survival() { exact::ln(loss) } else { self.flipped(loss) }
+    }
+
+    fn flipped(&self, value: f64) -> f64 {
         if self.metric.higher_is_better() { 1.0 - value } else { value }
     }
 

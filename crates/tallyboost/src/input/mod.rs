@@ -8,3 +8,4 @@ pub(crate) mod keys;
 pub(crate) mod profile;
 pub(crate) mod rows;
 mod sent_schema;
+pub(crate) mod survival;

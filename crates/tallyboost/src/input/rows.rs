@@ -10,6 +10,7 @@ use tables::{Column, Encoded, Format, Table};
 
 use super::binning::BinPlan;
 use super::keys::RowKeys;
+use super::survival::bounds;
 use crate::recipe::same_name;
 use crate::{Error, Result, Warning};
 
@@ -20,6 +21,8 @@ pub(crate) struct InputSchema {
     pub schema: Schema,
     pub target: Target,
     pub roles: Roles,
+    /// Whether the labels are the bounds on the time of an event.
+    pub is_survival: bool,
     pub keys: Option<RowKeys>,
     pub bins: BinPlan,
     /// As [`by_position`] gives it.
@@ -63,7 +66,7 @@ impl EncodedRows {
     /// The rows of a table that has been through [`rows_with_weight`].
     pub fn read(
         table: &Table,
-        InputSchema { schema, target, roles, by_position, .. }: &InputSchema,
+        InputSchema { schema, target, roles, is_survival, by_position, .. }: &InputSchema,
         warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
         let is_libsvm = table.format() == Some(Format::Libsvm);
@@ -77,7 +80,9 @@ impl EncodedRows {
             let problem = message!("the model does not name its target; pass {}", Opt::Target);
             return Err(Error::MissingOption(problem));
         }
-        let mut meta = MetaInfo::new(table.rows(), labels(&columns, target)?);
+        let event = roles.event.as_ref().map(|name| table.column(name)).transpose()?;
+        let labels = if *is_survival { bounds(&columns, event) } else { labels(&columns, target) };
+        let mut meta = MetaInfo::new(table.rows(), labels?);
         meta.groups =
             group_column(table, roles)?.map(Column::groups).transpose()?.map(as_they_come);
         meta.weights = weights(table, roles.weight.as_deref())?;
@@ -153,7 +158,8 @@ impl EncodedRows {
 
     /// Where a row's label in one of the label columns is in the file.
     pub fn locate(&self, row: usize, column: usize) -> tables::Location {
-        self.columns[column].locate(self.meta.source_row(row) as usize)
+        // Both bounds on a time may come from one column.
+        self.columns[column.min(self.columns.len() - 1)].locate(self.meta.source_row(row) as usize)
     }
 
     /// Points an error about one of these rows at its place in the file.
@@ -254,7 +260,7 @@ pub(crate) fn offsets(table: &Table, roles: &Roles, to_predict: bool) -> Result<
 }
 
 /// A column's numbers, if all are `allowed`. An error says `what` they are, and what a row `needs`.
-fn numbers(
+pub(super) fn numbers(
     column: &Column,
     what: &str,
     needs: &str,

@@ -1,5 +1,6 @@
 //! A recipe applied to some rows: all that is decided before the first tree, and the runs that follow.
 
+mod baseline;
 pub(crate) mod cv;
 pub(crate) mod dataset;
 mod evaluate;

@@ -190,7 +190,8 @@ impl Job {
         };
         self.monitor.set(Activity::Finishing);
         let warnings = self.run_warnings(no_splits, ending.timed_out || !has_all);
-        if let Err(error) = self.calibrate(&mut model).and_then(|()| keep(Kept::Model(&model))) {
+        let finished = self.calibrate(&mut model).and_then(|()| self.fit_baseline(&mut model));
+        if let Err(error) = finished.and_then(|()| keep(Kept::Model(&model))) {
             keep(Kept::Checkpoint(unsaved(model)))?;
             return Err(error);
         }

@@ -44,6 +44,12 @@ impl Job {
         // The final run uses the same bins.
         self.binned.get_or_insert_with(Arc::default);
         let dataset = self.bin()?;
+        let mut scale = None;
+        if self.loss.is_none() && self.plan.recipe.fits_aft_scale(&self.plan.params) {
+            let fitted = auto::aft_scale(self, &self.plan, &dataset, interrupt)?;
+            self.plan.recipe.settings.set("aft_scale", &fitted)?;
+            (self.plan.params, scale) = (self.plan.params_with(&[])?, Some(("aft_scale", fitted)));
+        }
         if self.needs_tuning() {
             let mut trials = 0;
             self.monitor.set(Activity::Searching { trials });
@@ -59,6 +65,7 @@ impl Job {
             None => auto::limits(self, &self.plan, &dataset)?,
         };
         (self.plan.params, self.is_tuned) = (self.plan.params_with(&chosen)?, true);
+        self.search.iter_mut().for_each(|search| search.chosen.extend(scale.take()));
         Ok(())
     }
 

@@ -143,7 +143,11 @@ impl Job {
             validation_rows: sets.sum(),
             ranked_rows: rankings * scored,
             predicted_rows: if self.measures.is_empty() { 0 } else { scored },
-            loss_rows: if needs_all_rows { self.rows() } else { 0 },
+            loss_rows: if needs_all_rows {
+                self.rows()
+            } else {
+                self.plan.risk_set_rows(self.rows())
+            },
         };
         self.training.reserve(workload, &self.plan)
     }

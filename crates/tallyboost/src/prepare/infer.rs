@@ -7,6 +7,7 @@ use messages::{Opt, message};
 use serde::{Deserialize, Serialize};
 use tables::{Census, Format, InferOptions, Table};
 
+use super::survival::lacks_events;
 use super::target::TargetProfile;
 use crate::error::ensure;
 use crate::input::rows::has_column;
@@ -18,7 +19,7 @@ use crate::{ColumnSpec, Error, Recipe, Result};
 pub(crate) struct Inference {
     pub columns: ColumnSpec,
     may_rank: bool,
-    may_classify: bool,
+    counts_labels: bool,
     chooses_features: bool,
     /// Other libraries cannot hold free text, and the tokens of an ignored column would be of no use.
     is_portable: bool,
@@ -34,6 +35,8 @@ pub(crate) struct Findings {
     pub group: Option<String>,
     pub roles: Roles,
     pub labels: TargetProfile,
+    /// Whether there is a column of events, and it marks none.
+    pub lacks_events: bool,
     /// It is `None` if a model or the recipe has decided the features.
     pub census: Option<Census>,
 }
@@ -44,7 +47,7 @@ impl Inference {
         Self {
             columns: recipe.columns.clone(),
             may_rank: task.is_none_or(|task| task == Task::Ranking),
-            may_classify: task.is_none_or(Task::has_classes),
+            counts_labels: task.is_none_or(|task| task.has_classes() || task == Task::Survival),
             chooses_features: !continues,
             is_portable: params.portable,
             ignored: params.ignored_features.0.clone(),
@@ -73,7 +76,8 @@ impl Inference {
         );
         let roles = roles(table, &columns)?;
         columns.split_column().map(|name| table.column(name)).transpose()?;
-        let labels = TargetProfile::of(table, &columns, self.may_classify)?;
+        let labels = TargetProfile::of(table, &columns, self.counts_labels)?;
+        let lacks_events = lacks_events(table, &columns)?;
         let census = match self.chooses_features {
             false => None,
             true if is_libsvm && !columns.features.is_empty() => {
@@ -89,7 +93,15 @@ impl Inference {
             true => Some(Census::of(table, &self.infer_options(table, &columns)?)?),
         };
         let ColumnSpec { target, group, .. } = columns;
-        Ok(Findings { file: table.name().into(), target, group, roles, labels, census })
+        Ok(Findings {
+            file: table.name().into(),
+            target,
+            group,
+            roles,
+            labels,
+            lacks_events,
+            census,
+        })
     }
 
     fn infer_options(&self, table: &Table, columns: &ColumnSpec) -> Result<InferOptions> {
@@ -129,11 +141,12 @@ impl Findings {
         ensure!(
             self.roles == other.roles && self.labels.names().eq(other.labels.names()),
             Data,
-            "{} and {} differ in the names of their target, weight, offset or group",
+            "{} and {} differ in the names of their target, weight, offset, group or event",
             self.file,
             other.file
         );
         self.labels.merge(other.labels);
+        self.lacks_events &= other.lacks_events;
         let Some((ours, theirs)) = self.census.as_mut().zip(other.census) else { return Ok(()) };
         ours.merge(theirs).map_err(|error| {
             Error::Data(message!("{}; compare {} with {}", error, self.file, other.file))
@@ -152,5 +165,6 @@ fn roles(table: &Table, columns: &ColumnSpec) -> Result<Roles> {
     roles.offset = find(&columns.offset)?;
     roles.exposure = find(&columns.exposure)?;
     roles.group = find(&columns.group)?;
+    roles.event = find(&columns.event)?;
     Ok(roles)
 }

@@ -6,5 +6,6 @@ pub(crate) mod plan;
 pub(crate) mod reason;
 pub(crate) mod resume;
 mod splits;
+mod survival;
 pub(crate) mod target;
 pub(crate) mod vector_leaves;

@@ -39,6 +39,8 @@ pub(crate) struct TrainingPlan {
     pub counters: Vec<String>,
     /// Whether `time_by` is not the user's.
     pub(super) has_chosen_time: bool,
+    /// The most times that Cox's risk sets have totals for, or 0 with any other loss.
+    pub(super) risk_set_times: usize,
     /// Those of the subsets that are set aside.
     pub fingerprints: Vec<u64>,
     /// Why the objective was chosen, if the recipe named none.
@@ -68,6 +70,7 @@ impl TrainingPlan {
             left_out: Vec::new(),
             counters: Vec::new(),
             has_chosen_time: false,
+            risk_set_times: 0,
             fingerprints: Vec::new(),
             reason: None,
             warnings: Vec::new(),
@@ -99,6 +102,7 @@ impl TrainingPlan {
         }
         check_objective(objective, roles)?;
         self.resolve_params(objective)?;
+        self.resolve_survival(findings)?;
         let recipe = &self.recipe;
         self.input.target = match &self.start {
             Some(model) => {
@@ -110,7 +114,7 @@ impl TrainingPlan {
         ensure!(
             recipe.calibrate.is_none() || self.interval_power().is_some(),
             Conflict,
-            "{} gives intervals for one numeric target, not for classes, ranks or several",
+            "{} gives intervals for one numeric target, not for classes, ranks, censored times or several",
             Opt::Calibrate
         );
         let first_target = self.start.as_ref().map_or(&self.input.target, Model::target);

@@ -6,6 +6,8 @@ use messages::{Message, Opt, ToMessage, message};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ObjectiveReason {
+    /// There is a column of events.
+    Events,
     /// There is an exposure.
     Exposure,
     /// The rows are grouped into queries.
@@ -28,6 +30,7 @@ impl ToMessage for ObjectiveReason {
     fn to_message(&self) -> Message {
         let because = |fact: &str| message!("{fact}; {} chooses another", Opt::Objective);
         match self {
+            Self::Events => because("there is a column of events"),
             Self::Exposure => because("there is an exposure"),
             Self::Queries => because("the rows are grouped into queries"),
             Self::Quantiles => because("quantiles are set"),

@@ -51,6 +51,9 @@ impl TargetProfile {
         roles: &Roles,
     ) -> Result<(Objective, ObjectiveReason)> {
         use Task::{Binary, Multiclass, Ranking, Regression};
+        if roles.event.is_some() {
+            return Ok((Objective::for_survival(self.columns.len() > 1), ObjectiveReason::Events));
+        }
         let Facts { content, whole, distinct, consecutive, has_unit, has_one_peak, .. } =
             self.columns[0].facts()?;
         let is_amount = self.is_listed(&recipe.columns.numeric) || (has_unit && distinct > 2);

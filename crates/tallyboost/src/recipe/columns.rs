@@ -14,7 +14,7 @@ use tables::Columns;
 pub struct ColumnSpec {
     /// The columns to predict. A libsvm file needs none.
     pub target: Vec<String>,
-    /// The column of row weights. A row of weight 0 is as good as left out. For this and the next five
+    /// The column of row weights. A row of weight 0 is as good as left out. For this and the next six
     /// roles, an empty name says that there is none, although a model that is continued had one.
     pub weight: Option<String>,
     /// A column that is added to the margin.
@@ -23,6 +23,8 @@ pub struct ColumnSpec {
     pub exposure: Option<String>,
     /// The column that names each row's query.
     pub group: Option<String>,
+    /// A column that is 1 where the target is the time of an event, and 0 where that had not happened by then.
+    pub event: Option<String>,
     /// Rows that share a value in this column are never split: not by folds, category statistics, a
     /// hold-out or calibration. It is a feature only if it has numbers, and the search of `auto` finds
     /// that they help or `numeric` names it.
@@ -62,6 +64,7 @@ impl ColumnSpec {
             offset: roles.offset,
             exposure: roles.exposure,
             group: roles.group,
+            event: roles.event,
             fold_by: model.parameter("fold_by").map(String::from),
             time_by: model.parameter("time_by").map(String::from),
             features: features_where(|_| true),
@@ -75,7 +78,7 @@ impl ColumnSpec {
 
     /// The columns that have a role other than being a feature.
     pub(crate) fn roles(&self) -> impl Iterator<Item = &String> {
-        let others = [&self.weight, &self.offset, &self.exposure, &self.group];
+        let others = [&self.weight, &self.offset, &self.exposure, &self.group, &self.event];
         self.target.iter().chain(others.into_iter().flatten().filter(|name| !name.is_empty()))
     }
 

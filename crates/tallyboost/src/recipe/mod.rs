@@ -8,7 +8,7 @@ mod split;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use gbm::{CategoryEncoding, Metric, Model, Objective, Params, Preset, Settings};
+use gbm::{CategoryEncoding, Metric, Model, Objective, Params, Preset, Settings, Survival};
 use messages::{Opt, message};
 use tables::Columns;
 
@@ -153,12 +153,21 @@ impl Recipe {
         self.settings.preset == Preset::Auto && is_open && rounds != Some("0")
     }
 
+    /// Whether the `auto` preset is to fit the scale of the loss that `params` name.
+    pub(crate) fn fits_aft_scale(&self, params: &Params) -> bool {
+        matches!(params.loss(0).survival(), Some(Survival::Aft { .. }))
+            && self.is_auto()
+            && self.inherited.is_none()
+            && !self.settings.is_set("aft_scale")
+    }
+
     /// Whether it has rows divided: by a search, a subset, folds or category statistics.
     pub(crate) fn splits_rows(&self, params: &Params) -> bool {
         self.may_search()
             || params.lacks_sd_factor()
             || self.holdout.or(self.calibrate).is_some()
             || self.folds.is_some()
+            || self.fits_aft_scale(params)
             || ![CategoryEncoding::Sets, CategoryEncoding::Codes]
                 .contains(&params.category_encoding)
     }
@@ -170,8 +179,8 @@ impl Recipe {
         ensure!(has_folds, InvalidOption, "{} must be from 2 to {}", Opt::Folds, Self::MAX_FOLDS);
         let has_both = named(&self.columns.fold_by).and(named(&self.columns.time_by)).is_some();
         ensure!(!has_both, Conflict, "give {} or {}, not both", Opt::FoldBy, Opt::TimeBy);
-        let ColumnSpec { weight, offset, exposure, group, .. } = &mut self.columns;
-        for role in [weight, offset, exposure, group] {
+        let ColumnSpec { weight, offset, exposure, group, event, .. } = &mut self.columns;
+        for role in [weight, offset, exposure, group, event] {
             role.take_if(|name| name.is_empty());
         }
         for subset in Subset::ALL {

@@ -109,6 +109,7 @@ impl ColumnSpec {
         self.offset = self.offset.take().or(original.offset);
         self.exposure = self.exposure.take().or(original.exposure);
         self.group = self.group.take().or(original.group);
+        self.event = self.event.take().or(original.event);
         if self.fold_by.is_none() && self.time_by.is_none() {
             (self.fold_by, self.time_by) = (original.fold_by, original.time_by);
         }

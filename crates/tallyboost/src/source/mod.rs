@@ -85,7 +85,7 @@ pub(crate) struct Workload {
     pub ranked_rows: usize,
     /// The most whose predictions are needed at once, for calibration or the user's metric.
     pub predicted_rows: usize,
-    /// Those whose margins the user's loss needs at once.
+    /// Those whose margins the user's loss needs at once, or as many as take the memory of Cox's risk sets.
     pub loss_rows: usize,
 }
 

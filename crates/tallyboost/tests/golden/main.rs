@@ -15,7 +15,7 @@ use tallyboost::exact::{Draws, exp};
 use tallyboost::{Job, Model, Preset, Reader, Recipe, ScoringOptions, Table};
 
 /// Each case's name, and its recipe with `;` between the lines.
-const CASES: [(&str, &str); 23] = [
+const CASES: [(&str, &str); 25] = [
     ("squared", "target='y'; weight='w'; monotone_constraints={a=1}"),
     ("relative_squared", "target='size'; objective='relative_squared'; min_child_weight=0"),
     ("absolute", "target='y'; objective='absolute'; subsample=0.7"),
@@ -28,6 +28,8 @@ const CASES: [(&str, &str); 23] = [
     ("softmax", "target='class'; class_weight='balanced'"),
     ("lambdamart", "target='grade'; group='query'"),
     ("normal", "target='y'; objective='normal'; weight='w'; calibrate=0.001"),
+    ("cox", "target='grade'; event='flag'; weight='w'"),
+    ("aft", "target='size'; event='flag'; objective='aft'; aft_scale=0.5"),
     ("several_targets", "target=['y', 'size']"),
     ("vector_leaves", "target='class'; multi_strategy='multi_output_tree'; weight='w'"),
     ("lossguide", "target='y'; max_leaves=5; max_bin=1000; random_thresholds=2"),
@@ -142,6 +144,7 @@ fn saved(name: &str) -> PathBuf {
 fn predictions(model: &Model) -> String {
     let mut options = ScoringOptions::default();
     options.interval = model.calibration().map(|_| 0.8);
+    options.at = model.survival().map_or(Vec::new(), |_| vec![1.0, 2.5]);
     let rows = Table::read(saved("rows.csv"), &Default::default()).unwrap();
     let found = tallyboost::predict(model, &rows, &options).unwrap();
     found.values.chunks(found.width).map(|row| format!("{row:?}\n")).collect()

@@ -8,7 +8,7 @@ use hist_kernels::{MaxAbs, tasks};
 use super::ShardOutput;
 use crate::backend::SuppliedGradients;
 use crate::data::ShardData;
-use crate::objective::{Batch, ByOutput, Loss};
+use crate::objective::{Batch, ByOutput, Loss, Timeline};
 
 /// Rows per task when one output is derived: few enough to be in cache still when the largest is found.
 const DERIVE_ROWS: usize = 1 << 12;
@@ -22,6 +22,7 @@ pub(in crate::backend) struct LossInputs<'a> {
     pub weights: Option<&'a [f64]>,
     /// They take the place of the loss's.
     pub supplied: Option<&'a SuppliedGradients>,
+    pub timeline: &'a Timeline,
 }
 
 #[derive(Default)]
@@ -80,8 +81,14 @@ impl Gradients {
             });
             return;
         }
+        let exposures = match inputs.supplied {
+            Some(SuppliedGradients::Hazards(hazards)) => Some(inputs.timeline.under(hazards)),
+            _ => None,
+        };
         let derive = |(mut batch, first): (Batch<'_>, usize)| {
-            if inputs.supplied.is_none() {
+            if let Some(exposures) = &exposures {
+                exposures.gradients(&mut batch, first, inputs.weights);
+            } else if inputs.supplied.is_none() {
                 loss.gradients(&mut batch);
             }
             let outputs = batch.grads.into_iter().zip(batch.hessians);
@@ -167,7 +174,7 @@ impl LossInputs<'_> {
     }
 
     fn scatter_supplied(self, pairs: &mut [[Vec<f64>; 2]]) {
-        let Some(SuppliedGradients { starts, pairs: all }) = self.supplied else { return };
+        let Some(SuppliedGradients::Rows { starts, pairs: all }) = self.supplied else { return };
         let start = starts.get(&self.data.first_row).copied().unwrap_or(0);
         for (values, all) in pairs.as_flattened_mut().iter_mut().zip(all.as_flattened()) {
             let own = values.iter_mut().enumerate().filter(|(row, _)| self.is_trained_on(*row));

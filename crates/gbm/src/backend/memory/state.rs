@@ -6,6 +6,7 @@ use std::sync::Arc;
 use exact::{Sum, simd_level};
 use ghist::{BinIndex, Features};
 use hist_kernels::MaxAbs;
+use metrics::{RiskSets, Survival};
 use rayon::prelude::*;
 
 use super::ShardOutput;
@@ -13,7 +14,7 @@ use super::gradients::{Gradients, LossInputs, OutputGradients};
 use crate::backend::{Answer, Change, Question, Scoring, SuppliedGradients, TargetEncoding};
 use crate::data::{FoldRole, Scope, ShardData, TASK_ROWS, TrainError};
 use crate::model::Model;
-use crate::objective::Loss;
+use crate::objective::{Loss, Timeline};
 use crate::params::Params;
 use crate::stats::categories::StatisticFolds;
 use crate::stats::quantile::Residuals;
@@ -29,6 +30,8 @@ pub(in crate::backend) struct ShardState {
     /// are not trained on.
     pub weights: Vec<f64>,
     pub held_out: Vec<u32>,
+    /// It is empty unless the loss is Cox's.
+    pub timeline: Timeline,
     /// The run's own bins, if it derives features.
     pub encoded: Option<(Arc<TargetEncoding>, BinIndex)>,
     /// Per output, per row.
@@ -50,6 +53,10 @@ impl ShardState {
         Ok(Self {
             weights: if data.set.is_some() { vec![-1.0; data.rows()] } else { Vec::new() },
             held_out: Vec::new(),
+            timeline: match loss.survival() {
+                Some(Survival::Cox(_)) => Timeline::new(&data.meta.labels),
+                _ => Timeline::default(),
+            },
             encoded: None,
             margins: (0..outputs).map(|_| exact::zeroed_vec(data.rows())).collect(),
             gradients: Gradients::new(&*loss, outputs),
@@ -121,6 +128,15 @@ impl ShardState {
             Question::MaxGradients => {
                 Answer::MaxAbs(self.each_output(data, |_, _, max_abs| max_abs))
             }
+            Question::GradientSums => {
+                let sums = |_, values: [&[f64]; 2], _| {
+                    values.map(|all| {
+                        self.trained_on(data, 0..data.rows()).map(|row| all[row]).collect()
+                    })
+                };
+                Answer::Sums(self.each_output(data, sums).into_flattened())
+            }
+            Question::RiskSets => Answer::RiskSets(self.risk_sets(data)),
             Question::Categories(probe) => {
                 let round = |output, values: [&[f64]; 2], _| probe.round(output, values);
                 let rounded =
@@ -138,7 +154,8 @@ impl ShardState {
                 model.add_rounds(0..rounds.start, features, &mut margins)?;
                 let score = |round| {
                     model.add_rounds(round..round + 1, features, &mut margins)?;
-                    scoring.answer(data.first_row, &data.meta, margins.clone(), model.transform())
+                    let meaning = (model.transform(), model.survival());
+                    scoring.answer(data.first_row, &data.meta, margins.clone(), meaning)
                 };
                 Answer::Scores(rounds.clone().map(score).collect::<Result<_, _>>()?)
             }
@@ -180,7 +197,8 @@ impl ShardState {
     pub fn outputs<'a>(&'a mut self, data: &'a ShardData) -> impl Iterator<Item = ShardOutput<'a>> {
         let index = self.encoded.as_ref().map_or(&data.index, |(_, index)| index);
         let weights = row_weights(data, &self.weights);
-        let inputs = LossInputs { loss: &*self.loss, data, weights, supplied: None };
+        let (loss, timeline) = (&*self.loss, &self.timeline);
+        let inputs = LossInputs { loss, data, weights, supplied: None, timeline };
         let gradients = self.gradients.by_output(inputs, self.margins.len());
         let outputs = self.margins.iter_mut().map(Vec::as_mut_slice).zip(gradients).enumerate();
         let rows = move |(output, (margins, gradients))| ShardOutput {
@@ -200,7 +218,8 @@ impl ShardState {
 
     fn inputs<'a>(&'a self, data: &'a ShardData) -> LossInputs<'a> {
         let weights = row_weights(data, &self.weights);
-        LossInputs { loss: &*self.loss, data, weights, supplied: self.supplied.as_deref() }
+        let (supplied, timeline) = (self.supplied.as_deref(), &self.timeline);
+        LossInputs { loss: &*self.loss, data, weights, supplied, timeline }
     }
 
     fn weight(&self, data: &ShardData, row: usize) -> f64 {
@@ -252,6 +271,22 @@ impl ShardState {
         })
     }
 
+    fn risk_sets(&self, data: &ShardData) -> RiskSets {
+        let (rows, weights) = (self.timeline.places.len(), self.inputs(data).weights);
+        // Each task has totals for every time, so it needs several rows for each.
+        let each =
+            hist_kernels::tasks::rows_per_task(rows).max(8 * self.timeline.keys.len()).max(1);
+        let sum = |first: usize| {
+            self.timeline.risk_sets(first..rows.min(first + each), &self.margins[0], weights)
+        };
+        let parts = hist_kernels::tasks::map((0..rows).step_by(each), sum);
+        let merge = |mut all: RiskSets, part| {
+            all.merge(&part);
+            all
+        };
+        parts.into_iter().reduce(merge).unwrap_or_default()
+    }
+
     /// What `visit` makes of each output's gradients and Hessians at the present margins.
     fn each_output<T>(
         &self,
@@ -289,7 +324,8 @@ impl ShardState {
         let of_row = |&row: &u32| self.margins.iter().map(move |margins| margins[row as usize]);
         let margins = rows.iter().flat_map(of_row).collect();
         let meta = selected.as_ref().unwrap_or(&data.meta);
-        let scores = scoring.answer(data.first_row, meta, margins, self.loss.transform())?;
+        let meaning = (self.loss.transform(), self.loss.survival());
+        let scores = scoring.answer(data.first_row, meta, margins, meaning)?;
         Ok(Answer::Scores(vec![scores]))
     }
 }

@@ -73,6 +73,7 @@ fn of_instruction(instruction: &Instruction, data: &ShardData) -> Vec<(Buffer, A
         Instruction::Data(_) => vec![(Meta, Read)],
         Instruction::Question(question) if !data.holds(question.scope()) => Vec::new(),
         Instruction::Question(Question::Score(_) | Question::Replay { .. }) => state(Read),
+        Instruction::Question(Question::GradientSums | Question::RiskSets) => state(Read),
         Instruction::Question(_) => [state(Read), vec![(DataBins, Read)]].concat(),
         Instruction::Change(Change::Supply(_)) => Vec::new(),
         Instruction::Change(Change::Encode(_)) => {
@@ -158,6 +159,8 @@ impl Shard {
         let accesses = Accesses::of(request, &self.data);
         pager.page(&mut state.weights, accesses.to(&[Weights]));
         pager.page(&mut state.held_out, accesses.to(&[Weights]));
+        pager.page(&mut state.timeline.keys, accesses.to(&[Weights]));
+        pager.page(&mut state.timeline.places, accesses.to(&[Weights]));
         for (output, margins) in state.margins.iter_mut().enumerate() {
             let turn = if state.has_vector_leaves { 0 } else { output };
             pager.page(margins, accesses.to(&[AllMargins, Margins(turn)]));

@@ -152,8 +152,21 @@ class DaskTallyRegressor(OnDask, TallyRegressor):
         """As the local `predict_interval`."""
         return self._spread("predict_interval", X, options, level=level)
 
-    def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
-        """The R² of the predictions, which are gathered here for it."""
+    def predict_survival(self, X: Data, times: Values, **options: Value) -> Value:
+        """As the local `predict_survival`."""
+        return self._spread("predict_survival", X, options, times=times)
+
+    def score(
+        self, X: Data, y: Values, sample_weight: Values = None, *, event: Values = None
+    ) -> float:
+        """The R² of the predictions, which are gathered here for it, or else the concordance."""
+        if self._is_survival(event):
+            if is_spread(X):
+                raise ParameterError(
+                    "concordance compares all rows; compute them first, or fit with them as "
+                    'eval_set and eval_metric="concordance"'
+                )
+            return super().score(X, y, sample_weight, event=event)
         return self._r2(*self._gathered(X, y, sample_weight))
 
 

@@ -172,7 +172,7 @@ impl Budget {
             runs: recipe.folds.unwrap_or(1),
             ranked_rows: rankings * if scores_all { scored.max(share(kept)) } else { scored },
             predicted_rows: calibrated.max(if storage.has_own_metric { scored } else { 0 }),
-            loss_rows: if storage.has_own_loss { rows } else { 0 },
+            loss_rows: if storage.has_own_loss { rows } else { plan.risk_set_rows(rows) },
             ..Workload::default()
         })
     }
@@ -290,7 +290,7 @@ impl Budget {
         let texts = self.size.texts.iter().map(|texts| texts.count).sum::<f64>();
         let fewer = if self.sizing.workload.runs > 1 { "folds, rounds" } else { "rounds" };
         let ids = message!("leave out IDs with {}", Opt::Drop);
-        let gatherers = "AUC, calibration or your own loss or metric";
+        let gatherers = "AUC, concordance, cox, calibration or your own loss or metric";
         let causes = [
             (model, message!("the trees, which fewer {fewer} or leaves make smaller")),
             (

@@ -165,6 +165,7 @@ impl Sizing {
             held_out: even_folds.map_or(0.0, |folds| 1.0 / folds as f64),
             splits_rows: searches
                 || params.lacks_sd_factor()
+                || recipe.fits_aft_scale(params)
                 || workload.runs > 1
                 || recipe.holdout.or(recipe.calibrate).is_some(),
         }

@@ -1,0 +1,117 @@
+//! From the predictions of a survival model to the probability of outliving a time.
+
+use exact::{exp, ln};
+use metrics::{EventTime, Survival};
+
+use super::{Model, ModelError, Transform};
+
+/// A baseline with more steps than this is thinned to about as many.
+const MOST_STEPS: usize = 4096;
+
+/// The cumulative hazard of a row whose hazard ratio is 1, as a step function of time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Baseline {
+    /// Rising times, each with the value from then on. Before the first it is 0.
+    pub(crate) steps: Vec<(f64, f64)>,
+}
+
+impl Baseline {
+    /// Estimates it from the [event times](metrics::MetricSummary::event_times) of the training rows.
+    ///
+    /// # Errors
+    /// If there are none, or a hazard is not finite.
+    pub fn fit(events: &[EventTime]) -> Result<Self, ModelError> {
+        let total: f64 = events.iter().map(|event| event.weight).sum();
+        let least = if events.len() > MOST_STEPS { total / MOST_STEPS as f64 } else { 0.0 };
+        let (mut steps, mut hazard, mut skipped) = (Vec::new(), 0.0, 0.0);
+        for (count, event) in (1..).zip(events) {
+            hazard += event.hazard();
+            skipped += event.weight;
+            if skipped >= least || count == events.len() {
+                steps.push((event.time, hazard));
+                skipped = 0.0;
+            }
+        }
+        Self::checked(steps)
+    }
+
+    pub(crate) fn checked(steps: Vec<(f64, f64)>) -> Result<Self, ModelError> {
+        let is_number = |value: &f64| (0.0..f64::INFINITY).contains(value);
+        let is_sound = !steps.is_empty()
+            && steps.iter().all(|(time, hazard)| is_number(time) && is_number(hazard))
+            && steps.is_sorted_by(|a, b| a.0 < b.0 && a.1 <= b.1);
+        let problem =
+            "a baseline needs events, with finite times and hazards that rise from 0 or above";
+        is_sound.then_some(Self { steps }).ok_or(ModelError::Survival(problem))
+    }
+
+    /// The cumulative hazard at a time. It stays the same after the last event.
+    pub fn at(&self, time: f64) -> f64 {
+        let passed = self.steps.partition_point(|step| step.0 <= time);
+        self.steps[..passed].last().map_or(0.0, |step| step.1)
+    }
+}
+
+/// Survival models.
+impl Model {
+    /// What its predictions say about the time until an event, if it is a survival model.
+    pub fn survival(&self) -> Option<Survival> {
+        self.survival
+    }
+
+    /// Records that.
+    ///
+    /// # Errors
+    /// Unless the model predicts the exponential of one margin, and any scale is finite and above 0.
+    pub fn set_survival(&mut self, survival: Option<Survival>) -> Result<(), ModelError> {
+        if survival.is_some() && (self.outputs(), self.transform) != (1, Transform::Exp) {
+            return Err(ModelError::Survival(
+                "a survival model needs one output, with the transform exp",
+            ));
+        }
+        if matches!(survival, Some(Survival::Aft { scale, .. }) if !(scale > 0.0 && scale.is_finite()))
+        {
+            return Err(ModelError::Survival(
+                "a survival model's scale must be finite and above 0",
+            ));
+        }
+        self.survival = survival;
+        Ok(())
+    }
+
+    /// The hazard that a Cox model's predictions multiply, if it was fitted.
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.baseline.as_ref()
+    }
+
+    /// Records that, for the predictions of the default rounds. Changing those drops it.
+    pub fn set_baseline(&mut self, baseline: Option<Baseline>) {
+        self.baseline = baseline;
+    }
+
+    /// The function from a row's prediction to the probability that its event comes after `time`.
+    ///
+    /// # Errors
+    /// If it is no survival model, it lacks its baseline, or the time is negative or not finite.
+    pub fn survival_at(&self, time: f64) -> Result<impl Fn(f64) -> f64 + use<>, ModelError> {
+        if !(0.0..f64::INFINITY).contains(&time) {
+            return Err(ModelError::Survival(
+                "a time to survive must be a finite number from 0 up",
+            ));
+        }
+        let (survival, hazard) = match (self.survival, &self.baseline) {
+            (Some(cox @ Survival::Cox(_)), Some(baseline)) => (cox, baseline.at(time)),
+            (Some(Survival::Cox(_)), None) => return Err(ModelError::NoBaseline),
+            (Some(other), _) => (other, 0.0),
+            (None, _) => return Err(ModelError::Survival("it is no survival model")),
+        };
+        let ln_time = ln(time);
+        Ok(move |prediction| match survival {
+            Survival::Aft { distribution, scale } if time > 0.0 => {
+                distribution.above((ln_time - ln(prediction)) / scale)
+            }
+            _ if hazard == 0.0 => 1.0,
+            _ => exp(-hazard * prediction),
+        })
+    }
+}
