@@ -1,6 +1,6 @@
 """The default preset on the survival sets, beside XGBoost's Cox and AFT with early stopping.
 
-`cargo xtask survival` runs this with the names of the sets, or none for all.
+`cargo xtask models survival` runs this with the names of the sets, or none for all.
 """
 
 import json

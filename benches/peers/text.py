@@ -1,7 +1,8 @@
 """Raw sentences with no settings, beside CatBoost's text features and TF-IDF into LightGBM.
 
-Run it with the names of the entrants, or none for all. Each has every core, and is timed by the
-wall clock from the sentences to the fitted model. On 77 classes, CatBoost takes hours.
+`cargo xtask models text` runs this with the names of the entrants, or none for all. Each has every
+core, and is timed by the wall clock from the sentences to the fitted model. On 77 classes, CatBoost
+takes hours.
 """
 
 import os
@@ -41,6 +42,20 @@ def fit_lightgbm(x: Any, y: Any) -> Classifier:  # noqa: ANN401
     return lambda rows: model.predict(words.transform(rows["text"]))
 
 
+def fit_careful_lightgbm(x: Any, y: Any) -> Classifier:  # noqa: ANN401
+    """Pairs of words too, settings that suit rare words, and early stopping on a tenth."""
+    text, lightgbm = import_module("sklearn.feature_extraction.text"), import_module("lightgbm")
+    words = text.TfidfVectorizer(ngram_range=(1, 2), min_df=3)
+    split = import_module("sklearn.model_selection").train_test_split
+    rows = words.fit_transform(x["text"])
+    fitted, held, y_fitted, y_held = split(rows, y, test_size=0.1, stratify=y, random_state=0)
+    limits = {"num_leaves": 8, "min_child_samples": 5, "reg_lambda": 1, "colsample_bytree": 0.3}
+    model = lightgbm.LGBMClassifier(n_estimators=2000, verbose=-1, **limits)
+    stop = lightgbm.early_stopping(30, verbose=False)
+    model.fit(fitted, y_fitted, eval_set=[(held, y_held)], callbacks=[stop])
+    return lambda rows: model.predict(words.transform(rows["text"]))
+
+
 @dataclass(frozen=True)
 class Entrant:
     """A way to learn from sentences, and the packages that it needs."""
@@ -54,6 +69,9 @@ ENTRANTS = {
     OURS: Entrant("Tallyboost", fit_ours, ["scikit-learn"]),
     "catboost": Entrant("CatBoost's text features", fit_catboost, ["catboost"]),
     "lightgbm": Entrant("TF-IDF into LightGBM", fit_lightgbm, ["scikit-learn", "lightgbm"]),
+    "lightgbm-careful": Entrant(
+        "The same, stopped early", fit_careful_lightgbm, ["scikit-learn", "lightgbm"]
+    ),
 }
 
 

@@ -47,7 +47,8 @@ def test_explanations_rows_and_exports_agree_with_the_margins(sectors, tmp_path)
     assert (model.predict(X[:1], margin=True) == margins[:1]).all()
     assert fitted.feature_importances_[2] < 0.05
 
-    model.save(tmp_path / "x.json", format="xgboost")
+    with pytest.warns(tb.TallyWarning, match="dense rows"):
+        model.save(tmp_path / "x.json", format="xgboost")
     model.save(tmp_path / "l.txt", format="lightgbm")
     expected = pytest.approx(model.predict(X), abs=1e-5)
     assert xgboost.Booster(model_file=tmp_path / "x.json").inplace_predict(X) == expected

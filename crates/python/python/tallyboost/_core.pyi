@@ -14,6 +14,7 @@ __all__ = [
     "__version__",
     "check_spellings",
     "classification_objective",
+    "has_sd",
     "main",
     "merge_replies",
     "own_name",

@@ -113,6 +113,7 @@ class Estimator(Fitted):
         tweedie_variance_power: float | None = None,
         softmax_damping: float | None = None,
         lambdamart_truncation: int | None = None,
+        normal_sd_factor: float | None = None,
         cox_ties: str | None = None,
         aft_distribution: str | None = None,
         aft_scale: float | None = None,

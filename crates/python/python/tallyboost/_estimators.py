@@ -160,7 +160,8 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             return values
         if self._has_labels():
             return np.asarray(values > 0.5, self.classes_.dtype)
-        return self.classes_.take(values.argmax(axis=1))
+        likeliest: Array = self.classes_.take(values.argmax(axis=1))
+        return likeliest
 
     def predict_proba(self, X: Data, **options: Value) -> Floats:
         """Each row's probability of each of `classes_`, or of each label of a multi-label model."""

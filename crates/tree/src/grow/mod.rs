@@ -72,7 +72,7 @@ impl Grower {
         self
     }
 
-    /// Replaces [`GrowParams::monotone`] for the next trees.
+    /// Replaces the monotone constraints for the next trees.
     pub fn set_monotone(&mut self, monotone: &[crate::Monotone]) {
         monotone.clone_into(&mut self.params.monotone);
         self.params_check = self.params.check(&self.layout);
