@@ -93,7 +93,7 @@ fn line(activity: &Activity, left: Duration, scores: &str) -> String {
             let left = indicatif::HumanDuration(left);
             format!("{} round {rounds}/{planned}, {left:#} left  {scores}", bar(rounds, planned))
         }
-        Activity::Fallback { rounds, planned, .. } => {
+        Activity::Member { rounds, planned, .. } | Activity::Fallback { rounds, planned, .. } => {
             format!("{} {activity}", bar(rounds, planned))
         }
         _ => activity.to_string(),

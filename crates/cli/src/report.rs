@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
-use tallyboost::gbm::{Fallback, Fallbacks, FeatureNames};
+use tallyboost::gbm::{Expressions, Fallback, Fallbacks, FeatureNames, Member, Members};
 use tallyboost::ghist::{Categories, Kind};
 use tallyboost::{Evaluation, Job, Model, Score, Search, Trial};
 use unicode_width::UnicodeWidthStr;
@@ -13,6 +13,8 @@ use crate::terminal::{Console, plain};
 
 /// The most names in a list for people to read.
 const LISTED: usize = 20;
+/// The most characters of expressions that are shown.
+const LONGEST_LIST: usize = 200;
 
 /// Aligned lines. The first `words` columns are flush left, and the rest are numbers.
 pub fn table(rows: impl IntoIterator<Item = Vec<String>>, words: usize) -> String {
@@ -150,9 +152,19 @@ fn fallbacks_in(text: &str) -> Vec<Fallback> {
     text.parse::<Fallbacks>().unwrap_or_default().0
 }
 
-/// A parameter's value for people to read. Columns stand for their fallbacks.
+/// Those that a model's parameters name.
+pub fn members(model: &Model) -> Vec<Member> {
+    model.parameter("members").and_then(|text| text.parse::<Members>().ok()).unwrap_or_default().0
+}
+
+/// A parameter's value for people to read. Columns stand for their fallbacks, and long lists are counted.
 pub fn readable(name: &str, text: &str) -> String {
+    let counted = |count: usize| Vec::from_iter((count > 0).then(|| format!("({count})")));
     let names: Vec<_> = match name {
+        "members" => counted(text.parse::<Members>().unwrap_or_default().0.len()),
+        "arithmetic_features" if text.len() > LONGEST_LIST => {
+            counted(text.parse::<Expressions>().unwrap_or_default().0.len())
+        }
         "fallbacks" => fallbacks_in(text).into_iter().map(|fallback| fallback.column).collect(),
         "ignored_features" => text.parse::<FeatureNames>().unwrap_or_default().0,
         _ => return text.into(),
@@ -179,6 +191,7 @@ fn named_assignments(parameters: &[(&str, String)]) -> String {
 #[derive(Default)]
 pub struct TrialLog {
     fallback: Option<String>,
+    is_member: bool,
     count: usize,
 }
 
@@ -189,10 +202,17 @@ impl TrialLog {
                 "{:<10} for new values of {column}, scored on such",
                 "fallback"
             ));
-            *self = Self { fallback: trial.fallback.clone(), count: 0 };
+            *self = Self { fallback: trial.fallback.clone(), ..Self::default() };
+        }
+        if trial.is_member && !self.is_member {
+            console.note(format_args!(
+                "{:<10} the winner, and other trees to average with it",
+                "members"
+            ));
+            *self = Self { is_member: true, ..Self::default() };
         }
         self.count += 1;
-        let indent = if self.fallback.is_some() { "  " } else { "" };
+        let indent = if self.fallback.is_some() || self.is_member { "  " } else { "" };
         let title = format!("{indent}trial {}", self.count);
         let (score, mark) = (number(trial.score), if trial.improved { '*' } else { ' ' });
         console.note(format_args!(
@@ -216,10 +236,12 @@ pub fn search_json(search: &Search) -> Value {
     let map = |pairs: &[(&str, String)]| -> Map<_, _> {
         pairs.iter().map(|(name, text)| (name.to_string(), json!(text))).collect()
     };
-    let (mut main, mut by_fallback) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-    for Trial { fallback, parameters, rounds, score, .. } in &search.trials {
+    let (mut main, mut members) = (Vec::new(), Vec::new());
+    let mut by_fallback = BTreeMap::<_, Vec<_>>::new();
+    for Trial { fallback, is_member, parameters, rounds, score, .. } in &search.trials {
         let trials = match fallback {
             Some(column) => by_fallback.entry(column).or_default(),
+            None if *is_member => &mut members,
             None => &mut main,
         };
         trials.push(json!({ "setting": map(parameters), "rounds": rounds, "score": score }));
@@ -229,6 +251,7 @@ pub fn search_json(search: &Search) -> Value {
         "judged_on": search.validated_on,
         "trials": main,
         "fallback_trials": by_fallback,
+        "member_trials": members,
         "chosen": map(&search.chosen),
     })
 }

@@ -160,6 +160,8 @@ def test_events_are_no_feature_and_are_never_done_without():
     assert stopping.best_score == stopping.score(X, time, event=event)
     for call, phrase in [
         (lambda: by_name.score(bare, time), "died"),
+        (lambda: tb.TallyRegressor().fit(frame, time, event=event), '"died" says in every row'),
+        (lambda: tb.TallyRegressor(**QUICK).fit(np.c_[X, 2 - event], time, event=event), '"f3"'),
         (lambda: stopping.fit(X, time, event=event, eval_set=[(X[:9], time[:9])]), "event"),
         (lambda: tb.TallyRegressor(objective="cox").fit(X, time), "needs event"),
         (lambda: tb.TallyRegressor(**QUICK).fit(bare, time, init_model=by_name), "needs event"),

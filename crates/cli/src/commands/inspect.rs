@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
-use tallyboost::gbm::{Fallback, Importance};
+use tallyboost::gbm::{Fallback, Importance, Member};
 use tallyboost::ghist::{Categories, Field, Notation};
 use tallyboost::{ConstraintCheck, Loaded, Model, Params, Recipe};
 
 use crate::args::monotones;
 use crate::models;
 use crate::report::{
-    assignments, beyond_portable, fallbacks, labels, list, number, readable, table,
+    assignments, beyond_portable, fallbacks, labels, list, members, number, readable, table,
 };
 use crate::terminal::{Console, print, print_json};
 
@@ -164,10 +164,13 @@ impl ModelSummary<'_> {
                 .chain(other.map(|o| format!("(plain: {})", o.1)))
                 .collect()
         };
+        let member =
+            |it: &Member| pair(&format!("weight {}", it.weight), &assignments(&it.parameters));
         let fallback = |it: &Fallback| pair(&it.column, &assignments(&it.parameters));
         for (title, rows) in [
             ("constraint", self.checks.iter().map(check).collect::<Vec<_>>()),
             ("parameter", model.parameters().iter().map(parameter).collect()),
+            ("member", members(model).iter().map(member).collect()),
             ("fallback", fallbacks(model).iter().map(fallback).collect()),
             ("metadata", model.metadata().iter().map(|(key, text)| pair(key, text)).collect()),
         ] {
@@ -234,6 +237,7 @@ impl ModelSummary<'_> {
             "bytes": self.bytes,
             "features": model.schema().fields.iter().enumerate().map(feature).collect::<Vec<_>>(),
             "derived": self.derived(),
+            "members": members(model),
             "fallbacks": fallbacks(model),
             "beyond_portable": interop::beyond_portable(model),
             "calibration_rows": model.calibration().map(|of| of.rows()),

@@ -213,6 +213,7 @@ impl Args {
             "rounds": trained.model.rounds(),
             "rounds_run": trained.rounds_run,
             "search": job.search().map(report::search_json),
+            "members": report::members(&trained.model),
             "fallbacks": report::fallbacks(&trained.model),
             "beyond_portable": interop::beyond_portable(&trained.model),
             "sets": sets,

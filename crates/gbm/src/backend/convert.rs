@@ -87,7 +87,8 @@ fn allow_tokens(grow: &mut GrowParams, schema: &Schema) {
 
 impl Params {
     /// The positions of the `ignored_features`, among those of `schema` and then the `derived` ones. No
-    /// tree uses the calendar of a time with a monotone constraint either, nor the tokens of an ignored text.
+    /// tree uses what is derived from a feature with a monotone constraint either, nor the tokens of an
+    /// ignored text, nor arithmetic on an ignored feature or across groups of interactions.
     ///
     /// # Errors
     /// If one is neither a feature nor a part of a feature's calendar.
@@ -99,6 +100,7 @@ impl Params {
                 |of: &Field| CalendarPart::ALL.iter().any(|part| part.of(&of.name) == *name);
             match schema.position(name) {
                 Some(feature) => ignored.push(feature),
+                None if derived.iter().any(|of| of.name() == name) => {}
                 None if schema.fields.iter().any(has_part) => {}
                 None => {
                     let (parameter, name) = ("ignored_features", name.into());
@@ -108,17 +110,27 @@ impl Params {
         }
         let texts = Vec::from_iter(schema.texts().filter(|it| ignored.contains(&it.0)));
         ignored.extend(texts.into_iter().flat_map(|(_, _, tokens)| tokens));
-        let is_constrained = |&input: &u32| {
-            let field = schema.fields.get(input as usize);
-            field.is_some_and(|field| self.monotone_constraints.0.contains_key(&field.name))
-        };
         for (feature, of) in (schema.width()..).zip(derived) {
-            if names.iter().any(|name| name == of.name()) || of.inputs().iter().any(is_constrained)
+            let lacks_input = of.as_arithmetic().is_some()
+                && of.inputs().iter().any(|&input| ignored.contains(&(input as usize)));
+            if lacks_input
+                || names.iter().any(|name| name == of.name())
+                || !self.constraints_allow(schema, of.inputs())
             {
                 ignored.push(feature);
             }
         }
         Ok(ignored)
+    }
+
+    /// Whether the constraints would hold with splits on a feature that is derived from these `inputs`.
+    pub fn constraints_allow(&self, schema: &Schema, inputs: &[u32]) -> bool {
+        let names = || inputs.iter().filter_map(|&it| Some(&schema.fields.get(it as usize)?.name));
+        let groups = &self.interaction_constraints.0;
+        names().all(|name| !self.monotone_constraints.0.contains_key(name))
+            && (inputs.len() < 2
+                || groups.is_empty()
+                || groups.iter().any(|group| names().all(|name| group.contains(name))))
     }
 }
 

@@ -28,8 +28,9 @@ pub(super) struct Edge {
 pub(super) struct EdgeList<'a> {
     pub tree: &'a Tree,
     pub edges: Vec<Edge>,
-    /// The columns that share each player's credit: one, except for a feature derived from several.
-    pub players: Vec<Vec<usize>>,
+    /// The columns that share each player's credit, with their shares: one, except for a feature derived
+    /// from several.
+    pub players: Vec<Vec<(usize, f64)>>,
     /// The fewest quadrature points that are exact on every path.
     pub points: usize,
 }
@@ -45,8 +46,10 @@ impl<'a> EdgeList<'a> {
         let mut player_at = vec![0; tree.packed.len()];
         for node in (0..tree.packed.len()).filter(|&node| tree.is_split(node)) {
             let columns = columns(model, tree.packed[node].feature);
-            player_at[node] = *known.entry(columns).or_insert_with_key(|columns| {
-                players.push(columns.clone());
+            let key =
+                Vec::from_iter(columns.iter().map(|(column, share)| (*column, share.to_bits())));
+            player_at[node] = *known.entry(key).or_insert_with(|| {
+                players.push(columns);
                 players.len() - 1
             });
         }
@@ -90,12 +93,13 @@ impl<'a> EdgeList<'a> {
     }
 }
 
-/// The user's columns behind a feature, ascending.
-fn columns(model: &Model, feature: u32) -> Vec<usize> {
-    let mut columns: Vec<usize> = model.sources(&feature).iter().map(|&it| it as usize).collect();
-    columns.sort_unstable();
-    columns.dedup();
-    columns
+/// The user's columns behind a feature, ascending, with their shares.
+fn columns(model: &Model, feature: u32) -> Vec<(usize, f64)> {
+    let mut columns = BTreeMap::new();
+    for (column, share) in model.source_shares(&feature) {
+        *columns.entry(column as usize).or_default() += share;
+    }
+    columns.into_iter().collect()
 }
 
 /// The edges, and the most distinct players on a path. It does not recurse, as trees can be deep.

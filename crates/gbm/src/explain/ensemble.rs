@@ -160,16 +160,16 @@ impl<'a> TreeShap<'a> {
                 };
                 walker.walk::<PAIRS>(simd, list, output, rows, i * LANES, |one, other, lanes| {
                     let (one, other) = (&list.players[one], &list.players[other]);
-                    let scale = 0.5 / (games * (one.len() * other.len()) as f64);
-                    for &a in one {
-                        for &b in other.iter().filter(|&&b| b != a) {
-                            add(a.min(b) * width + a.max(b), lanes, scale);
+                    for &(a, share) in one {
+                        for &(b, other) in other.iter().filter(|it| it.0 != a) {
+                            add(a.min(b) * width + a.max(b), lanes, share * other * 0.5 / games);
                         }
                     }
                 });
                 for (columns, credit) in list.players.iter().zip(&walker.credits) {
-                    let scale = 1.0 / (games * columns.len() as f64);
-                    columns.iter().for_each(|column| add(column * per_column, credit, scale));
+                    columns
+                        .iter()
+                        .for_each(|(at, share)| add(at * per_column, credit, share / games));
                 }
             }
         }

@@ -2,14 +2,14 @@
 
 use serde::{Serialize, Serializer};
 
+use super::derived::{restore_derived, store_derived};
 use super::features::{StoredFeatures, restore_schema, restore_seen};
 use super::real::Real;
 use super::stored::{self, StoredModel};
 use super::survival::{restore_survival, store_survival};
 use super::{FileError, damaged};
 use crate::{
-    Calendar, Calibration, Derivation, Derived, LinearLeaf, Model, ModelError, Node, Roles, Rule,
-    Statistics, Target, Tree,
+    Calibration, LinearLeaf, Model, ModelError, Node, Roles, Rule, Statistics, Target, Tree,
 };
 
 /// A list whose items are made as they are written, so that saving holds no second copy of the trees.
@@ -134,38 +134,6 @@ fn restore_ensemble(
     }
     let rounds = ensemble.default_rounds.map(|rounds| rounds.try_into().unwrap_or(usize::MAX));
     Ok(model.set_default_rounds(rounds)?)
-}
-
-fn store_derived(derived: &Derived) -> stored::Derived {
-    let (name, inputs) = (derived.name().to_owned(), derived.inputs().to_vec());
-    let lookup = match derived.derivation() {
-        Derivation::Lookup(lookup) => lookup,
-        Derivation::Calendar(calendar) => {
-            let Calendar { part, offsets } = calendar.clone();
-            return stored::Derived::Calendar { name, input: inputs[0], part, offsets };
-        }
-    };
-    let entries = lookup.entries().map(|(key, value)| (key.to_vec(), Real(value))).collect();
-    let default = Real(lookup.default_value());
-    match lookup.unknown_code() {
-        Derived::MISSING => stored::Derived::Lookup { name, inputs, entries, default },
-        _ => stored::Derived::LookupWithUnknown { name, inputs, entries, default },
-    }
-}
-
-fn restore_derived(derived: stored::Derived) -> Result<Derived, ModelError> {
-    let floats = |entries: Vec<(_, Real)>| entries.into_iter().map(|(key, value)| (key, value.0));
-    match derived {
-        stored::Derived::Lookup { name, inputs, entries, default } => {
-            Derived::new(name, inputs, floats(entries), default.0)
-        }
-        stored::Derived::LookupWithUnknown { name, inputs, entries, default } => {
-            Derived::new(name, inputs, floats(entries), default.0).map(Derived::telling_unknown)
-        }
-        stored::Derived::Calendar { name, input, part, offsets } => {
-            Derived::calendar(name, input, Calendar { part, offsets })
-        }
-    }
 }
 
 fn store_tree(tree: &Tree) -> stored::Tree {

@@ -5,6 +5,7 @@
 
 mod binary;
 mod convert;
+mod derived;
 mod features;
 mod json;
 mod real;

@@ -157,6 +157,23 @@ pub(super) enum Derived {
         part: CalendarPart,
         offsets: Vec<(i64, i32)>,
     },
+    Arithmetic {
+        name: String,
+        inputs: Vec<u32>,
+        operations: Vec<Operation>,
+        shares: Vec<Real>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Operation {
+    Input(u32),
+    Number(Real),
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -44,6 +44,15 @@ pub(super) fn derived(derived: &Derived, model: &Model) -> Result<(), ModelError
                 let codes = lookup.entries().map(|(key, _)| key[i]).filter(is_value);
                 codes_exist(model, input, codes.max())?;
             }
+            Derivation::Arithmetic(_) => {
+                if matches!(
+                    model.schema.fields[input as usize].kind,
+                    Kind::Category(_) | Kind::Text(_)
+                ) {
+                    let name = derived.name().into();
+                    return Err(ModelError::Derived { name, problem: "needs numeric inputs" });
+                }
+            }
             Derivation::Calendar(_) if model.schema.fields[input as usize].kind == Kind::Time => {}
             Derivation::Calendar(_) => {
                 let name = derived.name().into();

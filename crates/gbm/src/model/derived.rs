@@ -1,11 +1,11 @@
 //! Features that a model computes from those of a row.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Calendar, ModelError, known_code};
+use super::{Arithmetic, Calendar, ModelError, Operation, known_code};
 
-/// A numeric feature that the model computes, and callers never supply. It is either looked up by the
-/// codes of categorical features, as a target statistic is, or it is a part of a time's calendar.
+/// A numeric feature that the model computes, and callers never supply. It is looked up by the codes of
+/// categorical features, as a target statistic is, or it is a part of a time's calendar, or arithmetic.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Derived {
     name: String,
@@ -21,6 +21,8 @@ pub enum Derivation {
     Lookup(Lookup),
     /// From one feature of times.
     Calendar(Calendar),
+    /// From numeric features.
+    Arithmetic(Arithmetic),
 }
 
 /// A table whose keys hold one code per input.
@@ -144,6 +146,37 @@ impl Derived {
         Ok(Self { name, inputs: vec![input], derivation: Derivation::Calendar(calendar) })
     }
 
+    /// Arithmetic on numeric `inputs`, which have these `shares` of its credit.
+    ///
+    /// # Errors
+    /// If the operations are no expression within [`Arithmetic`]'s limits, an input is repeated, or the
+    /// shares are not one for each input or do not add up to 1.
+    pub fn arithmetic(
+        name: impl Into<String>,
+        inputs: Vec<u32>,
+        operations: Vec<Operation>,
+        shares: Vec<f64>,
+    ) -> Result<Self, ModelError> {
+        let name = name.into();
+        if shares.len() != inputs.len() || BTreeSet::from_iter(&inputs).len() != inputs.len() {
+            return Err(ModelError::Derived {
+                name,
+                problem: "needs each input once, with a share",
+            });
+        }
+        let derivation = Derivation::Arithmetic(Arithmetic::new(&name, operations, shares)?);
+        Ok(Self { name, inputs, derivation })
+    }
+
+    /// Its expression, if it is arithmetic.
+    pub fn as_arithmetic(&self) -> Option<&Arithmetic> {
+        if let Derivation::Arithmetic(arithmetic) = &self.derivation {
+            Some(arithmetic)
+        } else {
+            None
+        }
+    }
+
     /// The name under which trees show the feature.
     pub fn name(&self) -> &str {
         &self.name
@@ -164,6 +197,7 @@ impl Derived {
     pub(crate) fn compute(&self, input: impl Fn(u32) -> (f64, u32)) -> f64 {
         match &self.derivation {
             Derivation::Calendar(calendar) => calendar.value(input(self.inputs[0]).0),
+            Derivation::Arithmetic(it) => it.value(|place| input(self.inputs[place]).0),
             Derivation::Lookup(lookup) => lookup.find(self.inputs.iter().map(|&feature| {
                 let (value, categories) = input(feature);
                 let other = if value.is_nan() { Self::MISSING } else { lookup.unknown };

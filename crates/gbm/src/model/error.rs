@@ -56,6 +56,10 @@ pub enum ModelError {
     Derived { name: String, problem: &'static str },
     #[error("the fallback does not fit the model's features, outputs or trees")]
     Fallback,
+    #[error(
+        "a model to average needs the same features and outputs, constant leaves and a weight above 0"
+    )]
+    Member,
     #[error("tree {tree}: {problem}")]
     InTree { tree: usize, problem: Box<ModelError> },
 }

@@ -87,7 +87,7 @@ impl Model {
     }
 
     /// The number of a derived feature, which is added unless the model has it.
-    fn share_derived(&mut self, feature: Derived) -> Result<u32, ModelError> {
+    pub(super) fn share_derived(&mut self, feature: Derived) -> Result<u32, ModelError> {
         match self.derived.iter().position(|own| *own == feature) {
             Some(place) => Ok((self.width + place) as u32),
             None => self.push_derived(feature),

@@ -18,16 +18,26 @@ pub enum Importance {
 
 impl Model {
     /// One total per field of the schema, over the default rounds. A split on a derived feature is
-    /// shared equally among its inputs, and one on a token counts for its text. The trees of an `sd` are
+    /// shared among its inputs, and one on a token counts for its text. The trees of an `sd` are
     /// left out, as their gains have another unit.
     ///
     /// It is `None` if a tree with splits lacks the statistic.
     pub fn importance(&self, kind: Importance) -> Option<Vec<f64>> {
         let mut totals = vec![0.0; self.schema.fields.len()];
         self.for_each_split(kind, |feature, amount| {
-            let sources = self.sources(&feature);
-            for &source in sources {
-                totals[source as usize] += amount / sources.len() as f64;
+            for (source, share) in self.source_shares(&feature) {
+                totals[source as usize] += amount * share;
+            }
+        })?;
+        Some(totals)
+    }
+
+    /// The same for each of the [derived](Model::derived) features.
+    pub fn derived_importance(&self, kind: Importance) -> Option<Vec<f64>> {
+        let mut totals = vec![0.0; self.derived.len()];
+        self.for_each_split(kind, |feature, amount| {
+            if let Some(place) = (feature as usize).checked_sub(self.width) {
+                totals[place] += amount;
             }
         })?;
         Some(totals)

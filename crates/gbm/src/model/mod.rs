@@ -1,5 +1,7 @@
 //! The ensemble. Every way to make or change one checks its input, so scoring cannot fail on it.
 
+mod arithmetic;
+mod average;
 mod cache;
 mod calendar;
 mod calibration;
@@ -28,6 +30,7 @@ use std::sync::Arc;
 use ghist::{Categories, Kind, PerFeature, Schema};
 
 pub use self::tree::Tree;
+pub use arithmetic::{Arithmetic, Operation};
 use cache::Cache;
 pub use calendar::{Calendar, CalendarPart};
 pub use calibration::Calibration;
@@ -361,6 +364,18 @@ impl Model {
     pub(crate) fn sources<'a>(&'a self, feature: &'a u32) -> &'a [u32] {
         let own = self.tokens.find(*feature).map_or(feature, |(field, _)| field);
         self.as_derived(*feature).map_or(std::slice::from_ref(own), Derived::inputs)
+    }
+
+    /// The same, each with its share of the feature's credit.
+    pub(crate) fn source_shares<'a>(
+        &'a self,
+        feature: &'a u32,
+    ) -> impl Iterator<Item = (u32, f64)> {
+        let sources = self.sources(feature);
+        let shares =
+            self.as_derived(*feature).and_then(Derived::as_arithmetic).map(Arithmetic::shares);
+        let share = move |place: usize| shares.map_or(1.0 / sources.len() as f64, |all| all[place]);
+        sources.iter().enumerate().map(move |(place, &source)| (source, share(place)))
     }
 
     #[inline]

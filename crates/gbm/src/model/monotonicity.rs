@@ -65,8 +65,8 @@ impl Model {
     ///
     /// The answer holds for all rows, whatever their other features, except those in which this feature
     /// is NaN or a linear leaf makes the margin NaN. Zero counts as a number, even where a split sends it
-    /// the missing way. A model that was trained under a monotone constraint is always proved. A time
-    /// never is if a tree reads a part of its calendar, which rises and falls as the time goes on.
+    /// the missing way. A model that was trained under a monotone constraint is always proved. A feature
+    /// never is if a tree reads arithmetic on it, or a part of its calendar.
     ///
     /// ```
     /// use gbm::{Model, Monotonicity, Node, Rule, Side, Transform, Tree};

@@ -95,6 +95,8 @@ choices! {
         Statistics = "statistics",
         /// The statistics, and the same for the most promising pairs of categorical features.
         Crosses = "crosses",
+        /// The same for many more pairs, even those with a value for nearly every row.
+        WideCrosses = "wide_crosses",
     }
 }
 
@@ -114,9 +116,11 @@ choices! {
     #[derive(Default)]
     #[non_exhaustive]
     Preset for "preset" {
-        /// The best model without tuning. The `tallyboost` crate searches for it, from nearly `plain`'s values.
+        /// A good and safe model in seconds. The `tallyboost` crate searches for it, from nearly `plain`'s values.
         #[default]
         Auto = "auto",
+        /// The lowest loss that minutes can buy: `auto`, and then a mean of several kinds of trees.
+        Best = "best",
         /// The textbook algorithm: [`Params::default`].
         Plain = "plain",
         /// XGBoost's defaults.
@@ -129,13 +133,23 @@ choices! {
 impl CategoryEncoding {
     /// A feature with up to this many categories is always seen as sets.
     pub const FEW: usize = 4;
+
+    /// Whether it has statistics of pairs.
+    pub fn has_crosses(self) -> bool {
+        matches!(self, Self::Crosses | Self::WideCrosses)
+    }
 }
 
 impl Preset {
+    /// Whether it leaves what is unset to a search, as `auto` and `best` do.
+    pub fn searches(self) -> bool {
+        matches!(self, Self::Auto | Self::Best)
+    }
+
     /// The library whose defaults it has.
     pub(super) fn library(self) -> Option<Library> {
         match self {
-            Self::Auto | Self::Plain => None,
+            Self::Auto | Self::Best | Self::Plain => None,
             Self::Xgboost => Some(Library::Xgboost),
             Self::Lightgbm => Some(Library::Lightgbm),
         }
@@ -144,7 +158,7 @@ impl Preset {
     /// The preset's value for every parameter.
     pub fn params(self) -> Params {
         match self {
-            Self::Auto => Params {
+            Self::Auto | Self::Best => Params {
                 unknown_categories: UnknownCategories::Average,
                 calendar: true,
                 ..Params::default()

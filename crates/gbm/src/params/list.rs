@@ -23,6 +23,24 @@ pub struct Interactions(pub Vec<Vec<String>>);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FeatureNames(pub Vec<String>);
 
+/// The texts of arithmetic features, such as `price / area` or `volume = x * y * z`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Expressions(pub Vec<String>);
+
+/// The runs whose margins are averaged with those of the main trees, which have a weight of 1.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Members(pub Vec<Member>);
+
+/// One of those runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Member {
+    /// Its weight in the mean.
+    pub weight: f64,
+    /// Names and values of the parameters in which it differs from the main trees.
+    pub parameters: BTreeMap<String, String>,
+}
+
 /// The trees for rows with new values. A row goes to the first column that it is new in, and gets the
 /// mean of that column's neighbouring entries.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,20 +130,43 @@ impl Fallbacks {
         let alike = |column| Fallback { column, parameters: BTreeMap::new() };
         let all = match FeatureNames::parse(text) {
             Some(columns) => Self(columns.0.into_iter().map(alike).collect()),
-            None => Self::from_json(text)?,
+            None => with_parameters(text)?,
         };
         (all.0.len() <= Self::MAX).then_some(all)
     }
+}
 
-    /// A parameter's value may be a number or a list, as well as the text of one.
-    fn from_json(text: &str) -> Option<Self> {
-        let mut all: Vec<serde_json::Value> = serde_json::from_str(text).ok()?;
-        let own = all.iter_mut().filter_map(|it| it.get_mut("parameters")?.as_object_mut());
-        for value in own.flat_map(|it| it.values_mut()).filter(|value| !value.is_string()) {
-            *value = value.to_string().into();
-        }
-        serde_json::from_value(all.into()).ok()
+impl Expressions {
+    pub(super) const KIND: ParamKind =
+        ParamKind::List("up to 256 expressions, such as price/area,volume=x*y*z, or a JSON list");
+    const MAX: usize = 256;
+
+    fn parse(text: &str) -> Option<Self> {
+        FeatureNames::parse(text).map(|all| Self(all.0)).filter(|all| all.0.len() <= Self::MAX)
     }
+}
+
+impl Members {
+    pub(super) const KIND: ParamKind = ParamKind::List(
+        "a JSON list of up to 64 objects, each with a weight above 0 and its parameters",
+    );
+    const MAX: usize = 64;
+
+    fn parse(text: &str) -> Option<Self> {
+        let all: Self = if text.is_empty() { Self::default() } else { with_parameters(text)? };
+        let has_weight = |member: &Member| member.weight > 0.0 && member.weight < 1e300;
+        (all.0.len() <= Self::MAX && all.0.iter().all(has_weight)).then_some(all)
+    }
+}
+
+/// A JSON list of objects, each of whose parameters may be a number or a list, as well as the text of one.
+fn with_parameters<T: DeserializeOwned>(text: &str) -> Option<T> {
+    let mut all: Vec<serde_json::Value> = serde_json::from_str(text).ok()?;
+    let own = all.iter_mut().filter_map(|it| it.get_mut("parameters")?.as_object_mut());
+    for value in own.flat_map(|it| it.values_mut()).filter(|value| !value.is_string()) {
+        *value = value.to_string().into();
+    }
+    serde_json::from_value(all.into()).ok()
 }
 
 impl Quantiles {
@@ -217,6 +258,8 @@ macro_rules! as_text {
 as_text!(Monotones for "monotone_constraints" in json);
 as_text!(Interactions for "interaction_constraints" in json);
 as_text!(FeatureNames for "ignored_features" in json);
+as_text!(Expressions for "arithmetic_features" in json);
+as_text!(Members for "members" in json);
 as_text!(Fallbacks for "fallbacks" in json);
 as_text!(Quantiles for "quantiles" in json);
 as_text!(ClassWeight for "class_weight");

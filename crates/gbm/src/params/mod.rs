@@ -14,7 +14,8 @@ pub use choice::{
 };
 pub use kind::ParamKind;
 pub use list::{
-    ClassWeight, Fallback, Fallbacks, FeatureNames, Interactions, Monotones, Quantiles,
+    ClassWeight, Expressions, Fallback, Fallbacks, FeatureNames, Interactions, Member, Members,
+    Monotones, Quantiles,
 };
 pub use settings::Settings;
 pub use table::Params;

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use super::foreign::{self, Translation};
 use super::objective::Spelling;
 use super::{
-    CategoryEncoding, GrowPolicy, ParamError, ParamKind, Parameter, Params, Preset,
-    UnknownCategories, unknown,
+    GrowPolicy, ParamError, ParamKind, Parameter, Params, Preset, UnknownCategories, unknown,
 };
 use crate::objective::Objective;
 use metrics::Task;
@@ -179,7 +178,8 @@ impl Settings {
         let beyond = [
             ("calendar", params.calendar),
             ("unknown_categories", params.unknown_categories == UnknownCategories::Average),
-            ("category_encoding", params.category_encoding == CategoryEncoding::Crosses),
+            ("category_encoding", params.category_encoding.has_crosses()),
+            ("arithmetic_features", !params.arithmetic_features.0.is_empty()),
         ];
         for (name, _) in beyond.into_iter().filter(|&(_, is_on)| is_on) {
             if let Some(text) = self.chosen.get(name).or(self.inherited.get(name)) {

@@ -1,8 +1,9 @@
 //! The one list of training parameters. A new parameter is one more entry.
 
 use super::{
-    CategoryEncoding, ClassWeight, Fallbacks, FeatureNames, GrowPolicy, Interactions, Monotones,
-    MultiStrategy, ParamKind, Parameter, Quantiles, Sampling, Ungrouped, UnknownCategories,
+    CategoryEncoding, ClassWeight, Expressions, Fallbacks, FeatureNames, GrowPolicy, Interactions,
+    Members, Monotones, MultiStrategy, ParamKind, Parameter, Quantiles, Sampling, Ungrouped,
+    UnknownCategories,
 };
 use crate::objective::Objective;
 use metrics::{AftDistribution, CoxTies};
@@ -14,8 +15,8 @@ macro_rules! parameters {
         /// The resolved training parameters. The default is the `plain` preset.
         ///
         /// They decide the model, and are saved in it. How a run uses the machine is not among them.
-        /// `calendar`, `fallbacks` and `portable` are for the `tallyboost` crate; a trainer only records them.
-        /// That crate also measures a `normal_sd_factor` of 0, which a trainer takes for 1.
+        /// `calendar`, `arithmetic_features`, `members`, `fallbacks` and `portable` are for the `tallyboost`
+        /// crate; a trainer only records them. That crate also measures a `normal_sd_factor` of 0, which a trainer takes for 1.
         ///
         /// ```
         /// let mut params = gbm::Params::default();
@@ -105,11 +106,15 @@ parameters! {
     ignored_features: FeatureNames = FeatureNames::default(), FeatureNames::KIND;
     /// Whether trees also see the hour, weekday, day of the month and day of the year of each time.
     calendar: bool = false, ParamKind::Flag;
+    /// Sums, differences, products and ratios of numeric columns, which trees see as further features.
+    arithmetic_features: Expressions = Expressions::default(), Expressions::KIND;
+    /// Further runs with parameters of their own, whose margins are averaged with the main trees'.
+    members: Members = Members::default(), Members::KIND;
     /// The columns whose unknown categories or later times get trees of their own, grown without the column.
     fallbacks: Fallbacks = Fallbacks::default(), Fallbacks::KIND;
     /// Whether a category that training did not have scores as a missing value, or as the others do on average.
     unknown_categories: UnknownCategories = UnknownCategories::Missing, ParamKind::Choice(UnknownCategories::NAMES);
-    /// Whether to keep to what XGBoost and LightGBM can hold: no calendar, crosses or free text, and unknown categories as missing.
+    /// Whether to keep to what XGBoost and LightGBM can hold: no calendar, arithmetic, crosses or free text, and unknown categories as missing.
     portable: bool = false, ParamKind::Flag;
     /// Whether trees see many categories as sets, codes, statistics of the label, or crosses of pairs too.
     category_encoding: CategoryEncoding = CategoryEncoding::Sets, ParamKind::Choice(CategoryEncoding::NAMES);

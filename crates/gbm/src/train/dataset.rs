@@ -198,6 +198,11 @@ impl Dataset {
         self.summary.least_positive
     }
 
+    /// The fold that it [holds out](Dataset::holding_out), if any.
+    pub fn fold(&self) -> Option<&Fold> {
+        self.fold.as_ref()
+    }
+
     /// The number of rows that it [holds out](Dataset::holding_out).
     pub fn held_out_rows(&self) -> usize {
         self.summary.held_out

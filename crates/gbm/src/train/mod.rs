@@ -4,6 +4,7 @@ mod class_weights;
 mod dataset;
 mod early_stopping;
 mod intercepts;
+mod margins;
 mod resume;
 mod setup;
 mod trainer;
@@ -15,6 +16,7 @@ use ghist::Schema;
 
 pub use dataset::Dataset;
 pub use early_stopping::EarlyStopping;
+pub use margins::Margins;
 pub use setup::MAX_OUTPUTS;
 pub use trainer::Trainer;
 pub use validation::Curve;

@@ -150,6 +150,20 @@ impl Validation<'_> {
         Ok(())
     }
 
+    /// The labels and margins of the first set, or else of the held-out rows. The back end can `gather` its own.
+    pub fn first_rows(
+        &self,
+        gather: impl FnOnce(Scope) -> Result<(MetaInfo, Vec<f64>), TrainError>,
+    ) -> Result<(MetaInfo, Vec<f64>), TrainError> {
+        match self.sets.first().map(|set| &set.rows) {
+            Some(ValidationRows::Given { meta, margins, .. }) => {
+                Ok((*meta.clone(), margins.clone()))
+            }
+            Some(ValidationRows::Kept(scope)) => gather(*scope),
+            None => gather(Scope::HeldOut),
+        }
+    }
+
     pub fn has_stalled(&self) -> bool {
         self.followed().iter().any(|&curve| self.stopping[curve].has_stalled())
     }

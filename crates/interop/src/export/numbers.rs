@@ -50,12 +50,16 @@ pub(crate) fn too_fine(
 /// For a format that rounds its input to float32.
 pub(crate) fn check_float32(model: &Model, trees: &[PlainTree]) -> Result<(), Obstacle> {
     let splits = trees.iter().flat_map(PlainTree::splits);
-    let mut derived = splits.filter_map(|(feature, _)| model.as_derived(feature as u32));
-    if let Some(part) = derived.find(|it| matches!(it.derivation(), Derivation::Calendar(_))) {
+    for derived in splits.filter_map(|(feature, _)| model.as_derived(feature as u32)) {
+        let rounded = match derived.derivation() {
+            Derivation::Calendar(_) => "times by a minute or more",
+            Derivation::Arithmetic(_) => "its columns",
+            _ => continue,
+        };
         return Err(Obstacle(format!(
-            "{:?}, which would change as float32 rounds times by a minute or more; export to onnx, \
+            "{:?}, which would change as float32 rounds {rounded}; export to onnx, \
              which takes float64, or train with portable set to true",
-            part.name()
+            derived.name()
         )));
     }
     let Some(names) = too_fine(model, trees, |_| true) else { return Ok(()) };

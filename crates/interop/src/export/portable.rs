@@ -8,7 +8,7 @@ use super::{Obstacle, plain};
 /// `portable` avoids, as in `crosses and calendar parts`. It is far cheaper than an export, which can
 /// fail for other reasons too.
 pub fn beyond_portable(model: &Model) -> Option<String> {
-    let (mut has_cross, mut has_calendar, mut tells_unknown) = (false, false, false);
+    let [mut has_cross, mut has_calendar, mut has_arithmetic, mut tells_unknown] = [false; 4];
     for node in plain::default_trees(model).flat_map(Tree::nodes) {
         let Node::Split { feature, rule, .. } = node else { continue };
         let Some(derived) = model.as_derived(feature) else {
@@ -21,6 +21,7 @@ pub fn beyond_portable(model: &Model) -> Option<String> {
                 tells_unknown |= missing != unknown;
             }
             (Derivation::Lookup(_), _) => has_cross = true,
+            (Derivation::Arithmetic(_), _) => has_arithmetic = true,
             _ => has_calendar = true,
         }
     }
@@ -28,6 +29,7 @@ pub fn beyond_portable(model: &Model) -> Option<String> {
         model.text_in_use().map(|_| "free text"),
         has_cross.then_some("crosses"),
         has_calendar.then_some("calendar parts"),
+        has_arithmetic.then_some("arithmetic features"),
         tells_unknown.then_some("rules for unknown categories"),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
@@ -60,6 +62,7 @@ pub(super) fn split_on_input(
     let (input, lookup) = match (derived.derivation(), derived.inputs()) {
         (Derivation::Lookup(lookup), &[input]) => (input, lookup),
         (Derivation::Lookup(_), _) => return Err(obstacle(derived, "a cross of several columns")),
+        (Derivation::Arithmetic(_), _) => return Err(obstacle(derived, "an arithmetic feature")),
         _ => return Err(obstacle(derived, "a part of a time's calendar")),
     };
     let codes = 0..plain::categories(model, input as usize) as u32;

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gbm::{Derivation, Derived, Lookup, Model, Rule};
+use gbm::{Arithmetic, Derivation, Derived, Lookup, Model, Operation, Rule};
 
 use super::proto::Graph;
 use crate::export::Obstacle;
@@ -91,8 +91,31 @@ impl<'a> Columns<'a> {
                 let local = self.local_time(derived.inputs()[0] as usize, &calendar.offsets);
                 self.graph.calendar(calendar.part, &local)
             }
+            Derivation::Arithmetic(arithmetic) => Ok(self.arithmetic(arithmetic, derived.inputs())),
             _ => Err(Obstacle(format!("the derived feature {:?}", derived.name()))),
         }
+    }
+
+    fn arithmetic(&mut self, arithmetic: &Arithmetic, inputs: &[u32]) -> String {
+        let (graph, mut stack) = (&mut *self.graph, Vec::<String>::new());
+        for operation in arithmetic.operations() {
+            let mut apply = |graph: &mut Graph, operator| {
+                let operands = stack.split_off(stack.len() - 2);
+                graph.apply(operator, &[&operands[0], &operands[1]])
+            };
+            let result = match *operation {
+                Operation::Input(place) => graph.column(self.rows, inputs[place as usize] as usize),
+                Operation::Number(number) => graph.number(number),
+                Operation::Add => apply(graph, "Add"),
+                Operation::Subtract => apply(graph, "Sub"),
+                Operation::Multiply => apply(graph, "Mul"),
+                Operation::Divide => apply(graph, "Div"),
+            };
+            stack.push(result);
+        }
+        let size = graph.apply("Abs", &[&stack[0]]);
+        let is_finite = graph.apply_number("Less", &size, f64::INFINITY);
+        graph.keep_or(&is_finite, &stack[0], f64::NAN)
     }
 
     fn local_time(&mut self, feature: usize, offsets: Offsets<'a>) -> String {

@@ -99,6 +99,8 @@ class Estimator(Fitted):
         ungrouped_features: str | None = None,
         ignored_features: Value = None,
         calendar: bool | None = None,
+        arithmetic_features: str | Sequence[str] | None = None,
+        members: Value = None,
         fallbacks: Value = None,
         unknown_categories: str | None = None,
         portable: bool | None = None,

@@ -56,7 +56,7 @@ class ProgressLine:
 
 def progress_line(params: Params) -> ProgressLine | None:
     """A line on standard error, if someone is watching and has not asked for silence."""
-    is_default = str(params.get("preset") or "auto").lower() == "auto"
+    is_default = str(params.get("preset") or "auto").lower() in ("auto", "best")
     is_wanted = is_default and not _asks_for_silence(params) and not _is_worker()
     return ProgressLine(sys.stderr) if is_wanted and _is_watched(sys.stderr) else None
 

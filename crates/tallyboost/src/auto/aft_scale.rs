@@ -8,15 +8,16 @@ use exact::ln;
 use gbm::{CategoryEncoding, Dataset, Params};
 
 use super::folds::Runs;
+use super::runs::{advance, each_run};
 use super::{TrialRunner, rounded};
 use crate::prepare::plan::TrainingPlan;
-use crate::{Error, Interrupt, Result};
+use crate::runtime::memory::TreeGuard;
+use crate::{Interrupt, Result};
 
 /// With fewer rows, those of a fold say nothing.
 const FEWEST_ROWS: usize = 30;
 /// Folds are run until they hold out this many rows, which tell a scale to within a few percent.
 const ENOUGH_ROWS: usize = 2000;
-const FOLDS: usize = 5;
 /// The scale is doubled or halved up to so many times.
 const MOST_STEPS: usize = 7;
 /// A run is scored every so many rounds, and ends when that has not helped.
@@ -37,11 +38,12 @@ pub(crate) fn aft_scale(
     if dataset.rows() < FEWEST_ROWS {
         return Ok(rounded(scale));
     }
-    let most_folds = (ENOUGH_ROWS * FOLDS).div_ceil(dataset.rows());
+    let most_folds = Runs::folds_for(ENOUGH_ROWS, dataset);
     let folds = Runs::on_folds(dataset, plan, plan.input.split_by(), most_folds)?.datasets;
     let loss_at = |scale: f64| -> Result<f64> {
         let params = pilot_params(plan, dataset, scale);
-        folds.iter().map(|fold| least_loss(runner, fold, &params, plan, interrupt)).sum()
+        let run = |fold| least_loss(runner, fold, &params, plan, interrupt);
+        Ok(each_run(folds.iter().collect(), dataset.runs_in_parallel(), run)?.iter().sum())
     };
 
     let mut losses = [loss_at(scale / 2.0)?, loss_at(scale)?, loss_at(scale * 2.0)?];
@@ -82,18 +84,14 @@ fn least_loss(
 ) -> Result<f64> {
     let mut trainer = runner.start(fold, params, false)?;
     let mut least = trainer.held_out_score(&trainer.metric())?;
-    while !is_late(plan) && trainer.step()? {
-        if interrupt.is_raised() {
-            return Err(Error::Interrupted);
+    let mut guard = TreeGuard::default();
+    for rounds in (STRIDE..params.rounds + STRIDE).step_by(STRIDE) {
+        advance(&mut trainer, rounds, (&mut guard, interrupt), || is_late(plan))?;
+        let loss = trainer.held_out_score(&trainer.metric())?;
+        if loss >= least {
+            break;
         }
-        let rounds = trainer.model().rounds();
-        if rounds.is_multiple_of(STRIDE) || rounds == params.rounds {
-            let loss = trainer.held_out_score(&trainer.metric())?;
-            if loss >= least {
-                break;
-            }
-            least = loss;
-        }
+        least = loss;
     }
     Ok(least)
 }

@@ -1,15 +1,17 @@
-//! The `auto` preset: a short search among a few settings, whose outcome is ordinary parameters.
+//! The `auto` and `best` presets: a search among a few settings, whose outcome is ordinary parameters.
 //!
 //! Every decision follows from scores and from an estimate of work, never from a clock, unless the
 //! recipe has a time limit. So the same rows give the same choice everywhere.
 
 mod aft_scale;
+mod best;
 mod cost;
 mod curve;
 mod fallbacks;
 mod folds;
 mod limits;
 mod omissions;
+mod runs;
 mod schedule;
 mod sd_factor;
 mod search;
@@ -18,9 +20,10 @@ mod space;
 mod texts;
 mod trials;
 
-use gbm::{Dataset, Metric, Params, Trainer};
+use gbm::{Dataset, Fold, Metric, Params, Trainer};
 
 use crate::Result;
+use crate::input::moments::{Moments, Variable};
 pub(crate) use aft_scale::aft_scale;
 pub(crate) use limits::{limits, rounded};
 pub(crate) use sd_factor::Pilot;
@@ -51,6 +54,9 @@ pub struct Search {
 pub struct Trial {
     /// The column whose new values it is for, if it is a fallback's. Its score is then on such values.
     pub fallback: Option<String>,
+    /// Whether it is a candidate for the mean of the `best` preset. It then lists only how it differs from
+    /// the search's winner.
+    pub is_member: bool,
     /// The parameters that the search varies, with their values.
     pub parameters: Vec<(&'static str, String)>,
     /// The best number of rounds.
@@ -73,6 +79,15 @@ pub(crate) struct JudgingSet {
 pub(crate) trait TrialRunner: Sync {
     /// Starts a run. If it `validates`, it scores the judging set by the search's metric.
     fn start(&self, dataset: &Dataset, params: &Params, validates: bool) -> Result<Trainer<'_>>;
+
+    /// All rows, with the arithmetic features of `params`.
+    fn bin(&self, params: &Params) -> Result<Dataset>;
+
+    /// Those of all rows, or of those that `fold` trains on.
+    fn moments(&self, variables: Vec<Variable>, fold: Option<&Fold>) -> Result<Moments>;
+
+    /// Refuses to keep every candidate's margins for so many rows, if they cannot fit.
+    fn reserve_margins(&self, rows: usize) -> Result<()>;
 
     fn judging_set(&self) -> Result<Option<JudgingSet>>;
 

@@ -6,14 +6,14 @@
 use std::time::Instant;
 
 use gbm::{Dataset, EarlyStopping, Metric, MetricError, Params, TrainError};
-use rayon::prelude::*;
 
 use super::TrialRunner;
 use super::curve::scored_rounds;
 use super::folds::Runs;
+use super::runs::{advance, each_run};
 use crate::prepare::plan::TrainingPlan;
 use crate::runtime::memory::TreeGuard;
-use crate::{Error, Interrupt, Result};
+use crate::{Interrupt, Result};
 
 /// Folds are run until they hold out this many rows, which tell a variance to within a few percent.
 const ENOUGH_ROWS: usize = 4000;
@@ -45,14 +45,12 @@ impl Pilot<'_> {
 
     /// The same, as the rows that these `folds` hold out find it, to three digits. Without any it is 1.
     pub(super) fn factor_on(&self, folds: &[Dataset], params: &Params) -> Result<f64> {
-        let run = |fold| self.run(fold, params.clone());
-        let runs: Vec<_> = match folds.iter().all(Dataset::runs_in_parallel) {
-            true => folds.par_iter().with_max_len(1).map(run).collect(),
-            false => folds.iter().map(run).collect(),
-        };
+        let in_parallel = folds.iter().all(Dataset::runs_in_parallel);
+        let runs =
+            each_run(folds.iter().collect(), in_parallel, |fold| self.run(fold, params.clone()))?;
         let (mut squares, mut rows) = (0.0, 0.0);
         for (fold, factor) in folds.iter().zip(runs) {
-            let Some(factor) = factor? else { continue };
+            let Some(factor) = factor else { continue };
             squares += fold.held_out_rows() as f64 * factor * factor;
             rows += fold.held_out_rows() as f64;
         }
@@ -79,12 +77,7 @@ impl Pilot<'_> {
         let (mut stopping, mut guard) = (EarlyStopping::new(patience), TreeGuard::default());
         let mut factor = None;
         for rounds in scored_rounds(params.rounds) {
-            while trainer.model().rounds() < rounds && !self.is_late() && trainer.step()? {
-                guard.check(trainer.tree_bytes())?;
-                if self.interrupt.is_raised() {
-                    return Err(Error::Interrupted);
-                }
-            }
+            advance(&mut trainer, rounds, (&mut guard, self.interrupt), || self.is_late())?;
             let score = |metric| match trainer.held_out_score(&metric) {
                 Err(TrainError::Metric(MetricError::Undefined { .. })) => Ok(None),
                 other => other.map(Some),

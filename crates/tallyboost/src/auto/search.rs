@@ -2,9 +2,10 @@
 
 use std::time::Instant;
 
-use gbm::{Dataset, Params, SplitBy};
+use gbm::{Dataset, Fallbacks, Params, SplitBy};
 use messages::Opt;
 
+use super::best::{self, Chosen};
 use super::cost::WorkEstimate;
 use super::folds::Runs;
 use super::limits::FirstStumps;
@@ -71,15 +72,16 @@ pub(crate) fn search(
         searcher.climb_all(&Hyperparameter::ALL, &mut best, &mut record)?;
         let pace = schedule.final_run(&best);
         let found = fallbacks::search(&searcher, dataset, &best, pace.rounds, new_in, &mut record)?;
-        let in_time = rounds_in_time(plan, &best, found.0.len());
-        timed_out = trials.is_late() || in_time < pace.rounds;
-        let pace = if in_time < pace.rounds && !schedule.is_tied() {
-            schedule.within(&best, in_time)
-        } else {
-            pace
-        };
-        chosen = final_parameters(&searcher, &best, pace);
-        chosen.extend((!found.0.is_empty()).then(|| ("fallbacks", found.to_string())));
+        let mut mean = Vec::new();
+        if plan.recipe.may_average() {
+            let work = searcher.spent + pace.rounds as f64 * best.work_per_round;
+            mean = best::search(&searcher, dataset, &best, work, &mut record)?;
+        }
+        if mean.is_empty() {
+            mean.push(Chosen { weight: 1.0, own: Vec::new(), trial: best, pace });
+        }
+        timed_out = trials.is_late() | fit_into_time(&trials, &mut mean, found.0.len());
+        chosen = final_parameters(&searcher, &mean, found)?;
     }
     let validated_on = match judging_set {
         Some(set) => set.name,
@@ -88,8 +90,32 @@ pub(crate) fn search(
     Ok(Search { metric: trials.metric.to_string(), validated_on, trials: all, chosen, timed_out })
 }
 
-/// The parameters of the final run that are not the user's.
+/// The parameters of the final run that are not the user's. The first of the `mean` gives the main trees.
 fn final_parameters(
+    searcher: &Searcher<'_>,
+    mean: &[Chosen],
+    mut fallbacks: Fallbacks,
+) -> Result<Named> {
+    let Chosen { weight, own, trial, pace } = &mean[0];
+    let mut chosen = main_parameters(searcher, trial, *pace);
+    chosen.retain(|(name, _)| own.iter().all(|it| it.0 != *name));
+    chosen.extend(own.iter().cloned());
+    if mean.len() > 1 {
+        let main = searcher.trials.plan.params_with(&chosen)?;
+        chosen
+            .push(("members", best::members(searcher, (&main, *weight), &mean[1..])?.to_string()));
+    }
+    // Fallbacks were found beside the search's winner, so they keep its values.
+    for (name, text) in searcher.params(trial.point)?.pairs() {
+        for fallback in fallbacks.0.iter_mut().filter(|_| own.iter().any(|it| it.0 == name)) {
+            fallback.parameters.entry(name.clone()).or_insert_with(|| text.clone());
+        }
+    }
+    chosen.extend((!fallbacks.0.is_empty()).then(|| ("fallbacks", fallbacks.to_string())));
+    Ok(chosen)
+}
+
+fn main_parameters(
     searcher: &Searcher<'_>,
     best: &TrialResult,
     Pace { mut rounds, rate }: Pace,
@@ -111,11 +137,24 @@ fn final_parameters(
     pace.chain(searcher.space.parameters(best.point)).chain(searcher.space.common.clone()).collect()
 }
 
-/// The rounds that a time limit leaves the main trees, beside so many fallbacks of half their work.
-fn rounds_in_time(plan: &TrainingPlan, best: &TrialResult, fallbacks: usize) -> usize {
-    let Some(left) = plan.time_left() else { return usize::MAX };
-    let rounds = 0.8 * left.div_duration_f64(best.time_per_round) / (1.0 + 0.5 * fallbacks as f64);
-    (rounds as usize).max(1)
+/// Drops members from the `mean`, and then rounds from its main trees, until those fit into a time limit
+/// beside so many `fallbacks` of half their work. Returns whether they did not before.
+fn fit_into_time(trials: &Trials<'_>, mean: &mut Vec<Chosen>, fallbacks: usize) -> bool {
+    let Some(left) = trials.plan.time_left() else { return false };
+    let (left, factor) = (0.8 * left.as_secs_f64(), 1.0 + 0.5 * fallbacks as f64);
+    let seconds = |it: &Chosen| it.pace.rounds as f64 * it.trial.time_per_round.as_secs_f64();
+    let need =
+        |mean: &[Chosen]| factor * seconds(&mean[0]) + mean[1..].iter().map(seconds).sum::<f64>();
+    let is_short = need(mean) > left;
+    while mean.len() > 1 && need(mean) > left {
+        mean.pop();
+    }
+    let (share, main) = (left / need(mean), &mut mean[0]);
+    if share < 1.0 && !trials.schedule.is_tied() {
+        let rounds = (share * main.pace.rounds as f64) as usize;
+        main.pace = trials.schedule.within(&main.trial, rounds.max(1));
+    }
+    is_short
 }
 
 fn folds_by(by: SplitBy) -> &'static str {

@@ -176,9 +176,18 @@ impl<'a> Searcher<'a> {
     }
 
     pub fn params(&self, point: SearchPoint) -> Result<Params> {
+        self.params_with(point, &[])
+    }
+
+    /// Those of a point, but for some of their `own`.
+    pub fn params_with(
+        &self,
+        point: SearchPoint,
+        own: &[(&'static str, String)],
+    ) -> Result<Params> {
         self.trials
             .plan
-            .params_with(&[self.space.parameters(point), self.space.common.clone()].concat())
+            .params_with(&[&self.space.parameters(point), &self.space.common, own].concat())
     }
 
     /// The share of new rows that are copies, as far as the rows that are scored lack them. A row with a
@@ -199,6 +208,7 @@ impl<'a> Searcher<'a> {
     pub fn describe(&self, result: &TrialResult, improved: bool) -> Trial {
         Trial {
             fallback: self.fallback.clone(),
+            is_member: false,
             parameters: self.space.parameters(result.point),
             rounds: result.rounds,
             score: self.trials.as_score(result.loss),

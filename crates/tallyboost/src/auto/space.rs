@@ -9,6 +9,8 @@ use crate::prepare::plan::TrainingPlan;
 use crate::prepare::vector_leaves::TREE_VALUES;
 
 const LEAVES: [u32; 7] = [3, 8, 24, 64, 192, 512, 1536];
+/// Trees get more than this only from a search that finds them better.
+const AMPLE_LEAVES: u32 = 256;
 /// From the most random to all.
 const THRESHOLDS: [usize; 3] = [1, 4, 0];
 const COLUMNS: [f64; 4] = [0.05, 0.2, 0.5, 1.0];
@@ -50,6 +52,11 @@ impl Hyperparameter {
         !matches!(self, Self::Omission | Self::Encoding)
     }
 
+    /// The one that a parameter of this name would decide.
+    pub fn deciding(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|it| it.names().contains(&name))
+    }
+
     /// The parameter that it sets, and then the others by which a user decides the same thing.
     fn names(self) -> &'static [&'static str] {
         match self {
@@ -87,7 +94,9 @@ pub(super) struct SearchSpace {
     /// The choices of features to ignore.
     omissions: Vec<Omission>,
     /// The Hessian of a typical row.
-    unit: f64,
+    pub unit: f64,
+    /// The most that a tree may have, for the rows and the outputs.
+    most_leaves: u32,
     /// What all points have in common.
     pub common: Named,
 }
@@ -141,7 +150,7 @@ impl SearchSpace {
         let start = SearchPoint([0, 0, leaves, thresholds, columns, 1]);
         common.extend(is_multiclass.then(|| ("max_delta_step", rounded(MULTICLASS_STEP))));
         common.retain(|(name, _)| !settings.is_set(name));
-        Self { start, allowed, omissions: Vec::new(), unit, common }
+        Self { start, allowed, omissions: Vec::new(), unit, most_leaves, common }
     }
 
     /// The same with these choices of features to ignore, of which it starts with the first.
@@ -163,6 +172,21 @@ impl SearchSpace {
         self.allowed[parameter as usize].contains(&index)
     }
 
+    /// Whether it is the search's to set.
+    pub fn is_free(&self, parameter: Hyperparameter) -> bool {
+        !self.allowed[parameter as usize].is_empty()
+    }
+
+    pub fn has_crosses(&self) -> bool {
+        self.allows(Hyperparameter::Encoding, ENCODINGS.len() - 1)
+    }
+
+    /// A multiple of a point's leaves, as far as that is not too many.
+    pub fn more_leaves(&self, point: SearchPoint, factor: u32) -> u32 {
+        let leaves = LEAVES[point.index(Hyperparameter::Leaves)];
+        (factor * leaves).min(self.most_leaves).min(AMPLE_LEAVES).max(leaves)
+    }
+
     /// The names and values of those that are the search's to set.
     pub fn parameters(&self, point: SearchPoint) -> Named {
         let text = |parameter, index: usize| match parameter {
@@ -173,8 +197,7 @@ impl SearchSpace {
             Hyperparameter::Columns => COLUMNS[index].to_string(),
             Hyperparameter::Lambda => rounded(LAMBDAS[index] * self.unit),
         };
-        let is_free = |it: &Hyperparameter| !self.allowed[*it as usize].is_empty();
-        let free = Hyperparameter::ALL.into_iter().filter(is_free);
+        let free = Hyperparameter::ALL.into_iter().filter(|&it| self.is_free(it));
         free.map(|it| (it.names()[0], text(it, point.index(it)))).collect()
     }
 }

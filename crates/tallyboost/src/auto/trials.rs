@@ -2,17 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use gbm::{Dataset, EarlyStopping, Importance, Metric, MetricError, Params, TrainError};
-use rayon::prelude::*;
+use gbm::{Dataset, EarlyStopping, Importance, Margins, Metric, MetricError, Params, TrainError};
 
 use super::TrialRunner;
 use super::cost::WorkEstimate;
 use super::curve::{self, best_mean, scored_rounds};
+use super::runs::{advance, each_run};
 use super::schedule::Schedule;
 use super::space::SearchPoint;
 use crate::prepare::plan::TrainingPlan;
 use crate::runtime::memory::TreeGuard;
-use crate::{Error, Interrupt, Result};
+use crate::{Interrupt, Result};
 
 /// More rounds count only if they gain more than the loss of this many rows.
 const SLACK: f64 = 1.5;
@@ -39,6 +39,14 @@ struct RunPlan {
     stopping: EarlyStopping,
     /// The weight of the training rows' score beside the held-out one.
     training_share: f64,
+    keeps_margins: bool,
+}
+
+/// A run at its least loss.
+pub(super) struct BestRound {
+    pub margins: Margins,
+    /// What the training rows, which stand in for copies, added to the score.
+    pub for_copies: f64,
 }
 
 /// One setting on one fold.
@@ -47,6 +55,10 @@ pub(super) struct RunResult {
     pub work: f64,
     vector_values: usize,
     gains: Vec<f64>,
+    /// Those of the derived features that the data set has.
+    pub binned_gains: Vec<f64>,
+    /// It is there only if margins are kept.
+    pub best_round: Option<BestRound>,
 }
 
 pub(super) struct TrialResult {
@@ -72,12 +84,21 @@ impl Trials<'_> {
     /// No fold holds out copies of its training rows. If the share `copies` of new rows will be such, the
     /// loss on the training rows stands in for them.
     pub fn run(&self, datasets: &[Dataset], params: Params, copies: f64) -> Result<Vec<RunResult>> {
+        self.run_all(alike(datasets, params), self.until_stalled(copies))
+    }
+
+    /// As [`Trials::run`], with parameters for each run, and with their margins on the rows that score them.
+    pub fn run_keeping_margins(
+        &self,
+        runs: Vec<(&Dataset, Params)>,
+        copies: f64,
+    ) -> Result<Vec<RunResult>> {
+        self.run_all(runs, RunPlan { keeps_margins: true, ..self.until_stalled(copies) })
+    }
+
+    fn until_stalled(&self, copies: f64) -> RunPlan {
         let (rounds, stopping) = (self.schedule.most_rounds, curve::stopping());
-        self.run_all(
-            datasets,
-            params,
-            RunPlan { rounds, stopping, training_share: TRUST_IN_COPIES * copies },
-        )
+        RunPlan { rounds, stopping, training_share: TRUST_IN_COPIES * copies, keeps_margins: false }
     }
 
     /// The mean loss after just so many rounds, if there is one.
@@ -87,44 +108,29 @@ impl Trials<'_> {
         params: Params,
         rounds: usize,
     ) -> Result<Option<f64>> {
-        let runs = self.run_all(
-            datasets,
-            params,
-            RunPlan { rounds, stopping: EarlyStopping::new(0), training_share: 0.0 },
-        )?;
+        let plan = RunPlan { rounds, stopping: EarlyStopping::new(0), ..self.until_stalled(0.0) };
+        let runs = self.run_all(alike(datasets, params), plan)?;
         let losses: Vec<_> =
             runs.iter().filter_map(|run| Some(run.curve.losses().last()?.1)).collect();
         Ok((!losses.is_empty()).then(|| losses.iter().sum::<f64>() / losses.len() as f64))
     }
 
-    fn run_all(
-        &self,
-        datasets: &[Dataset],
-        mut params: Params,
-        plan: RunPlan,
-    ) -> Result<Vec<RunResult>> {
-        params.rounds = plan.rounds;
-        params.learning_rate = self.schedule.rate;
-        params.early_stopping_rounds = 0;
-        let run = |dataset| self.run_one(dataset, &params, &plan);
-        let runs: Vec<_> = match datasets.iter().all(Dataset::runs_in_parallel) {
-            true => datasets.par_iter().with_max_len(1).map(run).collect(),
-            false => datasets.iter().map(run).collect(),
-        };
-        runs.into_iter().collect()
+    fn run_all(&self, runs: Vec<(&Dataset, Params)>, plan: RunPlan) -> Result<Vec<RunResult>> {
+        let in_parallel = runs.iter().all(|run| run.0.runs_in_parallel());
+        each_run(runs, in_parallel, |(dataset, mut params)| {
+            params.rounds = plan.rounds;
+            params.learning_rate = self.schedule.rate;
+            params.early_stopping_rounds = 0;
+            self.run_one(dataset, &params, &plan)
+        })
     }
 
     fn run_one(&self, dataset: &Dataset, params: &Params, plan: &RunPlan) -> Result<RunResult> {
         let mut trainer = self.runner.start(dataset, params, dataset.held_out_rows() == 0)?;
         let (mut curve, mut guard) = (plan.stopping.clone(), TreeGuard::default());
-        let mut least = f64::INFINITY;
+        let (mut least, mut least_loss, mut best_round) = (f64::INFINITY, f64::INFINITY, None);
         for rounds in scored_rounds(params.rounds) {
-            while trainer.model().rounds() < rounds && trainer.step()? {
-                guard.check(trainer.tree_bytes())?;
-                if self.interrupt.is_raised() {
-                    return Err(Error::Interrupted);
-                }
-            }
+            advance(&mut trainer, rounds, (&mut guard, self.interrupt), || false)?;
             let score = match trainer.curves().first() {
                 Some(validation) => validation.scores[rounds - 1],
                 None => match trainer.held_out_score(&self.metric) {
@@ -133,12 +139,17 @@ impl Trials<'_> {
                 },
             };
             least = least.min(score);
-            let score = match plan.training_share {
+            let with_copies = match plan.training_share {
                 0.0 => score,
                 _ if score > least * (1.0 + COST_OF_COPIES) => score,
                 share => score + share * (trainer.training_score(&self.metric)? - score),
             };
-            curve.record(rounds, self.as_loss(score));
+            let loss = self.as_loss(with_copies);
+            curve.record(rounds, loss);
+            if plan.keeps_margins && loss < least_loss {
+                let (margins, for_copies) = (trainer.held_out_margins()?, with_copies - score);
+                (least_loss, best_round) = (loss, Some(BestRound { margins, for_copies }));
+            }
             if curve.has_stalled() || self.is_late() {
                 break;
             }
@@ -146,12 +157,16 @@ impl Trials<'_> {
         let gains = trainer.model().importance(Importance::Gain).unwrap_or_default();
         let vector_trees = trainer.model().trees().iter().filter(|tree| tree.outputs().len() > 1);
         let vector_values = vector_trees.map(|tree| tree.leaves() * tree.outputs().len()).sum();
-        Ok(RunResult { curve, work: self.work.of(trainer.model()), vector_values, gains })
+        let mut binned_gains =
+            trainer.model().derived_importance(Importance::Gain).unwrap_or_default();
+        binned_gains.resize(dataset.derived().len(), 0.0);
+        let work = self.work.of(trainer.model());
+        Ok(RunResult { curve, work, vector_values, gains, binned_gains, best_round })
     }
 
     /// A score as a loss whose gains count as shares of it. A log likelihood has no 0 for that, and moves
     /// with the unit of time and the number of rows, so the loss is its exponential.
-    fn as_loss(&self, score: f64) -> f64 {
+    pub fn as_loss(&self, score: f64) -> f64 {
         if self.metric.is_for_survival() {
             exact::exp(score.min(600.0))
         } else {
@@ -171,6 +186,10 @@ impl Trials<'_> {
     pub fn is_late(&self) -> bool {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
+}
+
+fn alike(datasets: &[Dataset], params: Params) -> Vec<(&Dataset, Params)> {
+    datasets.iter().map(|dataset| (dataset, params.clone())).collect()
 }
 
 impl TrialResult {

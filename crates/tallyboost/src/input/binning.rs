@@ -5,6 +5,7 @@ use ghist::{Column, CsrBuf, Cuts, Features, Field, Kind, Schema};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::expression;
 use crate::Result;
 
 /// How the bins differ from those of the features as they are.
@@ -12,6 +13,8 @@ use crate::Result;
 pub(crate) struct BinPlan {
     /// They follow the schema's features and tokens.
     pub calendars: Vec<CalendarFeature>,
+    /// The texts of the arithmetic features, which are valid. They follow the calendars.
+    pub arithmetic: Vec<String>,
     /// The features that no run will split on.
     pub retired: Vec<usize>,
     pub has_unknown_bins: bool,
@@ -24,25 +27,29 @@ pub(crate) struct CalendarFeature {
     pub calendar: Calendar,
 }
 
-/// The values of a plan's calendars in some rows.
-pub(crate) enum CalendarColumns {
+/// The values of a plan's derived features in some rows.
+pub(crate) enum DerivedColumns {
     Dense(Vec<Vec<f64>>),
-    /// The rows' sparse features and then the calendars, since no dense feature can follow a sparse one.
+    /// The rows' sparse features and then those, since no dense feature can follow a sparse one.
     Sparse(CsrBuf),
 }
 
 impl BinPlan {
-    /// The calendars as a model has them.
+    /// The calendars and the arithmetic features as a model has them.
     pub fn derived(&self, schema: &Schema) -> Vec<Derived> {
         let derived = |CalendarFeature { input, calendar }: &CalendarFeature| {
             let name = calendar.part.of(&schema.fields[*input].name);
             Derived::calendar(name, *input as u32, calendar.clone())
                 .expect("a zone's offsets ascend")
         };
-        self.calendars.iter().map(derived).collect()
+        self.calendars.iter().map(derived).chain(self.parsed(schema)).collect()
     }
 
-    /// The features that cuts are found for. Calendars and tokens are all numbers, in whichever order.
+    fn parsed(&self, schema: &Schema) -> impl Iterator<Item = Derived> {
+        self.arithmetic.iter().map(|text| expression::parse(text, schema).expect("it was checked"))
+    }
+
+    /// The features that cuts are found for. Derived ones and tokens are all numbers, in whichever order.
     pub fn schema(&self, schema: &Schema) -> Schema {
         let mut all = schema.clone();
         for derived in self.derived(schema) {
@@ -57,16 +64,25 @@ impl BinPlan {
         if self.has_unknown_bins { cuts.with_unknown_bins() } else { cuts }
     }
 
-    pub fn columns(&self, features: &Features<'_>) -> CalendarColumns {
+    pub fn columns(&self, features: &Features<'_>, schema: &Schema) -> DerivedColumns {
         let all = features.unselected();
         let column = |CalendarFeature { input, calendar }: &CalendarFeature| {
             let time = |row| all.get(row, *input).unwrap_or(f64::NAN);
             (0..all.rows()).map(|row| calendar.value(time(row))).collect()
         };
-        let columns: Vec<_> = self.calendars.par_iter().map(column).collect();
+        let computed = |derived: Derived| {
+            let (arithmetic, inputs) = (derived.as_arithmetic()?, derived.inputs());
+            let input = |row, place: usize| {
+                all.get(row, inputs[place] as usize).unwrap_or(schema.absent.value())
+            };
+            Some((0..all.rows()).map(|row| arithmetic.value(|place| input(row, place))).collect())
+        };
+        let mut columns: Vec<_> = self.calendars.par_iter().map(column).collect();
+        columns
+            .par_extend(Vec::from_iter(self.parsed(schema)).into_par_iter().filter_map(computed));
         match columns.is_empty() || all.dense_width() == all.width() {
-            true => CalendarColumns::Dense(columns),
-            false => CalendarColumns::Sparse(sparse_and_then(&all, &columns)),
+            true => DerivedColumns::Dense(columns),
+            false => DerivedColumns::Sparse(sparse_and_then(&all, &columns)),
         }
     }
 }
@@ -86,7 +102,7 @@ fn sparse_and_then(rows: &Features<'_>, columns: &[Vec<f64>]) -> CsrBuf {
     CsrBuf::new(offsets, indices, values, width).expect("each row's features rise")
 }
 
-impl CalendarColumns {
+impl DerivedColumns {
     /// The rows that they were computed from, with them.
     pub fn beside<'a>(&'a self, features: Features<'a>) -> Result<Features<'a>> {
         Ok(match self {

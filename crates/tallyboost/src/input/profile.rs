@@ -83,6 +83,14 @@ impl FeatureProfile {
         self.has_hours |= other.has_hours;
     }
 
+    /// The value of all rows, if they have the same. It is NaN if all are missing.
+    pub fn only_value(&self) -> Option<f64> {
+        match self.missing {
+            0 => (self.least == self.most).then_some(self.least),
+            _ => (self.least > self.most).then_some(f64::NAN),
+        }
+    }
+
     /// The distance from the least value to the greatest, or 0 if there are none. A least one that lies
     /// far below all others is a placeholder, as 1900-01-01 is, and does not count.
     pub fn span(&self) -> f64 {

@@ -144,10 +144,10 @@ impl EncodedRows {
     }
 
     /// Has `bin` work on the rows with the calendars that `bins` adds to their features.
-    pub fn to_bin<T>(&self, bins: &BinPlan, bin: impl FnOnce(Examples<'_>) -> T) -> Result<T> {
+    pub fn to_bin<T>(&self, input: &InputSchema, bin: impl FnOnce(Examples<'_>) -> T) -> Result<T> {
         let features = self.features()?;
-        let calendars = bins.columns(&features);
-        Ok(bin(Examples::with_meta(calendars.beside(features)?, &self.meta)))
+        let derived = input.bins.columns(&features, &input.schema);
+        Ok(bin(Examples::with_meta(derived.beside(features)?, &self.meta)))
     }
 
     /// The options to predict with the rows' offsets.

@@ -1,11 +1,49 @@
 //! The labels of a survival model: the earliest and the latest that each row's event can have happened.
 
 use messages::{Opt, message};
+use serde::{Deserialize, Serialize};
 use tables::Column;
 
-use super::rows::numbers;
+use super::profile::FeatureProfile;
+use super::rows::{EncodedRows, numbers};
 use crate::Result;
 use crate::error::ensure;
+
+/// With fewer rows of either kind, or in all, a feature may tell them apart by chance.
+const FEWEST_OF_A_KIND: usize = 5;
+const FEWEST_ROWS: usize = 30;
+
+/// The number and the features of the rows whose event was seen, and then of the censored ones.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct ByCensoring([(usize, Vec<FeatureProfile>); 2]);
+
+impl ByCensoring {
+    pub fn of(rows: &EncodedRows) -> Result<Self> {
+        let profile = |is_censored: bool| -> Result<_> {
+            let bounds = rows.meta.labels.chunks(2);
+            let some = rows.filter(bounds.map(|bounds| bounds[1].is_infinite() == is_censored));
+            Ok((some.len(), FeatureProfile::of(&some.features()?)))
+        };
+        Ok(Self([profile(false)?, profile(true)?]))
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for ((rows, ours), (more, theirs)) in self.0.iter_mut().zip(other.0) {
+            *rows += more;
+            ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
+        }
+    }
+
+    /// The features that have one value where the event was seen, and another where it was not.
+    pub fn copies_of_events(&self) -> impl Iterator<Item = usize> {
+        let [(events, seen), (others, censored)] = &self.0;
+        let has_rows = *events.min(others) >= FEWEST_OF_A_KIND && events + others >= FEWEST_ROWS;
+        (0..seen.len()).filter(move |&feature| {
+            let values = seen[feature].only_value().zip(censored[feature].only_value());
+            has_rows && values.is_some_and(|(a, b)| a.to_bits() != b.to_bits())
+        })
+    }
+}
 
 /// Row by row, both bounds. `times` is a column of times or two of bounds, and where `event` is 0, the
 /// event had not happened by the first of them.

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use gbm::{Dataset, EarlyStopping, Fold, Measure, Metric, Params, Scope, Trainer};
+use gbm::{Dataset, EarlyStopping, Fold, Measure, Metric, Model, Params, Scope, Trainer};
 use messages::Opt;
 
 use super::Job;
@@ -20,7 +20,7 @@ pub struct CrossValidation {
     pub rounds: usize,
     /// The name of the metric in `curve`.
     pub metric: String,
-    /// The first metric's mean over the folds, after every round that was run.
+    /// The first metric's mean over the folds, after every round that was run. It leaves out any members.
     pub curve: Vec<f64>,
     /// Each fold's scores on its validation rows.
     pub folds: Vec<Evaluation>,
@@ -103,6 +103,12 @@ impl Job {
             Conflict,
             "cross-validation takes no hold-out, calibration, validation set or model to continue"
         );
+        ensure!(
+            self.measures.is_empty() || !self.plan.has_members(self.rows()),
+            Conflict,
+            "cross-validation scores your own metric round by round, which leaves out a model's \
+             members; use a built-in metric, or the auto preset"
+        );
         let folds = self.plan.recipe.folds.unwrap_or(Recipe::FOLDS);
         self.reserve_runs(folds, self.rows().div_ceil(folds))?;
         let job = self.tuned(&Interrupt::default())?;
@@ -110,7 +116,7 @@ impl Job {
     }
 
     fn divide(&self, count: usize) -> Result<Vec<FoldData>> {
-        let (all, mut folds) = (self.bin()?, Vec::new());
+        let (all, mut folds) = (self.bin_for(self.params())?, Vec::new());
         for fold in all.folds(count as u32, self.plan.input.split_by(), self.plan.params.seed)? {
             let dataset = all.holding_out(&fold)?;
             ensure!(
@@ -130,7 +136,7 @@ impl Job {
         after_round: &mut dyn FnMut(&[f64]) -> ControlFlow<()>,
     ) -> Result<CrossValidation> {
         let Params { rounds: most_rounds, early_stopping_rounds: patience, .. } = self.plan.params;
-        let mut trainers = self.fold_trainers(folds)?;
+        let (members, mut trainers) = (self.plan_members()?, self.fold_trainers(folds)?);
         let measures = self.all_measures();
         let mean_curve = |place: usize| MeanCurve {
             place,
@@ -140,7 +146,7 @@ impl Job {
         };
         let mut followed: Vec<_> = self.followed_metrics().into_iter().map(mean_curve).collect();
 
-        let (mut guard, mut timed_out) = (TreeGuard::default(), false);
+        let (mut guard, mut stopped, mut timed_out) = (TreeGuard::default(), false, false);
         for rounds in 1..=most_rounds {
             trainers.iter_mut().try_for_each(|trainer| trainer.step().map(drop))?;
             self.monitor.set(Activity::Training { rounds, planned: most_rounds });
@@ -148,25 +154,34 @@ impl Job {
             guard.check(trainers.iter().map(Trainer::tree_bytes).sum())?;
             followed.iter_mut().for_each(|curve| curve.extend(&trainers));
             let has_stalled = followed.iter().any(|curve| curve.stopping.has_stalled());
-            let is_over = after_round(&followed[0].scores).is_break() || has_stalled;
+            stopped = after_round(&followed[0].scores).is_break();
+            let is_over = stopped || has_stalled;
             timed_out = !is_over && rounds < most_rounds && self.is_out_of_time();
             if is_over || timed_out {
                 break;
             }
         }
 
-        self.monitor.set(Activity::Finishing);
         let decider = EarlyStopping::decider(followed.iter().map(|it| &it.stopping), most_rounds);
         let best = followed[decider].stopping.best().filter(|_| patience > 0);
         let MeanCurve { measure, scores: curve, .. } = followed.swap_remove(0);
         let rounds = best.map_or(curve.len(), |(rounds, _)| rounds);
+        let measures = self.own_scores(&trainers, rounds);
+        let no_splits = trainers.iter().find_map(Trainer::warning);
+        let mut models: Vec<_> = trainers.into_iter().map(Trainer::finish).collect();
+        models.iter_mut().for_each(|model| model.truncate(rounds));
+        if !stopped && !timed_out {
+            let mut each: Vec<_> = folds.iter().map(|it| Some(&it.fold)).zip(&mut models).collect();
+            timed_out = !self.add_members(&mut each, &members, 0, &Interrupt::default())?;
+        }
+        self.monitor.set(Activity::Finishing);
         Ok(CrossValidation {
             rounds,
             metric: measure.name(),
             curve,
-            measures: self.own_scores(&trainers, rounds),
-            warnings: self.run_warnings(trainers.iter().find_map(Trainer::warning), timed_out),
-            folds: self.evaluate_folds(folds, trainers, rounds),
+            measures,
+            warnings: self.run_warnings(no_splits, timed_out),
+            folds: self.evaluate_folds(folds, models),
         })
     }
 
@@ -193,16 +208,9 @@ impl Job {
         (self.watched().len()..).take(self.measures.len()).map(of_folds).collect()
     }
 
-    fn evaluate_folds(
-        &self,
-        folds: &[FoldData],
-        trainers: Vec<Trainer<'_>>,
-        rounds: usize,
-    ) -> Vec<Evaluation> {
-        let models: Vec<_> = trainers.into_iter().map(Trainer::finish).collect();
+    fn evaluate_folds(&self, folds: &[FoldData], models: Vec<Model>) -> Vec<Evaluation> {
         let mut evaluations = Vec::new();
-        for (FoldData { name, fold, dataset }, mut model) in folds.iter().zip(models) {
-            model.truncate(rounds);
+        for (FoldData { name, fold, dataset }, model) in folds.iter().zip(models) {
             let (metrics, model) = (self.final_metrics(&model), Arc::new(model));
             let scores =
                 |it: &[Metric]| scan_scores(&*self.training, Some(fold.clone()), &model, it);

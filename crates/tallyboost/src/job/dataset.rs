@@ -37,9 +37,10 @@ struct LastJob {
 }
 
 /// The parameters that decide which features are binned, and how.
-const SHAPING_BINS: [&str; 8] = [
+const SHAPING_BINS: [&str; 9] = [
     "max_bin",
     "calendar",
+    "arithmetic_features",
     "portable",
     "unknown_categories",
     "ignored_features",

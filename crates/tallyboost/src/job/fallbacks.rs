@@ -1,23 +1,15 @@
 //! Grows the trees for rows with new values, and joins them to the main ones.
 
-use std::sync::Arc;
-
 use gbm::{Dataset, Fallback, Fallbacks, Model, NewValues, Params, SplitBy, TrainError, Tree};
 use ghist::Kind;
-use messages::message;
 
 use super::Job;
+use super::side_runs::{SideRun, with_own};
 use crate::error::ensure;
-use crate::runtime::memory::TreeGuard;
-use crate::{Activity, Error, Interrupt, Result};
+use crate::{Activity, Interrupt, Result};
 
 /// A fallback has no more rounds than the main trees. Its rate makes up for that, up to this.
 const HIGHEST_RATE: f64 = 0.5;
-/// The parameters in which a fallback may differ. Others would change its bins or its loss.
-const OWN_PARAMETERS: &str = "rounds learning_rate max_depth max_leaves grow_policy reg_lambda \
-    reg_alpha min_split_gain min_child_weight min_child_samples subsample colsample_bytree \
-    colsample_bylevel colsample_bynode random_thresholds ignored_features category_encoding \
-    normal_sd_factor";
 
 /// A fallback that suits the rows.
 pub(super) struct PlannedFallback {
@@ -33,11 +25,35 @@ struct Room {
     bytes_beside: usize,
 }
 
+/// Fallbacks that are grown, and yet to be joined to the main trees.
+#[derive(Default)]
+pub(super) struct GrownFallbacks {
+    gates: Vec<(u32, NewValues, Vec<Model>)>,
+    named: Fallbacks,
+    /// Whether the time limit left no room for some.
+    pub timed_out: bool,
+}
+
+impl GrownFallbacks {
+    pub fn bytes(&self) -> usize {
+        self.gates.iter().flat_map(|gate| &gate.2).map(|it| Tree::bytes_of(it.trees())).sum()
+    }
+
+    pub fn join_to(self, model: &mut Model) -> Result<()> {
+        // The gate that is added last is asked first.
+        for (feature, new, grown) in self.gates.iter().rev() {
+            model.add_fallbacks(*feature, *new, grown).map_err(TrainError::from)?;
+        }
+        model.set_parameter("fallbacks", self.named.to_string());
+        Ok(())
+    }
+}
+
 impl Job {
     /// The parameters' fallbacks. Those of a checkpoint lapse if the rows have changed too much.
     pub(super) fn plan_fallbacks(&self) -> Result<Vec<PlannedFallback>> {
         let (main, mut all) = (&self.plan.params, Vec::new());
-        if self.plan.continues_with_fallbacks() {
+        if self.plan.continues_whole_model() {
             return Ok(all);
         }
         for named in &main.fallbacks.0 {
@@ -68,46 +84,42 @@ impl Job {
                 named: named.clone(),
                 feature,
                 new,
-                params: own_params(main, named)?,
+                params: self.fallback_params(named)?,
             });
         }
         Ok(all)
     }
 
-    /// Adds the fallbacks to the main trees of `model`. Returns whether the time limit left room for all.
-    pub(super) fn add_fallbacks(
+    /// Grows the fallbacks for the main trees of `model`, which were grown on `dataset`.
+    pub(super) fn grow_fallbacks(
         &self,
-        model: &mut Model,
+        model: &Model,
         planned: &[PlannedFallback],
         dataset: &Dataset,
         interrupt: &Interrupt,
-    ) -> Result<bool> {
-        let (mut gates, mut added) = (Vec::new(), Fallbacks::default());
-        let mut bytes_beside = Tree::bytes_of(model.trees());
-        for members in planned.chunk_by(|a, b| a.feature == b.feature) {
+    ) -> Result<GrownFallbacks> {
+        let (mut all, mut bytes_beside) =
+            (GrownFallbacks::default(), Tree::bytes_of(model.trees()));
+        for entries in planned.chunk_by(|a, b| a.feature == b.feature) {
             // They share the rounds of the main trees.
-            let members = &members[..members.len().min(model.rounds())];
-            let rounds = model.rounds() / members.len().max(1);
-            let grow = |member| {
-                let grown = self.grow(member, Room { rounds, bytes_beside }, dataset, interrupt)?;
+            let entries = &entries[..entries.len().min(model.rounds())];
+            let rounds = model.rounds() / entries.len().max(1);
+            let grow = |entry| {
+                let grown = self.grow(entry, Room { rounds, bytes_beside }, dataset, interrupt)?;
                 bytes_beside += grown.as_ref().map_or(0, |grown| Tree::bytes_of(grown.trees()));
                 Ok(grown)
             };
-            let grown: Option<Vec<_>> = members.iter().map(grow).collect::<Result<_>>()?;
-            if let Some((first, grown)) = members.first().zip(grown) {
-                added.0.extend(members.iter().map(|member| member.named.clone()));
-                gates.push((first.feature as u32, first.new, grown));
+            let grown: Option<Vec<_>> = entries.iter().map(grow).collect::<Result<_>>()?;
+            if let Some((first, grown)) = entries.first().zip(grown) {
+                all.named.0.extend(entries.iter().map(|entry| entry.named.clone()));
+                all.gates.push((first.feature as u32, first.new, grown));
             }
         }
-        // The gate that is added last is asked first.
-        for (feature, new, grown) in gates.iter().rev() {
-            model.add_fallbacks(*feature, *new, grown).map_err(TrainError::from)?;
-        }
-        model.set_parameter("fallbacks", added.to_string());
-        Ok(added.0.len() == planned.len() || !self.is_out_of_time())
+        all.timed_out = all.named.0.len() < planned.len() && self.is_out_of_time();
+        Ok(all)
     }
 
-    /// `None` if time runs out, since half a fallback is worse than none.
+    /// `None` if time runs out.
     fn grow(
         &self,
         fallback: &PlannedFallback,
@@ -129,35 +141,22 @@ impl Job {
             (usual, Kind::Category(_)) if keeps_column => usual,
             _ => self.plan.split_by_values_of(feature),
         };
-        let dataset = dataset.clone().split_by(by);
-        let (mut trainer, mut guard) = (self.trainer(&dataset, &params)?, TreeGuard::default());
-        trainer.count_beside(bytes_beside);
-        trainer.stop_on(Arc::clone(&interrupt.0));
-        while trainer.step()? {
-            let (column, rounds) = (fallback.named.column.clone(), trainer.model().rounds());
-            self.monitor.set(Activity::Fallback { column, rounds, planned: params.rounds });
-            guard.check(trainer.tree_bytes())?;
-            if self.is_out_of_time() {
-                return Ok(None);
-            }
-        }
-        Ok(Some(trainer.finish()))
+        let has_same_bins = params.arithmetic_features == self.plan.params.arithmetic_features;
+        let dataset = if has_same_bins { dataset.clone() } else { self.bin_for(&params)? };
+        let activity = |rounds| Activity::Fallback {
+            column: fallback.named.column.clone(),
+            rounds,
+            planned: params.rounds,
+        };
+        let run = SideRun { dataset: &dataset.split_by(by), params: &params, bytes_beside };
+        self.grow_beside(run, activity, interrupt)
     }
-}
 
-/// Unless a fallback says which features to ignore, it does without its column.
-fn own_params(main: &Params, fallback: &Fallback) -> Result<Params> {
-    let mut params = main.clone();
-    (params.early_stopping_rounds, params.fallbacks) = (0, Fallbacks::default());
-    params.ignored_features.0.push(fallback.column.clone());
-    for (name, text) in &fallback.parameters {
-        if !OWN_PARAMETERS.split(' ').any(|own| own == name) {
-            let allowed = OWN_PARAMETERS.replace(' ', ", ");
-            return Err(Error::InvalidOption(message!(
-                "a fallback cannot set {name}, only {allowed}"
-            )));
-        }
-        params.set(name, text)?;
+    /// Unless a fallback says which features to ignore, it does without its column.
+    fn fallback_params(&self, fallback: &Fallback) -> Result<Params> {
+        let mut main = self.plan.params.clone();
+        main.ignored_features.0.push(fallback.column.clone());
+        let params = with_own(&main, "a fallback", &fallback.parameters)?;
+        self.plan.check_arithmetic(&params).map(|()| params)
     }
-    Ok(params)
 }

@@ -1,11 +1,14 @@
 //! A recipe applied to some rows: all that is decided before the first tree, and the runs that follow.
 
 mod baseline;
+mod binning;
 pub(crate) mod cv;
 pub(crate) mod dataset;
 mod evaluate;
 mod fallbacks;
+mod members;
 mod prepare;
+mod side_runs;
 mod small_hessians;
 pub(crate) mod train;
 mod tune;
@@ -64,7 +67,7 @@ impl Job {
         self.loss = Some(loss);
     }
 
-    /// Has `monitor` follow the job through its search, its rounds and its fallbacks.
+    /// Has `monitor` follow the job through its search, its rounds, its members and its fallbacks.
     pub fn report_to(&mut self, monitor: Monitor) {
         self.monitor = monitor;
     }
@@ -108,22 +111,6 @@ impl Job {
     /// Warnings about the data and the recipe.
     pub fn warnings(&self) -> &[Warning] {
         &self.plan.warnings
-    }
-
-    fn bin(&self) -> Result<Dataset> {
-        if let Some(dataset) = self.binned.as_ref().and_then(|binned| binned.get()) {
-            return Ok(dataset.clone());
-        }
-        let input = &self.plan.input;
-        let dataset = (self.training.bin(&self.plan)?)
-            .with_target(input.target.clone())
-            .with_roles(input.roles.clone())
-            .with_derived(input.bins.derived(&input.schema))
-            .split_by(input.split_by());
-        Ok(match &self.binned {
-            Some(binned) => binned.get_or_init(|| dataset).clone(),
-            None => dataset,
-        })
     }
 
     /// A trainer for the job's binned rows, or some of them.

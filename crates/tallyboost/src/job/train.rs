@@ -27,7 +27,7 @@ pub struct Trained {
     /// The model's scores on the training rows, and then on each validation set. There are none if
     /// the callback ended a run on batches or a cluster.
     pub evaluations: Vec<Evaluation>,
-    /// The validation scores after every round.
+    /// The validation scores after every round, which are those of the main trees alone.
     pub curves: Vec<Curve>,
     /// The time per phase.
     pub timings: Timings,
@@ -75,7 +75,7 @@ impl Progress<'_> {
 
     /// The model so far, which [`Job::continuing`] can take up.
     pub fn checkpoint(&self) -> Model {
-        self.plan.before_fallbacks(self.plan.annotate(self.trainer.model().clone()))
+        self.plan.before_side_runs(self.plan.annotate(self.trainer.model().clone()))
     }
 }
 
@@ -106,7 +106,7 @@ impl Job {
         self.check_early_stopping()?;
         self.reserve_runs(1, 0)?;
         let job = self.tuned(interrupt)?;
-        job.fit(&job.bin()?, interrupt, &mut after_round, &mut keep)
+        job.fit(&job.bin_for(job.params())?, interrupt, &mut after_round, &mut keep)
     }
 
     fn fit(
@@ -116,7 +116,7 @@ impl Job {
         after_round: &mut dyn FnMut(&Progress<'_>) -> ControlFlow<()>,
         keep: &mut dyn FnMut(Kept<'_>) -> Result<()>,
     ) -> Result<Trained> {
-        let fallbacks = self.plan_fallbacks()?;
+        let (members, fallbacks) = (self.plan_members()?, self.plan_fallbacks()?);
         let mut trainer = self.trainer(dataset, &self.plan.params)?;
         if let Some(model) = &self.plan.start {
             // A back end that keeps the rows elsewhere reads them again itself.
@@ -144,23 +144,33 @@ impl Job {
             ending.timed_out = progress.rounds() < planned && self.is_out_of_time();
             ending.stopped = after_round(&progress).is_break();
         }
-        let add_fallbacks = |model: &mut Model| match fallbacks.is_empty() {
-            true => Ok(true),
+        let add_side_runs = |model: &mut Model| {
             // Whoever interrupts a run wants its model now, and may continue it.
-            false if ending.stopped && interrupt.is_raised() => {
-                *model = self.plan.before_fallbacks(model.clone());
-                Ok(true)
+            if ending.stopped && interrupt.is_raised() {
+                *model = self.plan.before_side_runs(model.clone());
+                return Ok(true);
             }
-            false => self.add_fallbacks(model, &fallbacks, dataset, interrupt),
+            // Under a time limit, rows with new values need their trees more than the others need a mean.
+            let grown = self.grow_fallbacks(model, &fallbacks, dataset, interrupt)?;
+            let mut has_all = !grown.timed_out;
+            if !members.is_empty() {
+                let wanted = if ending.stopped || ending.timed_out { &[] } else { &members[..] };
+                has_all &=
+                    self.add_members(&mut [(None, model)], wanted, grown.bytes(), interrupt)?;
+            }
+            if !fallbacks.is_empty() {
+                grown.join_to(model)?;
+            }
+            Ok(has_all)
         };
-        self.conclude(trainer, ending, add_fallbacks, keep)
+        self.conclude(trainer, ending, add_side_runs, keep)
     }
 
     fn conclude(
         &self,
         trainer: Trainer<'_>,
         ending: Ending,
-        add_fallbacks: impl FnOnce(&mut Model) -> Result<bool>,
+        add_side_runs: impl FnOnce(&mut Model) -> Result<bool>,
         keep: &mut dyn FnMut(Kept<'_>) -> Result<()>,
     ) -> Result<Trained> {
         // Whoever stops a run wants its model now, not after another pass over the files.
@@ -181,10 +191,10 @@ impl Job {
             // The recorded parameters become those of a run that was meant to end here.
             model.set_parameter("rounds", rounds_run.to_string());
         }
-        let has_all = match add_fallbacks(&mut model) {
+        let has_all = match add_side_runs(&mut model) {
             Ok(has_all) => has_all,
             Err(error) => {
-                keep(Kept::Checkpoint(unsaved(self.plan.before_fallbacks(model))))?;
+                keep(Kept::Checkpoint(unsaved(self.plan.before_side_runs(model))))?;
                 return Err(error);
             }
         };
@@ -210,13 +220,14 @@ impl Job {
     }
 
     /// Whether a trainer's margins save scoring the training rows again. They do not if rounds are to
-    /// go, classes have weights, or the rows saw derived features as their folds do.
+    /// go, classes have weights, members are to come, or the rows saw statistics as their folds do.
     fn margins_are_final(&self, trainer: &Trainer<'_>) -> bool {
         let params = &self.plan.params;
-        let is_calendar = |it: &Derived| matches!(it.derivation(), Derivation::Calendar(_));
+        let is_lookup = |it: &Derived| matches!(it.derivation(), Derivation::Lookup(_));
         params.early_stopping_rounds == 0
             && !params.weighs_classes()
-            && trainer.model().derived().iter().all(is_calendar)
+            && params.members.0.is_empty()
+            && !trainer.model().derived().iter().any(is_lookup)
     }
 
     /// `no_splits` is a trainer's warning.

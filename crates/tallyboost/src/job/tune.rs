@@ -4,19 +4,21 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Instant;
 
-use gbm::{Dataset, Metric, NewValues, Params, Trainer};
+use gbm::{Dataset, Fold, Metric, NewValues, Params, Trainer};
 
 use super::Job;
 use crate::auto::{self, JudgingSet, Pilot, TrialRunner};
+use crate::input::moments::{Moments, Variable};
 use crate::input::profile::FeatureProfile;
-use crate::source::scan::Scan;
+use crate::source::Workload;
+use crate::source::scan::{Scan, unexpected_reply};
 use crate::{Activity, Interrupt, Result, Search, Trial};
 
 /// A validation set tests new values of a feature if it has them in this share of its rows or its time.
 const MUCH_IS_NEW: f64 = 0.25;
 
 impl Job {
-    /// Whether [`Job::tune`] has a search to run: the preset is `auto`, `rounds` or `learning_rate` is
+    /// Whether [`Job::tune`] has a search to run: the preset is `auto` or `best`, `rounds` or `learning_rate` is
     /// unset, no model is continued, and the loss is built in.
     pub fn needs_tuning(&self) -> bool {
         self.plan.asks_for_search(self.rows()) && !self.is_tuned && self.loss.is_none()
@@ -74,7 +76,7 @@ impl Job {
             return Ok(());
         }
         self.binned.get_or_insert_with(Arc::default);
-        let (dataset, mut params) = (self.bin()?, self.plan.params.clone());
+        let (dataset, mut params) = (self.bin_for(self.params())?, self.plan.params.clone());
         self.monitor.set(Activity::MeasuringSd);
         if !self.can_stop() {
             params.early_stopping_rounds = 0;
@@ -123,6 +125,20 @@ impl TrialRunner for Job {
             set.rows.validate(&mut trainer, &set.name, &[metric])?;
         }
         Ok(trainer)
+    }
+
+    fn bin(&self, params: &Params) -> Result<Dataset> {
+        self.bin_for(params)
+    }
+
+    fn moments(&self, variables: Vec<Variable>, fold: Option<&Fold>) -> Result<Moments> {
+        self.scan_moments(vec![variables], fold)?.pop().ok_or_else(unexpected_reply)
+    }
+
+    fn reserve_margins(&self, rows: usize) -> Result<()> {
+        let predicted_rows = Workload::ROWS_PER_AVERAGED_ROW * rows;
+        self.training
+            .reserve(Workload { runs: 1, predicted_rows, ..Workload::default() }, &self.plan)
     }
 
     fn judging_set(&self) -> Result<Option<JudgingSet>> {

@@ -8,8 +8,10 @@ use tables::Census;
 use tables::Warning::{LooksLikeId, TooManyCategories};
 
 use super::plan::TrainingPlan;
+use crate::error::ensure;
 use crate::input::binning::CalendarFeature;
 use crate::input::counters::WholeRange;
+use crate::input::expression;
 use crate::input::profile::{DAY, FeatureProfile};
 use crate::recipe::{named, same_name};
 use crate::{Result, Warning};
@@ -234,6 +236,31 @@ impl TrainingPlan {
         self.input.bins.retired = retired;
         self.input.bins.has_unknown_bins =
             self.params.unknown_categories == UnknownCategories::Average;
+        self.plan_arithmetic(&self.params.clone())
+    }
+
+    /// Has the arithmetic features of `params` binned.
+    pub fn plan_arithmetic(&mut self, params: &Params) -> Result<()> {
+        self.check_arithmetic(params)?;
+        self.input.bins.arithmetic.clone_from(&params.arithmetic_features.0);
+        Ok(())
+    }
+
+    pub fn check_arithmetic(&self, params: &Params) -> Result<()> {
+        let texts = &params.arithmetic_features.0;
+        ensure!(
+            texts.is_empty() || !params.portable,
+            Conflict,
+            "XGBoost and LightGBM cannot hold arithmetic_features; leave those out, or portable"
+        );
+        for text in texts {
+            let feature = expression::parse(text, &self.input.schema)?;
+            ensure!(
+                params.constraints_allow(&self.input.schema, feature.inputs()),
+                Conflict,
+                "the arithmetic feature {text:?} would break the constraints on its columns; leave it out"
+            );
+        }
         Ok(())
     }
 }

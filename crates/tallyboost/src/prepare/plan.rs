@@ -149,6 +149,12 @@ impl TrainingPlan {
         self.is_auto() && self.recipe.may_search() && rows >= FEWEST_ROWS_TO_SEARCH
     }
 
+    /// Whether a model of so many rows may be a mean of several runs.
+    pub fn has_members(&self, rows: usize) -> bool {
+        !self.params.members.0.is_empty()
+            || (self.asks_for_search(rows) && self.recipe.may_average())
+    }
+
     /// Whether the `auto` preset decides what is unset, rather than a model that is continued.
     pub fn is_auto(&self) -> bool {
         self.recipe.is_auto() && self.start.is_none()

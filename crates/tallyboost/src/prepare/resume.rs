@@ -1,6 +1,6 @@
 //! Going on from a model: what must stay as it was, and which rows it may have seen.
 
-use gbm::{Fallbacks, Model, ModelError, Objective, TrainError, Transform};
+use gbm::{Model, ModelError, Objective, Params, TrainError, Transform};
 use messages::Opt;
 
 use super::plan::TrainingPlan;
@@ -19,8 +19,13 @@ pub(crate) fn unsaved(mut model: Model) -> Box<Model> {
     Box::new(model)
 }
 
-fn names_fallbacks(model: &Model) -> bool {
-    model.parameter("fallbacks").is_some_and(|text| text != Fallbacks::default().to_string())
+/// The text of a model's `members` or `fallbacks`.
+fn listed<'m>(model: &'m Model, name: &str) -> &'m str {
+    model.parameter(name).unwrap_or("[]")
+}
+
+fn names_side_runs(model: &Model) -> bool {
+    listed(model, "members") != "[]" || listed(model, "fallbacks") != "[]"
 }
 
 /// The model that further rounds build on.
@@ -50,9 +55,12 @@ impl TrainingPlan {
         let (outputs, has, rounds) = (model.outputs(), model.rounds(), self.params.rounds);
         let keeps_classes = self.recipe.settings.classes().is_none_or(|count| count == outputs);
         ensure!(keeps_classes, Conflict, "a model that is continued keeps its {outputs} classes");
-        let keeps_fallbacks = !self.continues_with_fallbacks()
-            || model.parameter("fallbacks") == Some(&self.params.fallbacks.to_string());
-        ensure!(keeps_fallbacks, Conflict, "a model that is continued keeps its fallbacks");
+        let Params { members, fallbacks, .. } = &self.params;
+        for (name, text) in [("members", members.to_string()), ("fallbacks", fallbacks.to_string())]
+        {
+            let is_kept = !self.continues_whole_model() || listed(model, name) == text;
+            ensure!(is_kept, Conflict, "a model that is continued keeps its {name}");
+        }
         let is_unsaved = has == rounds && model.parameter(UNSAVED).is_some();
         ensure!(
             has < rounds || self.recipe.adds_rounds || is_unsaved,
@@ -63,16 +71,16 @@ impl TrainingPlan {
         Ok(())
     }
 
-    /// Whether the model to continue already has its fallbacks in its trees.
-    pub fn continues_with_fallbacks(&self) -> bool {
+    /// Whether the model to continue already has its members and fallbacks in its trees.
+    pub fn continues_whole_model(&self) -> bool {
         self.start
             .as_ref()
-            .is_some_and(|it| names_fallbacks(it) && it.parameter(FALLBACKS_DUE).is_none())
+            .is_some_and(|it| names_side_runs(it) && it.parameter(FALLBACKS_DUE).is_none())
     }
 
-    /// The main trees as a checkpoint, which says so if it lacks the fallbacks that its parameters name.
-    pub fn before_fallbacks(&self, mut model: Model) -> Model {
-        if names_fallbacks(&model) && !self.continues_with_fallbacks() {
+    /// The main trees as a checkpoint, which says so if it lacks the members or fallbacks that it names.
+    pub fn before_side_runs(&self, mut model: Model) -> Model {
+        if names_side_runs(&model) && !self.continues_whole_model() {
             model.set_parameter(FALLBACKS_DUE, "true".into());
         }
         model

@@ -23,7 +23,7 @@ pub(crate) use split::Subset;
 pub(crate) const FINGERPRINTS: &str = "rows_aside";
 /// The name under which it records that those were drawn by their content, not by their numbers.
 pub(crate) const ASIDE_BY: &str = "rows_aside_by";
-/// The name under which a checkpoint records that its fallbacks are yet to be added.
+/// The name under which a checkpoint records that its members and fallbacks are yet to be added.
 pub(crate) const FALLBACKS_DUE: &str = "fallbacks_due";
 
 /// What to learn from a table, and how. The same recipe and rows give the same model bytes.
@@ -135,22 +135,26 @@ impl Recipe {
 
     /// Whether it sets every parameter, as a model's record does. Nothing is then left to the rows.
     pub(crate) fn is_complete(&self) -> bool {
-        // An older record lacks the parameters of newer objectives.
-        let is_own =
-            |name| Objective::ALL.iter().any(|it| it.description().parameters.contains(&name));
-        Params::TABLE.iter().all(|it| self.settings.is_set(it.name) || is_own(it.name))
+        Params::TABLE.iter().all(|it| self.settings.is_set(it.name))
     }
 
-    /// Whether its preset is `auto`, and has anything to decide.
+    /// Whether its preset is `auto` or `best`, and has anything to decide.
     pub(crate) fn is_auto(&self) -> bool {
-        self.settings.preset == Preset::Auto && !self.is_complete()
+        self.settings.preset.searches() && !self.is_complete()
     }
 
-    /// Whether its preset is `auto`, and leaves the rounds or the learning rate to a search.
+    /// Whether it has such a preset, and leaves the rounds or the learning rate to a search.
     pub(crate) fn may_search(&self) -> bool {
         let rounds = self.settings.get("rounds");
         let is_open = rounds.is_none() || !self.settings.is_set("learning_rate");
-        self.settings.preset == Preset::Auto && is_open && rounds != Some("0")
+        self.settings.preset.searches() && is_open && rounds != Some("0")
+    }
+
+    /// Whether that search is also to choose members.
+    pub(crate) fn may_average(&self) -> bool {
+        self.settings.preset == Preset::Best
+            && self.may_search()
+            && !self.settings.is_set("members")
     }
 
     /// Whether the `auto` preset is to fit the scale of the loss that `params` name.
@@ -170,6 +174,7 @@ impl Recipe {
             || self.fits_aft_scale(params)
             || ![CategoryEncoding::Sets, CategoryEncoding::Codes]
                 .contains(&params.category_encoding)
+            || side_parameters(params).any(|own| own.contains_key("category_encoding"))
     }
 
     /// The recipe with `None` for whatever it turns off.
@@ -231,4 +236,10 @@ impl Recipe {
         model.metadata_mut().extend(self.metadata.clone());
         model
     }
+}
+
+/// The parameters that each member and each fallback has of its own.
+pub(crate) fn side_parameters(params: &Params) -> impl Iterator<Item = &BTreeMap<String, String>> {
+    let members = params.members.0.iter().map(|member| &member.parameters);
+    members.chain(params.fallbacks.0.iter().map(|fallback| &fallback.parameters))
 }

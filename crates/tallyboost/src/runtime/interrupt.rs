@@ -27,6 +27,10 @@ impl Interrupt {
     pub fn is_raised(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.is_raised() { Err(Error::Interrupted) } else { Ok(()) }
+    }
 }
 
 /// Joins what `work` gives for runs of rows and their offsets, the first of `size` rows. Without an
@@ -42,9 +46,7 @@ pub(crate) fn in_pieces(
     let Some(interrupt) = interrupt.filter(|_| rows > size) else { return work(features, offsets) };
     let (mut all, mut start) = (Vec::new(), 0);
     while start < rows {
-        if interrupt.is_raised() {
-            return Err(Error::Interrupted);
-        }
+        interrupt.check()?;
         let (end, began) = (rows.min(start + size), Instant::now());
         let piece = features.select(&(start as u32..end as u32).collect::<Vec<_>>())?;
         let values = work(&piece, offsets.map(|all| &all[start..end]))?;

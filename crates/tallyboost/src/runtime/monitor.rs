@@ -11,12 +11,14 @@ pub enum Activity {
     /// Reading and binning the rows.
     #[default]
     Preparing,
-    /// The search of the `auto` preset, which has finished so many `trials`.
+    /// The search of the `auto` or `best` preset, which has finished so many `trials`.
     Searching { trials: usize },
     /// The runs that measure `normal_sd_factor`.
     MeasuringSd,
     /// Growing the main trees, or those of all folds. Early stopping may end short of `planned`.
     Training { rounds: usize, planned: usize },
+    /// Growing the trees of the member with this `number`, from 1.
+    Member { number: usize, rounds: usize, planned: usize },
     /// Growing the trees for new values in `column`.
     Fallback { column: String, rounds: usize, planned: usize },
     /// Calibrating and scoring.
@@ -30,6 +32,9 @@ impl fmt::Display for Activity {
             Self::Searching { trials } => write!(f, "searching, trial {}", trials + 1),
             Self::MeasuringSd => write!(f, "measuring sd on held-out rows"),
             Self::Training { rounds, planned } => write!(f, "training, round {rounds}/{planned}"),
+            Self::Member { number, rounds, planned } => {
+                write!(f, "member {number}, round {rounds}/{planned}")
+            }
             Self::Fallback { column, rounds, planned } => {
                 write!(f, "fallback for {column:?}, round {rounds}/{planned}")
             }

@@ -37,7 +37,7 @@ pub(super) enum Pass {
         filter: Option<RowFilter>,
         probe: Probe,
     },
-    /// Makes shards of each table. A partition that has its shards keeps them.
+    /// Makes shards of each table. A partition that has its shards with these bins keeps them.
     Bin(Arc<Binning>),
     Scan {
         input: InputSchema,
@@ -47,7 +47,7 @@ pub(super) enum Pass {
 }
 
 /// How tables become shards.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Binning {
     pub input: InputSchema,
     pub cuts: Cuts,
@@ -151,8 +151,8 @@ pub(super) fn read_rows(
 }
 
 fn count(probe: &Probe, input: &InputSchema, features: Features<'_>) -> Result<ReplyBody> {
-    let calendars = input.bins.columns(&features);
-    Ok(ReplyBody::Counts(probe.count(&calendars.beside(features)?)))
+    let derived = input.bins.columns(&features, &input.schema);
+    Ok(ReplyBody::Counts(probe.count(&derived.beside(features)?)))
 }
 
 impl Binning {
@@ -179,7 +179,7 @@ impl Binning {
 
     fn shard(&self, rows: &EncodedRows, placement: Placement) -> Result<Shard> {
         let classes = self.input.target.kind.categories().map_or(0, |classes| classes.len());
-        rows.to_bin(&self.input.bins, |examples| Shard::new(&examples, &self.cuts, placement))?
+        rows.to_bin(&self.input, |examples| Shard::new(&examples, &self.cuts, placement))?
             .and_then(|shard| shard.check(&*self.params.loss(classes)).map(|()| shard))
             .map_err(|error| rows.locate_error(error))
     }

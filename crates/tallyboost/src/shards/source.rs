@@ -9,7 +9,7 @@ use ghist::{Cuts, Survey};
 use tables::Levels;
 use tables::Warning::UnknownCategories;
 
-use super::driver::Driver;
+use super::driver::{BinnedShards, Driver};
 use super::pass::{BinReport, Binning, HOLDOUT_SET, Pass, RowsBefore, TRAINING_SET};
 use super::protocol::{Read, ReplyBody};
 use super::worker::rows_changed;
@@ -187,6 +187,7 @@ impl RowSource for ShardSource {
         let binning = Arc::new(Binning { input, cuts, params, training, holdout });
         self.driver.with_budget(|budget| budget.plan_training(&binning.cuts))?;
         let all = self.bin(&binning, plan)?;
+        *self.driver.bins() = Some(binning.input.bins.clone());
         let store = |filter: Option<RowFilter>| -> Arc<dyn RowStore> {
             let rows = filter.as_ref().map_or(all, |filter| filter.rows);
             let (source, binning) = (self.clone(), Arc::clone(&binning));
@@ -235,8 +236,15 @@ impl RowStore for ShardStore {
     }
 
     fn bin(&self, plan: &TrainingPlan) -> Result<Dataset> {
-        let (schema, cuts) = (plan.input.schema.clone(), self.binning.cuts.clone());
-        let backend = Arc::new(Remote::new(self.source.driver.clone()));
+        let mut binning = Arc::clone(&self.binning);
+        if plan.input.bins != binning.input.bins {
+            let other = Arc::make_mut(&mut binning);
+            other.cuts = self.source.cuts(other.training.clone(), plan)?;
+            other.input.bins.clone_from(&plan.input.bins);
+        }
+        let (schema, cuts) = (plan.input.schema.clone(), binning.cuts.clone());
+        let shards = BinnedShards { driver: Arc::clone(&self.source.driver), binning };
+        let backend = Arc::new(Remote::new(Arc::new(shards)));
         Ok(Dataset::on(backend, schema, cuts, plan.params.max_bin)?)
     }
 

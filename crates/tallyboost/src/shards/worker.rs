@@ -66,6 +66,9 @@ impl Worker {
     }
 
     fn read(&mut self, read: &Read) -> Result<Reply> {
+        if let Pass::Bin(binning) = &read.pass {
+            self.drop_other_bins(binning);
+        }
         self.evict()?;
         let mut reply = Reply::default();
         let partitions = self.partitions.range_mut((read.set, 0)..=(read.set, usize::MAX));
@@ -85,6 +88,15 @@ impl Worker {
             require_rows(reply.rows, &binning.params, &binning.input.target, 0)?;
         }
         Ok(reply)
+    }
+
+    /// Gives up the shards of all sets, if they do not have the bins of `binning`.
+    fn drop_other_bins(&mut self, binning: &Binning) {
+        let mut binned = self.partitions.values().filter_map(|it| it.binned.as_ref());
+        if binned.any(|it| it.binning.input.bins != binning.input.bins) {
+            self.partitions.values_mut().for_each(|partition| partition.binned = None);
+            self.cache.iter_mut().for_each(ShardCache::clear);
+        }
     }
 
     fn boost(&mut self, sets: &[usize], request: &remote::Request) -> Result<Reply> {

@@ -103,16 +103,16 @@ impl RowStore for EncodedRows {
 
     fn bin(&self, plan: &TrainingPlan) -> Result<Dataset> {
         let (params, input) = (&plan.params, &plan.input);
-        let bins = self.features()?.stored_values() as u64;
+        // An arithmetic feature is a column of floats until it is binned.
+        let arithmetic = 9 * self.len() * input.bins.arithmetic.len();
+        let bins = (self.features()?.stored_values() + arithmetic) as u64;
         require_rows(self.len() as u64, params, &input.target, bins)?;
         let fit = |schema: &Schema, rows: &[Features<'_>]| {
             let found = Cuts::fit(&input.bins.schema(schema), rows, params.max_bin as usize)?;
             Ok(input.bins.cuts(found))
         };
         let schema = input.schema.clone();
-        Ok(self.to_bin(&input.bins, |rows| {
-            Dataset::with_cuts(schema, &[rows], params.max_bin, fit)
-        })??)
+        Ok(self.to_bin(input, |rows| Dataset::with_cuts(schema, &[rows], params.max_bin, fit))??)
     }
 
     fn validate<'a>(

@@ -89,6 +89,11 @@ pub(crate) struct Workload {
     pub loss_rows: usize,
 }
 
+impl Workload {
+    /// The margins that all candidates for a mean give a row take as much memory as so many predicted rows.
+    pub const ROWS_PER_AVERAGED_ROW: usize = 4;
+}
+
 /// Completes a plan from the rows, and divides those as it says.
 pub(crate) fn prepare(mut source: impl RowSource, plan: &mut TrainingPlan) -> Result<JobRows> {
     let findings = source.infer(plan)?;

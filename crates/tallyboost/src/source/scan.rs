@@ -5,14 +5,17 @@ use std::sync::Arc;
 
 use exact::Draws;
 use gbm::{Fold, FoldRole, KeyCounts, KeyProbe, Metric, Model, Splitter};
+use ghist::Absent;
 use serde::{Deserialize, Serialize};
 
 use super::split::SplitSummary;
 use crate::apply::evaluate::{Summary, summaries};
 use crate::input::contents::{ContentSample, feature_hashes, term};
 use crate::input::counters::{CounterEvidence, WholeRange};
+use crate::input::moments::{Moments, Variable};
 use crate::input::profile::FeatureProfile;
 use crate::input::rows::EncodedRows;
+use crate::input::survival::ByCensoring;
 use crate::{Error, Result};
 
 /// What to compute. Each gives the [`ScanOutput`] of the same name.
@@ -20,8 +23,15 @@ use crate::{Error, Result};
 pub(crate) enum Scan {
     Profile,
     Counters(Vec<WholeRange>),
+    Censoring,
     /// A sample of the rows, without these features.
     Contents(Vec<usize>),
+    /// Those of each group of variables, in all rows or in those that `fold` trains on.
+    Moments {
+        groups: Vec<Vec<Variable>>,
+        absent: Absent,
+        fold: Option<Fold>,
+    },
     /// Every row's key.
     RowKeys,
     /// A step of the search for a splitter's bounds.
@@ -47,7 +57,9 @@ pub(crate) enum Scan {
 pub(crate) enum ScanOutput {
     Profile(Vec<FeatureProfile>),
     Counters(Vec<CounterEvidence>),
+    Censoring(ByCensoring),
     Contents(ContentSample),
+    Moments(Vec<Moments>),
     /// By the number of a piece's first row.
     RowKeys(BTreeMap<u64, Vec<u64>>),
     Keys(KeyCounts),
@@ -66,6 +78,10 @@ pub(crate) enum ScanOutput {
 impl Scan {
     /// The output for some rows, which are numbered from `first_row`.
     pub fn run(&self, rows: &EncodedRows, first_row: u64) -> Result<ScanOutput> {
+        let with_role = |fold: &Fold, wanted: FoldRole| {
+            let roles = fold.roles(&rows.meta.split_rows(first_row));
+            rows.filter(roles.into_iter().map(|role| role == wanted))
+        };
         Ok(match self {
             Self::Profile => ScanOutput::Profile(FeatureProfile::of(&rows.features()?)),
             Self::Counters(wanted) => {
@@ -73,8 +89,15 @@ impl Scan {
                 let evidence = |&range: &_| CounterEvidence::of(&features, &rows.meta, range);
                 ScanOutput::Counters(wanted.iter().map(evidence).collect())
             }
+            Self::Censoring => ScanOutput::Censoring(ByCensoring::of(rows)?),
             Self::Contents(skipped) => {
                 ScanOutput::Contents(ContentSample::of(&rows.features()?, &rows.meta, skipped))
+            }
+            Self::Moments { groups, absent, fold } => {
+                let training = fold.as_ref().map(|fold| with_role(fold, FoldRole::Training));
+                let of =
+                    |group: &Vec<_>| Moments::of(training.as_ref().unwrap_or(rows), group, *absent);
+                ScanOutput::Moments(groups.iter().map(of).collect::<Result<_>>()?)
             }
             Self::RowKeys => {
                 let keys = rows.meta.split_keys.clone().unwrap_or_default();
@@ -86,10 +109,7 @@ impl Scan {
             }
             Self::Fingerprint => ScanOutput::Fingerprint(fingerprint(rows)?),
             Self::Scores { model, metrics, fold } => {
-                let held_out = fold.as_ref().map(|fold| {
-                    let roles = fold.roles(&rows.meta.split_rows(first_row));
-                    rows.filter(roles.into_iter().map(|role| role == FoldRole::HeldOut))
-                });
+                let held_out = fold.as_ref().map(|fold| with_role(fold, FoldRole::HeldOut));
                 let rows = held_out.as_ref().unwrap_or(rows);
                 let metrics = if rows.is_empty() { &[] } else { &metrics[..] };
                 ScanOutput::Scores(summaries(rows, model, metrics)?)
@@ -113,7 +133,11 @@ impl ScanOutput {
             (Counters(ours), Counters(theirs)) => {
                 ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
             }
+            (Censoring(ours), Censoring(theirs)) => ours.merge(theirs),
             (Contents(ours), Contents(theirs)) => ours.merge(theirs),
+            (Moments(ours), Moments(theirs)) => {
+                ours.iter_mut().zip(&theirs).for_each(|(ours, theirs)| ours.merge(theirs));
+            }
             (RowKeys(ours), RowKeys(theirs)) => ours.extend(theirs),
             (Keys(ours), Keys(theirs)) => ours.merge(theirs),
             (Split(ours), Split(theirs)) => ours.merge(theirs),

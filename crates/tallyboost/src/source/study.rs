@@ -1,11 +1,13 @@
 //! The scans that settle which features are used, what is derived from them, and how rows are split.
 
+use messages::{Opt, message};
+
 use super::RowSource;
 use super::scan::{Scan, ScanOutput, unexpected_reply};
-use crate::Result;
 use crate::input::keys::{Repeats, RowKeys};
 use crate::prepare::infer::Findings;
 use crate::prepare::plan::TrainingPlan;
+use crate::{Error, Result};
 
 /// Among more rows, equal ones that are to part go by their numbers, and so by their order.
 const MOST_NUMBERED: usize = 1 << 17;
@@ -17,6 +19,9 @@ pub(super) fn study(
     plan: &mut TrainingPlan,
 ) -> Result<()> {
     plan.leave_out_named_and_text_ids()?;
+    if plan.input.is_survival {
+        refuse_copies_of_events(source, plan)?;
+    }
     if plan.needs_profile() {
         plan.profile = source.scan(Scan::Profile, plan)?.into_profile()?;
         leave_out_counters(source, plan)?;
@@ -25,6 +30,23 @@ pub(super) fn study(
     }
     plan.plan_bins(source.rows())?;
     choose_keys(source, plan)
+}
+
+/// Events that come as an array cannot be traced to their column, which would give them away.
+fn refuse_copies_of_events(source: &mut impl RowSource, plan: &TrainingPlan) -> Result<()> {
+    let ScanOutput::Censoring(rows) = source.scan(Scan::Censoring, plan)? else {
+        return Err(unexpected_reply());
+    };
+    let ignored = plan.ignored_columns()?;
+    let Some(feature) = rows.copies_of_events().find(|it| !ignored.contains(it)) else {
+        return Ok(());
+    };
+    let name = plan.input.schema.fields.name(feature);
+    Err(Error::Data(message!(
+        "the feature {name:?} says in every row whether the event was seen, which is not known \
+         when a prediction is made; leave it out, or give its name as {}",
+        Opt::Event
+    )))
 }
 
 /// Leaves out the features whose numbers count the rows. A search may bring back those that are no leak.

@@ -1,17 +1,32 @@
 //! Which pairs of categorical features to cross.
 
 use super::sums::{CategorySums, KeyFeatures};
+use crate::params::CategoryEncoding;
 
 /// Pairs are formed among this many features: those whose effects gain most.
 const CROSSED_FEATURES: usize = 10;
-/// The effects of pairs that are kept, over all outputs.
+/// The effects of pairs that are kept, over all outputs. Wide crosses have every pair for one output.
 const CROSSES: usize = 16;
+const WIDE_CROSSES: usize = 45;
 /// This bounds the model's size, and what shards send.
 const MAX_KEYS: usize = 1 << 16;
 
-/// The most keys of a pair. With fewer than two rows each, most would have nothing to go by.
-pub(crate) fn most_keys(rows: usize) -> usize {
-    (rows / 2).min(MAX_KEYS)
+/// How many pairs are kept, and the most keys of one.
+pub(crate) struct Limits {
+    pub pairs: usize,
+    pub keys: usize,
+}
+
+impl Limits {
+    /// With fewer than two rows for each key, most rows have nothing to go by. But what the others have
+    /// is specific, so wide crosses are worth their size on some data.
+    pub fn new(encoding: CategoryEncoding, rows: usize, outputs: usize) -> Self {
+        let (effects, keys) = match encoding {
+            CategoryEncoding::WideCrosses => (WIDE_CROSSES, rows),
+            _ => (CROSSES, rows / 2),
+        };
+        Self { pairs: effects.div_ceil(outputs), keys: keys.min(MAX_KEYS) }
+    }
 }
 
 /// The pairs worth summing. With interaction `groups`, both features are in one.
@@ -30,11 +45,11 @@ pub(crate) fn pairs(
     pairs.filter(together).map(KeyFeatures).collect()
 }
 
-/// The pairs that gain most over the better of their features.
+/// The `count` pairs that gain most over the better of their features.
 pub(crate) fn crosses(
     pairs: Vec<CategorySums>,
     singles: &[CategorySums],
-    outputs: usize,
+    count: usize,
     compared: usize,
 ) -> Vec<CategorySums> {
     let singles: Vec<_> = singles.iter().map(|sums| (sums, sums.gain(compared))).collect();
@@ -46,7 +61,7 @@ pub(crate) fn crosses(
         let excess = pair.gain(compared) - own().map(|&(_, gain)| gain).fold(f64::MIN, f64::max);
         adds_keys.then_some((pair, excess))
     };
-    best(pairs.into_iter().filter_map(rate).collect(), CROSSES.div_ceil(outputs))
+    best(pairs.into_iter().filter_map(rate).collect(), count)
 }
 
 /// The `count` items with the highest scores, in their first order. Earlier ones win ties.

@@ -73,15 +73,16 @@ impl EncodingInputs<'_> {
         let singles = self.singles();
         let mut kept = if singles.is_empty() { Vec::new() } else { sum(&singles, usize::MAX)? };
         let mut pairs = Vec::new();
-        if mode == CategoryEncoding::Crosses && !grids.is_empty() {
+        if mode.has_crosses() && !grids.is_empty() {
+            let limits = crosses::Limits::new(mode, self.rows, self.outputs);
             let mut candidates = crosses::pairs(&kept, self.interactions, self.compared_outputs);
             // A lookup tells unknown values from missing ones in all its inputs, or in none.
             candidates
                 .retain(|pair| self.tells_unknown(pair.0[0]) == self.tells_unknown(pair.0[1]));
             for some in candidates.chunks(PAIRS_AT_ONCE) {
-                pairs.extend(sum(some, crosses::most_keys(self.rows))?);
+                pairs.extend(sum(some, limits.keys)?);
             }
-            pairs = crosses::crosses(pairs, &kept, self.outputs, self.compared_outputs);
+            pairs = crosses::crosses(pairs, &kept, limits.pairs, self.compared_outputs);
         }
         let many = self.with_categories(CategoryEncoding::FEW + 1);
         kept.retain(|sums| many.contains(&sums.features.0[0]));
@@ -105,7 +106,7 @@ impl EncodingInputs<'_> {
     fn singles(&self) -> Vec<KeyFeatures> {
         let features = match self.params.category_encoding {
             CategoryEncoding::Sets => Vec::new(),
-            CategoryEncoding::Crosses => self.with_categories(2),
+            encoding if encoding.has_crosses() => self.with_categories(2),
             _ => self.with_categories(CategoryEncoding::FEW + 1),
         };
         features.into_iter().map(|feature| KeyFeatures(vec![feature])).collect()

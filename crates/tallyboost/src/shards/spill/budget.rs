@@ -28,6 +28,8 @@ const THREAD_SLACK: f64 = 0.4 * MB;
 const BEST_ROWS: f64 = 131_072.0;
 /// The smallest batch has a megabyte, or else this many rows.
 const FEWEST_ROWS: f64 = 8.0;
+/// The most rows that the shuffled folds of a search hold out, unless one of a hundred has more.
+const MOST_HELD_OUT: usize = 60_000;
 
 #[derive(Default)]
 pub(crate) struct Budget {
@@ -154,13 +156,22 @@ impl Budget {
             Some(folds) => share(1.0 / folds as f64),
             None => recipe.holdout.map_or(0, share),
         };
-        for set in storage.validation.iter().filter(|_| rankings > 0 || storage.has_own_metric) {
+        let averages = plan.asks_for_search(rows) && recipe.may_average();
+        // Folds by time hold out most rows, and the groups of a fold may have any number.
+        let mut averaged = match recipe.columns.split_column().is_some()
+            || recipe.holdout.or(recipe.calibrate).is_some()
+        {
+            true => rows,
+            false => rows.min(MOST_HELD_OUT).max(rows / 100),
+        };
+        let counts_sets = rankings > 0 || storage.has_own_metric || averages;
+        for set in storage.validation.iter().filter(|_| counts_sets) {
             let mut rows = 0;
             set.replay(self.batch_rows(), &mut |table| {
                 rows += table.rows();
                 Ok(())
             })?;
-            scored = scored.max(rows);
+            (scored, averaged) = (scored.max(rows), averaged.max(rows));
         }
         // The rounds of a model that is continued are scored several at a time.
         let done = plan.start.as_ref().map_or(0, |model| model.rounds());
@@ -171,7 +182,9 @@ impl Budget {
         Ok(Workload {
             runs: recipe.folds.unwrap_or(1),
             ranked_rows: rankings * if scores_all { scored.max(share(kept)) } else { scored },
-            predicted_rows: calibrated.max(if storage.has_own_metric { scored } else { 0 }),
+            predicted_rows: calibrated
+                .max(if storage.has_own_metric { scored } else { 0 })
+                .max(if averages { Workload::ROWS_PER_AVERAGED_ROW * averaged } else { 0 }),
             loss_rows: if storage.has_own_loss { rows } else { plan.risk_set_rows(rows) },
             ..Workload::default()
         })

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::io;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use gbm::backend::remote::{Reply, Request, Shard};
 use ghist::Features;
@@ -71,6 +71,13 @@ impl ShardCache {
             room -= page.bytes as i64;
             let stays = room >= 0 && page.traffic > 0 && page.bytes > 0;
             self.has_shrunk |= std::mem::replace(&mut page.is_cached, stays) && !stays;
+        }
+    }
+
+    /// Hands the files' space out anew, once there are no shards.
+    pub fn clear(&mut self) {
+        for file in &mut self.files {
+            file.get_mut().unwrap_or_else(PoisonError::into_inner).end = 0;
         }
     }
 

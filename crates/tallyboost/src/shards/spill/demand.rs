@@ -2,12 +2,13 @@
 //!
 //! The figures are bytes. `benches/peers/memory.py` holds them against measured peaks.
 
-use gbm::{CategoryEncoding, Params, Task, Tree};
+use gbm::{CategoryEncoding, Expressions, Params, Task, Tree};
 use ghist::Categories;
 
 use super::texts::{FreeText, Texts};
 use crate::prepare::plan::TrainingPlan;
 use crate::prepare::vector_leaves::{self, MODEL_VALUES, TREE_VALUES};
+use crate::recipe::side_parameters;
 use crate::runtime::memory::{numbers_per_output, outputs};
 use crate::source::Workload;
 
@@ -32,6 +33,9 @@ const SURVEY_PASSES: f64 = 24.0;
 const SEARCH_MODELS: [(f64, f64, f64); 4] =
     [(1e6, 192.0, 1200.0), (3e4, 64.0, 3000.0), (2e3, 32.0, 6000.0), (0.0, 8.0, 6000.0)];
 const SEARCH_MOST_LEAVES: f64 = 1536.0;
+/// The `best` preset bins up to so many arithmetic features at once, and has the trees of so many searches.
+const SEARCH_ARITHMETIC: usize = 70;
+const SEARCH_MEMBERS: usize = 3;
 /// Early stopping is given this many rounds, and twice its patience.
 const STOPPING_ROUNDS: f64 = 200.0;
 
@@ -95,7 +99,30 @@ pub(super) struct Demand {
     pub model: ModelDemand,
 }
 
+impl ModelDemand {
+    /// A mean is a second copy of the trees of all its runs.
+    fn with_members(self, members: usize) -> Self {
+        let factor = if members > 0 { 2.0 * (1 + members) as f64 } else { 1.0 };
+        Self {
+            likely: factor * self.likely,
+            most: factor * self.most,
+            trees: factor * self.trees,
+            ..self
+        }
+    }
+}
+
 impl DataSize {
+    fn with_arithmetic(&self, count: f64, bins: f64) -> Self {
+        Self {
+            values_per_row: self.values_per_row + count,
+            features: self.features + count,
+            dense: self.dense + count,
+            cells: self.cells + count * bins.min(self.rows + 1.0),
+            ..self.clone()
+        }
+    }
+
     /// Each value has its number, its bin and copies on the way.
     pub fn read_row(&self) -> f64 {
         200.0 + 28.0 * self.values_per_row + 2.5 * self.bytes_per_row
@@ -136,6 +163,11 @@ pub(super) struct Sizing {
     pub params: Params,
     pub workload: Workload,
     searches: bool,
+    /// The most arithmetic features in a run, and the runs that are averaged with the main one.
+    arithmetic: usize,
+    members: usize,
+    /// The largest that a run has.
+    encoding: Option<CategoryEncoding>,
     has_vector_leaves: bool,
     has_rounds: bool,
     has_weights: bool,
@@ -153,7 +185,21 @@ impl Sizing {
         let even_folds = recipe.folds.filter(|_| recipe.columns.split_column().is_none());
         let outputs = outputs(params, &plan.input.target);
         let shares_trees = searches && vector_leaves::leaf_values(plan, outputs) > 1;
+        let averages = searches && recipe.may_average();
+        let own = |name: &'static str| side_parameters(params).filter_map(move |it| it.get(name));
+        let lists = own("arithmetic_features").filter_map(|text| text.parse::<Expressions>().ok());
+        let most = lists.fold(params.arithmetic_features.0.len(), |most, it| most.max(it.0.len()));
+        let encodings = own("category_encoding").filter_map(|text| text.parse().ok());
+        let encodings = encodings
+            .chain([params.category_encoding])
+            .chain(averages.then_some(CategoryEncoding::WideCrosses));
+        let rank = |it: &CategoryEncoding| {
+            (*it == CategoryEncoding::WideCrosses, it.has_crosses(), *it != CategoryEncoding::Sets)
+        };
         Self {
+            arithmetic: if averages { most.max(SEARCH_ARITHMETIC) } else { most },
+            members: if averages { SEARCH_MEMBERS } else { params.members.0.len() },
+            encoding: encodings.max_by_key(rank),
             has_vector_leaves: shares_trees || params.has_vector_leaves(outputs),
             params: params.clone(),
             workload,
@@ -172,6 +218,7 @@ impl Sizing {
     }
 
     pub fn demand(&self, size: &DataSize) -> Demand {
+        let size = &size.with_arithmetic(self.arithmetic as f64, self.params.max_bin.into());
         let DataSize { rows, outputs, features, .. } = *size;
         let params = &self.params;
         let runs = self.workload.runs as f64;
@@ -222,7 +269,7 @@ impl Sizing {
                 + 8.0 * numbers
                 + 6.0 * (size.values_per_row + derived),
             shard: if self.has_holdout { 2.0 * shard } else { shard },
-            model: self.model(size),
+            model: self.model(size).with_members(self.members),
         }
     }
 
@@ -314,16 +361,20 @@ impl Sizing {
         counts.sort_by(|a, b| b.total_cmp(a));
         let replaced = counts.partition_point(|&count| count > CategoryEncoding::FEW as f64);
         let may_cross = self.searches && replaced > 0;
-        let crossed = match self.params.category_encoding {
-            encoding if may_cross || encoding == CategoryEncoding::Crosses => {
-                &counts[..counts.len().min(10)]
-            }
+        let encoding = self.encoding.unwrap_or(CategoryEncoding::Sets);
+        let (effects, keys) = match encoding {
+            CategoryEncoding::WideCrosses => (45.0, size.rows),
+            _ => (16.0, size.rows / 2.0),
+        };
+        let crossed = match encoding {
+            _ if may_cross || encoding.has_crosses() => &counts[..counts.len().min(10)],
             CategoryEncoding::Sets => return (0.0, 0.0),
             _ => &[],
         };
         let pairs = (0..crossed.len()).flat_map(|i| (0..i).map(move |j| crossed[i] * crossed[j]));
-        let pairs: Vec<_> = pairs.map(|keys| keys.min(65_536.0).min(size.rows / 2.0)).collect();
-        let (kept, tried) = pairs.split_at(pairs.len().min((16.0 / size.outputs).ceil() as usize));
+        let pairs: Vec<_> = pairs.map(|all| all.min(65_536.0).min(keys)).collect();
+        let (kept, tried) =
+            pairs.split_at(pairs.len().min((effects / size.outputs).ceil() as usize));
         let means = if size.outputs > 10.0 { 0.0 } else { size.outputs };
         let kept_bytes = counts.iter().chain(kept).sum::<f64>() * (330.0 + 170.0 * means);
         let tried_bytes = tried.iter().sum::<f64>() * (110.0 + 90.0 * means);
