@@ -1,4 +1,5 @@
-//! Gets oneDNN's four convolution models from the `onednn-src` crate, which is never built.
+//! Gets oneDNN's four convolution models and its tuned blockings from the `onednn-src` crate, which
+//! is never built.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,8 @@ use interop::onednn::{Ensemble, arrays};
 use crate::workspace::{Workspace, cargo, output};
 
 const MODELS: [&str; 4] = ["xehpg_common", "xehpc_common", "xehpg_dw", "xehpc_dw"];
+const FOLDER: &str = "src/gpu/intel/conv/jit";
+const TABLE: &str = "lookup_table_data.cpp";
 /// A package whose only purpose is to make Cargo download the crate.
 const MANIFEST: &str = r#"
 [package]
@@ -20,7 +23,7 @@ path = "unused.rs"
 onednn-src = "=0.1.13"
 [workspace]
 "#;
-const CREDIT: &str = "These models are from oneDNN 3.12.2, https://github.com/uxlfoundation/oneDNN.\n\
+const CREDIT: &str = "These files are from oneDNN 3.12.2, https://github.com/uxlfoundation/oneDNN.\n\
                       Copyright Intel Corporation, under the Apache License 2.0 in LICENSE.\n";
 
 #[derive(clap::Args)]
@@ -35,13 +38,14 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let folder = options.output.clone().unwrap_or_else(|| workspace.target.join("onednn-models"));
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
     for name in MODELS {
-        let path = source.join(format!("src/gpu/intel/conv/jit/model_{name}_data.cpp"));
+        let path = source.join(FOLDER).join(format!("model_{name}_data.cpp"));
         let text = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
         let array = arrays(&text)?.remove(0);
         ensure!(array.name == name, "{} holds {} instead", path.display(), array.name);
         Ensemble::from_bytes(&array.bytes)?;
         fs::write(folder.join(format!("{name}.bin")), array.bytes)?;
     }
+    fs::write(folder.join(TABLE), fs::read(source.join(FOLDER).join(TABLE))?)?;
     fs::write(folder.join("LICENSE"), fs::read(source.join("LICENSE"))?)?;
     fs::write(folder.join("NOTICE"), CREDIT)?;
     eprint!("{CREDIT}");

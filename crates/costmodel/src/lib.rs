@@ -14,7 +14,7 @@
 //!
 //! // Without a model, the order is that of an analytical estimate.
 //! let ranking = Ranking::new(space, None)?;
-//! let mine = ranking.place(&"l=ic2kh3kw3 T=oc4ow4 i=mb32ic32oc16".parse()?)?;
+//! let mine = ranking.place(&"l=ic2kh3kw3 T=oc4ow8 i=mb32ic32oc16".parse()?)?;
 //! assert!(mine.score <= ranking.entries()[0].score);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

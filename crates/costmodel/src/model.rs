@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use gbm::{Model, PredictOptions, Transform};
 use ghist::{Features, Field, Kind, Schema};
 use hwmodel::conv::{Analysis, FEATURE_NAMES, Kernel, ModelKind};
+use interop::onednn::Ensemble;
 
 use crate::Error;
 use crate::error::ensure;
@@ -58,6 +59,20 @@ impl CostModel {
     /// The trees, for saving or exporting.
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// The same trees over features with their [`FEATURE_NAMES`], which oneDNN's files do not keep.
+    pub fn with_feature_names(&self) -> Result<Model, Error> {
+        let (old, intercepts) = (&self.model, self.model.intercepts().to_vec());
+        let mut named = Model::new(schema(), old.objective(), intercepts, Transform::Identity)?;
+        old.trees_by_round().try_for_each(|round| named.push_round(round.to_vec()))?;
+        named.set_default_rounds(old.default_rounds())?;
+        Ok(named)
+    }
+
+    /// The C++ file that takes the place of oneDNN's own model of this kind.
+    pub fn to_source(&self, kind: ModelKind) -> Result<String, Error> {
+        Ok(Ensemble::from_model(&self.model).map_err(Error::invalid)?.to_source(kind.name()))
     }
 
     /// Each kernel's efficiency on its padded operations. It is not clamped.

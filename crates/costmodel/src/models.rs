@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use gbm::Model;
-use hwmodel::conv::{Analysis, ModelKind};
+use hwmodel::conv::{Analysis, LookupTable, ModelKind};
 use interop::ImportError;
 use interop::onednn::{Ensemble, arrays};
 
@@ -13,10 +13,15 @@ use crate::{CostModel, Error};
 
 /// Where oneDNN's source tree keeps its models.
 const IN_SOURCE_TREE: &str = "src/gpu/intel/conv/jit";
+/// The names of the lookup table beside them, as lines and as source.
+const TABLES: [&str; 2] = ["lookup_table.txt", "lookup_table_data.cpp"];
 
-/// A cost model for every kind of layer and device.
+/// A cost model for every kind of layer and device, and the lookup table that came with them.
 #[derive(Clone, Debug)]
-pub struct Models(ModelChoice);
+pub struct Models {
+    choice: ModelChoice,
+    table: LookupTable,
+}
 
 #[derive(Clone, Debug)]
 enum ModelChoice {
@@ -27,14 +32,14 @@ enum ModelChoice {
 
 impl From<CostModel> for Models {
     fn from(model: CostModel) -> Self {
-        Self(ModelChoice::One(Box::new(model)))
+        Self { choice: ModelChoice::One(Box::new(model)), table: LookupTable::default() }
     }
 }
 
 impl Models {
     /// The files that [`Models::load`] reads.
     pub fn files(path: &Path) -> Vec<PathBuf> {
-        if path.is_dir() { in_folder(path) } else { vec![path.into()] }
+        model_files(path).into_iter().chain(table_file(path)).collect()
     }
 
     /// Loads one model in any format, which then scores everything, or else all four kinds from:
@@ -42,10 +47,12 @@ impl Models {
     /// - a folder with `xehpg_common.bin` and so on, each in any format;
     /// - a C++ file that holds them;
     /// - oneDNN's source tree, or its folder with `model_xehpg_common_data.cpp` or `model_data.cpp`.
+    ///
+    /// A folder's `lookup_table.txt`, or else its `lookup_table_data.cpp`, is read too.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let mut found = Vec::new();
-        for file in Self::files(path) {
+        for file in model_files(path) {
             found.extend(in_file(&file)?);
         }
         let is_one = found.len() == 1 && !path.is_dir();
@@ -63,13 +70,21 @@ impl Models {
                 path,
                 format_args!("it has no model {kind}, as {kind}.bin or as oneDNN's C++ source"),
             )),
-            None => Ok(Self(ModelChoice::ByKind(by_kind))),
+            None => {
+                let table = table_file(path).map(|file| read_table(&file)).transpose()?;
+                Ok(Self { choice: ModelChoice::ByKind(by_kind), table: table.unwrap_or_default() })
+            }
         }
+    }
+
+    /// The tuned blockings that lay beside the models. It may be empty.
+    pub fn lookup_table(&self) -> &LookupTable {
+        &self.table
     }
 
     /// The model that scores kernels of this kind.
     pub fn get(&self, kind: ModelKind) -> &CostModel {
-        match &self.0 {
+        match &self.choice {
             ModelChoice::One(model) => model,
             ModelChoice::ByKind(models) => &models[&kind],
         }
@@ -77,7 +92,7 @@ impl Models {
 
     /// The model, if one scores every kind.
     pub fn single(&self) -> Option<&CostModel> {
-        match &self.0 {
+        match &self.choice {
             ModelChoice::One(model) => Some(model),
             ModelChoice::ByKind(_) => None,
         }
@@ -98,9 +113,24 @@ impl Models {
     }
 }
 
-fn in_folder(folder: &Path) -> Vec<PathBuf> {
-    let nested = folder.join(IN_SOURCE_TREE);
-    let folder = if nested.is_dir() { &nested } else { folder };
+fn with_models(folder: &Path) -> PathBuf {
+    Some(folder.join(IN_SOURCE_TREE)).filter(|nested| nested.is_dir()).unwrap_or(folder.into())
+}
+
+fn table_file(path: &Path) -> Option<PathBuf> {
+    TABLES.map(|name| with_models(path).join(name)).into_iter().find(|file| file.is_file())
+}
+
+fn read_table(path: &Path) -> Result<LookupTable, Error> {
+    let text = fs::read_to_string(path).map_err(|problem| Error::load(path, problem))?;
+    text.parse().map_err(|problem| Error::load(path, problem))
+}
+
+fn model_files(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.into()];
+    }
+    let folder = with_models(path);
     let file_of = |kind: &ModelKind| {
         let names =
             [format!("{kind}.bin"), format!("model_{kind}_data.cpp"), "model_data.cpp".into()];

@@ -25,7 +25,7 @@ named_enum! {
         /// Xe3.
         Xe3 = "xe3",
         /// Xe3P.
-        Xe3p = "xe3p",
+        Xe3p = "xe3p" | "xe3p_35_10" | "xe3p_35_11" | "xe3p_35_unknown",
     }
 }
 
@@ -62,28 +62,29 @@ pub struct Part {
     pub eus: u32,
     /// Work items in its largest work group.
     pub max_work_group: u32,
-    /// The product line by which oneDNN's tuned blockings single it out, if any.
+    /// The product line by which oneDNN's lookup table can single it out, if any.
     pub line: Option<&'static str>,
 }
 
-const fn part(name: &'static str, arch: Arch, eus: u32, max_work_group: u32) -> Part {
-    Part { name, arch, eus, max_work_group, line: None }
+const fn part(name: &'static str, arch: Arch, eus: u32, line: &'static str) -> Part {
+    Part { name, arch, eus, max_work_group: 1024, line: Some(line) }
 }
 
 /// The known products, as their drivers report them.
 ///
 /// `max-1550` is one of that card's two stacks. Some systems report 448 EUs for it: `xehpc:448`.
 pub const PARTS: &[Part] = &[
-    part("uhd-770", Arch::XeLp, 32, 512),
-    part("arc-a380", Arch::XeHpg, 128, 1024),
-    part("arc-a770", Arch::XeHpg, 512, 1024),
-    part("max-1100", Arch::XeHpc, 448, 1024),
-    part("max-1550", Arch::XeHpc, 512, 1024),
-    Part { line: Some("bmg"), ..part("arc-b580", Arch::Xe2, 160, 1024) },
+    Part { name: "uhd-770", arch: Arch::XeLp, eus: 32, max_work_group: 512, line: None },
+    part("arc-a380", Arch::XeHpg, 128, "dg2"),
+    part("arc-a770", Arch::XeHpg, 512, "dg2"),
+    part("max-1100", Arch::XeHpc, 448, "pvc"),
+    part("max-1550", Arch::XeHpc, 512, "pvc"),
+    part("arc-b580", Arch::Xe2, 160, "bmg"),
+    part("arc-140t", Arch::XeHpg, 128, "arl"),
 ];
 
 /// A GPU: the name of one of the [`PARTS`], or `arch:eus[:max_work_group]` such as `xe3:96`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Device {
     name: Option<&'static str>,
     arch: Arch,

@@ -33,6 +33,9 @@ pub enum Error {
     /// Values are missing, do not fit together or pass a limit.
     #[error("{0}")]
     Invalid(String),
+    /// Times came without the device that they were taken on.
+    #[error("the times do not say which GPU took them, and its size changes every feature")]
+    NoDevice,
     /// A line of a list is wrong.
     #[error("line {line}: {cause}")]
     Line {

@@ -17,7 +17,7 @@
 //! let layer: ConvProblem = "mb32ic64ih56oc64kh3ph1".parse()?;
 //! let space = Space::new("arc-a770".parse()?, &layer, Propagation::Forward, "f16".parse()?)?;
 //!
-//! let mine = "l=ic2kh3kw3 T=oc4ow4 i=mb32ic32oc16".parse()?;
+//! let mine = "l=ic2kh3kw3 T=oc4ow8 i=mb32ic32oc16".parse()?;
 //! space.check(&mine)?;
 //! assert!(space.candidates()?.contains(&mine));
 //! assert_eq!(space.analyze(&mine)?.occupancy.threads, 56 * 56 * 4);
@@ -60,6 +60,8 @@ pub mod limits {
     pub const MAX_POOL_VOLUME: u64 = 1 << 48;
     /// Blockings of one layer.
     pub const MAX_CANDIDATES: usize = 500_000;
+    /// Convolutions in a list, once for each value of its flags.
+    pub const MAX_CASES: usize = 100_000;
     /// Execution units in a device.
     pub const MAX_EUS: u32 = 1 << 16;
 }

@@ -12,11 +12,11 @@ named_enum! {
     /// Which of a convolution's tensors is computed.
     Propagation, "propagation" {
         /// The destination, from source and weights.
-        Forward = "fwd",
+        Forward = "fwd" | "fwd_i" | "fwd_d" | "fwd_b",
         /// The source's gradient.
         BackwardData = "bwd_d",
         /// The weights' gradient.
-        BackwardWeights = "bwd_w",
+        BackwardWeights = "bwd_w" | "bwd_wb",
     }
 }
 
@@ -28,9 +28,9 @@ named_enum! {
         /// Unsigned 8-bit integer.
         U8 = "u8",
         /// 8-bit float with 4 exponent bits.
-        Hf8 = "hf8",
+        Hf8 = "hf8" | "f8_e4m3",
         /// 8-bit float with 5 exponent bits.
-        Bf8 = "bf8",
+        Bf8 = "bf8" | "f8_e5m2",
         /// 4-bit float with 2 exponent bits.
         F4E2M1 = "f4_e2m1",
         /// 4-bit float with 3 exponent bits.
@@ -108,6 +108,10 @@ pub struct TypeConfig {
 }
 
 impl TypeConfig {
+    pub(crate) fn all(kind: DataType) -> Self {
+        Self { source: kind, weights: kind, destination: kind }
+    }
+
     /// The type of the activations that are multiplied.
     pub fn operand(self, propagation: Propagation) -> DataType {
         if propagation == Propagation::BackwardData { self.destination } else { self.source }
@@ -131,7 +135,8 @@ impl FromStr for TypeConfig {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         check_length(text)?;
-        let text = text.trim().to_ascii_lowercase();
+        let text =
+            text.trim().to_ascii_lowercase().replace("f8_e4m3", "hf8").replace("f8_e5m2", "bf8");
         let (mut types, mut rest) = (Vec::new(), text.as_str());
         while !rest.is_empty() {
             let Some(kind) = DataType::of_tensors().find(|kind| rest.starts_with(kind.name()))
@@ -145,7 +150,7 @@ impl FromStr for TypeConfig {
             rest = rest.strip_prefix(':').unwrap_or(rest);
         }
         match types[..] {
-            [all] => Ok(Self { source: all, weights: all, destination: all }),
+            [all] => Ok(Self::all(all)),
             [source, weights, destination] => Ok(Self { source, weights, destination }),
             _ => Err(Error::about(&text, "give one type, or source, weights and destination")),
         }

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use costmodel::CostModel;
+use interop::ImportFormat;
 use serde_json::{Map, Value, json};
 use tallyboost::gbm::{Fallback, Importance};
 use tallyboost::ghist::{Categories, Field, Notation};
@@ -39,6 +41,10 @@ pub struct Args {
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         let Loaded { model, source, .. } = models::load(&self.model, console)?;
+        let model = match source {
+            Some(ImportFormat::Onednn) => with_feature_names(model)?,
+            _ => model,
+        };
         if let Some(tree) = self.tree {
             let absent = || {
                 format!(
@@ -73,6 +79,11 @@ impl Args {
             None => Ok(()),
         }
     }
+}
+
+/// oneDNN's files keep no names, but those of its cost models' features are known.
+fn with_feature_names(model: Model) -> Result<Model> {
+    Ok(CostModel::new(model.clone()).map_or(Ok(model), |costs| costs.with_feature_names())?)
 }
 
 /// What follows a feature's type, if its notation changes how values are read.

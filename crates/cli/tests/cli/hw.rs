@@ -168,14 +168,151 @@ fn ranking_without_a_model_says_so_and_judges_a_blocking() {
         let done = folder.command(&line).args(["--blocking", blocking]).output().unwrap();
         String::from_utf8(done.stdout).unwrap()
     };
-    assert_has(&with("l=ic2kh3kw3 T=oc4ow4 i=mb32ic32oc16"), "(yours)");
+    assert_has(&with("simd=8 l=ic2kh3kw3 T=oc4ow8 i=mb32ic32oc16 bufs=0"), "(yours)");
+    assert_has(&with("l=ic2kh3kw3 T=oc4ow4 i=mb32ic32oc16"), "36864 bytes of shared local memory");
     assert_has(
-        &with("l=ic2kh3 T=oc4ow4 i=mb32ic32oc16"),
+        &with("l=ic2kh3 T=oc2ow4 i=mb32ic32oc16"),
         "illegal: a group must sum over all of `kw`",
     );
     folder.fails(&format!("{line} --explain"), "needs a model");
     folder.fails("hw rank absent.txt", "is no file");
     folder.fails(&format!("hw rank {LAYER} --model penguins.csv"), "cannot load penguins.csv");
+}
+
+/// Stands in for benchdnn: it prints its template, with a time that depends on the blocking.
+const BENCHDNN: &str = r#"for word; do case $word in --perf-template=*) template=${word#*=};; esac; done
+echo "Output template: $template"
+echo "${template%%%*}0.$(echo "$cfg" | cksum | cut -c1-4),jit:ir"
+echo "tests:1 passed:1"
+"#;
+
+#[cfg(unix)]
+#[test]
+fn the_loop_closes_from_a_ranking_to_the_files_that_onednn_loads() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = Folder::new();
+    folder.write("net", format!("{LAYER}\nmb1ic128ih14oc64kh1\n"));
+    folder.write("fake", format!("#!/bin/sh\n{BENCHDNN}"));
+    fs::set_permissions(folder.path("fake"), fs::Permissions::from_mode(0o755)).unwrap();
+    let rank = "hw rank net --no-model --device b580 --layout blocked";
+    folder.ok(&format!("{rank} --top 12 --benchdnn time.sh"));
+    let done =
+        folder.shell("BENCHDNN=./fake sh time.sh | tee log | tallyboost hw lookup - -o table");
+    assert!(done.status.success(), "{done:?}");
+    assert_eq!(folder.ok("hw lookup log").as_bytes(), folder.read("table"));
+
+    let log = String::from_utf8(folder.read("log")).unwrap();
+    let rows = log.lines().filter(|line| line.starts_with("tallyboost,"));
+    let rows = Vec::from_iter(rows.map(|line| Vec::from_iter(line.split(','))));
+    let tuned = folder.json(&format!("{rank} --tuned table"));
+    assert_eq!(rows.len(), 24);
+    for (layer, rows) in rows.chunks(12).enumerate() {
+        let fastest = rows.iter().min_by_key(|cells| cells[11]).unwrap();
+        let first = &tuned["layers"][layer]["best"][0];
+        assert_eq!(
+            first["blocking"],
+            format!("l={} T={} i={}", fastest[7], fastest[8], fastest[9])
+        );
+        assert_eq!(first["tuned"], true);
+    }
+    assert_eq!(
+        folder.ok(&format!("{rank} --tuned table --lookup")).as_bytes(),
+        folder.read("table")
+    );
+    let key = "xe2 dpas fwd x16:x16:any mb1 ic64ih56oc64oh56kh3ph1";
+    folder.write("shallow", format!("{key} simd=16 l=ic4kh3kw3 T=x i=ic16mb32oc32"));
+    let ignored = folder.ok("hw rank net --no-model --device b580 --tuned shallow");
+    assert_has(&ignored, "oneDNN ignores the tuned");
+    folder.fails(&format!("{rank} --tuned table --lookup table"), "is an input");
+
+    let source = "model_xehpc_common_data.cpp";
+    folder.ok(&format!("hw train log --rounds 5 -o {source}"));
+    folder.ok("hw train log --rounds 5 --to onednn -o bytes");
+    let [array] =
+        &interop::onednn::arrays(&String::from_utf8(folder.read(source)).unwrap()).unwrap()[..]
+    else {
+        panic!()
+    };
+    assert!(array.name == "xehpc_common" && array.bytes.starts_with(&folder.read("bytes")));
+    folder.fails("hw train log -o model_xehpg_dw_data.cpp", "the rows are for xehpc_common");
+    let features = &folder.json(&format!("inspect {source}"))["features"];
+    let names =
+        features.as_array().unwrap().iter().map(|feature| feature["name"].as_str().unwrap());
+    assert_eq!(Vec::from_iter(names), hwmodel::conv::FEATURE_NAMES);
+}
+
+#[test]
+fn rows_with_times_keep_their_layout_for_the_lookup_table() {
+    let folder = Folder::new();
+    let flags = "mb40ic24ih14oc40kh3 --no-model --layout blocked";
+    derive_times(&folder, flags, 1.0);
+    let scores = |name| Vec::from_iter(rows(&folder, name).iter().map(|row| row["score"].clone()));
+    let estimates = folder.json("hw conv --batch listed.csv --no-model");
+    assert_eq!(
+        estimates[0]["score"].as_f64().unwrap() as f32,
+        scores("listed.csv")[0].parse::<f32>().unwrap()
+    );
+    assert_has(
+        &folder.ok("hw lookup times.csv"),
+        "xehpg:dg2 dpas fwd x16:x16:any mb40b ic24ih14oc40",
+    );
+}
+
+#[test]
+fn the_tuners_output_is_read_as_printed_and_as_saved() {
+    let folder = Folder::new();
+    let header = "perf,conv,hw,fma,prop,cfg,desc,simd,loop,tg,iter,bufs_hint,nsec,gops_sec";
+    let row = |i: usize| {
+        let (layer, group) = ("mb32ic64ih56oc64oh56kh3ph1", 2 << i);
+        format!(
+            "perf,conv,xe2:bmg,dpas,fwd,f16,{layer},16,ic2kh3kw3,ow{group},ic32mb32oc16,-1,{}00000,7",
+            4 - i
+        )
+    };
+    let clean = csv(header, 3, row);
+    let printed = format!("{clean}onednn_tune_best,conv,{}\ntests:3 passed:3\n", row(2));
+    let wide = format!("\u{feff}{printed}");
+    folder.write("clean", &clean);
+    folder.write("printed", &printed);
+    folder.write("wide", Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes)));
+    folder.write("saved", clean.replace(',', ";").replace('\n', "\r\n"));
+    let results = ["clean", "printed", "wide", "saved"].map(|name| {
+        folder.fails(&format!("hw train {name} -o m"), "--device arc-a770");
+        assert_eq!(
+            folder.json(&format!("hw train {name} --device b580 --rounds 2 -o m"))["rows"],
+            3
+        );
+        (folder.read("m"), folder.ok(&format!("hw lookup {name} --device b580")))
+    });
+    assert!(results.iter().all(|result| *result == results[0]));
+    assert_has(&results[0].1, "T=ow8");
+    folder.fails("hw train printed --device a770 -o m", "is of xehpg");
+}
+
+#[test]
+fn a_whole_line_of_benchdnn_means_what_the_flags_do() {
+    let folder = Folder::new();
+    let layer = "mb2ic64ih56oc64kh1";
+    folder.write("shapes", layer);
+    let ranked = |line: &str, flags: &str| {
+        let done = folder
+            .command("hw rank --no-model --device b580 --json")
+            .arg(line)
+            .args(flags.split_whitespace())
+            .output();
+        serde_json::from_slice::<Value>(&done.unwrap().stdout).unwrap()
+    };
+    let by_flags = ranked(layer, "--prop FWD_I --types u8:s8:f32 --layout plain");
+    assert_eq!(by_flags["layers"][0]["transpose"], true);
+    let flags = "--conv --dir=FWD_I --dt=u8:s8:f32 --stag=abx --dtag=abx";
+    assert_eq!(ranked(&format!("{flags} {layer}"), ""), by_flags);
+    assert_eq!(ranked(&format!("./benchdnn {flags} --batch=shapes"), ""), by_flags);
+    assert_eq!(ranked(&format!("{flags} {layer}"), "--types f16")["types"], "f16");
+
+    let (usual, wide) = (&ranked(layer, "")["layers"][0], &ranked(layer, "--wide")["layers"][0]);
+    assert!(wide["candidates"].as_u64() > usual["candidates"].as_u64());
+    assert_eq!(wide["default"]["blocking"], usual["best"][0]["blocking"]);
 }
 
 #[test]

@@ -83,7 +83,9 @@ fn the_commands_in_the_manual_run() {
     crate::hw::derive_times(&folder, "net --no-model", 1.0);
     folder.ok("hw train times.csv -o costs --rounds 5");
     let mut done = std::collections::HashSet::new();
-    for page in ["../README", "cli", "auto", "scaling-out", "explanations", "migrating", "gpu"] {
+    for page in
+        ["../README", "cli", "auto", "scaling-out", "explanations", "migrating", "onednn-tuning"]
+    {
         let text = fs::read_to_string(PAGE.replace("parameters", page)).unwrap();
         let text = text.replace("cargo run --release --", "tallyboost");
         let lines = text.lines().map(str::trim).filter(|line| line.starts_with("tallyboost "));

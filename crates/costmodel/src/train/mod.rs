@@ -5,8 +5,10 @@ mod fit;
 mod holdout;
 mod quality;
 
+use std::collections::HashSet;
+
 use gbm::{Library, Objective, Params};
-use hwmodel::conv::Analysis;
+use hwmodel::conv::{Analysis, Timing};
 
 pub use quality::{Quality, Regret};
 
@@ -20,6 +22,8 @@ pub struct Measurement {
     seconds: f64,
     efficiency: f64,
     weight: f64,
+    /// Whether the buffers were not left to oneDNN.
+    sets_buffers: bool,
 }
 
 impl Measurement {
@@ -33,7 +37,15 @@ impl Measurement {
             weight.is_finite() && weight >= 0.0,
             format_args!("`weight` must be a finite number from 0 up, not {weight:?}"),
         )?;
-        Ok(Self { analysis, seconds, efficiency, weight })
+        Ok(Self { analysis, seconds, efficiency, weight, sets_buffers: false })
+    }
+
+    /// A row of oneDNN's tuner or of benchdnn. The tuner can time a blocking both with the usual
+    /// buffers and without, and [`train`] then takes the first: a model's choice runs with those.
+    pub fn of(timing: &Timing, weight: f64) -> Result<Self, Error> {
+        let sample =
+            Self::new(timing.space.analyze(&timing.config.blocking)?, timing.seconds, weight)?;
+        Ok(Self { sets_buffers: timing.config.buffers.is_some(), ..sample })
     }
 
     /// The kernel.
@@ -69,7 +81,7 @@ impl Default for TrainOptions<'_> {
 pub struct TrainedCostModel {
     /// Fitted to all the samples.
     pub model: CostModel,
-    /// The number of samples that have weight.
+    /// The number of samples that were used.
     pub rows: usize,
     /// The number of their layers.
     pub layers: usize,
@@ -96,7 +108,10 @@ pub fn train(
         format_args!("the objective must be squared or relative_squared, not {}", params.objective),
     )?;
     ensure((0.0..1.0).contains(holdout), "the share to hold out must be from 0 to below 1")?;
-    let samples: Vec<_> = samples.iter().filter(|sample| sample.weight > 0.0).collect();
+    let mut samples: Vec<_> = samples.iter().filter(|sample| sample.weight > 0.0).collect();
+    let usual = samples.iter().filter(|sample| !sample.sets_buffers);
+    let usual: HashSet<_> = usual.map(|sample| sample.analysis.kernel).collect();
+    samples.retain(|sample| !(sample.sets_buffers && usual.contains(&sample.analysis.kernel)));
     ensure(!samples.is_empty(), "there is no row with a time and a weight above 0")?;
 
     let split = holdout::split(&samples, *holdout, params.seed);

@@ -6,18 +6,14 @@ use costmodel::{CostModel, Models};
 use gbm::{Model, Transform};
 use ghist::Schema;
 use hwmodel::conv::ModelKind;
-use interop::onednn::Ensemble;
 
 fn constant(features: usize, value: f64) -> Model {
     Model::new(Schema::numeric(features), "squared", vec![value], Transform::Identity).unwrap()
 }
 
 fn source(number: usize) -> String {
-    let mut bytes = Ensemble::from_model(&constant(19, number as f64)).unwrap().to_bytes();
-    bytes.resize(bytes.len().next_multiple_of(8), 0);
-    let word = |word: &[u8]| format!("{:#x},", u64::from_le_bytes(word.try_into().unwrap()));
-    let (kind, words) = (ModelKind::ALL[number], String::from_iter(bytes.chunks(8).map(word)));
-    format!("get_model_{kind}_data() {{ vector<uint64_t> data = {{{words}}}; }}\n")
+    let model = CostModel::new(constant(19, number as f64)).unwrap();
+    model.to_source(ModelKind::ALL[number]).unwrap()
 }
 
 #[test]
@@ -34,6 +30,13 @@ fn models_load_from_folders_source_trees_and_files() {
         assert!(error.contains(&format!("no model {kind}")), "{error}");
         fs::write(tree.join(format!("model_{kind}_data.cpp")), source(number)).unwrap();
     }
+    let entries =
+        |path: &str| Models::load(root.join(path)).unwrap().lookup_table().entries().len();
+    let table =
+        "get_lookup_table_entries() {\n \"xe2 mad fwd f32:f32:any mb1 ic8oc8 simd=16 i=oc16\",\n}";
+    assert_eq!(entries("tree"), 0);
+    fs::write(tree.join("lookup_table_data.cpp"), table).unwrap();
+    assert_eq!(entries("tree"), 1);
     fs::write(root.join("model_data.cpp"), String::from_iter([2, 0, 3, 1].map(source))).unwrap();
     for path in ["tree", "model_data.cpp", ""] {
         assert_eq!(values(path), [0.0, 1.0, 2.0, 3.0]);

@@ -1,5 +1,6 @@
 //! Through the public API. No time here is a measurement: each is derived from a formula or a model.
 
+mod agreement;
 mod loading;
 mod training;
 mod tuned;
@@ -14,6 +15,13 @@ fn data(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("TALLYBOOST_DATA").expect("TALLYBOOST_DATA"))
         .join("onednn")
         .join(path)
+}
+
+/// Prints rows of a table, and checks that the manual has them.
+fn assert_documented(rows: &str) {
+    println!("{rows}");
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/onednn-tuning.md");
+    assert!(std::fs::read_to_string(page).unwrap().contains(rows), "the manual is out of date");
 }
 
 fn space(layer: &ConvProblem) -> Space {

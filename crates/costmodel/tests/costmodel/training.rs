@@ -59,6 +59,20 @@ fn trees_on_top_of_a_base_correct_it_and_still_fit_onednn() {
 }
 
 #[test]
+fn a_time_without_buffers_counts_only_where_there_is_no_other() {
+    let row = |group: &str, buffers: i32| {
+        format!(
+            "perf,conv,xe2,dpas,fwd,f16,mb1ic32iw64oc32ow64kw1pw0,16,x,{group},ic32oc32ow16,{buffers},9000,1\n"
+        )
+    };
+    let text = [row("ow2", -1), row("ow2", 0), row("ow4", 0)].concat();
+    let on = hwmodel::conv::TimedOn { device: "b580".parse().ok(), layout: None };
+    let timings = hwmodel::conv::Log::parse(&text, on).unwrap().timings;
+    let all = Vec::from_iter(timings.iter().map(|timing| Measurement::of(timing, 1.0).unwrap()));
+    assert_eq!((all.len(), train(&all, &options(1)).unwrap().rows), (3, 2));
+}
+
+#[test]
 fn contributions_add_up_to_the_gap() {
     let layers = layers(8);
     let models = train(&samples(&layers, None, 1, 1.0), &options(20)).unwrap().model.into();

@@ -14,7 +14,7 @@ pub const FEATURE_NAMES: [&str; 19] = [
 ];
 
 /// A blocking of a convolution, with all that a cost model knows of its setting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Kernel {
     /// Where it runs.
     #[serde(flatten)]

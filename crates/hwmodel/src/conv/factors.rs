@@ -47,6 +47,13 @@ pub(super) fn iteration(size: u32, admits: Admits) -> Vec<u32> {
     factors
 }
 
+/// The powers of two from `least` up that pad `size` no more than it does, to the whole percent.
+pub(super) fn least_wasteful(size: u32, least: u32) -> Vec<u32> {
+    let bar = percent_used(size, least);
+    let powers = powers_of_two(least, MAX_ITERATION_FACTOR);
+    powers.filter(|&factor| percent_used(size, factor) >= bar).collect()
+}
+
 pub(super) fn thread_group(remaining: u32) -> Vec<u32> {
     powers_of_two(1, 8)
         .filter(|&threads| percent_used(remaining, threads) >= MIN_PERCENT_USED)
@@ -73,6 +80,7 @@ mod tests {
         assert_eq!(iteration(56, Admits::From(6, 8)), [7, 8, 14, 16, 28, 32, 56, 64]);
         assert_eq!(iteration(3, Admits::From(6, 8)), [3, 8]);
         assert_eq!(iteration(80, Admits::PowersFrom(16)), [16, 32]);
+        assert_eq!(least_wasteful(28, 16), [16, 32]);
         assert_eq!(thread_group(3), [1, 2, 4]);
         assert_eq!(thread_group(5), [1, 2]);
         assert_eq!(loops(12), [1, 2, 3, 4, 6, 12]);

@@ -137,6 +137,12 @@ impl Shape {
         self.roles().map(|dims| tile.product(dims))
     }
 
+    /// Each dimension rounded up to its block.
+    pub(super) fn in_blocks(&self, blocks: &Tile) -> Self {
+        let pad = |sizes: Tile, (dim, block)| sizes.with(dim, sizes[dim].next_multiple_of(block));
+        Self { sizes: blocks.factors().fold(self.sizes, pad), ..*self }
+    }
+
     /// Whether this is `other`, perhaps padded.
     pub(super) fn contains(&self, other: &Self) -> bool {
         self.propagation == other.propagation

@@ -3,19 +3,27 @@
 use serde::Serialize;
 
 use super::Dim::{self, *};
-use super::{Analysis, Blocking, Fma, Hardware, Kernel, Shape};
+use super::layout::{self, Tensors};
+use super::{Analysis, Blocking, Bmnk, Fma, Hardware, Kernel, Layout, Shape, Tile};
 use crate::{Arch, Axis, ConvProblem, DataType, Device, Error, Propagation, TypeConfig};
 
 /// The blockings of one pass over one layer on one device.
 ///
-/// It is a simplification of oneDNN's rules, under the [`Self::ASSUMPTIONS`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// It follows the rules of oneDNN's tiler, under the [`Self::ASSUMPTIONS`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Space {
     pub(super) device: Device,
     pub(super) shape: Shape,
     pub(super) types: TypeConfig,
     pub(super) fma: Fma,
-    pub(super) width_axis: Axis,
+    pub(super) layout: Layout,
+    pub(super) transposed: bool,
+    pub(super) wide: bool,
+    /// As the layer has them.
+    axes: [Axis; 3],
+    pub(super) kernel_axes: [Axis; 3],
+    /// These follow from the rest.
+    pub(super) tensors: Tensors,
 }
 
 /// A blocking and its standing.
@@ -32,10 +40,10 @@ pub struct Ranked {
 
 impl Space {
     /// What the rules take for granted, for showing beside a ranking.
-    pub const ASSUMPTIONS: &str = "channels-last activations, no transposition, no blocked \
-        layouts and no limit on shared local memory";
+    pub const ASSUMPTIONS: &str =
+        "dense tensors, weights in a layout of oneDNN's choice, no zero points and atomic adds";
 
-    /// Picks the instruction as oneDNN does.
+    /// Picks the instruction and the transposition as oneDNN does, for channels-last activations.
     pub fn new(
         device: Device,
         problem: &ConvProblem,
@@ -43,14 +51,55 @@ impl Space {
         types: TypeConfig,
     ) -> Result<Self, Error> {
         let shape = Shape::new(problem, propagation)?;
-        let width_axis = problem.kernel_axes().map_or(Axis::UNIT, |axes| axes[2]);
-        let space = Self { device, shape, types, fma: Fma::Mad, width_axis };
-        Ok(space.with_fma(space.usual_fma()))
+        let space = Self {
+            device,
+            shape,
+            types,
+            fma: Fma::Mad,
+            layout: Layout::ChannelsLast,
+            transposed: false,
+            wide: false,
+            axes: problem.axes(),
+            kernel_axes: problem.kernel_axes().unwrap_or(problem.axes()),
+            tensors: Tensors::UNBLOCKED,
+        };
+        Ok(Self { fma: space.usual_fma(), ..space }.with_layout(space.layout))
     }
 
     /// The same with another instruction.
     pub fn with_fma(self, fma: Fma) -> Self {
-        Self { fma, ..self }
+        Self { fma, ..self }.laid_out()
+    }
+
+    /// The same for activations in another layout, transposed if oneDNN then transposes.
+    pub fn with_layout(self, layout: Layout) -> Self {
+        let space = Self { layout, ..self };
+        space.with_transposition(space.usual_transposition())
+    }
+
+    /// The same with `m` and `n` swapped or not, whatever oneDNN would choose.
+    pub fn with_transposition(self, transposed: bool) -> Self {
+        Self { transposed, ..self }.laid_out()
+    }
+
+    /// The same with more [candidates](Self::candidates) than oneDNN's, for timing: tiles along the
+    /// batch and along the width, and both depths of dpas.
+    pub fn widened(self) -> Self {
+        Self { wide: true, ..self }
+    }
+
+    fn laid_out(self) -> Self {
+        Self { tensors: Tensors::of(&self), ..self }
+    }
+
+    /// The layout of the activations.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Whether `m` and `n` swap places, so that the vectors hold pixels or images.
+    pub fn is_transposed(&self) -> bool {
+        self.transposed
     }
 
     /// The device.
@@ -94,8 +143,13 @@ impl Space {
         if self.fma.counts_as_dpas() {
             return simd;
         }
-        let few_outputs = self.shape.size(Oc) <= simd / 2;
-        let width = if few_outputs || self.is(Propagation::BackwardData) { simd / 2 } else { simd };
+        let dim = match self.shape.propagation() {
+            _ if !self.transposed => Oc,
+            Propagation::BackwardWeights => Ic,
+            _ => Mb,
+        };
+        let is_short = self.shape.size(dim) <= simd / 2;
+        let width = if is_short || self.is(Propagation::BackwardData) { simd / 2 } else { simd };
         if self.is(Propagation::BackwardWeights) {
             width.min(64 / self.accumulator_bytes())
         } else {
@@ -110,9 +164,10 @@ impl Space {
 
     /// The figures of a blocking, whether or not it is [legal](Self::check).
     pub fn analyze(&self, blocking: &Blocking) -> Result<Analysis, Error> {
-        let Self { shape, types, .. } = *self;
+        let Self { shape, types, transposed: transpose, .. } = *self;
         let (hardware, blocking) = (self.hardware(), *blocking);
-        Kernel { hardware, types, shape, layout_shape: None, blocking, transpose: false }.analyze()
+        let layout_shape = Some(self.padded_shape()).filter(|padded| *padded != shape);
+        Kernel { hardware, types, shape, layout_shape, blocking, transpose }.analyze()
     }
 
     /// The [candidates](Self::candidates), best first. `predict` gives one efficiency for each.
@@ -153,6 +208,47 @@ impl Space {
         self.shape.propagation() == propagation
     }
 
+    pub(super) fn arch(&self) -> Arch {
+        self.device.arch()
+    }
+
+    /// The layer, without its name.
+    pub(super) fn problem(&self) -> ConvProblem {
+        let size = |dim| self.shape.size(dim);
+        ConvProblem::unnamed(size(G), size(Mb), (size(Ic), size(Oc)), self.axes)
+    }
+
+    pub(super) fn is_pointwise(&self) -> bool {
+        self.kernel_axes.iter().all(|axis| axis.kernel == 1)
+    }
+
+    pub(super) fn is_batch_blocked(&self) -> bool {
+        self.tensors.operand_blocks[Mb] > 1
+    }
+
+    /// The sizes in whole blocks of the layouts.
+    pub(super) fn padded_shape(&self) -> Shape {
+        self.shape.in_blocks(&self.tensors.blocks)
+    }
+
+    pub(super) fn padded_size(&self, dim: Dim) -> u32 {
+        self.shape.size(dim).next_multiple_of(self.tensors.blocks[dim])
+    }
+
+    /// The shape's roles, after any transposition.
+    pub(super) fn roles(&self) -> Bmnk<&'static [Dim]> {
+        if self.transposed { self.shape.roles().transposed() } else { self.shape.roles() }
+    }
+
+    pub(super) fn project(&self, tile: &Tile) -> Bmnk {
+        self.roles().map(|dims| tile.product(dims))
+    }
+
+    /// Whether mad multiplies bytes, for which it first widens them.
+    pub(super) fn widens_bytes(&self) -> bool {
+        !self.fma.counts_as_dpas() && self.operand().bytes() == 1 && !self.shape.is_depthwise()
+    }
+
     pub(super) fn operand(&self) -> DataType {
         self.types.operand(self.shape.propagation())
     }
@@ -170,8 +266,9 @@ impl Space {
         if self.is(Propagation::BackwardData) { Iw } else { Ow }
     }
 
-    pub(super) fn vector_dim(&self) -> Dim {
-        if self.shape.is_depthwise() { G } else { self.shape.roles().n[0] }
+    /// The dimensions of which one fills the vectors.
+    pub(super) fn vector_dims(&self) -> &'static [Dim] {
+        if self.shape.is_depthwise() { &[G] } else { self.roles().n }
     }
 
     /// The channels that a forward or backward-data pass sums over.
@@ -182,13 +279,30 @@ impl Space {
     /// For a strided backward-data pass whose threads must share a phase of the stride: the width
     /// in strides.
     pub(super) fn strided_width(&self) -> Option<u32> {
-        let Axis { input, stride, dilation, .. } = self.width_axis;
-        let regular = stride > 1 && dilation == 0 && input.is_multiple_of(stride);
+        let Axis { input, stride, .. } = self.kernel_axes[2];
+        let regular = self.kernel_axes.iter().any(|axis| axis.stride > 1)
+            && self.kernel_axes.iter().all(|axis| axis.dilation == 0)
+            && input.is_multiple_of(stride);
         let pays = self.shape.size(Mb) >= 16 || stride > 8;
         (self.is(Propagation::BackwardData) && regular && pays).then_some(input / stride)
     }
 
-    fn usual_fma(&self) -> Fma {
+    /// Too few channels to fill a vector, or plain rows that can be loaded whole, swap `m` and `n`.
+    fn usual_transposition(&self) -> bool {
+        let [batch, inputs, outputs, width] = [Mb, Ic, Oc, Kw].map(|dim| self.shape.size(dim));
+        let is_narrow = batch <= 8 && outputs <= 3;
+        match self.shape.propagation() {
+            _ if self.shape.is_depthwise() => false,
+            Propagation::BackwardWeights => is_narrow && inputs >= 16,
+            _ if layout::loads_in_rows(self) => true,
+            Propagation::BackwardData => is_narrow && inputs <= 3,
+            Propagation::Forward => {
+                is_narrow && inputs <= 3 && width <= 2 || inputs.max(outputs) <= 2
+            }
+        }
+    }
+
+    pub(super) fn usual_fma(&self) -> Fma {
         let (arch, operand) = (self.device.arch(), self.operand());
         if self.shape.is_depthwise() || self.is_tiny() {
             Fma::Mad

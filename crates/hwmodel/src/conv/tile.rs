@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use super::Config;
 use crate::Error;
-use crate::error::check_length;
 use crate::limits::MAX_EXTENT;
 use crate::pairs::Pairs;
 
@@ -43,6 +43,14 @@ named_enum! {
     }
 }
 
+impl Dim {
+    /// In the order of their names, which is how oneDNN keeps and prints them.
+    pub(super) const SORTED: [Self; Self::ALL.len()] = {
+        use Dim::*;
+        [G, Ic, Id, Ih, Iw, Kd, Kh, Kw, Mb, Oc, Od, Oh, Ow]
+    };
+}
+
 /// A positive factor per dimension, such as `ic32oc64`. A missing one is 1, and `x` is all ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tile([u32; Dim::ALL.len()]);
@@ -54,6 +62,13 @@ impl Tile {
     /// The factors above 1.
     pub fn factors(&self) -> impl Iterator<Item = (Dim, u32)> {
         Dim::ALL.iter().copied().zip(self.0).filter(|&(_, factor)| factor > 1)
+    }
+
+    /// As oneDNN prints it.
+    pub(super) fn in_sorted_order(&self) -> String {
+        let split = Dim::SORTED.into_iter().filter(|&dim| self[dim] > 1);
+        let text: String = split.map(|dim| format!("{dim}{}", self[dim])).collect();
+        if text.is_empty() { self.to_string() } else { text }
     }
 
     pub(super) fn with(mut self, dim: Dim, factor: u32) -> Self {
@@ -132,26 +147,9 @@ impl Blocking {
 impl FromStr for Blocking {
     type Err = Error;
 
-    /// The parts may come in any order; `l=` and `T=` default to `x`.
+    /// Reads a [`Config`], and keeps its tiles.
     fn from_str(text: &str) -> Result<Self, Error> {
-        check_length(text)?;
-        let (mut loops, mut thread_group, mut iteration) = (None, None, None);
-        for word in text.split_whitespace() {
-            let (slot, tile) = match word.split_once('=') {
-                Some(("l" | "L", tile)) => (&mut loops, tile),
-                Some(("T" | "t", tile)) => (&mut thread_group, tile),
-                Some(("i" | "I", tile)) => (&mut iteration, tile),
-                _ => return Err(Error::about(word, "a blocking has only `l=`, `T=` and `i=`")),
-            };
-            if slot.replace(tile.parse()?).is_some() {
-                return Err(Error::about(word, "this part of the blocking was already given"));
-            }
-        }
-        Ok(Self {
-            loops: loops.unwrap_or(Tile::UNIT),
-            thread_group: thread_group.unwrap_or(Tile::UNIT),
-            iteration: iteration.ok_or_else(|| Error::about(text, "`i=` is missing"))?,
-        })
+        Ok(text.parse::<Config>()?.blocking)
     }
 }
 

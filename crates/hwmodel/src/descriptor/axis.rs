@@ -112,7 +112,20 @@ pub(super) fn write_all(f: &mut fmt::Formatter<'_>, axes: &[Axis; 3]) -> fmt::Re
     Ok(())
 }
 
-pub(super) fn canonical(axes: &[Axis; 3]) -> String {
+/// Applies a text such as `ph-1pw0`. An axis that it leaves out copies the one before.
+pub(super) fn set_paddings(axes: &mut [Axis; 3], text: &str) -> Result<(), Error> {
+    for pair in text.split('p').skip(1) {
+        let parsed = pair
+            .split_at_checked(1)
+            .and_then(|(axis, number)| Some(("dhw".find(axis)?, number.parse::<i32>().ok()?)));
+        let (first, padding) = parsed.ok_or_else(|| Error::about(text, "expected paddings"))?;
+        axes[first..].iter_mut().for_each(|axis| axis.padding = padding);
+    }
+    Ok(())
+}
+
+/// For each field of [`KEYS`], its pairs on the axes that oneDNN shows.
+pub(super) fn canonical(axes: &[Axis; 3]) -> [String; 6] {
     let [depth, height, width] = *axes;
     let cubic = depth == height && height == width;
     let square = depth == Axis::UNIT && height == width;
@@ -121,5 +134,5 @@ pub(super) fn canonical(axes: &[Axis; 3]) -> String {
         let value = axes[axis].printed()[field].filter(|_| shown[axis])?;
         Some(format!("{}{value}", KEYS[axis][field]))
     };
-    (0..6).flat_map(|field| (0..3).filter_map(move |axis| pair(axis, field))).collect()
+    std::array::from_fn(|field| (0..3).filter_map(|axis| pair(axis, field)).collect())
 }

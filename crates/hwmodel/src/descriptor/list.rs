@@ -16,7 +16,14 @@ use crate::Error;
 /// # Ok::<(), hwmodel::Error>(())
 /// ```
 pub fn parse_list<T: FromStr<Err = Error>>(text: &str) -> Result<Vec<T>, Error> {
-    let mut layers = Vec::new();
+    let words = joined_lines(text)?.into_iter().flatten();
+    words.map(|(line, word)| word.parse().map_err(|error: Error| error.on_line(line))).collect()
+}
+
+/// The words of each line, with the numbers of the lines that they start on. A trailing `\` joins
+/// two words, and so their lines.
+pub(crate) fn joined_lines(text: &str) -> Result<Vec<Vec<(usize, String)>>, Error> {
+    let (mut lines, mut current) = (Vec::new(), Vec::new());
     let mut unfinished: Option<(usize, String)> = None;
     for (line, words) in word_lines(text) {
         for word in words {
@@ -25,13 +32,16 @@ pub fn parse_list<T: FromStr<Err = Error>>(text: &str) -> Result<Vec<T>, Error> 
             if word.ends_with('\\') {
                 unfinished = Some((first_line, joined));
             } else {
-                layers.push(joined.parse().map_err(|error: Error| error.on_line(first_line))?);
+                current.push((first_line, joined));
             }
+        }
+        if unfinished.is_none() && !current.is_empty() {
+            lines.push(std::mem::take(&mut current));
         }
     }
     match unfinished {
         Some((line, start)) => Err(Error::about(&start, "nothing follows the `\\`").on_line(line)),
-        None => Ok(layers),
+        None => Ok(lines),
     }
 }
 

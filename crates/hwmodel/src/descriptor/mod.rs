@@ -10,7 +10,7 @@ use std::str::FromStr;
 pub use axis::Axis;
 pub use label::Label;
 pub use list::parse_list;
-pub(crate) use list::word_lines;
+pub(crate) use list::{joined_lines, word_lines};
 
 use crate::Error;
 use crate::limits::MAX_SIZE;
@@ -90,11 +90,31 @@ impl ConvProblem {
         Some(axes)
     }
 
-    /// The dialect of tuned blockings: channels are per group, and no axis means unit axes.
+    pub(crate) fn unnamed(groups: u32, batch: u32, channels: (u32, u32), axes: [Axis; 3]) -> Self {
+        let label = Label { name: String::new(), repeats: 1 };
+        Self { groups, batch, channels_per_group: channels, axes, label }
+    }
+
+    /// The dialect of oneDNN's lookup table and tuner: channels are per group, no axis means unit
+    /// axes, and a padding can be negative.
     pub(crate) fn parse_per_group(text: &str) -> Result<Self, Error> {
-        let pairs = read_pairs(text, &["g", "ic", "oc"])?;
-        let axes = axis::read_all(&pairs, true)?.unwrap_or([Axis::UNIT; 3]);
+        // The paddings come last, so the others read as usual without them.
+        let (sizes, paddings) = text.split_at(text.find('p').unwrap_or(text.len()));
+        let is_signed = paddings.contains('-');
+        let pairs = read_pairs(if is_signed { sizes } else { text }, &["g", "mb", "ic", "oc"])?;
+        let mut axes = axis::read_all(&pairs, true)?.unwrap_or([Axis::UNIT; 3]);
+        if is_signed {
+            axis::set_paddings(&mut axes, paddings)?;
+        }
         Self::assemble(&pairs, (pairs.required("ic")?, pairs.required("oc")?), axes)
+    }
+
+    /// That dialect without the batch, letter for letter: oneDNN compares keys as text.
+    pub(crate) fn per_group(&self) -> String {
+        let groups = if self.groups > 1 { format!("g{}", self.groups) } else { String::new() };
+        let (inputs, outputs) = self.channels_per_group;
+        let [input_sizes, rest @ ..] = axis::canonical(&self.axes);
+        format!("{groups}ic{inputs}{input_sizes}oc{outputs}{}", rest.concat())
     }
 
     fn assemble(pairs: &Pairs, channels: (u32, u32), axes: [Axis; 3]) -> Result<Self, Error> {
@@ -174,7 +194,7 @@ impl PoolProblem {
 
     /// oneDNN's short spelling. Unlike the displayed one, it does not always parse back.
     pub fn canonical(&self) -> String {
-        format!("mb{}ic{}{}", self.batch, self.channels, axis::canonical(&self.axes))
+        format!("mb{}ic{}{}", self.batch, self.channels, axis::canonical(&self.axes).concat())
     }
 }
 

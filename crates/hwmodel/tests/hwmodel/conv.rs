@@ -1,12 +1,12 @@
 //! Convolutions, worked by hand.
 
 use approx::assert_abs_diff_eq;
-use hwmodel::conv::{Analysis, Dim, Fma, Illegal, Kernel, Registers, Space, TunedBlocking};
+use hwmodel::conv::{Analysis, Dim, Fma, Illegal, Kernel, Registers, Space};
 
 const LAYER: &str = "mb32ic64ih56oc64kh3ph1";
 const BLOCKING: &str = "l=ic4kh3kw3 T=oc2ow4 i=mb32ic16oc32";
 
-fn space(device: &str, layer: &str, pass: &str, types: &str) -> Space {
+pub fn space(device: &str, layer: &str, pass: &str, types: &str) -> Space {
     let (device, layer) = (device.parse().unwrap(), layer.parse().unwrap());
     Space::new(device, &layer, pass.parse().unwrap(), types.parse().unwrap()).unwrap()
 }
@@ -86,6 +86,7 @@ fn an_illegal_blocking_has_its_reason() {
         ("i=ic16oc8ow56", "`i=` makes a tile of 56 by 8, above 32 by 64"),
         ("i=mb32ic16oc64", "`i=` needs 352 registers, but 240 are available"),
         ("T=oc8ow16 i=ic16oc8", "`T=` has 128 threads, but a group holds at most 64"),
+        ("T=ow16 i=ic16oc8", "`T=` has ow16, but a group has at most 8 threads a side"),
         ("l=ic2kh3kw3 i=ic16oc8", "a group must sum over all of `ic`: `l=` needs ic4"),
     ] {
         assert_eq!(forward.check(&blocking.parse().unwrap()).unwrap_err().to_string(), reason);
@@ -95,6 +96,8 @@ fn an_illegal_blocking_has_its_reason() {
     let strided = space("a770", "mb16ic8oc16ih14kh2sh2", "bwd_d", "f16");
     let split = "l=kh2kw2 T=iw2 i=mb16ic8oc16".parse().unwrap();
     assert_eq!(strided.check(&split), Err(Illegal::StrideSplit { strides: 7 }));
+    let along_width = "l=kh2kw2 i=iw14ic8oc16".parse().unwrap();
+    assert_eq!(strided.check(&along_width), Err(Illegal::StrideTile));
 }
 
 #[test]
@@ -109,7 +112,8 @@ fn all_candidates_of_a_small_layer() {
 fn few_channels_share_a_dpas_with_the_kernel_width() {
     let all = space("b580", "mb1ic3oc16iw14kw7", "fwd", "s8").candidates().unwrap();
     let splits = all.iter().map(|one| (one.iteration[Dim::Ic], one.iteration[Dim::Kw]));
-    let expected = [(1, 32), (2, 16), (4, 8), (8, 4), (16, 2), (32, 1)];
+    // The three channels lie in a block of four.
+    let expected = [(4, 8), (8, 4), (16, 2), (32, 1)];
     assert_eq!(std::collections::BTreeSet::from_iter(splits), expected.into());
 }
 
@@ -151,25 +155,4 @@ fn an_analysis_serialises() {
     let json = serde_json::to_value(analysis("fwd", BLOCKING)).unwrap();
     assert_eq!((&json["kernel"]["tg"], &json["model"]), (&"oc2ow4".into(), &"xehpg_common".into()));
     assert_eq!(json["padded"]["k"], 576);
-}
-
-#[test]
-fn the_tuned_entry_with_the_largest_batch_applies() {
-    let line =
-        |hw, batch| format!("{hw} dpas fwd x8:x8:any {batch} g2ic8ih9oc4kh3 simd=16 i=oc16\n");
-    let lines = [("xe2", "mb1"), ("xe2:bmg", "mb8"), ("xe2", "mb9b"), ("xe2", "mb32")];
-    let list = lines.map(|(hw, batch)| line(hw, batch)).concat();
-    let entries = TunedBlocking::parse_list(&list).unwrap();
-    let layer = "g2mb16ic16oc8ih9kh3";
-    let batch = |device, types| {
-        let space = space(device, layer, "fwd", types);
-        TunedBlocking::find(&entries, &space, &layer.parse().unwrap()).map(|e| e.problem.batch())
-    };
-    assert_eq!(
-        [batch("b580", "s8"), batch("xe2:64", "u8"), batch("b580", "f16")],
-        [Some(8), Some(1), None]
-    );
-    assert!(
-        TunedBlocking::parse_list("# top\nxe2 dpas").unwrap_err().to_string().starts_with("line 2")
-    );
 }

@@ -95,7 +95,7 @@ fn tiles_and_blockings_are_strict() {
     for bad in ["", "ic0", "ic2ic4", "ic2n", "sw2", "ic2x"] {
         assert!(bad.parse::<Tile>().is_err(), "{bad}");
     }
-    for bad in ["l=x T=x", "i=x i=x", "i=x simd=8", "ic4"] {
+    for bad in ["l=x T=x", "i=x i=x", "i=x regs=8", "ic4"] {
         assert!(bad.parse::<Blocking>().is_err(), "{bad}");
     }
     assert!(Shape::parse("mb2ic8oc8oh7kh3", Propagation::Forward).is_err());

@@ -1,11 +1,11 @@
 //! Agreement with what oneDNN 3.12.2 computes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::PathBuf;
 
-use hwmodel::conv::{self, Kernel, Space, TunedBlocking};
+use hwmodel::conv::{self, Kernel, LookupTable, Space};
 use hwmodel::pool::{self, Pooling, Warning};
-use hwmodel::{Arch, ConvProblem, Device, PoolProblem, Propagation, parse_list};
+use hwmodel::{ConvProblem, PoolProblem, Propagation, parse_list};
 
 type Row = HashMap<String, String>;
 
@@ -41,7 +41,8 @@ fn kernel(row: &Row) -> Kernel {
 fn space(row: &Row) -> Space {
     let device = format!("{}:{}", row["arch"], row["eus"]).parse().unwrap();
     let Kernel { shape, types, .. } = kernel(row);
-    Space::new(device, &row["problem"].parse().unwrap(), shape.propagation(), types).unwrap()
+    let space = Space::new(device, &row["problem"].parse().unwrap(), shape.propagation(), types);
+    space.unwrap().with_layout(row["layout"].parse().unwrap())
 }
 
 #[test]
@@ -105,49 +106,29 @@ fn every_list_parses_and_every_convolution_has_candidates() {
 
 #[test]
 #[ignore = "needs TALLYBOOST_DATA"]
-fn candidates_hold_the_first_choices() {
-    let mut rows = rows("conv_golden.csv");
-    rows.retain(|row| row["rank"] == "1");
-    let holds = |row: &&Row| space(row).candidates().unwrap().contains(&kernel(row).blocking);
-    let assumed = |row: &&Row| row["layout"] == "nhwc" && row["transpose"] == "0";
-    let counts = |rows: Vec<&Row>| (rows.iter().copied().filter(holds).count(), rows.len());
-    let all = counts(rows.iter().collect());
-    let channels_last = counts(rows.iter().filter(assumed).collect());
-    // The rest rely on layouts or transposition, which `Space` does not model.
-    assert_eq!((channels_last, all), ((342, 347), (433, 506)));
+fn layouts_give_onednns_transposition_padding_and_candidates() {
+    for row in &rows("conv_golden.csv") {
+        let (kernel, space) = (kernel(row), space(row));
+        let ours = space.analyze(&kernel.blocking).unwrap().kernel;
+        assert_eq!(ours.transpose, kernel.transpose, "{row:?}");
+        assert_eq!(ours.layout_shape.unwrap_or(ours.shape).to_string(), row["layout_desc"]);
+        let all = space.candidates().unwrap();
+        assert!(all.contains(&kernel.blocking), "{row:?}");
+
+        // oneDNN counts a blocking once for each scheme that gives it, which is at most three times.
+        let theirs: usize = row["candidates"].parse().unwrap();
+        let repeats = if kernel.shape.is_depthwise() { 1 } else { 3 };
+        assert!((all.len()..=repeats * all.len()).contains(&theirs), "{} in {row:?}", all.len());
+    }
 }
 
 #[test]
 #[ignore = "needs TALLYBOOST_DATA"]
-fn candidates_hold_tuned_blockings() {
+fn the_lookup_table_is_written_back_letter_for_letter() {
     let text = std::fs::read_to_string(path("shapes/tuned_blockings.txt")).unwrap();
-    let entries = TunedBlocking::parse_list(&text).unwrap();
-    assert_eq!(entries.len(), 432);
-    let (mut legal, mut ranks) = (0, Vec::new());
-    for entry in &entries {
-        let eus = if entry.arch == Arch::Xe2 {
-            160
-        } else if entry.line.is_some() {
-            128
-        } else {
-            512
-        };
-        let device = Device::new(entry.arch, eus, 1024).unwrap();
-        let space = Space::new(device, &entry.problem, entry.propagation, entry.example_types());
-        let space = space.unwrap().with_fma(entry.fma);
-        legal += usize::from(space.check(&entry.blocking).is_ok());
-        let ranked = space.rank_by_estimate().unwrap();
-        let blockings = Vec::from_iter(ranked.iter().map(|one| one.analysis.kernel.blocking));
-        assert_eq!(HashSet::<_>::from_iter(&blockings).len(), blockings.len());
-        ranks.extend(blockings.iter().position(|found| *found == entry.blocking).map(|at| at + 1));
-    }
-    ranks.sort_unstable();
-    assert_eq!((legal, ranks.len()), (432, 216));
-    let within = |top| ranks.partition_point(|&rank| rank <= top);
-    println!(
-        "by the estimate, {} are first and {} in the top ten; the median rank is {}",
-        within(1),
-        within(10),
-        ranks[ranks.len() / 2],
-    );
+    let table: LookupTable = text.parse().unwrap();
+    assert_eq!(table.entries().len(), 432);
+    let mut lines = Vec::from_iter(text.lines().filter(|line| !line.starts_with('#')));
+    lines.sort_unstable();
+    assert_eq!(Vec::from_iter(table.to_string().lines()), lines);
 }

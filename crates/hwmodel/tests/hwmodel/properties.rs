@@ -1,6 +1,8 @@
 //! Properties of seeded random inputs. Overflow panics in a test build, so these also check limits.
 
-use hwmodel::conv::{Blocking, Dim, Kernel, Shape, Space, TunedBlocking};
+use hwmodel::conv::{
+    Blocking, Case, Dim, Kernel, Log, LookupTable, Shape, Space, TimedOn, TunedBlocking,
+};
 use hwmodel::pool::{Algorithm, CutEnd, Layout, Pooling, PostOps};
 use hwmodel::{
     Arch, ConvProblem, DataType, Device, PoolProblem, Propagation, TypeConfig, parse_list,
@@ -56,10 +58,11 @@ fn convolution() -> impl Strategy<Value = ConvProblem> {
 
 fn space() -> impl Strategy<Value = Space> {
     let types = select(&["f16", "u8s8f32", "bf8", "f32", "tf32", "f64"][..]);
-    (device(), convolution(), select(Propagation::ALL), types).prop_filter_map(
+    let layout = select(hwmodel::conv::Layout::ALL);
+    (device(), convolution(), select(Propagation::ALL), types, layout).prop_filter_map(
         "too large",
-        |(device, layer, pass, types)| {
-            Space::new(device, &layer, pass, types.parse().unwrap()).ok()
+        |(device, layer, pass, types, layout)| {
+            Some(Space::new(device, &layer, pass, types.parse().unwrap()).ok()?.with_layout(layout))
         },
     )
 }
@@ -118,7 +121,9 @@ proptest! {
             text.parse::<PostOps>().err(),
             Shape::parse(&text, Propagation::Forward).err(),
             parse_list::<ConvProblem>(&text).err(),
-            TunedBlocking::parse_list(&format!("xe2 mad fwd any:any:any mb1 {text} simd=8 i=x")).err(),
+            format!("xe2 mad fwd any:any:any mb1 {text} simd=8 i=x").parse::<LookupTable>().err(),
+            Case::parse_all(&format!("cfg={text} --conv --dt={text}"), |_| Ok(text.clone())).err(),
+            Log::parse(&format!("perf,conv,xe2,mad,fwd,f32,{text},8,x,x,x,0,1,1"), TimedOn::default()).err(),
         ];
         for error in errors.iter().flatten() {
             prop_assert!(error.to_string().len() < 1000);
@@ -135,7 +140,8 @@ proptest! {
         prop_assert!(analysis.features.iter().all(|value| value.is_finite()));
         prop_assert!((0.0..=1.0).contains(&analysis.score(analysis.estimate())));
         let cells = analysis.kernel.cells();
-        prop_assert_eq!(Kernel::from_row(|name| cell(&Kernel::COLUMNS, &cells, name)), Ok(analysis.kernel));
+        let unpadded = Kernel { layout_shape: None, ..analysis.kernel };
+        prop_assert_eq!(Kernel::from_row(|name| cell(&Kernel::COLUMNS, &cells, name)), Ok(unpadded));
     }
 
     #[test]
@@ -170,10 +176,25 @@ proptest! {
                 return Ok(());
             }
         };
-        prop_assert!(candidates.is_sorted_by(|a, b| a < b));
+        let distinct = std::collections::HashSet::<_>::from_iter(&candidates);
+        prop_assert_eq!(distinct.len(), candidates.len());
         prop_assert_eq!(candidates.is_empty(), space.max_thread_group() == 0);
-        for blocking in &candidates {
+        let Ok(wide) = space.widened().candidates() else { return Ok(()) };
+        prop_assert_eq!(wide.iter().filter(|one| distinct.contains(one)).count(), distinct.len());
+        for blocking in &wide {
             prop_assert_eq!(space.check(blocking), Ok(()));
+        }
+    }
+
+    #[test]
+    fn an_entry_parses_back_and_is_found_for_its_space(space in space(), buffers in -1..4) {
+        let Some(&blocking) = space.candidates().unwrap_or_default().first() else { return Ok(()) };
+        let config = format!("{blocking} bufs={buffers}").parse().unwrap();
+        let Ok(entry) = TunedBlocking::new(&space, config) else { return Ok(()) };
+        match entry.to_string().parse::<LookupTable>() {
+            Ok(table) => prop_assert_eq!(table.find(&space), Some(&entry)),
+            // Merged axes can be longer than any that is read.
+            Err(error) => prop_assert!(error.to_string().contains("limit"), "{}", error),
         }
     }
 }

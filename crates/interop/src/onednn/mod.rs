@@ -2,7 +2,7 @@
 //! convolution kernels.
 //!
 //! An [`Ensemble`] keeps every field of a file, so it writes back the bytes that it read.
-//! [`arrays`] finds those bytes in oneDNN's C++ source.
+//! [`arrays`] finds those bytes in oneDNN's C++ source, and [`Ensemble::to_source`] writes such a file.
 //!
 //! ```
 //! use gbm::{Model, Transform};
@@ -72,6 +72,11 @@ impl Ensemble {
     /// The bytes that oneDNN's writer would give, without padding.
     pub fn to_bytes(&self) -> Vec<u8> {
         bytes::write(self)
+    }
+
+    /// The C++ file that oneDNN compiles as `model_NAME_data.cpp`, for a `name` such as `xehpg_dw`.
+    pub fn to_source(&self, name: &str) -> String {
+        source::write(name, &self.to_bytes())
     }
 
     /// A model that takes the same branches for float32 rows. Its features have no names.

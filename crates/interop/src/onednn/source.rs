@@ -21,6 +21,26 @@ pub fn arrays(source: &str) -> Result<Vec<Array>, ImportError> {
     read(source).map_err(|fault| fault.in_format(ImportFormat::Onednn))
 }
 
+/// The namespaces in which oneDNN declares its models.
+const NAMESPACES: [&str; 6] = ["dnnl", "impl", "gpu", "intel", "conv", "jit"];
+
+/// oneDNN is C++11, which has no nested namespace definitions.
+pub(super) fn write(name: &str, bytes: &[u8]) -> String {
+    let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    let words = Vec::from_iter(bytes.chunks(8).map(|bytes| format!("{:#018x},", word(bytes))));
+    let lines: String = words.chunks(4).map(|line| format!("    {}\n", line.join(" "))).collect();
+    let open = NAMESPACES.map(|space| format!("namespace {space} {{")).join(" ");
+    let close = "}".repeat(NAMESPACES.len());
+    format!(
+        "// A cost model written by Tallyboost, for oneDNN's folder src/gpu/intel/conv/jit.\n\n\
+         #include <cstdint>\n#include <iterator>\n#include <vector>\n\n{open}\n\n\
+         static const uint64_t words[] = {{\n{lines}}};\n\n\
+         const std::vector<uint64_t> &get_model_{name}_data() {{\n    \
+         static const std::vector<uint64_t> all(std::begin(words), std::end(words));\n    \
+         return all;\n}}\n\n{close}\n"
+    )
+}
+
 /// The start of a file is enough. A JSON model is no source, whatever its columns are called.
 pub(super) fn recognises(bytes: &[u8]) -> bool {
     let text = std::str::from_utf8(bytes).unwrap_or_default();

@@ -134,6 +134,23 @@ fn source_files_give_their_models_by_name() {
 }
 
 #[test]
+fn a_written_source_file_parses_back() {
+    // Each tree adds 29 bytes, so the last word is padded in every way.
+    for trees in 1..=8 {
+        let model = one_feature((0..trees).map(|i| vec![Node::Leaf(i.into())]));
+        let ensemble = Ensemble::from_model(&model).unwrap();
+        let source = ensemble.to_source("xehpc_dw");
+        let [array] = &arrays(&source).unwrap()[..] else { panic!("{source}") };
+        assert_eq!(array.name, "xehpc_dw");
+        assert_eq!(Ensemble::from_bytes(&array.bytes).unwrap(), ensemble);
+        assert_eq!(
+            score(&import(source.as_bytes()).unwrap().model, &[0.0], false),
+            score(&model, &[0.0], false)
+        );
+    }
+}
+
+#[test]
 #[ignore = "needs TALLYBOOST_DATA"]
 fn the_shipped_models_round_trip_byte_for_byte() {
     let folder = std::env::var("TALLYBOOST_DATA").expect("TALLYBOOST_DATA");
@@ -144,6 +161,7 @@ fn the_shipped_models_round_trip_byte_for_byte() {
         let bytes = std::fs::read(format!("{folder}/onednn/models/{name}.bin")).unwrap();
         let ensemble = Ensemble::from_bytes(&bytes).unwrap();
         assert!(ensemble.to_bytes() == bytes[..length], "{name}");
+        assert!(arrays(&ensemble.to_source(name)).unwrap()[0].bytes == bytes, "{name}");
         let model = ensemble.to_model().unwrap();
         assert!(Ensemble::from_model(&model).unwrap().to_model().unwrap() == model, "{name}");
     }

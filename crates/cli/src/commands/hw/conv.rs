@@ -3,15 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use costmodel::{Models, Ranking};
-use hwmodel::ConvProblem;
-use hwmodel::conv::{Analysis, Blocking, Bmnk, FEATURE_NAMES, Kernel, Space};
+use hwmodel::conv::{Analysis, Bmnk, Config, FEATURE_NAMES, Kernel, Space};
 use serde_json::{Value, json};
 
-use super::flags::{DeviceArgs, HOW_TO_GET, ModelArgs};
+use super::flags::{DeviceArgs, HOW_TO_GET, ModelArgs, case_warnings, describe};
 use super::sheet::Sheet;
-use super::{cells, percent};
+use super::{cells, percent, text};
 use crate::args::ReadArgs;
 use crate::paths;
 use crate::report::table;
@@ -19,13 +18,13 @@ use crate::terminal::{Console, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The layer, in benchdnn's syntax, such as mb32ic64ih56oc64kh3ph1
-    #[arg(required_unless_present = "batch")]
-    layer: Option<ConvProblem>,
-    /// The blocking, such as "l=ic2kh3kw3 T=oc4ow4 i=mb32ic32oc16" [default: the best]
+    /// The layer, in benchdnn's syntax, such as mb32ic64ih56oc64kh3ph1, or a whole line of benchdnn
+    #[arg(required_unless_present = "batch", allow_hyphen_values = true)]
+    layer: Option<PathBuf>,
+    /// The blocking, such as "l=ic2kh3kw3 T=oc4ow8 i=mb32ic32oc16" [default: the best]
     #[arg(long, value_name = "TEXT")]
-    blocking: Option<Blocking>,
-    /// Swap the m and n of the matrix product
+    blocking: Option<Config>,
+    /// Swap the m and n of the matrix product, even where oneDNN does not
     #[arg(long, requires = "blocking")]
     transpose: bool,
     #[command(flatten)]
@@ -33,7 +32,7 @@ pub struct Args {
     #[command(flatten)]
     models: ModelArgs,
     /// Add the computed columns to a CSV file of hw, fma, eus, prop, type_cfg, desc, loop, tg, iter
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["layer", "blocking", "transpose", "setting"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["layer", "blocking", "transpose", "setting", "tuned"])]
     batch: Option<PathBuf>,
     /// Where to write the batch [default: CSV on standard output]
     #[arg(long, short, value_name = "FILE", conflicts_with_all = ["layer", "json"])]
@@ -55,16 +54,22 @@ impl Args {
     }
 
     fn one(&self, models: Option<&Models>, console: Console) -> Result<()> {
-        let (layer, space) = self.setting.apply(self.layer.clone().context("give a layer")?)?;
-        let ranking = Ranking::new(space, models)?;
+        let (cases, _) = text::read_cases(self.layer.as_ref().context("give a layer")?)?;
+        let [case] = &cases[..] else {
+            bail!("that is {} convolutions; give one, or use `hw rank`", cases.len());
+        };
+        let (layer, space) = self.setting.apply(case)?;
+        let space = space.with_transposition(self.transpose || space.is_transposed());
+        let ranking = Ranking::with_table(space, models, &self.models.table(models)?)?;
         let best = ranking.entries().first().map(|entry| entry.analysis.kernel.blocking);
-        let blocking = self.blocking.or(best).context("no blocking is legal; give --blocking")?;
-        let kernel = Kernel { transpose: self.transpose, ..space.analyze(&blocking)?.kernel };
-        let analysis = kernel.analyze()?;
+        let config = self.blocking.or(case.config);
+        let blocking = config.map(|config| config.blocking).or(best);
+        let blocking = blocking.context("no blocking is legal; give --blocking")?;
+        let analysis = space.analyze(&blocking)?;
         let prediction =
             models.map(|models| models.predict(&[analysis])).transpose()?.map(|p| p[0]);
 
-        let mut warnings = ranking.warnings();
+        let mut warnings = [ranking.warnings(), case_warnings(case, &space, config)].concat();
         let illegal = space.check(&blocking).err();
         warnings.extend(illegal.map(|reason| format!("the blocking is illegal: {reason}")));
         console.warn(&warnings);
@@ -72,12 +77,13 @@ impl Args {
         if self.json {
             let mut value = to_json(&analysis, prediction);
             value["problem"] = json!(layer.to_string());
+            value["layout"] = json!(space.layout());
             value["registers"] = json!(space.registers(&blocking));
             value["legal"] = json!(illegal.is_none());
             value["warnings"] = json!(warnings);
             return Ok(print_json(&value)?);
         }
-        let head = [cells!["layer", layer], cells!["setting", self.setting.describe()]];
+        let head = [cells!["layer", layer], cells!["setting", describe(&space)]];
         let summary = table(head.into_iter().chain(summary(&space, &analysis, prediction)), 2);
         let features = FEATURE_NAMES.iter().zip(analysis.features).map(|(n, x)| cells![n, x]);
         let features = table([cells!["feature", "value"]].into_iter().chain(features), 1);
@@ -136,6 +142,7 @@ fn summary(space: &Space, analysis: &Analysis, prediction: Option<f32>) -> Vec<V
         cells!["shape", kernel.shape],
         cells!["blocking", kernel.blocking],
         cells!["instruction", format!("{}, simd {}", kernel.hardware.fma(), space.simd())],
+        cells!["transposed", if kernel.transpose { "yes" } else { "no" }],
         cells!["model", analysis.model],
         cells!["padding waste", percent(1.0 - analysis.padding_efficiency)],
         cells!["registers", format!("{} of {}", registers.needed, registers.available)],

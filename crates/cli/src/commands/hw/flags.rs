@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use costmodel::Models;
-use hwmodel::conv::{Fma, Space};
+use hwmodel::conv::{Case, Config, Fma, Layout, LookupTable, Space};
 use hwmodel::{ConvProblem, Device, Propagation, TypeConfig};
+
+use super::text;
 
 const VARIABLE: &str = "TALLYBOOST_HW_MODELS";
 pub const HOW_TO_GET: &str = "to get oneDNN's models, run `cargo xtask onednn-models` in \
@@ -26,11 +28,17 @@ pub struct ModelArgs {
     /// Use no model, even if TALLYBOOST_HW_MODELS names some
     #[arg(long, conflicts_with = "model")]
     no_model: bool,
+    /// Tuned blockings to add to those beside the models: lines of oneDNN's lookup table, or its C++ file
+    #[arg(long, value_name = "FILE")]
+    tuned: Option<PathBuf>,
+    /// Go by scores alone, and look no layer up
+    #[arg(long, conflicts_with = "tuned")]
+    no_tuned: bool,
 }
 
 impl ModelArgs {
     pub fn files(&self) -> Vec<PathBuf> {
-        self.path().as_deref().map(Models::files).unwrap_or_default()
+        self.path().iter().flat_map(|path| Models::files(path)).chain(self.tuned.clone()).collect()
     }
 
     fn path(&self) -> Option<PathBuf> {
@@ -45,6 +53,27 @@ impl ModelArgs {
             Ok(Models::load(path)?)
         };
         self.path().map(load).transpose().context(origin)
+    }
+
+    /// The tuned blockings to consult.
+    pub fn table(&self, models: Option<&Models>) -> Result<LookupTable> {
+        let beside = models.filter(|_| !self.no_tuned).map(Models::lookup_table);
+        let mut table = beside.cloned().unwrap_or_default();
+        if let Some(path) = &self.tuned {
+            let added: LookupTable =
+                text::read(path)?.parse().context(path.display().to_string())?;
+            anyhow::ensure!(added.entries().len() > 0, "{} lists no blocking", path.display());
+            added.entries().for_each(|entry| _ = table.insert(entry.clone()));
+        }
+        Ok(table)
+    }
+
+    pub fn describe_table(&self, table: &LookupTable) -> Option<String> {
+        match table.entries().len() {
+            _ if self.no_tuned => None,
+            0 => Some("no layer is looked up: `cargo xtask onednn-models` also gets oneDNN's tuned blockings, and --tuned names others".into()),
+            count => Some(format!("layers are first looked up in a table of {count}")),
+        }
     }
 
     /// Where scores come from.
@@ -62,12 +91,15 @@ impl ModelArgs {
 pub struct DeviceArgs {
     #[arg(long, value_name = "NAME", default_value = DEFAULT_DEVICE, help = device_help())]
     pub device: Device,
-    /// The pass: fwd, bwd_d or bwd_w
-    #[arg(long, value_name = "PASS", default_value = "fwd")]
-    pub prop: Propagation,
-    /// One type, or those of source, weights and destination, such as u8s8f32
-    #[arg(long, default_value = "f16")]
-    pub types: TypeConfig,
+    /// The pass: fwd, bwd_d or bwd_w, or as in benchdnn [default: fwd, or the line's --dir]
+    #[arg(long, value_name = "PASS", alias = "dir")]
+    prop: Option<Propagation>,
+    /// One type, or those of source, weights and destination, such as u8s8f32 [default: f16, or the line's --dt]
+    #[arg(long, alias = "dt")]
+    types: Option<TypeConfig>,
+    /// The activations' layout: nhwc (channels-last), blocked or nchw (plain) [default: nhwc, or the line's --stag]
+    #[arg(long, value_name = "NAME")]
+    layout: Option<Layout>,
     /// The instruction: mad, dp4a or dpas [default: as oneDNN chooses]
     #[arg(long, value_name = "NAME")]
     fma: Option<Fma>,
@@ -77,17 +109,37 @@ pub struct DeviceArgs {
 }
 
 impl DeviceArgs {
-    pub fn apply(&self, layer: ConvProblem) -> Result<(ConvProblem, Space)> {
-        let layer = match self.mb {
-            Some(batch) => layer.with_batch(batch)?,
-            None => layer,
-        };
-        let space = Space::new(self.device, &layer, self.prop, self.types)?;
+    /// The command's flags come before the line's.
+    pub fn apply(&self, case: &Case) -> Result<(ConvProblem, Space)> {
+        let layer = case.problem.clone().with_batch(self.mb.unwrap_or(case.problem.batch()))?;
+        let pass = self.prop.or(case.propagation).unwrap_or(Propagation::Forward);
+        let types = self.types.or(case.types).unwrap_or("f16".parse()?);
+        let layout = self.layout.or(case.layout).unwrap_or(Layout::ChannelsLast);
+        let space = Space::new(self.device, &layer, pass, types)?.with_layout(layout);
         Ok((layer, self.fma.map_or(space, |fma| space.with_fma(fma))))
     }
+}
 
-    pub fn describe(&self) -> String {
-        let Self { device, prop, types, .. } = self;
-        format!("{prop} in {types} on {device} ({}, {} EUs)", device.arch(), device.eus())
-    }
+pub fn describe(space: &Space) -> String {
+    let (pass, types, device) = (space.shape().propagation(), space.types(), space.device());
+    let layout = match space.layout() {
+        Layout::ChannelsLast => "channels-last",
+        Layout::Plain => "plain",
+        other => other.name(),
+    };
+    format!("{pass} in {types}, {layout}, on {device} ({}, {} EUs)", device.arch(), device.eus())
+}
+
+/// What the user wrote that the space does not follow.
+pub fn case_warnings(case: &Case, space: &Space, config: Option<Config>) -> Vec<String> {
+    let unmodelled = case.unmodelled.iter().map(|flag| format!("the rules leave out {flag}"));
+    let simd = config.and_then(|config| config.simd);
+    let other = simd.filter(|simd| ![space.simd(), space.vector_width()].contains(simd));
+    let other = other.map(|simd| {
+        format!(
+            "simd={simd} is for another device or instruction: here it is {}",
+            space.vector_width()
+        )
+    });
+    unmodelled.chain(other).collect()
 }

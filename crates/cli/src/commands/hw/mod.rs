@@ -2,9 +2,13 @@
 
 mod conv;
 mod flags;
+mod lookup;
 mod pool;
 mod rank;
+mod report;
 mod sheet;
+mod text;
+mod times;
 mod train;
 
 use crate::terminal::Console;
@@ -13,6 +17,8 @@ use crate::terminal::Console;
 pub enum Command {
     /// Describe one blocking of a convolution, or each row of a CSV file
     Conv(Box<conv::Args>),
+    /// Write the fastest of measured blockings as lines of oneDNN's lookup table
+    Lookup(Box<lookup::Args>),
     /// Show the grids of a pooling layer, or of each row of a CSV file
     Pool(Box<pool::Args>),
     /// List the best blockings of a convolution, or of every layer of a network
@@ -25,6 +31,7 @@ impl Command {
     pub fn run(self, console: Console) -> anyhow::Result<()> {
         match self {
             Self::Conv(args) => args.run(console),
+            Self::Lookup(args) => args.run(console),
             Self::Pool(args) => args.run(console),
             Self::Rank(args) => args.run(console),
             Self::Train(args) => args.run(console),

@@ -1,24 +1,27 @@
 //! `tallyboost hw rank`
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::{fs, io};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use costmodel::{Explanation, Models, RankedBlocking, Ranking};
-use hwmodel::conv::{Blocking, Illegal, Kernel, Space};
-use hwmodel::{ConvProblem, parse_list};
-use serde_json::{Value, json};
+use costmodel::{Models, Ranking};
+use hwmodel::conv::{Case, Config, LookupTable, Space, TunedBlocking};
+use serde_json::json;
 
-use super::flags::{DeviceArgs, HOW_TO_GET, ModelArgs};
-use super::{cells, percent, sheet};
+use super::flags::{DeviceArgs, HOW_TO_GET, ModelArgs, case_warnings, describe};
+use super::report::LayerReport;
+use super::{lookup, sheet, text};
 use crate::paths;
-use crate::report::table;
 use crate::terminal::{Console, plain, print, print_json};
+
+const SCRIPT_HEAD: &str = "#!/bin/sh\n\
+    # Times blockings with a development build of oneDNN. Set BENCHDNN unless benchdnn is on the PATH.\n\
+    # Keep all that this prints for `tallyboost hw train` or `tallyboost hw lookup`.\n";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A layer in benchdnn's syntax, a file that lists layers, or - for standard input
+    /// A layer or a whole line in benchdnn's syntax, a file of those, or - for standard input
+    #[arg(allow_hyphen_values = true)]
     layers: PathBuf,
     #[command(flatten)]
     setting: DeviceArgs,
@@ -27,188 +30,140 @@ pub struct Args {
     /// How many blockings to list for each layer; 0 lists all
     #[arg(long, value_name = "N", default_value_t = 10)]
     top: usize,
-    /// Also score this blocking, such as "l=ic2kh3kw3 T=oc4ow4 i=mb32ic32oc16", or say why it is illegal
-    #[arg(long, value_name = "TEXT")]
-    blocking: Option<Blocking>,
-    /// Show why the first beats the second, or how it compares with --blocking
+    /// Rank more than oneDNN does, for timing: both depths of dpas, and tiles along batch and width
     #[arg(long)]
+    wide: bool,
+    /// Also score this blocking, such as "l=ic2kh3kw3 T=oc4ow8 i=mb32ic32oc16", or say why it is illegal
+    #[arg(long, value_name = "TEXT")]
+    blocking: Option<Config>,
+    /// Show why the first beats the second, or how it compares with --blocking
+    #[arg(long, conflicts_with_all = ["csv", "benchdnn", "lookup"])]
     explain: bool,
     /// Write rows for `hw train`, with an empty column `sec` [default: to standard output]
-    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-",
-          conflicts_with_all = ["json", "explain"])]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", group = "form")]
     csv: Option<PathBuf>,
+    /// Write a shell script that times the listed blockings with benchdnn [default: to standard output]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", group = "form")]
+    benchdnn: Option<PathBuf>,
+    /// Write each layer's best blocking, or --blocking, as a line of oneDNN's lookup table [default: to standard output]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", group = "form")]
+    lookup: Option<PathBuf>,
     /// Write JSON
-    #[arg(long)]
+    #[arg(long, group = "form")]
     json: bool,
-}
-
-/// What there is to say about one layer.
-struct LayerReport {
-    layer: ConvProblem,
-    space: Space,
-    candidates: usize,
-    best: Vec<RankedBlocking>,
-    yours: Option<Result<RankedBlocking, Illegal>>,
-    explanation: Option<Explanation>,
-    warnings: Vec<String>,
 }
 
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
-        if let Some(output) = &self.csv {
-            paths::check_distinct(output, [&self.layers].into_iter().chain(&self.models.files()))?;
+        let (cases, files) = text::read_cases(&self.layers)?;
+        let output = self.csv.as_ref().or(self.benchdnn.as_ref()).or(self.lookup.as_ref());
+        if let Some(output) = output {
+            paths::check_distinct(output, files.iter().chain(&self.models.files()))?;
         }
-        let (layers, models) = (self.read_layers()?, self.models.load()?);
+        let models = self.models.load()?;
+        let table = self.models.table(models.as_ref())?;
         ensure!(models.is_some() || !self.explain, "--explain needs a model; {HOW_TO_GET}");
-        let report = |layer: &ConvProblem| {
-            self.report(layer.clone(), models.as_ref()).with_context(|| layer.to_string())
+        let report = |case: &Case| {
+            self.report(case, models.as_ref(), &table).with_context(|| case.problem.to_string())
         };
-        let reports = layers.iter().map(report).collect::<Result<Vec<_>>>()?;
+        let reports = cases.iter().map(report).collect::<Result<Vec<_>>>()?;
         let warnings: BTreeSet<_> = reports.iter().flat_map(|report| &report.warnings).collect();
         console.warn(&warnings);
 
-        let (setting, scores) = (self.setting.describe(), self.models.describe());
-        let preface = [setting, format!("assuming {}", Space::ASSUMPTIONS), scores];
         if self.json {
-            let DeviceArgs { device, prop, types, .. } = self.setting;
+            let layers = Vec::from_iter(reports.iter().map(LayerReport::json));
+            let common =
+                |key| Some(&layers[0][key]).filter(|&it| layers.iter().all(|l| l[key] == *it));
             return Ok(print_json(&json!({
-                "device": device, "prop": prop, "types": types,
+                "device": self.setting.device,
+                "prop": common("prop"), "types": common("types"), "layout": common("layout"),
                 "scored_by": if models.is_some() { "model" } else { "estimate" },
+                "tuned_entries": table.entries().len(),
                 "assumptions": Space::ASSUMPTIONS,
                 "warnings": warnings,
-                "layers": Vec::from_iter(reports.iter().map(LayerReport::json)),
+                "layers": layers,
             }))?);
         }
-        let Some(path) = &self.csv else {
-            let preface = preface.map(|line| plain(&line) + "\n").concat();
-            let parts = [preface].into_iter().chain(reports.iter().map(LayerReport::text));
+        let settings = BTreeSet::from_iter(reports.iter().map(|report| describe(&report.space)));
+        let is_mixed = settings.len() > 1;
+        let mut preface = Vec::from_iter(settings.into_iter().filter(|_| !is_mixed));
+        preface.extend([format!("assuming {}", Space::ASSUMPTIONS), self.models.describe()]);
+        preface.extend(self.models.describe_table(&table));
+        let Some(output) = output else {
+            let preface = String::from_iter(preface.iter().map(|line| plain(line) + "\n"));
+            let parts = [preface].into_iter().chain(reports.iter().map(|it| it.text(is_mixed)));
             return Ok(print(&Vec::from_iter(parts).join("\n"))?);
         };
         preface.iter().for_each(|line| console.note(line));
+        self.write(&reports, output, console)
+    }
+
+    fn write(&self, reports: &[LayerReport], path: &Path, console: Console) -> Result<()> {
+        if self.lookup.is_some() {
+            return lookup::write(&table_of(reports, console)?, path);
+        }
         console.warn(reports.iter().filter_map(|report| {
-            Some(format!("{}: your blocking is illegal: {}", report.layer, report.yours?.err()?))
+            Some(format!("{}: your blocking is illegal: {}", report.layer, report.yours?.1.err()?))
         }));
-        let names = [&["problem"], &Kernel::COLUMNS[..], &["cfg", "rank", "score", "sec"]].concat();
+        if self.benchdnn.is_some() {
+            let commands = String::from_iter(reports.iter().flat_map(LayerReport::commands));
+            return text::write(&format!("{SCRIPT_HEAD}{commands}"), path);
+        }
         let rows: Vec<_> = reports.iter().flat_map(LayerReport::rows).collect();
-        sheet::write(&sheet::columns_of(&names, &rows), Some(path))
+        sheet::write(&sheet::columns_of(&LayerReport::columns(), &rows), Some(path))
     }
 
-    fn read_layers(&self) -> Result<Vec<ConvProblem>> {
-        let name = self.layers.to_string_lossy();
-        let text = match self.layers.exists() {
-            _ if name == "-" => io::read_to_string(io::stdin()),
-            true => fs::read_to_string(&self.layers),
-            false => {
-                let layer = name.trim().parse();
-                return Ok(vec![
-                    layer.with_context(|| format!("{name} is no file, and no layer"))?,
-                ]);
-            }
-        };
-        let text = text.with_context(|| format!("cannot read {name}"))?;
-        let layers = parse_list(text.trim_start_matches('\u{feff}')).context(name.to_string())?;
-        ensure!(!layers.is_empty(), "{name} lists no layer");
-        Ok(layers)
-    }
-
-    fn report(&self, layer: ConvProblem, models: Option<&Models>) -> Result<LayerReport> {
-        let (layer, space) = self.setting.apply(layer)?;
-        let ranking = Ranking::new(space, models)?;
+    fn report(
+        &self,
+        case: &Case,
+        models: Option<&Models>,
+        table: &LookupTable,
+    ) -> Result<LayerReport> {
+        let (layer, space) = self.setting.apply(case)?;
+        let mut ranking = Ranking::with_table(space, models, table)?;
+        let mut usual_first = None;
+        if self.wide {
+            let first = ranking.entries().first().map(|entry| entry.analysis.kernel.blocking);
+            ranking = Ranking::with_table(space.widened(), models, table)?;
+            usual_first = first.map(|first| ranking.place(&first)).transpose()?;
+        }
         let all = ranking.entries();
-        let yours = match self.blocking.map(|blocking| ranking.place(&blocking)) {
+        let config = self.blocking.or(case.config);
+        let yours = match config.map(|config| ranking.place(&config.blocking)) {
             Some(Err(costmodel::Error::Illegal(reason))) => Some(Err(reason)),
             placed => placed.transpose()?.map(Ok),
         };
         let rival = yours.and_then(Result::ok).filter(|yours| Some(yours) != all.first());
         let pair = all.first().zip(rival.as_ref().or(all.get(1))).filter(|_| self.explain);
         let shown = if self.top == 0 { all.len() } else { self.top.min(all.len()) };
+        let mut blockings = all.iter().map(|entry| entry.analysis.kernel.blocking);
         Ok(LayerReport {
             candidates: all.len(),
             best: all[..shown].to_vec(),
+            usual_first,
+            yours: config.zip(yours),
+            looked_up: ranking.looked_up(),
+            for_lookup: blockings.find(|blocking| space.check_for_lookup(blocking).is_ok()),
             explanation: pair.map(|(first, second)| ranking.explain(first, second)).transpose()?,
-            warnings: ranking.warnings(),
+            warnings: [ranking.warnings(), case_warnings(case, &space, config)].concat(),
             layer,
             space,
-            yours,
         })
     }
 }
 
-impl LayerReport {
-    /// The best, and the user's own if it is not among them.
-    fn entries(&self) -> impl Iterator<Item = RankedBlocking> {
-        let yours = self.yours.and_then(Result::ok).filter(|yours| !self.best.contains(yours));
-        self.best.iter().copied().chain(yours)
-    }
-
-    fn text(&self) -> String {
-        let Self { layer, space, candidates, .. } = self;
-        let header =
-            cells!["rank", "blocking", "score", "padding", "registers", "waves", "occupancy"];
-        let row = |entry: RankedBlocking| {
-            let RankedBlocking { analysis, registers, .. } = entry;
-            let mark = if self.yours == Some(Ok(entry)) { " (yours)" } else { "" };
-            cells![
-                format!("{}{mark}", entry.rank),
-                analysis.kernel.blocking,
-                format!("{:.4}", entry.score),
-                percent(1.0 - analysis.padding_efficiency),
-                format!("{}/{}", registers.needed, registers.available),
-                analysis.occupancy.waves,
-                percent(analysis.occupancy.wave_utilization),
-            ]
+fn table_of(reports: &[LayerReport], console: Console) -> Result<LookupTable> {
+    let mut table = LookupTable::default();
+    for report in reports {
+        let LayerReport { layer, space, .. } = report;
+        let warning = match report.yours.map(|yours| yours.0.blocking).or(report.for_lookup) {
+            Some(blocking) => {
+                let entry = TunedBlocking::new(space, report.config(blocking));
+                table.insert_first(entry.with_context(|| layer.to_string())?)
+            }
+            None => Some(format!("{layer}: oneDNN would take no candidate from a table")),
         };
-        let (fma, simd) = (space.hardware().fma(), space.simd());
-        let mut text =
-            plain(&format!("{layer}: {candidates} candidates, {fma}, simd {simd}")) + "\n";
-        text += &table([header].into_iter().chain(self.entries().map(row)), 2);
-        match self.yours {
-            Some(Err(reason)) => text += &format!("your blocking is illegal: {reason}\n"),
-            Some(Ok(yours)) if !yours.candidate => text += "yours is legal, but not a candidate\n",
-            _ => {}
-        }
-        text + &self.explanation.as_ref().map(explained).unwrap_or_default()
+        console.warn(warning);
     }
-
-    fn json(&self) -> Value {
-        let entry = |entry: &RankedBlocking| {
-            let RankedBlocking { rank, candidate, score, prediction, registers, analysis, .. } =
-                entry;
-            json!({
-                "rank": rank, "blocking": analysis.kernel.blocking.to_string(),
-                "candidate": candidate, "score": score, "prediction": prediction,
-                "padding_waste": 1.0 - analysis.padding_efficiency, "registers": registers,
-                "occupancy": analysis.occupancy, "atomic": analysis.atomic,
-            })
-        };
-        let illegal = |reason: Illegal| json!({ "illegal": reason.to_string() });
-        json!({
-            "problem": self.layer.to_string(),
-            "label": self.layer.label(),
-            "fma": self.space.hardware().fma(),
-            "simd": self.space.simd(),
-            "candidates": self.candidates,
-            "best": Vec::from_iter(self.best.iter().map(entry)),
-            "yours": self.yours.map(|yours| yours.map_or_else(illegal, |yours| entry(&yours))),
-            "explanation": self.explanation,
-        })
-    }
-
-    fn rows(&self) -> impl Iterator<Item = Vec<String>> {
-        self.entries().map(|RankedBlocking { rank, score, analysis, .. }| {
-            let standing = cells![analysis.kernel.blocking, rank, score];
-            [cells![self.layer], analysis.kernel.cells().into(), standing].concat()
-        })
-    }
-}
-
-fn explained(explanation: &Explanation) -> String {
-    let Explanation { first, second, gap, contributions, .. } = explanation;
-    let rows = contributions
-        .iter()
-        .map(|part| cells![part.name, part.first, part.second, format!("{:+.4}", part.effect)]);
-    let header = cells!["difference", "first", "second", "effect"];
-    let rows = table([header].into_iter().chain(rows), 1);
-    let rows = if contributions.is_empty() { "the model sees no difference\n" } else { &rows };
-    format!("\n`{first}` scores {gap:+.4} against `{second}`:\n{rows}")
+    Ok(table)
 }

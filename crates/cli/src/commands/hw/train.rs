@@ -3,24 +3,21 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail, ensure};
 use costmodel::{CostModel, Measurement, Models, Quality, TrainOptions, TrainedCostModel};
-use hwmodel::conv::{Kernel, ModelKind};
+use hwmodel::conv::ModelKind;
 use serde_json::json;
 use tallyboost::ModelFormat;
 
-use super::sheet::Sheet;
-use super::{cells, percent};
-use crate::args::ReadArgs;
+use super::times::TimesArgs;
+use super::{cells, percent, text};
 use crate::paths;
 use crate::report::{number, table};
 use crate::terminal::{Console, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The times: the input columns of `hw conv --batch`, `sec`, and optionally `weight`
-    data: PathBuf,
-    /// Where to write the model
+    /// Where to write the model; a name that ends in .cpp gives the C++ file that oneDNN compiles
     #[arg(long, short, value_name = "MODEL")]
     output: PathBuf,
     /// The format to write [default: native, or JSON if the name ends in .json]
@@ -54,7 +51,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    reading: ReadArgs,
+    times: TimesArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -72,15 +69,19 @@ impl From<SavedFormat> for ModelFormat {
     }
 }
 
+/// What is written.
+enum Target {
+    File(ModelFormat),
+    /// The C++ file for one of oneDNN's models.
+    Source(ModelKind),
+}
+
 impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         paths::check_writable(&self.output)?;
         let models = self.model.as_deref().map(Models::files).unwrap_or_default();
-        paths::check_distinct(&self.output, [&self.data].into_iter().chain(&models))?;
-        let format = match self.to {
-            None => ModelFormat::for_training(&self.output)?,
-            Some(to) => ModelFormat::for_path(&self.output, Some(to.into()))?,
-        };
+        paths::check_distinct(&self.output, [&self.times.data].into_iter().chain(&models))?;
+        let format = self.format()?;
         let mut options = TrainOptions::default();
         (options.holdout, options.params.seed) = (self.holdout, self.seed);
         options.params.set("objective", &self.objective)?;
@@ -88,14 +89,22 @@ impl Args {
         options.params.set("learning_rate", &self.learning_rate)?;
         options.params.set("max_depth", &self.max_depth)?;
 
-        let samples = self.samples(console)?;
+        let mut samples = self.times.measurements(console)?;
+        samples.retain(|sample| self.kind.is_none_or(|kind| kind == sample.analysis().model));
+        let target = match format {
+            Some(format) => Target::File(format),
+            None => Target::Source(self.kind_of_source(&samples)?),
+        };
         let models = self.model.as_ref().map(Models::load).transpose()?;
         options.base = models.as_ref().map(|models| base(models, &samples)).transpose()?;
         let trained = costmodel::train(&samples, &options)?;
         console.warn(&trained.warnings);
         let model = trained.model.model();
-        // The notes of an export hold for all of oneDNN's models, so they are no news here.
-        tallyboost::save(model, format, &self.output)?;
+        match target {
+            // The notes of an export hold for all of oneDNN's models, so they are no news here.
+            Target::File(format) => _ = tallyboost::save(model, format, &self.output)?,
+            Target::Source(kind) => text::write(&trained.model.to_source(kind)?, &self.output)?,
+        }
         let TrainedCostModel { rows, layers, held_out_layers, quality, warnings, .. } = &trained;
         if self.json {
             return Ok(print_json(&json!({
@@ -114,37 +123,41 @@ impl Args {
         Ok(())
     }
 
-    fn samples(&self, console: Console) -> Result<Vec<Measurement>> {
-        let (sheet, name) = (Sheet::read(&self.data, &self.reading, console)?, self.data.display());
-        let seconds = sheet.numbers("sec")?;
-        let seconds = seconds.with_context(|| format!("{name} has no column `sec`"))?;
-        let weights = sheet.numbers("weight")?;
-        let samples = sheet.map(|row| {
-            if seconds[row].is_nan() {
-                return Ok(None);
-            }
-            let analysis = Kernel::from_row(|name| sheet.cell(row, name))?.analyze()?;
-            let weight = weights.as_ref().map_or(1.0, |weights| weights[row]);
-            Ok(Some(Measurement::new(analysis, seconds[row], weight)?))
-        })?;
-        let (untimed, all) =
-            (samples.iter().filter(|sample| sample.is_none()).count(), samples.len());
-        anyhow::ensure!(untimed < all, "{name} has no times: fill in the column `sec`");
-        console.warn((untimed > 0).then(|| format!("left out {untimed} of {all} rows: no `sec`")));
-        let is_wanted =
-            |sample: &Measurement| self.kind.is_none_or(|k| k == sample.analysis().model);
-        Ok(samples.into_iter().flatten().filter(is_wanted).collect())
+    /// `None` for C++ source.
+    fn format(&self) -> Result<Option<ModelFormat>> {
+        let is_source = self.output.extension().is_some_and(|it| it.eq_ignore_ascii_case("cpp"));
+        Ok(match (self.to, is_source) {
+            (None | Some(SavedFormat::Onednn), true) => None,
+            (Some(SavedFormat::Native), true) => bail!("a .cpp file is oneDNN's, not native"),
+            (None, false) => Some(ModelFormat::for_training(&self.output)?),
+            (Some(to), false) => Some(ModelFormat::for_path(&self.output, Some(to.into()))?),
+        })
+    }
+
+    /// The kind that a C++ file defines, which its name must not belie.
+    fn kind_of_source(&self, samples: &[Measurement]) -> Result<ModelKind> {
+        let (kind, name) = (only_kind(samples)?, self.output.file_name().unwrap_or_default());
+        let name = name.to_string_lossy();
+        let names_other = |other: &ModelKind| *other != kind && name.contains(other.name());
+        ensure!(
+            !ModelKind::ALL.iter().any(names_other),
+            "the rows are for {kind}, whose file is model_{kind}_data.cpp and not {name}"
+        );
+        Ok(kind)
     }
 }
 
 /// The one model that all the samples would be scored by.
 fn base<'a>(models: &'a Models, samples: &[Measurement]) -> Result<&'a CostModel> {
+    models.single().map_or_else(|| Ok(models.get(only_kind(samples)?)), Ok)
+}
+
+fn only_kind(samples: &[Measurement]) -> Result<ModelKind> {
     let kinds: BTreeSet<_> = samples.iter().map(|sample| sample.analysis().model).collect();
-    match (models.single(), &Vec::from_iter(kinds)[..]) {
-        (Some(model), _) => Ok(model),
-        (None, &[kind]) => Ok(models.get(kind)),
-        (None, []) => bail!("no row is of that --kind"),
-        (None, kinds) => {
+    match &Vec::from_iter(kinds)[..] {
+        &[kind] => Ok(kind),
+        [] => bail!("no row is of that --kind"),
+        kinds => {
             let names = Vec::from_iter(kinds.iter().map(|kind| kind.name())).join(", ");
             bail!("the rows are for several of the models: choose one of {names} with --kind")
         }
