@@ -266,7 +266,7 @@ fn the_tuners_output_is_read_as_printed_and_as_saved() {
     let row = |i: usize| {
         let (layer, group) = ("mb32ic64ih56oc64oh56kh3ph1", 2 << i);
         format!(
-            "perf,conv,xe2:bmg,dpas,fwd,f16,{layer},16,ic2kh3kw3,ow{group},ic32mb32oc16,-1,{}00000,7",
+            "perf,conv,xe2:bmg,dpas,fwd,f16,{layer},16,ic2kh3kw3,ow{group},ic32mb32oc16,0,{}00000,7",
             4 - i
         )
     };
@@ -276,7 +276,7 @@ fn the_tuners_output_is_read_as_printed_and_as_saved() {
     folder.write("clean", &clean);
     folder.write("printed", &printed);
     folder.write("wide", Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes)));
-    folder.write("saved", clean.replace(',', ";").replace('\n', "\r\n"));
+    folder.write("saved", clean.replace(',', ";").replace("bufs_hint", "Bufs Hint"));
     let results = ["clean", "printed", "wide", "saved"].map(|name| {
         folder.fails(&format!("hw train {name} -o m"), "--device arc-a770");
         assert_eq!(
@@ -286,7 +286,7 @@ fn the_tuners_output_is_read_as_printed_and_as_saved() {
         (folder.read("m"), folder.ok(&format!("hw lookup {name} --device b580")))
     });
     assert!(results.iter().all(|result| *result == results[0]));
-    assert_has(&results[0].1, "T=ow8");
+    assert_has(&results[0].1, "T=ow8 i=ic32mb32oc16 bufs=0");
     folder.fails("hw train printed --device a770 -o m", "is of xehpg");
 }
 
@@ -294,7 +294,7 @@ fn the_tuners_output_is_read_as_printed_and_as_saved() {
 fn a_whole_line_of_benchdnn_means_what_the_flags_do() {
     let folder = Folder::new();
     let layer = "mb2ic64ih56oc64kh1";
-    folder.write("shapes", layer);
+    folder.write("shapes", format!("# a network\r{layer}\r"));
     let ranked = |line: &str, flags: &str| {
         let done = folder
             .command("hw rank --no-model --device b580 --json")

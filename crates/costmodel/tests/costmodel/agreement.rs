@@ -31,7 +31,8 @@ fn the_first_choice_is_onednns() {
         }
         let theirs = Kernel::from_row(|name| row.get(name).copied()).unwrap();
         let device = format!("{}:{}", row["arch"], row["eus"]).parse().unwrap();
-        let (layer, layout) = (row["problem"].parse().unwrap(), row["layout"].parse().unwrap());
+        let (layer, layout) =
+            (row["problem"].parse().unwrap(), row["layout"].parse::<Layout>().unwrap());
         let space = Space::new(device, &layer, theirs.shape.propagation(), theirs.types).unwrap();
         let ranking = Ranking::new(space.with_layout(layout), Some(&models)).unwrap();
         let ours = ranking.entries()[0].analysis.kernel.blocking;

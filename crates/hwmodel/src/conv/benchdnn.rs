@@ -1,7 +1,8 @@
 //! benchdnn's command lines and batch files.
 
-use super::{Config, Layout, Space};
+use super::{Config, Layout, Layouts, Space};
 use crate::descriptor::joined_lines;
+use crate::error::check_length;
 use crate::limits::MAX_CASES;
 use crate::row::whole_number;
 use crate::{ConvProblem, DataType, Error, Propagation, TypeConfig};
@@ -35,7 +36,7 @@ pub struct Case {
     /// From `--dt` and `--attr-fpmath`.
     pub types: Option<TypeConfig>,
     /// From `--stag` and `--dtag`.
-    pub layout: Option<Layout>,
+    pub layout: Option<Layouts>,
     /// From the variable `cfg`, set before the program's name.
     pub config: Option<Config>,
     /// Flags that could change oneDNN's choice, and that no rule here follows.
@@ -55,7 +56,7 @@ impl Case {
     /// let line = "./benchdnn --conv --dir=FWD_I,BWD_D --dt=f16 --mb=8 ic64ih56oc64kh3ph1";
     /// let cases = Case::parse_all(line, |_| Err("there are no files".into()))?;
     /// assert_eq!((cases.len(), cases[0].problem.batch()), (2, 8));
-    /// assert_eq!(cases[0].layout, Some(Layout::Blocked));
+    /// assert_eq!(cases[0].layout, Some(Layout::Blocked.into()));
     /// # Ok::<(), hwmodel::Error>(())
     /// ```
     pub fn parse_all(
@@ -135,11 +136,7 @@ impl Reader<'_> {
 
     fn add(&mut self, layer: &ConvProblem) -> Result<(), Error> {
         let Self { flags, config, cases, .. } = self;
-        let (layouts, types) = (flags.layouts()?, flags.computed_types());
-        let mut unmodelled = flags.unmodelled.clone();
-        if flags.source != flags.destination {
-            unmodelled.push("--stag unlike --dtag".into());
-        }
+        let (layouts, types) = (flags.layouts(), flags.computed_types());
         for batch in each(&flags.batches) {
             let problem =
                 layer.clone().with_batch(batch.filter(|&n| n > 0).unwrap_or(layer.batch()))?;
@@ -152,7 +149,7 @@ impl Reader<'_> {
                             "more than the limit of {MAX_CASES} cases"
                         )));
                     }
-                    let (problem, unmodelled) = (problem.clone(), unmodelled.clone());
+                    let (problem, unmodelled) = (problem.clone(), flags.unmodelled.clone());
                     cases.push(Case {
                         problem,
                         propagation,
@@ -180,6 +177,16 @@ fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
     })
 }
 
+/// The values of a flag, of which an empty one is benchdnn's `usual`.
+fn list<T: Copy + PartialEq>(
+    values: &str,
+    usual: T,
+    parse: impl Fn(&str) -> Result<T, Error>,
+) -> Result<Vec<T>, Error> {
+    let value = |text: &str| if text.is_empty() { Ok(usual) } else { parse(text) };
+    Ok(distinct(values.split(',').map(value).collect::<Result<Vec<_>, _>>()?))
+}
+
 /// The variable `cfg`, among the words before a program's name.
 fn config_in(before: &str) -> Result<Option<Config>, Error> {
     let Some((_, rest)) = before.split_once("cfg=") else { return Ok(None) };
@@ -199,35 +206,22 @@ impl Flags {
     }
 
     fn set(&mut self, flag: &str) -> Result<(), Error> {
-        fn list<T: PartialEq>(
-            values: &str,
-            parse: impl Fn(&str) -> Result<T, Error>,
-        ) -> Result<Vec<T>, Error> {
-            Ok(distinct(values.split(',').map(parse).collect::<Result<Vec<_>, _>>()?))
-        }
-        crate::error::check_length(flag)?;
+        check_length(flag)?;
         let (name, values) = flag.split_once('=').unwrap_or((flag, ""));
         let values = values.trim_matches(['"', '\'']);
-        let usual = Self::of_benchdnn();
         match name {
-            "reset" | "conv" => *self = usual,
+            "reset" | "conv" => *self = Self::of_benchdnn(),
             _ if !flag.contains('=') => {
                 let reason = "expected `--conv`, `--reset` or a flag with `=`";
                 return Err(Error::about(&format!("--{flag}"), reason));
             }
-            // No value stands for the default.
-            "dir" if values.is_empty() => self.passes = usual.passes,
-            "dt" | "cfg" if values.is_empty() => self.types = usual.types,
-            "dir" => self.passes = list(values, str::parse)?,
-            "dt" | "cfg" => self.types = list(values, str::parse)?,
-            "stag" => self.source = list(values, layout_of_tag)?,
-            "dtag" => self.destination = list(values, layout_of_tag)?,
-            "mb" => {
-                self.batches = list(values, |n| if n.is_empty() { Ok(0) } else { whole_number(n) })?
-            }
+            "dir" => self.passes = list(values, Propagation::Forward, str::parse)?,
+            "dt" | "cfg" => self.types = list(values, TypeConfig::all(DataType::F32), str::parse)?,
+            "stag" => self.source = list(values, Layout::Blocked, layout_of_tag)?,
+            "dtag" => self.destination = list(values, Layout::Blocked, layout_of_tag)?,
+            "mb" => self.batches = list(values, 0, whole_number)?,
             "attr-fpmath" => {
-                self.relaxed =
-                    list(values, |mode| Ok(!mode.is_empty() && !mode.starts_with("strict")))?;
+                self.relaxed = list(values, false, |it| Ok(!it.starts_with("strict")))?
             }
             _ if NEUTRAL.split(' ').any(|neutral| neutral == name) => {}
             _ => {
@@ -250,36 +244,27 @@ impl Flags {
         distinct(self.types.iter().flat_map(|&t| each(&self.relaxed).map(move |r| computed(t, r))))
     }
 
-    /// One layout for both tensors. Where only one is fixed, that stands for the other.
-    fn layouts(&self) -> Result<Vec<Layout>, Error> {
-        let pairs = each(&self.source).flat_map(|s| each(&self.destination).map(move |d| (s, d)));
-        let common = pairs.map(|pair| match pair {
-            (None | Some(Layout::Blocked), Some(one))
-            | (Some(one), None | Some(Layout::Blocked)) => Ok(Some(one)),
-            (Some(source), Some(destination)) if source != destination => {
-                Err(Error::Invalid(format!(
-                    "the source is {source} and the destination {destination}; give both one layout"
-                )))
-            }
-            (same, _) => Ok(same),
-        });
-        Ok(distinct(common.collect::<Result<Vec<_>, _>>()?.into_iter().flatten()))
+    /// If only one tensor has a tag, the other's is `any`.
+    fn layouts(&self) -> Vec<Layouts> {
+        let pairs = each(&self.source).flat_map(|s| each(&self.destination).map(move |d| [s, d]));
+        let tagged = pairs.filter(|pair| *pair != [None; 2]);
+        let filled = tagged.map(|pair| pair.map(|layout| layout.unwrap_or(Layout::Blocked)));
+        filled.map(|[source, destination]| Layouts { source, destination }).collect()
     }
 }
 
 /// oneDNN takes a tag with blocks, such as `aBx16b`, only if it would have chosen that itself.
 fn layout_of_tag(tag: &str) -> Result<Layout, Error> {
     let has_blocks = tag.contains(|c: char| c.is_ascii_digit());
-    if has_blocks || tag.is_empty() { Ok(Layout::Blocked) } else { tag.parse() }
+    if has_blocks { Ok(Layout::Blocked) } else { tag.parse() }
 }
 
-/// The layout in a line of benchdnn's default report, which repeats the flags.
-pub(super) fn layout_in_report(line: &str) -> Result<Option<Layout>, Error> {
-    let Some((_, command)) = line.split_once("--conv ") else { return Ok(None) };
+/// The layouts among the flags that benchdnn's default report repeats.
+pub(super) fn layout_in_report(command: &str) -> Result<Layouts, Error> {
     let mut flags = Flags::of_benchdnn();
     let is_tag = |word: &&str| word.starts_with("--stag=") || word.starts_with("--dtag=");
     command.split(' ').filter(is_tag).try_for_each(|word| flags.set(&word[2..]))?;
-    Ok(flags.layouts()?.pop())
+    Ok(flags.layouts()[0])
 }
 
 /// The flags that give benchdnn a space's pass, types and layout.
@@ -297,10 +282,11 @@ pub(super) fn flags(space: &Space) -> String {
         _ => kind.name(),
     });
     let math = if space.operand() == DataType::Tf32 { " --attr-fpmath=tf32" } else { "" };
-    let tag = match space.layout {
-        Layout::ChannelsLast => "axb",
-        Layout::Blocked => "any",
-        Layout::Plain => "abx",
-    };
-    format!("--dir={pass} --dt={}{math} --stag={tag} --dtag={tag}", types.join(":"))
+    let [source, destination] =
+        [space.layouts.source, space.layouts.destination].map(|it| match it {
+            Layout::ChannelsLast => "axb",
+            Layout::Blocked => "any",
+            Layout::Plain => "abx",
+        });
+    format!("--dir={pass} --dt={}{math} --stag={source} --dtag={destination}", types.join(":"))
 }

@@ -1,7 +1,7 @@
 //! The families of blockings: which dimensions each level splits.
 
 use super::Dim::{self, *};
-use super::layout::are_few;
+use super::tensors::are_few;
 use super::{Blocking, Space};
 use crate::{Arch, Propagation};
 
@@ -30,7 +30,9 @@ impl Scheme {
 
 impl Space {
     pub(super) fn schemes(&self) -> Vec<Scheme> {
-        let axes = if self.wide { vec![Mb, self.width_dim()] } else { vec![self.tile_axis()] };
+        let (usual, mut axes) = (self.tile_axis(), vec![Mb, self.width_dim()]);
+        // Along a dimension of size 1, a tile would be a single row, or else padding.
+        axes.retain(|&axis| axis == usual || self.wide && self.shape.size(axis) > 1);
         axes.into_iter().flat_map(|axis| self.schemes_along(axis)).collect()
     }
 

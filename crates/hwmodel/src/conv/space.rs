@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::Dim::{self, *};
-use super::layout::{self, Tensors};
-use super::{Analysis, Blocking, Bmnk, Fma, Hardware, Kernel, Layout, Shape, Tile};
+use super::tensors::{self, Tensors};
+use super::{Analysis, Blocking, Bmnk, Fma, Hardware, Kernel, Layouts, Shape, Tile};
 use crate::{Arch, Axis, ConvProblem, DataType, Device, Error, Propagation, TypeConfig};
 
 /// The blockings of one pass over one layer on one device.
@@ -16,7 +16,7 @@ pub struct Space {
     pub(super) shape: Shape,
     pub(super) types: TypeConfig,
     pub(super) fma: Fma,
-    pub(super) layout: Layout,
+    pub(super) layouts: Layouts,
     pub(super) transposed: bool,
     pub(super) wide: bool,
     /// As the layer has them.
@@ -56,14 +56,14 @@ impl Space {
             shape,
             types,
             fma: Fma::Mad,
-            layout: Layout::ChannelsLast,
+            layouts: Layouts::default(),
             transposed: false,
             wide: false,
             axes: problem.axes(),
             kernel_axes: problem.kernel_axes().unwrap_or(problem.axes()),
             tensors: Tensors::UNBLOCKED,
         };
-        Ok(Self { fma: space.usual_fma(), ..space }.with_layout(space.layout))
+        Ok(Self { fma: space.usual_fma(), ..space }.with_layout(space.layouts))
     }
 
     /// The same with another instruction.
@@ -72,8 +72,8 @@ impl Space {
     }
 
     /// The same for activations in another layout, transposed if oneDNN then transposes.
-    pub fn with_layout(self, layout: Layout) -> Self {
-        let space = Self { layout, ..self };
+    pub fn with_layout(self, layouts: impl Into<Layouts>) -> Self {
+        let space = Self { layouts: layouts.into(), ..self };
         space.with_transposition(space.usual_transposition())
     }
 
@@ -92,9 +92,9 @@ impl Space {
         Self { tensors: Tensors::of(&self), ..self }
     }
 
-    /// The layout of the activations.
-    pub fn layout(&self) -> Layout {
-        self.layout
+    /// The layouts of the activations.
+    pub fn layouts(&self) -> Layouts {
+        self.layouts
     }
 
     /// Whether `m` and `n` swap places, so that the vectors hold pixels or images.
@@ -294,7 +294,7 @@ impl Space {
         match self.shape.propagation() {
             _ if self.shape.is_depthwise() => false,
             Propagation::BackwardWeights => is_narrow && inputs >= 16,
-            _ if layout::loads_in_rows(self) => true,
+            _ if tensors::loads_in_rows(self) => true,
             Propagation::BackwardData => is_narrow && inputs <= 3,
             Propagation::Forward => {
                 is_narrow && inputs <= 3 && width <= 2 || inputs.max(outputs) <= 2

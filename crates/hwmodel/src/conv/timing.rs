@@ -2,7 +2,7 @@
 
 use super::benchdnn::{flags, layout_in_report};
 use super::config::parse_buffers;
-use super::{Blocking, Config, Family, Layout, Space};
+use super::{Blocking, Config, Family, Layouts, Space};
 use crate::row::{Row, missing, whole_number};
 use crate::{Arch, ConvProblem, Device, Error};
 
@@ -12,8 +12,6 @@ const TUNER: (&str, &str) =
 /// The same for a row that [`Space::benchdnn_command`] prints.
 const COMMAND: (&str, &str) =
     ("tallyboost,", "device,layout,fma,prop,type_cfg,problem,loop,tg,iter,bufs_hint,msec,impl");
-/// The tuner repeats a row after this, if it is the best so far.
-const REPEAT: &str = "onednn_tune_best";
 /// benchdnn's name for the implementation that has these blockings.
 const IMPLEMENTATION: &str = "jit:ir";
 
@@ -36,7 +34,7 @@ pub struct TimedOn {
     pub device: Option<Device>,
     /// The layout of the activations. Without one, a log's is that of benchdnn's own report, and
     /// any other is channels-last.
-    pub layout: Option<Layout>,
+    pub layout: Option<Layouts>,
 }
 
 impl Timing {
@@ -67,7 +65,7 @@ impl Timing {
         let layout = row.optional("layout", str::parse)?.or(on.layout);
         let space = Space::new(device, &problem, row.get("prop")?, types)?
             .with_fma(row.get("fma")?)
-            .with_layout(layout.unwrap_or(Layout::ChannelsLast));
+            .with_layout(layout.unwrap_or_default());
         let (loops, thread_group, iteration) = (row.get("loop")?, row.get("tg")?, row.get("iter")?);
         let blocking = Blocking { loops, thread_group, iteration };
         space.analyze(&blocking)?;
@@ -109,7 +107,8 @@ impl Log {
             let names = line.trim().trim_start_matches('\u{feff}').strip_prefix(TUNER.0);
             names.is_some_and(|names| names.contains("nsec") && names != TUNER.1)
         };
-        let is_printed = |line: &str| line.starts_with("Output template:") || cells(line).is_some();
+        let is_row = |line| cells(line).is_some_and(|(names, cells)| width(names) == width(cells));
+        let is_printed = |line| is_row(line) || line.starts_with("Output template:");
         text.lines().any(is_printed) && !text.lines().any(is_edited)
     }
 
@@ -124,13 +123,15 @@ impl Log {
                 _ => error.on_line(index + 1),
             };
             if let Some((names, cells)) = cells(line) {
-                let on = TimedOn { layout: on.layout.or(reported), ..on };
+                let layout = reported.filter(|_| on.layout.is_none()).map(layout_in_report);
+                let layout = on.layout.or(layout.transpose().map_err(located)?);
+                let on = TimedOn { layout, ..on };
                 match read_row(names, cells, on).map_err(located)? {
                     Some(timing) => log.timings.push(timing),
                     None => log.failures += 1,
                 }
-            } else if on.layout.is_none() && line.starts_with("perf,gpu") {
-                reported = layout_in_report(line).map_err(located)?;
+            } else if line.starts_with("perf,gpu") {
+                reported = line.split_once("--conv ").map(|(_, flags)| flags);
             }
         }
         log.timings.reverse();
@@ -138,20 +139,26 @@ impl Log {
     }
 }
 
-/// If the line is a row, its columns' names and its cells.
+/// If the line is a row, its columns' names and its cells. The tuner's repeat of its best row so
+/// far, after `onednn_tune_best,conv,`, is none.
 fn cells(line: &str) -> Option<(&'static str, &str)> {
     [TUNER, COMMAND].into_iter().find_map(|(start, names)| {
-        let (before, cells) = line.trim_end().split_once(start)?;
-        // Anything may come before, such as a time stamp, unless it makes this a cell of a table.
-        let is_inside = before.contains(REPEAT) || before.ends_with(|c: char| c.is_ascii_graphic());
-        (!is_inside && cells != names && !cells.contains('%')).then_some((names, cells))
+        let (before, cells) = line.trim().trim_start_matches('\u{feff}').split_once(start)?;
+        // A time stamp may come first, but then only a whole row tells it from other text.
+        let is_stamped = before.ends_with(char::is_whitespace) && width(cells) == width(names);
+        let is_row = (before.is_empty() || is_stamped) && cells != names && !cells.contains('%');
+        is_row.then_some((names, cells))
     })
+}
+
+fn width(row: &str) -> usize {
+    row.split(',').count()
 }
 
 /// `None` for a run that gave no time of ours.
 fn read_row(names: &str, cells: &str, on: TimedOn) -> Result<Option<Timing>, Error> {
-    let [wanted, found] = [names, cells].map(|list| list.split(',').count());
-    if found != wanted {
+    let found = width(cells);
+    if found != width(names) {
         return Err(Error::about(cells, format_args!("{found} cells for the columns {names}")));
     }
     let cell = |name: &str| Some(names.split(',').zip(cells.split(',')).find(|c| c.0 == name)?.1);
@@ -175,13 +182,13 @@ impl Space {
     /// A development build of oneDNN takes a blocking from its environment, which a file for
     /// `--batch` cannot set. The variable `BENCHDNN` can name the program.
     pub fn benchdnn_command(&self, config: Config) -> String {
-        let Self { device, layout, fma, types, .. } = self;
+        let Self { device, layouts, fma, types, .. } = self;
         let (pass, problem) = (self.shape.propagation(), self.problem());
         let Blocking { loops, thread_group, iteration } = config.blocking;
         let forced = if *fma == self.usual_fma() { String::new() } else { format!(" fma={fma}") };
         let buffers = if config.buffers == Some(0) { 0 } else { -1 };
         let template = format!(
-            "{}{device},{layout},{fma},{pass},{types},{problem},{loops},{thread_group},{iteration},\
+            "{}{device},{layouts},{fma},{pass},{types},{problem},{loops},{thread_group},{iteration},\
              {buffers},%-time%,%impl%",
             COMMAND.0
         );

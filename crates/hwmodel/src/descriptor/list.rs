@@ -27,6 +27,11 @@ pub(crate) fn joined_lines(text: &str) -> Result<Vec<Vec<(usize, String)>>, Erro
     let mut unfinished: Option<(usize, String)> = None;
     for (line, words) in word_lines(text) {
         for word in words {
+            // After a comma or a plus, even a `\` on its own continues the list of values.
+            if word == "\\" && unfinished.is_none() {
+                unfinished =
+                    current.pop_if(|(_, last): &mut (_, String)| last.ends_with([',', '+']));
+            }
             let (first_line, mut joined) = unfinished.take().unwrap_or((line, String::new()));
             joined += word.strip_suffix('\\').unwrap_or(word);
             if word.ends_with('\\') {

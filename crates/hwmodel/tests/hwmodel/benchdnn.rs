@@ -46,6 +46,7 @@ fn flags_hold_as_in_benchdnn() {
         ("--dir=FWD_I,FWD_B,BWD_D --mb=0,16 @", "4 fwd - -, 4 bwd_d - -, 16 fwd - -, 16 bwd_d - -"),
         ("--dt=f16 --mb=2\n@\n--reset\n@", "2 - f16 -, 4 fwd f32 blocked"),
         ("benchdnn --conv --dt=f16 @\nbenchdnn --conv @", "4 fwd f16 blocked, 4 fwd f32 blocked"),
+        ("--dt=, \\\n f16 --stag=abx --dtag=axb @", "4 - f32 nchw:nhwc, 4 - f16 nchw:nhwc"),
         ("--dt=bf16 --batch=shapes", "4 - bf16 -, 7 - bf16 -"),
     ] {
         assert_eq!(settings(text), expected, "{text}");
@@ -61,7 +62,6 @@ fn a_line_that_cannot_be_followed_is_refused() {
     for (text, phrase) in [
         ("benchdnn --pool @", "`--pool`: expected `--conv`"),
         ("@\n--dir=UP @", "line 2: unknown propagation `UP`"),
-        ("--stag=abx --dtag=axb @", "give both one layout"),
         ("--batch=other", "`other`: it is absent"),
         ("--batch=itself", "nested 8 deep"),
         (&format!("--mb={batches} {}", "@ ".repeat(201)), "limit of 100000"),
@@ -144,16 +144,17 @@ fn the_tuners_rows_are_picked_out_of_all_that_is_printed() {
     assert!(Log::recognises(&text));
     let on = TimedOn { device: "a380".parse().ok(), layout: None };
     let timings = Log::parse(&text, on).unwrap().timings;
-    let layouts = Vec::from_iter(timings.iter().map(|timing| timing.space.layout()));
-    assert_eq!(layouts, [Layout::Plain, Layout::Blocked, Layout::ChannelsLast]);
+    let layouts = Vec::from_iter(timings.iter().map(|timing| timing.space.layouts()));
+    assert_eq!(layouts, [Layout::Plain, Layout::Blocked, Layout::ChannelsLast].map(Into::into));
     // The tuner's channels are per group.
     assert_eq!(timings[2].space, space("a380", "g4mb2ic128oc64ih9kh3ph1", "fwd", "u8s8f32"));
     assert_eq!(timings[2].config.buffers, Some(0));
     assert_relative_eq!(timings[2].seconds, 2.5e-6);
 
-    let named = Log::parse(&text, TimedOn { layout: Some(Layout::Blocked), ..on }).unwrap();
-    assert!(named.timings.iter().all(|timing| timing.space.layout() == Layout::Blocked));
+    let named = Log::parse(&text, TimedOn { layout: Some(Layout::Blocked.into()), ..on }).unwrap();
+    assert!(named.timings.iter().all(|timing| timing.space.layouts() == Layout::Blocked.into()));
     assert!(!Log::recognises(&format!("{HEADER},weight\n{ROW},2")));
+    assert!(!Log::recognises("Timed for tallyboost, in May\nproblem,sec"));
 }
 
 #[test]

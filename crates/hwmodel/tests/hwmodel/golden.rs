@@ -42,7 +42,7 @@ fn space(row: &Row) -> Space {
     let device = format!("{}:{}", row["arch"], row["eus"]).parse().unwrap();
     let Kernel { shape, types, .. } = kernel(row);
     let space = Space::new(device, &row["problem"].parse().unwrap(), shape.propagation(), types);
-    space.unwrap().with_layout(row["layout"].parse().unwrap())
+    space.unwrap().with_layout(row["layout"].parse::<conv::Layout>().unwrap())
 }
 
 #[test]

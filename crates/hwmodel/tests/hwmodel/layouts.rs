@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hwmodel::conv::{Dim, Illegal, Layout, Space};
+use hwmodel::conv::{Dim, Illegal, Layout, Layouts, Space};
 
 use crate::conv::space;
 
@@ -44,6 +44,26 @@ fn the_layout_sets_the_depth_and_a_wide_list_has_both() {
     assert_eq!(forms(usual), (vec![32], vec![Dim::Mb]));
     assert_eq!(forms(usual.with_layout(Layout::Blocked)), (vec![16], vec![Dim::Mb]));
     assert_eq!(forms(usual.widened()), (vec![16, 32], vec![Dim::Mb, Dim::Ow]));
+    let single = space("max1100", "mb1ic64ih56oc64kh3ph1", "fwd", "f16").widened();
+    assert!(single.candidates().unwrap().iter().all(|one| one.iteration[Dim::Ow] > 1));
+}
+
+#[test]
+fn channels_last_passes_to_a_tensor_that_is_left_to_onednn() {
+    let depths = |pass, layouts: &str| {
+        let space =
+            space("max1100", LAYER, pass, "f16").with_layout(layouts.parse::<Layouts>().unwrap());
+        let all = space.candidates().unwrap();
+        BTreeSet::from_iter(all.iter().map(|one| space.analyze(one).unwrap().iteration.k))
+    };
+    assert_eq!(
+        [depths("fwd", "any:nhwc"), depths("bwd_d", "nhwc:any")],
+        [[32].into(), [32].into()]
+    );
+    assert_eq!(
+        [depths("fwd", "nchw:nhwc"), depths("bwd_d", "nchw:nhwc")],
+        [[16].into(), [32].into()]
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Properties of seeded random inputs. Overflow panics in a test build, so these also check limits.
 
 use hwmodel::conv::{
-    Blocking, Case, Dim, Kernel, Log, LookupTable, Shape, Space, TimedOn, TunedBlocking,
+    Blocking, Case, Dim, Kernel, Layouts, Log, LookupTable, Shape, Space, TimedOn, TunedBlocking,
 };
 use hwmodel::pool::{Algorithm, CutEnd, Layout, Pooling, PostOps};
 use hwmodel::{
@@ -58,7 +58,9 @@ fn convolution() -> impl Strategy<Value = ConvProblem> {
 
 fn space() -> impl Strategy<Value = Space> {
     let types = select(&["f16", "u8s8f32", "bf8", "f32", "tf32", "f64"][..]);
-    let layout = select(hwmodel::conv::Layout::ALL);
+    let layout = || select(hwmodel::conv::Layout::ALL);
+    let layout =
+        (layout(), layout()).prop_map(|(source, destination)| Layouts { source, destination });
     (device(), convolution(), select(Propagation::ALL), types, layout).prop_filter_map(
         "too large",
         |(device, layer, pass, types, layout)| {

@@ -77,7 +77,7 @@ impl Args {
         if self.json {
             let mut value = to_json(&analysis, prediction);
             value["problem"] = json!(layer.to_string());
-            value["layout"] = json!(space.layout());
+            value["layout"] = json!(space.layouts());
             value["registers"] = json!(space.registers(&blocking));
             value["legal"] = json!(illegal.is_none());
             value["warnings"] = json!(warnings);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use costmodel::Models;
-use hwmodel::conv::{Case, Config, Fma, Layout, LookupTable, Space};
+use hwmodel::conv::{Case, Config, Fma, Layouts, LookupTable, Space};
 use hwmodel::{ConvProblem, Device, Propagation, TypeConfig};
 
 use super::text;
@@ -92,14 +92,14 @@ pub struct DeviceArgs {
     #[arg(long, value_name = "NAME", default_value = DEFAULT_DEVICE, help = device_help())]
     pub device: Device,
     /// The pass: fwd, bwd_d or bwd_w, or as in benchdnn [default: fwd, or the line's --dir]
-    #[arg(long, value_name = "PASS", alias = "dir")]
+    #[arg(long, value_name = "PASS")]
     prop: Option<Propagation>,
     /// One type, or those of source, weights and destination, such as u8s8f32 [default: f16, or the line's --dt]
-    #[arg(long, alias = "dt")]
+    #[arg(long)]
     types: Option<TypeConfig>,
-    /// The activations' layout: nhwc (channels-last), blocked or nchw (plain) [default: nhwc, or the line's --stag]
+    /// The activations' layout: nhwc (channels-last), blocked or nchw (plain), or SOURCE:DESTINATION [default: nhwc, or the line's --stag]
     #[arg(long, value_name = "NAME")]
-    layout: Option<Layout>,
+    layout: Option<Layouts>,
     /// The instruction: mad, dp4a or dpas [default: as oneDNN chooses]
     #[arg(long, value_name = "NAME")]
     fma: Option<Fma>,
@@ -114,7 +114,7 @@ impl DeviceArgs {
         let layer = case.problem.clone().with_batch(self.mb.unwrap_or(case.problem.batch()))?;
         let pass = self.prop.or(case.propagation).unwrap_or(Propagation::Forward);
         let types = self.types.or(case.types).unwrap_or("f16".parse()?);
-        let layout = self.layout.or(case.layout).unwrap_or(Layout::ChannelsLast);
+        let layout = self.layout.or(case.layout).unwrap_or_default();
         let space = Space::new(self.device, &layer, pass, types)?.with_layout(layout);
         Ok((layer, self.fma.map_or(space, |fma| space.with_fma(fma))))
     }
@@ -122,11 +122,7 @@ impl DeviceArgs {
 
 pub fn describe(space: &Space) -> String {
     let (pass, types, device) = (space.shape().propagation(), space.types(), space.device());
-    let layout = match space.layout() {
-        Layout::ChannelsLast => "channels-last",
-        Layout::Plain => "plain",
-        other => other.name(),
-    };
+    let layout = space.layouts().to_string().replace("nhwc", "channels-last");
     format!("{pass} in {types}, {layout}, on {device} ({}, {} EUs)", device.arch(), device.eus())
 }
 

@@ -107,7 +107,7 @@ impl LayerReport {
             "label": self.layer.label(),
             "prop": space.shape().propagation(),
             "types": space.types(),
-            "layout": space.layout(),
+            "layout": space.layouts(),
             "transpose": space.is_transposed(),
             "fma": space.hardware().fma(),
             "simd": space.simd(),
@@ -131,7 +131,7 @@ impl LayerReport {
             let Kernel { blocking, shape, layout_shape, .. } = analysis.kernel;
             let standing = cells![self.config(blocking), rank, score];
             let setting =
-                cells![self.space.device(), self.space.layout(), layout_shape.unwrap_or(shape)];
+                cells![self.space.device(), self.space.layouts(), layout_shape.unwrap_or(shape)];
             [cells![self.layer], analysis.kernel.cells().into(), standing, setting].concat()
         })
     }

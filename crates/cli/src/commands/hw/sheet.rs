@@ -10,7 +10,7 @@ use tallyboost::tables::{Column, Columns, Output};
 use crate::args::ReadArgs;
 use crate::terminal::Console;
 
-/// A file whose cells are read by column name, in any letter case.
+/// A file whose cells are read by column name, in any letter case and with spaces for underscores.
 pub struct Sheet {
     table: Table,
     /// The text of each of the table's columns.
@@ -31,10 +31,10 @@ impl Sheet {
     }
 
     fn position(&self, name: &str) -> Option<usize> {
-        self.table
-            .columns()
-            .iter()
-            .position(|column| column.name().trim().eq_ignore_ascii_case(name))
+        let letter = |byte: u8| if byte == b' ' { b'_' } else { byte.to_ascii_lowercase() };
+        let is_named =
+            |column: &Column| column.name().trim().bytes().map(letter).eq(name.bytes().map(letter));
+        self.table.columns().iter().position(is_named)
     }
 
     /// A column of numbers, with NaN for an empty cell.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use costmodel::Measurement;
 use hwmodel::Device;
-use hwmodel::conv::{Kernel, Layout, Log, TimedOn, Timing};
+use hwmodel::conv::{Kernel, Layouts, Log, TimedOn, Timing};
 
 use super::sheet::Sheet;
 use super::text;
@@ -23,7 +23,7 @@ pub struct TimesArgs {
     device: Option<Device>,
     /// Their layout: nhwc, blocked or nchw [default: as benchdnn reports it, or else nhwc]
     #[arg(long, value_name = "NAME")]
-    layout: Option<Layout>,
+    layout: Option<Layouts>,
     #[command(flatten)]
     reading: ReadArgs,
 }
