@@ -41,7 +41,7 @@ pub struct Ranked {
 impl Space {
     /// What the rules take for granted, for showing beside a ranking.
     pub const ASSUMPTIONS: &str =
-        "dense tensors, weights in a layout of oneDNN's choice, no zero points and atomic adds";
+        "dense tensors, weights in a layout of oneDNN's choice, atomic adds, and no zero points";
 
     /// Picks the instruction and the transposition as oneDNN does, for channels-last activations.
     pub fn new(
