@@ -1,7 +1,7 @@
-"""The default preset on shuffled and on shifted data, beside the peers' recorded losses.
+"""The presets `auto` and `best` on shuffled and on shifted data, beside the peers' recorded losses.
 
 `cargo xtask defaults` runs this with the names of the sets, or none for all. Every fit has one
-thread, and is timed by the processor's clock.
+thread, and is timed by the processor's clock. Each core takes one set at a time.
 """
 
 import csv
@@ -10,7 +10,8 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -34,13 +35,23 @@ TIMED_EVERY = 3
 
 
 @dataclass(frozen=True)
+class Fit:
+    """A model's test loss, its seconds to fit, its size, and its microseconds to score a row."""
+
+    loss: float
+    seconds: float
+    megabytes: float
+    microseconds: float
+
+
+@dataclass(frozen=True)
 class Result:
-    """One data set. `told` is the loss when the column that it is split by is named."""
+    """One data set. `told` is the loss of `auto` when the column that it is split by is named."""
 
     name: str
-    loss: float
+    auto: Fit
+    best: Fit
     told: float | None
-    seconds: float
     catboost_seconds: float | None
     recorded: Mapping[str, float]
 
@@ -51,8 +62,8 @@ class Result:
 
     @property
     def time_ratio(self) -> float | None:
-        """Our time over CatBoost's, if that was measured."""
-        return self.seconds / self.catboost_seconds if self.catboost_seconds else None
+        """The time of `auto` over CatBoost's, if that was measured."""
+        return self.auto.seconds / self.catboost_seconds if self.catboost_seconds else None
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -61,12 +72,15 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     return work(), time.process_time() - start
 
 
-def fit_ours(task: str, train: object, test: object, **told: str) -> tuple[float, float]:
-    """The test loss and the seconds to fit. Only the objective and the threads are given."""
+def fit_ours(task: str, preset: str, train: object, test: Sized, **told: str) -> Fit:
+    """Only the preset, the objective and the threads are given."""
     objective, metric = TASKS[task]
-    params, fit = {"objective": objective, "threads": 1}, import_module("tallyboost").train
+    params = {"preset": preset, "objective": objective, "threads": 1}
+    fit = import_module("tallyboost").train
     model, seconds = timed(lambda: fit(params, train, "target", **told))
-    return model.evaluate(test, metrics=metric)[metric], seconds
+    loss = model.evaluate(test, metrics=metric)[metric]
+    scoring = min(timed(lambda: model.predict(test))[1] for _ in range(3))
+    return Fit(loss, seconds, len(model.to_bytes()) / 1e6, 1e6 * scoring / len(test))
 
 
 def time_catboost(entry: Mapping[str, Any], path: Path) -> float:
@@ -89,17 +103,14 @@ def measure(folder: Path, entry: Mapping[str, Any], times_catboost: bool) -> Res
     recorded = {row["entrant"]: float(row["loss"]) for row in rows}
     paths = [folder / name / f"{part}.parquet" for part in ("train", "test")]
     train, test = map(import_module("pandas").read_parquet, paths)
-    loss, seconds = fit_ours(task, train, test)
+    warnings.simplefilter("ignore", import_module("tallyboost").TallyWarning)
+    auto, best = (fit_ours(task, preset, train, test) for preset in ("auto", "best"))
     roles = {"time_by": entry.get("time_column"), "fold_by": entry.get("group_column")}
     named = {role: column for role, column in roles.items() if column}
-    told = fit_ours(task, train, test, **named)[0] if named else None
+    told = fit_ours(task, "auto", train, test, **named).loss if named else None
     theirs = time_catboost(entry, paths[0]) if times_catboost else None
-    result = Result(name, loss, told, seconds, theirs, recorded)
-    print(
-        f"{name}: {loss:.5g} in {seconds:.1f} s, {loss / recorded[OURS[0]]:.3f} of the release's; "
-        f"told {number(told, '.5g') or '-'}; CatBoost takes {number(theirs, '.1f') or '-'} s",
-        file=sys.stderr,
-    )
+    result = Result(name, auto, best, told, theirs, recorded)
+    print(f"{name}: {auto}; best: {best}; told: {told}; CatBoost: {theirs} s", file=sys.stderr)
     return result
 
 
@@ -107,10 +118,10 @@ def row(title: str, results: Sequence[Result]) -> list[str]:
     """The ratios of one set, or their geometric means over several."""
     judged = [it for it in results if it.name != NOISELESS]
     columns: list[list[float | None]] = [
-        [it.loss / it.best_peer for it in judged],
+        [it.auto.loss / it.best_peer for it in judged],
         [it.told and it.told / it.best_peer for it in judged],
-        [it.loss / it.recorded["catboost"] for it in judged],
-        [it.loss / it.recorded[OURS[0]] for it in judged],
+        [it.auto.loss / it.recorded["catboost"] for it in judged],
+        [it.auto.loss / it.recorded[OURS[0]] for it in judged],
     ]
     times = mean([it.time_ratio for it in results if it.time_ratio])
     return [title, *(number(mean(ratios), ".3f") for ratios in columns), number(times, ".2f")]
@@ -122,12 +133,38 @@ def report(shifted: Sequence[Result], shuffled: Sequence[Result]) -> str:
     if shifted:
         rows.append(row(f"**{len(shifted)} shifted sets**", shifted))
     judged = [it for it in shuffled if it.name != NOISELESS]
-    judged.sort(key=lambda it: it.loss / it.recorded[OURS[0]])
+    judged.sort(key=lambda it: it.auto.loss / it.recorded[OURS[0]])
     rows += [row(it.name, [it]) for it in judged[:1] + judged[1:][-1:]]
     if shuffled:
         rows.append(row(f"**{len(shuffled)} shuffled sets**", shuffled))
     over = ["Over the best peer", "Told the column", "Over CatBoost", "Over the last release"]
     return table(["Data set", *over, "Time over CatBoost's"], rows)
+
+
+def row_of_best(title: str, results: Sequence[Result]) -> list[str]:
+    """As `row`, for `best`."""
+    columns: list[tuple[str, Callable[[Result], float]]] = [
+        (".3f", lambda it: it.best.loss / it.best_peer),
+        (".3f", lambda it: it.best.loss / it.auto.loss),
+        (".1f", lambda it: it.best.seconds / it.auto.seconds),
+        (".1f", lambda it: it.best.megabytes),
+        (".1f", lambda it: it.best.megabytes / it.auto.megabytes),
+        (".1f", lambda it: it.best.microseconds),
+        (".1f", lambda it: it.best.microseconds / it.auto.microseconds),
+    ]
+    return [title, *(number(mean([of(it) for it in results]), form) for form, of in columns)]
+
+
+def report_of_best(shifted: Sequence[Result], shuffled: Sequence[Result]) -> str:
+    """The table of `best` in Markdown, and its wins among the shuffled sets."""
+    judged, rows = [it for it in shuffled if it.name != NOISELESS], []
+    for kind, results in ("shuffled", judged), ("shifted", shifted):
+        rows += [row_of_best(it.name, [it]) for it in results]
+        rows += [row_of_best(f"**{len(results)} {kind} sets**", results)] if results else []
+    heads = ["Data set", "Over the best peer", "Over `auto`", "Time over `auto`"]
+    text = table([*heads, "MB", "over `auto`", "µs a row", "over `auto`"], rows)
+    wins = sum(it.best.loss < it.best_peer for it in judged)
+    return f"{text}\n\n`best` beats every peer on {wins} of {len(judged)} shuffled sets."
 
 
 def main(names: list[str]) -> None:
@@ -142,16 +179,17 @@ def main(names: list[str]) -> None:
     if unknown := set(names) - set(known):
         sys.exit(f"there is no set {min(unknown)}; the sets are {', '.join(known)}")
     versions = {package: install(package) for package in ("catboost", "pandas", "pyarrow")}
-    warnings.simplefilter("ignore", import_module("tallyboost").TallyWarning)
-    shifted, shuffled = (
-        [
-            measure(folder, entry, bool(names) or place % TIMED_EVERY == 0)
-            for place, entry in enumerate(entries)
-            if entry["name"] in (names or known)
+    with ProcessPoolExecutor() as pool:
+        started = [
+            [
+                pool.submit(measure, folder, entry, bool(names) or place % TIMED_EVERY == 0)
+                for place, entry in enumerate(entries)
+                if entry["name"] in (names or known)
+            ]
+            for folder, entries in kinds.items()
         ]
-        for folder, entries in kinds.items()
-    )
-    print(report(shifted, shuffled))
+        shifted, shuffled = ([it.result() for it in kind] for kind in started)
+    print(report(shifted, shuffled), report_of_best(shifted, shuffled), sep="\n\n")
     print(f"\nCatBoost {versions['catboost']}.")
 
 

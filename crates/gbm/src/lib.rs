@@ -50,9 +50,9 @@ pub use metrics::{
     Average, Measure, Metric, MetricError, MetricSummary, Scored, Task, most_likely_class,
 };
 pub use model::{
-    Arithmetic, Baseline, Calendar, CalendarPart, Calibration, Derivation, Derived, Importance,
-    LinearLeaf, Lookup, Model, ModelError, Monotonicity, NewValues, Node, Operation, Roles, Rule,
-    Side, Statistics, Target, Transform, Tree,
+    Arithmetic, Baseline, Calendar, CalendarPart, Calibration, Derivation, Derived, Gate,
+    Importance, LinearLeaf, Lookup, Model, ModelError, Monotonicity, NewValues, Node, Operation,
+    Roles, Rule, Side, Statistics, Target, Transform, Tree,
 };
 pub use objective::{
     Alias, Batch, ByOutput, Description, FirstRound, ForeignObjective, Hessians, Intercept,

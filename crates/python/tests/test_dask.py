@@ -167,6 +167,15 @@ def test_the_default_preset_searches_on_the_cluster(client, rows):
     assert found.model_.to_bytes() == local.model_.to_bytes()
 
 
+def test_members_have_the_workers_bin_their_rows_again(client, rows):
+    members = [{"weight": 2, "parameters": {"arithmetic_features": ["a - b"]}}]
+    params = {"n_estimators": 3, "learning_rate": 0.3, "max_depth": 2, "members": members}
+    params["arithmetic_features"] = "a*b"
+    local = fit(tb.TallyRegressor(**params), rows).model_
+    found = fit(DaskTallyRegressor(**params), spread(client, rows)).model_
+    assert (found.num_trees, found.to_bytes()) == (6, local.to_bytes())
+
+
 def test_bad_input_and_options_are_clear_errors(client, rows):
     data = spread(client, rows)
     for params, phrase in [

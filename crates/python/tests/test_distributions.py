@@ -70,3 +70,12 @@ def test_xgboost_has_the_logarithm_of_the_variance_in_place_of_sd(model, tmp_pat
     assert imported.predict(X) == as_ours(theirs)
     name, score = theirs.eval(rows, "own").split("own-")[1].split(":")
     assert imported.evaluate(X, Y, metrics=name)[name] == pytest.approx(float(score), 1e-5)
+
+
+def test_one_wild_label_does_not_multiply_every_sd():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(400, 3))
+    y = X[:, 0] + random.normal(size=400)
+    y[7] = 99_999
+    model = tb.train({"objective": "normal", "preset": "plain"}, X, y)
+    assert float(model.params["normal_sd_factor"]) < 20

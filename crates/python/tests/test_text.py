@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 
 import tallyboost as tb
 
@@ -38,3 +39,15 @@ def test_text_features_names_columns_that_do_not_look_it(reviews):
     assert [model.feature_types for model in models] == [["text"]] * 3
     with pytest.raises(tb.ParameterError, match="text_features"):
         tb.train(PARAMS, np.ones((len(y), 1)), y, text_features=[0])
+
+
+def test_xgboost_scores_an_export_whose_text_is_unused(tmp_path):
+    x = np.arange(200.0)
+    frame = pd.DataFrame({"note": [f"some words about item {i % 7} here" for i in x], "x": x})
+    params = {"preset": "plain", "rounds": 3, "ignored_features": ["note"]}
+    model = tb.train(params, frame, x % 50, text_features=["note"])
+    with pytest.warns(tb.TallyWarning) as notes:
+        model.save(tmp_path / "m.json", format="xgboost")
+    assert any("supply NaN" in str(note.message) for note in notes)
+    found = xgboost.Booster(model_file=tmp_path / "m.json").inplace_predict(frame.assign(note=np.nan))
+    assert np.allclose(found, model.predict(frame))

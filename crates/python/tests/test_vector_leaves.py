@@ -83,3 +83,17 @@ def test_several_labels_are_0_or_1(sectors):
             tb.TallyClassifier(**QUICK).fit(X, bad)
     with pytest.raises(tb.ParameterError, match="logistic or a function"):
         tb.TallyClassifier(objective="softmax").fit(X, X > 0)
+
+
+@pytest.mark.parametrize("kind", [tb.TallyClassifier, tb.TallyRegressor])
+def test_targets_in_another_order_are_refused(kind):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    y = pd.DataFrame({"p": X[:, 0] > 0, "q": X[:, 1] > 0}).astype(int)
+    estimator, other = kind(preset="plain", n_estimators=2).fit(X, y), y[["q", "p"]]
+    for call in (
+        lambda: estimator.score(X, other),
+        lambda: estimator.model_.evaluate(X, other),
+        lambda: estimator.fit(X, y, eval_set=[(X, other)]),
+    ):
+        with pytest.raises(tb.DataError, match="another order"):
+            call()

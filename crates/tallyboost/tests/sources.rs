@@ -173,6 +173,31 @@ fn rows_that_are_set_aside_give_the_same_model_and_scores() {
 }
 
 #[test]
+fn runs_with_other_arithmetic_features_have_the_shards_binned_again() {
+    let members = "members=[{weight=2, parameters={arithmetic_features='x+time'}}, \
+                   {weight=1, parameters={category_encoding='wide_crosses'}}]";
+    for lines in [
+        format!(
+            "target='y'; holdout=0.3; arithmetic_features='x/time'; fallbacks='kind'; {members}"
+        ),
+        "target='y'; preset='best'; rounds=12; holdout=0.2".into(),
+        "target='class'; preset='best'; rounds=6; fold_by='site'".into(),
+    ] {
+        let mut recipe = recipe(&lines);
+        recipe.columns.features.push("time".into());
+        let expected = outcome(&in_memory(&recipe, None).unwrap());
+        // The classes' search bins again too, though it keeps no such feature.
+        let has_arithmetic = expected.0.derived().iter().any(|it| it.as_arithmetic().is_some());
+        assert!(has_arithmetic || lines.contains("class"), "{lines}");
+        for source in ELSEWHERE.into_iter().chain([on_cluster::<401> as Source]) {
+            let job = source(&recipe, None).unwrap();
+            // The second time, the workers start with the bins of the last run.
+            assert!(outcome(&job) == expected && outcome(&job) == expected, "{lines}");
+        }
+    }
+}
+
+#[test]
 fn equal_rows_that_part_do_so_alike() {
     let mut recipe = recipe("target='flag'; holdout=0.3; category_encoding='statistics'");
     recipe.columns.features = vec!["kind".into()];

@@ -205,8 +205,11 @@ impl ModelSummary<'_> {
             let Field { name, kind, notation, .. } = &fields[feature];
             let size = crate::report::size(kind);
             let [splits, gain, cover] = self.importance(feature);
-            let cells =
-                [splits.map(|count| count.to_string()), gain.map(number), cover.map(number)];
+            let cells = [
+                splits.map(|count| ((10.0 * count).round() / 10.0).to_string()),
+                gain.map(number),
+                cover.map(number),
+            ];
             [name.clone(), format!("{}{size}{}", kind.name(), describe_notation(notation))]
                 .into_iter()
                 .chain(cells.map(|cell| cell.unwrap_or("-".into())))

@@ -36,6 +36,7 @@ fn generated() -> String {
         let changes: Vec<_> = changes.map(|(name, value)| format!("`{name}` {value}")).collect();
         let changes = match (changes.is_empty(), *name) {
             (_, "auto") => format!("{}, and [what a search finds](auto.md)", changes.join(", ")),
+            (_, "best") => "those of `auto`, and [a mean of several runs](best.md)".into(),
             (true, _) => "none".into(),
             (false, _) => changes.join(", "),
         };

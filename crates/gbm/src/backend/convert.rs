@@ -88,7 +88,7 @@ fn allow_tokens(grow: &mut GrowParams, schema: &Schema) {
 impl Params {
     /// The positions of the `ignored_features`, among those of `schema` and then the `derived` ones. No
     /// tree uses what is derived from a feature with a monotone constraint either, nor the tokens of an
-    /// ignored text, nor arithmetic on an ignored feature or across groups of interactions.
+    /// ignored text, nor arithmetic across groups of interactions.
     ///
     /// # Errors
     /// If one is neither a feature nor a part of a feature's calendar.
@@ -111,10 +111,7 @@ impl Params {
         let texts = Vec::from_iter(schema.texts().filter(|it| ignored.contains(&it.0)));
         ignored.extend(texts.into_iter().flat_map(|(_, _, tokens)| tokens));
         for (feature, of) in (schema.width()..).zip(derived) {
-            let lacks_input = of.as_arithmetic().is_some()
-                && of.inputs().iter().any(|&input| ignored.contains(&(input as usize)));
-            if lacks_input
-                || names.iter().any(|name| name == of.name())
+            if names.iter().any(|name| name == of.name())
                 || !self.constraints_allow(schema, of.inputs())
             {
                 ignored.push(feature);

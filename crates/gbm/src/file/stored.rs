@@ -75,6 +75,20 @@ pub(super) enum Hazard {
         distribution: AftDistribution,
         scale: Real,
     },
+    CoxWithFallbacks {
+        ties: CoxTies,
+        baseline: Vec<(Real, Real)>,
+        fallbacks: Vec<GatedBaseline>,
+    },
+}
+
+/// The baseline of the rows whose `feature` is above the `threshold`.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct GatedBaseline {
+    pub(super) feature: u32,
+    pub(super) threshold: Real,
+    pub(super) baseline: Vec<(Real, Real)>,
 }
 
 /// Fields of plain numbers that are called `f` and a number, from `first` on.

@@ -1,9 +1,10 @@
 //! From the predictions of a survival model to the probability of outliving a time.
 
 use exact::{exp, ln};
+use ghist::Features;
 use metrics::{EventTime, Survival};
 
-use super::{Model, ModelError, Transform};
+use super::{Gate, Model, ModelError, Transform};
 
 /// A baseline with more steps than this is thinned to about as many.
 const MOST_STEPS: usize = 4096;
@@ -13,6 +14,8 @@ const MOST_STEPS: usize = 4096;
 pub struct Baseline {
     /// Rising times, each with the value from then on. Before the first it is 0.
     pub(crate) steps: Vec<(f64, f64)>,
+    /// Those for the rows that a gate sends to a fallback, in the order in which gates are asked.
+    pub(crate) behind_gates: Vec<(Gate, Self)>,
 }
 
 impl Baseline {
@@ -42,7 +45,15 @@ impl Baseline {
             && steps.is_sorted_by(|a, b| a.0 < b.0 && a.1 <= b.1);
         let problem =
             "a baseline needs events, with finite times and hazards that rise from 0 or above";
-        is_sound.then_some(Self { steps }).ok_or(ModelError::Survival(problem))
+        is_sound
+            .then_some(Self { steps, behind_gates: Vec::new() })
+            .ok_or(ModelError::Survival(problem))
+    }
+
+    /// Gives the rows that `gate` sends to a fallback the `other` baseline, unless an earlier gate takes
+    /// them. Trees that do without a column leave its part of the hazard to their baseline.
+    pub fn add_behind(&mut self, gate: Gate, other: Self) {
+        self.behind_gates.push((gate, Self { steps: other.steps, behind_gates: Vec::new() }));
     }
 
     /// The cumulative hazard at a time. It stays the same after the last event.
@@ -85,33 +96,60 @@ impl Model {
     }
 
     /// Records that, for the predictions of the default rounds. Changing those drops it.
-    pub fn set_baseline(&mut self, baseline: Option<Baseline>) {
+    ///
+    /// # Errors
+    /// If one of its gates reads a feature that the model lacks.
+    pub fn set_baseline(&mut self, baseline: Option<Baseline>) -> Result<(), ModelError> {
+        let mut gates = baseline.iter().flat_map(|it| &it.behind_gates);
+        if gates.any(|it| it.0.feature as usize >= self.width + self.derived.len()) {
+            return Err(ModelError::Survival(
+                "a baseline's gate reads a feature that the model lacks",
+            ));
+        }
         self.baseline = baseline;
+        Ok(())
     }
 
-    /// The function from a row's prediction to the probability that its event comes after `time`.
+    /// The number of each row's baseline: 0, unless a gate sends it to a fallback that has its own.
+    ///
+    /// # Panics
+    /// If the rows do not have the model's features.
+    pub fn baseline_numbers(&self, features: &Features<'_>) -> Vec<usize> {
+        let gates = self.baseline.as_ref().map_or(&[][..], |it| &it.behind_gates);
+        let number = |row| gates.iter().position(|it| self.is_new_at(it.0, features, row));
+        (0..features.rows()).map(|row| number(row).map_or(0, |place| place + 1)).collect()
+    }
+
+    /// The function from a row's prediction and [baseline](Model::baseline_numbers) to the probability
+    /// that its event comes after `time`.
     ///
     /// # Errors
     /// If it is no survival model, it lacks its baseline, or the time is negative or not finite.
-    pub fn survival_at(&self, time: f64) -> Result<impl Fn(f64) -> f64 + use<>, ModelError> {
+    pub fn survival_at(&self, time: f64) -> Result<impl Fn(f64, usize) -> f64 + use<>, ModelError> {
         if !(0.0..f64::INFINITY).contains(&time) {
             return Err(ModelError::Survival(
                 "a time to survive must be a finite number from 0 up",
             ));
         }
-        let (survival, hazard) = match (self.survival, &self.baseline) {
-            (Some(cox @ Survival::Cox(_)), Some(baseline)) => (cox, baseline.at(time)),
+        let (survival, hazards) = match (self.survival, &self.baseline) {
+            (Some(cox @ Survival::Cox(_)), Some(baseline)) => {
+                let all =
+                    [baseline].into_iter().chain(baseline.behind_gates.iter().map(|it| &it.1));
+                (cox, all.map(|it| it.at(time)).collect())
+            }
             (Some(Survival::Cox(_)), None) => return Err(ModelError::NoBaseline),
-            (Some(other), _) => (other, 0.0),
+            (Some(other), _) => (other, Vec::new()),
             (None, _) => return Err(ModelError::Survival("it is no survival model")),
         };
         let ln_time = ln(time);
-        Ok(move |prediction| match survival {
+        Ok(move |prediction, baseline: usize| match survival {
             Survival::Aft { distribution, scale } if time > 0.0 => {
                 distribution.above((ln_time - ln(prediction)) / scale)
             }
-            _ if hazard == 0.0 => 1.0,
-            _ => exp(-hazard * prediction),
+            _ => match hazards.get(baseline).filter(|&&hazard| hazard > 0.0) {
+                Some(hazard) => exp(-hazard * prediction),
+                None => 1.0,
+            },
         })
     }
 }

@@ -33,15 +33,18 @@ impl Model {
         fields.find(is_text).map(|&field| field as usize)
     }
 
-    /// The same model with categorical fields that have no categories in place of its texts, if it has
-    /// texts and none is [in use](Model::text_in_use).
-    pub fn without_texts(&self) -> Option<Self> {
+    /// The same model with other fields in place of its texts, if it has texts and none is
+    /// [in use](Model::text_in_use). They are numbers `as_numbers`, or else categorical without categories.
+    pub fn without_texts(&self, as_numbers: bool) -> Option<Self> {
         if self.tokens.0.is_empty() || self.text_in_use().is_some() {
             return None;
         }
         let (mut model, fields) = (self.clone(), self.schema.fields.len());
         for &(field, _) in &self.tokens.0 {
-            model.schema.fields[field as usize].kind = Kind::Category(Categories::Text(Vec::new()));
+            model.schema.fields[field as usize].kind = match as_numbers {
+                true => Kind::Number,
+                false => Kind::Category(Categories::Text(Vec::new())),
+            };
         }
         (model.width, model.tokens) = (fields, TokenRanges(Vec::new()));
         let renumber = |feature: &mut u32| {

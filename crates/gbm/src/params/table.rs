@@ -116,7 +116,7 @@ parameters! {
     unknown_categories: UnknownCategories = UnknownCategories::Missing, ParamKind::Choice(UnknownCategories::NAMES);
     /// Whether to keep to what XGBoost and LightGBM can hold: no calendar, arithmetic, crosses or free text, and unknown categories as missing.
     portable: bool = false, ParamKind::Flag;
-    /// Whether trees see many categories as sets, codes, statistics of the label, or crosses of pairs too.
+    /// Whether trees see many categories as sets, codes, statistics of the label, or crosses of a few or many pairs too.
     category_encoding: CategoryEncoding = CategoryEncoding::Sets, ParamKind::Choice(CategoryEncoding::NAMES);
     /// How strongly splits on more than four categories are held back.
     cat_smooth: f64 = 10.0, NOT_NEGATIVE;

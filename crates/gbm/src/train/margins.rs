@@ -1,5 +1,6 @@
-//! A run's margins on rows that it does not train on, for judging means of several runs.
+//! A run's margins on rows that it does not train on.
 
+use exact::{Sum, exp};
 use metrics::{Metric, Survival};
 
 use super::Trainer;
@@ -36,6 +37,20 @@ impl Trainer<'_> {
 }
 
 impl Margins {
+    /// The weighted root mean square of the residuals over the `sd`, if the margins are a mean and the
+    /// logarithm of that. None counts for more than `factor` times the one at this `quantile` of the rows.
+    pub fn clipped_standardised_rmse(&self, quantile: f64, factor: f64) -> f64 {
+        let rows = self.values.chunks(2).zip(self.meta.labels.iter());
+        let sizes: Vec<_> =
+            rows.map(|(row, label)| (label - row[0]).abs() * exp(-row[1])).collect();
+        let place = (quantile * (sizes.len() - 1) as f64) as usize;
+        let most = factor * *sizes.clone().select_nth_unstable_by(place, f64::total_cmp).1;
+        let weight = |row: usize| self.meta.weights.as_ref().map_or(1.0, |all| all[row]);
+        let square = |(row, size): (usize, &f64)| weight(row) * size.min(most) * size.min(most);
+        let squares: Sum = sizes.iter().enumerate().map(square).collect();
+        (squares.value() / (0..sizes.len()).map(weight).collect::<Sum>().value()).sqrt()
+    }
+
     /// The score of a weighted mean of several runs' margins on the same rows, in any order of those.
     ///
     /// # Errors

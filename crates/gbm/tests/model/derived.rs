@@ -111,3 +111,24 @@ fn a_time_is_not_monotone_once_a_part_of_it_is_split_on() {
     model.set_default_rounds(Some(1)).unwrap();
     assert_eq!(model.monotonicity(0), Some(Monotonicity::Constant));
 }
+
+#[test]
+fn operations_that_are_no_expression_are_refused() {
+    use gbm::Operation::{Add, Input, Number};
+    let deep = [vec![Input(0); 9], vec![Add; 8]].concat();
+    for (operations, shares, phrase) in [
+        (vec![], [1.0], "one number"),
+        (vec![Input(0), Input(0)], [1.0], "one number"),
+        (vec![Input(0), Add], [1.0], "two operands"),
+        (vec![Input(1)], [1.0], "does not have"),
+        (vec![Number(f64::NAN)], [1.0], "not finite"),
+        (deep.clone(), [1.0], "too deeply"),
+        (vec![Input(0)], [f64::NAN], "add up to 1"),
+    ] {
+        let error = Derived::arithmetic("a", vec![0], operations, shares.into()).unwrap_err();
+        assert!(error.to_string().contains(phrase), "{error}");
+    }
+    let of = |input| Derived::arithmetic("a", vec![input], deep[1..16].into(), vec![1.0]).unwrap();
+    assert_eq!(of(0).as_arithmetic().unwrap().value(|_| 1.5), 12.0);
+    assert!(dated().push_derived(of(1)).unwrap_err().to_string().contains("numeric inputs"));
+}

@@ -82,11 +82,11 @@ fn without_features_a_baseline_is_nelson_and_aalens_and_files_keep_it() {
         assert_says(model.survival_at(1.0).err().unwrap(), "no baseline");
         let predictions = data.predictions(&model);
         let summary = Metric::CoxNloglik.summarise(&scored(&data, &model, &predictions)).unwrap();
-        model.set_baseline(Some(Baseline::fit(&summary.event_times().unwrap()).unwrap()));
+        model.set_baseline(Some(Baseline::fit(&summary.event_times().unwrap()).unwrap())).unwrap();
         for (time, hazard) in
             [(0.9, 0.0), (1.0, 0.2), (2.0, 0.2 + tied_step), (9.0, 0.2 + tied_step)]
         {
-            let found = model.survival_at(time).unwrap()(predictions[0]);
+            let found = model.survival_at(time).unwrap()(predictions[0], 0);
             assert_abs_diff_eq!(found, f64::exp(-hazard), epsilon = 1e-12);
         }
         assert_eq!(reloaded(&model), model);
@@ -102,10 +102,10 @@ fn a_baseline_of_very_many_times_is_thinned() {
     let data = Data::new(1, vec![0.0; rows], Vec::from_iter((0..2 * rows).map(|i| (i / 2) as f64)));
     let mut model = data.fit("objective=cox rounds=0");
     let summary = Metric::CoxNloglik.summarise(&scored(&data, &model, &vec![1.0; rows])).unwrap();
-    model.set_baseline(Some(Baseline::fit(&summary.event_times().unwrap()).unwrap()));
+    model.set_baseline(Some(Baseline::fit(&summary.event_times().unwrap()).unwrap())).unwrap();
     assert!(model.to_bytes().len() < 70_000);
     for time in [0.0, 777.0, 19_000.0, 19_999.0] {
-        let found = model.survival_at(time).unwrap()(1.0);
+        let found = model.survival_at(time).unwrap()(1.0, 0);
         assert_abs_diff_eq!(found, 1.0 - (time + 1.0) / rows as f64, epsilon = 3e-4);
     }
 }

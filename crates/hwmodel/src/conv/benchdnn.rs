@@ -94,7 +94,10 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read(&mut self, text: &str, depth: usize) -> Result<(), Error> {
         for line in joined_lines(text)? {
-            let is_program = |word: &str| word.trim_end_matches(".exe").ends_with("benchdnn");
+            let is_program = |word: &str| {
+                let name = word.rsplit(['/', '\\']).next().filter(|_| !word.starts_with("--"));
+                matches!(name, Some("benchdnn" | "benchdnn.exe"))
+            };
             let start = line.iter().position(|(_, word)| word == "--conv" || is_program(word));
             if let Some(start) = start {
                 let before = Vec::from_iter(line[..start].iter().map(|(_, word)| word.as_str()));

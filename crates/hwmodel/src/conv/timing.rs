@@ -117,12 +117,18 @@ impl Log {
         let (mut log, mut reported) = (Self::default(), None);
         // benchdnn reports a problem after the tuner's rows for it, so this reads upwards.
         let lines = Vec::from_iter(text.lines());
+        let has_reports = lines.iter().any(|line| line.starts_with("perf,gpu"));
         for (index, line) in lines.into_iter().enumerate().rev() {
             let located = |error| match error {
                 Error::NoDevice => error,
                 _ => error.on_line(index + 1),
             };
             if let Some((names, cells)) = cells(line) {
+                if has_reports && reported.is_none() && on.layout.is_none() && names == TUNER.1 {
+                    let problem = "the log ends before benchdnn's report of this layer, which has \
+                                   its layout; remove the layer's rows, or name the layout";
+                    return Err(located(Error::about(cells, problem)));
+                }
                 let layout = reported.filter(|_| on.layout.is_none()).map(layout_in_report);
                 let layout = on.layout.or(layout.transpose().map_err(located)?);
                 let on = TimedOn { layout, ..on };

@@ -10,7 +10,7 @@ const LAYER: &str = "mb4ic8oc8iw9kw3";
 
 fn cases(text: &str) -> Result<Vec<Case>, Error> {
     Case::parse_all(text, |name| match name {
-        "shapes" => Ok(format!("{LAYER}\n--mb=7 {LAYER}")),
+        "shapes" | "of/benchdnn" => Ok(format!("{LAYER}\n--mb=7 {LAYER}")),
         "itself" => Ok("--batch=itself".into()),
         _ => Err("it is absent".into()),
     })
@@ -48,6 +48,7 @@ fn flags_hold_as_in_benchdnn() {
         ("benchdnn --conv --dt=f16 @\nbenchdnn --conv @", "4 fwd f16 blocked, 4 fwd f32 blocked"),
         ("--dt=, \\\n f16 --stag=abx --dtag=axb @", "4 - f32 nchw:nhwc, 4 - f16 nchw:nhwc"),
         ("--dt=bf16 --batch=shapes", "4 - bf16 -, 7 - bf16 -"),
+        ("--dt=bf16 --batch=of/benchdnn", "4 - bf16 -, 7 - bf16 -"),
     ] {
         assert_eq!(settings(text), expected, "{text}");
     }
@@ -137,15 +138,18 @@ fn the_tuners_rows_are_picked_out_of_all_that_is_printed() {
     let report =
         |tags| format!("perf,gpu,jit:ir,,--mode=P --conv --engine=gpu {tags}{LAYER},1,2,3");
     let (plain, unnamed) = (report("--stag=abx --dtag=abx "), report(""));
+    let last = report("--stag=axb --dtag=axb ");
     let text = format!(
         "Warning: a path is not set.\n{HEADER}\r\n{ROW}\r\nonednn_tune_best,conv,{ROW}\n{plain}\n\
-         [12:00:01] {ROW}\n{unnamed}\n{ROW}\ntests:2 passed:2\n"
+         [12:00:01] {ROW}\n{unnamed}\n{ROW}\n{last}\ntests:2 passed:2\n"
     );
     assert!(Log::recognises(&text));
     let on = TimedOn { device: "a380".parse().ok(), layout: None };
     let timings = Log::parse(&text, on).unwrap().timings;
     let layouts = Vec::from_iter(timings.iter().map(|timing| timing.space.layouts()));
     assert_eq!(layouts, [Layout::Plain, Layout::Blocked, Layout::ChannelsLast].map(Into::into));
+    let cut_off = Log::parse(text.split(&last).next().unwrap(), on).unwrap_err().to_string();
+    assert!(cut_off.contains("line 8") && cut_off.contains("name the layout"), "{cut_off}");
     // The tuner's channels are per group.
     assert_eq!(timings[2].space, space("a380", "g4mb2ic128oc64ih9kh3ph1", "fwd", "u8s8f32"));
     assert_eq!(timings[2].config.buffers, Some(0));

@@ -118,8 +118,17 @@ pub fn export_for(
     input: ScoringInput,
 ) -> Result<Exported, ExportError> {
     portable::refuse_text(model).map_err(|Obstacle(obstacle)| ExportError { format, obstacle })?;
-    let without_texts = model.without_texts();
-    let (model, mut notes) = (without_texts.as_ref().unwrap_or(model), Vec::new());
+    // XGBoost matches no frame with a feature that has no categories.
+    let (as_numbers, mut notes) = (format == Format::Xgboost, Vec::new());
+    let texts = notes::columns_where(model, |field| field.kind.vocabulary().is_some());
+    if let Some(names) = texts.filter(|_| as_numbers) {
+        notes.push(Note::new(
+            Topic::Codes,
+            format!("no tree reads the text in {names}; supply NaN in its place"),
+        ));
+    }
+    let without_texts = model.without_texts(as_numbers);
+    let model = without_texts.as_ref().unwrap_or(model);
     let bytes = match format {
         Format::Xgboost => xgboost::write(model, &mut notes),
         Format::Onednn => onednn::write(model, &mut notes),

@@ -1,5 +1,6 @@
-//! Models with lookups, calendars and fallbacks, as the default preset makes them.
+//! Models with lookups, calendars, arithmetic and fallbacks, as the presets make them.
 
+use gbm::Operation::{Add, Divide, Input, Multiply, Number, Subtract};
 use gbm::Side::{Left, Right};
 use gbm::{Calendar, CalendarPart, Derived, Model, Node, Rule, Statistics, Transform, Tree};
 use ghist::{Categories, Field, Kind, Notation, Originals, Scalar, Schema};
@@ -30,7 +31,25 @@ pub fn all() -> Vec<(&'static str, Model)> {
         ("calendar_fixed", calendar(vec![(0, -12_600)])),
         ("calendar_zoned", calendar(seasons.collect())),
         ("fallbacks", fallbacks()),
+        ("arithmetic", arithmetic()),
     ]
+}
+
+/// An output for each operator, on a column and 1.5 times another.
+fn arithmetic() -> Model {
+    let mut model =
+        Model::new(Schema::numeric(2), "mine", vec![0.0; 4], Transform::Identity).unwrap();
+    for (output, operator) in (0..).zip([Add, Subtract, Multiply, Divide]) {
+        let operations = vec![Input(0), Input(1), Number(1.5), Multiply, operator];
+        let derived =
+            Derived::arithmetic(format!("{operator:?}"), vec![1, 0], operations, vec![0.5; 2]);
+        let feature = model.push_derived(derived.unwrap()).unwrap();
+        let values = (-40..40).map(|step| f64::from(step) / 4.0);
+        // The splits on the columns make the tests' rows have values near these.
+        let on_columns = (0..2).map(|column| rank(output, column, [-2.0, 0.0, 1.0, 3.0]));
+        model.push_round(on_columns.chain([rank(output, feature, values)]).collect()).unwrap();
+    }
+    model
 }
 
 /// A tree that gives the position of a feature's value among ascending `values`, or -1 if it is missing.
@@ -156,13 +175,15 @@ fn fallbacks() -> Model {
 }
 
 #[test]
-fn the_libraries_refuse_crosses_and_calendars_with_the_remedy() {
+fn the_libraries_refuse_crosses_calendars_and_arithmetic_with_the_remedy() {
     let mut crossed = built(Transform::Identity, 1, vec![]);
     let cross = crossed.push_derived(Derived::new("c×c", vec![1, 1], [], 0.0).unwrap()).unwrap();
     crossed.push_round(vec![stump(0, cross, Rule::at_most(0.0, Left), LEAVES)]).unwrap();
-    for (mut model, name, phrase) in
-        [(crossed, "\"c×c\"", "crosses"), (calendar(Vec::new()), "\"hour(t)\"", "calendar parts")]
-    {
+    for (mut model, name, phrase) in [
+        (crossed, "\"c×c\"", "crosses"),
+        (calendar(Vec::new()), "\"hour(t)\"", "calendar parts"),
+        (arithmetic(), "\"Add\"", "arithmetic features"),
+    ] {
         assert_eq!(beyond_portable(&model).unwrap(), phrase);
         for format in [Format::Xgboost, Format::Lightgbm] {
             let error = export(&model, format).unwrap_err().to_string();

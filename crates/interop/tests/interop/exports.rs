@@ -116,6 +116,7 @@ fn exports_score_as_the_model_or_report_why_not() {
         "calendar is refused by onnx32",
         "calendar_fixed is refused by onnx32",
         "calendar_zoned is refused by onnx32",
+        "arithmetic is refused by onnx32",
     ];
     assert_eq!(graphs, if cfg!(feature = "onnx") { &expected[..] } else { &[] });
     let expected = [
@@ -129,8 +130,14 @@ fn exports_score_as_the_model_or_report_why_not() {
         "zero_is_missing is refused by xgboost",
         "epoch_seconds is refused by xgboost",
     ];
-    let graphs_only =
-        ["lookups", "lookups_by_value", "calendar", "calendar_fixed", "calendar_zoned"];
+    let graphs_only = [
+        "lookups",
+        "lookups_by_value",
+        "calendar",
+        "calendar_fixed",
+        "calendar_zoned",
+        "arithmetic",
+    ];
     let refusals =
         |name| ["xgboost", "lightgbm"].map(|peer| format!("{name} is refused by {peer}"));
     let expected =

@@ -9,7 +9,7 @@ from ._columns import as_array, column, is_a
 from ._core import Table, classification_objective, has_sd, regression_objective
 from ._errors import DataError, ModelError, ParameterError
 from ._estimator import Estimator
-from ._frames import check_computed
+from ._frames import check_computed, check_label_order
 from ._model import Model, scoring_options
 from ._multi_label import flag_classes, flags, is_multi_label
 from ._order import check_order
@@ -70,6 +70,7 @@ class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
         return self._r2(y, self.predict(X), sample_weight)
 
     def _r2(self, y: Values, predictions: Array, weights: Values) -> float:
+        check_label_order(y, self.booster_._core.columns()[0])
         means = predictions[:, 0] if has_sd(self.booster_.objective) else predictions
         return float(r2_score(y, means, sample_weight=weights))
 
@@ -180,6 +181,7 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
         """The accuracy of the predictions."""
         check_order({"X": X, "y": y, "sample_weight": sample_weight})
+        check_label_order(y, self.booster_._core.columns()[0])
         return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
 
     def decision_function(self, X: Data, **options: Value) -> Floats:

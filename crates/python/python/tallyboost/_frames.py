@@ -261,6 +261,7 @@ class Frame:
         if y is None or isinstance(y, str):
             return list(names) if y is None else [y]
         check_computed("y", y)
+        check_label_order(y, names)
         if is_a(y, "pandas", "DataFrame"):
             targets = [values for _, values in y.items()]
         elif is_a(y, "polars", "DataFrame"):
@@ -288,6 +289,16 @@ class Frame:
         replaced = dict(self._others)
         columns = [pair for pair in features if pair[0] not in replaced]
         return Table(self.label, columns, self._matrix, self._others, self._reading)
+
+
+def check_label_order(y: Values, targets: Sequence[str]) -> None:
+    """Refuses labels that have the names of a model's targets, but in another order."""
+    own = getattr(y, "column_names" if is_a(y, "pyarrow", "Table") else "columns", None)
+    names = [] if own is None else [str(name) for name in own]
+    if names != list(targets) and sorted(names) == sorted(targets):
+        raise DataError(
+            f"y has the model's targets in another order; select its columns as {list(targets)}"
+        )
 
 
 def has_large_integers(array: Value) -> bool:

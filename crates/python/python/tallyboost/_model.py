@@ -11,7 +11,7 @@ from ._dataset import queries, unpacked
 from ._errors import ModelError, ParameterError
 from ._explanation import Explanation, for_plots
 from ._few import predict_few
-from ._frames import ROLES, Frame
+from ._frames import ROLES, Frame, check_label_order
 from ._keywords import EVALUATE, keywords
 from ._metrics import listed
 from ._params import thread_count
@@ -151,13 +151,15 @@ class Model:
 
         Args:
             X: The features, as in `predict`.
-            times: Numbers in the unit of the training times. Each gets a column of the result,
-                and a single number gives one value per row.
+            times: Numbers in the unit of the training times, which is seconds for durations. Each
+                gets a column of the result, and a single number gives one value per row.
             **options: `offset`, `no_offset` and `threads`, as in `predict`.
         """
         own, at = scoring_options(options), np.asarray(times)
         if at.dtype.kind not in "iuf" or at.ndim > 1 or at.size == 0:
-            raise ParameterError("times must be a number, or a list of one or more")
+            raise ParameterError(
+                "times must be a number, or a list of one or more; durations count in seconds"
+            )
         table, config = self._scoring(X, own)
         config["at"] = at.astype(float).ravel().tolist()
         flags = bool(own.get("margin")), bool(own.get("leaves") or own.get("contributions"))
@@ -233,6 +235,7 @@ class Model:
             name if values is None else frame.add(role, values)
             for role, name, values in zip(ROLES, names, given, strict=True)
         ]
+        check_label_order(y, targets)
         columns = (targets if y is None else frame.add_labels(y), roles)
         wanted = listed(metrics)
         if not all(isinstance(name, str) for name in wanted):

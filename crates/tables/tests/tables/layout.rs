@@ -167,3 +167,17 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn two_stray_quotes_cannot_hide_the_rows_between_tabs() {
+    let read = |text: &'static str| {
+        tables::Reader::new("q.tsv", std::io::Cursor::new(text), &Default::default())?.read_all()
+    };
+    let error =
+        read("y\tnote\n0\tfine\n1\t\"so bad\n0\tgood\n1\ta disc of 12\"\n0\tok\n").err().unwrap();
+    assert!(
+        error.to_string().contains("line 3") && error.to_string().contains("look like rows"),
+        "{error}"
+    );
+    assert_eq!(read("y\tnote\n0\tfine\n1\t\"so bad,\nand late\"\n0\tok\n").unwrap().rows(), 3);
+}

@@ -102,9 +102,14 @@ pub(crate) fn score_features(
         }
         let values = model.predict(features, options)?;
         if !curve.is_empty() {
-            let row =
-                |&value: &f64| [value].into_iter().chain(curve.iter().map(move |at| at(value)));
-            return Ok(values.iter().flat_map(row).collect());
+            let row = |(value, baseline)| {
+                [value].into_iter().chain(curve.iter().map(move |at| at(value, baseline)))
+            };
+            return Ok(values
+                .into_iter()
+                .zip(model.baseline_numbers(features))
+                .flat_map(row)
+                .collect());
         }
         let Some(ends) = &ends else { return Ok(values) };
         let rows = values.chunks(model.prediction_width(options));
@@ -136,11 +141,11 @@ fn intervals(
     calibration.intervals(level).map_err(|error| Error::InvalidOption(message!("{error}")))
 }
 
-/// For each time, the function from a prediction to the probability of surviving it.
+/// For each time, the function from a prediction and its baseline to the probability of surviving it.
 fn survival_curve(
     model: &Model,
     scoring: &ScoringOptions,
-) -> Result<Vec<impl Fn(f64) -> f64 + use<>>> {
+) -> Result<Vec<impl Fn(f64, usize) -> f64 + use<>>> {
     if scoring.at.is_empty() {
         return Ok(Vec::new());
     }

@@ -29,6 +29,8 @@ pub(super) const LOWEST_RATE: f64 = 0.02;
 const MOST_ROUNDS: usize = 2000;
 /// It may have up to twice as many, to stay below this rate.
 const BRISK_RATE: f64 = 0.05;
+/// A member of a mean may have up to this share of a trial's rate.
+const HURRIED_RATE: f64 = 0.6;
 
 /// What the user has fixed.
 #[derive(Clone, Copy)]
@@ -129,6 +131,17 @@ impl Schedule {
                 let affordable = self.affordable(best).max(MOST_ROUNDS);
                 Pace { rounds: ((self.distance(best) / rate) as usize).clamp(1, affordable), rate }
             }
+        }
+    }
+
+    /// The final run in this `share` of its rounds, as far as its rate stays well below a trial's, and the
+    /// user has given neither.
+    pub fn shortened(&self, best: &TrialResult, share: f64) -> Pace {
+        let usual = self.final_run(best);
+        let fewest = (self.distance(best) / (HURRIED_RATE * self.rate)) as usize;
+        match ((share * usual.rounds as f64) as usize).max(fewest).max(1) {
+            rounds if rounds < usual.rounds && !self.is_tied() => self.within(best, rounds),
+            _ => usual,
         }
     }
 

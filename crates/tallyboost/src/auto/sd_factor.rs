@@ -22,6 +22,10 @@ const FEWEST_ROWS: usize = 10;
 /// A pilot goes as far as the final run in fewer steps: at up to this rate, but in no fewer rounds than this.
 const BRISK_RATE: f64 = 0.1;
 const FEWEST_ROUNDS: usize = 400;
+/// A larger factor may come from one wild label, which the final run will see and allow for by itself. No
+/// residual then counts for more than a multiple of the one at a quantile.
+const SUSPECT_FACTOR: f64 = 3.0;
+const WILDEST: (f64, f64) = (0.97, 10.0);
 
 /// The runs that measure `normal_sd_factor`.
 pub(crate) struct Pilot<'a> {
@@ -88,6 +92,12 @@ impl Pilot<'_> {
             }
             if stopping.best().map_or(is_last, |(best, _)| best == rounds) {
                 factor = score(Metric::StandardisedRmse)?;
+                if factor.is_some_and(|factor| factor > SUSPECT_FACTOR) {
+                    let (quantile, multiple) = WILDEST;
+                    factor = Some(
+                        trainer.held_out_margins()?.clipped_standardised_rmse(quantile, multiple),
+                    );
+                }
             }
             if is_last || stopping.has_stalled() {
                 break;

@@ -146,6 +146,10 @@ fn fit_into_time(trials: &Trials<'_>, mean: &mut Vec<Chosen>, fallbacks: usize) 
     let need =
         |mean: &[Chosen]| factor * seconds(&mean[0]) + mean[1..].iter().map(seconds).sum::<f64>();
     let is_short = need(mean) > left;
+    if is_short {
+        // What is left may have to stand alone.
+        mean.sort_by(|a, b| a.trial.loss.total_cmp(&b.trial.loss));
+    }
     while mean.len() > 1 && need(mean) > left {
         mean.pop();
     }

@@ -34,9 +34,11 @@ fn starts_name(letter: char) -> bool {
 
 /// Unless a text starts with a name and `=`, it is its own name.
 pub(crate) fn name_and_body(text: &str) -> (&str, &str) {
-    let named = text.split_once('=').filter(|(name, _)| !name.contains('`'));
+    // Comparisons such as `a >= b` have no name.
+    let is_name = |name: &str| !name.contains(['`', '<', '>', '!', '+', '-', '*', '/']);
+    let named = text.split_once('=').filter(|(name, _)| is_name(name.trim().trim_matches('`')));
     let (name, body) = named.unwrap_or((text, text));
-    (name.trim(), body)
+    (named.map_or(name, |_| name.trim().trim_matches('`')).trim(), body)
 }
 
 /// The feature that `text` describes, whose columns have equal shares.

@@ -111,7 +111,10 @@ impl Job {
         );
         let folds = self.plan.recipe.folds.unwrap_or(Recipe::FOLDS);
         self.reserve_runs(folds, self.rows().div_ceil(folds))?;
-        let job = self.tuned(&Interrupt::default())?;
+        // A search must know of the folds, to keep their labels out of what they share.
+        let mut job = self.clone();
+        job.plan.recipe.folds = Some(folds);
+        let job = job.tuned(&Interrupt::default())?;
         job.fit_folds(&job.divide(folds)?, &mut after_round)
     }
 
@@ -170,7 +173,9 @@ impl Job {
         let no_splits = trainers.iter().find_map(Trainer::warning);
         let mut models: Vec<_> = trainers.into_iter().map(Trainer::finish).collect();
         models.iter_mut().for_each(|model| model.truncate(rounds));
-        if !stopped && !timed_out {
+        if !timed_out {
+            let members =
+                Vec::from_iter(members.iter().map(|it| it.beside(rounds, most_rounds, stopped)));
             let mut each: Vec<_> = folds.iter().map(|it| Some(&it.fold)).zip(&mut models).collect();
             timed_out = !self.add_members(&mut each, &members, 0, &Interrupt::default())?;
         }

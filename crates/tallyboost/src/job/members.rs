@@ -1,15 +1,33 @@
 //! Grows the members, and averages them with the main trees.
 
 use gbm::{Fold, Member, Members, Model, Params, TrainError, Tree};
+use messages::message;
 
 use super::Job;
 use super::side_runs::{SideRun, with_own};
-use crate::{Activity, Interrupt, Result};
+use crate::{Activity, Error, Interrupt, Result};
 
 /// A member whose parameters are valid.
 pub(super) struct PlannedMember {
     named: Member,
     params: Params,
+}
+
+impl PlannedMember {
+    /// The member beside main trees that have `kept` so many of their `planned` rounds. Without rounds of
+    /// its own it has as many. If they were `cut_short`, so are its own.
+    pub fn beside(&self, kept: usize, planned: usize, cut_short: bool) -> Self {
+        let (mut named, mut params) = (self.named.clone(), self.params.clone());
+        match named.parameters.get_mut("rounds") {
+            None => params.rounds = kept,
+            Some(text) if cut_short => {
+                params.rounds = (params.rounds * kept).div_ceil(planned.max(1));
+                *text = params.rounds.to_string();
+            }
+            Some(_) => {}
+        }
+        Self { named, params }
+    }
 }
 
 impl Job {
@@ -19,6 +37,12 @@ impl Job {
         let plan = |named: &Member| {
             let params = with_own(main, "a member", &named.parameters)?;
             self.plan.check_arithmetic(&params)?;
+            let ignored = &params.ignored_features.0;
+            if let Some(name) = main.ignored_features.0.iter().find(|it| !ignored.contains(it)) {
+                return Err(Error::Conflict(message!(
+                    "the main trees ignore {name:?}, so a member must too; add it to that one's ignored_features"
+                )));
+            }
             Ok(PlannedMember { named: named.clone(), params })
         };
         main.members.0.iter().filter(|_| !self.plan.continues_whole_model()).map(plan).collect()

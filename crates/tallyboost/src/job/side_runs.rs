@@ -7,6 +7,7 @@ use gbm::{Dataset, Fallbacks, Members, Model, Params};
 use messages::message;
 
 use super::Job;
+use crate::error::ensure;
 use crate::runtime::memory::TreeGuard;
 use crate::{Activity, Error, Interrupt, Result};
 
@@ -57,5 +58,12 @@ pub(super) fn with_own(main: &Params, who: &str, own: &BTreeMap<String, String>)
         }
         params.set(name, text)?;
     }
+    ensure!(
+        !params.portable
+            || (params.arithmetic_features.0.is_empty() && !params.category_encoding.has_crosses()),
+        Conflict,
+        "{who} has crosses or arithmetic features, which XGBoost and LightGBM cannot hold; change \
+         that, or leave portable out"
+    );
     Ok(params)
 }

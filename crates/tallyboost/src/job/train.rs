@@ -27,7 +27,7 @@ pub struct Trained {
     /// The model's scores on the training rows, and then on each validation set. There are none if
     /// the callback ended a run on batches or a cluster.
     pub evaluations: Vec<Evaluation>,
-    /// The validation scores after every round, which are those of the main trees alone.
+    /// The validation scores after every round. With members, they are those of the mean's rounds.
     pub curves: Vec<Curve>,
     /// The time per phase.
     pub timings: Timings,
@@ -117,13 +117,7 @@ impl Job {
         keep: &mut dyn FnMut(Kept<'_>) -> Result<()>,
     ) -> Result<Trained> {
         let (members, fallbacks) = (self.plan_members()?, self.plan_fallbacks()?);
-        let mut trainer = self.trainer(dataset, &self.plan.params)?;
-        if let Some(model) = &self.plan.start {
-            // A back end that keeps the rows elsewhere reads them again itself.
-            let rows = self.training.resident().map(EncodedRows::examples).transpose()?;
-            trainer = trainer.resume(model.clone(), rows.as_slice())?;
-        }
-        self.validate(&mut trainer)?;
+        let mut trainer = self.validated_trainer(dataset, self.plan.start.as_ref())?;
         trainer.stop_on(Arc::clone(&interrupt.0));
 
         let (mut ending, mut guard) = (Ending::default(), TreeGuard::default());
@@ -154,7 +148,10 @@ impl Job {
             let grown = self.grow_fallbacks(model, &fallbacks, dataset, interrupt)?;
             let mut has_all = !grown.timed_out;
             if !members.is_empty() {
-                let wanted = if ending.stopped || ending.timed_out { &[] } else { &members[..] };
+                let (kept, planned) = (model.rounds(), self.plan.params.rounds);
+                let wanted = members.iter().filter(|_| !ending.timed_out);
+                let wanted =
+                    &Vec::from_iter(wanted.map(|it| it.beside(kept, planned, ending.stopped)));
                 has_all &=
                     self.add_members(&mut [(None, model)], wanted, grown.bytes(), interrupt)?;
             }
@@ -183,7 +180,7 @@ impl Job {
             self.evaluation("training", self.rows(), &metrics, values)
         });
         let rounds_run = trainer.model().rounds();
-        let (curves, timings) = (trainer.curves().to_vec(), trainer.timings());
+        let (mut curves, timings) = (trainer.curves().to_vec(), trainer.timings());
         let no_splits = trainer.warning();
 
         let mut model = self.plan.annotate(trainer.finish());
@@ -199,6 +196,7 @@ impl Job {
             }
         };
         self.monitor.set(Activity::Finishing);
+        let has_members = self.plan.gained_members(&model);
         let warnings = self.run_warnings(no_splits, ending.timed_out || !has_all);
         let finished = self.calibrate(&mut model).and_then(|()| self.fit_baseline(&mut model));
         if let Err(error) = finished.and_then(|()| keep(Kept::Model(&model))) {
@@ -206,6 +204,9 @@ impl Job {
             return Err(error);
         }
 
+        if has_members && !curves.is_empty() {
+            curves = self.curves_of(&model)?;
+        }
         let (model, mut evaluations) = (Arc::new(model), Vec::new());
         if evaluates {
             let evaluate = |name: &str, rows: &dyn RowStore| {
@@ -217,6 +218,21 @@ impl Job {
         }
         let (model, stopped) = (Arc::unwrap_or_clone(model), ending.stopped);
         Ok(Trained { model, rounds_run, stopped, evaluations, curves, timings, warnings })
+    }
+
+    /// A run that scores the validation sets, and has scored them for the rounds of any `start`.
+    fn validated_trainer(&self, dataset: &Dataset, start: Option<&Model>) -> Result<Trainer<'_>> {
+        let mut trainer = self.trainer(dataset, &self.plan.params)?;
+        if let Some(model) = start {
+            // A back end that keeps the rows elsewhere reads them again itself.
+            let rows = self.training.resident().map(EncodedRows::examples).transpose()?;
+            trainer = trainer.resume(model.clone(), rows.as_slice())?;
+        }
+        self.validate(&mut trainer).map(|()| trainer)
+    }
+
+    fn curves_of(&self, model: &Model) -> Result<Vec<Curve>> {
+        Ok(self.validated_trainer(&self.bin_for(self.params())?, Some(model))?.curves().to_vec())
     }
 
     /// Whether a trainer's margins save scoring the training rows again. They do not if rounds are to

@@ -247,13 +247,7 @@ impl TrainingPlan {
     }
 
     pub fn check_arithmetic(&self, params: &Params) -> Result<()> {
-        let texts = &params.arithmetic_features.0;
-        ensure!(
-            texts.is_empty() || !params.portable,
-            Conflict,
-            "XGBoost and LightGBM cannot hold arithmetic_features; leave those out, or portable"
-        );
-        for text in texts {
+        for text in &params.arithmetic_features.0 {
             let feature = expression::parse(text, &self.input.schema)?;
             ensure!(
                 params.constraints_allow(&self.input.schema, feature.inputs()),

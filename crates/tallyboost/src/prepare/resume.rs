@@ -1,6 +1,6 @@
 //! Going on from a model: what must stay as it was, and which rows it may have seen.
 
-use gbm::{Model, ModelError, Objective, Params, TrainError, Transform};
+use gbm::{Fallbacks, Model, ModelError, Objective, Params, TrainError, Transform};
 use messages::Opt;
 
 use super::plan::TrainingPlan;
@@ -76,6 +76,20 @@ impl TrainingPlan {
         self.start
             .as_ref()
             .is_some_and(|it| names_side_runs(it) && it.parameter(FALLBACKS_DUE).is_none())
+    }
+
+    /// Whether `model` has members in its trees that the model to continue did not have.
+    pub fn gained_members(&self, model: &Model) -> bool {
+        listed(model, "members") != "[]"
+            && model.parameter(FALLBACKS_DUE).is_none()
+            && !self.continues_whole_model()
+    }
+
+    /// The fallbacks that a model has in its trees.
+    pub fn fallbacks_in(&self, model: &Model) -> Fallbacks {
+        let text =
+            Some(listed(model, "fallbacks")).filter(|_| model.parameter(FALLBACKS_DUE).is_none());
+        text.and_then(|text| text.parse().ok()).unwrap_or_default()
     }
 
     /// The main trees as a checkpoint, which says so if it lacks the members or fallbacks that it names.

@@ -1,6 +1,9 @@
 //! The default preset on data as it really comes, made up so that the right answer is known.
 
+mod arithmetic;
+mod best;
 mod limits;
+mod members;
 mod new_values;
 mod splits;
 mod text;

@@ -184,3 +184,30 @@ fn a_measurement_that_differs_in_every_row_is_kept_if_it_helps() {
     let trained = train(&job(&table("id,x,y", (0..200).map(unrelated)), "rounds=300"));
     assert_eq!(trained.warnings, [Warning::IdLeftOut { column: "id".into(), is_text: false }]);
 }
+
+#[test]
+fn a_cox_fallback_gives_the_survival_of_a_model_without_its_column() {
+    let rows = |name: &str| {
+        let row = |row: usize| {
+            let (x, frailty) = (noise(0, row), 1.5 * noise(1, row % 20));
+            let life = -unit(2, row).ln() * (-x - frailty).exp();
+            format!("{x},{name}{},{},{}", row % 20, life.min(3.0), life < 3.0)
+        };
+        table("x,clinic,y,died", (0..600).map(row))
+    };
+    let (known, new, lines) =
+        (rows("c"), rows("other"), "event='died'; preset='plain'; rounds=30; max_depth=2");
+    let mut options = tallyboost::ScoringOptions::default();
+    options.at = vec![0.1, 2.0];
+    let survival = |model: &Model, rows| tallyboost::predict(model, rows, &options).unwrap().values;
+    let gated = Model::from_bytes(&fit(&known, &format!("{lines}; fallbacks='clinic'")).to_bytes())
+        .unwrap();
+    for (rows, other) in [(&known, "seed=0"), (&new, "ignored_features='clinic'")] {
+        let expected = survival(&fit(&known, &format!("{lines}; {other}")), rows);
+        approx::assert_relative_eq!(
+            &survival(&gated, rows)[..],
+            &expected[..],
+            max_relative = 1e-9
+        );
+    }
+}

@@ -87,9 +87,9 @@ fn a_text_that_no_tree_reads_changes_no_prediction_and_can_be_exported() {
     let model = fit(&rows, &format!("{ignoring}; text='note'"));
     let expected = predict(&fit(&rows, &ignoring), &rows);
     assert_eq!(predict(&model, &rows), expected);
-    assert_eq!(predict(&model.without_texts().unwrap(), &rows), expected);
+    assert_eq!(predict(&model.without_texts(false).unwrap(), &rows), expected);
     assert!(interop::export(&model, interop::Format::Onnx).is_ok());
-    assert!(fit(&rows, FIXED).without_texts().is_none());
+    assert!(fit(&rows, FIXED).without_texts(false).is_none());
 }
 
 fn limited() -> StorageOptions {

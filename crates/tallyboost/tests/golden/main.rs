@@ -15,7 +15,7 @@ use tallyboost::exact::{Draws, exp};
 use tallyboost::{Job, Model, Preset, Reader, Recipe, ScoringOptions, Table};
 
 /// Each case's name, and its recipe with `;` between the lines.
-const CASES: [(&str, &str); 25] = [
+const CASES: [(&str, &str); 27] = [
     ("squared", "target='y'; weight='w'; monotone_constraints={a=1}"),
     ("relative_squared", "target='size'; objective='relative_squared'; min_child_weight=0"),
     ("absolute", "target='y'; objective='absolute'; subsample=0.7"),
@@ -44,7 +44,13 @@ const CASES: [(&str, &str); 25] = [
         "target='y'; calendar=true; fallbacks='day,town'; unknown_categories='average'; \
          category_encoding='statistics'",
     ),
+    (
+        "members",
+        "target='y'; arithmetic_features='a*b,sum=2*a-b'; members=[{weight=0.5, parameters=\
+         {arithmetic_features='a/b', category_encoding='wide_crosses', rounds=5}}]",
+    ),
     ("auto", "target='flag'"),
+    ("best", "target='y'; preset='best'"),
 ];
 
 /// Runs on [`wide_rows`] that are deep and long enough for a change in any kernel to show. They
@@ -105,13 +111,17 @@ fn table(csv: String) -> Table {
     Reader::new("rows.csv", Cursor::new(csv), &Default::default()).unwrap().read_all().unwrap()
 }
 
+fn searches(name: &str) -> bool {
+    matches!(name, "auto" | "best")
+}
+
 fn train(table: &Table, name: &str, lines: &str) -> Model {
     let mut recipe = Recipe::from_toml(&lines.replace("; ", "\n")).unwrap();
     if recipe.columns.features.is_empty() {
         recipe.columns.features =
             Recipe::from_toml(&format!("features={FEATURES}")).unwrap().columns.features;
     }
-    if name != "auto" {
+    if !searches(name) {
         recipe.settings.preset = Preset::Plain;
         recipe.settings.set("rounds", 3).unwrap().set("max_depth", 3).unwrap();
     }
@@ -160,9 +170,9 @@ fn training_gives_the_recorded_bytes() {
     let (many, few) = (table(rows(40_000)), table(rows(100)));
     let mut hashes = String::new();
     for (name, lines) in CASES {
-        let model = train(if name == "auto" { &few } else { &many }, name, lines);
+        let model = train(if searches(name) { &few } else { &many }, name, lines);
         hashes += &hash_line(name, &model);
-        if is_update() && name != "auto" && !saved(&format!("{name}.tally")).exists() {
+        if is_update() && !searches(name) && !saved(&format!("{name}.tally")).exists() {
             fs::write(saved(&format!("{name}.tally")), model.to_bytes()).unwrap();
             fs::write(saved(&format!("{name}.txt")), predictions(&model)).unwrap();
         }
@@ -177,7 +187,7 @@ fn training_gives_the_recorded_bytes() {
 
 #[test]
 fn saved_models_open_whole_and_give_their_recorded_predictions() {
-    for (name, _) in CASES.into_iter().filter(|&(name, _)| name != "auto" && !is_update()) {
+    for (name, _) in CASES.into_iter().filter(|&(name, _)| !searches(name) && !is_update()) {
         let bytes = fs::read(saved(&format!("{name}.tally"))).unwrap();
         let model = Model::from_bytes(&bytes).unwrap();
         assert!(model.to_bytes() == bytes, "{name}");

@@ -28,6 +28,8 @@ pub(super) enum Fault {
     /// Text after a closing quote on a later line: two stray quotes have made one field of all the
     /// rows between them.
     StrayQuotes,
+    /// A field in quotes whose lines all look like rows.
+    QuotedRows,
 }
 
 /// What the rows are held against.
@@ -69,6 +71,9 @@ impl Fault {
             Self::OpenQuote => "a quote is never closed".into(),
             Self::StrayQuotes => "a quote opens here, and one on a later line ends it in the \
                                   middle of a field; close or remove it"
+                .into(),
+            Self::QuotedRows => "a quote opens here, and makes one field of several lines that \
+                                 look like rows; remove it, or put its field in quotes and double it"
                 .into(),
         };
         Error::line(file, line, message)

@@ -101,7 +101,24 @@ impl<'a> Records<'a> {
         if !fits_line(start, self.at - 1) {
             return Err(Failure::Record(line, Fault::TooLong));
         }
+        if self.next_line > line + 1
+            && outcome.is_ok()
+            && self.are_rows(start, fields.len() - first)
+        {
+            return Err(Failure::Record(line, Fault::QuotedRows));
+        }
         outcome.map(|()| Some(line)).map_err(|fault| Failure::Record(line, fault))
+    }
+
+    /// Whether each line of the record from `start` has its number of `fields`, between tabs. Such files are
+    /// often written without quoting, and text has commas far more often than tabs.
+    #[cold]
+    fn are_rows(&self, start: usize, fields: usize) -> bool {
+        let lines = self.text[start..self.at].split(|byte| b"\r\n".contains(byte));
+        let is_row = |line: &[u8]| line.split(|&byte| byte == b'\t').count() == fields;
+        self.dialect.delimiter == b'\t'
+            && fields > 1
+            && lines.filter(|it| !it.is_empty()).all(is_row)
     }
 
     /// Passes a blank line and returns its number, if one comes next. [`Records::read`] skips them.

@@ -6,23 +6,20 @@ use super::features::{self, Generator};
 use crate::Result;
 use crate::auto::searcher::Searcher;
 use crate::auto::space::{Hyperparameter, SearchPoint};
-use crate::auto::trials::RunResult;
 use crate::auto::{Named, rounded};
 
 /// The arithmetic features that a candidate's trees see.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Sees {
     Columns,
-    /// All four operations on each pair of the leading columns.
+    /// The operations on two of the leading columns that gain most.
     Pairs,
-    /// Those of them that gained most.
-    BestPairs,
-    /// Those, and the first few combined with a further column.
+    /// The same among those, and the first few combined with a further column.
     Triples,
     Components,
     /// A linear model of the label.
     Linear,
-    BestPairsAndLinear,
+    PairsAndLinear,
 }
 
 /// How they differ from the winner's.
@@ -46,15 +43,15 @@ const KINDS: [(Sees, Trees); 12] = [
     (Sees::Columns, Trees::Same),
     (Sees::Columns, Trees::WideCrosses),
     (Sees::Pairs, Trees::Same),
-    (Sees::BestPairs, Trees::Same),
     (Sees::Columns, Trees::Forest),
     (Sees::Linear, Trees::Same),
     (Sees::Components, Trees::Same),
     (Sees::Linear, Trees::Shallow),
-    (Sees::BestPairsAndLinear, Trees::Extra),
+    (Sees::PairsAndLinear, Trees::Extra),
     (Sees::Triples, Trees::Same),
     (Sees::Columns, Trees::Smooth),
     (Sees::Columns, Trees::OtherEncoding),
+    (Sees::Components, Trees::Forest),
 ];
 
 /// A setting to try.
@@ -63,6 +60,8 @@ pub(super) struct Candidate {
     pub own: Named,
     /// Each run's arithmetic features, if they are fitted to labels and so must differ from the final ones.
     pub by_run: Vec<Vec<String>>,
+    /// From 0, for the winner.
+    pub number: usize,
 }
 
 /// Gives the candidates that make sense for the rows, and leave the user's choices alone.
@@ -83,7 +82,6 @@ impl<'a> Portfolio<'a> {
 
     /// The winner itself comes first.
     pub fn next(&mut self) -> Result<Option<Candidate>> {
-        let usual = self.searcher.params(self.winner)?;
         while let Some(&(sees, trees)) = KINDS.get(self.next) {
             self.next += 1;
             let (last, by_run) = self.arithmetic(sees)?;
@@ -95,18 +93,14 @@ impl<'a> Portfolio<'a> {
                 continue;
             }
             self.given.push(own.clone());
-            let seed = usual.seed.wrapping_add(self.next as u64 - 1);
-            own.extend((seed != usual.seed).then(|| ("seed", seed.to_string())));
-            return Ok(Some(Candidate { own, by_run }));
+            return Ok(Some(Candidate { own, by_run, number: self.given.len() - 1 }));
         }
         Ok(None)
     }
 
-    /// Takes in the runs of the last candidate.
-    pub fn learn(&mut self, runs: &[RunResult]) {
-        if KINDS[self.next - 1].0 == Sees::Pairs {
-            self.generator.rank_pairs(runs);
-        }
+    /// The work that went into choosing features.
+    pub fn work(&self) -> f64 {
+        self.generator.work
     }
 
     /// The features for the final run, and for each run of the trial if those differ.
@@ -114,12 +108,11 @@ impl<'a> Portfolio<'a> {
         let generator = &mut self.generator;
         let common = match sees {
             Sees::Columns | Sees::Linear => Vec::new(),
-            Sees::Pairs => generator.pairs(),
-            Sees::BestPairs | Sees::BestPairsAndLinear => generator.best_pairs(),
-            Sees::Triples => generator.triples(),
+            Sees::Pairs | Sees::PairsAndLinear => generator.pairs()?,
+            Sees::Triples => generator.triples()?,
             Sees::Components => generator.components()?,
         };
-        if !matches!(sees, Sees::Linear | Sees::BestPairsAndLinear) {
+        if !matches!(sees, Sees::Linear | Sees::PairsAndLinear) {
             return Ok((common, Vec::new()));
         }
         let features::Linear { of_all, by_run } = generator.linear()?;

@@ -1,9 +1,10 @@
 //! Arithmetic features to try, from the numeric columns that the search's winner leant on most.
 
-use gbm::{Dataset, Fold, Params, Task};
+use gbm::{Dataset, Expressions, Fold, Params, Task};
 use ghist::Kind;
 
 use super::projections::Correlations;
+use super::rebinned;
 use crate::Result;
 use crate::auto::searcher::Searcher;
 use crate::auto::trials::{RunResult, TrialResult, Trials};
@@ -14,8 +15,13 @@ const OPERATORS: [char; 4] = ['-', '*', '/', '+'];
 /// Pairs are formed among so many columns, and so many are kept.
 const PAIRED_COLUMNS: usize = 6;
 const BEST_PAIRS: usize = 10;
-/// So many of those are combined with each of so many columns.
+/// So many of those are combined with each of so many columns, and so many of all are kept.
 const TRIPLES: (usize, usize) = (3, 5);
+const BEST_TRIPLES: usize = 14;
+/// The runs that choose among them, with their most leaves and share of the columns at a node.
+const SCREENING_RUNS: usize = 3;
+const SCREENING_LEAVES: u32 = 24;
+const SCREENING_COLUMNS: f64 = 0.5;
 /// The columns in principal components, and in a linear model.
 const ROTATED_COLUMNS: usize = 16;
 const LINEAR_COLUMNS: usize = 32;
@@ -44,9 +50,11 @@ pub(super) struct Generator<'a> {
     /// The numeric columns by falling gain, each with whether it has more than two values.
     columns: Vec<(usize, bool)>,
     rows: usize,
-    /// By falling gain, once they have had their trial.
-    ranked_pairs: Vec<Expression>,
+    /// By falling gain, once they are known.
+    best_pairs: Option<Vec<Expression>>,
     linear: Option<Linear>,
+    /// That of the runs which chose among expressions.
+    pub work: f64,
 }
 
 impl<'a> Generator<'a> {
@@ -71,37 +79,49 @@ impl<'a> Generator<'a> {
         // One bin is for missing values.
         let with_size = |feature: usize| (feature, dataset.cuts().features()[feature].bins() > 3);
         let (columns, rows) = (columns.into_iter().map(with_size).collect(), dataset.rows());
-        Ok(Self { searcher, params, columns, rows, ranked_pairs: Vec::new(), linear: None })
+        Ok(Self { searcher, params, columns, rows, best_pairs: None, linear: None, work: 0.0 })
     }
 
-    pub fn pairs(&self) -> Vec<String> {
-        texts(&self.all_pairs())
-    }
-
-    /// Takes in the runs that saw all [pairs](Self::pairs), which are their last derived features.
-    pub fn rank_pairs(&mut self, runs: &[RunResult]) {
-        let pairs = self.all_pairs();
-        let gain = |place: usize| -> f64 {
-            let of_run =
-                |run: &RunResult| run.binned_gains[run.binned_gains.len() - pairs.len() + place];
-            runs.iter().map(of_run).sum()
+    /// The best operations on two columns.
+    pub fn pairs(&mut self) -> Result<Vec<String>> {
+        let best = match self.best_pairs.take() {
+            Some(known) => known,
+            None => self.screen(self.all_pairs(), BEST_PAIRS)?,
         };
-        let mut ranked: Vec<_> = (0..pairs.len()).filter(|&place| gain(place) > 0.0).collect();
-        ranked.sort_by(|&a, &b| gain(b).total_cmp(&gain(a)));
-        self.ranked_pairs = ranked.iter().take(BEST_PAIRS).map(|&it| pairs[it].clone()).collect();
+        Ok(texts(self.best_pairs.insert(best)))
     }
 
-    pub fn best_pairs(&self) -> Vec<String> {
-        texts(&self.ranked_pairs)
-    }
-
-    pub fn triples(&self) -> Vec<String> {
-        let mut all = self.ranked_pairs.clone();
-        for pair in self.ranked_pairs.iter().take(TRIPLES.0) {
-            let pair = Expression { text: format!("({})", pair.text), ..pair.clone() };
+    /// The best among those, and operations on one of them and a column.
+    pub fn triples(&mut self) -> Result<Vec<String>> {
+        self.pairs()?;
+        let mut all = self.best_pairs.clone().unwrap_or_default();
+        for pair in all.clone().into_iter().take(TRIPLES.0) {
+            let pair = Expression { text: format!("({})", pair.text), ..pair };
             all.extend(self.leading(TRIPLES.1).iter().flat_map(|it| self.combined(&pair, it)));
         }
-        texts(&all)
+        Ok(texts(&self.screen(all, BEST_TRIPLES)?))
+    }
+
+    /// The `count` expressions that gain most in a few runs of modest trees which see them all.
+    fn screen(&mut self, all: Vec<Expression>, count: usize) -> Result<Vec<Expression>> {
+        if all.is_empty() {
+            return Ok(all);
+        }
+        let mut params = self.params.clone();
+        params.arithmetic_features = Expressions(texts(&all));
+        params.max_leaves = params.max_leaves.min(SCREENING_LEAVES);
+        params.colsample_bynode = params.colsample_bynode.min(SCREENING_COLUMNS);
+        let (trials, folds) = rebinned(self.searcher, &params, SCREENING_RUNS)?;
+        let runs = trials.run(&folds, params, 0.0)?;
+        self.work += runs.iter().map(|run| run.work).sum::<f64>();
+
+        // They are the last features to be binned.
+        let of_run =
+            |run: &RunResult, place| run.binned_gains[run.binned_gains.len() - all.len() + place];
+        let gain = |place: usize| runs.iter().map(|run| of_run(run, place)).sum::<f64>();
+        let mut ranked: Vec<_> = (0..all.len()).filter(|&place| gain(place) > 0.0).collect();
+        ranked.sort_by(|&a, &b| gain(b).total_cmp(&gain(a)));
+        Ok(ranked.into_iter().take(count).map(|place| all[place].clone()).collect())
     }
 
     /// The principal components of the leading columns, so that trees can split along other axes.
@@ -137,12 +157,13 @@ impl<'a> Generator<'a> {
         Ok(Linear { by_run: by_run.collect::<Result<_>>()?, of_all })
     }
 
-    /// What linear models predict. Cross-validation gets none, since its folds share the features.
+    /// What linear models predict. Cross-validation and the pilot runs of an `sd` get none, since their
+    /// folds share the features.
     fn targets(&self) -> Vec<Variable> {
         let plan = self.searcher.trials.plan;
         let classes = plan.input.target.kind.categories().map_or(0, |classes| classes.len());
         match self.params.objective.task() {
-            _ if plan.recipe.folds.is_some() => Vec::new(),
+            _ if plan.recipe.folds.is_some() || self.params.lacks_sd_factor() => Vec::new(),
             Task::Survival => Vec::new(),
             Task::Multiclass if classes > LINEAR_CLASSES => Vec::new(),
             Task::Multiclass => (0..classes).map(Variable::Class).collect(),
