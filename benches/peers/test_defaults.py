@@ -26,5 +26,7 @@ class Report(unittest.TestCase):
     def test_best_is_compared_with_auto_and_a_tie_is_no_win(self):
         losses = {"anneal": 0.1, "tie": 2.0, "win": 0.5}
         text = report_of_best([], [result(*pair) for pair in losses.items()])
-        self.assertIn("| **2 shuffled sets** | 0.500 | 0.500 | 4.0 | 6.0 | 3.0 | 10.0 | 2.0 |", text)
+        self.assertIn(
+            "| **2 shuffled sets** | 0.500 | 0.500 | 4.0 | 6.0 | 3.0 | 10.0 | 2.0 |", text
+        )
         self.assertIn("on 1 of 2 shuffled", text)

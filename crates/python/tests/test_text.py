@@ -49,5 +49,7 @@ def test_xgboost_scores_an_export_whose_text_is_unused(tmp_path):
     with pytest.warns(tb.TallyWarning) as notes:
         model.save(tmp_path / "m.json", format="xgboost")
     assert any("supply NaN" in str(note.message) for note in notes)
-    found = xgboost.Booster(model_file=tmp_path / "m.json").inplace_predict(frame.assign(note=np.nan))
+    found = xgboost.Booster(model_file=tmp_path / "m.json").inplace_predict(
+        frame.assign(note=np.nan)
+    )
     assert np.allclose(found, model.predict(frame))

@@ -29,7 +29,7 @@ impl Trainer<'_> {
             let scoring =
                 Scoring { gathers: true, weighs_classes, ..Scoring::new(scope, Vec::new()) };
             let answer = self.run.ask(Question::Score(scoring), Some(&self.model))?;
-            Ok(answer.single().map(RoundScores::into_rows)?)
+            answer.single().map(RoundScores::into_rows)
         };
         let (meta, values) = self.validation.first_rows(gather)?;
         Ok(Margins { meta, values, meaning: (self.model.transform(), self.model.survival()) })

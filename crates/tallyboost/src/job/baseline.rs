@@ -6,6 +6,7 @@ use gbm::{Baseline, Metric, Model, Survival, TrainError};
 use messages::ToMessage;
 
 use super::Job;
+use crate::prepare::resume::fallbacks_in;
 use crate::source::scan::{Scan, ScanOutput, unexpected_reply};
 use crate::{Error, Result};
 
@@ -17,7 +18,7 @@ impl Job {
             return Ok(());
         }
         let mut baseline = self.baseline_of(model.clone())?;
-        let fallbacks = self.plan.fallbacks_in(model);
+        let fallbacks = fallbacks_in(model);
         for gate in model.gates(fallbacks.0.chunk_by(|a, b| a.column == b.column).count()) {
             baseline
                 .add_behind(gate, self.baseline_of(model.behind(gate).map_err(TrainError::from)?)?);

@@ -28,6 +28,13 @@ fn names_side_runs(model: &Model) -> bool {
     listed(model, "members") != "[]" || listed(model, "fallbacks") != "[]"
 }
 
+/// The fallbacks that a model has in its trees.
+pub(crate) fn fallbacks_in(model: &Model) -> Fallbacks {
+    let text =
+        Some(listed(model, "fallbacks")).filter(|_| model.parameter(FALLBACKS_DUE).is_none());
+    text.and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
 /// The model that further rounds build on.
 pub(super) fn base(mut model: Model) -> Result<Model> {
     // Rounds that early stopping kept but does not use are no base for more.
@@ -83,13 +90,6 @@ impl TrainingPlan {
         listed(model, "members") != "[]"
             && model.parameter(FALLBACKS_DUE).is_none()
             && !self.continues_whole_model()
-    }
-
-    /// The fallbacks that a model has in its trees.
-    pub fn fallbacks_in(&self, model: &Model) -> Fallbacks {
-        let text =
-            Some(listed(model, "fallbacks")).filter(|_| model.parameter(FALLBACKS_DUE).is_none());
-        text.and_then(|text| text.parse().ok()).unwrap_or_default()
     }
 
     /// The main trees as a checkpoint, which says so if it lacks the members or fallbacks that it names.

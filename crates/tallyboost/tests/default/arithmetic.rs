@@ -6,8 +6,10 @@ use crate::*;
 
 const PLAIN: &str = "preset='plain'; rounds=8; max_depth=3";
 
+type Function = fn([f64; 3]) -> f64;
+
 /// `b` has zeros and gaps. With `given`, the rows also have that function of `a`, `b` and `c` as a column.
-fn rows(given: Option<fn([f64; 3]) -> f64>) -> Table {
+fn rows(given: Option<Function>) -> Table {
     let row = |row| {
         let (a, b, c) = (noise(0, row), (4.0 * unit(1, row)).floor(), 100.0 * unit(2, row));
         let b = if row % 17 == 0 { f64::NAN } else { b };
@@ -20,7 +22,7 @@ fn rows(given: Option<fn([f64; 3]) -> f64>) -> Table {
 
 #[test]
 fn an_expression_gives_the_trees_of_a_column_with_its_values() {
-    let cases: [(_, fn([f64; 3]) -> f64); _] = [
+    let cases: [(_, Function); _] = [
         ("a * `c ``d```", |[a, _, c]| a * c),
         ("a/b", |[a, b, _]| a / b),
         ("net = -a - b - 2.5e-1*(a+b)/3", |[a, b, _]| -a - b - 0.25 * (a + b) / 3.0),
