@@ -3,6 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+/// The files that read and write the flags of oneDNN's benchdnn.
+const BENCHDNN: [&str; 2] = ["hwmodel/src/conv/benchdnn.rs", "hwmodel/src/conv/timing.rs"];
+
 /// Each line of code in `crates/*/src`, with its file's path from `crates`.
 fn code_lines() -> Vec<(PathBuf, String)> {
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("crates");
@@ -31,7 +34,7 @@ fn names_a_flag(line: &str) -> bool {
 #[test]
 fn only_the_command_spells_a_flag() {
     let (command, below): (Vec<_>, Vec<_>) = (code_lines().into_iter())
-        .filter(|(_, line)| names_a_flag(line))
+        .filter(|(file, line)| names_a_flag(line) && !BENCHDNN.iter().any(|it| file.ends_with(it)))
         .partition(|(file, _)| file.starts_with("cli"));
     assert!(!command.is_empty());
     assert!(below.is_empty(), "name these with a messages::Opt: {below:#?}");

@@ -75,6 +75,8 @@ pub(crate) fn search(
         let mut mean = Vec::new();
         if plan.recipe.may_average() {
             let work = searcher.spent + pace.rounds as f64 * best.work_per_round;
+            // Given rounds or a rate, `auto` hurries its search. Whoever asks for `best` has more time.
+            let work = if schedule.is_tied() { work.max(schedule.budget) } else { work };
             mean = best::search(&searcher, dataset, &best, work, &mut record)?;
         }
         if mean.is_empty() {

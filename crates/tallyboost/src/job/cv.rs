@@ -103,12 +103,7 @@ impl Job {
             Conflict,
             "cross-validation takes no hold-out, calibration, validation set or model to continue"
         );
-        ensure!(
-            self.measures.is_empty() || !self.plan.has_members(self.rows()),
-            Conflict,
-            "cross-validation scores your own metric round by round, which leaves out a model's \
-             members; use a built-in metric, or the auto preset"
-        );
+        self.check_measures_of_folds()?;
         let folds = self.plan.recipe.folds.unwrap_or(Recipe::FOLDS);
         self.reserve_runs(folds, self.rows().div_ceil(folds))?;
         // A search must know of the folds, to keep their labels out of what they share.
@@ -116,6 +111,16 @@ impl Job {
         job.plan.recipe.folds = Some(folds);
         let job = job.tuned(&Interrupt::default())?;
         job.fit_folds(&job.divide(folds)?, &mut after_round)
+    }
+
+    pub(super) fn check_measures_of_folds(&self) -> Result<()> {
+        ensure!(
+            self.measures.is_empty() || !self.plan.has_members(self.rows()),
+            Conflict,
+            "cross-validation scores your own metric round by round, which leaves out a model's \
+             members; use a built-in metric, or the auto preset"
+        );
+        Ok(())
     }
 
     fn divide(&self, count: usize) -> Result<Vec<FoldData>> {

@@ -31,6 +31,9 @@ impl Job {
     /// # Errors
     /// As [`Job::train`], and if `interrupt` is raised.
     pub fn tune(&mut self, interrupt: &Interrupt, after_trial: impl FnMut(&Trial)) -> Result<()> {
+        if self.plan.recipe.folds.is_some() {
+            self.check_measures_of_folds()?;
+        }
         self.apply_preset(interrupt, after_trial)?;
         self.measure_sd_factor(interrupt)
     }
