@@ -23,6 +23,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("tables", "atomic-file exact messages ghist"),
     ("interop", "exact ghist gbm"),
     ("report", "exact ghist gbm"),
+    ("capi", "messages ghist gbm tables"),
     ("costmodel", "exact ghist gbm interop hwmodel"),
     ("tallyboost", "exact messages ghist hist-kernels tree gbm tables interop report"),
     (

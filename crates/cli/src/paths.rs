@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use atomic_file::AtomicFile;
 use same_file::Handle;
 use tallyboost::Writer;
+use tallyboost::tables::Format;
 
 use crate::signals::Hold;
 use crate::terminal::Stdout;
@@ -58,9 +59,11 @@ fn is_same(a: &Path, b: &Path) -> bool {
     same_file::is_same_file(a, b).unwrap_or(false)
 }
 
-/// Starts a table of results in a file that is none of the inputs, or else on standard output.
+/// Starts a table of results in a file that is none of the inputs, or else on standard output, which
+/// gets CSV unless the rows are `read_as` JSON Lines.
 pub fn writer<'a>(
     output: Option<&Path>,
+    read_as: Option<Format>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<Writer> {
     let Some(path) = output.filter(|path| path.as_os_str() != "-") else {
@@ -68,7 +71,10 @@ pub fn writer<'a>(
             !is_among(redirected(Handle::stdout()), inputs),
             "standard output goes to a file that is an input; send it to another"
         );
-        return Ok(Writer::new("standard output", Stdout));
+        return Ok(match read_as {
+            Some(Format::JsonLines) => Writer::json_lines("standard output", Stdout),
+            _ => Writer::new("standard output", Stdout),
+        });
     };
     let inputs: Vec<_> = inputs.into_iter().collect();
     check_distinct(path, inputs.iter().copied())?;
@@ -77,6 +83,31 @@ pub fn writer<'a>(
     // for good, but makes no draft.
     let _hold = (path.is_file() || !path.exists()).then(Hold::saving);
     Ok(Writer::create(path)?)
+}
+
+/// Refuses a path that a page should not or could not be saved to.
+pub fn check_page<'a>(
+    html: &Path,
+    inputs: impl IntoIterator<Item = &'a PathBuf> + Clone,
+) -> Result<()> {
+    check_distinct(html, inputs.clone())?;
+    check_outside(html, inputs)?;
+    let extension = html.extension().map(|extension| extension.to_ascii_lowercase());
+    ensure!(
+        extension.is_none_or(|extension| extension == "html" || extension == "htm"),
+        "{}: the report is HTML, so its name should end in .html",
+        html.display()
+    );
+    check_writable(html)
+}
+
+/// The title of a page about a model and some data. It leaves out their folders, which are private.
+pub fn page_title(model: &Path, data: &Path) -> String {
+    let short = |path: &Path| match path.file_name().filter(|&name| name != "-") {
+        Some(name) => name.to_string_lossy().into_owned(),
+        None => "standard input".into(),
+    };
+    format!("{} on {}", short(model), short(data))
 }
 
 /// Refuses a path that a model or report could not be saved to. Nothing is left behind.

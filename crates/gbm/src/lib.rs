@@ -50,9 +50,9 @@ pub use metrics::{
     Average, Measure, Metric, MetricError, MetricSummary, Scored, Task, most_likely_class,
 };
 pub use model::{
-    Arithmetic, Baseline, Calendar, CalendarPart, Calibration, Derivation, Derived, Gate,
-    Importance, LinearLeaf, Lookup, Model, ModelError, Monotonicity, NewValues, Node, Operation,
-    Roles, Rule, Side, Statistics, Target, Transform, Tree,
+    Arithmetic, Baseline, Calendar, CalendarPart, Calibration, ColumnDrift, Derivation, Derived,
+    Gate, GrossChange, Importance, LinearLeaf, Lookup, Model, ModelError, Monotonicity, NewValues,
+    Node, Operation, Roles, Rule, Side, Statistics, Target, Transform, Tree,
 };
 pub use objective::{
     Alias, Batch, ByOutput, Description, FirstRound, ForeignObjective, Hessians, Intercept,
@@ -60,11 +60,14 @@ pub use objective::{
 };
 #[cfg(feature = "train")]
 pub use params::{
-    CategoryEncoding, ClassWeight, Expressions, Fallback, Fallbacks, FeatureNames, GrowPolicy,
-    Interactions, Member, Members, Monotones, MultiStrategy, ParamError, ParamKind, Parameter,
-    Params, Preset, Quantiles, Sampling, Settings, Ungrouped, UnknownCategories,
+    BaseScore, CategoryEncoding, ClassWeight, Expressions, Fallback, Fallbacks, FeatureNames,
+    FeatureWeights, GrowPolicy, Interactions, LearningRates, Member, Members, Monotones,
+    MultiStrategy, ParamError, ParamKind, Parameter, Params, Preset, Quantiles, Sampling, Settings,
+    Ungrouped, UnknownCategories,
 };
 pub use score::{PredictError, PredictOptions, Value};
 #[cfg(feature = "train")]
-pub use train::{Curve, Dataset, EarlyStopping, MAX_OUTPUTS, Margins, Trainer, train};
+pub use train::{
+    ClassMargins, Curve, Dataset, EarlyStopping, MAX_OUTPUTS, Margins, Trainer, train,
+};
 pub use {exact, ghist};

@@ -14,6 +14,7 @@
 mod bucketiser;
 #[cfg(feature = "index")]
 mod cuts;
+mod distribution;
 mod fields;
 pub mod float32;
 #[cfg(feature = "index")]
@@ -31,6 +32,7 @@ mod tile;
 mod view;
 mod vocabulary;
 
+pub use distribution::{Distribution, Groups};
 pub use fields::Fields;
 pub use notation::{Anchors, IntegerType, Notation, Originals, Scalar};
 pub use per_feature::PerFeature;

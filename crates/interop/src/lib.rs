@@ -35,3 +35,4 @@ pub use export::portable::beyond_portable;
 pub use export::{ExportError, Exported, Format, ScoringInput, export, export_for};
 pub use import::{ImportError, ImportFormat, Imported, import};
 pub use note::{Note, Topic};
+pub use xgboost::to_ubjson;

@@ -7,11 +7,13 @@ use arrow_array::types::{self, Int32Type};
 use arrow_array::{ArrayRef, BooleanArray, DictionaryArray, Int32Array, NullArray};
 use arrow_array::{LargeBinaryArray, PrimitiveArray, RecordBatchReader, new_empty_array};
 use arrow_buffer::NullBuffer;
-use numpy::{PyArrayDyn, PyReadonlyArray1};
+use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyDict, PyList, PyString};
+use tallyboost::ghist::Features;
+use tallyboost::tables::{Content, Matrix};
 use tallyboost::{Dataset, Files, ReadOptions};
 
 use crate::borrow::{Borrowed, buffer, stream};
@@ -153,16 +155,28 @@ impl PyColumn {
 
 /// A borrowed matrix of features.
 #[pyclass(name = "Matrix", frozen, module = "tallyboost._core")]
-pub struct PyMatrix(Arc<Borrowed>);
+pub struct PyMatrix(Arc<dyn Matrix>);
+
+#[derive(Debug)]
+struct Named(Arc<dyn Matrix>, Vec<String>);
+
+impl Matrix for Named {
+    fn features(&self) -> Features<'_> {
+        self.0.features()
+    }
+
+    fn names(&self) -> Option<&[String]> {
+        Some(&self.1)
+    }
+}
 
 impl PyMatrix {
-    pub fn features(&self) -> tallyboost::ghist::Features<'_> {
-        tallyboost::tables::Matrix::features(&*self.0)
+    pub fn features(&self) -> Features<'_> {
+        self.0.features()
     }
 
     fn checked(matrix: Borrowed) -> PyResult<Self> {
-        let features = tallyboost::tables::Matrix::features(&matrix);
-        tallyboost::Table::check_width("the matrix", &features).map_err(raise)?;
+        tallyboost::Table::check_width("the matrix", &matrix.features()).map_err(raise)?;
         Ok(Self(Arc::new(matrix)))
     }
 }
@@ -184,6 +198,14 @@ impl PyMatrix {
         by_type!(values => |_, values| {
             Self::checked(Borrowed::sparse(offsets, indices, values, width)?.map_err(raise)?)
         })
+    }
+
+    /// The same matrix, with a name for each feature.
+    fn named(&self, names: Vec<String>) -> PyResult<Self> {
+        match names.len() == self.features().width() {
+            true => Ok(Self(Arc::new(Named(Arc::clone(&self.0), names)))),
+            false => Err(invalid("the matrix needs one name for each feature")),
+        }
     }
 }
 
@@ -209,7 +231,7 @@ impl PyTable {
             let columns = columns.into_iter().map(|(name, column)| (name, column.0.clone()));
             tallyboost::Table::from_columns(name, columns.collect(), matrix, options).map_err(raise)
         };
-        let matrix = matrix.map(|matrix| Arc::clone(&matrix.0) as _);
+        let matrix = matrix.map(|matrix| Arc::clone(&matrix.0));
         let table = match options.missing.is_empty() {
             true => table(columns.into_iter().chain(others).collect(), matrix, &options)?,
             false => {
@@ -253,6 +275,29 @@ impl PyTable {
             Ok(batches.next().expect("there is always a first batch")?)
         })?;
         Ok(Self(Arc::new(Dataset::new(table))))
+    }
+
+    /// These rows, with the columns of another table too.
+    fn beside(&self, other: &Self) -> PyResult<Self> {
+        let both = self.0.table().clone().beside(other.0.table().clone()).map_err(raise)?;
+        Ok(Self(Arc::new(Dataset::new(both))))
+    }
+
+    /// A column as an array of numbers, or else as a list of texts.
+    fn values<'py>(&self, py: Python<'py>, column: String) -> PyResult<Bound<'py, PyAny>> {
+        let table = self.0.table().clone();
+        let values = worker::run(py, 1, move |_| {
+            let column = table.column(&column)?;
+            Ok(if column.content()? == Content::Text {
+                Err(column.text()?)
+            } else {
+                Ok(column.numbers()?)
+            })
+        })?;
+        values.map_or_else(
+            |texts| texts.into_pyobject(py),
+            |all| Ok(PyArray1::from_vec(py, all).into_any()),
+        )
     }
 
     /// The class that training would give each value of a column.

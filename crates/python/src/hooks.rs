@@ -13,7 +13,7 @@ use crate::shards::ChannelSlot;
 
 pub type Function = Arc<Py<PyAny>>;
 
-/// A function from labels and margins to gradients and Hessians, each output after output.
+/// A function from labels, margins, weights and queries to gradients and Hessians, each output after output.
 pub struct PythonLoss {
     function: Function,
     slot: ChannelSlot,
@@ -37,9 +37,12 @@ impl Loss for PythonLoss {
         let (labels, margins) = (batch.labels.to_vec(), batch.margins.concat());
         let (function, outputs, count) =
             (self.function.clone(), batch.margins.len(), margins.len());
+        let (weights, groups) = (batch.weights.map(Vec::from), batch.groups.map(Vec::from));
         let answer = self.slot.ask(move |py| {
-            let arguments =
-                (PyArray1::from_vec(py, labels), PyArray1::from_vec(py, margins), outputs);
+            let [labels, margins] = [labels, margins].map(|all| PyArray1::from_vec(py, all));
+            let weights = weights.map(|all| PyArray1::from_vec(py, all));
+            let groups = groups.map(|all| PyArray1::from_vec(py, all));
+            let arguments = (labels, margins, outputs, weights, groups);
             let answer =
                 function.bind(py).call1(arguments)?.cast_into::<PyArray1<f64>>()?.to_vec()?;
             match answer.len() == 2 * count {

@@ -2,6 +2,7 @@
 //! work is the [`tallyboost`] crate's, and the interface is the Python half's.
 
 mod borrow;
+mod cv;
 mod data;
 mod errors;
 mod hooks;
@@ -14,6 +15,7 @@ mod reading;
 mod row;
 mod shards;
 mod train;
+mod trees;
 mod worker;
 
 use std::ffi::OsString;
@@ -41,9 +43,11 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<data::PyTable>()?;
     module.add_class::<model::PyModel>()?;
     module.add_class::<predictor::PyPredictor>()?;
+    module.add_class::<predictor::PyStages>()?;
     module.add_class::<shards::PyWorker>()?;
     module.add_class::<train::PyJob>()?;
     module.add_function(wrap_pyfunction!(shards::merge_replies, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_function(wrap_pyfunction!(cv::folds_summary, module)?)?;
     names::register(module)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyDict};
 use tallyboost::gbm::{Importance, Monotones, Node, Roles, Transform};
 use tallyboost::ghist::Categories;
 use tallyboost::interop::ScoringInput;
@@ -15,10 +15,22 @@ use tallyboost::{EvaluationOptions, ModelFormat, Recipe};
 
 use crate::data::PyTable;
 use crate::errors::{ModelError, raise, warn};
-use crate::{names, train, worker};
+use crate::{names, train, trees, worker};
 
 #[pyclass(name = "Model", frozen, module = "tallyboost._core")]
 pub struct PyModel(pub Arc<tallyboost::Model>);
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct EvaluationConfig {
+    metrics: String,
+    by: Option<String>,
+    title: Option<String>,
+    threads: usize,
+}
+
+/// The scores of all rows, those of each segment, and any card.
+type Evaluated = (train::Scores, Vec<(String, train::Scores)>, Option<String>);
 
 fn values<'py>(py: Python<'py>, categories: &Categories) -> PyResult<Bound<'py, PyAny>> {
     match categories {
@@ -76,35 +88,53 @@ impl PyModel {
         PyBytes::new(py, &py.detach(|| self.0.to_bytes()))
     }
 
-    /// `columns` names the target, and the weight, offset, exposure, group and event in that order.
+    /// `columns` names the target, and the weight, offset, exposure, group and event in that order. With
+    /// a `title`, it also gives the model card.
     fn evaluate(
         &self,
         py: Python<'_>,
         table: &PyTable,
         columns: (Vec<String>, [Option<String>; 5]),
-        metrics: &str,
-        threads: usize,
-    ) -> PyResult<Vec<(String, f64)>> {
-        let named = tallyboost::metrics_named(&self.0, metrics).map_err(raise)?;
+        config: EvaluationConfig,
+    ) -> PyResult<Evaluated> {
+        let EvaluationConfig { metrics, by, title, threads } = config;
+        let named = tallyboost::metrics_named(&self.0, &metrics).map_err(raise)?;
         let (mut options, mut roles) = (EvaluationOptions::default(), Roles::default());
         (options.target, [roles.weight, roles.offset, roles.exposure, roles.group, roles.event]) =
             columns;
-        options.roles = Some(roles);
+        (options.roles, options.by) = (Some(roles), by);
         options.metrics = named.iter().map(|(_, metric)| metric.clone()).collect();
         let (model, table) = (Arc::clone(&self.0), table.0.table().clone());
-        let evaluation =
-            worker::run(py, threads, move |_| tallyboost::evaluate(&model, table, &options))?;
+        let (mut evaluation, card) = worker::run(py, threads, move |_| match title {
+            Some(title) => {
+                let (card, evaluation) = tallyboost::model_card(&model, table, &options)?;
+                Ok((evaluation, Some(card.to_html(&title))))
+            }
+            None => Ok((tallyboost::evaluate(&model, table, &options)?, None)),
+        })?;
         warn(py, &evaluation.warnings)?;
-        train::scores(py, evaluation, &named)
+        let segments = std::mem::take(&mut evaluation.segments).into_iter();
+        let segments = segments.map(|it| (it.name.clone(), train::values(it, &named))).collect();
+        Ok((train::scores(py, evaluation, &named)?, segments, card))
     }
 
-    fn first_rounds(&self, rounds: usize) -> PyResult<Self> {
-        let mut model = tallyboost::Model::clone(&self.0);
-        let fail = |error: tallyboost::gbm::ModelError| ModelError::new_err(error.to_string());
-        model.set_default_rounds(Some(rounds)).map_err(fail)?;
-        model.truncate(rounds);
-        model.set_default_rounds(None).map_err(fail)?;
-        Ok(Self(Arc::new(model)))
+    /// The model of the rounds from `start` up to `end`.
+    fn slice(&self, start: usize, end: usize) -> PyResult<Self> {
+        let part =
+            self.0.slice(start..end).map_err(|error| ModelError::new_err(error.to_string()))?;
+        Ok(Self(Arc::new(part)))
+    }
+
+    /// A piece of HTML, with a named curve of `metric` for each validation set.
+    fn summary(&self, metric: &str, curves: Vec<(String, Vec<f64>)>) -> PyResult<String> {
+        let checks =
+            tallyboost::check_constraints(&self.0, &Monotones::default()).map_err(raise)?;
+        Ok(tallyboost::report::model_summary(&self.0, &checks, metric, &train::by_round(curves)))
+    }
+
+    /// A dictionary for each node of each tree.
+    fn nodes<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        trees::nodes(py, &self.0)
     }
 
     /// The splits, gain and cover of each feature, where the model records them.
@@ -196,6 +226,10 @@ impl PyModel {
         (self.0.target().columns.clone(), [weight, offset, exposure, group, event])
     }
 
+    fn needs_offset(&self) -> bool {
+        self.0.roles().needs_offset
+    }
+
     fn objective(&self) -> &str {
         self.0.objective()
     }
@@ -219,9 +253,10 @@ impl PyModel {
         PyArray1::from_vec(margins.py(), values).reshape(margins.shape())
     }
 
-    /// The numbers of rounds in use, of trees and of outputs.
-    fn sizes(&self) -> (usize, usize, usize) {
-        (self.0.default_rounds().unwrap_or(self.0.rounds()), self.0.trees().len(), self.0.outputs())
+    /// The numbers of rounds in use, of trees, of outputs and of all rounds.
+    fn sizes(&self) -> [usize; 4] {
+        let (model, all) = (&self.0, self.0.rounds());
+        [model.default_rounds().unwrap_or(all), model.trees().len(), model.outputs(), all]
     }
 
     fn intercepts(&self) -> Vec<f64> {

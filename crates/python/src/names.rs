@@ -18,6 +18,19 @@ fn check_spellings(pairs: Vec<(String, String)>) -> PyResult<()> {
     Settings::check_spellings(&pairs).map_err(raise)
 }
 
+/// The same pairs as JSON, with the values that the texts stand for.
+#[pyfunction]
+fn typed(pairs: Vec<(String, String)>) -> String {
+    let entry = |(name, text): (String, String)| {
+        let is_share = ["holdout", "calibrate"].contains(&name.as_str());
+        let share = text.parse::<f64>().ok().filter(|_| is_share).map(Into::into);
+        (share.unwrap_or_else(|| Settings::typed(&name, &text)), name)
+    };
+    let entries =
+        pairs.into_iter().map(entry).map(|(value, name)| serde_json::json!([name, value]));
+    serde_json::Value::from_iter(entries).to_string()
+}
+
 /// What Python calls a task.
 pub fn task_name(task: Task) -> &'static str {
     match task {
@@ -69,6 +82,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(has_sd, module)?)?;
     module.add_function(wrap_pyfunction!(own_name, module)?)?;
     module.add_function(wrap_pyfunction!(regression_objective, module)?)?;
+    module.add_function(wrap_pyfunction!(typed, module)?)?;
     module.add_function(wrap_pyfunction!(task, module)?)?;
     module.add_function(wrap_pyfunction!(thread_count, module)?)
 }

@@ -1,13 +1,13 @@
 //! Applies a model to rows.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString};
 use tallyboost::gbm::Roles;
-use tallyboost::{ExplainerOptions, Predictions, Predictor, ScoringOptions};
+use tallyboost::{ExplainerOptions, Predictions, Predictor, ScoringOptions, Stages};
 
 use crate::data::{PyMatrix, PyTable};
 use crate::errors::warn;
@@ -40,6 +40,14 @@ impl ScoringConfig {
         let mut roles = Roles::default();
         (roles.offset, roles.exposure) = (self.offset.clone(), self.exposure.clone());
         (roles != Roles::default()).then_some(roles)
+    }
+
+    fn scoring(&self, margin: bool, leaves: bool) -> ScoringOptions {
+        let mut scoring = ScoringOptions::default();
+        (scoring.margin, scoring.leaves, scoring.roles) = (margin, leaves, self.roles());
+        (scoring.rounds, scoring.no_offset) = (self.rounds, self.no_offset);
+        (scoring.interval, scoring.at) = (self.interval, self.at.clone());
+        scoring
     }
 
     fn explaining(&self, background: Option<&PyTable>) -> ExplainerOptions {
@@ -144,16 +152,41 @@ impl PyPredictor {
         margin: bool,
         leaves: bool,
     ) -> PyResult<AnyArray<'py>> {
-        let mut scoring = ScoringOptions::default();
-        (scoring.margin, scoring.leaves, scoring.roles) = (margin, leaves, config.roles());
-        (scoring.rounds, scoring.no_offset) = (config.rounds, config.no_offset);
-        (scoring.interval, scoring.at) = (config.interval, config.at);
+        let mut scoring = config.scoring(margin, leaves);
         let (predictor, data) = (self.predictor.clone(), Arc::clone(&table.0));
         let outcome = worker::run(py, config.threads, move |channel| {
             scoring.interrupt = Some(channel.interrupt);
             predictor.predict(data.table(), &scoring)
         })?;
         rows_of(py, outcome, table.0.table().rows())
+    }
+
+    fn stages(
+        &self,
+        py: Python<'_>,
+        table: &PyTable,
+        config: ScoringConfig,
+        margin: bool,
+    ) -> PyResult<PyStages> {
+        let (predictor, data) = (self.predictor.clone(), Arc::clone(&table.0));
+        let (scoring, threads) = (config.scoring(margin, false), config.threads);
+        let (stages, warnings) =
+            worker::run(py, threads, move |_| predictor.stages(data.table(), &scoring))?;
+        warn(py, warnings)?;
+        Ok(PyStages { stages: Arc::new(stages.into()), rows: table.0.table().rows(), threads })
+    }
+
+    /// The name and the stability index of each column that the model has a summary of.
+    fn drift(
+        &self,
+        py: Python<'_>,
+        table: &PyTable,
+        threads: usize,
+    ) -> PyResult<Vec<(String, f64)>> {
+        let (predictor, data) = (self.predictor.clone(), Arc::clone(&table.0));
+        let drift = worker::run(py, threads, move |_| predictor.drift(data.table()))?;
+        let fields = &self.predictor.model().schema().fields;
+        Ok(drift.iter().map(|it| (fields.name(it.feature).into(), it.index())).collect())
     }
 
     fn explain<'py>(
@@ -205,5 +238,24 @@ impl PyPredictor {
             Ok(predictor.encode(data.table())?.to_columns(predictor.model().schema()))
         })?;
         Ok(PyArray1::from_vec(py, columns).into_any())
+    }
+}
+
+/// Predictions round by round.
+#[pyclass(name = "Stages", frozen, module = "tallyboost._core")]
+pub struct PyStages {
+    stages: Arc<Mutex<Stages>>,
+    rows: usize,
+    threads: usize,
+}
+
+#[pymethods]
+impl PyStages {
+    /// Those after the next round, if there is one.
+    fn advance<'py>(&self, py: Python<'py>) -> PyResult<Option<AnyArray<'py>>> {
+        let stages = Arc::clone(&self.stages);
+        let next =
+            move |_| stages.lock().unwrap_or_else(PoisonError::into_inner).next().transpose();
+        worker::run(py, self.threads, next)?.map(|it| rows_of(py, it, self.rows)).transpose()
     }
 }

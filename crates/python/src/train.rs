@@ -6,11 +6,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use messages::message;
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
+use tallyboost::report::Curve;
 use tallyboost::{
-    Evaluation, Job, Metric, ObjectiveReason, Progress, Recipe, Score, StorageOptions,
+    Evaluation, Job, ListedFold, Metric, ObjectiveReason, Progress, Recipe, Score, StorageOptions,
 };
 
+use crate::cv::FoldResults;
 use crate::data::PyTable;
 use crate::errors::{raise, warn};
 use crate::hooks::{Function, PythonLoss, PythonMetric};
@@ -50,6 +53,7 @@ struct JobConfig {
     measures: Vec<Py<PyAny>>,
     /// The one among those that early stopping takes for the first metric.
     first_measure: Option<usize>,
+    keeps_usual_metrics: bool,
     progress: Option<Py<PyAny>>,
     threads: usize,
 }
@@ -97,23 +101,40 @@ pub struct PyJob {
     display: Display,
 }
 
-/// Each metric's value, which is NaN if it has none, under the user's name for it if it has one.
-pub fn scores(
-    py: Python<'_>,
-    evaluation: Evaluation,
-    named: &[(String, Metric)],
-) -> PyResult<Vec<(String, f64)>> {
-    warn(py, evaluation.scores.iter().filter_map(|score| score.value.as_ref().err()))?;
+/// Each metric's name and value.
+pub type Scores = Vec<(String, f64)>;
+
+/// The values are NaN where there is none, and the names the user's where those are `named`.
+pub fn values(evaluation: Evaluation, named: &[(String, Metric)]) -> Scores {
     let entry = |(i, score): (usize, Score)| {
         let name = named.get(i).filter(|(_, metric)| *metric == score.metric);
         let name = name.map_or_else(|| score.metric.to_string(), |(name, _)| name.clone());
         (name, score.value.unwrap_or(f64::NAN))
     };
-    Ok(evaluation.scores.into_iter().enumerate().map(entry).collect())
+    evaluation.scores.into_iter().enumerate().map(entry).collect()
 }
 
-/// The best number of rounds, the first metric's mean by round, each fold's scores, and each function's.
-type FoldResults = (usize, Vec<f64>, Vec<Vec<(String, f64)>>, Vec<Vec<f64>>);
+/// The same, with a warning for each NaN.
+pub fn scores(
+    py: Python<'_>,
+    evaluation: Evaluation,
+    named: &[(String, Metric)],
+) -> PyResult<Scores> {
+    warn(py, evaluation.scores.iter().filter_map(|score| score.value.as_ref().err()))?;
+    Ok(values(evaluation, named))
+}
+
+/// Named lists with a score for each round, as lines to draw.
+pub fn by_round(curves: Vec<(String, Vec<f64>)>) -> Vec<Curve> {
+    let curve = |(name, scores): (String, Vec<f64>)| {
+        let points = scores.into_iter().zip(1_u32..).map(|(score, round)| [round.into(), score]);
+        Curve { name, points: points.collect() }
+    };
+    curves.into_iter().map(curve).collect()
+}
+
+/// The positions of the rows that a fold trains on, and of those that it scores.
+type Positions<'py> = (PyReadonlyArray1<'py, usize>, PyReadonlyArray1<'py, usize>);
 
 impl PyJob {
     /// Prepares a job, and runs its search.
@@ -127,6 +148,7 @@ impl PyJob {
     ) -> PyResult<Self> {
         let recipe = config.recipe(start.is_some()).map_err(raise)?;
         let start = start.map(|model| Arc::clone(&model.0));
+        let keeps_usual_metrics = config.keeps_usual_metrics;
         let JobConfig { loss, measures, first_measure, progress, threads, .. } = config;
         let (slot, display) = (ChannelSlot::default(), Display::new(progress));
         let monitor = display.monitor.clone();
@@ -135,6 +157,9 @@ impl PyJob {
             let mut job = prepare(recipe, start.map(Arc::unwrap_or_clone), &slot)?;
             job.skip_evaluations();
             job.report_to(monitor);
+            if keeps_usual_metrics {
+                job.keep_usual_metrics();
+            }
             for (i, function) in measures.into_iter().map(Arc::new).enumerate() {
                 let measure = Arc::new(PythonMetric::new(function, slot.clone(), loss.is_some()));
                 match first_measure == Some(i) {
@@ -292,24 +317,33 @@ impl PyJob {
         Ok((PyModel(Arc::new(trained.model)), curves.collect()))
     }
 
-    /// `after_round` is called as in `train`, with the mean score and never a model.
-    fn cross_validate(
+    /// `after_round` is called as in `train`, with the mean scores and never a model.
+    fn cross_validate<'py>(
         &self,
-        py: Python<'_>,
+        py: Python<'py>,
         after_round: Option<Py<PyAny>>,
-    ) -> PyResult<FoldResults> {
+        listed: Option<Vec<Positions<'py>>>,
+        predicts: bool,
+    ) -> PyResult<FoldResults<'py>> {
         let after_round = after_round.map(Arc::new);
-        let outcome = self.run(py, move |job, channel| {
-            job.cross_validate(|curve| {
+        let fold = |(training, held_out): &Positions<'_>| {
+            let [training, held_out] = [training, held_out].map(|it| it.as_array().to_vec());
+            ListedFold { training, held_out }
+        };
+        let listed = listed.map(|all| Vec::from_iter(all.iter().map(fold)));
+        let (outcome, out_of_fold) = self.run(py, move |job, channel| {
+            let mut job = job.clone();
+            listed.iter().try_for_each(|folds| job.set_folds(folds))?;
+            let outcome = job.cross_validate(|curves| {
                 report(channel, &after_round, || {
-                    (curve.len(), curve.last().copied().into_iter().collect(), None)
+                    let newest = curves.iter().filter_map(|it| it.means.last().copied());
+                    (curves[0].means.len(), newest.collect(), None)
                 })
-            })
+            })?;
+            let out_of_fold = predicts.then(|| job.out_of_fold(&outcome)).transpose()?;
+            Ok((outcome, out_of_fold))
         })?;
-        warn(py, &outcome.warnings)?;
-        let watched = self.job.watched();
-        let folds = outcome.folds.into_iter().map(|fold| scores(py, fold, &watched));
-        Ok((outcome.rounds, outcome.curve, folds.collect::<PyResult<_>>()?, outcome.measures))
+        FoldResults::new(py, outcome, out_of_fold, &self.job.watched())
     }
 }
 

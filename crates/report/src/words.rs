@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use gbm::{Importance, Model};
 
-use super::Report;
+use super::Explanation;
 use super::svg::{NAME, text};
 
 /// The most tokens in a table, and in a plot.
 const LISTED: usize = 20;
 const PLOTTED: usize = 10;
 
-impl Report<'_> {
+impl Explanation<'_> {
     /// Some tokens that trees split on, each with the text's SHAP `values` in the rows that have it. They
     /// are those that account for most of the values' variance.
     pub(super) fn word_effects(&self, field: usize, values: &[f64]) -> Vec<(String, Vec<f64>)> {
@@ -56,7 +56,7 @@ fn word_table(model: &Model, field: usize) -> Option<String> {
         )
     };
     Some(format!(
-        r#"<h2>Words of <bdi>{}</bdi></h2><p>The trees split on {} of its tokens, and these have the largest shares of their gain in training. A * stands for any further letters.</p>
+        r#"<h3>Words of <bdi>{}</bdi></h3><p>The trees split on {} of its tokens, and these have the largest shares of their gain in training. A * stands for any further letters.</p>
 <div class="card"><table><thead><tr><th>Token</th><th></th><td>Gain</td><td>Splits</td></tr></thead><tbody>{}</tbody></table></div>"#,
         text(&model.schema().fields[field].name, NAME),
         gains.len(),

@@ -1,4 +1,4 @@
-//! Reads CSV, Parquet, Arrow and libsvm files, and folders of them, into typed columns.
+//! Reads CSV, JSON Lines, Parquet, Arrow and libsvm files, and folders of them, into typed columns.
 //!
 //! A [`Table`] holds a file's columns as they were written. [`Table::infer`] chooses a
 //! [`ghist::Schema`] for training, and [`Table::encode`] turns any table into numbers under a schema.
@@ -24,6 +24,10 @@
 //! Work runs in the caller's rayon pool. Nothing is printed: warnings are values.
 
 #![forbid(unsafe_code)]
+#![cfg_attr(
+    not(feature = "files"),
+    allow(dead_code, unused_imports, reason = "only files need some parts")
+)]
 
 mod arrays;
 mod cells;
@@ -40,26 +44,30 @@ mod options;
 mod origin;
 mod parse;
 mod period;
+#[cfg(feature = "files")]
 mod read;
 mod table;
 mod text;
 mod warning;
+#[cfg(feature = "files")]
 mod write;
 
 /// The Arrow that [`Table::from_arrow`], [`Table::from_columns`], [`Column::array`] and [`Output::new`]
 /// speak. Name its types through this path, since a later release may move to a later Arrow.
 pub use arrow_array;
 pub use column::{Classes, Column, Content};
-pub use encode::row::RowValue;
+pub use encode::row::{EncodedRow, RowValue};
 pub use encode::{Encoded, Encoder};
 pub use error::{Error, Location, Position, Result};
 pub use infer::{Census, Facts, Levels, Profile};
 pub use matrix::Matrix;
 pub use options::{Columns, DateOrder, Decimal, Format, InferOptions, LibsvmLabels, ReadOptions};
 pub use period::plain_values;
+#[cfg(feature = "files")]
 pub use read::{Folder, Reader, without_decoder_panics};
 pub use table::Table;
 pub use warning::{Warning, Warnings};
+#[cfg(feature = "files")]
 pub use write::{Output, Writer};
 
 /// Sizes past which input is refused, or sampled.

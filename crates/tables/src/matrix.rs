@@ -18,6 +18,11 @@ use crate::{Column, Error, Result, Warnings};
 pub trait Matrix: Debug + Send + Sync {
     /// A view of all rows, the same every time. It is asked for often.
     fn features(&self) -> Features<'_>;
+
+    /// What training calls the features, if not `f0`, `f1` and so on. There is one name for each.
+    fn names(&self) -> Option<&[String]> {
+        None
+    }
 }
 
 /// A table's rows of a matrix. Only columns whose numbers must be converted, as to codes, are copied.
@@ -53,8 +58,18 @@ impl BorrowedMatrix {
         Self { kept: Some(kept.collect()), ..self.clone() }
     }
 
-    /// A copy of the feature called `f0`, `f1` or so on, to read as categories.
+    pub fn names(&self) -> Option<&[String]> {
+        self.matrix.names()
+    }
+
+    /// A copy of the feature with this name, to read as categories.
     pub fn named(&self, origin: &Origin, name: &str) -> Result<Column> {
+        if let Some(names) = self.names() {
+            let absent =
+                || Error::file(&origin.source.name, format!("no feature is {}", quote(name)));
+            let feature = names.iter().position(|own| own == name).ok_or_else(absent)?;
+            return self.column(origin, feature, name);
+        }
         let width = self.features().width();
         let number = name.strip_prefix('f').and_then(|digits| digits.parse::<usize>().ok());
         let feature =

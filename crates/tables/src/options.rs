@@ -90,6 +90,8 @@ pub enum Format {
     Libsvm,
     /// An Arrow IPC file, which is also called Feather, or an IPC stream.
     Arrow,
+    /// A JSON object on each line.
+    JsonLines,
 }
 
 /// What the lines of a libsvm file start with, where that is not a plain label.
@@ -156,7 +158,7 @@ macro_rules! from_str {
     };
 }
 
-from_str!(Format, "csv, parquet, arrow or libsvm", "csv" | "tsv" => Csv, "parquet" => Parquet, "arrow" | "feather" => Arrow, "libsvm" => Libsvm);
+from_str!(Format, "csv, jsonl, parquet, arrow or libsvm", "jsonl" | "ndjson" => JsonLines, "csv" | "tsv" => Csv, "parquet" => Parquet, "arrow" | "feather" => Arrow, "libsvm" => Libsvm);
 from_str!(LibsvmLabels, "weighted or absent", "weighted" => Weighted, "absent" => Absent);
 from_str!(Decimal, "point or comma", "point" | "." => Point, "comma" | "," => Comma);
 from_str!(DateOrder, "dmy, mdy or ymd", "dmy" => Dmy, "mdy" => Mdy, "ymd" => Ymd);

@@ -123,7 +123,8 @@ pub(crate) struct Origin {
 
 impl Origin {
     pub fn locate(&self, row: Option<usize>, column: Option<&str>) -> Location {
-        let unit = if self.source.is_text() { Position::Line } else { Position::Row };
+        let has_lines = self.source.is_text() || self.source.format == Some(Format::JsonLines);
+        let unit = if has_lines { Position::Line } else { Position::Row };
         let (number, files) = (row.and_then(|row| self.places.get(row)), &self.source.files);
         let earlier = files.partition_point(|&(before, _)| Some(before) < number);
         let (before, file) =

@@ -9,6 +9,8 @@ use ghist::{Features, Field, Schema, Seen};
 use messages::{Opt, message};
 use rayon::prelude::*;
 
+#[cfg(feature = "files")]
+use crate::Reader;
 use crate::arrays;
 use crate::column::{hash, in_order};
 use crate::encode::sparse::Sparse;
@@ -17,7 +19,7 @@ use crate::frame::TableBuilder;
 use crate::matrix::{BorrowedMatrix, Matrix};
 use crate::origin::{FileInfo, Origin, Places};
 use crate::{Census, Column, Columns, Encoded, Error, Format, InferOptions, Location};
-use crate::{ReadOptions, Reader, Result, Warnings, limits, names};
+use crate::{ReadOptions, Result, Warnings, limits, names};
 
 /// The rows of a file, or one batch of them. Values are checked only when their column is used.
 ///
@@ -44,6 +46,7 @@ impl Table {
     ///
     /// # Errors
     /// As [`Reader::open`] and [`Reader::read_all`].
+    #[cfg(feature = "files")]
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         Reader::open(path, options)?.read_all()
     }

@@ -32,6 +32,12 @@ pub enum Warning {
     TooManyCategories { column: String, found: usize },
     /// `count` values of `column` are not among the schema's categories.
     UnknownCategories { column: String, count: u64, example: String },
+    /// `count` lines of JSON lack the key `column`, and were read as missing there.
+    AbsentKeys { column: String, count: u64 },
+    /// `column` has no value in `count` rows together, although most training rows had one.
+    AllMissing { column: String, count: u64 },
+    /// The values of `column` are about `size`, where those of training were about `usual`.
+    OtherScale { column: String, size: String, usual: String },
 }
 
 impl ToMessage for Warning {
@@ -88,6 +94,19 @@ impl ToMessage for Warning {
                 quote(column),
                 quote(example)
             ),
+            Self::AbsentKeys { column, count } => message!(
+                "{count} line(s) lack the key {}, which is read as missing there",
+                quote(column)
+            ),
+            Self::AllMissing { column, count } => message!(
+                "column {} is missing in all of {count} rows, although most training rows had it",
+                quote(column)
+            ),
+            Self::OtherScale { column, size, usual } => message!(
+                "column {} has values of about {size}, where training had about {usual}; is it in \
+                 another unit?",
+                quote(column)
+            ),
         }
     }
 }
@@ -105,7 +124,9 @@ pub struct Warnings(pub(crate) Vec<Warning>);
 
 impl Extend<Warning> for Warnings {
     fn extend<I: IntoIterator<Item = Warning>>(&mut self, warnings: I) {
-        use Warning::{EmptyRows, EmptyRowsKept, UnknownCategories};
+        use Warning::{
+            AbsentKeys, AllMissing, EmptyRows, EmptyRowsKept, OtherScale, UnknownCategories,
+        };
         for new in warnings {
             let absorbed = self.0.iter_mut().any(|old| match (old, &new) {
                 (EmptyRows { count }, EmptyRows { count: more })
@@ -116,10 +137,15 @@ impl Extend<Warning> for Warnings {
                 (
                     UnknownCategories { column, count, .. },
                     UnknownCategories { column: other, count: more, .. },
-                ) if column == other => {
+                )
+                | (AbsentKeys { column, count }, AbsentKeys { column: other, count: more })
+                | (AllMissing { column, count }, AllMissing { column: other, count: more })
+                    if column == other =>
+                {
                     *count += more;
                     true
                 }
+                (OtherScale { column, .. }, OtherScale { column: other, .. }) => column == other,
                 (old, new) => old == new,
             });
             if !absorbed {

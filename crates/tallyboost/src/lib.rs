@@ -42,7 +42,8 @@ pub mod shards;
 mod source;
 mod warning;
 
-pub use apply::constraints::{ConstraintCheck, check_constraints};
+pub use apply::card::model_card;
+pub use apply::constraints::check_constraints;
 pub use apply::evaluate::{
     Evaluation, EvaluationOptions, Score, ScoreError, evaluate, metrics_named,
 };
@@ -50,18 +51,21 @@ pub use apply::explain::{Explainer, ExplainerOptions};
 pub use apply::formats::{Loaded, ModelFormat, load, save, save_for};
 pub use apply::predict::{Predictions, ScoringOptions, columns_to_read, predict};
 pub use apply::predictor::Predictor;
+pub use apply::stages::Stages;
 pub use apply::stream::predict_stream;
 pub use auto::{Search, Trial};
 pub use error::{Error, Result};
 pub use gbm::{Metric, Model, Objective, Params, Preset, Settings};
 pub use input::batches::{Batches, Files};
 pub use job::Job;
-pub use job::cv::{CrossValidation, FoldScores};
+pub use job::cv::{CrossValidation, FoldScores, MeanCurve};
 pub use job::dataset::Dataset;
+pub use job::folds::ListedFold;
+pub use job::out_of_fold::OutOfFold;
 pub use job::train::{Kept, Progress, Trained};
 pub use prepare::reason::ObjectiveReason;
 pub use recipe::{ColumnSpec, Recipe};
-pub use report::Report;
+pub use report::{ConstraintCheck, Report};
 pub use runtime::allocator::Allocator;
 pub use runtime::interrupt::Interrupt;
 pub use runtime::memory::require_room_for;
@@ -70,7 +74,7 @@ pub use runtime::threads::Threads;
 pub use shards::spill::StorageOptions;
 pub use tables::{ReadOptions, Reader, Table, Writer};
 pub use warning::Warning;
-pub use {exact, gbm, ghist, interop, messages, tables};
+pub use {exact, gbm, ghist, interop, messages, report, tables};
 
 /// The manual's examples.
 #[cfg(doctest)]

@@ -37,6 +37,17 @@ impl Warning {
         Self::in_file(table.name(), warnings)
     }
 
+    /// The sentence without the file's path, which a page should not give away.
+    pub(crate) fn for_page(&self) -> String {
+        match self {
+            Self::Data { warning, .. } => warning.to_string(),
+            Self::Unweighted { column, .. } => {
+                format!("there is no weight column {column:?}, so all rows count equally")
+            }
+            other => other.to_string(),
+        }
+    }
+
     pub(crate) fn in_file(file: &str, warnings: Warnings) -> Vec<Self> {
         warnings.into_iter().map(|warning| Self::Data { file: file.into(), warning }).collect()
     }

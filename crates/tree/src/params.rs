@@ -47,6 +47,8 @@ pub struct GrowParams {
     pub min_child_weight: f64,
     /// The fewest rows in a leaf. Above 1, histograms also count rows, which takes longer.
     pub min_child_samples: u64,
+    /// The fewest rows in a node that is split. Above 2, histograms count rows too.
+    pub min_split_samples: u64,
     /// A split must gain more than this when it is made.
     pub min_split_gain: f64,
     /// After growth, splits that gain less than this are undone from the bottom up. A weak split
@@ -73,6 +75,8 @@ pub struct GrowParams {
     pub colsample_bylevel: f64,
     /// The share of the level's features that a node may use.
     pub colsample_bynode: f64,
+    /// How likely each feature is to be among those. Features beyond the list have a weight of 1.
+    pub feature_weights: Vec<f64>,
     /// The thresholds that a node tries per numeric feature, from a random start. 0 tries all.
     pub random_thresholds: usize,
     /// The Hessian of a prior that holds back splits on more than four categories. It does not apply
@@ -80,6 +84,8 @@ pub struct GrowParams {
     pub cat_smooth: f64,
     /// The most categories that a split may single out.
     pub max_cat_threshold: usize,
+    /// Per feature, whether a split singles out just one of its categories. Beyond the list, none does.
+    pub one_hot: Vec<bool>,
     /// The most bytes of histograms to keep for subtraction. Beyond it both children are built from
     /// their rows, which is slower but gives the same tree.
     pub histogram_bytes: usize,
@@ -95,6 +101,7 @@ impl Default for GrowParams {
             reg_alpha: 0.0,
             min_child_weight: 1.0,
             min_child_samples: 1,
+            min_split_samples: 2,
             min_split_gain: 0.0,
             prune_gain: 0.0,
             max_delta_step: None,
@@ -106,9 +113,11 @@ impl Default for GrowParams {
             colsample_bytree: 1.0,
             colsample_bylevel: 1.0,
             colsample_bynode: 1.0,
+            feature_weights: Vec::new(),
             random_thresholds: 0,
             cat_smooth: 10.0,
             max_cat_threshold: 32,
+            one_hot: Vec::new(),
             histogram_bytes: 512 << 20,
         }
     }
@@ -117,7 +126,8 @@ impl Default for GrowParams {
 impl GrowParams {
     pub(crate) fn check(&self, layout: &Layout) -> Result<(), GrowError> {
         let (amount, share) = ((f64::MAX, "a finite number from 0 up"), (1.0, "from 0 to 1"));
-        for (name, value, (most, expected)) in [
+        let weights = self.feature_weights.iter().map(|&it| ("feature_weights", it, amount));
+        let numbers = [
             ("reg_lambda", self.reg_lambda, amount),
             ("reg_alpha", self.reg_alpha, amount),
             ("min_child_weight", self.min_child_weight, amount),
@@ -128,7 +138,8 @@ impl GrowParams {
             ("colsample_bytree", self.colsample_bytree, share),
             ("colsample_bylevel", self.colsample_bylevel, share),
             ("colsample_bynode", self.colsample_bynode, share),
-        ] {
+        ];
+        for (name, value, (most, expected)) in numbers.into_iter().chain(weights) {
             if !(0.0..=most).contains(&value) {
                 return Err(GrowError::Param { name, value, expected });
             }
@@ -152,7 +163,7 @@ impl GrowParams {
     }
 
     pub(crate) fn counts_rows(&self) -> bool {
-        self.min_child_samples > 1
+        self.min_child_samples > 1 || self.min_split_samples > 2
     }
 
     pub(crate) fn monotone(&self, feature: usize) -> Monotone {

@@ -6,7 +6,7 @@ use tallyboost::{Model, ReadOptions};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading files")]
 pub struct ReadArgs {
-    /// The kind of file: csv, parquet, arrow or libsvm [default: from its content and extension]
+    /// The kind of file: csv, jsonl, parquet, arrow or libsvm [default: from its content and extension]
     #[arg(long)]
     format: Option<Format>,
     /// The character between CSV fields, or "tab"

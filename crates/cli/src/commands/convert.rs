@@ -13,7 +13,7 @@ use crate::{models, paths};
 pub struct Args {
     /// The model, in any format that can be read
     model: PathBuf,
-    /// The format to write [default: by the extension, one of .tally, .json, .txt and .onnx]
+    /// The format to write [default: by the extension, one of .tally, .json, .ubj, .txt and .onnx]
     #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = formats())]
     to: Option<ModelFormat>,
     /// Where to write it

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
-use tallyboost::{CrossValidation, Job, Recipe};
+use tallyboost::tables::Columns;
+use tallyboost::{CrossValidation, Files, Job, Reader, Recipe, Table, Writer};
 
 use crate::args::{JobFiles, ReadArgs, RecipeArgs, StorageArgs};
 use crate::progress::get_ready;
-use crate::report;
 use crate::signals::{self, Hold, Interrupted};
 use crate::terminal::{Console, print, print_json};
+use crate::{paths, report};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +21,12 @@ pub struct Args {
     /// The number of folds; classes are spread evenly over them
     #[arg(long, value_name = "K", default_value_t = Recipe::FOLDS)]
     folds: usize,
+    /// Write each row's fold, and its prediction by the model that did not train on it
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// An input column to copy in front of those (repeatable)
+    #[arg(long, value_name = "COL", requires = "output")]
+    keep: Vec<String>,
     #[command(flatten)]
     storage: StorageArgs,
     /// Print the scores as JSON, with the mean after every round
@@ -38,12 +45,14 @@ impl Args {
         recipe.holdout = None;
         recipe.calibrate = None;
         recipe.folds = Some(self.folds);
+        let output = self.output(&recipe)?;
         let files = JobFiles { training: &self.data, validation: &[], reading: &self.reading };
         let mut job = self.storage.job(&files, recipe, None)?;
         let mut watch = get_ready(console, &mut job, 0)?;
 
         let mut interrupted = false;
-        let outcome = job.cross_validate(|curve| {
+        let outcome = job.cross_validate(|curves| {
+            let curve = &curves[0].means;
             // From here on there are scores to report.
             if curve.len() == 1 {
                 Hold::working().keep();
@@ -67,7 +76,29 @@ impl Args {
             print(&as_text(&outcome))?
         }
         ensure!(!signals::interrupt().is_raised(), Interrupted);
+        if let Some((reader, writer)) = output {
+            job.out_of_fold(&outcome)?.write(reader.map(|it| (it, &self.keep[..])), writer)?;
+        }
         Ok(())
+    }
+
+    /// Where the predictions go, and the columns to keep. A fault in either shows before the work.
+    fn output(&self, recipe: &Recipe) -> Result<Option<(Option<Reader>, Writer)>> {
+        let Some(output) = &self.output else { return Ok(None) };
+        ensure!(output.as_os_str() != "-", "standard output has the scores, so -o needs a file");
+        let mut reader = None;
+        if !self.keep.is_empty() {
+            let weights = recipe.columns.weight.iter().cloned().chain([Table::WEIGHT.into()]);
+            let columns = Columns::Only(self.keep.iter().cloned().chain(weights).collect());
+            let files = Files::new(&self.data, &self.reading.options(columns))?;
+            for first in files.reader()?.batches(1).take(1) {
+                let first = first?;
+                self.keep.iter().try_for_each(|name| first.column(name).map(drop))?;
+            }
+            reader = Some(files.reader()?);
+        }
+        let inputs = [&self.data].into_iter().chain(&self.recipe.config);
+        Ok(Some((reader, paths::writer(Some(output), None, inputs)?)))
     }
 }
 

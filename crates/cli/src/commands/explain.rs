@@ -15,7 +15,7 @@ pub struct Args {
     model: PathBuf,
     /// The rows to explain: a file, a folder, or - for standard input
     data: PathBuf,
-    /// Where to write the values: .csv, .tsv, .parquet, .feather, .csv.gz or .csv.zst [default: CSV on standard output]
+    /// Where to write the values: .csv, .tsv, .jsonl, .parquet, .feather, .csv.gz or .csv.zst [default: CSV on standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Write a report on a sample of the rows. The values are then written only if -o is given
@@ -54,7 +54,8 @@ impl Args {
         console.warn(explainer.warnings());
 
         let reader = Reader::open(&self.data, &self.reading.to_score(&model, &self.keep))?;
-        let writer = || paths::writer(self.output.as_deref(), self.inputs());
+        let format = Some(reader.format());
+        let writer = || paths::writer(self.output.as_deref(), format, self.inputs());
         let Some(html) = &self.html else {
             console.warn(explainer.stream(reader, writer()?)?);
             return Ok(());
@@ -62,12 +63,12 @@ impl Args {
         let (report, warnings) =
             explainer.report(reader, self.output.is_some().then(writer).transpose()?)?;
         console.warn(warnings);
-        report.save(&format!("{} on {}", short(&self.model), short(&self.data)), html)?;
+        report.save(&paths::page_title(&self.model, &self.data), html)?;
         console.note(format_args!("saved {}", html.display()));
         Ok(())
     }
 
-    fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+    fn inputs(&self) -> impl Iterator<Item = &PathBuf> + Clone {
         [&self.model, &self.data].into_iter().chain(&self.background)
     }
 
@@ -77,15 +78,7 @@ impl Args {
             "standard input can be read only once"
         );
         let Some(html) = &self.html else { return Ok(()) };
-        paths::check_distinct(html, self.inputs())?;
-        paths::check_outside(html, self.inputs())?;
-        let extension = html.extension().map(|extension| extension.to_ascii_lowercase());
-        ensure!(
-            extension.is_none_or(|extension| extension == "html" || extension == "htm"),
-            "{}: the report is HTML, so its name should end in .html",
-            html.display()
-        );
-        paths::check_writable(html)?;
+        paths::check_page(html, self.inputs())?;
         match &self.output {
             Some(output) => ensure!(
                 place(output)? != place(html)?,
@@ -106,12 +99,4 @@ fn place(path: &Path) -> Result<PathBuf> {
     let path = absolute(path)?;
     let in_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     Ok(path.canonicalize().ok().or_else(in_folder).unwrap_or(path))
-}
-
-/// A file's name without its folder, which a report should not give away.
-fn short(path: &Path) -> String {
-    match path.file_name().filter(|&name| name != "-") {
-        Some(name) => name.to_string_lossy().into(),
-        None => "standard input".into(),
-    }
 }

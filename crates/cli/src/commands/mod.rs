@@ -1,5 +1,6 @@
 //! One module per command.
 
+mod completions;
 mod convert;
 mod cv;
 mod eval;
@@ -14,13 +15,13 @@ use crate::terminal::Console;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Train a model on a CSV, Parquet or libsvm file
+    /// Train a model on a CSV, JSON Lines, Parquet or libsvm file
     Train(Box<train::Args>),
     /// Estimate by cross-validation how well some settings do
     Cv(Box<cv::Args>),
     /// Write a model's predictions for a file
     Predict(Box<predict::Args>),
-    /// Score a model on a file that has the target
+    /// Score a model on a file that has the target, or write its model card
     Eval(Box<eval::Args>),
     /// Write the SHAP values of a file's rows, or a report on them
     Explain(Box<explain::Args>),
@@ -31,6 +32,8 @@ pub enum Command {
     /// Choose the configuration of a GPU kernel, without a GPU
     #[command(subcommand)]
     Hw(hw::Command),
+    /// Print the script that makes a shell complete these commands
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -44,6 +47,7 @@ impl Command {
             Self::Inspect(args) => args.run(console),
             Self::Convert(args) => args.run(console),
             Self::Hw(command) => command.run(console),
+            Self::Completions(args) => args.run(),
         }
     }
 }

@@ -15,7 +15,7 @@ pub struct Args {
     model: PathBuf,
     /// The rows to score: a file, a folder, or - for standard input
     data: PathBuf,
-    /// Where to write: .csv, .tsv, .parquet, .feather, .csv.gz or .csv.zst [default: CSV on standard output]
+    /// Where to write: .csv, .tsv, .jsonl, .parquet, .feather, .csv.gz or .csv.zst [default: standard output, as JSON Lines for those and otherwise CSV]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// An input column to copy in front of the predictions (repeatable)
@@ -47,7 +47,11 @@ impl Args {
     pub fn run(self, console: Console) -> Result<()> {
         let model = models::load(&self.model, console)?.model;
         let reader = Reader::open(&self.data, &self.reading.to_score(&model, &self.keep))?;
-        let writer = paths::writer(self.output.as_deref(), [&self.model, &self.data])?;
+        let writer = paths::writer(
+            self.output.as_deref(),
+            Some(reader.format()),
+            [&self.model, &self.data],
+        )?;
         let mut scoring = ScoringOptions::default();
         (scoring.margin, scoring.leaves, scoring.rounds) = (self.margin, self.leaves, self.rounds);
         (scoring.no_offset, scoring.keep) = (self.no_offset, self.keep);

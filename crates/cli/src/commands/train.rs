@@ -30,7 +30,7 @@ pub struct Args {
     /// Validate on this share of the rows, such as 0.2, instead of training on it
     #[arg(long, value_name = "FRACTION", allow_negative_numbers = true)]
     holdout: Option<f64>,
-    /// Set this share of the rows aside, such as 0.2, to calibrate `predict --interval` on
+    /// Set this share of the rows aside, such as 0.2, to calibrate probabilities or `predict --interval` on
     #[arg(long, value_name = "FRACTION", allow_negative_numbers = true)]
     calibrate: Option<f64>,
     /// Go on from a model or checkpoint, with its settings; --rounds counts its rounds too

@@ -28,6 +28,7 @@ pub(crate) fn grow_params(
     grow.reg_alpha = params.reg_alpha;
     grow.min_child_weight = params.min_child_weight;
     grow.min_child_samples = params.min_child_samples;
+    grow.min_split_samples = params.min_samples_split;
     grow.min_split_gain = params.min_split_gain;
     grow.prune_gain = params.prune_gain;
     grow.max_delta_step =
@@ -38,6 +39,12 @@ pub(crate) fn grow_params(
     grow.random_thresholds = params.random_thresholds;
     grow.cat_smooth = params.cat_smooth;
     grow.max_cat_threshold = params.max_cat_threshold;
+    if params.max_cat_to_onehot > 0 {
+        let is_few = |of: &Field| {
+            of.kind.categories().is_some_and(|all| all.len() < params.max_cat_to_onehot)
+        };
+        grow.one_hot = schema.fields.described().iter().map(is_few).collect();
+    }
 
     let unknown = |parameter, name: &str, expected| TrainError::Name {
         parameter,
@@ -63,6 +70,15 @@ pub(crate) fn grow_params(
     let groups =
         params.interaction_constraints.0.iter().map(|names| names.iter().map(feature).collect());
     grow.interactions = groups.collect::<Result<_, _>>()?;
+    for (name, &weight) in &params.feature_weights.0 {
+        let feature =
+            schema.position(name).ok_or_else(|| unknown("feature_weights", name, "a feature"))?;
+        grow.feature_weights.resize(schema.fields.len(), 1.0);
+        grow.feature_weights[feature] = weight;
+    }
+    // Tokens and derived features, which have a weight of 1, then count as an average column does.
+    let mean = grow.feature_weights.iter().sum::<f64>() / schema.fields.len() as f64;
+    grow.feature_weights.iter_mut().filter(|it| **it > 0.0).for_each(|weight| *weight /= mean);
     grow.grouped_only = params.ungrouped_features == Ungrouped::Unused;
     grow.ignored = params.ignored(schema, derived)?;
     if params.unknown_categories == UnknownCategories::Average {

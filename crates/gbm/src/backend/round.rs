@@ -87,7 +87,7 @@ impl TreeUpdater {
                 round.refit_leaves(&mut tree, coarse, level, |step| rows.apply(step))?;
             }
 
-            let rate = params.learning_rate / forest as f64;
+            let rate = params.rate_of(round.model.rounds()) / forest as f64;
             let values: Vec<_> = tree.nodes().iter().map(|node| rate * node.weight + 0.0).collect();
             let by_node = tree.node_map().iter().map(|to| values[to.index()]).collect();
             rows.apply(Step::AddTree(by_node))?;

@@ -116,9 +116,9 @@ fn fit_outputs(
         return Err(TrainError::WrongReply);
     }
     let sums: Vec<_> = bytemuck::cast_slice::<_, Wide>(&sums).chunks(nodes).zip(grids).collect();
-    let values = |tree: &tree::Tree| {
-        tree.nodes().iter().map(|node| params.learning_rate * node.weight + 0.0).collect()
-    };
+    let rate = params.rate_of(round.model.rounds());
+    let values =
+        |tree: &tree::Tree| tree.nodes().iter().map(|node| rate * node.weight + 0.0).collect();
     let gain = |node: &tree::Node| node.split.as_ref().map_or(0.0, |split| split.gain);
     let fit_some = |sums: &[(&[Wide], &OutputGrids)]| -> Vec<_> {
         let mut tree = splits.clone();

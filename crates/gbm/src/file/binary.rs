@@ -35,6 +35,7 @@ const SEEN: Tag = *b"seen";
 const NUMBERS: Tag = *b"numb";
 const FILLED: Tag = *b"fill";
 const SURVIVAL: Tag = *b"surv";
+const DISTRIBUTIONS: Tag = *b"dist";
 const REQUIRED: [Tag; 7] = [FEATURES, COLUMNS, OUTPUTS, DERIVED, ENSEMBLE, NOTATIONS, NUMBERED];
 
 pub(super) fn recognises(bytes: &[u8]) -> bool {
@@ -75,6 +76,9 @@ pub(super) fn write(
     }
     if let Some(survival) = &optional.survival {
         sections.push((SURVIVAL, survival));
+    }
+    if !optional.distributions.is_empty() {
+        sections.push((DISTRIBUTIONS, &optional.distributions));
     }
 
     let lengths: Vec<_> = sections.iter().map(|(_, payload)| payload.length()).collect();
@@ -151,6 +155,7 @@ pub(super) fn decode(file: &[u8]) -> Result<StoredModel, FileError> {
         numbers: sections.read(NUMBERS)?.unwrap_or_default(),
         filled: sections.read(FILLED)?,
         survival: sections.read(SURVIVAL)?,
+        distributions: sections.read(DISTRIBUTIONS)?.unwrap_or_default(),
     };
     Ok(StoredModel { required, optional })
 }

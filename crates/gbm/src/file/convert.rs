@@ -3,7 +3,9 @@
 use serde::{Serialize, Serializer};
 
 use super::derived::{restore_derived, store_derived};
-use super::features::{StoredFeatures, restore_schema, restore_seen};
+use super::features::{
+    StoredFeatures, restore_distribution, restore_schema, restore_seen, store_distribution,
+};
 use super::real::Real;
 use super::stored::{self, StoredModel};
 use super::survival::{restore_survival, store_survival};
@@ -65,6 +67,7 @@ impl Model {
             seen,
             filled,
             survival: store_survival(self),
+            distributions: self.distributions().iter().map(store_distribution).collect(),
             numbers: (0..)
                 .zip(self.trees())
                 .filter_map(|(i, tree)| Some((i, tree.numbers()?.into())))
@@ -102,6 +105,8 @@ impl TryFrom<StoredModel> for Model {
         }
         restore_ensemble(&mut model, ensemble, optional.statistics, optional.numbers)?;
         restore_seen(&mut model, optional.seen, optional.filled)?;
+        let distributions = optional.distributions.into_iter().map(restore_distribution);
+        model.set_distributions(distributions.collect::<Result<_, _>>()?)?;
         optional.survival.map(|stored| restore_survival(&mut model, stored)).transpose()?;
         if let Some(stored::Calibration { power, rows, scores }) = optional.calibration {
             model.set_calibration(Some(Calibration::checked(power.0, rows, floats(scores))?));

@@ -2,12 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use ghist::{Field, Fields, Notation, Schema, Seen};
+use ghist::{Distribution, Field, Fields, Groups, Notation, Schema, Seen};
 
 use super::convert::{floats, reals};
+use super::real::Real;
 use super::stored::{self, FeatureSection, Numbered, SeenValues};
 use super::{FileError, damaged};
-use crate::Model;
+use crate::{Model, ModelError};
 
 /// So many numbered fields are stored as a range. Fewer are listed, which earlier releases read too.
 /// The upper end is the width of the widest table, and keeps a small file from claiming any more.
@@ -105,4 +106,34 @@ pub(super) fn restore_seen(
         (feature as usize, seen)
     }));
     Ok(())
+}
+
+pub(super) fn store_distribution(
+    (feature, Distribution { groups, counts, .. }): &(usize, Distribution),
+) -> (u32, stored::Distribution) {
+    let counts = counts.clone();
+    let stored = match groups {
+        Groups::Ranges { ends, extent, size } => {
+            let (ends, extent, size) = (reals(ends), extent.map(Real), size.map(Real));
+            stored::Distribution::Ranges { ends, extent, size, counts }
+        }
+        Groups::Categories(codes) => {
+            stored::Distribution::Categories { codes: codes.clone(), counts }
+        }
+    };
+    (*feature as u32, stored)
+}
+
+pub(super) fn restore_distribution(
+    (feature, stored): (u32, stored::Distribution),
+) -> Result<(usize, Distribution), ModelError> {
+    let (groups, counts) = match stored {
+        stored::Distribution::Ranges { ends, extent, size, counts } => {
+            let [extent, size] = [extent, size].map(|pair| pair.map(|end| end.0));
+            (Groups::Ranges { ends: floats(ends), extent, size }, counts)
+        }
+        stored::Distribution::Categories { codes, counts } => (Groups::Categories(codes), counts),
+    };
+    let feature = feature as usize;
+    Ok((feature, Distribution::new(groups, counts).ok_or(ModelError::Distribution { feature })?))
 }

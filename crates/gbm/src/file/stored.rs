@@ -54,6 +54,17 @@ pub(super) struct Optional<S> {
     pub(super) filled: Option<Vec<(u32, SeenValues)>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) survival: Option<SurvivalSection>,
+    /// Rising features, each with how its training values were spread.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) distributions: Vec<(u32, Distribution)>,
+}
+
+/// The counts are those of each group, and then of the missing values.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Distribution {
+    Ranges { ends: Vec<Real>, extent: [Real; 2], size: [Real; 2], counts: Vec<u64> },
+    Categories { codes: Vec<u32>, counts: Vec<u64> },
 }
 
 #[derive(Serialize, Deserialize)]

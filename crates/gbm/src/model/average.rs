@@ -1,6 +1,6 @@
 //! The weighted mean of several models' margins, as one list of trees.
 
-use super::{Flat, Model, ModelError, Node, Tree};
+use super::{Model, ModelError, Node, Tree};
 
 impl Model {
     /// The model whose margins are the weighted mean of this one's, with a weight of 1, and those of the
@@ -21,9 +21,8 @@ impl Model {
             return Err(ModelError::Member);
         }
 
-        let mut mean = self.clone();
-        (mean.trees, mean.round_starts) = (Vec::new(), vec![0]);
-        (mean.flat, mean.intercepts) = (Flat::new(&self.schema).into(), vec![0.0; self.outputs()]);
+        let mut mean = self.without_trees();
+        mean.intercepts.fill(0.0);
         let mut rounds = vec![Vec::new(); self.rounds()];
         for (weight, model) in members() {
             let (share, features) = (weight / total, mean.share_features(model)?);
@@ -53,7 +52,7 @@ impl Model {
 
 impl Tree {
     /// The same splits on renumbered `features`, with a `share` of the values and gains.
-    fn scaled(&self, share: f64, features: &[u32]) -> Result<Self, ModelError> {
+    pub(super) fn scaled(&self, share: f64, features: &[u32]) -> Result<Self, ModelError> {
         let scaled = |node| match node {
             Node::Split { feature, rule, left, right } => {
                 Node::Split { feature: features[feature as usize], rule, left, right }

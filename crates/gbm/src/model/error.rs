@@ -60,6 +60,10 @@ pub enum ModelError {
         "a model to average needs the same features and outputs, constant leaves and a weight above 0"
     )]
     Member,
+    #[error("the summary of training column {feature} is out of place, or its parts do not fit")]
+    Distribution { feature: usize },
+    #[error("the rounds {start}..{end} are not among the {available} in the model")]
+    Rounds { start: usize, end: usize, available: usize },
     #[error("tree {tree}: {problem}")]
     InTree { tree: usize, problem: Box<ModelError> },
 }

@@ -8,6 +8,7 @@ mod calibration;
 mod check;
 mod columns;
 mod derived;
+mod drift;
 mod error;
 mod fallback;
 mod flat;
@@ -16,6 +17,7 @@ mod importance;
 mod monotonicity;
 mod node;
 mod packed;
+mod reshape;
 mod seen;
 mod survival;
 mod text;
@@ -28,7 +30,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ghist::{Categories, Kind, PerFeature, Schema};
+use ghist::{Categories, Distribution, Kind, PerFeature, Schema};
 
 pub use self::tree::Tree;
 pub use arithmetic::{Arithmetic, Operation};
@@ -37,6 +39,7 @@ pub use calendar::{Calendar, CalendarPart};
 pub use calibration::Calibration;
 pub use columns::{Roles, Target};
 pub use derived::{Derivation, Derived, Lookup};
+pub use drift::{ColumnDrift, GrossChange};
 pub use error::ModelError;
 pub use fallback::NewValues;
 pub(crate) use flat::Flat;
@@ -75,6 +78,8 @@ pub struct Model {
     /// Dropped whenever the rounds in use change.
     calibration: Option<Calibration>,
     seen: Option<Arc<SeenValues>>,
+    /// By rising feature.
+    distributions: Arc<[(usize, Distribution)]>,
     survival: Option<metrics::Survival>,
     /// Dropped with the calibration.
     baseline: Option<Baseline>,
@@ -134,6 +139,7 @@ impl Model {
             metadata: BTreeMap::new(),
             calibration: None,
             seen: None,
+            distributions: Arc::default(),
             survival: None,
             baseline: None,
         })
@@ -385,7 +391,11 @@ impl Model {
         self.schema.categories(feature as usize)
     }
 
-    fn feature_name(&self, feature: u32) -> Cow<'_, str> {
+    /// The name of a feature of the schema, a token or a derived feature.
+    ///
+    /// # Panics
+    /// If there is none with this number.
+    pub fn feature_name(&self, feature: u32) -> Cow<'_, str> {
         let name = |field: usize| self.schema.fields[field].name.as_str();
         match (self.as_derived(feature), self.as_token(feature)) {
             (Some(derived), _) => derived.name().into(),

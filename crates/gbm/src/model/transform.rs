@@ -34,6 +34,8 @@ pub enum Transform {
     Stacked,
     /// Of two margins, the first as a mean, and `exp` of the second as a standard deviation.
     MeanAndSd,
+    /// `exp(m) - 1`.
+    ExpMinusOne,
 }
 
 impl Transform {
@@ -69,6 +71,7 @@ impl Transform {
             Self::Identity => {}
             Self::Sigmoid { factor } => each(margins, |m| 1.0 / (1.0 + exp(-factor * m))),
             Self::Exp => each(margins, exp),
+            Self::ExpMinusOne => each(margins, |m| exp(m) - 1.0),
             Self::SignedSquare => each(margins, |m| m * m.abs()),
             Self::Softplus => each(margins, softplus),
             Self::Step => each(margins, |m| f64::from(m > 0.0)),

@@ -3,7 +3,7 @@
 use exact::{exp, ln};
 
 use super::description::require;
-use super::foreign::{LIGHTGBM, MaxDeltaStep, XGBOOST};
+use super::foreign::{CATBOOST, LIGHTGBM, MaxDeltaStep, XGBOOST};
 use super::formula::{MIN_HESSIAN, Pointwise, at_least};
 use super::{Alias, Description, FirstRound, Hessians, Intercept, Offsets, Outputs};
 use crate::model::Transform;
@@ -23,6 +23,7 @@ pub(super) const POISSON: Description = Description {
             ..XGBOOST.named("count:poisson")
         },
         Alias { max_delta_step: MaxDeltaStep::Unbounded, ..LIGHTGBM.named("poisson") },
+        CATBOOST.named("Poisson"),
     ],
     metrics: |_| vec![PoissonDeviance, Rmse, Mae],
     interval_power: Some(|_| 0.5),
@@ -91,6 +92,7 @@ pub(super) const TWEEDIE: Description = Description {
     aliases: &[
         Alias { max_delta_step: MaxDeltaStep::Unbounded, ..XGBOOST.named("reg:tweedie") },
         Alias { max_delta_step: MaxDeltaStep::Unbounded, ..LIGHTGBM.named("tweedie") },
+        CATBOOST.named("Tweedie").taking("variance_power", "tweedie_variance_power"),
     ],
     metrics: |params| vec![TweedieDeviance(params.tweedie_variance_power), Rmse, Mae],
     interval_power: Some(|params| params.tweedie_variance_power / 2.0),

@@ -11,6 +11,7 @@ use metrics::{Metric, Task};
 pub enum Library {
     Xgboost,
     Lightgbm,
+    Catboost,
     Sklearn,
     /// It numbers its objectives, so their names are digits.
     Onednn,
@@ -25,11 +26,15 @@ pub struct Alias {
     pub is_for_fractions: bool,
     /// Whether LightGBM ignores `sqrt` with it, which otherwise squares a regression's margins.
     pub ignores_sqrt: bool,
+    /// Whether its margins mean something else there, so that only training takes the name.
+    pub(crate) has_other_link: bool,
     /// The spellings, between spaces.
     pub(crate) names: &'static str,
     /// The metric that the library watches if none is named, where ours differs in name or value.
     pub(crate) metric: Option<&'static str>,
     pub(crate) max_delta_step: MaxDeltaStep,
+    /// The key of an argument that may follow the name, and our parameter for it.
+    pub(crate) argument: Option<(&'static str, &'static str)>,
 }
 
 /// What `max_delta_step` means to a library.
@@ -47,11 +52,14 @@ pub(super) const XGBOOST: Alias = Alias {
     library: Library::Xgboost,
     is_for_fractions: false,
     ignores_sqrt: false,
+    has_other_link: false,
     names: "",
     metric: None,
     max_delta_step: MaxDeltaStep::Ours,
+    argument: None,
 };
 pub(super) const LIGHTGBM: Alias = Alias { library: Library::Lightgbm, ..XGBOOST };
+pub(super) const CATBOOST: Alias = Alias { library: Library::Catboost, ..XGBOOST };
 pub(super) const SKLEARN: Alias = Alias { library: Library::Sklearn, ..XGBOOST };
 pub(super) const ONEDNN: Alias = Alias { library: Library::Onednn, ..XGBOOST };
 
@@ -67,6 +75,10 @@ impl Alias {
 
     pub(super) const fn watching(self, metric: &'static str) -> Self {
         Self { metric: Some(metric), ..self }
+    }
+
+    pub(super) const fn taking(self, key: &'static str, parameter: &'static str) -> Self {
+        Self { argument: Some((key, parameter)), ..self }
     }
 
     pub(super) const fn for_fractions(self) -> Self {
@@ -150,7 +162,8 @@ impl Library {
     pub fn objectives(self) -> impl DoubleEndedIterator<Item = ForeignObjective> {
         let built_in = Objective::ALL.iter().flat_map(|&objective| {
             let description = objective.description();
-            description.aliases.iter().map(move |&alias| ForeignObjective {
+            let same = description.aliases.iter().filter(|alias| !alias.has_other_link);
+            same.map(move |&alias| ForeignObjective {
                 alias,
                 ours: Some(objective),
                 task: description.task,

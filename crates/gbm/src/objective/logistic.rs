@@ -3,7 +3,7 @@
 use exact::{exp, ln};
 
 use super::description::require;
-use super::foreign::{LIGHTGBM, XGBOOST};
+use super::foreign::{CATBOOST, LIGHTGBM, XGBOOST};
 use super::formula::{MIN_HESSIAN, Pointwise, at_least};
 use super::{Description, Hessians, Intercept, Offsets, Outputs, Rescaling};
 use crate::model::Transform;
@@ -25,6 +25,8 @@ pub(super) const LOGISTIC: Description = Description {
         XGBOOST.named("reg:logistic").for_fractions(),
         LIGHTGBM.named("binary").watching("binary_logloss"),
         LIGHTGBM.named("cross_entropy xentropy").for_fractions(),
+        CATBOOST.named("Logloss MultiLogloss"),
+        CATBOOST.named("CrossEntropy MultiCrossEntropy").for_fractions(),
     ],
     metrics: |_| vec![Metric::LogLoss, Metric::Accuracy, Metric::Auc, Metric::AveragePrecision],
     interval_power: None,

@@ -138,6 +138,8 @@ pub struct Batch<'a> {
     pub labels: &'a [f64],
     /// Each row's query, if the data has groups.
     pub groups: Option<&'a [u32]>,
+    /// For a loss that [needs all rows](Loss::needs_all_rows), any weights, which the trainer applies.
+    pub weights: Option<&'a [f64]>,
     /// Per output, each row's margin.
     pub margins: Vec<&'a [f64]>,
     /// Per output, the place for each row's first derivative by that margin.
@@ -155,6 +157,6 @@ impl<'a> Batch<'a> {
         grads: Vec<&'a mut [f64]>,
         hessians: Vec<&'a mut [f64]>,
     ) -> Self {
-        Self { labels, groups, margins, grads, hessians }
+        Self { labels, groups, weights: None, margins, grads, hessians }
     }
 }

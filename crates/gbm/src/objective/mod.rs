@@ -58,6 +58,8 @@ objectives! {
     Squared = "squared", regression::SQUARED;
     /// The square of the residual divided by the label, which must not be 0.
     RelativeSquared = "relative_squared", regression::RELATIVE_SQUARED;
+    /// Squared error between the logarithms of 1 plus the label and 1 plus the prediction.
+    SquaredLog = "squared_log", regression::SQUARED_LOG;
     /// Absolute error, for the median.
     Absolute = "absolute", regression::ABSOLUTE;
     /// Squared error up to `huber_delta`, and linear beyond it.

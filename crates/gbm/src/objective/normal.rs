@@ -6,7 +6,7 @@
 
 use exact::{exp, ln, simd_level, vectorised_512};
 
-use super::foreign::XGBOOST;
+use super::foreign::{CATBOOST, XGBOOST};
 use super::formula::{Formula, at_least};
 use super::{Batch, Description, Hessians, Intercept, Offsets, Outputs, Rescaling};
 use crate::model::Transform;
@@ -34,7 +34,10 @@ pub(super) const NORMAL: Description = Description {
         search_unit: |first| first.weight,
         rescaling: Rescaling::MeanWeight,
     },
-    aliases: &[XGBOOST.named("reg:normal").watching("normal-nloglik")],
+    aliases: &[
+        XGBOOST.named("reg:normal").watching("normal-nloglik"),
+        CATBOOST.named("RMSEWithUncertainty"),
+    ],
     metrics: |_| vec![NormalNll, StandardisedRmse, Rmse, Mae, R2],
     interval_power: Some(|_| 0.0),
     check_label: |_| Ok(()),

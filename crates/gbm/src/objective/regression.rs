@@ -1,11 +1,13 @@
 //! The objectives that predict a number as it is.
 
+use exact::ln_1p;
+
 use super::description::require;
-use super::foreign::{LIGHTGBM, ONEDNN, SKLEARN, XGBOOST};
+use super::foreign::{CATBOOST, LIGHTGBM, ONEDNN, SKLEARN, XGBOOST};
 use super::formula::{Pointwise, at_least};
 use super::{Alias, Description, Hessians, Intercept, Offsets, Outputs, Rescaling};
 use crate::model::Transform;
-use metrics::Metric::{self, Mae, Mape, R2, RelativeRmse, Rmse};
+use metrics::Metric::{self, Mae, Mape, R2, RelativeRmse, Rmse, Rmsle};
 use metrics::Task;
 
 pub(super) const SQUARED: Description = Description {
@@ -20,6 +22,7 @@ pub(super) const SQUARED: Description = Description {
         LIGHTGBM.watching("l2").named(
             "regression regression_l2 l2 mse mean_squared_error rmse l2_root root_mean_squared_error",
         ),
+        CATBOOST.named("RMSE MultiRMSE"),
         SKLEARN.named("squared_error"),
         ONEDNN.named("1"),
     ],
@@ -67,6 +70,30 @@ impl Pointwise for RelativeSquared {
     }
 }
 
+pub(super) const SQUARED_LOG: Description = Description {
+    link: Transform::ExpMinusOne,
+    aliases: &[Alias { has_other_link: true, ..XGBOOST.named("reg:squaredlogerror") }],
+    metrics: |_| vec![Rmsle, Rmse, Mae],
+    interval_power: None,
+    check_label: |y| require(y > -1.0, "a label above -1"),
+    formula: |_, _| Box::new(SquaredLog),
+    ..SQUARED
+};
+
+/// `(m - ln(1 + y))² / 2`
+struct SquaredLog;
+
+impl Pointwise for SquaredLog {
+    #[inline(always)]
+    fn derive(&self, _: usize, margin: f64, label: f64) -> (f64, f64) {
+        (margin - ln_1p(label), 1.0)
+    }
+
+    fn ratio_terms(&self, label: f64, offset: f64) -> [f64; 2] {
+        [ln_1p(label) - offset, 1.0]
+    }
+}
+
 pub(super) const HUBER: Description = Description {
     parameters: &["huber_delta"],
     // The rows at the median outweigh all others.
@@ -76,7 +103,10 @@ pub(super) const HUBER: Description = Description {
         rescaling: Rescaling::Zero,
         ..SQUARED.hessians
     },
-    aliases: &[Alias { ignores_sqrt: true, ..LIGHTGBM.named("huber").watching("huber") }],
+    aliases: &[
+        Alias { ignores_sqrt: true, ..LIGHTGBM.named("huber").watching("huber") },
+        CATBOOST.named("Huber").taking("delta", "huber_delta"),
+    ],
     metrics: |params| vec![Metric::Huber(params.huber_delta), Rmse, Mae, R2],
     intercept: Intercept::Quantile(0.5),
     formula: |params, _| Box::new(Huber { delta: params.huber_delta }),
@@ -102,6 +132,7 @@ pub(super) const ABSOLUTE: Description = Description {
     aliases: &[
         XGBOOST.named("reg:absoluteerror"),
         LIGHTGBM.named("regression_l1 l1 mae mean_absolute_error").watching("l1"),
+        CATBOOST.named("MAE"),
         SKLEARN.named("absolute_error"),
     ],
     metrics: |_| vec![Mae, Rmse, R2],
@@ -116,6 +147,7 @@ pub(super) const QUANTILE: Description = Description {
     aliases: &[
         XGBOOST.named("reg:quantileerror").watching("quantile"),
         LIGHTGBM.named("quantile").watching("quantile"),
+        CATBOOST.named("Quantile MultiQuantile").taking("alpha", "quantiles"),
     ],
     metrics: |params| vec![Metric::Pinball(params.quantiles.clone())],
     formula: |params, _| Box::new(Pinball(Some(params.quantiles.clone()))),

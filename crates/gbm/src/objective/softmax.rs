@@ -2,7 +2,7 @@
 
 use exact::{exp, quick_exp, simd_level, vectorised_512};
 
-use super::foreign::{LIGHTGBM, XGBOOST};
+use super::foreign::{CATBOOST, LIGHTGBM, XGBOOST};
 use super::formula::{Formula, MIN_HESSIAN, at_least};
 use super::logistic::LOGISTIC;
 use super::{Batch, ByOutput, Description, Hessians, Offsets, Outputs, Rescaling};
@@ -23,6 +23,7 @@ pub(super) const SOFTMAX: Description = Description {
     aliases: &[
         XGBOOST.named("multi:softprob multi:softmax").watching("mlogloss"),
         LIGHTGBM.named("multiclass").watching("multi_logloss"),
+        CATBOOST.named("MultiClass"),
     ],
     metrics: |_| vec![Metric::LogLoss, Metric::Accuracy, Metric::Auc],
     interval_power: None,

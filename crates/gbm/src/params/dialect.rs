@@ -33,6 +33,12 @@ impl Settings {
         Some(spelling.alias).filter(|alias| alias.library == Lightgbm)
     }
 
+    /// The share of the rows that scikit-learn would set aside to stop on.
+    pub fn validation_fraction(&self) -> Option<f64> {
+        self.get("early_stopping_rounds").filter(|&rounds| rounds != "0")?;
+        self.get("validation_fraction")?.parse().ok()
+    }
+
     /// The number of classes, if `num_class` asks for more than one output.
     pub fn classes(&self) -> Option<usize> {
         self.get("num_class")?.parse().ok().filter(|&count| count > 1)
@@ -91,6 +97,14 @@ impl Settings {
         }
         if let Some(share) = self.get("bagging_fraction") {
             put("bagging_fraction", "subsample", share)?;
+        }
+        let count = |name| self.get(name).and_then(|text| text.parse::<u64>().ok());
+        if let Some(borders) = count("border_count") {
+            // One bin more than there are borders, and one for missing values.
+            put("border_count", "max_bin", &(borders + 2).to_string())?;
+        }
+        if let Some(most) = count("one_hot_max_size") {
+            put("one_hot_max_size", "max_cat_to_onehot", &(most + 1).to_string())?;
         }
         if is_on("extra_trees") {
             put("extra_trees", "random_thresholds", "1")?;

@@ -1,7 +1,8 @@
 //! What other libraries call our parameters. Every front end reads this list.
 //!
 //! A spelling is here only with the meaning that it has in its own library. The sources are LightGBM's
-//! `docs/Parameters.rst` and `config.h`, and XGBoost's `doc/parameter.rst`.
+//! `docs/Parameters.rst` and `config.h`, XGBoost's `doc/parameter.rst`, and the documentation of
+//! CatBoost's and scikit-learn's classes.
 
 use super::{ParamKind, Params};
 use Translation::{Idle, Lacking, Only, Ours, Rule, Run};
@@ -27,15 +28,16 @@ const CUTOFFS: ParamKind = ParamKind::List("whole numbers from 1 up, such as 1,5
 
 /// Spellings, between spaces, and what they mean.
 const PARAMETERS: &[(&str, Translation)] = &[
-    ("loss application app objective_type", Ours("objective")),
+    ("loss application app objective_type loss_function", Ours("objective")),
     (
         "n_estimators num_boost_round num_iterations num_iteration num_round num_rounds nrounds \
-         num_tree num_trees n_iter max_iter",
+         num_tree num_trees n_iter max_iter iterations",
         Ours("rounds"),
     ),
     ("eta shrinkage_rate", Ours("learning_rate")),
+    ("depth", Ours("max_depth")),
     ("num_leaves num_leaf max_leaf max_leaf_nodes", Ours("max_leaves")),
-    ("lambda lambda_l2 l2_regularization", Ours("reg_lambda")),
+    ("lambda lambda_l2 l2_regularization l2_leaf_reg", Ours("reg_lambda")),
     ("lambda_l1 l1_regularization", Ours("reg_alpha")),
     ("gamma min_split_loss min_gain_to_split", Ours("min_split_gain")),
     (
@@ -45,6 +47,7 @@ const PARAMETERS: &[(&str, Translation)] = &[
     ("min_data_in_leaf min_data_per_leaf min_data min_samples_leaf", Ours("min_child_samples")),
     ("max_leaf_output max_tree_output", Ours("max_delta_step")),
     ("feature_fraction sub_feature", Ours("colsample_bytree")),
+    ("rsm", Ours("colsample_bylevel")),
     ("feature_fraction_bynode sub_feature_bynode", Ours("colsample_bynode")),
     ("monotone_constraint monotonic_cst mc", Ours("monotone_constraints")),
     ("quantile_alpha", Ours("quantiles")),
@@ -52,7 +55,8 @@ const PARAMETERS: &[(&str, Translation)] = &[
     ("lambdarank_truncation_level", Ours("lambdamart_truncation")),
     ("aft_loss_distribution", Ours("aft_distribution")),
     ("aft_loss_distribution_scale", Ours("aft_scale")),
-    ("early_stopping_round early_stopping n_iter_no_change", Ours("early_stopping_rounds")),
+    ("early_stopping_round early_stopping n_iter_no_change od_wait", Ours("early_stopping_rounds")),
+    ("min_delta tol", Ours("early_stopping_min_delta")),
     ("max_bins", Ours("max_bin")),
     ("random_state random_seed", Ours("seed")),
     ("alpha", Rule(ParamKind::Number { min: 0.0, max: f64::INFINITY })),
@@ -61,45 +65,50 @@ const PARAMETERS: &[(&str, Translation)] = &[
     ("extra_trees extra_tree", Rule(ParamKind::Flag)),
     ("is_unbalance unbalance unbalanced_sets", Rule(ParamKind::Flag)),
     ("num_class num_classes", Rule(ParamKind::Integer { min: 0, max: 10_000 })),
+    ("border_count", Rule(ParamKind::Integer { min: 1, max: 65_534 })),
+    ("one_hot_max_size", Rule(ParamKind::Integer { min: 0, max: 1 << 16 })),
+    ("validation_fraction", Rule(ParamKind::Between { min: 0.0, max: 1.0 })),
     ("first_metric_only", Rule(ParamKind::Flag)),
     ("metric eval_metric metrics metric_types", Rule(NAMES)),
     ("eval_at ndcg_eval_at ndcg_at map_eval_at map_at", Rule(CUTOFFS)),
-    ("threads n_jobs nthread nthreads num_thread num_threads", Run("threads")),
+    ("threads n_jobs nthread nthreads num_thread num_threads thread_count", Run("threads")),
     (
-        "categorical_feature categorical_features cat_feature categorical_column cat_column",
+        "categorical_feature categorical_features cat_feature categorical_column cat_column \
+         cat_features",
         Run("categorical_feature"),
     ),
     ("verbose verbosity silent metric_freq output_freq validate_parameters", Idle),
     ("enable_categorical use_label_encoder deterministic force_col_wise force_row_wise", Idle),
     ("feature_pre_filter subsample_for_bin bin_construct_sample_cnt histogram_pool_size", Idle),
+    ("logging_level metric_period allow_writing_files train_dir num_target", Idle),
     // What a model records beside its parameters, so that all of those can be given back.
     ("imported_from rows_aside rows_aside_by unsaved fallbacks_due", Idle),
     ("booster boosting_type boosting boost", Only(&["gbtree", "gbdt", "gbrt"])),
     ("tree_method", Only(&["hist", "auto"])),
     ("device device_type", Only(&["cpu"])),
+    ("task_type", Only(&["CPU"])),
+    ("od_type", Only(&["Iter"])),
     ("task", Only(&["train"])),
     ("missing", Only(&["NaN"])),
     ("data_sample_strategy", Only(&["bagging"])),
     ("boost_from_average use_missing lambdarank_norm", Only(&["true"])),
     ("linear_tree linear_trees zero_as_missing reg_sqrt", Only(&["false"])),
-    ("path_smooth monotone_penalty early_stopping_min_delta", Only(&["0"])),
+    ("path_smooth monotone_penalty random_strength", Only(&["0"])),
     ("sigmoid", Only(&["1"])),
-    ("base_score", Lacking("the intercept is always fitted; an offset adds to it")),
     (
         "bagging_seed bagging_fraction_seed feature_fraction_seed extra_seed data_random_seed",
         Lacking("seed decides every draw"),
     ),
-    (
-        "cat_l2 min_data_per_group max_cat_to_onehot",
-        Lacking("cat_smooth holds back splits on many categories"),
-    ),
+    ("cat_l2 min_data_per_group", Lacking("cat_smooth holds back splits on many categories")),
     ("min_data_in_bin", Lacking("max_bin alone decides the bins")),
-    ("iterations", Lacking("the nearest is rounds")),
-    ("depth", Lacking("the nearest is max_depth")),
-    ("l2_leaf_reg", Lacking("the nearest is reg_lambda")),
-    ("loss_function", Lacking("the nearest is objective")),
-    ("thread_count", Lacking("the nearest is threads")),
-    ("cat_features", Lacking("text is categorical by itself; name other columns as categorical")),
+    ("max_features", Lacking("give the share of the features as colsample_bynode")),
+    ("bootstrap_type bagging_temperature", Lacking("subsample and sampling_method draw the rows")),
+    (
+        "class_weights auto_class_weights",
+        Lacking("class_weight takes a factor by label, or majority"),
+    ),
+    ("custom_metric custom_loss", Lacking("name every metric in metric")),
+    ("use_best_model", Lacking("early_stopping_rounds drops the rounds after the best")),
 ];
 
 /// Every spelling of a parameter, ours first, with the name that it is kept under and its meaning.

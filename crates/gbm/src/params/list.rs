@@ -61,6 +61,18 @@ pub struct Fallback {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Quantiles(pub Vec<f64>);
 
+/// The learning rate of each of the first rounds. `None` leaves a round to `learning_rate`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LearningRates(pub Vec<Option<f64>>);
+
+/// The prediction before any tree: none if it is to be fitted, one for all outputs, or one for each.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BaseScore(pub Vec<f64>);
+
+/// The weights of features in column sampling, by name. One that is left out has a weight of 1.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FeatureWeights(pub BTreeMap<String, f64>);
+
 /// Factors on the weights of classes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -174,10 +186,41 @@ impl Quantiles {
         ParamKind::List("ascending numbers above 0 and below 1, such as 0.1,0.5,0.9");
 
     fn parse(text: &str) -> Option<Self> {
-        let levels = items(text.trim_matches(['[', ']']), ',').map(|level| level.parse().ok());
-        let levels: Vec<f64> = levels.collect::<Option<_>>()?;
+        let levels: Vec<f64> = numbers(text).collect::<Option<_>>()?;
         let ascending = [&[0.0], &levels[..], &[1.0]].concat().is_sorted_by(|a, b| a < b);
         (ascending && !levels.is_empty()).then_some(Self(levels))
+    }
+}
+
+impl LearningRates {
+    pub(super) const KIND: ParamKind =
+        ParamKind::List("numbers above 0, such as 0.3,0.2,0.1, with null for learning_rate");
+
+    fn parse(text: &str) -> Option<Self> {
+        let rate = |item| match item {
+            "null" => Some(None),
+            _ => finite(item).filter(|&rate| rate > 0.0).map(Some),
+        };
+        items(text.trim_matches(['[', ']']), ',').map(rate).collect::<Option<_>>().map(Self)
+    }
+}
+
+impl BaseScore {
+    pub(super) const KIND: ParamKind = ParamKind::List("a number, or one for each output");
+
+    fn parse(text: &str) -> Option<Self> {
+        numbers(text).collect::<Option<_>>().map(Self)
+    }
+}
+
+impl FeatureWeights {
+    pub(super) const KIND: ParamKind = ParamKind::List(
+        "feature names with numbers from 0 up, such as a=2,b=0.5, or a JSON object",
+    );
+
+    fn parse(text: &str) -> Option<Self> {
+        let weights = pairs::<f64>(text)?;
+        weights.values().all(|weight| (0.0..1e300).contains(weight)).then_some(Self(weights))
     }
 }
 
@@ -199,6 +242,15 @@ impl ClassWeight {
                 .map(Self::ByLabel),
         }
     }
+}
+
+fn finite(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+/// The items of a list, with or without brackets, each if it is a finite number.
+fn numbers(text: &str) -> impl Iterator<Item = Option<f64>> {
+    items(text.trim_matches(['[', ']']), ',').map(finite)
 }
 
 fn items(text: &str, separator: char) -> impl Iterator<Item = &str> {
@@ -262,4 +314,7 @@ as_text!(Expressions for "arithmetic_features" in json);
 as_text!(Members for "members" in json);
 as_text!(Fallbacks for "fallbacks" in json);
 as_text!(Quantiles for "quantiles" in json);
+as_text!(LearningRates for "learning_rates" in json);
+as_text!(BaseScore for "base_score" in json);
+as_text!(FeatureWeights for "feature_weights" in json);
 as_text!(ClassWeight for "class_weight");

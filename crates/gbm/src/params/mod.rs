@@ -14,14 +14,14 @@ pub use choice::{
 };
 pub use kind::ParamKind;
 pub use list::{
-    ClassWeight, Expressions, Fallback, Fallbacks, FeatureNames, Interactions, Member, Members,
-    Monotones, Quantiles,
+    BaseScore, ClassWeight, Expressions, Fallback, Fallbacks, FeatureNames, FeatureWeights,
+    Interactions, LearningRates, Member, Members, Monotones, Quantiles,
 };
 pub use settings::Settings;
 pub use table::Params;
 
-/// A name must be this much like ours, from 0 to 1, to be taken for a slip of the fingers.
-const LIKENESS: f64 = 0.6;
+/// A slip of the fingers changes one letter in so many at most, or else a single one.
+const LETTERS_PER_SLIP: usize = 5;
 
 /// Why a parameter cannot be set.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -97,9 +97,12 @@ fn unknown(name: &str) -> ParamError {
     let typed = name.to_lowercase();
     let nearest = foreign::spellings()
         .filter(|(.., meaning)| matches!(meaning, Ours(_) | Rule(_) | Run(_)))
-        .map(|(spelling, own, _)| (strsim::normalized_damerau_levenshtein(&typed, spelling), own))
-        .filter(|&(likeness, _)| likeness >= LIKENESS)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .filter_map(|(spelling, own, _)| {
+            let slips = strsim::damerau_levenshtein(&typed, spelling);
+            let most = (spelling.len() / LETTERS_PER_SLIP).max(usize::from(spelling.len() > 3));
+            (slips <= most).then_some((slips, own))
+        })
+        .min_by_key(|&(slips, _)| slips)
         .map_or("", |(_, own)| own);
     ParamError::Unknown { name: name.to_owned(), nearest }
 }
@@ -125,6 +128,11 @@ impl Params {
     /// Whether a model with so many outputs gets one tree a round for all of them.
     pub fn has_vector_leaves(&self, outputs: usize) -> bool {
         self.multi_strategy == MultiStrategy::MultiOutputTree && outputs > 1
+    }
+
+    /// The factor on the leaves of a round, which counts from 0.
+    pub fn rate_of(&self, round: usize) -> f64 {
+        self.learning_rates.0.get(round).copied().flatten().unwrap_or(self.learning_rate)
     }
 
     /// Every name with its value as text, in the order of the table, as a model records them.

@@ -38,14 +38,38 @@ pub(super) struct Spelling {
 
 impl Spelling {
     pub(super) fn find(text: &str) -> Option<Self> {
-        Objective::ALL.iter().find_map(|&objective| {
+        let text = with_argument(text).map_or(text, |(name, ..)| name).trim();
+        let all = Objective::ALL.iter().flat_map(|&objective| {
             let aliases = objective.description().aliases.iter();
-            aliases.filter(|alias| alias.library != Library::Onednn).find_map(|alias| {
-                let name =
-                    alias.names.split(' ').find(|it| it.eq_ignore_ascii_case(text.trim()))?;
-                (name != objective.name()).then_some(Self { name, alias, objective })
+            aliases.filter(|alias| alias.library != Library::Onednn).flat_map(move |alias| {
+                alias.names.split(' ').map(move |name| Self { name, alias, objective })
             })
-        })
+        });
+        // Only the letter case tells CatBoost's `RMSE` from LightGBM's `rmse`.
+        let alike = all.filter(|it| it.name.eq_ignore_ascii_case(text));
+        alike.min_by_key(|it| it.name != text).filter(|it| it.name != it.objective.name())
+    }
+}
+
+/// The name, the key and the value in one of CatBoost's losses, such as `Huber:delta=2`.
+fn with_argument(text: &str) -> Option<(&str, &str, &str)> {
+    let (name, argument) = text.split_once(':')?;
+    argument.split_once('=').map(|(key, value)| (name, key.trim(), value))
+}
+
+/// The parameter that the `text` of an objective sets as well, with its value.
+pub(super) fn argument(
+    objective: Objective,
+    text: &str,
+) -> Result<Option<(&'static str, &str)>, ParamError> {
+    let Some((_, key, value)) = with_argument(text) else { return Ok(None) };
+    let known = objective.alias(Library::Catboost).and_then(|alias| alias.argument);
+    match known.filter(|known| known.0 == key) {
+        Some((_, parameter)) => Ok(Some((parameter, value))),
+        None => {
+            let advice = format!("{objective} has nothing like {key}");
+            Err(ParamError::Refused { name: text.into(), advice })
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::foreign::{self, Translation};
-use super::objective::Spelling;
+use super::objective::{Spelling, argument};
 use super::{
     GrowPolicy, ParamError, ParamKind, Parameter, Params, Preset, UnknownCategories, unknown,
 };
@@ -54,7 +54,11 @@ impl Settings {
         match meaning {
             Translation::Ours("preset") => self.preset = text.parse()?,
             Translation::Ours("objective") => {
-                self.chosen.insert(own, Objective::named(&text)?.to_string());
+                let objective = Objective::named(&text)?;
+                if let Some((parameter, value)) = argument(objective, &text)? {
+                    self.set(parameter, value)?;
+                }
+                self.chosen.insert(own, objective.to_string());
                 self.spelled_objective = Spelling::find(&text);
             }
             Translation::Ours(_) => _ = self.chosen.insert(own, canonical(own, &text)?),
@@ -79,6 +83,22 @@ impl Settings {
     /// The name that a spelling stands for, unless no library that we know of has it.
     pub fn own_name(spelling: &str) -> Option<&'static str> {
         foreign::parameter(spelling).map(|(name, _)| name)
+    }
+
+    /// The text of a value as the number, truth value or list that it is, or else as it stands.
+    pub fn typed(name: &str, text: &str) -> serde_json::Value {
+        let kind = match foreign::parameter(name) {
+            Some((_, Translation::Rule(kind))) => Some(kind),
+            _ => Parameter::named(name).ok().map(|parameter| parameter.kind),
+        };
+        let typed = match kind {
+            None | Some(ParamKind::Choice(_)) => None,
+            Some(
+                ParamKind::Number { .. } | ParamKind::Positive { .. } | ParamKind::Between { .. },
+            ) => text.parse::<f64>().ok().map(Into::into),
+            Some(_) => serde_json::from_str(text).ok(),
+        };
+        typed.unwrap_or_else(|| text.into())
     }
 
     /// Checks the names and values that come from one source, in which none overrides another.

@@ -1,9 +1,9 @@
 //! The one list of training parameters. A new parameter is one more entry.
 
 use super::{
-    CategoryEncoding, ClassWeight, Expressions, Fallbacks, FeatureNames, GrowPolicy, Interactions,
-    Members, Monotones, MultiStrategy, ParamKind, Parameter, Quantiles, Sampling, Ungrouped,
-    UnknownCategories,
+    BaseScore, CategoryEncoding, ClassWeight, Expressions, Fallbacks, FeatureNames, FeatureWeights,
+    GrowPolicy, Interactions, LearningRates, Members, Monotones, MultiStrategy, ParamKind,
+    Parameter, Quantiles, Sampling, Ungrouped, UnknownCategories,
 };
 use crate::objective::Objective;
 use metrics::{AftDistribution, CoxTies};
@@ -60,6 +60,10 @@ parameters! {
     rounds: usize = 100, ParamKind::Integer { min: 0, max: 10_000_000 };
     /// The factor by which every leaf is shrunk.
     learning_rate: f64 = 0.1, ParamKind::Positive { max: f64::INFINITY };
+    /// That factor for each of the first rounds, in place of learning_rate.
+    learning_rates: LearningRates = LearningRates::default(), LearningRates::KIND;
+    /// The prediction before any tree, for all outputs or for each; if there is none, it is fitted.
+    base_score: BaseScore = BaseScore::default(), BaseScore::KIND;
     /// The most splits from the root to a leaf; 0 or -1 for no limit.
     max_depth: u32 = 6, ParamKind::Limit { max: 1 << 16 };
     /// The most leaves in a tree; 0 for no limit. Set alone, it means lossguide with no depth limit.
@@ -76,6 +80,8 @@ parameters! {
     min_child_weight: f64 = 1.0, NOT_NEGATIVE;
     /// The fewest rows in a leaf, truly counted.
     min_child_samples: u64 = 1, ParamKind::Integer { min: 0, max: 1 << 53 };
+    /// The fewest rows in a node that is split.
+    min_samples_split: u64 = 2, ParamKind::Integer { min: 2, max: 1 << 53 };
     /// After growth, undo splits that gain less, unless a stronger one lies below them.
     prune_gain: f64 = 0.0, NOT_NEGATIVE;
     /// The largest leaf value before shrinking; 0 for no limit, or 1 with poisson, gamma, tweedie and cox, and 5 with aft.
@@ -90,6 +96,8 @@ parameters! {
     colsample_bylevel: f64 = 1.0, SHARE;
     /// The share of the level's features that a node may use.
     colsample_bynode: f64 = 1.0, SHARE;
+    /// How likely each feature is to be among those shares.
+    feature_weights: FeatureWeights = FeatureWeights::default(), FeatureWeights::KIND;
     /// The thresholds that a node tries per feature, from a random start; 0 for all, 1 for extra trees.
     random_thresholds: usize = 0, ParamKind::Integer { min: 0, max: 1 << 16 };
     /// The trees per round and output. They fit the same gradients and share the learning rate.
@@ -122,6 +130,8 @@ parameters! {
     cat_smooth: f64 = 10.0, NOT_NEGATIVE;
     /// The most categories that a split may single out.
     max_cat_threshold: usize = 32, ParamKind::Integer { min: 1, max: 1 << 16 };
+    /// A split singles out just one category of a feature that has fewer than this.
+    max_cat_to_onehot: usize = 0, ParamKind::Integer { min: 0, max: 1 << 32 };
     /// A factor on the weight of each class's rows.
     class_weight: ClassWeight = ClassWeight::None, ClassWeight::KIND;
     /// A factor on the weight of the rows whose label is 1, with logistic.
@@ -148,6 +158,8 @@ parameters! {
     aft_scale: f64 = 1.0, ParamKind::Between { min: 1e-6, max: 1e6 };
     /// Stop when the validation score has not improved for this many rounds; 0 never stops.
     early_stopping_rounds: usize = 0, ParamKind::Integer { min: 0, max: 10_000_000 };
+    /// A validation score improves on the best so far only by more than this.
+    early_stopping_min_delta: f64 = 0.0, NOT_NEGATIVE;
     /// The most bins for a numeric feature, including the one for missing values.
     max_bin: u32 = 256, ParamKind::Integer { min: 2, max: 1 << 16 };
     /// The seed of every random draw.

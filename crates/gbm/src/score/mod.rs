@@ -44,6 +44,10 @@ pub enum PredictError {
     OffsetCount { offsets: usize, rows: usize, outputs: usize },
     #[error("the offset of row {row} is NaN")]
     OffsetMissing { row: usize },
+    #[error("the row needs a value for each feature, and for any offset and exposure")]
+    RowOffsets,
+    #[error("the {role} must be {expected}")]
+    OffsetValue { role: &'static str, expected: &'static str },
     #[error("the range of rounds {start}..{end} runs backwards")]
     RoundOrder { start: usize, end: usize },
     #[error("the buffer has room for {found} values, but the model has {outputs} outputs")]
@@ -154,10 +158,12 @@ impl Model {
     /// Adds the trees of some rounds to row-major margins. Only a range from the first round compiles
     /// the model, so keeping up with a growing one costs no more than its new trees.
     ///
+    /// # Errors
+    /// If the width or the rounds do not fit the model.
+    ///
     /// # Panics
     /// If `margins` does not hold one value per row and output.
-    #[cfg_attr(not(feature = "train"), allow(dead_code))]
-    pub(crate) fn add_rounds(
+    pub fn add_rounds(
         &self,
         rounds: Range<usize>,
         features: &Features<'_>,
@@ -200,7 +206,7 @@ impl Model {
     }
 
     /// Turns row-major margins into predictions.
-    pub(crate) fn predictions_from(&self, margins: Vec<f64>) -> Vec<f64> {
+    pub fn predictions_from(&self, margins: Vec<f64>) -> Vec<f64> {
         predictions(self.transform(), self.outputs(), margins)
     }
 

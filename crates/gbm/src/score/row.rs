@@ -95,6 +95,37 @@ impl Model {
         self.score_row(|feature| self.encode(feature, row[feature]), options, buffer)
     }
 
+    /// The columns of a row: the features, and then the model's offset and exposure if it names any.
+    pub fn row_names(&self) -> impl Iterator<Item = &str> {
+        let (features, roles) = (self.schema().fields.iter().map(|it| &it.name), self.roles());
+        features.chain(&roles.offset).chain(&roles.exposure).map(String::as_str)
+    }
+
+    /// A row's offset plus the logarithm of its exposure, from its `values` after the features.
+    ///
+    /// # Errors
+    /// If those are not the ones that [`Model::row_names`] lists, or one is out of range.
+    pub fn row_offset(
+        &self,
+        mut values: impl ExactSizeIterator<Item = f64>,
+    ) -> Result<Option<f64>, PredictError> {
+        let roles = self.roles();
+        match usize::from(roles.offset.is_some()) + usize::from(roles.exposure.is_some()) {
+            named if named != values.len() => return Err(PredictError::RowOffsets),
+            0 if roles.needs_offset => return Err(PredictError::OffsetsNeeded),
+            0 => return Ok(None),
+            _ => {}
+        }
+        let refuse = |role, expected| Err(PredictError::OffsetValue { role, expected });
+        let offset = roles.offset.as_ref().and_then(|_| values.next()).unwrap_or(0.0);
+        match values.next() {
+            _ if !offset.is_finite() => refuse("offset", "a finite number"),
+            None => Ok(Some(offset)),
+            Some(exposure @ 0.0..f64::INFINITY) => Ok(Some(exact::ln(exposure) + offset)),
+            Some(_) => refuse("exposure", "a finite number from 0 up"),
+        }
+    }
+
     /// The number that a view of features holds for a value.
     fn encode(&self, feature: usize, value: Value<'_>) -> f64 {
         let sorted = &self.codes_by_value[feature];

@@ -1,5 +1,7 @@
 //! When a run has stopped improving, and which of its rounds to keep.
 
+use crate::params::Params;
+
 /// Follows one loss, for a single run, the mean over folds, or a trial of the search.
 ///
 /// ```
@@ -12,6 +14,7 @@ pub struct EarlyStopping {
     patience: usize,
     patience_share: f64,
     tolerance: f64,
+    min_delta: f64,
     losses: Vec<(usize, f64)>,
     least: f64,
     /// A place among the losses.
@@ -27,13 +30,24 @@ impl EarlyStopping {
     /// The same, but it also waits for `patience_share` of the best rounds, and a loss must fall by more
     /// than the share `tolerance`.
     pub fn with_slack(patience: usize, patience_share: f64, tolerance: f64) -> Self {
-        Self { patience, patience_share, tolerance, losses: Vec::new(), least: f64::MAX, best: 0 }
+        let (min_delta, losses) = (0.0, Vec::new());
+        Self { patience, patience_share, tolerance, min_delta, losses, least: f64::MAX, best: 0 }
+    }
+
+    /// The rule that these parameters ask for.
+    pub fn of(params: &Params) -> Self {
+        Self {
+            min_delta: params.early_stopping_min_delta,
+            ..Self::new(params.early_stopping_rounds)
+        }
     }
 
     /// Notes the loss after more rounds than before. Lower is better.
     pub fn record(&mut self, rounds: usize, loss: f64) {
         self.losses.push((rounds, loss));
-        self.least = if self.losses.len() == 1 { loss } else { self.least.min(loss) };
+        if self.losses.len() == 1 || loss < self.least - self.min_delta {
+            self.least = loss;
+        }
         let slack = if self.least.is_finite() { self.tolerance * self.least.abs() } else { 0.0 };
         while self.losses[self.best].1 > self.least + slack {
             self.best += 1;

@@ -1,10 +1,11 @@
 //! The margins before any tree.
 
-use exact::Sum;
+use exact::{Sum, ln, ln_1p};
 use hist_kernels::MaxAbs;
 
 use crate::backend::{Change, Question, Run};
-use crate::data::TrainError;
+use crate::data::{TrainError, ensure};
+use crate::model::Transform;
 use crate::objective::{Intercept, Loss};
 use crate::stats::quantile::quantiles;
 
@@ -41,6 +42,29 @@ pub(super) fn intercepts(
     };
     let intercepts = rules.iter().copied().enumerate().map(intercept).collect::<Result<_, _>>()?;
     with_later_ratios(intercepts, &rules, run)
+}
+
+/// The intercepts that predict these `scores`. As in XGBoost, those of softmax are margins already.
+pub(super) fn from_base_score(
+    scores: &[f64],
+    link: Transform,
+    outputs: usize,
+) -> Result<Vec<f64>, TrainError> {
+    let problem = format_args!("base_score has {} numbers for {outputs} outputs", scores.len());
+    ensure([1, outputs].contains(&scores.len()), problem)?;
+    let intercept = |(output, &score): (usize, &f64)| {
+        let (margin, range) = match link {
+            Transform::Sigmoid { factor } => {
+                (ln(score / (1.0 - score)) / factor, "above 0 and below 1")
+            }
+            Transform::ExpMinusOne => (ln_1p(score), "above -1"),
+            _ if link == Transform::Exp || link.is_sd(output) => (ln(score), "above 0"),
+            _ => (score, "finite"),
+        };
+        let problem = format_args!("base_score must be {range} with this objective");
+        ensure(margin.is_finite(), problem).map(|()| margin)
+    };
+    scores.iter().cycle().take(outputs).enumerate().map(intercept).collect()
 }
 
 /// Fills in the intercepts that depend on the others.

@@ -34,6 +34,7 @@ impl Trainer<'_> {
         model.set_roles(fresh.roles().clone());
         model.set_survival(fresh.survival())?;
         model.see_more(fresh.seen().unwrap_or_default());
+        model.set_distributions(fresh.distributions().to_vec())?;
         model.set_parameters(fresh.parameters().to_vec());
         self.tree_bytes = Tree::bytes_of(model.trees());
         self.model = model;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hist_kernels::MaxAbs;
 
 use super::class_weights::class_factors;
-use super::intercepts::intercepts;
+use super::intercepts::{from_base_score, intercepts};
 use super::validation::Validation;
 use super::{Dataset, Trainer};
 use crate::backend::{Booster, Change, Question, RunSetup, Timings};
@@ -60,7 +60,10 @@ impl Trainer<'_> {
         if let Some(factors) = class_factors(dataset, params, loss, &*run)? {
             run.change(Change::WeighClasses(factors))?;
         }
-        let intercepts = intercepts(loss, outputs, &mut *run)?;
+        let intercepts = match &params.base_score.0[..] {
+            [] => intercepts(loss, outputs, &mut *run)?,
+            scores => from_base_score(scores, loss.transform(), outputs)?,
+        };
         run.change(Change::StartFrom(intercepts.clone()))?;
 
         let mut trainer = Self {
@@ -182,7 +185,9 @@ fn empty_model(
     model.set_roles(dataset.roles.clone());
     model.set_survival(loss.survival())?;
     let own_cuts = dataset.cuts.features().listed().filter(|it| it.0 < dataset.schema.fields.len());
-    model.set_seen(own_cuts.map(|(feature, cuts)| (feature, cuts.seen().clone())));
+    model.set_seen(own_cuts.clone().map(|(feature, cuts)| (feature, cuts.seen().clone())));
+    let distributions = own_cuts.filter_map(|(i, cuts)| Some((i, cuts.distribution()?.clone())));
+    model.set_distributions(distributions.collect())?;
     for feature in &dataset.derived {
         model.push_derived(feature.clone())?;
     }

@@ -181,6 +181,7 @@ pub(super) fn supply_gradients(
     let mut pairs = vec![[vec![0.0; meta.rows], vec![0.0; meta.rows]]; outputs];
     let (grads, hessians) = pairs.iter_mut().map(|[g, h]| (&mut g[..], &mut h[..])).unzip();
     let margins = margins.iter().map(Vec::as_slice).collect();
-    loss.gradients(&mut Batch::new(&meta.labels, meta.groups.as_deref(), margins, grads, hessians));
+    let batch = Batch::new(&meta.labels, meta.groups.as_deref(), margins, grads, hessians);
+    loss.gradients(&mut Batch { weights: meta.weights.as_deref(), ..batch });
     run.change(Change::Supply(Arc::new(SuppliedGradients::Rows { starts, pairs })))
 }

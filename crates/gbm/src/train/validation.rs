@@ -107,8 +107,7 @@ impl<'a> Trainer<'a> {
             scores: Vec::new(),
         };
         let mut curves: Vec<_> = metrics.iter().map(curve).collect();
-        let mut stopping =
-            vec![EarlyStopping::new(booster.params.early_stopping_rounds); metrics.len()];
+        let mut stopping = vec![EarlyStopping::of(&booster.params); metrics.len()];
         let mut set = ScoredSet { rows, metrics, first_curve: validation.curves.len() };
         let earlier = match set.rows {
             ValidationRows::Kept(scope) => replay(scope, &set.metrics, model, &**run),

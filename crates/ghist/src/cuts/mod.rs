@@ -4,6 +4,7 @@ mod choose;
 mod counter;
 mod place;
 mod probe;
+mod summarise;
 mod survey;
 
 use std::sync::{Arc, OnceLock};
@@ -14,7 +15,7 @@ pub use probe::{Probe, ProbeCounts};
 pub use survey::Survey;
 
 use crate::layout::MAX_SPARSE_DENSITY;
-use crate::{Absent, Categories, Features, Layout, PerFeature, Schema, Seen};
+use crate::{Absent, Categories, Distribution, Features, Layout, PerFeature, Schema, Seen};
 
 /// The bin of missing values in every feature, and of unknown categories unless they have
 /// [their own](Cuts::with_unknown_bins).
@@ -155,6 +156,7 @@ pub struct FeatureCuts {
     /// The share of the fitted rows that sparse storage would have to hold.
     pub(crate) density: f32,
     seen: Seen,
+    distribution: Option<Box<Distribution>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -187,12 +189,18 @@ impl FeatureCuts {
             varies: count > 0,
             density: 1.0,
             seen: Seen::default(),
+            distribution: None,
         }
     }
 
     /// What the fitted values of a numeric feature were like.
     pub fn seen(&self) -> &Seen {
         &self.seen
+    }
+
+    /// How the fitted rows were spread, if it is among the [first features](Distribution::FEATURES).
+    pub fn distribution(&self) -> Option<&Distribution> {
+        self.distribution.as_deref()
     }
 
     /// The number of bins, the missing bin included.

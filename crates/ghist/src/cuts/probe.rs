@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::counter::Counter;
 use crate::bucketiser::Bucketiser;
 use crate::tile::{TILE_FEATURES, for_each_run};
-use crate::{Absent, Features, PerFeature, key};
+use crate::{Absent, Distribution, Features, PerFeature, key};
 
 /// Fewer rows than this do not repay a task's own tables.
 const MIN_TASK_ROWS: usize = 1 << 15;
@@ -28,9 +28,9 @@ pub struct Probe {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Question {
-    /// A sample of each feature that is dense or has an entry, but for the `categorical` ones, which rise.
-    /// The survey hears of no other feature, and so spends nothing on it.
-    Sample { width: usize, categorical: Vec<usize>, most_sampled: usize },
+    /// A sample of each feature that is dense or has an entry. The survey hears of no other, and so spends
+    /// nothing on it. The `categorical` ones rise, each with its number of categories, and are counted.
+    Sample { width: usize, categorical: Vec<(usize, usize)>, most_sampled: usize },
     /// In feature order.
     Queries(Vec<FeatureQuery>),
 }
@@ -112,6 +112,8 @@ pub struct ProbeCounts {
     pub(super) most_sampled: Option<usize>,
     /// By rising feature.
     pub(super) answers: Vec<(usize, SlotCounts)>,
+    /// With a sample, the rows in each bin of some categorical features, and last those of unknown values.
+    pub(super) categories: Vec<(usize, Vec<u64>)>,
 }
 
 impl ProbeCounts {
@@ -131,7 +133,14 @@ impl ProbeCounts {
             }
             (feature, answer)
         });
-        Self { rows, stored, most_sampled, answers: answers.collect() }
+        let (mut categories, mut others) = (self.categories, other.categories);
+        if categories.is_empty() {
+            std::mem::swap(&mut categories, &mut others);
+        }
+        for ((_, ours), (_, theirs)) in categories.iter_mut().zip(others) {
+            ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| *ours += theirs);
+        }
+        Self { rows, stored, most_sampled, answers: answers.collect(), categories }
     }
 }
 
@@ -158,11 +167,17 @@ impl Probe {
     /// # Panics
     /// If `features` is narrower than the survey's schema.
     pub fn count(&self, features: &Features<'_>) -> ProbeCounts {
+        let mut categories = Vec::new();
         let (answers, most_sampled) = match &self.question {
             Question::Queries(queries) => (self.answer(queries, features), None),
             Question::Sample { width, categorical, most_sampled } => {
                 assert!(*width <= features.width(), "the view has every feature");
-                let is_wanted = |it: &usize| it < width && categorical.binary_search(it).is_err();
+                let is_wanted = |it: &usize| {
+                    it < width && categorical.binary_search_by_key(it, |other| other.0).is_err()
+                };
+                let dense = features.dense_width().min(Distribution::FEATURES);
+                let counted = categorical.par_iter().filter(|it| it.0 < dense);
+                categories = counted.map(|&it| (it.0, count_categories(features, it))).collect();
                 let bucketiser = Bucketiser::fit(&[], 0);
                 let query = |feature| FeatureQuery { feature, bucketiser, kind: QueryKind::Sample };
                 let queries: Vec<_> = filled(features).filter(is_wanted).map(query).collect();
@@ -170,7 +185,7 @@ impl Probe {
             }
         };
         let (rows, stored) = (features.rows() as u64, features.stored_values() as u64);
-        ProbeCounts { rows, stored, most_sampled, answers }
+        ProbeCounts { rows, stored, most_sampled, answers, categories }
     }
 
     fn answer(
@@ -219,6 +234,17 @@ fn sample<'a>(features: &Features<'a>) -> Features<'a> {
     let step = features.rows().div_ceil(SAMPLE_ROWS).max(ROWS_PER_SAMPLED);
     let rows: Vec<u32> = (0..features.rows() as u32).step_by(step).collect();
     features.select(&rows).expect("the rows are in range")
+}
+
+fn count_categories(features: &Features<'_>, (feature, count): (usize, usize)) -> Vec<u64> {
+    let mut by_bin = vec![0; count + 2];
+    for_each_run(features, &[feature], 0..features.rows(), MIN_RUN_ROWS, |_, _, codes| {
+        for &code in codes.iter() {
+            let known = if code >= 0.0 { count.min(code as usize) } else { count };
+            by_bin[if code.is_nan() { 0 } else { known + 1 }] += 1;
+        }
+    });
+    by_bin
 }
 
 fn counters(queries: &[FeatureQuery]) -> Vec<Counter<'_>> {

@@ -8,10 +8,10 @@ use super::probe::{
     Bucket, FeatureQuery, KeySpan, MOST_SAMPLED, Probe, ProbeCounts, QueryKind, Question,
     SlotCounts,
 };
-use super::{BinKind, CutError, Cuts, FeatureCuts};
+use super::{BinKind, CutError, Cuts, FeatureCuts, summarise};
 use crate::bucketiser::{Bucketiser, shift_for};
 use crate::key::{self, MISSING};
-use crate::{Absent, Categories, PerFeature, Schema, Seen};
+use crate::{Absent, Categories, Distribution, PerFeature, Schema, Seen};
 
 /// A probe asks for one bucket per this many stored values, which bounds the survey's memory...
 const VALUES_PER_BUCKET: u64 = 24;
@@ -78,19 +78,19 @@ impl Survey {
         if !(2..=1 << 16).contains(&max_bin) {
             return Err(CutError::MaxBin(max_bin));
         }
-        let mut columns = Vec::new();
+        let (mut columns, mut categorical) = (Vec::new(), Vec::new());
         for (feature, field) in schema.fields.described().iter().enumerate() {
             let Some(count) = field.kind.categories().map(Categories::len) else { continue };
             if count > Categories::MAX {
                 return Err(CutError::Categories { name: field.name.clone(), count });
             }
             columns.push((feature, FeatureState::Done(FeatureCuts::categorical(count as u16))));
+            categorical.push((feature, count));
         }
         let (absent, width) = (schema.absent, schema.width());
-        let categorical = columns.iter().map(|&(feature, _)| feature).collect();
         let question = Question::Sample { width, categorical, most_sampled: MOST_SAMPLED };
         let probe = Some(Probe { absent, question });
-        let empty = describe(&[], &[], absent);
+        let empty = describe(&[], &[], absent, false);
         Ok(Self { absent, value_bins: max_bin - 1, width, empty, columns, probe, room: None })
     }
 
@@ -117,7 +117,10 @@ impl Survey {
     /// If `counts` does not answer that question.
     pub fn absorb(&mut self, counts: ProbeCounts) {
         match self.probe.take().expect("a question is open").question {
-            Question::Sample { .. } => self.open(counts.answers, counts.rows),
+            Question::Sample { .. } => {
+                self.summarise_categories(&counts.categories);
+                self.open(counts.answers, counts.rows);
+            }
             Question::Queries(asked) => self.refine(&asked, counts.answers),
         }
 
@@ -135,6 +138,14 @@ impl Survey {
         }
         let probe = |queries| Probe { absent: self.absent, question: Question::Queries(queries) };
         self.probe = (!queries.is_empty()).then(|| probe(queries));
+    }
+
+    fn summarise_categories(&mut self, counted: &[(usize, Vec<u64>)]) {
+        for ((_, column), (_, by_bin)) in self.columns.iter_mut().zip(counted) {
+            if let FeatureState::Done(cuts) = column {
+                cuts.distribution = summarise::of_categories(by_bin).map(Box::new);
+            }
+        }
     }
 
     /// Takes on the features that the shards have sampled.
@@ -202,7 +213,10 @@ impl FeatureState {
         let present = &buckets[missing..];
         match choose(present, bins) {
             CutChoice::Refine(coarse) => *next = Some(look_into(query, present, coarse, limits)),
-            CutChoice::Gaps(gaps) => *self = Self::Done(describe(&gaps, buckets, absent)),
+            CutChoice::Gaps(gaps) => {
+                let is_summarised = query.feature < Distribution::FEATURES;
+                *self = Self::Done(describe(&gaps, buckets, absent, is_summarised));
+            }
         }
     }
 }
@@ -253,7 +267,7 @@ fn look_into(
     (FeatureQuery { kind, ..*last }, answer)
 }
 
-fn describe(gaps: &[Gap], buckets: &[Bucket], absent: Absent) -> FeatureCuts {
+fn describe(gaps: &[Gap], buckets: &[Bucket], absent: Absent, is_summarised: bool) -> FeatureCuts {
     // No bucket straddles one of these thresholds, so each lies in one bin.
     let thresholds: Vec<_> = gaps.iter().map(|gap| gap.halfway()).collect();
     let above = thresholds.partition_point(|&threshold| threshold < 0.0);
@@ -268,6 +282,9 @@ fn describe(gaps: &[Gap], buckets: &[Bucket], absent: Absent) -> FeatureCuts {
     let present = &buckets[usize::from(missing)..];
     let ends = [present.first().map(|bucket| bucket.min), present.last().map(|bucket| bucket.max)];
     let [least, most] = ends.map(|end| key::value(end.unwrap_or(MISSING)));
+    let missing_rows = if missing { buckets[0].count } else { 0 };
+    let distribution =
+        is_summarised.then(|| summarise::of_numbers(&thresholds, present, missing_rows));
     let (thresholds, fine_cuts) = place(gaps, least, most);
     let zero = present.iter().any(|bucket| bucket.min == key::key(0.0));
     FeatureCuts {
@@ -275,5 +292,6 @@ fn describe(gaps: &[Gap], buckets: &[Bucket], absent: Absent) -> FeatureCuts {
         seen: Seen { zero, missing, fine_cuts },
         density: stored.map(|bucket| bucket.count).sum::<u64>() as f32 / rows.max(1) as f32,
         bins: BinKind::Thresholds(thresholds),
+        distribution: distribution.flatten().map(Box::new),
     }
 }

@@ -143,6 +143,10 @@ impl Graph {
         Ok(match model.transform() {
             Transform::Identity => margin.into(),
             Transform::Exp => self.apply("Exp", &[margin]),
+            Transform::ExpMinusOne => {
+                let grown = self.apply("Exp", &[margin]);
+                self.apply_number("Sub", &grown, 1.0)
+            }
             Transform::Softmax => self.apply("Softmax", &[margin]),
             Transform::Sigmoid { factor } => {
                 let scaled = self.apply_number("Mul", margin, factor);

@@ -4,6 +4,7 @@
 need scikit-learn, the plots need Matplotlib, and `tallyboost.dask` needs Dask.
 """
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from ._callbacks import (
@@ -13,8 +14,10 @@ from ._callbacks import (
     log_evaluation,
     progress_bar,
     record_evaluation,
+    reset_parameter,
 )
 from ._core import __version__
+from ._cv import cv
 from ._dataset import Dataset
 from ._errors import (
     ClusterError,
@@ -29,16 +32,20 @@ from ._explanation import Explanation
 from ._model import Model, load
 from ._plots import plot_importance, plot_metric, plot_tree
 from ._sources import Batches
-from ._train import CrossValidation, cv, train
+from ._train import CrossValidation, train
 
 if TYPE_CHECKING:
     from ._estimators import TallyClassifier as TallyClassifier
     from ._estimators import TallyRanker as TallyRanker
     from ._estimators import TallyRegressor as TallyRegressor
 else:
+    _ESTIMATORS = ("TallyClassifier", "TallyRanker", "TallyRegressor")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *(_ESTIMATORS if find_spec("sklearn") else ())})
 
     def __getattr__(name: str) -> object:
-        if name in ("TallyClassifier", "TallyRanker", "TallyRegressor"):
+        if name in _ESTIMATORS:
             from . import _estimators
 
             return getattr(_estimators, name)
@@ -71,5 +78,6 @@ __all__ = [
     "plot_tree",
     "progress_bar",
     "record_evaluation",
+    "reset_parameter",
     "train",
 ]

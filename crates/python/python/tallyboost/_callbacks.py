@@ -1,12 +1,14 @@
 """What can happen after each round."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from . import _core
+from ._errors import ParameterError
 from ._model import Model
+from ._spellings import EARLY_STOPPING, respelled
 from ._types import FilePath, History, Value
 
 
@@ -49,19 +51,54 @@ class Round:
 Callback: TypeAlias = Callable[[Round], object]
 
 
-@dataclass
+@dataclass(init=False)
 class early_stopping:
     """Sets `early_stopping_rounds`: training ends after that many rounds without improvement.
 
-    `first_metric_only` sets that parameter, and `verbose` is accepted as in LightGBM.
+    `first_metric_only` sets that parameter, and `min_delta` is the least improvement that counts.
+    `verbose` is accepted as in LightGBM, and `rounds` and `save_best` as in XGBoost.
     """
 
     stopping_rounds: int
     first_metric_only: bool | None = None
     verbose: bool = False
+    min_delta: float = 0.0
+
+    def __init__(
+        self,
+        stopping_rounds: int | None = None,
+        first_metric_only: bool | None = None,
+        verbose: bool = False,
+        min_delta: float = 0.0,
+        **theirs: Value,
+    ) -> None:
+        """Keeps the settings."""
+        given = respelled(EARLY_STOPPING, {"stopping_rounds": stopping_rounds, **theirs})
+        if given.keys() != {"stopping_rounds"}:
+            raise TypeError(f"early_stopping takes stopping_rounds, not {sorted(given)}")
+        self.stopping_rounds, self.first_metric_only = given["stopping_rounds"], first_metric_only
+        self.verbose, self.min_delta = verbose, min_delta
 
     def __call__(self, state: Round) -> None:
         """Does nothing, since the trainer itself stops."""
+
+
+class reset_parameter:
+    """Sets `learning_rates` from a list, or from a function of the round, which counts from 0.
+
+    No other parameter can change during a run.
+    """
+
+    def __init__(
+        self, *, learning_rate: Sequence[float] | Callable[[int], float] = (), **others: Value
+    ) -> None:
+        """Keeps the schedule, as LightGBM's callback of this name does."""
+        self.kwargs = others or {"learning_rate": learning_rate}
+        if len(self.kwargs) > 1 or (others and learning_rate):
+            raise ParameterError("only the learning rate can change during a run")
+
+    def __call__(self, state: Round) -> None:
+        """Does nothing, since the trainer itself follows the schedule."""
 
 
 @dataclass

@@ -1,8 +1,10 @@
 """Rows to train or validate on."""
 
 import copy
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
@@ -11,7 +13,8 @@ from ._core import Table
 from ._errors import DataError, ParameterError
 from ._frames import ROLES, SPLIT_ROLES, Frame
 from ._reading import READING, reading_in
-from ._types import Data, Params, Value, Values
+from ._spellings import DATASET, respelled
+from ._types import Array, Data, Params, Value, Values
 
 
 class Dataset:
@@ -41,19 +44,26 @@ class Dataset:
             categorical columns need no mention.
         numeric_feature: Names or positions of features that must not become categories.
         text_features: Names or positions of columns of free text. Sentences need no mention.
+        feature_name: Names for the features, in place of their own.
         drop: Names or positions of a table's columns to leave out.
         reference: Accepted as in LightGBM. Validation sets need none.
         **reading: How `X` is written, as the command's flags say it: `missing` and `not_missing`
             (a value or a list), `decimal` and `date_order`, and for files `format`, `delimiter`,
             `header_line`, `index_base` and `libsvm_labels`. A validation set takes those of the
-            training rows, unless it has its own.
+            training rows, unless it has its own. The names that XGBoost's `DMatrix`, LightGBM's
+            `Dataset` and CatBoost's `Pool` have for these arguments work too.
     """
 
     _reading: Mapping[str, Value] = MappingProxyType({})
+    #: The parameters that other libraries give to a data set.
+    _params: Mapping[str, Value] = MappingProxyType({})
+    #: Whether the offset was given as XGBoost's `base_margin`.
+    _is_base_margin = False
+    feature_name: list[str] | None = None
 
     def __init__(
         self,
-        X: Data,
+        X: Data = None,
         y: Values = None,
         *,
         label: Values = None,
@@ -68,6 +78,7 @@ class Dataset:
         categorical_feature: Iterable[str | int] | str | None = None,
         numeric_feature: Iterable[str | int] | str | None = None,
         text_features: Iterable[str | int] | str | None = None,
+        feature_name: Iterable[str] | None = None,
         drop: Iterable[str | int] | str | None = None,
         reference: "Dataset | None" = None,
         **reading: Value,
@@ -75,23 +86,88 @@ class Dataset:
         """Keeps the data. It is looked at by the first run."""
         if y is not None and label is not None:
             raise ParameterError("give y or label, not both")
-        if unknown := reading.keys() - READING:
+        ours = {"X": X, "offset": offset, "qid": qid, "feature_name": feature_name}
+        given = respelled(DATASET, {**ours, "categorical_feature": categorical_feature, **reading})
+        more = {name: given.pop(name) for name in given.keys() & {"base_margin", "feature_weights"}}
+        if unknown := given.keys() - {*READING, *DATASET.values()}:
             raise TypeError(f"Dataset has no argument {min(unknown)!r}")
-        self._reading = reading_in(reading)
-        self._X, self._y = X, label if y is None else y
-        roles = weight, offset, exposure, queries(qid, group), event
+        if "X" not in given:
+            raise DataError("a Dataset needs X")
+        self._X, self._reading = _without_query(given["X"], reading_in(given))
+        self._y, categorical_feature = label if y is None else y, given.get("categorical_feature")
+        if not isinstance(names := given.get("feature_name", "auto"), str):
+            self.feature_name = [str(name) for name in names]
+        roles = weight, given.get("offset"), exposure, queries(given.get("qid"), group), event
         self._roles = dict(zip(ROLES, roles, strict=True))
         self._roles |= _given(fold_by=fold_by, time_by=time_by)
         self._types = {"categorical": categorical_feature, "numeric": numeric_feature, "drop": drop}
         self._types["text"] = text_features
         self._has_sizes = group is not None and not isinstance(group, str)
         self._prepared: tuple[Table, Header] | None = None
+        self.set_info(**more)
+
+    def set_info(self, **given: Values) -> "Dataset":
+        """Replaces the `label`, `weight`, `group`, `offset`, `base_margin` or `feature_weights`."""
+        for name, values in respelled(DATASET, given).items():
+            if name == "label":
+                self._y = values
+            elif name == "feature_weights":
+                self._params = {name: values}
+            elif name in ("group", "qid"):
+                self._roles["group"] = queries(None, values) if name == "group" else values
+            elif name in ("offset", "base_margin"):
+                self._roles["offset"], self._is_base_margin = values, name == "base_margin"
+            elif name == "weight":
+                self._roles[name] = values
+            else:
+                raise TypeError(f"set_info has no argument {name!r}")
+            self._prepared = None
+        return self
+
+    def set_base_margin(self, margin: Values) -> "Dataset":
+        """As in XGBoost."""
+        return self.set_info(base_margin=margin)
+
+    def get_label(self) -> Array:
+        """The labels."""
+        return np.asarray(self._values("label" if self._y is None else self._y))
+
+    def get_weight(self) -> Array:
+        """Each row's weight, which is 1 if none was given."""
+        weights = self._values(self._roles["weight"])
+        return np.ones(self.num_data()) if weights is None else np.asarray(weights)
+
+    def get_group(self) -> Array:
+        """The number of rows in each query, in the order of their first rows."""
+        if self._roles["group"] is None:
+            raise DataError("these rows have no queries; a metric of your own is given none")
+        each = self._values(self._roles["group"])
+        _, firsts, sizes = np.unique(each, return_index=True, return_counts=True)
+        return sizes[np.argsort(firsts)]
+
+    def num_data(self) -> int:
+        """The number of rows."""
+        return self._X.shape[0] if hasattr(self._X, "shape") else self._for_training(0)[0].rows
+
+    num_row = num_data
+
+    def _values(self, given: Values) -> Values:
+        """The values that are given, or those of the column that is named."""
+        return self._for_training(0)[0].values(given) if isinstance(given, str) else given
+
+    def _frame(self, reading: Mapping[str, Value], label: str, threads: int) -> Frame:
+        frame = Frame(self._X, reading, label=label, threads=threads)
+        if self.feature_name is not None:
+            frame.rename(self.feature_name)
+        return frame
 
     def _for_training(self, threads: int) -> "tuple[Table, Header]":
         """The table, which is kept, and so are its bins."""
         if self._prepared:
             return self._prepared
-        frame = Frame(self._X, self._reading, threads=threads)
+        frame = self._frame(self._reading, "X", threads)
+        has_names = self.feature_name is not None and hasattr(self._X, "columns")
+        renamed = list(map(str, self._X.columns)) if has_names else None
         columns: dict[str, Value] = {
             role: features_named(chosen, frame.names, role) for role, chosen in self._types.items()
         }
@@ -99,7 +175,7 @@ class Dataset:
         columns |= {role: frame.add(role, values) for role, values in self._roles.items()}
         # Only a column of `X` can be a feature too.
         columns["drop"] += [columns[role] for role in _arrays(self._splits())]
-        header = Header(columns, frame.names, frame.is_sparse, dict(self._reading))
+        header = Header(columns, frame.names, frame.is_sparse, dict(self._reading), renamed)
         self._prepared = frame.table(), header
         return self._prepared
 
@@ -152,7 +228,10 @@ class Dataset:
     def _like(self, label: str, training: "Header", threads: int) -> Table:
         """The table, with the names that `training` has for everything."""
         reading = self._read_with(training.reading)._reading
-        frame = Frame(self._X, reading, label=label, threads=threads).match(training.features)
+        frame = self._frame(reading, label, threads)
+        if training.renamed is not None and training.renamed == frame.names:
+            frame.rename(training.names)
+        frame.match(training.features)
         given = {"target": frame.add_labels(self._y, training.columns["target"])}
         for role, values in self._roles.items():
             name = training.columns.get(role)
@@ -179,6 +258,8 @@ class Header:
     names: list[str]
     is_sparse: bool
     reading: Mapping[str, Value]
+    #: The names that the columns had before `feature_name` gave them theirs.
+    renamed: list[str] | None = None
 
     @property
     def features(self) -> list[str]:
@@ -201,6 +282,14 @@ def with_splits(data: Dataset, params: Params) -> tuple[Dataset, dict[str, Value
     return data._split_by(**{role: params.get(role) for role in SPLIT_ROLES}), others
 
 
+def _without_query(X: Data, reading: dict[str, Value]) -> tuple[Data, dict[str, Value]]:
+    """The path in XGBoost's `train.txt?format=libsvm`, whose indices count from 0."""
+    found = re.fullmatch(r"(.+)\?format=libsvm", X) if isinstance(X, str) else None
+    if not found or Path(X).exists():
+        return X, reading
+    return found[1], {"format": "libsvm", "index_base": 0} | reading
+
+
 def _given(**arguments: Values) -> dict[str, Values]:
     return {name: values for name, values in arguments.items() if values is not None}
 
@@ -215,7 +304,9 @@ def unpacked(data: Data, arguments: Mapping[str, Value]) -> tuple[Data, dict[str
     given = {name: value for name, value in arguments.items() if value is not None}
     if not isinstance(data, Dataset):
         return data, given
-    own = {**data._per_row(), **data._reading}
+    own = {**data._per_row(), **data._reading, "feature_name": data.feature_name}
+    if data._is_base_margin and "offset" not in given:
+        own["base_margin"] = own.pop("offset")
     return own.pop("X"), {name: value for name, value in own.items() if value is not None} | given
 
 

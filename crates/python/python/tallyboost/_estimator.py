@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
-from . import _core
+from . import _core, _spellings
 from ._callbacks import Callback, log_evaluation
 from ._dataset import Dataset, with_splits
 from ._errors import DataError, ParameterError
@@ -26,15 +26,6 @@ if TYPE_CHECKING:
 
 Self = TypeVar("Self", bound="Estimator")
 
-#: Other libraries' names for the arguments of `fit`.
-_FIT_ALIASES = {
-    "base_margin": "offset",
-    "init_score": "offset",
-    "base_margin_eval_set": "eval_offset",
-    "eval_init_score": "eval_offset",
-    "sample_weight_eval_set": "eval_sample_weight",
-    "xgb_model": "init_model",
-}
 #: Each argument of `fit` that has a value per row, with its name for `Dataset`.
 _PER_ROW = {
     "sample_weight": "weight",
@@ -65,6 +56,8 @@ class Estimator(Fitted):
     """
 
     _task: ClassVar[str]
+    # With scikit-learn's metadata routing, these need no `set_fit_request`.
+    __metadata_request__fit: ClassVar = dict.fromkeys((*SPLIT_ROLES, "offset", "exposure"), True)
     if TYPE_CHECKING:
         callbacks: Iterable[Callback] | None
         warm_start: bool
@@ -76,6 +69,8 @@ class Estimator(Fitted):
         objective: Value = None,
         n_estimators: int | None = None,
         learning_rate: float | None = None,
+        learning_rates: Sequence[float | None] | None = None,
+        base_score: float | Sequence[float] | None = None,
         max_depth: int | None = None,
         max_leaves: int | None = None,
         grow_policy: str | None = None,
@@ -84,6 +79,7 @@ class Estimator(Fitted):
         min_split_gain: float | None = None,
         min_child_weight: float | None = None,
         min_child_samples: int | None = None,
+        min_samples_split: int | None = None,
         prune_gain: float | None = None,
         max_delta_step: float | None = None,
         subsample: float | None = None,
@@ -91,6 +87,7 @@ class Estimator(Fitted):
         colsample_bytree: float | None = None,
         colsample_bylevel: float | None = None,
         colsample_bynode: float | None = None,
+        feature_weights: Value = None,
         random_thresholds: int | None = None,
         num_parallel_tree: int | None = None,
         multi_strategy: str | None = None,
@@ -107,6 +104,7 @@ class Estimator(Fitted):
         category_encoding: str | None = None,
         cat_smooth: float | None = None,
         max_cat_threshold: int | None = None,
+        max_cat_to_onehot: int | None = None,
         class_weight: Value = None,
         scale_pos_weight: float | None = None,
         quantiles: float | Sequence[float] | None = None,
@@ -120,6 +118,7 @@ class Estimator(Fitted):
         aft_distribution: str | None = None,
         aft_scale: float | None = None,
         early_stopping_rounds: int | None = None,
+        early_stopping_min_delta: float | None = None,
         max_bin: int | None = None,
         random_state: Value = None,
         n_jobs: int | None = None,
@@ -223,24 +222,22 @@ class Estimator(Fitted):
             verbose: Prints the scores every so many rounds. 0 hides the line of progress too.
             **more: `eval_sample_weight`, `eval_offset`, `eval_exposure`, `eval_qid`, `eval_group`
                 and `eval_event`, each with an entry per set; and `eval_metric`, `eval_at`,
-                `early_stopping_rounds`, `categorical_feature` and `text_features`, for this fit
-                alone.
+                `early_stopping_rounds`, `categorical_feature`, `text_features` and `feature_name`,
+                for this fit alone.
         """
         if y is None:
             raise DataError("fit requires y to be passed, but the target y is None")
         given = {"sample_weight": sample_weight, "offset": offset, "exposure": exposure}
         given |= {"qid": qid, "group": group, "event": event, "init_model": init_model}
-        for spelling, value in more.items():
-            name = _FIT_ALIASES.get(spelling, spelling)
-            if given.get(name) is None:
-                given[name] = value
-            elif value is not None:
-                raise ParameterError(f"{name} and {spelling} are one argument; give only one")
+        given["verbose"] = verbose
+        given = dict.fromkeys(given) | _spellings.respelled(_spellings.FIT, given | more)
+        verbose = given.pop("verbose")
         params = {k: it for k, it in self.get_params(deep=False).items() if k not in READING}
         del params["callbacks"], params["importance_type"], params["warm_start"]
         columns = {name: params.pop(name, None) for name in _COLUMNS}
         if (texts := given.pop("text_features", None)) is not None:
             columns["text_features"] = texts
+        columns |= {name: given.pop(name, None) for name in ("feature_name", "feature_weights")}
         in_params = {role: params.pop(role, None) for role in SPLIT_ROLES}
         splits = {"fold_by": fold_by, "time_by": time_by}
         overrides = ("eval_metric", "eval_at", "early_stopping_rounds", "categorical_feature")
@@ -286,7 +283,7 @@ class Estimator(Fitted):
                 source=source,
             )
             self.model_, self._followed = run.train(), run.followed()
-        self._note_columns(_column_names(X))
+        self._note_columns(data.feature_name or _column_names(X))
         return self
 
     def _earlier(self, init_model: Value, params: dict[str, Value]) -> Value:

@@ -1,7 +1,8 @@
 """The scikit-learn estimators."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,9 +10,11 @@ from ._columns import as_array, column, is_a
 from ._core import Table, classification_objective, has_sd, regression_objective
 from ._errors import DataError, ModelError, ParameterError
 from ._estimator import Estimator
+from ._fitted import ROUTED
 from ._frames import check_computed, check_label_order
-from ._model import Model, scoring_options
+from ._model import Model
 from ._multi_label import flag_classes, flags, is_multi_label
+from ._options import scoring_options
 from ._order import check_order
 from ._params import task_of
 from ._types import Array, Data, Floats, Value, Values
@@ -33,6 +36,8 @@ class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
     `quantiles`, and `cox` with `event`. With `normal`, a prediction is a mean and an sd.
     `Estimator` describes the parameters and attributes.
     """
+
+    __metadata_request__score: ClassVar = ROUTED
 
     def _labels(
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
@@ -59,15 +64,22 @@ class TallyRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
         return event is not None or self.booster_._core.task() == "survival"
 
     def score(
-        self, X: Data, y: Values, sample_weight: Values = None, *, event: Values = None
+        self,
+        X: Data,
+        y: Values,
+        sample_weight: Values = None,
+        *,
+        offset: Values = None,
+        exposure: Values = None,
+        event: Values = None,
     ) -> float:
         """The R² of the predictions, or a survival model's concordance."""
         if self._is_survival(event):
-            given = {"weight": sample_weight, "event": event, **self._reading()}
+            given = {"weight": sample_weight, "event": event, "offset": offset, **self._reading()}
             scores = self.booster_.evaluate(self._features(X), y, metrics="concordance", **given)
-            return scores["concordance"]
+            return float(scores["concordance"])
         check_order({"X": X, "y": y, "sample_weight": sample_weight})
-        return self._r2(y, self.predict(X), sample_weight)
+        return self._r2(y, self._to_score(X, offset, exposure), sample_weight)
 
     def _r2(self, y: Values, predictions: Array, weights: Values) -> float:
         check_label_order(y, self.booster_._core.columns()[0])
@@ -110,6 +122,10 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         classes_: The sorted labels, in the order of the columns of `predict_proba`. For a
             multi-label `y`, a row of 0 and 1 for each of its columns.
     """
+
+    __metadata_request__predict_proba: ClassVar = {"offset": True}
+    __metadata_request__decision_function: ClassVar = {"offset": True}
+    __metadata_request__score: ClassVar = {"offset": True}
 
     def _labels(
         self, ys: list[Values], params: dict[str, Value], per_row: dict[str, Values]
@@ -154,39 +170,53 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.classes_ = classes
         return codes, classification_objective(len(classes))
 
-    def predict(self, X: Data, **options: Value) -> Array:
+    def predict(
+        self, X: Data, *, offset: Values = None, exposure: Values = None, **options: Value
+    ) -> Array:
         """Each row's likeliest class, unless the options of `Model.predict` ask for numbers."""
-        values = self.predict_proba(X, **options)
-        if _are_raw(options):
-            return values
+        values = self.predict_proba(X, offset=offset, exposure=exposure, **options)
+        return values if _are_raw(options) else self._likeliest(values)
+
+    def staged_predict(self, X: Data, **options: Value) -> Iterator[Array]:
+        """Yields the likeliest classes after one round, after two, and so on."""
+        return map(self._likeliest, self.staged_predict_proba(X, **options))
+
+    def staged_predict_proba(self, X: Data, **options: Value) -> Iterator[Floats]:
+        """Yields the probabilities after one round, after two, and so on."""
+        core = self.booster_._core
+        stages = super().staged_predict(X, margin=core.lacks_probabilities(), **options)
+        return (_each_class(core.probabilities(values)) for values in stages)
+
+    def _likeliest(self, values: Floats) -> Array:
         if self._has_labels():
             return np.asarray(values > 0.5, self.classes_.dtype)
         likeliest: Array = self.classes_.take(values.argmax(axis=1))
         return likeliest
 
-    def predict_proba(self, X: Data, **options: Value) -> Floats:
+    def predict_proba(self, X: Data, *, offset: Values = None, **options: Value) -> Floats:
         """Each row's probability of each of `classes_`, or of each label of a multi-label model."""
+        options = {name: it for name, it in {"offset": offset, **options}.items() if it is not None}
         if _are_raw(options):
             return self._predict(X, options)
         if (core := self.booster_._core).lacks_probabilities():
             values = core.probabilities(self._predict(X, options | {"margin": True}))
         else:
             values = self._predict(X, options)
-        if values.ndim == 2:
-            return values
-        both = np.empty((len(values), 2))
-        both[:, 0], both[:, 1] = 1 - values, values
-        return both
+        return _each_class(values)
 
-    def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
+    def score(
+        self, X: Data, y: Values, sample_weight: Values = None, *, offset: Values = None
+    ) -> float:
         """The accuracy of the predictions."""
         check_order({"X": X, "y": y, "sample_weight": sample_weight})
         check_label_order(y, self.booster_._core.columns()[0])
-        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+        return float(
+            accuracy_score(y, self._to_score(X, offset, None), sample_weight=sample_weight)
+        )
 
-    def decision_function(self, X: Data, **options: Value) -> Floats:
+    def decision_function(self, X: Data, *, offset: Values = None, **options: Value) -> Floats:
         """Each row's margins. With two classes, that is the log odds of the second."""
-        margins = self._predict(X, options | {"margin": True})
+        margins = self._predict(X, options | {"margin": True, "offset": offset})
         is_pair = margins.ndim == 2 and margins.shape[1] == 2 and not self._has_labels()
         return margins[:, 1] - margins[:, 0] if is_pair else margins
 
@@ -208,6 +238,14 @@ class TallyClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _each_class(values: Floats) -> Floats:
+    if values.ndim == 2:
+        return values
+    both = np.empty((len(values), 2))
+    both[:, 0], both[:, 1] = 1 - values, values
+    return both
 
 
 def _has_labels(model: Model) -> bool:

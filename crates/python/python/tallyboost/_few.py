@@ -14,7 +14,7 @@ from ._frames import by_position, goes_by_position, has_large_integers, is_spars
 from ._params import thread_count
 from ._types import Data, Floats, Value
 
-_OPTIONS = frozenset(("margin", "leaves", "no_offset", "rounds", "threads", "validate_features"))
+_OPTIONS = frozenset(("margin", "leaves", "no_offset", "rounds", "threads"))
 #: The most values of several rows to copy, on the chance that they are few enough.
 _FEW_VALUES = 1 << 14
 

@@ -1,7 +1,7 @@
 """What the scikit-learn estimators can do once they have a model."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 import numpy as np
 
@@ -15,18 +15,23 @@ from ._columns import as_array
 from ._dataset import Dataset
 from ._errors import DataError
 from ._explanation import Explanation
-from ._frames import is_sparse
-from ._model import Format, Model, load, scoring_options
+from ._frames import ROLES, is_sparse
+from ._model import Format, Model, load
+from ._options import scoring_options
 from ._reading import reading_in
 from ._records import as_records
-from ._types import Array, Data, FilePath, Floats, History, Value
+from ._types import Array, Data, FilePath, Floats, History, Value, Values
 
 Self = TypeVar("Self", bound="Fitted")
+
+#: What scikit-learn's metadata routing gives a method that predicts, without being asked to.
+ROUTED = {"offset": True, "exposure": True}
 
 
 class Fitted(BaseEstimator):  # type: ignore[misc]
     """Predictions and attributes. Whatever is given per feature has an entry per column of `X`."""
 
+    __metadata_request__predict: ClassVar = ROUTED
     if TYPE_CHECKING:
         preset: str
         n_jobs: int | None
@@ -94,7 +99,34 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
     def _options(self, options: Mapping[str, Value]) -> dict[str, Value]:
         self._check_fitted()
         differs = self.n_jobs is not None and self.n_jobs != self.model_.threads
-        return ({"threads": self.n_jobs} if differs else {}) | self._reading() | dict(options)
+        own: dict[str, Value] = {"threads": self.n_jobs} if differs else {}
+        given = {name: value for name, value in options.items() if value is not None}
+        if own and scoring_options(given).get("threads") is not None:
+            own.clear()
+        if "_metadata_request" in vars(self) and given.keys().isdisjoint(ROUTED):
+            requests = self.get_metadata_routing().predict.requests
+            if (needed := self._separate()) and all(requests[role] is False for role in needed):
+                own["no_offset"] = True
+        return own | self._reading() | given
+
+    def _separate(self) -> list[str]:
+        """Which of an offset and an exposure the model has, unless one is a column of `X`."""
+        had = dict(zip(ROLES, self.model_._core.columns()[1], strict=True))
+        roles = [role for role in ROUTED if had[role]]
+        return [] if any(had[role] in vars(self).get("_columns", ()) for role in roles) else roles
+
+    def _to_score(self, X: Data, offset: Values, exposure: Values) -> Array:
+        """The predictions to compare with labels, which are never rates in place of counts."""
+        try:
+            return self.predict(X, offset=offset, exposure=exposure, no_offset=False)
+        except DataError as error:
+            if offset is not None or exposure is not None or not self._separate():
+                raise
+            raise DataError(
+                f"{error}. To have scikit-learn pass it to score, call "
+                "sklearn.set_config(enable_metadata_routing=True); or make it a column of X, and "
+                "give fit that column's name"
+            ) from None
 
     def _reading(self) -> dict[str, Value]:
         """The further keywords that say how `X` is written, in `fit` and ever after."""
@@ -103,17 +135,26 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
 
     def _predict(self, X: Data, options: Mapping[str, Value]) -> Floats:
         X = self._features(X)
-        values = self.model_.predict(X, **self._options(options))
-        are_contributions = options and scoring_options(options).get("contributions")
+        values = self.model_.predict(X, **(own := self._options(options)))
+        are_contributions = own and scoring_options(own).get("contributions")
         if not are_contributions or self._places() is None:
             return values
         blocks = values.reshape(len(values), self.model_.outputs, -1)
         blocks = np.concatenate([self._by_column(blocks[..., :-1], -1), blocks[..., -1:]], -1)
         return blocks if values.ndim == 3 else blocks.reshape(len(values), -1)
 
-    def predict(self, X: Data, **options: Value) -> Array:
-        """Predicts each row. The options are those of `Model.predict`."""
-        return self._predict(X, options)
+    def predict(
+        self, X: Data, *, offset: Values = None, exposure: Values = None, **options: Value
+    ) -> Array:
+        """Predicts each row. The options are those of `Model.predict`.
+
+        After `set_predict_request(exposure=False)` it gives rates, as partial dependence needs.
+        """
+        return self._predict(X, options | {"offset": offset, "exposure": exposure})
+
+    def staged_predict(self, X: Data, **options: Value) -> Iterator[Array]:
+        """Yields the predictions after one round, after two, and so on."""
+        return self.booster_.staged_predict(self._features(X), **self._options(options))
 
     def apply(self, X: Data, **options: Value) -> Array:
         """The leaf that each row reaches in each tree."""
@@ -191,6 +232,8 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
     def best_iteration_(self) -> int:
         """The number of rounds that the model keeps. After early stopping, the last is the best."""
         return self.booster_.rounds
+
+    n_estimators_ = n_iter_ = best_iteration_
 
     @property
     def best_iteration(self) -> int:

@@ -147,7 +147,7 @@ class Frame:
 
     @property
     def is_file(self) -> bool:
-        """Whether the features come from a file, which takes no further columns."""
+        """Whether the features come from a file, which has its own labels, weights and queries."""
         return self._file is not None
 
     def _take_columns(
@@ -203,6 +203,17 @@ class Frame:
         if self._matrix is None:
             self._features = [column(name, matrix[:, i]) for i, name in enumerate(self.names)]
 
+    def rename(self, names: Sequence[str]) -> None:
+        """Gives the features these names, in their order."""
+        if self._file:
+            raise DataError("feature_name is for arrays and tables; a file names its own columns")
+        if not len(self.names) == len(names) == len(set(names)):
+            raise DataError(
+                f"{self.label} has {len(self.names)} features, which need as many different names"
+            )
+        self._names, self.is_named = list(names), True
+        self._matrix = self._matrix and self._matrix.named(self._names)
+
     def match(self, names: Sequence[str]) -> "Frame":
         """Lines the features up with a model's, where one side has no names to go by."""
         if self._file or self._matrix:
@@ -235,7 +246,7 @@ class Frame:
         """
         if values is None or isinstance(values, str):
             return values
-        if self._file:
+        if self._file and role not in ("offset", "exposure", *SPLIT_ROLES):
             raise DataError(f"with a file, {role} must be the name of one of its columns")
         check_computed(role, values)
         if check_order({**self._indexed, role: values}):
@@ -244,7 +255,8 @@ class Frame:
             own = getattr(values, "name", None)
             name = own if isinstance(own, str) and own else role
             # Events take the place of the column that they came from, which would give them away.
-            features = () if self._matrix or (role == "event" and name == own) else self.names
+            is_numbered = self._matrix and not self.is_named
+            features = () if is_numbered or (role == "event" and name == own) else self.names
             taken = {other.strip().lower() for other in (*features, *dict(self._others))}
             if number := self._matrix and re.fullmatch("f(0|[1-9][0-9]*)", name.strip().lower()):
                 taken.update([number[0]] if int(number[1]) < self._width else [])
@@ -284,7 +296,8 @@ class Frame:
     def table(self) -> Table:
         """The features with all that was added."""
         if self._file:
-            return self._file
+            others = Table(self.label, self._others, None)
+            return self._file.beside(others) if self._others else self._file
         features = [] if self._matrix else zip(self.names, self._features, strict=True)
         replaced = dict(self._others)
         columns = [pair for pair in features if pair[0] not in replaced]

@@ -3,14 +3,18 @@
 import inspect
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
+from ._dataset import Dataset
 from ._errors import DataError
-from ._types import Floats, Value
+from ._types import Array, Floats, Value
 
 #: The names that XGBoost maximises, and scikit-learn's word for it.
 _HIGHER = re.compile(r"(auc|ndcg|map(?!e)|pre(?!d)).*|.*_score")
+#: What XGBoost's and LightGBM's users call the second argument of a function that takes a data set.
+_DATA_SET = re.compile(r"(\w+_)?(data|dataset|set|matrix)|d(train|test|valid|eval|matrix)|ds")
 #: What is left of a prediction's error when it is made all but perfect.
 _TRACE = 1e-9
 
@@ -21,15 +25,19 @@ class CustomMetric:
     The function gives a score, or `(name, score, higher_is_better)`.
 
     Attributes:
+        adds_to_usual: Whether the objective's own metric is still scored beside it.
         direction: Whether higher is better, once that is known.
         trial: If set, an unknown direction is found by also scoring all but perfect predictions:
             `classes` for probabilities, `margins` for their log odds, `numbers`, or `means` if each
             has an sd beside it.
     """
 
-    def __init__(self, function: Callable[..., Value]) -> None:
-        """Wraps a function."""
-        self.function = function
+    def __init__(
+        self, function: Callable[..., Value], is_native: bool = False, adds_to_usual: bool = False
+    ) -> None:
+        """Wraps a function. A native one takes `(predictions, dataset)`."""
+        self.function, self.adds_to_usual = function, adds_to_usual
+        self.is_native = is_native or takes_dataset(function)
         self.name: str = getattr(function, "__name__", type(function).__name__)
         self.direction: bool | None = None
         self.trial: str | None = None
@@ -53,8 +61,12 @@ class CustomMetric:
         return score, self.higher_is_better
 
     def _score(self, labels: Floats, predictions: Floats, weights: Floats | None) -> float:
-        more = {self.keyword: weights} if self.keyword else {}
-        score = self.function(labels, predictions, **more)
+        if self.is_native:
+            score = self.function(predictions, Dataset(labels, labels, weight=weights))
+        else:
+            score = self.function(
+                labels, predictions, **({self.keyword: weights} if self.keyword else {})
+            )
         if isinstance(score, tuple):
             self.name, score, *higher = score
             if higher and self.direction is None:
@@ -86,19 +98,52 @@ class CustomMetric:
         return best > score if abs(best - score) > 0 else None
 
 
-def custom_loss(function: Callable[..., Value]) -> Callable[[Floats, Floats, int], Floats]:
-    """Adapts `function(y_true, margins)`, which gives gradients and Hessians, to flat arrays."""
+def takes_dataset(function: Callable[..., Value]) -> bool:
+    """Whether the name of its second argument shows it to be one of `(predictions, dataset)`."""
+    names = list(inspect.signature(function).parameters)
+    return len(names) > 1 and bool(_DATA_SET.fullmatch(names[1].lower()))
 
-    def loss(labels: Floats, flat: Floats, outputs: int) -> Floats:
+
+@dataclass
+class NativeLoss:
+    """A function of `(margins, dataset)` that applies the weights itself.
+
+    Attributes:
+        objective: The one that says what the labels and the predictions are, if any does.
+    """
+
+    function: Callable[..., Value]
+    objective: Value = None
+
+    def __call__(self, margins: Floats, data: Dataset) -> Value:
+        """The gradients and Hessians."""
+        return self.function(margins, data)
+
+
+def custom_loss(function: Callable[..., Value]) -> Callable[..., Floats]:
+    """Adapts a function that gives gradients and Hessians to flat arrays."""
+    is_native = takes_dataset(function)
+
+    def loss(
+        labels: Floats, flat: Floats, outputs: int, weights: Floats | None, qid: Array | None
+    ) -> Floats:
         margins = flat if outputs == 1 else flat.reshape(outputs, -1).T
-        gradients, hessians = function(_by_row(labels, len(margins)), margins)
+        labels = _by_row(labels, len(margins))
+        if is_native:
+            gradients, hessians = function(
+                margins, Dataset(labels, labels, weight=weights, qid=qid)
+            )
+        else:
+            gradients, hessians = function(labels, margins)
         both = [np.asarray(values, np.float64) for values in (gradients, hessians)]
         if any(values.shape != margins.shape for values in both):
             raise DataError(
                 f"the loss gave arrays of the shapes {both[0].shape} and {both[1].shape}, "
                 f"but the margins have {margins.shape}"
             )
-        return np.concatenate([values.T.ravel() for values in both])
+        # The trainer applies the weights, which such a function has done already.
+        applied = weights if is_native and weights is not None else 1.0
+        return np.concatenate([(values.T / applied).ravel() for values in both])
 
     return loss
 
@@ -110,7 +155,7 @@ def listed(asked: Value) -> list[str | CustomMetric]:
     if isinstance(asked, str):
         return [name for name in asked.split(",") if name.strip()]
     if callable(asked):
-        return [CustomMetric(asked)]
+        return [asked if isinstance(asked, CustomMetric) else CustomMetric(asked)]
     # A set has no order of its own, but early stopping needs one.
     ordered = sorted(asked, key=str) if isinstance(asked, set) else asked
     return [metric for each in ordered for metric in listed(each)]

@@ -1,73 +1,43 @@
 """A trained model."""
 
-import json
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, overload
 
 import numpy as np
 
 from . import _core
-from ._dataset import queries, unpacked
+from ._booster import Booster
+from ._dataset import Dataset, queries, unpacked
 from ._errors import ModelError, ParameterError
 from ._explanation import Explanation, for_plots
 from ._few import predict_few
 from ._frames import ROLES, Frame, check_label_order
 from ._keywords import EVALUATE, keywords
 from ._metrics import listed
-from ._params import thread_count
+from ._options import plain_options, scoring_options
+from ._page import Page
+from ._params import thread_count, typed
 from ._reading import READING, reading_in
+from ._spellings import LOAD, PREDICT, respelled
 from ._types import Array, Data, FilePath, Floats, History, Value, Values
 
 Format = Literal["native", "json", "xgboost", "lightgbm", "onnx", "onnx-float32", "onednn"]
 
-_OPTIONS = {
-    **dict.fromkeys(("margin", "raw_score", "output_margin"), "margin"),
-    **dict.fromkeys(("rounds", "num_iteration"), "rounds"),
-    **dict.fromkeys(("leaves", "pred_leaf"), "leaves"),
-    **dict.fromkeys(("contributions", "pred_contrib", "pred_contribs"), "contributions"),
-    **dict.fromkeys(("offset", "base_margin"), "offset"),
-    **dict.fromkeys(("threads", "n_jobs", "num_threads"), "threads"),
-    **{name: name for name in ("exposure", "no_offset", "iteration_range", "start_iteration")},
-    **{name: name for name in ("validate_features", *READING)},
-}
 
-
-def load(path: FilePath) -> "Model":
+def load(path: FilePath | None = None, **theirs: FilePath) -> "Model":
     """Reads a model of Tallyboost, XGBoost or LightGBM. The file's content tells which.
 
     Raises:
         ModelError: If it is not a complete and valid model.
         OSError: If it cannot be read.
     """
-    return Model(_core.Model.load(path))
+    given = respelled(LOAD, {"path": path, **theirs})
+    if given.keys() != {"path"}:
+        raise TypeError("load takes the path of a model")
+    return Model(_core.Model.load(given["path"]))
 
 
-def scoring_options(options: Mapping[str, Value]) -> dict[str, Value]:
-    """The options of `Model.predict` that are set, under their own names."""
-    if unknown := options.keys() - _OPTIONS.keys():
-        raise TypeError(f"there is no option {min(unknown)!r}; the options are {sorted(_OPTIONS)}")
-    own = {_OPTIONS[name]: value for name, value in options.items() if value is not None}
-    start, end = own.pop("iteration_range", (0, 0))
-    if own.pop("start_iteration", 0) or start:
-        raise ParameterError("predictions always start at the first round")
-    if end:
-        own["rounds"] = end
-    # To XGBoost and LightGBM, a count below 1 means all.
-    if options.get("num_iteration") is not None and own["rounds"] <= 0:
-        del own["rounds"]
-    if own.get("rounds", 0) < 0:
-        raise ParameterError(f"rounds cannot be {own['rounds']}")
-    return own
-
-
-def _explaining(options: Mapping[str, Value]) -> dict[str, Value]:
-    own = scoring_options(options)
-    if unused := own.keys() & {"margin", "leaves", "contributions"}:
-        raise TypeError(f"an explanation has no option {min(unused)!r}")
-    return own
-
-
-class Model:
+class Model(Booster):
     """An ensemble with all that is needed to apply it, from `train` or `load`.
 
     It never changes, and any number of threads may use it at once.
@@ -85,7 +55,7 @@ class Model:
         """Wraps a native model."""
         self._core, self.threads, self.evals_result = core, threads, history or {}
         self._predictor = _core.Predictor(core)
-        self.chosen: dict[str, str] = {}
+        self.chosen: dict[str, Value] = {}
 
     def predict(self, X: Data, **options: Value) -> Floats:
         """Gives a number per row, or a row of them: for a classifier, probabilities.
@@ -109,22 +79,61 @@ class Model:
         if not options and (few := self._predictor.predict_few(X)) is not None:
             return few
         own = scoring_options(options) if options else {}
+        if own.keys() & {"iteration_range", "start_iteration"}:
+            return self._predict_range(X, options)
+        values = self._predict(X, own)
+        # XGBoost's spellings give the outputs an axis of their own.
+        if own.get("contributions"):
+            has_axis = own.get("strict_shape") or (
+                options.get("pred_contribs") and self.outputs > 1
+            )
+            shape = (len(values), self.outputs, len(self.feature_names) + 1)
+            return values.reshape(shape) if has_axis else values
+        if own.get("strict_shape") and own.get("leaves"):
+            forest = self.params.get("num_parallel_tree", 1)
+            return values.reshape(len(values), own.get("rounds", self.rounds), -1, forest)
+        return values[:, None] if own.get("strict_shape") and values.ndim == 1 else values
+
+    def _predict(self, X: Data, own: Mapping[str, Value]) -> Array:
         if (few := predict_few(self._predictor, self._core, X, own)) is not None:
             return few.astype(np.int32) if own.get("leaves") else few
-        if options.get("base_margin") is not None and self.params.get("imported_from") == "xgboost":
-            own["offset"] = self._less_intercept(own["offset"])
         table, config = self._scoring(X, own)
         if own.get("contributions"):
-            flat = self._predictor.explain(table, config, None, False)
-            # XGBoost's spelling gives the outputs an axis of their own.
-            has_axis = options.get("pred_contribs") and self.outputs > 1
-            shape = (table.rows, self.outputs, len(self.feature_names) + 1)
-            return flat.reshape(shape) if has_axis else flat
+            return self._predictor.explain(table, config, None, False)
         leaves = bool(own.get("leaves"))
         values: Array = self._predictor.predict(table, config, bool(own.get("margin")), leaves)
-        if leaves:
-            return values.astype(np.int32)
-        return values[:, 0] if values.shape[1] == 1 else values
+        return values.astype(np.int32) if leaves else _one_per_row(values)
+
+    def _predict_range(self, X: Data, options: Mapping[str, Value]) -> Floats:
+        """Predicts with XGBoost's `iteration_range`, or LightGBM's `start_iteration`."""
+        others, own = dict(options), scoring_options(options)
+        start, end = others.pop("iteration_range", None) or (0, 0)
+        if first := others.pop("start_iteration", None):
+            others = {
+                name: it for name, it in others.items() if PREDICT.get(name, name) != "rounds"
+            }
+            start, end = first, min(first + own.get("rounds", self.rounds), self.rounds)
+            # LightGBM keeps the intercept in its first trees.
+            if any(self._core.intercepts()) and not own.get("leaves"):
+                raise ParameterError(
+                    "start_iteration would leave out the intercept; iteration_range keeps it"
+                )
+        # XGBoost's `best_iteration + 1` is one more than ours.
+        end = self.rounds if end in (0, self.rounds + 1) else end
+        if not 0 <= start <= end <= self._core.sizes()[3]:
+            raise ParameterError(
+                f"the rounds from {start} to {end} are not among the {self.rounds}"
+            )
+        if start:
+            return self[start:end].predict(X, **others)
+        return self.predict(X, **(others if end == self.rounds else others | {"rounds": end}))
+
+    def staged_predict(self, X: Data, **options: Value) -> Iterator[Floats]:
+        """Yields what `predict` gives after each round in turn, for the cost of one call."""
+        own = plain_options(options, "margin")
+        stages = self._predictor.stages(*self._scoring(X, own), bool(own.get("margin")))
+        while (values := stages.advance()) is not None:
+            yield _one_per_row(values)
 
     def predict_interval(self, X: Data, level: float = 0.9, **options: Value) -> Floats:
         """Gives each row the lower and upper end of an interval that holds its label this often.
@@ -180,7 +189,7 @@ class Model:
             background: About 100 rows to compare with, for interventional values.
             **options: `rounds`, `offset`, `exposure`, `no_offset` and `threads`, as in `predict`.
         """
-        table, config = self._scoring(X, _explaining(options))
+        table, config = self._scoring(X, plain_options(options))
         names, rows = self.feature_names, table.rows
         sample = (
             None if background is None else self._frame(background, options, "background").table()
@@ -200,9 +209,31 @@ class Model:
         result: Explanation = for_plots(explanation)
         return result
 
-    def report(self, X: Data, title: str = "Tallyboost model", **options: Value) -> str:
-        """Gives a self-contained HTML page on the SHAP values of a sample of the rows."""
-        return self._predictor.report(*self._scoring(X, _explaining(options)), title)
+    @keywords(EVALUATE)
+    def report(
+        self, X: Data, title: str = "Tallyboost model", *, y: Values = None, **options: Value
+    ) -> Page:
+        """Gives a model card: a self-contained HTML page, which shows itself in a notebook.
+
+        It has the rows' drift and SHAP values, and the model's constraints and settings. With `y`,
+        or a `Dataset` that has labels, it starts with scores and their charts, and the options are
+        those of `evaluate`. Without, they are those of `explain`.
+        """
+        if y is None and not (isinstance(X, Dataset) and X._y is not None):
+            return Page(self._predictor.report(*self._scoring(X, plain_options(options)), title))
+        rounds = options.pop("rounds", None)
+        model = self if rounds is None else self.first_rounds(rounds)
+        return Page(model._evaluate(X, {"y": y, **options}, title)[2])
+
+    @overload
+    def evaluate(
+        self, X: Data, y: Values = None, *, by: None = None, **others: Value
+    ) -> dict[str, float]: ...
+
+    @overload
+    def evaluate(
+        self, X: Data, y: Values = None, *, by: Array | Sequence[Value], **others: Value
+    ) -> dict[str, dict[str, float]]: ...
 
     @keywords(EVALUATE)
     def evaluate(
@@ -211,46 +242,59 @@ class Model:
         y: Values = None,
         *,
         metrics: str | list[str] | None = None,
-        weight: Values = None,
-        offset: Values = None,
-        exposure: Values = None,
-        qid: Values = None,
-        group: Values = None,
-        event: Values = None,
-        **reading: Value,
-    ) -> dict[str, float]:
+        by: Values = None,
+        **others: Value,
+    ) -> dict[str, float] | dict[str, dict[str, float]]:
         """Scores rows whose labels are known, by `metrics` or by those that suit the objective.
 
-        The other arguments are those of `Dataset`. What is not given is looked for in `X`, under
-        the name that it had in training. A metric that is undefined is NaN, with a warning.
+        With `by`, which is a column's name or a value per row, it gives the scores of each segment:
+        of each value, or of ten ranges of many numbers or times.
+
+        The others are `weight`, `offset`, `exposure`, `qid`, `group`, `event` and the reading
+        options of `Dataset`. What is not given is looked for in `X`, under its name in training.
+        A metric that is undefined is NaN, and unless that is in a segment there is a warning.
         """
-        if unknown := reading.keys() - READING:
+        scores, segments, _ = self._evaluate(
+            X, {"y": y, "metrics": metrics, "by": by, **others}, None
+        )
+        return dict(scores) if by is None else {name: dict(each) for name, each in segments}
+
+    def _evaluate(self, X: Data, given: dict[str, Value], title: str | None) -> Value:
+        per_row = ("weight", "offset", "exposure", "qid", "event")
+        if unknown := given.keys() - {"y", "metrics", "by", "group", *per_row, *READING}:
             raise TypeError(f"evaluate has no argument {min(unknown)!r}")
-        per_row = {"weight": weight, "offset": offset, "exposure": exposure}
-        per_row |= {"qid": queries(qid, group), "event": event}
-        X, own = unpacked(X, {"y": y, **per_row, **reading})
+        X, own = self._unpacked(X, given | {"qid": queries(given.get("qid"), given.get("group"))})
         frame, (targets, names) = self._frame(X, own), self._core.columns()
-        y, *given = map(own.get, ("y", *per_row))
         roles = [
-            name if values is None else frame.add(role, values)
-            for role, name, values in zip(ROLES, names, given, strict=True)
+            name if own.get(argument) is None else frame.add(role, own[argument])
+            for role, name, argument in zip(ROLES, names, per_row, strict=True)
         ]
-        check_label_order(y, targets)
+        check_label_order(y := own.get("y"), targets)
         columns = (targets if y is None else frame.add_labels(y), roles)
-        wanted = listed(metrics)
+        wanted = listed(own.get("metrics"))
         if not all(isinstance(name, str) for name in wanted):
             raise ParameterError(
                 "evaluate takes names of metrics; call a function on predict's result"
             )
-        asked = ",".join(map(str, wanted))
-        return dict(self._core.evaluate(frame.table(), columns, asked, self.threads))
+        config = {"metrics": ",".join(map(str, wanted)), "by": frame.add("segment", own.get("by"))}
+        config |= {"title": title}
+        return self._core.evaluate(frame.table(), columns, {**config, "threads": self.threads})
+
+    def drift(self, X: Data, **reading: Value) -> dict[str, float]:
+        """Each column's population stability index against the training rows, the largest first.
+
+        By custom, a shift is moderate from 0.1 and large from 0.25. Few rows reach those by chance.
+        """
+        if not (found := self._predictor.drift(self._frame(X, reading).table(), self.threads)):
+            raise ModelError("the model has no summary of its training rows, as an import has none")
+        return dict(sorted(found, key=lambda pair: -pair[1]))
 
     def save(self, path: FilePath, format: Format | None = None) -> None:
         """Writes the model, and warns of whatever the format cannot carry over.
 
         Without a `format`, the extension chooses: `.tally` or none for `native`, `.json` for
-        Tallyboost's own `json`, `.txt` for `lightgbm` and `.onnx`. A save that fails leaves an
-        older file as it was.
+        Tallyboost's own `json`, `.ubj` for `xgboost`, `.txt` for `lightgbm` and `.onnx`. A save
+        that fails leaves an older file as it was.
 
         Raises:
             ModelError: If the format cannot give the model's predictions.
@@ -271,97 +315,21 @@ class Model:
 
     def first_rounds(self, rounds: int) -> "Model":
         """A model of only the first rounds."""
-        model = Model(self._core.first_rounds(rounds), self.threads)
+        return self._slice(0, rounds)
+
+    def __getitem__(self, rounds: int | slice) -> "Model":
+        """A model of one round or a slice of them, with the same intercept."""
+        chosen = range(self.rounds)[rounds]
+        if isinstance(chosen, range) and chosen.step != 1:
+            raise ParameterError("a slice of a model takes consecutive rounds")
+        if isinstance(chosen, range):
+            return self._slice(chosen.start, max(chosen.start, chosen.stop))
+        return self._slice(chosen, chosen + 1)
+
+    def _slice(self, start: int, end: int) -> "Model":
+        model = Model(self._core.slice(start, end), self.threads)
         model._from_integers = self._from_integers
         return model
-
-    def feature_importance(self, importance_type: str = "gain") -> Floats:
-        """Each feature's total `gain`, `cover` or number of splits (`split`)."""
-        kinds = {"split": 0, "weight": 0, "gain": 1, "total_gain": 1, "cover": 2, "total_cover": 2}
-        if importance_type not in kinds:
-            raise ParameterError(f"importance_type must be one of {list(kinds)}")
-        totals = self._core.importances()[kinds[importance_type]]
-        if totals is None:
-            raise ModelError(f"the model does not record the {importance_type} of its splits")
-        return np.array(totals)
-
-    def check_constraints(self, further: Mapping[str, int] | None = None) -> dict[str, bool]:
-        """Whether the trees prove each monotone constraint of training, and each `further` one."""
-        return self._core.check_constraints(json.dumps(dict(further or {})))
-
-    def tree_text(self, tree: int = 0) -> str:
-        """One tree, with a line per node."""
-        text = self._core.tree_text(tree) if tree >= 0 else None
-        if text is None:
-            raise IndexError(f"there is no tree {tree}; the model has {self.num_trees}")
-        return text
-
-    def config(self) -> str:
-        """The settings that make this model again, for `tallyboost train --config`."""
-        return self._core.config()
-
-    @property
-    def feature_names(self) -> list[str]:
-        """The features, in order."""
-        return [name for name, _ in self._core.features()]
-
-    @property
-    def feature_types(self) -> list[str]:
-        """Each feature's type: `number`, `boolean`, `time`, `category` or `text`."""
-        return [kind for _, kind in self._core.features()]
-
-    @property
-    def categories(self) -> dict[str, Sequence[str] | Sequence[int]]:
-        """The values of each categorical feature: a `range` if the model knows only codes."""
-        return self._core.categories()
-
-    @property
-    def classes(self) -> list[str] | list[int] | None:
-        """A classifier's labels, in the order of its probabilities."""
-        classes: Value = self._core.classes()
-        return None if classes is None else list(classes)
-
-    @property
-    def objective(self) -> str:
-        """The loss that training minimised."""
-        return self._core.objective()
-
-    @property
-    def rounds(self) -> int:
-        """The number of rounds in use. After early stopping, the last is the best."""
-        return self._core.sizes()[0]
-
-    best_iteration = rounds
-
-    @property
-    def num_trees(self) -> int:
-        """The number of trees."""
-        return self._core.sizes()[1]
-
-    @property
-    def outputs(self) -> int:
-        """The number of margins per row."""
-        return self._core.sizes()[2]
-
-    @property
-    def params(self) -> dict[str, str]:
-        """The resolved parameters, as text."""
-        return dict(self._core.parameters())
-
-    @property
-    def fallbacks(self) -> list[str]:
-        """The columns whose unknown categories or later times get trees of their own."""
-        return [each["column"] for each in json.loads(self.params.get("fallbacks", "[]"))]
-
-    @property
-    def beyond_portable(self) -> str | None:
-        """What it has that XGBoost and LightGBM cannot hold, and `portable=True` does without."""
-        return self._core.beyond_portable()
-
-    @property
-    def metadata(self) -> dict[str, str]:
-        """Your own notes, from the parameter `metadata`."""
-        return self._core.metadata()
 
     def __getstate__(self) -> dict[str, object]:
         """Pickles the model as its file."""
@@ -372,7 +340,7 @@ class Model:
     def __setstate__(self, state: dict[str, Value]) -> None:
         """Reads the model back."""
         self.__dict__.update(state, _core=_core.Model(state["_core"]))
-        self._predictor = _core.Predictor(self._core)
+        self._predictor, self.chosen = _core.Predictor(self._core), typed(self.chosen.items())
 
     def __repr__(self) -> str:
         """The objective, the size, any fallbacks, and what other libraries could not hold."""
@@ -383,26 +351,45 @@ class Model:
             facts.append(f"{beyond}, beyond XGBoost and LightGBM (portable=True trains without)")
         return f"<tallyboost.Model: {'; '.join(facts)}>"
 
-    def _less_intercept(self, margins: Values) -> Values:
-        """The offsets that give XGBoost's `base_margin`, which takes the intercept's place."""
-        intercept, *others = self._core.intercepts()
-        if others or isinstance(margins, str):
-            raise ParameterError(
-                "for a model from XGBoost, base_margin takes an array and one output; "
-                "offset adds to the intercept"
-            )
-        is_series = hasattr(margins, "index") and hasattr(margins, "to_numpy")
-        return (margins.astype(float) if is_series else np.asarray(margins, float)) - intercept
+    def _repr_html_(self) -> str:
+        """The facts, leading features, learning curves and settings, for a notebook."""
+        metric = next(iter(next(iter(self.evals_result.values()), ())), "")
+        curves = [(name, each[metric]) for name, each in self.evals_result.items()]
+        return self._core.summary(metric, curves)
+
+    def _unpacked(self, X: Data, arguments: Mapping[str, Value]) -> tuple[Data, dict[str, Value]]:
+        """As `unpacked`, with any `base_margin` as an offset."""
+        X, own = unpacked(X, arguments)
+        if (margins := own.pop("base_margin", None)) is None:
+            return X, own
+        # As in XGBoost it takes the intercept's place, unless that was fitted on top of such.
+        if not self._core.needs_offset():
+            intercept, *others = self._core.intercepts()
+            if others or isinstance(margins, str):
+                raise ParameterError(
+                    "base_margin takes an array and one output; offset adds to the intercept"
+                )
+            is_series = hasattr(margins, "index") and hasattr(margins, "to_numpy")
+            margins = (
+                margins.astype(float) if is_series else np.asarray(margins, float)
+            ) - intercept
+        return X, own | {"offset": margins}
 
     def _frame(self, X: Data, options: Mapping[str, Value], label: str = "X") -> Frame:
         X, options = unpacked(X, options)
         frame = Frame(X, reading_in(options), label=label, to_score=True, threads=self.threads)
+        if options.get("feature_name") and not frame.is_matrix:
+            frame.rename(options["feature_name"])
         if not frame.is_matrix:
             frame.match(self.feature_names).check_read(self._core.would_read)
         return frame
 
     def _scoring(self, X: Data, own: Mapping[str, Value]) -> tuple[_core.Table, dict[str, object]]:
-        X, own = unpacked(X, own)
+        if own.keys() & {"iteration_range", "start_iteration"}:
+            raise ParameterError(
+                "only predict takes a range of rounds; slice the model, or give rounds"
+            )
+        X, own = self._unpacked(X, own)
         frame, recorded = (
             self._frame(X, own),
             dict(zip(ROLES, self._core.columns()[1], strict=True)),
@@ -424,3 +411,7 @@ class Model:
             codes, places = np.unique(data[:, i], return_inverse=True)
             shown[:, i] = np.array(self._core.labels(i, codes.tolist()), dtype=object)[places]
         return shown
+
+
+def _one_per_row(values: Floats) -> Floats:
+    return values[:, 0] if values.shape[1] == 1 else values

@@ -3,7 +3,7 @@
 import json
 import numbers
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -22,6 +22,11 @@ def own_names(params: Params) -> dict[str, Value]:
     if is_a(own.get("seed"), "numpy.random", "RandomState", "Generator"):
         own["seed"] = int.from_bytes(own["seed"].bytes(4), "little")
     return own
+
+
+def typed(pairs: Iterable[tuple[str, Value]]) -> dict[str, Value]:
+    """Parameters with the numbers, truth values and lists that their texts stand for."""
+    return dict(json.loads(_core.typed([(name, text(value)) for name, value in pairs])))
 
 
 def task_of(own: Params) -> str | None:
@@ -65,6 +70,10 @@ def settings(own: Params, features: Sequence[str]) -> dict[str, str]:
     values = dict(own)
     if (signs := values.get("monotone_constraints")) is not None:
         values["monotone_constraints"] = _signs(signs, features)
+    if not isinstance(weights := values.get("feature_weights"), str | Mapping | None):
+        if len(weights) != len(features):
+            raise ParameterError(f"{len(weights)} feature_weights for {len(features)} features")
+        values["feature_weights"] = dict(zip(features, weights, strict=True))
     if (groups := values.get("interaction_constraints")) is not None:
         if isinstance(groups, str) and groups.lstrip().startswith("["):
             groups = _groups(groups)

@@ -11,12 +11,12 @@ from ._callbacks import Callback, Round, Score
 from ._dataset import Dataset, Header, features_named
 from ._errors import ParameterError
 from ._frames import ROLES, SPLIT_ROLES
-from ._metrics import CustomMetric, custom_loss, listed
+from ._metrics import CustomMetric, NativeLoss, custom_loss, listed
 from ._model import Model
-from ._params import flag, number, own_names, settings, thread_count
+from ._params import flag, number, own_names, settings, thread_count, typed
 from ._progress import progress_line
+from ._settling import settle
 from ._sources import InMemory, Source, Streamed, is_streamed
-from ._stopping import stopping_of
 from ._types import History, Params
 
 
@@ -47,8 +47,10 @@ class Run:
         source: Source | None = None,
     ) -> None:
         """Checks and encodes the data, and runs the search of the `auto` preset."""
-        stopping, validation = stopping_of(callbacks or ()), validation or {}
-        own = own_names(params) | stopping.params
+        own, validation = own_names(data._params) | own_names(params), validation or {}
+        stopping = settle(callbacks or (), own.get("rounds"), start)
+        own |= stopping.params
+        maximize = own.pop("maximize", stopping.maximize)
         self._line = progress_line(params)
         is_xgboosts = str(own.get("preset")).lower() == "xgboost"
         self.threads, self.callbacks = thread_count(own.pop("threads", 0)), stopping.others
@@ -64,7 +66,8 @@ class Run:
             own["metric"] = ",".join(each for each in ordered if isinstance(each, str))
         loss = own.get("objective") if callable(own.get("objective")) else None
         if loss:
-            own["objective"] = task or "squared"
+            named = loss.objective if isinstance(loss, NativeLoss) else None
+            own["objective"] = named or task or "squared"
 
         limit, folder = own.pop("memory_limit", None), own.pop("temp_dir", None)
         if source and limit is not None:
@@ -73,6 +76,7 @@ class Run:
         if not source and (limit is not None or streams):
             source = Streamed(data, validation, limit, folder)
         source = source or InMemory(data, validation, self.threads)
+        self.is_in_memory = isinstance(source, InMemory)
         training = source.header
         categorical = features_named(
             own.pop("categorical_feature", None), training.names, "categorical_feature"
@@ -100,6 +104,7 @@ class Run:
             "metadata": dict(own.pop("metadata", {})),
             "measures": self.measures,
             "first_measure": self.measures.index(first) if first in self.measures else None,
+            "keeps_usual_metrics": any(each.adds_to_usual for each in self.measures),
             "settings": settings(own, features),
             "task": task,
             "loss": loss and custom_loss(loss),
@@ -115,7 +120,7 @@ class Run:
         self.first_metric = (
             len(self._named) + self.measures.index(first) if first in self.measures else 0
         )
-        self._settle_directions(stopping.maximize, has_loss=loss is not None)
+        self._settle_directions(maximize, has_loss=loss is not None)
 
     def _settle_directions(self, maximize: bool | None, has_loss: bool) -> None:
         """Makes sure that early stopping knows whether higher is better."""
@@ -154,11 +159,13 @@ class Run:
     def after_round(self, rounds: int, newest: Sequence[float], model: _core.Model | None) -> bool:
         """Calls the callbacks, and returns whether one asks to stop."""
         metrics = self.metrics()
-        curves = product(self.sets, metrics) if self.sets else [("cv", metrics[self.first_metric])]
+        curves = product(self.sets or ["cv"], metrics)
         scores = [
             Score(rows, name, value, higher)
             for (rows, (name, higher)), value in zip(curves, newest, strict=False)
         ]
+        if not self.sets and scores:
+            scores.insert(0, scores.pop(self.first_metric))
         so_far = Model(model, self.threads) if model else None
         state = Round(
             iteration=rounds - 1,
@@ -183,7 +190,7 @@ class Run:
         ):
             history.setdefault(rows, {})[name] = curve
         model = Model(core, self.threads, history)
-        model.chosen, model._from_integers = dict(self.job.chosen), self._from_integers
+        model.chosen, model._from_integers = typed(self.job.chosen), self._from_integers
         if followed := self.followed():
             self.check_direction(history[followed[0]][followed[1]], model.rounds)
         return model

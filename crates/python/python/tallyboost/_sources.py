@@ -117,6 +117,10 @@ def _is_path(data: Dataset) -> bool:
 
 def _batches(data: Dataset) -> Iterator[Dataset]:
     """Each batch as a data set, or for files their first row."""
+    if _is_path(data) and any(not isinstance(it, str | None) for it in data._roles.values()):
+        raise DataError(
+            "with a file that is read in batches, name the offset's column, and the like"
+        )
     if not isinstance(data._X, Batches):
         X = _core.Table.head(data._X, dict(data._reading)) if _is_path(data) else None
         yield data if X is None else data._with(X, data._y, data._roles)

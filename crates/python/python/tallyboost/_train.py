@@ -1,8 +1,9 @@
-"""Training and cross-validation."""
+"""Training, and the arguments and the result of cross-validation."""
 
 import inspect
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 
 import numpy as np
@@ -14,29 +15,22 @@ from ._errors import ParameterError
 from ._frames import SPLIT_ROLES
 from ._keywords import TRAIN, keywords
 from ._model import Model, load
-from ._params import fold_count
+from ._native import native_arguments
 from ._reading import READING, reading_in
 from ._run import Run
-from ._types import Data, FilePath, Params, Value, Values
+from ._spellings import DATASET
+from ._types import Data, FilePath, Floats, Params, Value, Values
 
 #: What to do in place of other libraries' arguments of `train` and `cv`.
 _ELSEWHERE = {
-    "evals": "give the sets as valid_sets, and their names as valid_names",
-    "evals_result": "the scores are in the model's evals_result",
-    "xgb_model": "give the model as init_model",
-    "obj": 'put a function of (y_true, margins) in params as "objective"',
-    "fobj": 'put a function of (y_true, margins) in params as "objective"',
-    "feval": 'put a function of (y_true, y_pred) in params as "metric"',
-    "custom_metric": 'put a function of (y_true, y_pred) in params as "metric"',
-    "maximize": "have the metric return (name, score, higher_is_better)",
-    "verbose_eval": "give log_evaluation among the callbacks",
-    "folds": "give nfold, with fold_by or time_by",
-    "stratified": "classes are always spread evenly",
-    "shuffle": "rows are always shuffled, unless fold_by or time_by is given",
+    "fpreproc": "loop over a splitter's folds with train, or let class_weight weigh each fold",
+    "return_cvbooster": "the result has the out-of-fold predictions",
+    "eval_train_metric": "only the rows that a fold holds out are scored",
 }
 
 
 @keywords(TRAIN)
+@native_arguments
 def train(
     params: Params,
     X: Dataset | Data,
@@ -74,7 +68,8 @@ def train(
         callbacks: Functions to call with a `Round` after each one.
         init_model: A model, or its path, to add `rounds` more rounds to. It keeps every parameter
             that is not set here.
-        **data: Further arguments of `Dataset`, such as `weight` and `categorical_feature`.
+        **data: Further arguments of `Dataset`, such as `weight` and `categorical_feature`. Those
+            of XGBoost's and LightGBM's `train` work too, such as `evals`, `obj` and `feval`.
 
     Raises:
         ParameterError: If a parameter is unknown, out of range or at odds with the data.
@@ -91,17 +86,25 @@ def train(
 class CrossValidation:
     """The outcome of `cv`.
 
+    As in XGBoost and LightGBM, its length is `rounds`, and `result["test-rmse-mean"]` or
+    `result["valid rmse-stdv"]` is a curve up to there.
+
     Attributes:
         rounds: The rounds that `scores` are for: with early stopping, those with the best mean.
         metric: The name of the first metric.
         curve: Its mean over the folds, after every round that was run.
         scores: Each metric's value in each fold.
+        curves: The same mean of every metric that was watched, and its standard deviation.
+        predictions: What `Model.predict` gives each row in the fold that held it out: the mean if
+            several did, and NaN if none did.
     """
 
     rounds: int
     metric: str
     curve: list[float]
     scores: dict[str, list[float]]
+    curves: dict[str, tuple[list[float], list[float]]] = field(default_factory=dict, repr=False)
+    predictions: Floats | None = field(default=None, compare=False, repr=False)
 
     @property
     def mean(self) -> dict[str, float]:
@@ -110,56 +113,32 @@ class CrossValidation:
 
     @property
     def deviation(self) -> dict[str, float]:
-        """Each metric's sample standard deviation over the folds."""
-        return {name: float(np.std(values, ddof=1)) for name, values in self.scores.items()}
+        """Each metric's sample standard deviation over the folds, or NaN with a single one."""
+        return {
+            name: float(np.std(values, ddof=1)) if len(values) > 1 else np.nan
+            for name, values in self.scores.items()
+        }
 
+    def __len__(self) -> int:
+        """The number of `rounds`."""
+        return self.rounds
 
-@keywords(TRAIN)
-def cv(
-    params: Params,
-    X: Dataset | Data,
-    y: Values = None,
-    *,
-    num_boost_round: int | None = None,
-    nfold: int = 5,
-    fold_by: Values = None,
-    time_by: Values = None,
-    early_stopping_rounds: int | None = None,
-    callbacks: Iterable[Callback] | None = None,
-    **data: Value,
-) -> CrossValidation:
-    """Cross-validates, binning once. Classes are spread evenly, and queries stay whole.
+    def __getitem__(self, key: str) -> Floats:
+        """A curve, by its name in XGBoost or LightGBM."""
+        found = re.fullmatch(r"(?:test-|valid )(.+)-(mean|std|stdv)", str(key))
+        if not found or found[1] not in self.curves:
+            first = next(iter(self.curves))
+            raise KeyError(f"there is no {key!r}; the curves are test-{first}-mean and its like")
+        return np.array(self.curves[found[1]][found[2] != "mean"][: self.rounds])
 
-    Args:
-        params: As in `train`.
-        X: As in `train`.
-        y: As in `train`.
-        num_boost_round: Another way to set `rounds`.
-        nfold: The number of folds.
-        fold_by: As in `train`. Rows that share a value share a fold.
-        time_by: As in `train`. Each fold trains only on rows before its own.
-        early_stopping_rounds: As in `train`, following the mean over the folds.
-        callbacks: As in `train`. They get the first metric's mean, on a set called `cv`.
-        **data: Further arguments of `Dataset`.
-    """
-    data |= {"fold_by": fold_by, "time_by": time_by}
-    dataset, params = dataset_and_params(params, X, y, num_boost_round, early_stopping_rounds, data)
-    return cross_validate(Run(params, dataset, callbacks=callbacks, folds=fold_count(nfold)))
-
-
-def cross_validate(run: Run) -> CrossValidation:
-    """Trains and scores the folds of a run."""
-    with run.closing():
-        rounds, curve, folds, measured = run.job.cross_validate(
-            run.after_round if run.callbacks else None
-        )
-    run.check_direction(curve, rounds)
-    names = [name for name, _ in run.metrics()]
-    scores = dict(zip(names[len(names) - len(measured) :], measured, strict=True))
-    for i, (name, _) in enumerate(folds[0]):
-        scores.setdefault(name, [fold[i][1] for fold in folds])
-    metric = names[run.first_metric]
-    return CrossValidation(rounds=rounds, metric=metric, curve=curve, scores=scores)
+    def _repr_html_(self) -> str:
+        """The scores and the curve, for a notebook."""
+        names = sorted(self.scores, key=lambda name: name != self.metric)
+        folds = zip(*(self.scores[name] for name in names), strict=True)
+        rows = [(f"fold {number}", list(values)) for number, values in enumerate(folds, 1)]
+        for title, values in (("mean", self.mean), ("deviation", self.deviation)):
+            rows.append((title, [values[name] for name in names]))
+        return _core.folds_summary(names, rows, self.curve)
 
 
 def validation_sets(
@@ -198,7 +177,8 @@ def dataset_and_params(
     params: Params, X: Data, y: Values, rounds: int | None, patience: int | None, data: Params
 ) -> tuple[Dataset, Params]:
     """The rows and the parameters that the arguments of `train` or `cv` stand for."""
-    if unknown := sorted(data.keys() - {*inspect.signature(Dataset).parameters, *READING}):
+    known = {*inspect.signature(Dataset).parameters, *READING, *DATASET, "base_margin"}
+    if unknown := sorted(data.keys() - known):
         advice = "put it in params" if _core.own_name(unknown[0]) else _ELSEWHERE.get(unknown[0])
         raise ParameterError(f"there is no argument {unknown[0]}{'; ' + advice if advice else ''}")
     if name := next((name for name, value in reading_in(params).items() if value != []), None):

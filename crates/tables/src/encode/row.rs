@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use arrow_schema::DataType;
-use ghist::{CsrBuf, Field, Schema};
+use ghist::{CsrBuf, Features, Field, Schema};
 use messages::Message;
 
 use super::source::Cells;
@@ -76,7 +76,36 @@ impl RowValue<'_> {
     }
 }
 
+/// All features of one row, from [`Encoder::whole_row`].
+#[derive(Clone, Debug)]
+pub struct EncodedRow {
+    numbers: Vec<f64>,
+    tokens: Option<CsrBuf>,
+}
+
+impl EncodedRow {
+    /// A view of them, as [`Encoded::features`](crate::Encoded::features) gives for a table.
+    pub fn features(&self) -> Features<'_> {
+        let dense = self.numbers.chunks(1).map(ghist::Column::new).collect();
+        Features::new(1, dense, self.tokens.as_ref().map(CsrBuf::view)).expect("each has one row")
+    }
+}
+
 impl Encoder {
+    /// [`Encoder::row`] and [`Encoder::row_tokens`] together.
+    ///
+    /// # Errors
+    /// As [`Encoder::row`].
+    pub fn whole_row(
+        &self,
+        schema: &Schema,
+        name: &str,
+        values: &[RowValue<'_>],
+    ) -> Result<(EncodedRow, Warnings)> {
+        let (numbers, warnings) = self.row(schema, name, values)?;
+        Ok((EncodedRow { numbers, tokens: self.row_tokens(schema, name, values)? }, warnings))
+    }
+
     /// The numbers that [`Encoder::table`] gives for a table of this one row, which has a value for each
     /// feature in order. `name` stands for it in messages. [`Encoder::row_tokens`] gives any sparse ones.
     ///

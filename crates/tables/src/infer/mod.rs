@@ -46,6 +46,8 @@ pub struct Census {
     sparse: Option<IndexRange>,
     /// The width of a matrix, of whose features only the categorical ones are listed.
     matrix: Option<usize>,
+    /// Those of all its features, if it has any.
+    names: Option<Vec<String>>,
     /// Warnings about the columns that were left out.
     left_out: Warnings,
 }
@@ -191,11 +193,12 @@ impl Census {
                 may_be_text: false,
                 counts: counts.clone(),
             };
-            let matrix = Some(matrix.features().width());
+            let (names, matrix) = (matrix.names().map(Vec::from), Some(matrix.features().width()));
             return Ok(Self {
                 features: named.map(feature).collect(),
                 sparse: None,
                 matrix,
+                names,
                 left_out,
             });
         }
@@ -219,7 +222,13 @@ impl Census {
         let excluded = table.positions(&names::strs(&options.exclude))?;
         if let Some(sparse) = &table.sparse {
             let span = sparse.span(table.origin.source.options.index_base);
-            return Ok(Self { features: Vec::new(), sparse: Some(span), matrix: None, left_out });
+            return Ok(Self {
+                features: Vec::new(),
+                sparse: Some(span),
+                matrix: None,
+                names: None,
+                left_out,
+            });
         }
         let mut is_feature = vec![true; wishes.len()];
         excluded.into_iter().for_each(|i| is_feature[i] = false);
@@ -236,7 +245,7 @@ impl Census {
                 counts: ContentCounts::of(column)?,
             })
         }))?;
-        Ok(Self { features, sparse: None, matrix: None, left_out })
+        Ok(Self { features, sparse: None, matrix: None, names: None, left_out })
     }
 
     /// Adds the counts of other rows.
@@ -244,7 +253,7 @@ impl Census {
     /// # Errors
     /// If the two do not have the same features in the same order.
     pub fn merge(&mut self, other: Self) -> Result<()> {
-        if self.matrix != other.matrix {
+        if (self.matrix, &self.names) != (other.matrix, &other.names) {
             return Err(mismatch("they are not all matrices of one width".into()));
         }
         if self.names() != other.names() || self.sparse.is_some() != other.sparse.is_some() {
@@ -345,7 +354,12 @@ impl Levels {
         let Some(width) = self.census.matrix else {
             return (Schema::new(fields), Warnings(warnings));
         };
-        let mut schema = Schema::numeric(width);
+        let mut schema = match &self.census.names {
+            Some(names) => {
+                Schema::new(names.iter().map(|it| Field::new(it, Kind::Number)).collect())
+            }
+            None => Schema::numeric(width),
+        };
         for field in fields {
             schema.position(&field.name).into_iter().for_each(|i| schema.fields[i] = field.clone());
         }

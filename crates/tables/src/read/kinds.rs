@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{ByteStream, Head, libsvm_form};
+use super::{ByteStream, Head, json_lines, libsvm_form};
 use crate::{Error, Format, Result};
 
 /// Files that are not read, by their first bytes. Unlike a CSV file that starts so, they hold zeros.
@@ -120,8 +120,11 @@ pub(super) fn text(name: &str, head: &[u8]) -> Result<Format> {
     let is_markup =
         ["<?xml", "<!doctype", "<html", "<table"].iter().any(|it| start.starts_with(it));
     let is_arff = start.lines().any(|line| line.starts_with("@relation "));
-    let what = if opens('{', &['"']) || opens('[', &['{', '[']) {
-        "JSON"
+    let what = if json_lines::starts(head) {
+        return Ok(Format::JsonLines);
+    } else if opens('[', &['{', '[']) {
+        let problem = "this is a JSON list, which is not read; write one object per line";
+        return Err(Error::file(name, problem));
     } else if is_markup {
         "HTML or XML"
     } else if is_arff {
@@ -134,6 +137,7 @@ pub(super) fn text(name: &str, head: &[u8]) -> Result<Format> {
     } else {
         return Ok(match extension(name).as_str() {
             "parquet" => Format::Parquet,
+            "jsonl" | "ndjson" => Format::JsonLines,
             "libsvm" | "svm" | "svmlight" => Format::Libsvm,
             _ if libsvm_form::starts(head) => Format::Libsvm,
             _ => Format::Csv,

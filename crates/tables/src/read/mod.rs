@@ -4,6 +4,7 @@ mod csv;
 mod folder;
 mod guard;
 mod ipc;
+mod json_lines;
 mod kinds;
 mod libsvm;
 mod libsvm_form;
@@ -48,6 +49,7 @@ enum Data {
 /// ```
 pub struct Reader {
     name: String,
+    format: Format,
     rows: Box<dyn Decoder + Send>,
 }
 
@@ -113,6 +115,17 @@ impl Reader {
         if source.options.index_base.is_some_and(|base| base > 1) {
             return Err(Error::must_be(Opt::IndexBase, "0 or 1"));
         }
+        if path.is_none() && source.options.format.is_none_or(|it| it == Format::JsonLines) {
+            // A pipe may hold only one line for now, so there is no waiting for a whole head.
+            let mut peeked = BufReader::new(input);
+            let is_json = json_lines::starts(peeked.fill_buf().map_err(io)?);
+            input = Box::new(peeked);
+            if is_json {
+                source.format = Some(Format::JsonLines);
+                let rows = Box::new(json_lines::JsonLines::new(source, input, true));
+                return Ok(Some(Self { name: name.clone(), format: Format::JsonLines, rows }));
+            }
+        }
         let mut head = Head::read(&mut input).map_err(io)?;
         if let Some(packing) = FileCompression::of(name, &head.bytes) {
             input = packing.unpack(head, input).map_err(io)?;
@@ -151,17 +164,25 @@ impl Reader {
                 let layout = csv::layout::find(&mut source, &head)?;
                 Box::new(csv::Csv::new(source, layout, text(head, input))?)
             }
+            Format::JsonLines => {
+                Box::new(json_lines::JsonLines::new(source, head.before(input), false))
+            }
             Format::Libsvm => {
                 let form = libsvm_form::LibsvmForm::of(&source, &head)?;
                 Box::new(libsvm::Libsvm::new(source, form, text(head, input))?)
             }
         };
-        Ok(Some(Self { name: name.clone(), rows }))
+        Ok(Some(Self { name: name.clone(), format, rows }))
     }
 
     /// What stands for the file or folder in messages.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The kind of the file, or of a folder's first.
+    pub fn format(&self) -> Format {
+        self.format
     }
 
     /// Reads every row into one table.
@@ -173,7 +194,8 @@ impl Reader {
     }
 
     /// Reads the file as tables of at most `rows` rows, and stops after an error. There is always a
-    /// first batch, and the last may have no rows if it carries a warning.
+    /// first batch, and the last may have no rows if it carries a warning. A batch of JSON Lines from a
+    /// pipe has the lines that have come so far.
     pub fn batches(mut self, rows: usize) -> impl Iterator<Item = Result<Table>> + Send {
         let size = BatchSize { rows: rows.clamp(1, limits::ROWS), bytes: BATCH_BYTES };
         let (mut started, mut done) = (false, false);

@@ -1,4 +1,4 @@
-//! Writes results as CSV, Parquet or Arrow, batch by batch.
+//! Writes results as CSV, JSON Lines, Parquet or Arrow, batch by batch.
 
 mod sink;
 mod text;
@@ -34,6 +34,24 @@ impl Output {
     /// Numbers, written so that they read back exactly.
     pub fn numbers(name: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
         Self::new(name, Arc::new(Float64Array::from_iter_values(values)))
+    }
+
+    /// Whole numbers, or nulls.
+    pub fn integers(
+        name: impl Into<String>,
+        values: impl IntoIterator<Item = Option<i64>>,
+    ) -> Self {
+        Self::new(name, Arc::new(Int64Array::from_iter(values)))
+    }
+
+    /// The same column, with nulls in the rows that are marked.
+    ///
+    /// # Panics
+    /// If there is not one mark for each row.
+    #[must_use]
+    pub fn without(self, rows: &[bool]) -> Self {
+        let values = arrow_select::nullif::nullif(&self.values, &rows.to_vec().into());
+        Self { values: values.expect("there is a mark for each row"), ..self }
     }
 
     /// The labels with these codes. A code that is out of range gives a null.
@@ -77,7 +95,7 @@ pub struct Writer {
 
 impl Writer {
     /// Starts a file, or CSV on standard output if `path` is `-`. The extension chooses the format:
-    /// `.csv`, `.txt` or none, `.tsv`, `.parquet`, and `.feather` or `.arrow`. A further `.gz` or
+    /// `.csv`, `.txt` or none, `.tsv`, `.jsonl`, `.parquet`, and `.feather` or `.arrow`. A further `.gz` or
     /// `.zst` compresses text.
     ///
     /// # Errors
@@ -90,7 +108,7 @@ impl Writer {
         let name = path.display().to_string();
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
         let encoding = OutputFormat::of(&file_name).ok_or_else(|| {
-            let message = "no table is written with this extension; use .csv, .tsv, .parquet or \
+            let message = "no table is written with this extension; use .csv, .tsv, .jsonl, .parquet or \
                            .feather, and for text perhaps a further .gz or .zst";
             Error::file(&name, message)
         })?;
@@ -103,6 +121,12 @@ impl Writer {
     pub fn new(name: &str, out: impl Write + Send + 'static) -> Self {
         let sink =
             FormatWriter::new(OutputFormat::of(name).unwrap_or(OutputFormat::CSV), Box::new(out));
+        Self { name: name.into(), sink, schema: None, draft: None }
+    }
+
+    /// Writes JSON Lines to any stream, whatever its `name`.
+    pub fn json_lines(name: &str, out: impl Write + Send + 'static) -> Self {
+        let sink = FormatWriter::new(OutputFormat::JSON_LINES, Box::new(out));
         Self { name: name.into(), sink, schema: None, draft: None }
     }
 

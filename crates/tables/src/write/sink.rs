@@ -10,7 +10,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::text::csv_text;
+use super::text::{csv_text, json_text};
 
 /// A row group is held in memory until it is about this large.
 const ROW_GROUP_BYTES: usize = 64 << 20;
@@ -19,9 +19,15 @@ type Stream = Box<dyn Write + Send>;
 
 #[derive(Clone, Copy)]
 pub(super) enum OutputFormat {
-    Text { delimiter: u8, packing: Option<TextCompression> },
+    Text { layout: TextLayout, packing: Option<TextCompression> },
     Parquet,
     Arrow,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum TextLayout {
+    Delimited(u8),
+    JsonLines,
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +37,8 @@ pub(super) enum TextCompression {
 }
 
 impl OutputFormat {
-    pub const CSV: Self = Self::Text { delimiter: b',', packing: None };
+    pub const CSV: Self = Self::Text { layout: TextLayout::Delimited(b','), packing: None };
+    pub const JSON_LINES: Self = Self::Text { layout: TextLayout::JsonLines, packing: None };
 
     /// What the extension of a file's name asks for, if that can be written.
     pub fn of(name: &str) -> Option<Self> {
@@ -40,9 +47,11 @@ impl OutputFormat {
         let packing = extensions.pop_if(|last| ["gz", "zst"].contains(last));
         let packing = packing
             .map(|it| if it == "gz" { TextCompression::Gzip } else { TextCompression::Zstandard });
+        let text = |layout| Some(Self::Text { layout, packing });
         match (extensions.pop(), packing) {
-            (None | Some("csv" | "txt"), _) => Some(Self::Text { delimiter: b',', packing }),
-            (Some("tsv" | "tab"), _) => Some(Self::Text { delimiter: b'\t', packing }),
+            (None | Some("csv" | "txt"), _) => text(TextLayout::Delimited(b',')),
+            (Some("tsv" | "tab"), _) => text(TextLayout::Delimited(b'\t')),
+            (Some("jsonl" | "ndjson"), _) => text(TextLayout::JsonLines),
             (Some("parquet" | "pq"), None) => Some(Self::Parquet),
             (Some("feather" | "arrow"), None) => Some(Self::Arrow),
             _ => None,
@@ -75,11 +84,14 @@ impl FormatWriter {
     pub fn write(&mut self, batch: &RecordBatch, is_first: bool) -> io::Result<()> {
         let take = |out: &mut Stream| std::mem::replace(out, Box::new(io::sink()));
         match self {
-            Self::Plain(OutputFormat::Text { delimiter, packing }, out) => {
-                let text = csv_text(batch, *delimiter, is_first)?;
+            Self::Plain(OutputFormat::Text { layout, packing }, out) => {
+                let text = match *layout {
+                    TextLayout::Delimited(delimiter) => csv_text(batch, delimiter, is_first)?,
+                    TextLayout::JsonLines => json_text(batch)?,
+                };
                 // Both compressions allow a series of members, so each batch is one.
                 return match packing {
-                    None => out.write_all(&text),
+                    None => out.write_all(&text).and_then(|()| out.flush()),
                     Some(TextCompression::Zstandard) => {
                         zstd::stream::copy_encode(&text[..], out, 1)
                     }

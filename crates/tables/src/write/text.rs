@@ -1,10 +1,10 @@
-//! Results as delimited text.
+//! Results as delimited text, or as JSON Lines.
 
 use std::io;
 
 use arrow_array::{Array, RecordBatch};
 
-use crate::arrays::Values;
+use crate::arrays::{Value, Values};
 use crate::parse::number::NumberParser;
 
 pub(super) fn csv_text(
@@ -34,6 +34,34 @@ pub(super) fn csv_text(
         out.write_record(None::<&[u8]>)?;
     }
     out.into_inner().map_err(csv::IntoInnerError::into_error)
+}
+
+pub(super) fn json_text(batch: &RecordBatch) -> io::Result<Vec<u8>> {
+    let names = batch.schema_ref().fields().iter().map(|field| serde_json::to_vec(field.name()));
+    let keys = names.collect::<Result<Vec<_>, _>>()?;
+    let columns: Vec<_> = batch.columns().iter().map(|array| Values::of(array)).collect();
+    let (mut out, mut cell) = (Vec::new(), String::new());
+    for row in 0..batch.num_rows() {
+        for (i, (key, values)) in keys.iter().zip(&columns).enumerate() {
+            out.push(if i == 0 { b'{' } else { b',' });
+            out.extend(key.iter().chain(b":"));
+            let value = values.get(row);
+            value.print(&mut cell).map_err(io::Error::other)?;
+            match (value, cell.as_str()) {
+                (Value::Null, _) | (Value::Single(_) | Value::Double(_), "NaN") => {
+                    out.extend(b"null")
+                }
+                // JSON has no infinity, but its readers take these for it.
+                (Value::Single(_) | Value::Double(_), "inf") => out.extend(b"1e999"),
+                (Value::Single(_) | Value::Double(_), "-inf") => out.extend(b"-1e999"),
+                (Value::Single(_) | Value::Double(_) | Value::Decimal { .. }, text)
+                | (Value::Boolean(_) | Value::Integer(_), text) => out.extend(text.as_bytes()),
+                (_, text) => serde_json::to_writer(&mut out, text)?,
+            }
+        }
+        out.extend(b"}\n");
+    }
+    Ok(out)
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula. A lone dash is none.

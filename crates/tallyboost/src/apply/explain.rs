@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use gbm::{ExplainOptions, Model, Roles};
+use gbm::{ColumnDrift, ExplainOptions, Model, Monotones, Roles};
 use ghist::Features;
 use messages::Opt;
-use report::{Report, Sample};
+use report::{Explanation, Report, Sample};
 use tables::{Encoded, Encoder, Output, Reader, Table, Writer, limits};
 
 use crate::apply::predict::{encode, row_offsets};
 use crate::apply::stream::{batch_rows, each_batch, kept};
 use crate::error::ensure;
 use crate::runtime::interrupt::in_pieces;
-use crate::{Interrupt, Predictions, Result, Warning};
+use crate::{Interrupt, Predictions, Result, Warning, check_constraints};
 
 /// The most values in a batch of a stream. Their text takes three times their memory.
 const BATCH_VALUES: usize = 1 << 21;
@@ -60,6 +60,25 @@ pub struct Explainer<'m> {
     options: ExplainerOptions,
     background: Option<Encoded>,
     warnings: Vec<Warning>,
+}
+
+/// What a report keeps of the rows so far.
+struct Seen {
+    rows: u64,
+    sample: Sample,
+    drift: Vec<ColumnDrift>,
+}
+
+impl Seen {
+    fn new(model: &Model) -> Self {
+        Self { rows: 0, sample: Sample::new(model), drift: Vec::new() }
+    }
+
+    fn add(&mut self, model: &Model, rows: &Features<'_>) {
+        self.rows += rows.rows() as u64;
+        self.sample.offer(rows);
+        model.count_drift(rows, &mut self.drift);
+    }
 }
 
 impl<'m> Explainer<'m> {
@@ -126,9 +145,9 @@ impl<'m> Explainer<'m> {
         reader: Reader,
         writer: Option<Writer>,
     ) -> Result<(Report<'m>, Vec<Warning>)> {
-        let mut sample = Sample::new(self.model);
-        let warnings = self.pass(reader, writer, Some(&mut sample))?;
-        Ok((self.report_of(sample)?, warnings))
+        let mut seen = Seen::new(self.model);
+        let warnings = self.pass(reader, writer, Some(&mut seen))?;
+        self.report_of(seen, warnings)
     }
 
     /// As [`Explainer::report`], for a table.
@@ -137,15 +156,23 @@ impl<'m> Explainer<'m> {
     /// As [`Explainer::explain`], and if there are no rows.
     pub fn report_on(&self, table: &Table) -> Result<(Report<'m>, Vec<Warning>)> {
         let (encoded, warnings) = encode(self.model, &self.encoder, table)?;
-        let mut sample = Sample::new(self.model);
-        sample.offer(&encoded.features());
-        Ok((self.report_of(sample)?, Warning::about(table, warnings)))
+        let mut seen = Seen::new(self.model);
+        seen.add(self.model, &encoded.features());
+        self.report_of(seen, Warning::about(table, warnings))
     }
 
-    fn report_of(&self, sample: Sample) -> Result<Report<'m>> {
+    fn report_of(&self, seen: Seen, warnings: Vec<Warning>) -> Result<(Report<'m>, Vec<Warning>)> {
+        let mut report = Report::new(self.model, seen.rows);
+        (report.explanation, report.drift) = (Some(self.explanation(seen.sample)?), seen.drift);
+        report.constraints = check_constraints(self.model, &Monotones::default())?;
+        report.warnings = warnings.iter().map(Warning::for_page).collect();
+        Ok((report, warnings))
+    }
+
+    pub(super) fn explanation(&self, sample: Sample) -> Result<Explanation<'m>> {
         ensure!(!sample.is_empty(), Data, "there are no rows to report on");
         let background = self.background.as_ref().map(|rows| rows.features().rows());
-        Report::new(self.model, sample, self.options.rounds, background, |rows| {
+        Explanation::new(self.model, sample, self.options.rounds, background, |rows| {
             self.values(rows, None, false)
         })
     }
@@ -154,7 +181,7 @@ impl<'m> Explainer<'m> {
         &self,
         reader: Reader,
         writer: Option<Writer>,
-        mut sample: Option<&mut Sample>,
+        mut seen: Option<&mut Seen>,
     ) -> Result<Vec<Warning>> {
         let mut out = writer.map(|writer| self.columns().map(|all| (writer, all))).transpose()?;
         let width = if out.is_some() { self.width() } else { 0 };
@@ -169,8 +196,8 @@ impl<'m> Explainer<'m> {
                 }));
                 writer.write(&outputs)?;
             }
-            if let Some(sample) = &mut sample {
-                sample.offer(&features);
+            if let Some(seen) = &mut seen {
+                seen.add(self.model, &features);
             }
             Ok(warnings)
         })?;

@@ -87,13 +87,13 @@ impl ModelFormat {
         ("tally", &[Self::Native, Self::Json]),
         ("json", &[Self::Json, Self::Foreign(Format::Xgboost)]),
         ("txt", &[Self::Foreign(Format::Lightgbm), Self::Json, Self::Foreign(Format::Xgboost)]),
+        ("ubj", &[Self::Foreign(Format::Xgboost)]),
         ("onnx", &[Self::Foreign(Format::Onnx), Self::Foreign(Format::OnnxFloat32)]),
     ];
     /// Extensions that say only that the file is some model.
     const NEUTRAL: &[&str] = &["model", "bin", "checkpoint", "ckpt"];
     /// Extensions that promise an encoding which no format has.
-    const NEVER_WRITTEN: &[&str] =
-        &["ubj", "pkl", "pickle", "joblib", "gz", "bz2", "xz", "zst", "zip"];
+    const NEVER_WRITTEN: &[&str] = &["pkl", "pickle", "joblib", "gz", "bz2", "xz", "zst", "zip"];
 
     /// The format for a file of this name: the one `asked` for, or else the one that its extension
     /// chooses. A name without one, or with a neutral one such as `.model`, chooses the native form.
@@ -128,7 +128,7 @@ impl ModelFormat {
         };
         Err(Error::InvalidOption(message!(
             "{}: {problem}; end the name in .tally, .json (Tallyboost's, unless xgboost is asked \
-             for), .txt (LightGBM's) or .onnx",
+             for), .ubj (XGBoost's), .txt (LightGBM's) or .onnx",
             path.display()
         )))
     }
@@ -189,7 +189,10 @@ pub fn save_for(
         ModelFormat::Native => model.save(path)?,
         ModelFormat::Json => model.save_json(path)?,
         ModelFormat::Foreign(format) => {
-            let exported = interop::export_for(model, format, input)?;
+            let mut exported = interop::export_for(model, format, input)?;
+            if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ubj")) {
+                exported.bytes = interop::to_ubjson(&exported.bytes).expect("XGBoost's is JSON");
+            }
             gbm::replace_file(path, &exported.bytes)?;
             return Ok(exported.notes);
         }

@@ -1,6 +1,6 @@
 //! Applies a model to a table.
 
-use gbm::{Model, ModelError, PredictOptions, Roles};
+use gbm::{GrossChange, Model, ModelError, PredictOptions, Roles};
 use ghist::Features;
 use messages::{Opt, message};
 use tables::{Columns, Encoded, Encoder, Table, Warnings};
@@ -217,7 +217,25 @@ pub(crate) fn encode(
     let (encoded, about_values) = encoder.table(model.schema(), table, by_position)?;
     let mut warnings = table.warnings().clone();
     warnings.extend(about_values);
+    warnings.extend(gross_changes(model, &encoded.features()));
     Ok((encoded, warnings))
+}
+
+/// A warning for each column that is nothing like it was in training.
+pub(crate) fn gross_changes(model: &Model, rows: &Features<'_>) -> Vec<tables::Warning> {
+    let rough = |size: f64| format!("{size:.1e}").parse().unwrap_or(size).to_string();
+    let warning = |(feature, change)| {
+        let column = model.schema().fields.name(feature).into();
+        match change {
+            GrossChange::AllMissing => {
+                tables::Warning::AllMissing { column, count: rows.rows() as u64 }
+            }
+            GrossChange::OtherScale { size, usual } => {
+                tables::Warning::OtherScale { column, size: rough(size), usual: rough(usual) }
+            }
+        }
+    };
+    model.gross_changes(rows).into_iter().map(warning).collect()
 }
 
 /// The columns that a model can have use for, and `also` these. A reader can skip the others.

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use gbm::{Model, PredictOptions};
+use gbm::{ColumnDrift, Model, PredictOptions};
 use ghist::Features;
+use messages::message;
 use tables::{Encoded, Encoder, RowValue, Table};
 
 use crate::apply::predict::{self, encode, score_features};
 use crate::error::ensure;
-use crate::{Explainer, ExplainerOptions, Predictions, Result, ScoringOptions, Warning};
+use crate::{
+    Error, Explainer, ExplainerOptions, Predictions, Result, ScoringOptions, Stages, Warning,
+};
 
 /// What stands for a single row in messages.
 const ROW: &str = "X";
@@ -68,6 +71,28 @@ impl Predictor {
         Explainer::with(&self.model, Arc::clone(&self.encoder), options)
     }
 
+    /// The predictions for a table after each round in turn.
+    ///
+    /// # Errors
+    /// As [`predict`](crate::predict), and if `scoring` asks for more than predictions or margins.
+    pub fn stages(
+        &self,
+        table: &Table,
+        scoring: &ScoringOptions,
+    ) -> Result<(Stages, Vec<Warning>)> {
+        Stages::new(Arc::clone(&self.model), &self.encoder, table, scoring)
+    }
+
+    /// How a table's columns differ from those of training. It is empty for an imported model.
+    ///
+    /// # Errors
+    /// As [`Predictor::encode`].
+    pub fn drift(&self, table: &Table) -> Result<Vec<ColumnDrift>> {
+        let mut drift = Vec::new();
+        self.model.count_drift(&self.encode(table)?.features(), &mut drift);
+        Ok(drift)
+    }
+
     /// A table's features as the trees see them.
     ///
     /// # Errors
@@ -78,9 +103,7 @@ impl Predictor {
 
     /// The columns of a row: the features, and then the model's offset and exposure if it names any.
     pub fn row_names(&self) -> impl Iterator<Item = &str> {
-        let (fields, roles) = (&self.model.schema().fields, self.model.roles());
-        let features = fields.iter().map(|field| &field.name);
-        features.chain(&roles.offset).chain(&roles.exposure).map(String::as_str)
+        self.model.row_names()
     }
 
     /// Scores one row, which has a value for each of [`Predictor::row_names`]. With
@@ -96,14 +119,9 @@ impl Predictor {
         let schema = self.model.schema();
         let (features, others) = row.split_at(schema.fields.len().min(row.len()));
         let offset = self.offset(others, scoring)?;
-        let (numbers, warnings) = self.encoder.row(schema, ROW, features)?;
-        let tokens = self.encoder.row_tokens(schema, ROW, features)?;
-        let mut features = Features::row_major(&numbers, numbers.len())?;
-        if let Some(tokens) = &tokens {
-            features = features.with_sparse(tokens.view())?;
-        }
+        let (encoded, warnings) = self.encoder.whole_row(schema, ROW, features)?;
         let offsets = offset.as_ref().map(std::slice::from_ref);
-        let predictions = score_features(&self.model, &features, offsets, scoring)?;
+        let predictions = score_features(&self.model, &encoded.features(), offsets, scoring)?;
         Ok(Predictions { warnings: Warning::in_file(ROW, warnings), ..predictions })
     }
 
@@ -148,19 +166,10 @@ impl Predictor {
 
     /// A row's offset plus the logarithm of its exposure, from the `values` after its features.
     fn offset(&self, values: &[RowValue<'_>], scoring: &ScoringOptions) -> Result<Option<f64>> {
-        let roles = self.model.roles();
-        if scoring.no_offset || scoring.leaves || (!roles.needs_offset && values.is_empty()) {
+        if scoring.no_offset || scoring.leaves {
             return Ok(None);
         }
-        let named = usize::from(roles.offset.is_some()) + usize::from(roles.exposure.is_some());
-        let problem = "it needs a value for each feature, and for any offset and exposure";
-        ensure!(named > 0 && values.len() == named, Data, "{ROW}: {problem}");
-        let mut numbers = values.iter().map(|value| value.number().unwrap_or(f64::NAN));
-        let offset = roles.offset.as_ref().and_then(|_| numbers.next()).unwrap_or(0.0);
-        ensure!(offset.is_finite(), Data, "{ROW}: the offset must be a finite number");
-        let Some(exposure) = numbers.next() else { return Ok(Some(offset)) };
-        let is_allowed = (0.0..f64::INFINITY).contains(&exposure);
-        ensure!(is_allowed, Data, "{ROW}: the exposure must be a finite number from 0 up");
-        Ok(Some(exact::ln(exposure) + offset))
+        let numbers = values.iter().map(|value| value.number().unwrap_or(f64::NAN));
+        self.model.row_offset(numbers).map_err(|error| Error::Data(message!("{ROW}: {error}")))
     }
 }

@@ -75,7 +75,12 @@ fn leaves(predictions: &Predictions) -> Vec<Output> {
     (0..predictions.width).map(column).collect()
 }
 
-fn outputs(model: &Model, predictions: &Predictions, scoring: &ScoringOptions) -> Vec<Output> {
+/// The columns for some predictions.
+pub(crate) fn outputs(
+    model: &Model,
+    predictions: &Predictions,
+    scoring: &ScoringOptions,
+) -> Vec<Output> {
     let rows = predictions.values.chunks(predictions.width);
     let width = predictions.width - 2 * usize::from(scoring.interval.is_some());
     let column = |name: String, i: usize| Output::numbers(name, rows.clone().map(|row| row[i]));

@@ -143,7 +143,7 @@ impl EncodedRows {
         Ok(Examples::with_meta(self.features()?, &self.meta))
     }
 
-    /// Has `bin` work on the rows with the calendars that `bins` adds to their features.
+    /// Has `bin` work on the rows with the derived features that `input` adds to theirs.
     pub fn to_bin<T>(&self, input: &InputSchema, bin: impl FnOnce(Examples<'_>) -> T) -> Result<T> {
         let features = self.features()?;
         let derived = input.bins.columns(&features, &input.schema);
@@ -224,10 +224,14 @@ pub(crate) fn rows_with_weight(table: Table, weight: Option<&str>) -> Result<Tab
 
 /// The rows whose weight is above 0, if there are any.
 pub(crate) fn drop_zero_weights(table: Table, weight: Option<&str>) -> Result<Table> {
-    let Some(weights) = weights(&table, weight)?.filter(|all| all.contains(&0.0)) else {
-        return Ok(table);
-    };
-    Ok(table.filter(&weights.iter().map(|&weight| weight > 0.0).collect::<Vec<_>>())?)
+    let Some(keep) = has_weight(&table, weight)? else { return Ok(table) };
+    Ok(table.filter(&keep)?)
+}
+
+/// For each row, whether its weight is above 0, unless all are.
+pub(crate) fn has_weight(table: &Table, weight: Option<&str>) -> Result<Option<Vec<bool>>> {
+    let weights = weights(table, weight)?.filter(|all| all.contains(&0.0));
+    Ok(weights.map(|all| all.iter().map(|&weight| weight > 0.0).collect()))
 }
 
 pub(crate) fn has_column(table: &Table, name: &str) -> bool {

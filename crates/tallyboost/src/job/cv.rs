@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use gbm::{Dataset, EarlyStopping, Fold, Measure, Metric, Model, Params, Scope, Trainer};
-use messages::Opt;
+use gbm::{EarlyStopping, Fold, Metric, Model, Params, Scope, Trainer};
 
 use super::Job;
 use super::evaluate::scan_scores;
+use super::folds::FoldData;
 use crate::error::ensure;
 use crate::runtime::memory::TreeGuard;
 use crate::{Activity, Evaluation, Interrupt, Recipe, Result, Score, Warning};
@@ -22,12 +22,15 @@ pub struct CrossValidation {
     pub metric: String,
     /// The first metric's mean over the folds, after every round that was run. It leaves out any members.
     pub curve: Vec<f64>,
+    /// The same for each of the [watched](Job::watched) metrics, and then for each measure of your own.
+    pub curves: Vec<MeanCurve>,
     /// Each fold's scores on its validation rows.
     pub folds: Vec<Evaluation>,
     /// For each measure of your own, its score in each fold.
     pub measures: Vec<Vec<f64>>,
     /// Warnings about the models.
     pub warnings: Vec<Warning>,
+    pub(super) models: Vec<(Fold, Arc<Model>)>,
 }
 
 /// One metric over all folds.
@@ -59,44 +62,38 @@ fn mean_and_deviation(values: Vec<f64>) -> (f64, f64) {
     (mean, (squares / (values.len() - 1) as f64).sqrt())
 }
 
-/// A fold, and the binned rows as it divides them.
-struct FoldData {
-    name: String,
-    fold: Fold,
-    dataset: Dataset,
-}
-
-/// One metric's mean over the folds, round by round.
-struct MeanCurve {
-    /// Its place among each fold's curves.
-    place: usize,
-    measure: Arc<dyn Measure>,
-    scores: Vec<f64>,
-    stopping: EarlyStopping,
+/// One metric over the folds, round by round.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct MeanCurve {
+    /// The mean after each round.
+    pub means: Vec<f64>,
+    /// The sample standard deviation.
+    pub deviations: Vec<f64>,
 }
 
 impl MeanCurve {
-    /// Takes in the trainers' newest round.
-    fn extend(&mut self, trainers: &[Trainer<'_>]) {
-        let round = self.scores.len();
-        let scores = trainers.iter().map(|trainer| trainer.curves()[self.place].scores[round]);
-        let mean = scores.sum::<f64>() / trainers.len() as f64;
-        self.scores.push(mean);
-        self.stopping.record(round + 1, if self.measure.higher_is_better() { -mean } else { mean });
+    /// Takes in the newest round of the curve at this `place` among each trainer's.
+    fn extend(&mut self, place: usize, trainers: &[Trainer<'_>]) {
+        let scores =
+            trainers.iter().map(|trainer| trainer.curves()[place].scores[self.means.len()]);
+        let (mean, deviation) = mean_and_deviation(scores.collect());
+        self.means.push(mean);
+        self.deviations.push(deviation);
     }
 }
 
 impl Job {
     /// Trains and scores a model for each of the [recipe's folds](crate::Recipe::folds), or else of the
-    /// usual number. `after_round` gets the mean score of every round so far, and may break to end the
-    /// run. Early stopping follows that mean. The `auto` preset searches once, on all rows, and the
+    /// usual number. `after_round` gets the [curves](CrossValidation::curves) so far, and may break to end the
+    /// run. Early stopping follows the mean. The `auto` preset searches once, on all rows, and the
     /// folds share its choice.
     ///
     /// # Errors
     /// As [`Job::train`], and if a fold would be empty, or the job has validation rows of its own.
     pub fn cross_validate(
         &self,
-        mut after_round: impl FnMut(&[f64]) -> ControlFlow<()>,
+        mut after_round: impl FnMut(&[MeanCurve]) -> ControlFlow<()>,
     ) -> Result<CrossValidation> {
         ensure!(
             self.validation.is_empty() && self.plan.start.is_none() && self.calibration.is_none(),
@@ -104,13 +101,13 @@ impl Job {
             "cross-validation takes no hold-out, calibration, validation set or model to continue"
         );
         self.check_measures_of_folds()?;
-        let folds = self.plan.recipe.folds.unwrap_or(Recipe::FOLDS);
+        let folds = self.fold_count();
         self.reserve_runs(folds, self.rows().div_ceil(folds))?;
         // A search must know of the folds, to keep their labels out of what they share.
         let mut job = self.clone();
-        job.plan.recipe.folds = Some(folds);
+        job.plan.recipe.folds.get_or_insert(Recipe::FOLDS);
         let job = job.tuned(&Interrupt::default())?;
-        job.fit_folds(&job.divide(folds)?, &mut after_round)
+        job.fit_folds(&job.divide()?, &mut after_round)
     }
 
     pub(super) fn check_measures_of_folds(&self) -> Result<()> {
@@ -123,36 +120,17 @@ impl Job {
         Ok(())
     }
 
-    fn divide(&self, count: usize) -> Result<Vec<FoldData>> {
-        let (all, mut folds) = (self.bin_for(self.params())?, Vec::new());
-        for fold in all.folds(count as u32, self.plan.input.split_by(), self.plan.params.seed)? {
-            let dataset = all.holding_out(&fold)?;
-            ensure!(
-                dataset.rows() > 0 && dataset.held_out_rows() > 0,
-                Conflict,
-                "there are too few rows, groups or different times for {count} folds; lower {}",
-                Opt::Folds
-            );
-            folds.push(FoldData { name: format!("fold {}", fold.index + 1), fold, dataset });
-        }
-        Ok(folds)
-    }
-
     fn fit_folds(
         &self,
         folds: &[FoldData],
-        after_round: &mut dyn FnMut(&[f64]) -> ControlFlow<()>,
+        after_round: &mut dyn FnMut(&[MeanCurve]) -> ControlFlow<()>,
     ) -> Result<CrossValidation> {
         let Params { rounds: most_rounds, early_stopping_rounds: patience, .. } = self.plan.params;
         let (members, mut trainers) = (self.plan_members()?, self.fold_trainers(folds)?);
         let measures = self.all_measures();
-        let mean_curve = |place: usize| MeanCurve {
-            place,
-            measure: Arc::clone(&measures[place]),
-            scores: Vec::new(),
-            stopping: EarlyStopping::new(patience),
-        };
-        let mut followed: Vec<_> = self.followed_metrics().into_iter().map(mean_curve).collect();
+        let (mut curves, followed) =
+            (vec![MeanCurve::default(); measures.len()], self.followed_metrics());
+        let mut stopping = vec![EarlyStopping::of(&self.plan.params); followed.len()];
 
         let (mut guard, mut stopped, mut timed_out) = (TreeGuard::default(), false, false);
         for rounds in 1..=most_rounds {
@@ -160,19 +138,22 @@ impl Job {
             self.monitor.set(Activity::Training { rounds, planned: most_rounds });
             self.check_hessians(&trainers[0], &folds[0].dataset)?;
             guard.check(trainers.iter().map(Trainer::tree_bytes).sum())?;
-            followed.iter_mut().for_each(|curve| curve.extend(&trainers));
-            let has_stalled = followed.iter().any(|curve| curve.stopping.has_stalled());
-            stopped = after_round(&followed[0].scores).is_break();
-            let is_over = stopped || has_stalled;
+            curves.iter_mut().enumerate().for_each(|(place, curve)| curve.extend(place, &trainers));
+            for (rule, &place) in stopping.iter_mut().zip(&followed) {
+                let mean = curves[place].means[rounds - 1];
+                rule.record(rounds, if measures[place].higher_is_better() { -mean } else { mean });
+            }
+            stopped = after_round(&curves).is_break();
+            let is_over = stopped || stopping.iter().any(EarlyStopping::has_stalled);
             timed_out = !is_over && rounds < most_rounds && self.is_out_of_time();
             if is_over || timed_out {
                 break;
             }
         }
 
-        let decider = EarlyStopping::decider(followed.iter().map(|it| &it.stopping), most_rounds);
-        let best = followed[decider].stopping.best().filter(|_| patience > 0);
-        let MeanCurve { measure, scores: curve, .. } = followed.swap_remove(0);
+        let decider = EarlyStopping::decider(&stopping, most_rounds);
+        let best = stopping[decider].best().filter(|_| patience > 0);
+        let (metric, curve) = (measures[followed[0]].name(), curves[followed[0]].means.clone());
         let rounds = best.map_or(curve.len(), |(rounds, _)| rounds);
         let measures = self.own_scores(&trainers, rounds);
         let no_splits = trainers.iter().find_map(Trainer::warning);
@@ -185,13 +166,16 @@ impl Job {
             timed_out = !self.add_members(&mut each, &members, 0, &Interrupt::default())?;
         }
         self.monitor.set(Activity::Finishing);
+        let models = Vec::from_iter(models.into_iter().map(Arc::new));
         Ok(CrossValidation {
             rounds,
-            metric: measure.name(),
+            metric,
             curve,
+            curves,
             measures,
             warnings: self.run_warnings(no_splits, timed_out),
-            folds: self.evaluate_folds(folds, models),
+            folds: self.evaluate_folds(folds, &models),
+            models: folds.iter().map(|it| it.fold.clone()).zip(models).collect(),
         })
     }
 
@@ -218,12 +202,12 @@ impl Job {
         (self.watched().len()..).take(self.measures.len()).map(of_folds).collect()
     }
 
-    fn evaluate_folds(&self, folds: &[FoldData], models: Vec<Model>) -> Vec<Evaluation> {
+    fn evaluate_folds(&self, folds: &[FoldData], models: &[Arc<Model>]) -> Vec<Evaluation> {
         let mut evaluations = Vec::new();
         for (FoldData { name, fold, dataset }, model) in folds.iter().zip(models) {
-            let (metrics, model) = (self.final_metrics(&model), Arc::new(model));
+            let metrics = self.final_metrics(model);
             let scores =
-                |it: &[Metric]| scan_scores(&*self.training, Some(fold.clone()), &model, it);
+                |it: &[Metric]| scan_scores(&*self.training, Some(fold.clone()), model, it);
             evaluations.push(self.evaluation(name, dataset.held_out_rows(), &metrics, scores));
         }
         evaluations

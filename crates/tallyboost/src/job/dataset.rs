@@ -51,6 +51,7 @@ const SHAPING_BINS: [&str; 9] = [
 
 /// A recipe with only what the rows and bins of its job depend on.
 fn basis(recipe: &Recipe) -> Result<Recipe> {
+    let recipe = &recipe.clone().checked()?;
     let params = recipe.settings.resolve()?;
     let mut settings = Settings::new(if recipe.is_auto() { Preset::Auto } else { Preset::Plain });
     for parameter in Params::TABLE.iter().filter(|it| SHAPING_BINS.contains(&it.name)) {

@@ -45,16 +45,22 @@ impl Job {
             Score { metric: metric.clone(), value }
         };
         let scores = metrics.iter().map(score).collect();
-        Evaluation { name: name.into(), rows, scores, warnings: Vec::new() }
+        Evaluation { name: name.into(), rows, scores, ..Evaluation::default() }
     }
 
-    /// Fits prediction intervals to the calibration rows, if there are any.
+    /// Fits probabilities or prediction intervals to the calibration rows, if there are any.
     pub(super) fn calibrate(&self, model: &mut Model) -> Result<()> {
-        let (Some(rows), Some(power)) = (&self.calibration, self.plan.interval_power()) else {
-            return Ok(());
-        };
+        let Some(rows) = &self.calibration else { return Ok(()) };
         let workload = Workload { predicted_rows: rows.len(), ..Workload::default() };
         self.training.reserve(workload, &self.plan)?;
+        let Some(power) = self.plan.interval_power() else {
+            let scan = Scan::ClassMargins(Arc::new(model.clone()));
+            let ScanOutput::ClassMargins(margins) = rows.scan(scan)? else {
+                return Err(unexpected_reply());
+            };
+            *model = margins.calibrate(model)?;
+            return Ok(());
+        };
         let scan = Scan::Predictions(Arc::new(model.clone()));
         let ScanOutput::Predictions { labels, values, keys } = rows.scan(scan)? else {
             return Err(unexpected_reply());

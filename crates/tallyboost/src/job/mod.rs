@@ -6,7 +6,9 @@ pub(crate) mod cv;
 pub(crate) mod dataset;
 mod evaluate;
 mod fallbacks;
+pub(crate) mod folds;
 mod members;
+pub(crate) mod out_of_fold;
 mod prepare;
 mod side_runs;
 mod small_hessians;
@@ -50,6 +52,10 @@ pub struct Job {
     measures: Vec<Arc<dyn Measure>>,
     /// The one among those that comes before every metric, for early stopping.
     first_measure: Option<usize>,
+    /// Whether the usual metrics are watched beside those.
+    keeps_usual_metrics: bool,
+    /// The user's own folds.
+    listed_folds: Vec<gbm::Fold>,
     monitor: Monitor,
 }
 

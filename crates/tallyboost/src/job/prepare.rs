@@ -143,6 +143,8 @@ impl Job {
             loss: None,
             measures: Vec::new(),
             first_measure: None,
+            keeps_usual_metrics: false,
+            listed_folds: Vec::new(),
             monitor: Monitor::default(),
         })
     }

@@ -51,6 +51,9 @@ pub(super) fn with_own(main: &Params, who: &str, own: &BTreeMap<String, String>)
     let mut params = main.clone();
     params.early_stopping_rounds = 0;
     (params.fallbacks, params.members) = (Fallbacks::default(), Members::default());
+    if own.contains_key("learning_rate") {
+        params.learning_rates.0.clear();
+    }
     for (name, text) in own {
         if !OWN_PARAMETERS.split(' ').any(|own| own == name) {
             let allowed = OWN_PARAMETERS.replace(' ', ", ");

@@ -198,9 +198,11 @@ impl Job {
         self.monitor.set(Activity::Finishing);
         let has_members = self.plan.gained_members(&model);
         let warnings = self.run_warnings(no_splits, ending.timed_out || !has_all);
+        // A checkpoint is calibrated when it is resumed, so its trees must not be yet.
+        let raw = self.plan.calibrates_classes().then(|| model.clone());
         let finished = self.calibrate(&mut model).and_then(|()| self.fit_baseline(&mut model));
         if let Err(error) = finished.and_then(|()| keep(Kept::Model(&model))) {
-            keep(Kept::Checkpoint(unsaved(model)))?;
+            keep(Kept::Checkpoint(unsaved(raw.unwrap_or(model))))?;
             return Err(error);
         }
 
@@ -236,12 +238,13 @@ impl Job {
     }
 
     /// Whether a trainer's margins save scoring the training rows again. They do not if rounds are to
-    /// go, classes have weights, members are to come, or the rows saw statistics as their folds do.
+    /// go, classes have weights or are calibrated, members are to come, or the rows saw statistics as their folds do.
     fn margins_are_final(&self, trainer: &Trainer<'_>) -> bool {
         let params = &self.plan.params;
         let is_lookup = |it: &Derived| matches!(it.derivation(), Derivation::Lookup(_));
         params.early_stopping_rounds == 0
             && !params.weighs_classes()
+            && !self.plan.calibrates_classes()
             && params.members.0.is_empty()
             && !trainer.model().derived().iter().any(is_lookup)
     }

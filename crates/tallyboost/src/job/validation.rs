@@ -33,11 +33,16 @@ impl Job {
         self.measures.push(measure);
     }
 
+    /// Goes on scoring by the usual metrics if none is named, although there is a measure of your own.
+    pub fn keep_usual_metrics(&mut self) {
+        self.keeps_usual_metrics = true;
+    }
+
     /// The built-in metrics that are scored after every round, with the user's names for them. If the
     /// user gave none and no measure either, they are the preset's or else the loss's own.
     pub fn watched(&self) -> Vec<(String, Metric)> {
         let TrainingPlan { metrics, params, recipe, .. } = &self.plan;
-        if !metrics.is_empty() || !self.measures.is_empty() {
+        if !metrics.is_empty() || !(self.measures.is_empty() || self.keeps_usual_metrics) {
             return metrics.clone();
         }
         match self.loss.as_ref().map(|loss| loss.metric()) {

@@ -1,5 +1,6 @@
 //! What a recipe means for some rows: the objective, the target and the schema, and whether they fit.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gbm::{Metric, Model, Objective, Offsets, Params, Roles, Settings, Target, Task};
@@ -46,6 +47,8 @@ pub(crate) struct TrainingPlan {
     /// Why the objective was chosen, if the recipe named none.
     pub reason: Option<ObjectiveReason>,
     pub warnings: Vec<Warning>,
+    /// For each row of a table, whether its weight is above 0, unless all are.
+    pub has_weight: Option<Arc<[bool]>>,
     made: Instant,
 }
 
@@ -74,6 +77,7 @@ impl TrainingPlan {
             fingerprints: Vec::new(),
             reason: None,
             warnings: Vec::new(),
+            has_weight: None,
             made: Instant::now(),
         })
     }
@@ -112,9 +116,11 @@ impl TrainingPlan {
             None => as_settings_say(labels.target(recipe, objective, table)?, &recipe.settings)?,
         };
         ensure!(
-            recipe.calibrate.is_none() || self.interval_power().is_some(),
+            recipe.calibrate.is_none()
+                || self.interval_power().is_some()
+                || self.calibrates_classes(),
             Conflict,
-            "{} gives intervals for one numeric target, not for classes, ranks, censored times or several",
+            "{} is for classes or one numeric target, not for ranks, censored times, squared_log or several targets",
             Opt::Calibrate
         );
         let first_target = self.start.as_ref().map_or(&self.input.target, Model::target);
@@ -174,6 +180,10 @@ impl TrainingPlan {
     /// The power of the mean that the label's deviation follows, if the model can be calibrated.
     pub fn interval_power(&self) -> Option<f64> {
         self.params.interval_power().filter(|_| self.input.target.columns.len() == 1)
+    }
+
+    pub fn calibrates_classes(&self) -> bool {
+        self.recipe.calibrate.is_some() && self.params.objective.task().has_classes()
     }
 
     pub fn time_left(&self) -> Option<Duration> {

@@ -34,7 +34,7 @@ pub struct Recipe {
     pub columns: ColumnSpec,
     /// The share of the rows to validate on instead of training on. 0 is none.
     pub holdout: Option<f64>,
-    /// The share of the rows to set aside, and to calibrate prediction intervals on at the end. 0 is none.
+    /// The share of the rows to set aside, and to calibrate probabilities or prediction intervals on at the end. 0 is none.
     pub calibrate: Option<f64>,
     /// The number of folds, for a job that is to be [cross-validated](crate::Job::cross_validate).
     pub folds: Option<usize>,
@@ -147,7 +147,8 @@ impl Recipe {
     pub(crate) fn may_search(&self) -> bool {
         let rounds = self.settings.get("rounds");
         let is_open = rounds.is_none() || !self.settings.is_set("learning_rate");
-        self.settings.preset.searches() && is_open && rounds != Some("0")
+        let has_schedule = self.settings.get("learning_rates").is_some_and(|rates| rates != "[]");
+        self.settings.preset.searches() && is_open && !has_schedule && rounds != Some("0")
     }
 
     /// Whether that search is also to choose members.
@@ -188,6 +189,7 @@ impl Recipe {
         for role in [weight, offset, exposure, group, event] {
             role.take_if(|name| name.is_empty());
         }
+        self.holdout = self.holdout.or(self.settings.validation_fraction());
         for subset in Subset::ALL {
             let share = subset.share_mut(&mut self);
             share.take_if(|share| *share == 0.0);

@@ -218,7 +218,10 @@ impl RowStore for ShardStore {
     }
 
     fn scan(&self, mut scan: Scan) -> Result<ScanOutput> {
-        if let Scan::Scores { model, .. } | Scan::Predictions(model) = &mut scan
+        if let Scan::Scores { model, .. }
+        | Scan::Predictions(model)
+        | Scan::ClassMargins(model)
+        | Scan::HeldOut(model, _) = &mut scan
             && self.source.driver.limited_bytes().is_some()
         {
             // The limit has no room for a compiled copy of the trees.

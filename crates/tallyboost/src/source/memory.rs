@@ -10,7 +10,7 @@ use super::scan::{Scan, ScanOutput};
 use super::split::RowSplit;
 use super::{JobRows, RowSource, RowStore, Workload};
 use crate::input::keys::RowKeys;
-use crate::input::rows::{EncodedRows, InputSchema, rows_with_weight};
+use crate::input::rows::{EncodedRows, InputSchema, has_weight, rows_with_weight};
 use crate::prepare::infer::Findings;
 use crate::prepare::plan::TrainingPlan;
 use crate::runtime::memory::{outputs, require_rows};
@@ -27,7 +27,9 @@ pub(crate) struct TableSource {
 impl TableSource {
     pub fn new(table: Table, plan: &mut TrainingPlan) -> Result<Self> {
         plan.warnings.extend(Warning::about(&table, table.warnings().clone()));
-        let table = rows_with_weight(table, plan.recipe.columns.weight.as_deref())?;
+        let weight = plan.recipe.columns.weight.as_deref();
+        plan.has_weight = has_weight(&table, weight)?.map(Arc::from);
+        let table = rows_with_weight(table, weight)?;
         Ok(Self { table, encoded: None, warnings: Vec::new() })
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use exact::Draws;
-use gbm::{Fold, FoldRole, KeyCounts, KeyProbe, Metric, Model, Splitter};
+use gbm::{ClassMargins, Fold, FoldRole, KeyCounts, KeyProbe, Metric, Model, Splitter};
 use ghist::Absent;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +51,9 @@ pub(crate) enum Scan {
         fold: Option<Fold>,
     },
     Predictions(#[serde(with = "gbm::backend::remote::as_file")] Arc<Model>),
+    ClassMargins(#[serde(with = "gbm::backend::remote::as_file")] Arc<Model>),
+    /// Predicts the rows that a fold holds out.
+    HeldOut(#[serde(with = "gbm::backend::remote::as_file")] Arc<Model>, Fold),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -73,6 +76,9 @@ pub(crate) enum ScanOutput {
         values: Vec<f64>,
         keys: Vec<u64>,
     },
+    ClassMargins(ClassMargins),
+    /// The rows' numbers in the order that they were given in, and their predictions.
+    HeldOut(Vec<u64>, Vec<f64>),
 }
 
 impl Scan {
@@ -119,6 +125,15 @@ impl Scan {
                 let keys = rows.meta.split_keys.clone().unwrap_or_default();
                 ScanOutput::Predictions { labels: rows.meta.labels.to_vec(), values, keys }
             }
+            Self::ClassMargins(model) => {
+                ScanOutput::ClassMargins(ClassMargins::of(model, &rows.features()?, &rows.meta)?)
+            }
+            Self::HeldOut(model, fold) => {
+                let rows = with_role(fold, FoldRole::HeldOut);
+                let number = |row| first_row + u64::from(rows.meta.source_row(row));
+                let values = model.predict(&rows.features()?, rows.predict_options())?;
+                ScanOutput::HeldOut((0..rows.len()).map(number).collect(), values)
+            }
         })
     }
 }
@@ -153,6 +168,11 @@ impl ScanOutput {
                 labels.extend(more_labels);
                 values.extend(more_values);
                 keys.extend(more_keys);
+            }
+            (ClassMargins(ours), ClassMargins(theirs)) => ours.merge(theirs),
+            (HeldOut(rows, values), HeldOut(more_rows, more_values)) => {
+                rows.extend(more_rows);
+                values.extend(more_values);
             }
             _ => return Err(unexpected_reply()),
         }

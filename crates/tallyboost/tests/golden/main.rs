@@ -15,9 +15,10 @@ use tallyboost::exact::{Draws, exp};
 use tallyboost::{Job, Model, Preset, Reader, Recipe, ScoringOptions, Table};
 
 /// Each case's name, and its recipe with `;` between the lines.
-const CASES: [(&str, &str); 27] = [
+const CASES: [(&str, &str); 28] = [
     ("squared", "target='y'; weight='w'; monotone_constraints={a=1}"),
     ("relative_squared", "target='size'; objective='relative_squared'; min_child_weight=0"),
+    ("squared_log", "target='size'; objective='squared_log'; learning_rates=[0.9, 0.5, 0.1]"),
     ("absolute", "target='y'; objective='absolute'; subsample=0.7"),
     ("huber", "target='y'; objective='huber'; offset='w'; reg_alpha=0.5"),
     ("quantile", "target='y'; quantiles=[0.1, 0.5, 0.9]"),

@@ -22,25 +22,29 @@ const WORDS: [&str; 16] = [
     "?",
 ];
 
-fn sentences(rows: std::ops::Range<u64>) -> Table {
+fn sentences(rows: std::ops::Range<u64>) -> String {
     let row = |i: u64| {
         let picks = [0, 1, 2, 3].map(|place| Draws::new(i).bits(place) as usize % WORDS.len());
         let y = picks.iter().map(|&pick| pick * pick % 11).sum::<usize>() + picks[0] * picks[1] % 5;
         format!("{},{y}\n", picks.map(|pick| WORDS[pick]).join(" "))
     };
-    table("text,y\n".to_owned() + &rows.map(row).collect::<String>())
+    "text,y\n".to_owned() + &rows.map(row).collect::<String>()
 }
 
 #[test]
 fn a_saved_model_of_text_gives_its_recorded_predictions() {
     let predictions = |model: &Model| {
-        let found = tallyboost::predict(model, &sentences(1000..1020), &Default::default());
+        let rows = Table::read(saved("sentences.csv"), &Default::default()).unwrap();
+        let found = tallyboost::predict(model, &rows, &Default::default());
         found.unwrap().values.iter().map(|value| format!("{value:?}\n")).collect::<String>()
     };
+    if is_update() {
+        fs::write(saved("sentences.csv"), sentences(1000..1020)).unwrap();
+    }
     if is_update() && !saved("text.tally").exists() {
         let lines =
             "target='y'\ntext='text'\npreset='plain'\nrounds=8\nmax_depth=4\nlearning_rate=1";
-        let job = Job::new(sentences(0..200), &Recipe::from_toml(lines).unwrap()).unwrap();
+        let job = Job::new(table(sentences(0..200)), &Recipe::from_toml(lines).unwrap()).unwrap();
         let model = job.train(|_| Continue(())).unwrap().model;
         fs::write(saved("text.tally"), model.to_bytes()).unwrap();
         fs::write(saved("text.txt"), predictions(&model)).unwrap();

@@ -45,7 +45,7 @@ impl<'a> FeatureSampler<'a> {
         let of_tree = limited.then(|| {
             let is_ignored = layout.flags(params.ignored.iter().copied());
             let allowed = layout.placed().filter(|&feature| !is_ignored[feature]);
-            sample(allowed.collect(), params.colsample_bytree, draws.key(TREE))
+            sample(params, allowed.collect(), params.colsample_bytree, draws.key(TREE))
         });
         Self { params, layout, of_tree, draws }
     }
@@ -71,7 +71,7 @@ impl<'a> FeatureSampler<'a> {
     pub fn of_node(&self, path: &NodePath) -> Option<PerFeature<bool>> {
         let level_draws = self.draws.key(LEVEL).key(path.depth as u64);
         let mut features =
-            sample(self.of_tree.clone()?, self.params.colsample_bylevel, level_draws);
+            sample(self.params, self.of_tree.clone()?, self.params.colsample_bylevel, level_draws);
         let has_groups = !self.params.interactions.is_empty();
         if !path.used.is_empty() || (self.params.grouped_only && has_groups) {
             let holds_path =
@@ -80,7 +80,8 @@ impl<'a> FeatureSampler<'a> {
             let compatible = self.flags(groups.flatten().chain(&path.used));
             features.retain(|&feature| compatible[feature]);
         }
-        Some(self.flags(&sample(features, self.params.colsample_bynode, path.draws.key(NODE))))
+        let (share, draws) = (self.params.colsample_bynode, path.draws.key(NODE));
+        Some(self.flags(&sample(self.params, features, share, draws)))
     }
 
     fn flags<'f>(&self, features: impl IntoIterator<Item = &'f usize>) -> PerFeature<bool> {
@@ -89,10 +90,20 @@ impl<'a> FeatureSampler<'a> {
 }
 
 /// The `share` of the features with the lowest draws, and at least one.
-fn sample(mut features: Vec<usize>, share: f64, draws: Draws) -> Vec<usize> {
+fn sample(params: &GrowParams, mut features: Vec<usize>, share: f64, draws: Draws) -> Vec<usize> {
     let kept = ((share * features.len() as f64).round() as usize).max(1);
     if kept < features.len() {
-        features.select_nth_unstable_by_key(kept, |&feature| draws.bits(feature as u64));
+        let weights = &params.feature_weights;
+        let draw = |&feature: &usize| {
+            let bits = draws.bits(feature as u64);
+            if weights.is_empty() {
+                return (bits, 0);
+            }
+            // Among exponential waiting times, each is the shortest in proportion to its rate.
+            let wait = -exact::ln_1p(-draws.unit(feature as u64)) + f64::MIN_POSITIVE;
+            ((wait / weights.get(feature).unwrap_or(&1.0)).to_bits(), bits)
+        };
+        features.select_nth_unstable_by_key(kept, draw);
         features.truncate(kept);
     }
     features

@@ -172,7 +172,10 @@ impl<'a> GrowingTree<'a> {
     }
 
     fn is_splittable(&self, leaf: &Leaf) -> bool {
-        self.may_split_at(leaf.path.depth) && self.criterion.is_enough_for(leaf.sums, 2.0)
+        let fewest = self.params.min_split_samples;
+        self.may_split_at(leaf.path.depth)
+            && self.criterion.is_enough_for(leaf.sums, 2.0)
+            && (fewest <= 2 || leaf.sums.count() >= fewest as f64)
     }
 
     fn search_node(&self, leaf: &Leaf) -> SearchNode {

@@ -118,7 +118,8 @@ impl NodeSearch<'_> {
         heavy_bins: impl Iterator<Item = usize>,
     ) -> Option<Candidate> {
         let occupied = || (0..cells.lane.bins).filter(|&bin| cells.bin(bin) != S::default());
-        let is_many = occupied().nth(FEW_CATEGORIES).is_some();
+        let is_one_hot = self.params.one_hot.get(cells.lane.feature) == Some(&true);
+        let is_many = !is_one_hot && occupied().nth(FEW_CATEGORIES).is_some();
         let prior = if is_many { self.criterion.cat_prior } else { 0.0 };
         let category = |bin| {
             let sums = counted(cells.bin(bin));
@@ -135,9 +136,14 @@ impl NodeSearch<'_> {
                 .map(category)
                 .collect()
         };
-        ranked.sort_unstable_by(|a, b| a.rank.total_cmp(&b.rank).then(a.bin.cmp(&b.bin)));
         let criterion = self.criterion.with_lambda(self.criterion.lambda + prior);
-        let CategoryRun { score, ranks, sums } = self.best_end(&ranked, &criterion)?;
+        let CategoryRun { score, ranks, sums } = if is_one_hot {
+            let alone = ranked.iter().enumerate().map(|(rank, it)| (rank..rank + 1, it.sums));
+            self.best_run(alone, &criterion)?
+        } else {
+            ranked.sort_unstable_by(|a, b| a.rank.total_cmp(&b.rank).then(a.bin.cmp(&b.bin)));
+            self.best_run(self.ends(&ranked), &criterion)?
+        };
 
         // Whatever the node lacks goes right. That is the side of the rare categories, and failing those a
         // drawn or the heavier one. Without a draw, though, it is the side of any missing values.
@@ -183,22 +189,34 @@ impl NodeSearch<'_> {
         }
     }
 
-    /// The best run of categories at either end of the order.
-    fn best_end(&self, ranked: &[Category], criterion: &Criterion) -> Option<CategoryRun> {
-        let mut best: Option<CategoryRun> = None;
-        for from_end in [false, true] {
+    /// The runs of categories at either end of the order, with their sums.
+    fn ends(&self, ranked: &[Category]) -> impl Iterator<Item = (Range<usize>, Counted)> {
+        let most = ranked.len().min(self.params.max_cat_threshold);
+        [false, true].into_iter().flat_map(move |from_end| {
             let mut sums = Counted::default();
-            for taken in 1..=ranked.len().min(self.params.max_cat_threshold) {
+            (1..=most).map(move |taken| {
                 let ranks = if from_end { ranked.len() - taken..ranked.len() } else { 0..taken };
                 sums += ranked[if from_end { ranks.start } else { ranks.end - 1 }].sums;
-                let sides = [sums, self.total - sums];
-                let [left, right] = sides.map(|side| criterion.score(side.wide(), self.bounds));
-                let allowed = sides.iter().all(|&side| criterion.is_enough_for(side, 1.0));
-                if allowed && best.as_ref().is_none_or(|best| left + right > best.score) {
-                    best = Some(CategoryRun { ranks, sums, score: left + right });
-                }
+                (ranks, sums)
+            })
+        })
+    }
+
+    /// The first of the best among the runs that may be split off.
+    fn best_run(
+        &self,
+        runs: impl Iterator<Item = (Range<usize>, Counted)>,
+        criterion: &Criterion,
+    ) -> Option<CategoryRun> {
+        let mut best: Option<CategoryRun> = None;
+        runs.for_each(|(ranks, sums)| {
+            let sides = [sums, self.total - sums];
+            let [left, right] = sides.map(|side| criterion.score(side.wide(), self.bounds));
+            let allowed = sides.iter().all(|&side| criterion.is_enough_for(side, 1.0));
+            if allowed && best.as_ref().is_none_or(|best| left + right > best.score) {
+                best = Some(CategoryRun { ranks, sums, score: left + right });
             }
-        }
+        });
         best
     }
 }

@@ -84,7 +84,7 @@ pub fn columns_of(names: &[impl AsRef<str>], rows: &[Vec<String>]) -> Vec<Output
 }
 
 pub fn write(columns: &[Output], to: Option<&Path>) -> Result<()> {
-    let mut writer = crate::paths::writer(to, [])?;
+    let mut writer = crate::paths::writer(to, None, [])?;
     writer.write(columns)?;
     Ok(writer.finish()?)
 }

@@ -71,7 +71,7 @@ impl Gradients {
             let labels = &meta.labels[range.start * each..range.end * each];
             let groups = meta.groups.as_ref().map(|groups| &groups[range.clone()]);
             let margins = margins.iter().map(|margins| &margins[range.clone()]).collect();
-            (Batch { labels, groups, margins, grads, hessians }, range.start)
+            (Batch::new(labels, groups, margins, grads, hessians), range.start)
         };
         let batches = batches.iter().map(batch);
 

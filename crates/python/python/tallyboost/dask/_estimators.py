@@ -17,8 +17,8 @@ from .._dataset import Dataset
 from .._errors import DataError, ParameterError
 from .._estimator import Estimator
 from .._estimators import TallyClassifier, TallyRanker, TallyRegressor, coded, labels_in
-from .._model import scoring_options
 from .._multi_label import flags, is_multi_label
+from .._options import scoring_options
 from .._order import check_order
 from .._sources import Source
 from .._types import Array, Data, Value, Values
@@ -70,24 +70,30 @@ class OnDask(Estimator):
             raise ParameterError("give each row's query as qid, in place of the groups' sizes")
         return super().fit(X, y, sample_weight, **more)
 
-    def predict(self, X: Data, **options: Value) -> Value:
+    def predict(
+        self, X: Data, *, offset: Values = None, exposure: Values = None, **options: Value
+    ) -> Value:
         """As the local `predict`."""
-        return self._spread("predict", X, options)
+        return self._spread("predict", X, options | {"offset": offset, "exposure": exposure})
 
     def apply(self, X: Data, **options: Value) -> Value:
         """As the local `apply`."""
         return self._spread("apply", X, options)
 
-    def _gathered(self, X: Data, y: Values, weight: Values) -> list[Value]:
+    def _gathered(
+        self, X: Data, y: Values, weight: Values, offset: Values, exposure: Values
+    ) -> list[Value]:
         """The labels, predictions and weights of all rows."""
         if not is_spread(X):
             check_order({"X": X, "y": y, "sample_weight": weight})
-            return [y, self.predict(X), weight]
+            return [y, self._to_score(X, offset, exposure), weight]
         check_is_fitted(self)
         local = self.to_local()
         local.callbacks, local.n_jobs = None, self.n_jobs or 1
         shared = dask.delayed(local, traverse=False)
-        parts = side_by_side({"X": X, "y": y, "weight": weight})
+        parts = side_by_side(
+            {"X": X, "y": y, "weight": weight, "offset": offset, "exposure": exposure}
+        )
         found = dask.compute(*(dask.delayed(_scored)(shared, part) for part in parts))
         return [
             None if each[0] is None else np.concatenate(each) for each in zip(*found, strict=True)
@@ -140,7 +146,11 @@ def _call(
 def _scored(local: Estimator, rows: Mapping[str, Value]) -> list[Array | None]:
     """A partition's labels, predictions and weights."""
     weights = None if rows["weight"] is None else np.asarray(rows["weight"])
-    return [np.asarray(rows["y"]), local.predict(rows["X"]), weights]
+    return [
+        np.asarray(rows["y"]),
+        local._to_score(rows["X"], rows["offset"], rows["exposure"]),
+        weights,
+    ]
 
 
 class DaskTallyRegressor(OnDask, TallyRegressor):
@@ -157,7 +167,14 @@ class DaskTallyRegressor(OnDask, TallyRegressor):
         return self._spread("predict_survival", X, options, times=times)
 
     def score(
-        self, X: Data, y: Values, sample_weight: Values = None, *, event: Values = None
+        self,
+        X: Data,
+        y: Values,
+        sample_weight: Values = None,
+        *,
+        offset: Values = None,
+        exposure: Values = None,
+        event: Values = None,
     ) -> float:
         """The R² of the predictions, which are gathered here for it, or else the concordance."""
         if self._is_survival(event):
@@ -166,8 +183,8 @@ class DaskTallyRegressor(OnDask, TallyRegressor):
                     "concordance compares all rows; compute them first, or fit with them as "
                     'eval_set and eval_metric="concordance"'
                 )
-            return super().score(X, y, sample_weight, event=event)
-        return self._r2(*self._gathered(X, y, sample_weight))
+            return super().score(X, y, sample_weight, offset=offset, event=event)
+        return self._r2(*self._gathered(X, y, sample_weight, offset, exposure))
 
 
 class DaskTallyRanker(OnDask, TallyRanker):
@@ -216,15 +233,17 @@ class DaskTallyClassifier(OnDask, TallyClassifier):
         codes, task = self._settle_classes(labels, counted, params)
         return [Converted(y, partial(coded, codes=codes)) for y in ys], task
 
-    def predict_proba(self, X: Data, **options: Value) -> Value:
+    def predict_proba(self, X: Data, *, offset: Values = None, **options: Value) -> Value:
         """As the local `predict_proba`."""
-        return self._spread("predict_proba", X, options)
+        return self._spread("predict_proba", X, options | {"offset": offset})
 
-    def decision_function(self, X: Data, **options: Value) -> Value:
+    def decision_function(self, X: Data, *, offset: Values = None, **options: Value) -> Value:
         """As the local `decision_function`."""
-        return self._spread("decision_function", X, options)
+        return self._spread("decision_function", X, options | {"offset": offset})
 
-    def score(self, X: Data, y: Values, sample_weight: Values = None) -> float:
+    def score(
+        self, X: Data, y: Values, sample_weight: Values = None, *, offset: Values = None
+    ) -> float:
         """The accuracy of the predictions, which are gathered here for it."""
-        y, predictions, weights = self._gathered(X, y, sample_weight)
+        y, predictions, weights = self._gathered(X, y, sample_weight, offset, None)
         return float(accuracy_score(y, predictions, sample_weight=weights))

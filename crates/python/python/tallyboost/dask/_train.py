@@ -6,14 +6,15 @@ from contextlib import closing
 from distributed import Client, get_client
 
 from .._callbacks import Callback
+from .._cv import cross_validate, listed_folds
 from .._dataset import Dataset
 from .._keywords import TRAIN, keywords
 from .._model import Model
+from .._native import native_arguments
 from .._params import fold_count
 from .._run import Run
 from .._train import (
     CrossValidation,
-    cross_validate,
     dataset_and_params,
     starting_model,
     validation_sets,
@@ -23,6 +24,7 @@ from ._cluster import Cluster
 
 
 @keywords(TRAIN)
+@native_arguments
 def train(
     params: Params,
     X: Dataset | Data,
@@ -55,6 +57,7 @@ def train(
 
 
 @keywords(TRAIN)
+@native_arguments
 def cv(
     params: Params,
     X: Dataset | Data,
@@ -62,10 +65,12 @@ def cv(
     *,
     num_boost_round: int | None = None,
     nfold: int = 5,
+    folds: Value = None,
     fold_by: Values = None,
     time_by: Values = None,
     early_stopping_rounds: int | None = None,
     callbacks: Iterable[Callback] | None = None,
+    predictions: bool | None = None,
     client: Client | None = None,
     **data: Value,
 ) -> CrossValidation:
@@ -76,6 +81,7 @@ def cv(
     """
     data |= {"fold_by": fold_by, "time_by": time_by}
     dataset, params = dataset_and_params(params, X, y, num_boost_round, early_stopping_rounds, data)
+    listed = listed_folds(folds)
     with closing(Cluster(client or get_client(), dataset, {})) as source:
         run = Run(params, dataset, callbacks=callbacks, folds=fold_count(nfold), source=source)
-        return cross_validate(run)
+        return cross_validate(run, listed, predictions)

@@ -51,7 +51,8 @@ impl Folder {
         let mut files = PendingFiles { folder: self.clone(), options: options.clone(), opened: 0 };
         let first = files.open_next()?;
         let current = first.ok_or_else(|| Error::file(&self.name, "the folder has no data"))?;
-        Ok(Reader { name: self.name.clone(), rows: Box::new(Chain { files, current }) })
+        let (name, format) = (self.name.clone(), current.format);
+        Ok(Reader { name, format, rows: Box::new(Chain { files, current }) })
     }
 }
 
