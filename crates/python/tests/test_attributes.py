@@ -136,7 +136,7 @@ def test_any_spelling_of_a_parameter_is_an_attribute():
     estimator.num_leaves, estimator.note = 3, "no parameter"
     estimator = pickle.loads(pickle.dumps(clone(estimator)))
     assert (estimator.num_leaves, estimator.eta) == (3, 0.5) and not hasattr(estimator, "note")
-    assert estimator.fit(X, NUMBER).model_.params["max_leaves"] == "3"
+    assert estimator.fit(X, NUMBER).model_.params["max_leaves"] == 3
 
 
 def test_a_pickle_may_lack_newer_attributes():

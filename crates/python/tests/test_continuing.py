@@ -41,7 +41,7 @@ def test_what_is_set_overrides():
         {"rounds": 1, "num_leaves": 4, "extra_trees": False}, X, NUMBER, init_model=half
     )
     names = "rounds", "max_depth", "max_leaves", "random_thresholds", "learning_rate"
-    assert [more.params[name] for name in names] == ["3", "3", "4", "0", "0.5"]
+    assert [more.params[name] for name in names] == [3, 3, 4, 0, 0.5]
 
 
 def test_an_estimator_goes_on_by_every_route():

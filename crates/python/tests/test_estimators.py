@@ -46,7 +46,7 @@ def test_a_pipeline_in_a_parallel_search_over_an_alias(smooth):
     search = GridSearchCV(pipeline, {"tallyregressor__num_leaves": [2, 12]}, cv=3, n_jobs=2)
     best = search.fit(*smooth).best_estimator_[-1]
     assert search.best_score_ > 0.9
-    assert (best.model_.params["max_leaves"], best.model_.params["learning_rate"]) == ("12", "0.2")
+    assert (best.model_.params["max_leaves"], best.model_.params["learning_rate"]) == (12, 0.2)
     assert clone(best).get_params() == best.get_params()
 
 

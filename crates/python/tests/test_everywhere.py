@@ -1,7 +1,5 @@
 """Each feature gives the same model bytes and scores in memory, from disk and on Dask."""
 
-from dataclasses import asdict
-
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -112,11 +110,13 @@ def test_estimators_from_disk_and_on_dask(frame, client, kind, target, params):
 )
 def test_cross_validation_from_disk_and_on_dask(frame, elsewhere, client, params, columns):
     params, columns = BASE | params | {"rounds": 2}, columns | {"nfold": 3}
-    expected = asdict(tb.cv(params, frame, **columns))
-    for rows, more in elsewhere:
-        assert asdict(tb.cv(params | more, rows, **columns)) == expected
-    spread = dd.from_pandas(frame, npartitions=3)
-    assert asdict(tallyboost.dask.cv(params, spread, **columns)) == expected
+    expected, spread = tb.cv(params, frame, **columns), dd.from_pandas(frame, npartitions=3)
+    found = [tb.cv(params | more, rows, predictions=True, **columns) for rows, more in elsewhere]
+    found.append(tallyboost.dask.cv(params, spread, predictions=True, **columns))
+    counted = frame[columns["weight"]] > 0 if "weight" in columns else slice(None)
+    for each in found:
+        assert each == expected
+        np.testing.assert_array_equal(each.predictions, expected.predictions[counted])
 
 
 @pytest.mark.parametrize("strategy", ["one_output_per_tree", "multi_output_tree"])

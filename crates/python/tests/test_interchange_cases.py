@@ -142,7 +142,7 @@ def test_an_import_keeps_its_constraints_and_leaf_numbers_when_saved(tmp_path):
     booster.save_model(tmp_path / "m.txt")
     model = edited(tb.load(tmp_path / "m.txt"), tmp_path, lambda document: None)
     model = tb.Model.from_bytes(model.to_bytes())
-    assert json.loads(model.params["monotone_constraints"]) == {"Column_1": -1}
+    assert model.params["monotone_constraints"] == {"Column_1": -1}
     np.testing.assert_array_equal(model.predict(X, leaves=True), booster.predict(X, pred_leaf=True))
 
 

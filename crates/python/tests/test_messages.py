@@ -37,7 +37,7 @@ def test_an_option_has_the_name_that_the_caller_can_pass(smooth, params, in_trai
     assert in_fit in message_of(tb.ParameterError, fit, *smooth, **params)
 
 
-@pytest.mark.parametrize("count", [-1, 2.5, None, 10**30])
+@pytest.mark.parametrize("count", [-1, 2.5, "3", 10**30])
 def test_a_bad_number_of_folds_is_a_parameter_error(smooth, count):
     assert "nfold must" in message_of(tb.ParameterError, tb.cv, FEW, *smooth, nfold=count)
 

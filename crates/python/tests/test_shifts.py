@@ -63,7 +63,7 @@ def test_lists_are_python_lists(sales):
     own = [{"column": "shop", "parameters": {"max_depth": 1, "ignored_features": ["shop", "x"]}}]
     fitted = tb.TallyRegressor(**FEW, ignored_features=[3], fallbacks=own, calendar=False)
     model = fitted.fit(sales.drop(columns="y"), sales.y).model_
-    assert (model.params["ignored_features"], model.fallbacks) == ('["who"]', ["shop"])
+    assert (model.params["ignored_features"], model.fallbacks) == (["who"], ["shop"])
     assert "fallbacks for shop" in repr(model)
     with pytest.warns(tb.TallyWarning):
         at = [model.predict(sales.assign(shop="new", x=x)) for x in (-2, 2)]

@@ -69,10 +69,10 @@ def test_without_a_preset_the_objective_says_whose_a_name_is():
     def resolved(**params):
         return tb.train({"rounds": 1, "alpha": 0.3} | params, X, NUMBER).params
 
-    assert resolved()["reg_alpha"] == resolved(objective="reg:quantileerror")["reg_alpha"] == "0.3"
-    assert resolved(objective="quantile")["quantiles"] == "[0.3]"
+    assert resolved()["reg_alpha"] == resolved(objective="reg:quantileerror")["reg_alpha"] == 0.3
+    assert resolved(objective="quantile")["quantiles"] == [0.3]
     with pytest.warns(tb.TallyWarning, match="alpha has no effect"):
-        assert resolved(objective="regression")["reg_alpha"] == "0"
+        assert resolved(objective="regression")["reg_alpha"] == 0
 
 
 def test_is_unbalance_counts_rows_and_not_weights():
@@ -123,8 +123,8 @@ def test_num_class_makes_each_label_its_column():
         ({"tweedie_variance_power": 1.2}, NUMBER, "without a name the objective is squared"),
         ({"metric": "ndcg-"}, CLASS, "always scores 1"),
         ({"metric": "poisson"}, COUNT, "poisson_deviance"),
-        ({"base_score": 0.5}, FLAG, "intercept"),
-        ({"depth": 3}, FLAG, "max_depth"),
+        ({"base_score": 1.5}, FLAG, "below 1"),
+        ({"cat_l2": 3}, FLAG, "cat_smooth"),
         ({"zebra": 3}, FLAG, 'no parameter "zebra"$'),
     ],
 )
@@ -298,7 +298,7 @@ def test_cross_validation_reports_to_callbacks_and_scores_functions():
     assert result.mean[result.metric] == pytest.approx(result.curve[-1])
 
 
-@pytest.mark.parametrize(("name", "advice"), [("evals", "valid_sets"), ("seed", "in params")])
+@pytest.mark.parametrize(("name", "advice"), [("evals", "pairs"), ("seed", "in params")])
 def test_another_librarys_argument_gets_advice(name, advice):
     with pytest.raises(tb.ParameterError, match=advice):
         tb.train({}, tb.Dataset(X, FLAG), **{name: 0})

@@ -94,7 +94,8 @@ def test_columns_go_by_name_and_categories_by_value(frame):
         model.predict(frame.rename(columns={"moment": "day"}))
     with pytest.warns(tb.TallyWarning, match="Rome"):
         unknown = model.predict(frame.assign(town="Rome"))
-    assert np.array_equal(unknown, model.predict(frame.assign(town=None)))
+    with pytest.warns(tb.TallyWarning, match="missing in all of 400 rows"):
+        assert np.array_equal(unknown, model.predict(frame.assign(town=None)))
 
 
 def test_names_that_are_numbers_and_models_without_names(smooth):

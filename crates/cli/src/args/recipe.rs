@@ -65,7 +65,7 @@ pub struct RecipeArgs {
     /// A TOML file of settings, as `inspect --config` writes; flags override it
     #[arg(long, value_name = "FILE", help_heading = "Settings")]
     pub config: Option<PathBuf>,
-    /// The source of unset parameters: auto, best, plain, xgboost or lightgbm [default: auto]
+    /// The source of unset parameters: auto, best, plain, xgboost, lightgbm or sklearn [default: auto]
     #[arg(long, value_name = "NAME", help_heading = "Settings")]
     preset: Option<Preset>,
     /// A metric to report, such as auc or ndcg@5; early stopping follows the first (repeatable)

@@ -132,7 +132,8 @@ fn intervals_hold_new_labels_as_often_as_their_level_says() {
         folder.ok("predict m new.csv --interval 0.9")
     );
     folder.fails("predict m new.csv --interval 0.99999", "3000");
-    folder.fails("train penguins.csv --target species --calibrate 0.2 -o m", "numeric target");
+    folder.train("penguins.csv --target species --calibrate 0.2 --rounds 2");
+    folder.fails("predict m penguins.csv --interval 0.9", "no intervals");
     folder.train("d.csv --target y --rounds 1");
     folder.fails("predict m new.csv --interval 0.9", "--calibrate");
     let again = "--continue-from m --rounds 2 --calibrate 0.2 -o again";

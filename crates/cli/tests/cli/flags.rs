@@ -46,8 +46,8 @@ fn mistakes_get_advice() {
     folder.write("broken.toml", "rounds = 1\nseed");
     for (flags, phrase) in [
         ("--eta 0.1 --learning-rate 0.2", "one parameter"),
-        ("--base-score 0.5", "intercept"),
-        ("--depth 3", "max_depth"),
+        ("--cat-l2 5", "cat_smooth"),
+        ("--num-leaves 3 --max-leaves 4", "one parameter"),
         ("--booster dart", "only be gbtree"),
         ("--lerning-rate 1", "'--learning-rate'"),
         ("--nthread 1", "'--threads'"),

@@ -97,7 +97,7 @@ fn an_extension_chooses_the_format_or_is_refused() {
     }
     for (line, phrase) in [
         ("convert m --to native -o b.onnx", "in the format onnx, not native"),
-        ("convert m --to xgboost -o b.ubj", "cannot be written as a .ubj file"),
+        ("convert m --to lightgbm -o b.ubj", "in the format xgboost, not lightgbm"),
         ("convert m -o b.pmml", "end the name in .tally"),
         ("train d.csv --target y -o b.onnx", "can then be converted"),
         ("hw train d.csv -o b.onnx", "can then be converted"),

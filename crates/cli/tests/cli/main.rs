@@ -10,6 +10,7 @@ mod flags;
 mod folders;
 mod formats;
 mod hw;
+mod judging;
 mod labels;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -20,6 +21,7 @@ mod output;
 mod peaks;
 mod reference;
 mod reproducible;
+mod serving;
 mod shifts;
 #[cfg(unix)]
 mod signals;

@@ -31,7 +31,7 @@ fn an_option_is_a_flag_in_warnings_and_under_context() {
 #[test]
 fn only_a_command_with_parameters_suggests_one() {
     let folder = Folder::new();
-    folder.fails("--quiet cv penguins.csv --base-score 0.5", "intercept");
-    let refusal = folder.command("predict m d.csv --base-score 0.5").output().unwrap();
-    assert!(!String::from_utf8_lossy(&refusal.stderr).contains("intercept"));
+    folder.fails("--quiet cv penguins.csv --cat-l2 5", "cat_smooth");
+    let refusal = folder.command("predict m d.csv --cat-l2 5").output().unwrap();
+    assert!(!String::from_utf8_lossy(&refusal.stderr).contains("cat_smooth"));
 }

@@ -127,6 +127,8 @@ choices! {
         Xgboost = "xgboost",
         /// LightGBM's defaults.
         Lightgbm = "lightgbm",
+        /// The defaults of scikit-learn's `GradientBoostingRegressor` and its classifier.
+        Sklearn = "sklearn",
     }
 }
 
@@ -146,10 +148,10 @@ impl Preset {
         matches!(self, Self::Auto | Self::Best)
     }
 
-    /// The library whose defaults it has.
+    /// The library whose meaning a name has, where XGBoost and LightGBM disagree.
     pub(super) fn library(self) -> Option<Library> {
         match self {
-            Self::Auto | Self::Best | Self::Plain => None,
+            Self::Auto | Self::Best | Self::Plain | Self::Sklearn => None,
             Self::Xgboost => Some(Library::Xgboost),
             Self::Lightgbm => Some(Library::Lightgbm),
         }
@@ -170,6 +172,13 @@ impl Preset {
                 poisson_max_delta_step: 0.7,
                 softmax_damping: 2.0,
                 cox_ties: metrics::CoxTies::Breslow,
+                ..Params::default()
+            },
+            Self::Sklearn => Params {
+                max_depth: 3,
+                reg_lambda: 0.0,
+                min_child_weight: 0.0,
+                quantiles: Quantiles(vec![0.9]),
                 ..Params::default()
             },
             Self::Lightgbm => Params {

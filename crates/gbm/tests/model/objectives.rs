@@ -35,7 +35,9 @@ fn each_alias_names_its_objective_in_settings_and_in_files() {
         for library in [Library::Xgboost, Library::Lightgbm, Library::Sklearn] {
             let Some(alias) = objective.alias(library) else { continue };
             assert_eq!(Objective::named(alias.name()), Ok(objective));
-            assert_eq!(library.objective(alias.name()).unwrap().ours, Some(objective));
+            // In XGBoost's files, its margins are the predictions themselves.
+            let in_files = (objective != Objective::SquaredLog).then_some(objective);
+            assert_eq!(library.objective(alias.name()).unwrap().ours, in_files);
         }
     }
     assert!(Objective::named(Objective::Squared.alias(Library::Onednn).unwrap().name()).is_err());

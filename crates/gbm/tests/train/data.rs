@@ -76,7 +76,7 @@ impl Data {
             return Self { y: self.y.iter().enumerate().flat_map(bounds).collect(), ..self };
         }
         self.map_labels(|y| match objective {
-            "relative_squared" | "gamma" => (y / 2.0).exp(),
+            "relative_squared" | "squared_log" | "gamma" => (y / 2.0).exp(),
             "poisson" | "tweedie" => y.exp().floor(),
             "logistic" => f64::from(y > 0.0),
             "softmax" | "lambdamart" => (y + 1.0).round().clamp(0.0, 2.0),

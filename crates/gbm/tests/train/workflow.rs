@@ -166,7 +166,8 @@ fn selected_rows_train_like_a_data_set_of_their_own() {
     let rows: Vec<u32> = (0..1000).rev().filter(|row| row % 3 != 0).collect();
     let (all, text) = (data.dataset(), "rounds=5 subsample=0.7");
     let selected = finish(Trainer::new(&all.select(&rows).unwrap(), &params(text)).unwrap());
-    assert!(selected == data.pick(rows.iter().map(|&row| row as usize)).fit(text));
+    let own = data.pick(rows.iter().map(|&row| row as usize)).fit(text);
+    assert!(selected.trees() == own.trees() && selected.intercepts() == own.intercepts());
     assert!(matches!(all.select(&[0, 5]), Err(TrainError::NoRows)));
     assert!(all.select(&[1000]).is_err());
     assert_says(

@@ -198,7 +198,7 @@ impl FeatureCuts {
         &self.seen
     }
 
-    /// How the fitted rows were spread, if it is among the [first features](Distribution::FEATURES).
+    /// How the fitted rows were spread, if it varies and is among the [first features](Distribution::FEATURES).
     pub fn distribution(&self) -> Option<&Distribution> {
         self.distribution.as_deref()
     }

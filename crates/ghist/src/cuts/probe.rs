@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::counter::Counter;
+use super::summarise;
 use crate::bucketiser::Bucketiser;
 use crate::tile::{TILE_FEATURES, for_each_run};
 use crate::{Absent, Distribution, Features, PerFeature, key};
@@ -175,9 +176,9 @@ impl Probe {
                 let is_wanted = |it: &usize| {
                     it < width && categorical.binary_search_by_key(it, |other| other.0).is_err()
                 };
-                let dense = features.dense_width().min(Distribution::FEATURES);
-                let counted = categorical.par_iter().filter(|it| it.0 < dense);
-                categories = counted.map(|&it| (it.0, count_categories(features, it))).collect();
+                let first = categorical.partition_point(|it| it.0 < Distribution::FEATURES);
+                categories =
+                    summarise::count_categories(features, &categorical[..first], self.absent);
                 let bucketiser = Bucketiser::fit(&[], 0);
                 let query = |feature| FeatureQuery { feature, bucketiser, kind: QueryKind::Sample };
                 let queries: Vec<_> = filled(features).filter(is_wanted).map(query).collect();
@@ -234,17 +235,6 @@ fn sample<'a>(features: &Features<'a>) -> Features<'a> {
     let step = features.rows().div_ceil(SAMPLE_ROWS).max(ROWS_PER_SAMPLED);
     let rows: Vec<u32> = (0..features.rows() as u32).step_by(step).collect();
     features.select(&rows).expect("the rows are in range")
-}
-
-fn count_categories(features: &Features<'_>, (feature, count): (usize, usize)) -> Vec<u64> {
-    let mut by_bin = vec![0; count + 2];
-    for_each_run(features, &[feature], 0..features.rows(), MIN_RUN_ROWS, |_, _, codes| {
-        for &code in codes.iter() {
-            let known = if code >= 0.0 { count.min(code as usize) } else { count };
-            by_bin[if code.is_nan() { 0 } else { known + 1 }] += 1;
-        }
-    });
-    by_bin
 }
 
 fn counters(queries: &[FeatureQuery]) -> Vec<Counter<'_>> {

@@ -2,11 +2,15 @@
 
 use std::cmp::Reverse;
 
+use rayon::prelude::*;
+
 use super::probe::Bucket;
-use crate::{Distribution, Groups, key};
+use crate::tile::for_each_run;
+use crate::{Absent, Distribution, Features, Groups, key};
 
 /// The most ranges, and the most categories with a count of their own.
 const GROUPS: usize = 10;
+const RUN_ROWS: usize = 2048;
 
 /// That of the `present` buckets. It goes by whole bins, since buckets depend on the order of the rows.
 pub(super) fn of_numbers(
@@ -53,6 +57,40 @@ fn median_size(bins: Vec<Bin>) -> [f64; 2] {
         2 * seen >= total
     };
     sizes.iter().find(reaches_half).map_or([0.0; 2], |bin| bin.ends)
+}
+
+/// The rows in each bin of some features, which come with their numbers of categories.
+pub(super) fn count_categories(
+    features: &Features<'_>,
+    categorical: &[(usize, usize)],
+    absent: Absent,
+) -> Vec<(usize, Vec<u64>)> {
+    let add = |by_bin: &mut [u64], code: f64, rows: u64| {
+        let unknown = by_bin.len() - 2;
+        let place = if code >= 0.0 { unknown.min(code as usize) } else { unknown };
+        by_bin[if code.is_nan() { 0 } else { place + 1 }] += rows;
+    };
+    let mut counted: Vec<_> =
+        categorical.iter().map(|&(i, count)| (i, vec![0; count + 2])).collect();
+    let dense = categorical.partition_point(|it| it.0 < features.dense_width());
+    let (dense, sparse) = counted.split_at_mut(dense);
+    dense.par_iter_mut().for_each(|(feature, by_bin)| {
+        for_each_run(features, &[*feature], 0..features.rows(), RUN_ROWS, |_, _, codes| {
+            codes.iter().for_each(|&code| add(by_bin, code, 1));
+        });
+    });
+    if !sparse.is_empty() {
+        for (feature, code) in (0..features.rows()).flat_map(|row| features.stored(row)) {
+            if let Ok(at) = sparse.binary_search_by_key(&feature, |it| it.0) {
+                add(&mut sparse[at].1, code, 1);
+            }
+        }
+    }
+    for (_, by_bin) in sparse {
+        let unstored = features.rows() as u64 - by_bin.iter().sum::<u64>();
+        add(by_bin, absent.value(), unstored);
+    }
+    counted
 }
 
 /// That of the rows in each bin of a categorical feature, with the unknown values last.

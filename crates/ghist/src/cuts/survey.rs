@@ -283,12 +283,14 @@ fn describe(gaps: &[Gap], buckets: &[Bucket], absent: Absent, is_summarised: boo
     let ends = [present.first().map(|bucket| bucket.min), present.last().map(|bucket| bucket.max)];
     let [least, most] = ends.map(|end| key::value(end.unwrap_or(MISSING)));
     let missing_rows = if missing { buckets[0].count } else { 0 };
-    let distribution =
-        is_summarised.then(|| summarise::of_numbers(&thresholds, present, missing_rows));
+    // A constant has none, just like the sparse features that no row stores. No tree can use it.
+    let varies = (missing && !present.is_empty()) || !thresholds.is_empty();
+    let distribution = (is_summarised && varies)
+        .then(|| summarise::of_numbers(&thresholds, present, missing_rows));
     let (thresholds, fine_cuts) = place(gaps, least, most);
     let zero = present.iter().any(|bucket| bucket.min == key::key(0.0));
     FeatureCuts {
-        varies: (missing && !present.is_empty()) || !thresholds.is_empty(),
+        varies,
         seen: Seen { zero, missing, fine_cuts },
         density: stored.map(|bucket| bucket.count).sum::<u64>() as f32 / rows.max(1) as f32,
         bins: BinKind::Thresholds(thresholds),

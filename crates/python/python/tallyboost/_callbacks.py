@@ -1,9 +1,11 @@
 """What can happen after each round."""
 
 import importlib
+import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from pathlib import Path
+from typing import ClassVar, NamedTuple, TypeAlias
 
 from . import _core
 from ._errors import ParameterError
@@ -128,16 +130,39 @@ class record_evaluation:
             self.eval_result.setdefault(name, {}).setdefault(metric, []).append(value)
 
 
-@dataclass
+@dataclass(init=False)
 class checkpoint:
-    """Saves the model so far every `period` rounds. `init_model` goes on from that file."""
+    """Saves the model so far every `period` rounds. `init_model` goes on from that file.
+
+    With a `directory` in place of the `path`, every one is kept, as `model_100.tally` and so on.
+    `name`, `as_pickle` and `interval` are as in XGBoost's `TrainingCheckPoint`.
+    """
 
     path: FilePath
     period: int = 100
+    #: The start and end of the names in a directory.
+    _numbered: tuple[str, str] | None = field(default=None, repr=False)
+    default_format: ClassVar = "tally"
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        path: FilePath | None = None,
+        period: int = 100,
+        *,
+        directory: FilePath | None = None,
+        name: str = "model",
+        as_pickle: bool = False,
+        interval: int | None = None,
+    ) -> None:
         """Refuses a name that stands for another library's format."""
-        _core.Model.check_checkpoint(self.path)
+        self.period = period if interval is None else interval
+        if directory is not None and path is None:
+            self.path, self._numbered = directory, (name, "pkl" if as_pickle else "tally")
+        elif path is not None and directory is None and not as_pickle:
+            _core.Model.check_checkpoint(path)
+            self.path = path
+        else:
+            raise ParameterError("checkpoint takes a path, or else a directory and its options")
 
     @property
     def model_every(self) -> int:
@@ -146,8 +171,17 @@ class checkpoint:
 
     def __call__(self, state: Round) -> None:
         """Saves the model, if that is due."""
-        if state.model and (state.iteration + 1) % self.period == 0:
+        if not state.model or (state.iteration + 1) % self.period:
+            return
+        if self._numbered is None:
             state.model.save(self.path)
+            return
+        stem, extension = self._numbered
+        path = Path(self.path, f"{stem}_{state.iteration + 1}.{extension}")
+        if extension == "pkl":
+            path.write_bytes(pickle.dumps(state.model))
+        else:
+            state.model.save(path)
 
 
 @dataclass

@@ -1,10 +1,12 @@
 """What the scikit-learn estimators share. They train through the same `Run` as `train`."""
 
 import inspect
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 from typing import TYPE_CHECKING, ClassVar, TypeVar
+
+import numpy as np
 
 from . import _core, _spellings
 from ._callbacks import Callback, log_evaluation
@@ -36,6 +38,14 @@ _COLUMNS = ("numeric_feature", "text_features", "drop")
 #: Further keywords that only `train` and `Dataset` know.
 _SETTINGS = ("metadata", "new_rows", *SPLIT_ROLES, *_COLUMNS, *READING)
 
+#: Each row's loss from its label and margin, on the scale of scikit-learn's `train_score_`.
+_LOSSES: dict[str, Callable[[Value, Value], Value]] = {
+    "squared": lambda y, margin: (y - margin) ** 2,
+    "absolute": lambda y, margin: abs(y - margin),
+    "logistic": lambda y, margin: 2 * (np.logaddexp(0, margin) - y * margin),
+    "softmax": lambda y, margins: np.logaddexp.reduce(margins, 1) - margins[np.arange(len(y)), y],
+}
+
 
 class Estimator(Fitted):
     """The base of the estimators.
@@ -53,6 +63,7 @@ class Estimator(Fitted):
         feature_names_in_: Their names, if they all had one that is a string.
         evals_result_: The validation scores, by set, metric and round.
         best_iteration_: The number of rounds that the model keeps.
+        train_score_: Under the preset `sklearn`, the training loss after each round.
     """
 
     _task: ClassVar[str]
@@ -284,7 +295,23 @@ class Estimator(Fitted):
             )
             self.model_, self._followed = run.train(), run.followed()
         self._note_columns(data.feature_name or _column_names(X))
+        self.__dict__.pop("train_score_", None)
+        is_plain = source is None and not (start or callable(params.get("objective")))
+        if self._is_sklearns() and is_plain and self.model_.objective in _LOSSES:
+            self._note_train_score(data)
         return self
+
+    def _note_train_score(self, data: Dataset) -> None:
+        model, y = self.model_, data.get_label()
+        if np.ndim(y) != 1:
+            return
+        if model.classes is not None:
+            y = np.unique(y, return_inverse=True)[1]
+            if y.max() + 1 != len(model.classes):
+                return
+        weights = data.get_weight() if len(data.get_weight()) else np.ones(len(y))
+        loss, stages = _LOSSES[model.objective], model.staged_predict(data, margin=True)
+        self.train_score_ = np.array([weights @ loss(y, it) / weights.sum() for it in stages])
 
     def _earlier(self, init_model: Value, params: dict[str, Value]) -> Value:
         """The model or fitted estimator to go on from, with `rounds` as the number to add."""

@@ -157,8 +157,15 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
         return self.booster_.staged_predict(self._features(X), **self._options(options))
 
     def apply(self, X: Data, **options: Value) -> Array:
-        """The leaf that each row reaches in each tree."""
-        return self._predict(X, options | {"leaves": True})
+        """The leaf that each row reaches in each tree, or under `sklearn` by round and class."""
+        leaves = self._predict(X, options | {"leaves": True})
+        if not self._is_sklearns() or not hasattr(self, "classes_"):
+            return leaves
+        rounds = scoring_options(options).get("rounds", self.model_.rounds)
+        return leaves.reshape(len(leaves), rounds, leaves.shape[1] // max(rounds, 1))
+
+    def _is_sklearns(self) -> bool:
+        return str(self.preset).lower() == "sklearn"
 
     def explain(self, X: Data, **options: Value) -> Explanation:
         """Gives SHAP values, as `Model.explain` does."""

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from typing import ParamSpec, TypeVar
 
 from ._callbacks import log_evaluation, record_evaluation
-from ._dataset import Dataset
 from ._errors import ParameterError
 from ._metrics import CustomMetric, NativeLoss, listed
 from ._params import flag, own_names
@@ -54,16 +53,12 @@ def _for_train(given: dict[str, Value], sets: Value = None) -> None:
     if (evals := given.pop("evals", None)) is not None:
         if "valid_sets" in given:
             raise ParameterError("evals and valid_sets are one argument; give only one")
+        if not isinstance(evals, list | tuple) or any(not isinstance(it, tuple) for it in evals):
+            raise ParameterError("evals is a list of pairs of a Dataset and its name")
         given["valid_sets"], given["valid_names"] = ([it[i] for it in evals] for i in (0, 1))
         given.setdefault("verbose_eval", True)
     if (history := given.pop("evals_result", None)) is not None:
         given["callbacks"] = [*given.get("callbacks", ()), record_evaluation(history)]
-
-    sets = given.get("valid_sets")
-    sets = [sets] if isinstance(sets, Dataset) else sets
-    if str(given["params"].get("preset")).lower() == "lightgbm" and isinstance(sets, list | tuple):
-        names = ["training" if it is given.get("X") else f"valid_{i}" for i, it in enumerate(sets)]
-        given.setdefault("valid_names", names)
 
 
 def _for_cv(given: dict[str, Value], folds: Value = None) -> None:

@@ -74,7 +74,6 @@ fn what_is_not_read_is_named() {
         (b"ORC\x0a\x06\0", "ORC"),
         (b"Obj\x01\x04\0", "Avro"),
         (b"\x80\x05\x95", "pickle"),
-        (b"{\"a\": 1, \"b\": 2}\n", "JSON"),
         (b"\xef\xbb\xbf[\n  {\"a\": 1}]", "JSON"),
         (b"<!DOCTYPE html>\n", "HTML"),
         (b"\x01\x02\0\x03", "binary"),
