@@ -117,3 +117,17 @@ fn where_possible(sync: io::Result<()>) -> io::Result<()> {
         if is_impossible { Ok(()) } else { Err(error) }
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sync_may_be_impossible_but_must_not_fail() {
+        // Linux cannot sync this device, and says so as it does for such file systems.
+        #[cfg(target_os = "linux")]
+        where_possible(Err(File::open("/dev/null").unwrap().sync_all().unwrap_err())).unwrap();
+        assert!(where_possible(Err(ErrorKind::Unsupported.into())).is_ok());
+        assert!(where_possible(Err(ErrorKind::StorageFull.into())).is_err());
+    }
+}

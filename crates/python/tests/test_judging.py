@@ -1,5 +1,7 @@
 """Cross-validation, metadata routing, segments, calibration, drift and the model card."""
 
+import html
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -111,5 +113,5 @@ def test_a_card_has_each_part_and_keeps_text_as_text(y, parts):
     model = tb.train(params, FRAME, y, valid_sets=[(FRAME[:500], y[:500])])
     card = model.report(FRAME, y=y, by="zone")
     assert all(part in card for part in [*parts, "constant", "Drift", "Learning", "power"])
-    assert "&lt;b&gt;east" in card and "<b>east" not in card
+    assert "<b>east" in html.unescape(card) and "<b>east" not in card
     assert "<svg" in model._repr_html_()

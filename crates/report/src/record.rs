@@ -1,6 +1,6 @@
 //! What a model says about itself: its facts, its settings and its constraints.
 
-use gbm::{Model, Monotonicity};
+use gbm::{Model, Monotonicity, Objective};
 
 use crate::Finding;
 use crate::scores::table;
@@ -62,8 +62,13 @@ pub(crate) fn settings(model: &Model) -> String {
         ("event", &roles.event),
     ];
     let columns = columns.into_iter().filter_map(|(role, name)| Some((role, name.as_deref()?)));
-    let is_set = |(_, value): &&(String, String)| !["[]", "{}"].contains(&value.as_str());
-    let parameters = model.parameters().iter().filter(is_set).map(|(name, it)| (&**name, &**it));
+    let takes = |it: &Objective, name: &str| it.description().parameters.contains(&name);
+    let applies = |name: &str| {
+        let mut takers = Objective::ALL.iter().filter(|it| takes(it, name)).peekable();
+        takers.peek().is_none() || takers.any(|it| it.name() == model.objective())
+    };
+    let parameters = model.parameters().iter().map(|(name, value)| (&**name, &**value));
+    let parameters = parameters.filter(|(name, it)| applies(name) && !["[]", "{}"].contains(it));
     let notes = model.metadata().iter().map(|(name, note)| (&**name, &**note));
     let list = |title: &str, pairs: &mut dyn Iterator<Item = (&str, &str)>| {
         let item = |(name, value): (&str, &str)| {

@@ -20,7 +20,7 @@ fn a_segment_has_the_scores_of_a_file_of_its_rows() {
     let (all, dream) =
         (folder.json("eval m penguins.csv --by island"), folder.json("eval m dream.csv"));
     let mut segments = all["segments"].as_array().unwrap().iter();
-    let found = segments.find(|it| it["segment"] == "Dream").unwrap();
+    let found = segments.find(|it| it["name"] == "Dream").unwrap();
     assert_eq!((&found["rows"], &found["metrics"]), (&dream["rows"], &dream["metrics"]));
     assert!(!folder.ok("eval m penguins.csv").contains("island"));
     assert_has(&folder.ok("eval m dream.csv"), "island");

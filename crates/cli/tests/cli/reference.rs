@@ -84,9 +84,8 @@ fn the_commands_in_the_manual_run() {
     crate::hw::derive_times(&folder, "net --no-model", 1.0);
     folder.ok("hw train times.csv -o costs --rounds 5");
     let mut done = std::collections::HashSet::new();
-    for page in
-        ["../README", "cli", "auto", "scaling-out", "explanations", "migrating", "onednn-tuning"]
-    {
+    let pages = "../README cli auto scaling-out explanations model-card migrating onednn-tuning";
+    for page in pages.split(' ') {
         let text = fs::read_to_string(PAGE.replace("parameters", page)).unwrap();
         let text = text.replace("cargo run --release --", "tallyboost");
         let lines = text.lines().map(str::trim).filter(|line| line.starts_with("tallyboost "));
@@ -104,4 +103,19 @@ fn the_commands_in_the_manual_run() {
             );
         }
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_tutorial_ends_in_a_card_and_its_answer() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path("examples")).unwrap();
+    folder.write("examples/penguins.csv", folder.read("penguins.csv"));
+    let page = include_str!("../../../../docs/tutorial.md");
+    let steps = page.split("```sh").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let outcome = folder.shell(&format!("set -e{}", String::from_iter(steps)));
+    assert!(outcome.status.success(), "{}", String::from_utf8_lossy(&outcome.stderr));
+    let answer = page.split_once("starts with `").unwrap().1.split_once('`').unwrap().0;
+    assert!(String::from_utf8(outcome.stdout).unwrap().lines().last().unwrap().starts_with(answer));
+    assert_has(&String::from_utf8(folder.read("card.html")).unwrap(), "Torgersen");
 }
