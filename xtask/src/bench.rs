@@ -27,6 +27,8 @@ enum Part {
     Latency,
     /// A large CSV file, against polars
     Reading,
+    /// Training on a GPU, beside our CPU and the other libraries' GPUs; only if it is named
+    Gpu,
 }
 
 #[derive(Args)]
@@ -84,7 +86,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let has_ours =
         options.engines.is_empty() || options.engines.iter().any(|name| name == "tallyboost");
     if !options.report
-        && (has_ours || [Part::Scaling, Part::Latency, Part::Reading].into_iter().any(runs))
+        && (has_ours || [Part::Scaling, Part::Latency, Part::Reading, Part::Gpu].into_iter().any(runs))
     {
         python::install_wheel(&python, &workspace.root.join("crates/python"), &folder)?;
     }
@@ -109,6 +111,9 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     }
     if runs(Part::Reading) {
         script("reading.py", 1)?;
+    }
+    if only == Some(Part::Gpu) {
+        script("gpu.py", 3)?;
     }
     if runs(Part::Latency) {
         python::install(&python, &["lightgbm", "xgboost", "pandas", "scikit-learn"])?;

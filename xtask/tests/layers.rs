@@ -20,12 +20,13 @@ const LAYERS: &[(&str, &str)] = &[
     ("hist-kernels", "exact ghist"),
     ("tree", "exact ghist hist-kernels"),
     ("gbm", "atomic-file exact metrics ghist hist-kernels tree"),
+    ("gpu", "exact ghist hist-kernels tree gbm"),
     ("tables", "atomic-file exact messages ghist"),
     ("interop", "exact ghist gbm"),
     ("report", "exact ghist gbm"),
     ("capi", "messages ghist gbm tables"),
     ("costmodel", "exact ghist gbm interop hwmodel"),
-    ("tallyboost", "exact messages ghist hist-kernels tree gbm tables interop report"),
+    ("tallyboost", "exact messages ghist hist-kernels tree gbm gpu tables interop report"),
     (
         "cli",
         "atomic-file exact messages ghist hist-kernels tree gbm tables interop tallyboost hwmodel costmodel",
@@ -43,6 +44,7 @@ const CONFINED: &[(&str, &str)] = &[
     ("clap", "cli python"),
     ("indicatif", "cli python"),
     ("pyo3", "python"),
+    ("wgpu", "gpu"),
 ];
 
 /// The top-level modules of a crate. Each may use only those before it.

@@ -25,6 +25,12 @@ fn mix(x: u64) -> u64 {
 }
 
 impl Draws {
+    /// All that the draws depend on, for a twin of [`Draws::bits`] in another language.
+    #[doc(hidden)]
+    pub fn state(self) -> u64 {
+        self.0
+    }
+
     /// The table for a seed.
     #[inline]
     pub fn new(seed: u64) -> Self {

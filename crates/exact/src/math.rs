@@ -3,14 +3,15 @@
 //! Saved models depend on these bits: a change here changes predictions.
 
 /// `ln 2` in two parts. The first ends in 21 zero bits, so its product with an exponent is exact.
-const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() & !((1 << 21) - 1));
-const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+pub const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() & !((1 << 21) - 1));
+/// The second part.
+pub const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
 
 /// Adding 1.5 · 2^52 rounds a number below 2^51 to an integer, which then sits in the sum's low bits.
 pub const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
 /// `1 / (i + 2)!`, the Taylor series of `(e^r - 1 - r) / r²`.
-const EXP_SERIES: [f64; 12] = {
+pub const EXP_SERIES: [f64; 12] = {
     let (mut series, mut factorial, mut i) = ([0.0; 12], 1.0, 0);
     while i < series.len() {
         factorial *= (i + 2) as f64;
@@ -42,25 +43,26 @@ pub fn exp(x: f64) -> f64 {
     fraction * power(half) * power(rest)
 }
 
+/// The polynomial with the least relative error for `(2^r - 1) / r`, from -1/2 to 1/2.
+pub const QUICK_EXP_SERIES: [f64; 6] = [
+    0.693_147_202_86,
+    0.240_226_479_14,
+    0.055_503_324_711,
+    0.009_618_437_357_8,
+    0.001_339_887_442_2,
+    0.000_153_533_618_82,
+];
+
 /// `e^x` for `x` up to 0, within three parts in 10^9, in under half the time of [`exp`]. It is 1 at 0, and
 /// never below 2^-1000.
 #[inline(always)]
 pub fn quick_exp(x: f64) -> f64 {
-    /// The polynomial with the least relative error for `(2^r - 1) / r`, from -1/2 to 1/2.
-    const SERIES: [f64; 6] = [
-        0.693_147_202_86,
-        0.240_226_479_14,
-        0.055_503_324_711,
-        0.009_618_437_357_8,
-        0.001_339_887_442_2,
-        0.000_153_533_618_82,
-    ];
     let power = x * std::f64::consts::LOG2_E;
     // NaN passes through.
     let power = if power < -1000.0 { -1000.0 } else { power };
     let whole = power + (ROUNDER + 1023.0);
     let r = power - (whole - (ROUNDER + 1023.0));
-    let (c, r2) = (&SERIES, r * r);
+    let (c, r2) = (&QUICK_EXP_SERIES, r * r);
     let series = (c[0] + c[1] * r) + ((c[2] + c[3] * r) + (c[4] + c[5] * r) * r2) * r2;
     (1.0 + r * series) * f64::from_bits(whole.to_bits() << 52)
 }

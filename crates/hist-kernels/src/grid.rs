@@ -54,6 +54,11 @@ impl MaxAbs {
         })
     }
 
+    /// From the largest exponent fields, as `f64` stores them, which were found elsewhere.
+    pub fn from_exponents([grad, hess]: [u32; 2]) -> Self {
+        Self { grad: grad.min(0x7ff), hess: hess.min(0x7ff) }
+    }
+
     /// The largest among both sets of rows.
     #[must_use]
     pub fn merge(self, other: Self) -> Self {
@@ -136,6 +141,21 @@ impl Magnitudes {
 }
 
 impl RoundingStats {
+    /// From the sums that a twin of [`Grid::round_narrow`] took, in the order of this type's fields.
+    #[doc(hidden)]
+    pub fn from_sums(sums: [i64; 8]) -> Self {
+        let magnitudes =
+            |at: usize| Magnitudes { units: sums[at] as u64, precise_majority: sums[at + 1] };
+        Self {
+            rows: sums[0] as u64,
+            grad: magnitudes(1),
+            hess: magnitudes(3),
+            grad_total: sums[5],
+            imprecise_hess: sums[6] as u64,
+            quarter_squares: (sums[7] as u64).into(),
+        }
+    }
+
     /// The statistics of both sets of rows.
     #[must_use]
     pub fn merge(self, other: Self) -> Self {

@@ -71,6 +71,7 @@ options! {
     Valid "valid",
 
     // Resources.
+    Device "device",
     MemoryLimit "memory_limit",
     TempDir "temp_dir",
     Threads "threads",

@@ -12,6 +12,7 @@ use tallyboost::{Error, tables};
 
 import_exception!(tallyboost._errors, ClusterError);
 import_exception!(tallyboost._errors, DataError);
+import_exception!(tallyboost._errors, DeviceError);
 import_exception!(tallyboost._errors, ModelError);
 import_exception!(tallyboost._errors, ParameterError);
 import_exception!(tallyboost._errors, TrainingError);
@@ -45,6 +46,7 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
             | TrainError::CannotResume(_)
             | TrainError::Unsupported(_),
         ) => ParameterError::new_err(message),
+        Error::Device(_) => DeviceError::new_err(message),
         Error::Cluster(_) | Error::Lost => ClusterError::new_err(message),
         Error::Train(TrainError::Diverged { .. } | TrainError::MetricNotANumber { .. }) => {
             TrainingError::new_err(message)

@@ -44,6 +44,7 @@ struct JobConfig {
     holdout: Option<f64>,
     calibrate: Option<f64>,
     time_limit: Option<f64>,
+    device: String,
     new_rows: bool,
     /// The objective, unless the settings or a model to continue have one.
     task: Option<String>,
@@ -77,6 +78,7 @@ impl JobConfig {
         columns.absent_is_missing = self.absent_is_missing;
         recipe.holdout = self.holdout;
         recipe.calibrate = self.calibrate;
+        recipe.device = self.device.parse()?;
         recipe.new_rows = self.new_rows;
         recipe.adds_rounds = true;
         self.time_limit.map(|seconds| recipe.limit_time(seconds)).transpose()?;

@@ -58,6 +58,9 @@ pub enum Error {
     /// A cluster failed for good.
     #[error("{0}")]
     Cluster(String),
+    /// The GPU cannot be opened, cannot hold the rows, or has failed.
+    #[error("{}", self.to_message())]
+    Device(String),
     #[error("cannot start the threads: {0}")]
     Threads(String),
     #[error(transparent)]
@@ -108,6 +111,7 @@ impl ToMessage for Error {
                 folder.display(),
                 Opt::TempDir
             ),
+            Self::Device(fault) => message!("{fault}; {} trains the same model", Opt::Device.with("cpu".to_owned())),
             Self::Table(error) => error.to_message(),
             without_options => without_options.to_string().into(),
         }
@@ -119,6 +123,10 @@ impl From<gbm::TrainError> for Error {
         match error {
             gbm::TrainError::Lost => Self::Lost,
             gbm::TrainError::Stopped => Self::Interrupted,
+            #[cfg(feature = "gpu")]
+            gbm::TrainError::Backend(cause) if cause.is::<gpu::GpuError>() => {
+                Self::Device(cause.to_string())
+            }
             gbm::TrainError::Backend(cause) => {
                 cause.downcast().map_or_else(|other| Self::Cluster(other.to_string()), |own| *own)
             }

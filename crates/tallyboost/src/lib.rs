@@ -67,6 +67,7 @@ pub use prepare::reason::ObjectiveReason;
 pub use recipe::{ColumnSpec, Recipe};
 pub use report::{ConstraintCheck, Report};
 pub use runtime::allocator::Allocator;
+pub use runtime::device::Device;
 pub use runtime::interrupt::Interrupt;
 pub use runtime::memory::require_room_for;
 pub use runtime::monitor::{Activity, Monitor};

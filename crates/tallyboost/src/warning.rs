@@ -18,6 +18,8 @@ pub enum Warning {
     Unused { parameter: &'static str, objective: gbm::Objective },
     /// No tree has a split. `explanation` gives the likely cause.
     NoSplits { explanation: String },
+    /// The GPU called `name` is a program on the CPU.
+    SoftwareGpu { name: String },
     /// `bagging_fraction` was set without `bagging_freq`.
     NoBagging,
     /// The model to continue had this `setting`, but the rows that it set aside cannot be told among these.
@@ -64,6 +66,10 @@ impl ToMessage for Warning {
                 message!("{parameter} has no effect unless the objective is {objective}")
             }
             Self::NoSplits { explanation } => explanation.to_message(),
+            Self::SoftwareGpu { name } => message!(
+                "the GPU {name} is software on the CPU; {} trains the same model far sooner",
+                Opt::Device.with("cpu".to_owned())
+            ),
             Self::NoBagging => message!(
                 "as in LightGBM, bagging_fraction has no effect unless bagging_freq is above 0"
             ),

@@ -74,6 +74,9 @@ pub struct RecipeArgs {
     /// End with the best model so far after this long; a run that it cuts short is not reproducible
     #[arg(long, value_name = "SECONDS", help_heading = "Settings", allow_negative_numbers = true)]
     time_limit: Option<f64>,
+    /// Where to grow the trees: cpu, gpu, or gpu:1 for the second GPU; the model is the same [default: cpu]
+    #[arg(long, value_name = "NAME", help_heading = "Settings")]
+    device: Option<String>,
     /// A note of your own to keep in the model (repeatable)
     #[arg(long, value_name = "KEY=TEXT", help_heading = "Settings")]
     metadata: Vec<String>,
@@ -112,6 +115,9 @@ impl RecipeArgs {
         recipe.columns.absent_is_missing |= self.absent_is_missing;
         if let Some(seconds) = self.time_limit {
             recipe.limit_time(seconds)?;
+        }
+        if let Some(device) = &self.device {
+            recipe.device = device.parse()?;
         }
         for note in &self.metadata {
             let (key, text) = note

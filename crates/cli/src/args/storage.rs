@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use tallyboost::tables::Columns;
-use tallyboost::{Files, Job, Model, Recipe, StorageOptions, Table};
+use tallyboost::{Device, Files, Job, Model, Recipe, StorageOptions, Table};
 
 use super::ReadArgs;
 
@@ -27,10 +27,10 @@ pub struct JobFiles<'a> {
 }
 
 impl StorageArgs {
-    /// Reads the rows whole, or in batches if there is a memory limit or a folder among them.
+    /// Reads the rows whole, or in batches if there is a memory limit or, on the CPU, a folder among them.
     pub fn job(&self, files: &JobFiles<'_>, recipe: Recipe, start: Option<Model>) -> Result<Job> {
         let has_folder = files.training.is_dir() || files.validation.iter().any(|it| it.is_dir());
-        if self.memory_limit.is_none() && !has_folder {
+        if self.memory_limit.is_none() && (!has_folder || recipe.device != Device::Cpu) {
             return files.read_whole(recipe, start);
         }
         let mut storage = StorageOptions::default();

@@ -21,6 +21,7 @@ mod vector;
 use std::sync::Arc;
 
 pub use answer::Answer;
+pub use memory::{GrowElsewhere, MemoryRun, RunRows};
 pub use request::{Change, DataQuestion, Question, RunSetup, Step, SuppliedGradients};
 pub use round::{NextTree, Round, TreeUpdater};
 pub use timings::Timings;
@@ -29,7 +30,7 @@ pub(crate) use {memory::Memory, round::Booster};
 pub use crate::data::DataSummary;
 use crate::data::{Examples, TrainError};
 use crate::model::{Model, Tree};
-pub use crate::objective::Hazards;
+pub use crate::objective::{ClosedForm, Hazards};
 pub use crate::stats::categories::{CategoryProbe, CategoryTotals, TargetEncoding};
 pub use crate::stats::quantile::RadixPass;
 pub use crate::stats::sampling::Sampler;
@@ -42,6 +43,12 @@ pub trait Backend: Send + Sync {
 
     /// Starts a run with margins of 0. Runs do not disturb each other.
     fn start(&self, setup: RunSetup) -> Result<Box<dyn Run>, TrainError>;
+
+    /// As [`Backend::start`], for a back end that wraps this one and takes over a part of the work. Only
+    /// one shard in memory can be lent.
+    fn lend(&self, _setup: RunSetup) -> Result<MemoryRun, TrainError> {
+        Err(TrainError::Unsupported("rows that are not in memory".into()))
+    }
 
     /// Whether several threads may each drive a run at the same time. If not, runs take turns.
     fn runs_in_parallel(&self) -> bool {

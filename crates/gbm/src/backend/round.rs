@@ -40,7 +40,7 @@ pub struct Round<'a> {
 /// work side by side.
 pub struct TreeUpdater {
     grower: Grower,
-    pub(super) timings: Timings,
+    timings: Timings,
     watch: Stopwatch,
 }
 
@@ -53,6 +53,11 @@ pub struct NextTree<'a> {
 }
 
 impl TreeUpdater {
+    /// The time spent so far.
+    pub fn timings(&self) -> Timings {
+        self.timings
+    }
+
     /// Grows an output's trees, and adds them to its margins.
     ///
     /// # Errors

@@ -5,7 +5,7 @@ use exact::{exp, ln};
 use super::description::require;
 use super::foreign::{CATBOOST, LIGHTGBM, MaxDeltaStep, XGBOOST};
 use super::formula::{MIN_HESSIAN, Pointwise, at_least};
-use super::{Alias, Description, FirstRound, Hessians, Intercept, Offsets, Outputs};
+use super::{Alias, ClosedForm, Description, FirstRound, Hessians, Intercept, Offsets, Outputs};
 use crate::model::Transform;
 use metrics::Metric::{GammaDeviance, Mae, Mape, PoissonDeviance, Rmse, TweedieDeviance};
 use metrics::Task;
@@ -52,6 +52,10 @@ impl Pointwise for Poisson {
     fn derive(&self, _: usize, margin: f64, label: f64) -> (f64, f64) {
         let mean = exp(margin);
         (mean - label, at_least(mean * self.damping, f64::MIN_POSITIVE))
+    }
+
+    fn closed_form(&self) -> Option<ClosedForm> {
+        Some(ClosedForm::Poisson { least_hessian: f64::MIN_POSITIVE, damping: self.damping })
     }
 
     fn ratio_terms(&self, label: f64, offset: f64) -> [f64; 2] {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use exact::{simd_level, vectorised_512};
 
 use super::description::LossParams;
-use super::{Batch, ByOutput, Intercept, Loss, Objective, Outputs};
+use super::{Batch, ByOutput, ClosedForm, Intercept, Loss, Objective, Outputs};
 use crate::model::Transform;
 use metrics::{Metric, Survival};
 
@@ -26,6 +26,10 @@ pub(super) trait Formula: Send + Sync {
         None
     }
 
+    fn closed_form(&self) -> Option<ClosedForm> {
+        None
+    }
+
     /// How an output's intercept is found, if not as the description says.
     fn intercept(&self, output: usize) -> Option<Intercept> {
         self.leaf_quantile(output).map(Intercept::Quantile)
@@ -40,6 +44,10 @@ pub(super) trait Formula: Send + Sync {
 pub(super) trait Pointwise: Send + Sync {
     /// The gradient and Hessian. It must not branch, so that the loop over rows vectorises.
     fn derive(&self, output: usize, margin: f64, label: f64) -> (f64, f64);
+
+    fn closed_form(&self) -> Option<ClosedForm> {
+        None
+    }
 
     fn ratio_terms(&self, label: f64, offset: f64) -> [f64; 2] {
         [label - offset, 1.0]
@@ -74,6 +82,10 @@ impl<P: Pointwise> Formula for P {
         for ((terms, &label), &offset) in terms.iter_mut().zip(labels).zip(offsets) {
             *terms = Pointwise::ratio_terms(self, label, offset);
         }
+    }
+
+    fn closed_form(&self) -> Option<ClosedForm> {
+        Pointwise::closed_form(self)
     }
 
     fn leaf_quantile(&self, output: usize) -> Option<f64> {
@@ -158,6 +170,10 @@ impl Loss for BuiltIn {
 
     fn by_output(&self) -> Option<&dyn ByOutput> {
         self.formula.by_output()
+    }
+
+    fn closed_form(&self) -> Option<ClosedForm> {
+        self.formula.closed_form()
     }
 
     fn needs_all_rows(&self) -> bool {

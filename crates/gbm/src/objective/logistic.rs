@@ -5,7 +5,7 @@ use exact::{exp, ln};
 use super::description::require;
 use super::foreign::{CATBOOST, LIGHTGBM, XGBOOST};
 use super::formula::{MIN_HESSIAN, Pointwise, at_least};
-use super::{Description, Hessians, Intercept, Offsets, Outputs, Rescaling};
+use super::{ClosedForm, Description, Hessians, Intercept, Offsets, Outputs, Rescaling};
 use crate::model::Transform;
 use metrics::{Metric, Task};
 
@@ -44,6 +44,10 @@ impl Pointwise for Logistic {
     fn derive(&self, _: usize, margin: f64, label: f64) -> (f64, f64) {
         let [one, zero] = probabilities(margin);
         (one - label, at_least(one * zero, MIN_HESSIAN))
+    }
+
+    fn closed_form(&self) -> Option<ClosedForm> {
+        Some(ClosedForm::Logistic { least_hessian: MIN_HESSIAN })
     }
 
     /// The Mantel-Haenszel estimate: for any offset, the terms' expectations are in the ratio `e^b`.

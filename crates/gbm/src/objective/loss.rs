@@ -89,11 +89,27 @@ pub trait Loss: Send + Sync {
         None
     }
 
+    /// Its gradients' formula, if a back end may have a twin of that.
+    #[doc(hidden)]
+    fn closed_form(&self) -> Option<ClosedForm> {
+        None
+    }
+
     /// What its predictions mean, if its labels are the bounds on a time. With [`Survival::Cox`], the
     /// trainer takes the gradients from sums over the shards, and neither gathers rows nor asks the loss.
     fn survival(&self) -> Option<Survival> {
         None
     }
+}
+
+/// The built-in formulas that a back end can compute by itself, with their constants.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ClosedForm {
+    Squared,
+    Logistic { least_hessian: f64 },
+    Poisson { least_hessian: f64, damping: f64 },
+    Softmax { least_hessian: f64, damping: f64 },
 }
 
 /// A loss whose outputs depend on each other only through two numbers per row.

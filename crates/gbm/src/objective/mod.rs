@@ -24,7 +24,7 @@ use std::fmt;
 pub use cox::Hazards;
 pub use description::{Description, FirstRound, Hessians, Offsets, Outputs, Rescaling};
 pub use foreign::{Alias, ForeignObjective, Library};
-pub use loss::{Batch, ByOutput, Intercept, Loss};
+pub use loss::{Batch, ByOutput, ClosedForm, Intercept, Loss};
 #[cfg(feature = "train")]
 pub(crate) use {cox::Timeline, description::LossParams, foreign::MaxDeltaStep};
 

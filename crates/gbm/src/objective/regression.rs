@@ -42,6 +42,10 @@ impl Pointwise for Squared {
     fn derive(&self, _: usize, margin: f64, label: f64) -> (f64, f64) {
         (margin - label, 1.0)
     }
+
+    fn closed_form(&self) -> Option<super::ClosedForm> {
+        Some(super::ClosedForm::Squared)
+    }
 }
 
 pub(super) const RELATIVE_SQUARED: Description = Description {

@@ -5,7 +5,7 @@ use exact::{exp, quick_exp, simd_level, vectorised_512};
 use super::foreign::{CATBOOST, LIGHTGBM, XGBOOST};
 use super::formula::{Formula, MIN_HESSIAN, at_least};
 use super::logistic::LOGISTIC;
-use super::{Batch, ByOutput, Description, Hessians, Offsets, Outputs, Rescaling};
+use super::{Batch, ByOutput, ClosedForm, Description, Hessians, Offsets, Outputs, Rescaling};
 use crate::model::Transform;
 use metrics::{Metric, Task};
 
@@ -98,6 +98,10 @@ impl Formula for Softmax {
 
     fn by_output(&self) -> Option<&dyn ByOutput> {
         Some(self)
+    }
+
+    fn closed_form(&self) -> Option<ClosedForm> {
+        Some(ClosedForm::Softmax { least_hessian: MIN_HESSIAN, damping: self.damping })
     }
 
     /// How often each class occurs, against how often the offsets alone expect it.

@@ -66,7 +66,7 @@ impl Settings {
                 let text = kind.canonical(&text).ok_or_else(|| kind.refuse(own, &text))?;
                 self.chosen.insert(own, text);
             }
-            Translation::Run("threads") => {
+            Translation::Run("threads" | "device") => {
                 return Err(ParamError::RunSetting { name: name.into() });
             }
             Translation::Run(_) => return refuse("name those columns as categorical".into()),

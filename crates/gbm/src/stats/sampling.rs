@@ -26,6 +26,12 @@ pub enum Sampler {
 }
 
 impl Sampler {
+    /// For a twin in another language: the Hessian's share, the least and the greatest size, and the
+    /// number of buckets.
+    #[doc(hidden)]
+    pub const SIZES: (f64, [f32; 2], usize) =
+        (HESSIAN_SHARE, [SMALLEST, LARGEST.next_down()], BUCKETS);
+
     /// Draws from consecutive rows, numbered from `first_row` through all shards.
     pub fn apply(self, draws: Draws, first_row: u64, grads: &mut [f64], hessians: &mut [f64]) {
         match self {
@@ -49,6 +55,19 @@ impl Sampler {
             }
         }
     }
+
+/// The answer to [`Step::CountSizes`](crate::backend::Step::CountSizes): the number of rows in each bucket of
+/// sizes, and the sum of their sizes in whole units of the least.
+pub fn count_sizes(coarse: Grid, grads: &[f64], hessians: &[f64]) -> Vec<u64> {
+    let (mut sizes, size) = (vec![0; 2 * BUCKETS], sizer(coarse));
+    for (&grad, &hess) in grads.iter().zip(hessians).filter(|(_, hess)| **hess >= 0.0) {
+        let size = size(grad, hess);
+        let [count, sum] = &mut sizes.as_chunks_mut().0
+            [((size.to_bits() - SMALLEST.to_bits()) >> BUCKET_SHIFT) as usize];
+        (*count, *sum) = (*count + 1, *sum + u64::from((size / SMALLEST) as u32));
+    }
+    sizes
+}
 }
 
 fn sizer(coarse: Grid) -> impl Fn(f64, f64) -> f32 {
@@ -58,18 +77,6 @@ fn sizer(coarse: Grid) -> impl Fn(f64, f64) -> f32 {
         let (grad, hess) = (grad * grad_factor, hess * hess_factor);
         ((grad * grad + hess * hess).sqrt() as f32).max(SMALLEST).min(LARGEST.next_down())
     }
-}
-
-/// The number of rows in each bucket of sizes, and the sum of their sizes in whole `SMALLEST`s.
-pub(crate) fn count_sizes(coarse: Grid, grads: &[f64], hessians: &[f64]) -> Vec<u64> {
-    let (mut sizes, size) = (vec![0; 2 * BUCKETS], sizer(coarse));
-    for (&grad, &hess) in grads.iter().zip(hessians).filter(|(_, hess)| **hess >= 0.0) {
-        let size = size(grad, hess);
-        let [count, sum] = &mut sizes.as_chunks_mut().0
-            [((size.to_bits() - SMALLEST.to_bits()) >> BUCKET_SHIFT) as usize];
-        (*count, *sum) = (*count + 1, *sum + u64::from((size / SMALLEST) as u32));
-    }
-    sizes
 }
 
 /// The threshold at which `share` of the rows are expected to be drawn. From the largest sizes

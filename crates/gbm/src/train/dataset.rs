@@ -84,6 +84,12 @@ impl Dataset {
         })
     }
 
+    /// The same rows, behind what `wrap` makes of their back end.
+    #[must_use]
+    pub fn wrapped(self, wrap: impl FnOnce(Arc<dyn Backend>) -> Arc<dyn Backend>) -> Self {
+        Self { backend: wrap(self.backend), ..self }
+    }
+
     /// Says what the labels are, for the model to record. Class labels also set the number of classes.
     #[must_use]
     pub fn with_target(self, target: Target) -> Self {

@@ -22,6 +22,7 @@ from ._dataset import Dataset
 from ._errors import (
     ClusterError,
     DataError,
+    DeviceError,
     ModelError,
     ParameterError,
     TallyError,
@@ -59,6 +60,7 @@ __all__ = [
     "CrossValidation",
     "DataError",
     "Dataset",
+    "DeviceError",
     "Explanation",
     "Model",
     "ModelError",

@@ -32,6 +32,10 @@ class ClusterError(TallyError, RuntimeError):
     """The workers of a cluster have failed for good."""
 
 
+class DeviceError(TallyError, RuntimeError):
+    """The GPU cannot be opened, cannot hold the rows, or has failed."""
+
+
 class TallyWarning(UserWarning):
     """A doubt about work that still went ahead."""
 

@@ -133,6 +133,7 @@ class Estimator(Fitted):
         max_bin: int | None = None,
         random_state: Value = None,
         n_jobs: int | None = None,
+        device: str | None = None,
         categorical_feature: Value = None,
         absent_is_missing: bool | None = None,
         holdout: float | None = None,

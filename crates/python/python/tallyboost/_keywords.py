@@ -21,7 +21,7 @@ _EVERYWHERE = {
 }
 _IN_PARAMS = (
     *("absent_is_missing", "calibrate", "holdout", "memory_limit", "metric", "min_child_weight"),
-    *("new_rows", "objective", "reg_lambda", "temp_dir", "threads", "time_limit"),
+    *("device", "new_rows", "objective", "reg_lambda", "temp_dir", "threads", "time_limit"),
 )
 
 #: `train` and `cv`.

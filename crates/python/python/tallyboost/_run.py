@@ -16,7 +16,7 @@ from ._model import Model
 from ._params import flag, number, own_names, settings, thread_count, typed
 from ._progress import progress_line
 from ._settling import settle
-from ._sources import InMemory, Source, Streamed, is_streamed
+from ._sources import InMemory, Source, Streamed, is_path, is_streamed
 from ._types import History, Params
 
 
@@ -72,7 +72,10 @@ class Run:
         limit, folder = own.pop("memory_limit", None), own.pop("temp_dir", None)
         if source and limit is not None:
             raise ParameterError("memory_limit is for one process; Dask's workers have their own")
-        streams = any(is_streamed(each) for each in (data, *validation.values()))
+        device, sets = str(own.pop("device", "cpu")), (data, *validation.values())
+        # For a GPU, a folder is read whole.
+        is_cpu = device.strip().lower() == "cpu"
+        streams = any(is_streamed(each) and (is_cpu or not is_path(each)) for each in sets)
         if not source and (limit is not None or streams):
             source = Streamed(data, validation, limit, folder)
         source = source or InMemory(data, validation, self.threads)
@@ -101,6 +104,7 @@ class Run:
                 name: number(name, own.pop(name, None))
                 for name in ("holdout", "calibrate", "time_limit")
             },
+            "device": device,
             "metadata": dict(own.pop("metadata", {})),
             "measures": self.measures,
             "first_measure": self.measures.index(first) if first in self.measures else None,

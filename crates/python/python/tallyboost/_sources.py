@@ -54,7 +54,7 @@ def lacks_weights(data: Dataset, validation: Mapping[str, Dataset]) -> bool:
 
 def is_streamed(data: Dataset) -> bool:
     """Whether the rows are batches or a folder, and so not one table."""
-    return isinstance(data._X, Batches) or (_is_path(data) and Path(data._X).is_dir())
+    return isinstance(data._X, Batches) or (is_path(data) and Path(data._X).is_dir())
 
 
 class InMemory:
@@ -104,25 +104,25 @@ class Streamed:
                 batch = batch._unsplit() if validates else batch
                 yield batch._like(f"batch {number} of {name}", self.header, 0)
 
-        if not _is_path(data):
+        if not is_path(data):
             return name, tables
         # This only checks the names of its columns.
         next(tables())
         return data._X, dict(data._reading)
 
 
-def _is_path(data: Dataset) -> bool:
+def is_path(data: Dataset) -> bool:
     return isinstance(data._X, str | os.PathLike)
 
 
 def _batches(data: Dataset) -> Iterator[Dataset]:
     """Each batch as a data set, or for files their first row."""
-    if _is_path(data) and any(not isinstance(it, str | None) for it in data._roles.values()):
+    if is_path(data) and any(not isinstance(it, str | None) for it in data._roles.values()):
         raise DataError(
             "with a file that is read in batches, name the offset's column, and the like"
         )
     if not isinstance(data._X, Batches):
-        X = _core.Table.head(data._X, dict(data._reading)) if _is_path(data) else None
+        X = _core.Table.head(data._X, dict(data._reading)) if is_path(data) else None
         yield data if X is None else data._with(X, data._y, data._roles)
         return
     named = (data._y, *data._roles.values())

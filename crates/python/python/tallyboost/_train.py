@@ -50,7 +50,8 @@ def train(
 
     Args:
         params: The parameters, with `preset`, `threads`, `metric`, `holdout`, `calibrate`,
-            `fold_by`, `time_by`, `new_rows`, `time_limit`, `memory_limit`, `temp_dir`, `metadata`
+            `fold_by`, `time_by`, `new_rows`, `time_limit`, `memory_limit`, `temp_dir`, `metadata`,
+            `device`
             and `absent_is_missing`. XGBoost's and LightGBM's spellings work too, and `verbose=0`
             hides the line of progress. `objective` may be a function from labels and margins to
             gradients and Hessians. `metric` may be a function from labels and predictions (or

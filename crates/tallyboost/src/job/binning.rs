@@ -12,10 +12,10 @@ impl Job {
     /// With the features that the recipe names. They are kept if they serve more than one run.
     pub(super) fn bin(&self) -> Result<Dataset> {
         if let Some(dataset) = self.binned.as_ref().and_then(|binned| binned.get()) {
-            return Ok(dataset.clone());
+            return self.plan.recipe.device.holding(dataset.clone());
         }
         let dataset = self.bin_as(&self.plan)?;
-        Ok(match &self.binned {
+        self.plan.recipe.device.holding(match &self.binned {
             Some(binned) => binned.get_or_init(|| dataset).clone(),
             None => dataset,
         })
@@ -28,7 +28,7 @@ impl Job {
         }
         let mut plan = self.plan.clone();
         plan.plan_arithmetic(params)?;
-        self.bin_as(&plan)
+        plan.recipe.device.holding(self.bin_as(&plan)?)
     }
 
     fn bin_as(&self, plan: &TrainingPlan) -> Result<Dataset> {

@@ -6,7 +6,7 @@ use gbm::{Params, Preset, Settings};
 use tables::Table;
 
 use super::Job;
-use crate::{Recipe, Result};
+use crate::{Device, Recipe, Result};
 
 /// A table for a tuning loop. Its jobs share their encoded and binned rows as long as they agree on
 /// the columns and what is done with them, the objective, `max_bin` and how rows are split. Sharing never changes a model.
@@ -74,7 +74,7 @@ fn basis(recipe: &Recipe) -> Result<Recipe> {
     if recipe.holdout.or(recipe.calibrate).is_some() {
         settings.set("seed", params.seed)?;
     }
-    let mut basis = Recipe { settings, folds, time_limit: None, ..recipe.clone() };
+    let mut basis = Recipe { settings, folds, time_limit: None, device: Device::Cpu, ..recipe.clone() };
     basis.metrics.clear();
     basis.metadata.clear();
     Ok(basis)

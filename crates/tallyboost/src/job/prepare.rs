@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use gbm::Model;
+use messages::Opt;
 use tables::{Format, Table};
 
 use super::Job;
 use super::validation::ValidationSet;
+use crate::error::ensure;
 use crate::input::rows::{EncodedRows, rows_with_weight};
 use crate::prepare::plan::TrainingPlan;
 use crate::shards::spill::LocalCluster;
 use crate::shards::{Cluster, Driver, ShardSource};
 use crate::source::memory::TableSource;
 use crate::source::{self, RowSource};
-use crate::{Batches, Error, Monitor, Recipe, Result, StorageOptions, Warning};
+use crate::{Batches, Device, Error, Monitor, Recipe, Result, StorageOptions, Warning};
 
 impl Job {
     /// Applies a recipe. The table's text is freed, unless it has clones.
@@ -61,7 +63,7 @@ impl Job {
         storage: &StorageOptions,
         start: Option<Model>,
     ) -> Result<Self> {
-        let plan = TrainingPlan::new(recipe, start)?;
+        let plan = plan_for_shards(recipe, start)?;
         let local = Arc::new(LocalCluster::new(rows, &plan, storage)?);
         Self::prepare_shards(Driver::new(local.clone(), Some(local)), plan)
     }
@@ -76,7 +78,7 @@ impl Job {
         recipe: &Recipe,
         start: Option<Model>,
     ) -> Result<Self> {
-        Self::prepare_shards(Driver::new(cluster, None), TrainingPlan::new(recipe, start)?)
+        Self::prepare_shards(Driver::new(cluster, None), plan_for_shards(recipe, start)?)
     }
 
     /// Scores a table after every round. Early stopping follows the last that is not the training rows.
@@ -148,4 +150,16 @@ impl Job {
             monitor: Monitor::default(),
         })
     }
+}
+
+fn plan_for_shards(recipe: &Recipe, start: Option<Model>) -> Result<TrainingPlan> {
+    ensure!(
+        recipe.device == Device::Cpu,
+        Unsupported,
+        "{} needs the rows in this process's memory, and so no {}, batches or cluster; {} trains the same model",
+        Opt::Device.with(recipe.device.to_string()),
+        Opt::MemoryLimit,
+        Opt::Device.with("cpu".to_owned())
+    );
+    TrainingPlan::new(recipe, start)
 }

@@ -62,6 +62,7 @@ impl TrainingPlan {
         let params = recipe.settings.resolve()?;
         // A wrong name is refused before any row is read.
         recipe.settings.metrics(&params)?;
+        let warnings = Vec::from_iter(recipe.device.check()?);
         Ok(Self {
             recipe,
             params,
@@ -76,7 +77,7 @@ impl TrainingPlan {
             risk_set_times: 0,
             fingerprints: Vec::new(),
             reason: None,
-            warnings: Vec::new(),
+            warnings,
             has_weight: None,
             made: Instant::now(),
         })
@@ -85,6 +86,8 @@ impl TrainingPlan {
     /// Starts afresh with a recipe that would read, split and bin the rows in the same way.
     pub fn replace_recipe(&mut self, recipe: &Recipe) -> Result<()> {
         self.recipe = Recipe { columns: self.recipe.columns.clone(), ..recipe.clone().checked()? };
+        self.warnings.retain(|warning| !matches!(warning, Warning::SoftwareGpu { .. }));
+        self.warnings.extend(recipe.device.check()?);
         self.made = Instant::now();
         self.resolve_params(self.params.objective)
     }

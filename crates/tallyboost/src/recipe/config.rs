@@ -7,7 +7,7 @@ use serde_json::json;
 use toml::{Table, Value};
 
 use super::{ColumnSpec, Recipe};
-use crate::{Error, Result};
+use crate::{Device, Error, Result};
 
 impl Recipe {
     /// Reads a recipe whose keys are the names of its fields, those of [`ColumnSpec`], and whatever
@@ -35,6 +35,9 @@ impl Recipe {
                 ("metadata", _) => recipe.metadata = typed(&key, value)?,
                 (_, Some(field)) if field.is_array() => _ = columns.insert(key, list(value)),
                 (_, Some(_)) => _ = columns.insert(key, value),
+                _ if Settings::own_name(&key) == Some("device") => {
+                    recipe.device = typed::<String>(&key, value)?.parse()?;
+                }
                 _ if Settings::own_name(&key) == Some("categorical_feature") => {
                     categorical.extend(typed::<Vec<String>>(&key, list(value))?);
                 }
@@ -66,6 +69,7 @@ impl Recipe {
         add("holdout", self.holdout.map(Value::from));
         add("calibrate", self.calibrate.map(Value::from));
         add("time_limit", self.time_limit.map(|time| time.as_secs_f64().into()));
+        add("device", (self.device != Device::Cpu).then(|| self.device.to_string().into()));
         let metrics: Vec<_> = self.metrics.iter().map(Metric::to_string).collect();
         add("metric", (!metrics.is_empty()).then(|| metrics.into()));
         add("preset", Some(self.settings.preset.to_string().into()));

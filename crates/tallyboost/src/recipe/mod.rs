@@ -13,7 +13,7 @@ use messages::{Opt, message};
 use tables::Columns;
 
 use crate::error::ensure;
-use crate::{Error, Result};
+use crate::{Device, Error, Result};
 pub use columns::ColumnSpec;
 pub(crate) use columns::{named, same_name};
 pub(crate) use resume::Inherited;
@@ -41,6 +41,8 @@ pub struct Recipe {
     /// Training ends with the best model so far this long after the job was made. If that changes the
     /// model, there is a warning, and the same recipe may give another.
     pub time_limit: Option<Duration>,
+    /// Where the trees are grown.
+    pub device: Device,
     /// The metrics to report, of which early stopping follows the first. Empty means those that the
     /// settings name as `metric`, or else the objective's.
     pub metrics: Vec<Metric>,

@@ -4,6 +4,8 @@
 //! `TALLYBOOST_UPDATE=1`. That also saves a model for a new case. The saved models never change.
 
 mod backend;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod text;
 
 use std::fs;

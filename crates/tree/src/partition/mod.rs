@@ -174,6 +174,10 @@ impl RowPartition {
         &self.places
     }
 
+    pub fn set_row_nodes(&mut self, nodes: Vec<u32>) {
+        self.places = nodes;
+    }
+
     /// The rows of a segment that keeps its whole block, and so needs no list.
     fn run(&self, segment: &Segment) -> Option<RowSet<'static>> {
         let first = segment.block as usize * self.block_rows;

@@ -41,6 +41,11 @@ impl Workspace {
         self.partition.row_nodes()
     }
 
+    /// Takes those of a tree that was grown on other [`TreeRows`].
+    pub fn set_row_nodes(&mut self, nodes: Vec<u32>) {
+        self.partition.set_row_nodes(nodes);
+    }
+
     /// Shows `pager` every buffer that grows with the rows.
     pub fn page(&mut self, access: WorkspaceAccess, pager: &mut impl Pager) {
         pager.page(&mut self.coarse, access.coarse);

@@ -90,7 +90,7 @@ impl HeavyCells {
 impl NodeSearch<'_> {
     pub(super) fn heavy_cells<S: Sums>(&self, panel: &Panel, cells: &[S]) -> HeavyCells {
         let least = |i: usize| match panel.lanes.get(i % panel.stride) {
-            Some(lane) if lane.categorical => self.hess_of_rows(RARE_ROWS, lane.bins),
+            Some(lane) if lane.categorical => self.least_heavy_hess(lane.bins),
             _ => f64::INFINITY,
         };
         let least: [f64; 8] = std::array::from_fn(least);
@@ -170,6 +170,10 @@ impl NodeSearch<'_> {
             rule: Rule { feature: cells.lane.feature, left_bins: LeftBins::Among(bins) },
             left,
         })
+    }
+
+    pub(super) fn least_heavy_hess(&self, bins: usize) -> f64 {
+        self.hess_of_rows(RARE_ROWS, bins)
     }
 
     /// The Hessian that stands for so many rows, or for one in each category if that is less.

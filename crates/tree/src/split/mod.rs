@@ -1,5 +1,6 @@
 //! Finds a node's best split in its histogram.
 
+mod alone;
 mod categorical;
 mod criterion;
 mod numeric;

@@ -1,6 +1,7 @@
 //! The back end whose rows are in this process's memory. Remote shards do their work with its parts.
 
 mod gradients;
+mod lend;
 mod output;
 mod state;
 mod vector;
@@ -10,6 +11,7 @@ use std::sync::{Arc, Mutex};
 use ghist::{BinIndex, Cuts, Features, ViewError};
 use hist_kernels::tasks;
 
+pub use lend::{GrowElsewhere, RunRows};
 pub(super) use output::{OutputBuffers, ShardOutput};
 pub(super) use state::ShardState;
 
@@ -30,6 +32,17 @@ impl Memory {
         }
         Ok(Self(binned.into()))
     }
+
+    fn run(&self, setup: &RunSetup) -> Result<MemoryRun, TrainError> {
+        let state =
+            |data| ShardState::new(data, &setup.params, Arc::clone(&setup.loss), setup.outputs);
+        Ok(MemoryRun {
+            states: self.0.iter().map(state).collect::<Result<_, _>>()?,
+            shards: Arc::clone(&self.0),
+            threads: Vec::new(),
+            timings: Timings::default(),
+        })
+    }
 }
 
 /// One shard's answer.
@@ -47,14 +60,14 @@ impl Backend for Memory {
     }
 
     fn start(&self, setup: RunSetup) -> Result<Box<dyn Run>, TrainError> {
-        let state =
-            |data| ShardState::new(data, &setup.params, Arc::clone(&setup.loss), setup.outputs);
-        Ok(Box::new(MemoryRun {
-            states: self.0.iter().map(state).collect::<Result<_, _>>()?,
-            shards: Arc::clone(&self.0),
-            threads: Vec::new(),
-            timings: Timings::default(),
-        }))
+        Ok(Box::new(self.run(&setup)?))
+    }
+
+    fn lend(&self, setup: RunSetup) -> Result<MemoryRun, TrainError> {
+        match self.0.len() {
+            1 => self.run(&setup),
+            _ => Err(TrainError::Unsupported("rows in several shards".into())),
+        }
     }
 
     fn runs_in_parallel(&self) -> bool {
@@ -78,7 +91,8 @@ impl Backend for Memory {
     }
 }
 
-struct MemoryRun {
+/// A run on rows in this process's memory, from [`Backend::lend`].
+pub struct MemoryRun {
     shards: Arc<[ShardData]>,
     states: Vec<ShardState>,
     /// The outputs' trees need nothing from each other, and whole trees keep threads busier than parts
@@ -146,6 +160,6 @@ impl Run for MemoryRun {
     /// Updaters work side by side, so their time counts by its mean.
     fn timings(&self) -> Timings {
         let share = self.threads.len() as u32;
-        self.threads.iter().fold(self.timings, |sum, (updater, _)| sum.plus(updater.timings, share))
+        self.threads.iter().fold(self.timings, |sum, (updater, _)| sum.plus(updater.timings(), share))
     }
 }

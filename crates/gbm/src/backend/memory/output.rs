@@ -10,7 +10,7 @@ use super::vector;
 use crate::backend::{Answer, NextTree, OutputRows, Sampler, Step};
 use crate::data::{ShardData, TrainError};
 use crate::stats::quantile::Residuals;
-use crate::stats::{add, sampling};
+use crate::stats::add;
 
 /// The memory that growing trees on a shard takes, whichever output they are for.
 #[derive(Default)]
@@ -53,7 +53,7 @@ impl ShardOutput<'_> {
             }
             &Step::CountSizes(coarse) => {
                 let rows = tasks::rows_per_task(grads.len());
-                let count = |(grads, hessians)| sampling::count_sizes(coarse, grads, hessians);
+                let count = |(grads, hessians)| Sampler::count_sizes(coarse, grads, hessians);
                 let sizes = tasks::map(grads.chunks(rows).zip(hessians.chunks(rows)), count);
                 sizes.into_iter().reduce(add).map_or(Answer::Nothing, Answer::Counts)
             }

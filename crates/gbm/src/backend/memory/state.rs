@@ -9,7 +9,7 @@ use hist_kernels::MaxAbs;
 use metrics::{RiskSets, Survival};
 use rayon::prelude::*;
 
-use super::ShardOutput;
+use super::{RunRows, ShardOutput};
 use super::gradients::{Gradients, LossInputs, OutputGradients};
 use crate::backend::{Answer, Change, Question, Scoring, SuppliedGradients, TargetEncoding};
 use crate::data::{FoldRole, Scope, ShardData, TASK_ROWS, TrainError};
@@ -214,6 +214,16 @@ impl ShardState {
             rows((0, (&mut [][..], OutputGradients::Projected(outputs.by_ref().collect()))))
         });
         together.into_iter().chain(outputs)
+    }
+
+    pub fn rows<'a>(&'a mut self, data: &'a ShardData) -> RunRows<'a> {
+        RunRows {
+            index: self.encoded.as_ref().map_or(&data.index, |(_, index)| index),
+            labels: &data.meta.labels,
+            weights: row_weights(data, &self.weights),
+            held_out: &self.held_out,
+            margins: &mut self.margins,
+        }
     }
 
     fn inputs<'a>(&'a self, data: &'a ShardData) -> LossInputs<'a> {

@@ -99,7 +99,7 @@ impl Run for RemoteRun {
     }
 
     fn timings(&self) -> Timings {
-        self.updater.as_ref().map(|updater| updater.timings).unwrap_or_default()
+        self.updater.as_ref().map(TreeUpdater::timings).unwrap_or_default()
     }
 }
 
