@@ -116,7 +116,7 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
-def failures(results: Mapping[str, Outcomes]) -> list[str]:
+def failures(results: Mapping[str, Mapping[str, object]]) -> list[str]:
     """Each engine and workload that should have a result and has none."""
     return [
         f"{engine} on {name}"

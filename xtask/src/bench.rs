@@ -86,7 +86,8 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let has_ours =
         options.engines.is_empty() || options.engines.iter().any(|name| name == "tallyboost");
     if !options.report
-        && (has_ours || [Part::Scaling, Part::Latency, Part::Reading, Part::Gpu].into_iter().any(runs))
+        && (has_ours
+            || [Part::Scaling, Part::Latency, Part::Reading, Part::Gpu].into_iter().any(runs))
     {
         python::install_wheel(&python, &workspace.root.join("crates/python"), &folder)?;
     }

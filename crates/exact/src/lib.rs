@@ -23,11 +23,11 @@ pub use draws::Draws;
 #[doc(hidden)]
 pub use fearless_simd;
 pub use level::{SimdLevel, simd_level, simd_levels};
+#[doc(hidden)]
+pub use math::{EXP_SERIES, LN_2_HIGH, LN_2_LOW, QUICK_EXP_SERIES};
 pub use math::{
     ROUNDER, exp, exponent, from_ordered_bits, ln, ln_1p, ordered_bits, quick_exp, scale,
 };
-#[doc(hidden)]
-pub use math::{EXP_SERIES, LN_2_HIGH, LN_2_LOW, QUICK_EXP_SERIES};
 pub use memory::{prefetch, zeroed_vec};
 pub use mills::mills_ratio;
 pub use positive_sum::PositiveSum;

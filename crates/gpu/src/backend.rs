@@ -73,7 +73,9 @@ struct RunState {
 
 impl RunState {
     fn fetch_margins(&mut self) -> Result<()> {
-        if let (Some(resident), Some(device), true) = (&self.resident, &mut self.device, self.is_host_behind) {
+        if let (Some(resident), Some(device), true) =
+            (&self.resident, &mut self.device, self.is_host_behind)
+        {
             resident.download(device, self.host.rows().margins)?;
             self.is_host_behind = false;
         }

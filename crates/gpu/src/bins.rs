@@ -91,7 +91,8 @@ impl Bins {
 
         let mut rising = features.clone();
         rising.sort_by_key(|feature| feature.number);
-        let is_numeric = |it: &Feature| index.layout().lane(it.number).is_some_and(|it| !it.categorical);
+        let is_numeric =
+            |it: &Feature| index.layout().lane(it.number).is_some_and(|it| !it.categorical);
         let (numeric, categorical) = rising.into_iter().partition(is_numeric);
         Ok(Self {
             features: features.into_iter().map(|feature| (feature.number, feature)).collect(),
@@ -130,7 +131,9 @@ impl Record {
         let new = Group { first_word: word, words: 0, bits, first_cell, cells: 0 };
         let group = self.groups.pop_if(has_room).unwrap_or(new);
         let mut first_cells = [NONE; 4];
-        for ((lane, first), shift) in lanes.iter().zip(&mut first_cells).zip((0..).step_by(bits as usize)) {
+        for ((lane, first), shift) in
+            lanes.iter().zip(&mut first_cells).zip((0..).step_by(bits as usize))
+        {
             let (number, bins, first_cell) = (lane.feature, lane.bins, self.cells);
             self.features.push(Feature { number, bins, first_cell, word, shift, bits });
             *first = first_cell as u32 - group.first_cell;
@@ -142,7 +145,8 @@ impl Record {
 }
 
 fn check_size(columns: &[(Feature, ColumnBins<'_>)], rows: usize) -> Result<()> {
-    let (all, is_sparse) = (columns.len(), |it: &&(_, _)| matches!(it.1, ColumnBins::Sparse { .. }));
+    let (all, is_sparse) =
+        (columns.len(), |it: &&(_, _)| matches!(it.1, ColumnBins::Sparse { .. }));
     let sparse = columns.iter().filter(is_sparse).count();
     Err(GpuError::TooLarge(if all > MOST_FEATURES {
         format!("{all} features that vary, but only {MOST_FEATURES}")
@@ -166,7 +170,9 @@ fn pack(columns: &[(Feature, ColumnBins<'_>)], words: usize, rows: Range<usize>)
             let own = records[word as usize..].iter_mut().step_by(words);
             let put = |(word, bin): (&mut u32, u16)| *word |= u32::from(bin) << shift;
             match column {
-                ColumnBins::Bytes(bins) => own.zip(bins[first..].iter().map(|&it| it.into())).for_each(put),
+                ColumnBins::Bytes(bins) => {
+                    own.zip(bins[first..].iter().map(|&it| it.into())).for_each(put)
+                }
                 ColumnBins::Words(bins) => own.zip(bins[first..].iter().copied()).for_each(put),
                 ColumnBins::Sparse { rows, bins, absent_bin } => {
                     let mut entry = rows.partition_point(|&row| (row as usize) < first);

@@ -35,7 +35,8 @@ fn agrees(gpu: &Gpu) -> Result<bool, TrainError> {
         let with_gaps = if row % 7 == 0 { f64::NAN } else { unit(row, 1) };
         [unit(row, 0), with_gaps, (row % 6) as f64]
     };
-    let label = |row| f64::from(unit(row, 0) * unit(row, 1) + (row % 3) as f64 / 5.0 > unit(row, 2));
+    let label =
+        |row| f64::from(unit(row, 0) * unit(row, 1) + (row % 3) as f64 / 5.0 > unit(row, 2));
     let values = Vec::from_iter((0..ROWS).flat_map(features));
     let labels = Vec::from_iter((0..ROWS).map(label));
     let mut schema = Schema::numeric(3);

@@ -99,8 +99,11 @@ impl Device {
             },
             cache: None,
         });
-        let is_error = |it: &wgpu::CompilationMessage| it.message_type == wgpu::CompilationMessageType::Error;
-        if let Some(error) = block_on(module.get_compilation_info()).messages.into_iter().find(is_error) {
+        let is_error =
+            |it: &wgpu::CompilationMessage| it.message_type == wgpu::CompilationMessageType::Error;
+        if let Some(error) =
+            block_on(module.get_compilation_info()).messages.into_iter().find(is_error)
+        {
             return Err(driver(error.message));
         }
         Ok(Pipeline { layout: raw.get_bind_group_layout(0), raw })

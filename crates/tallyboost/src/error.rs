@@ -111,7 +111,9 @@ impl ToMessage for Error {
                 folder.display(),
                 Opt::TempDir
             ),
-            Self::Device(fault) => message!("{fault}; {} trains the same model", Opt::Device.with("cpu".to_owned())),
+            Self::Device(fault) => {
+                message!("{fault}; {} trains the same model", Opt::Device.with("cpu".to_owned()))
+            }
             Self::Table(error) => error.to_message(),
             without_options => without_options.to_string().into(),
         }

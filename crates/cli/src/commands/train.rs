@@ -230,6 +230,7 @@ fn is_passing(error: &Error) -> bool {
             | Error::MemoryLimit { .. }
             | Error::OutOfMemory { .. }
             | Error::Spill { .. }
+            | Error::Device(_)
             | Error::File(_)
     )
 }

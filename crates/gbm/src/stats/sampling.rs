@@ -56,18 +56,18 @@ impl Sampler {
         }
     }
 
-/// The answer to [`Step::CountSizes`](crate::backend::Step::CountSizes): the number of rows in each bucket of
-/// sizes, and the sum of their sizes in whole units of the least.
-pub fn count_sizes(coarse: Grid, grads: &[f64], hessians: &[f64]) -> Vec<u64> {
-    let (mut sizes, size) = (vec![0; 2 * BUCKETS], sizer(coarse));
-    for (&grad, &hess) in grads.iter().zip(hessians).filter(|(_, hess)| **hess >= 0.0) {
-        let size = size(grad, hess);
-        let [count, sum] = &mut sizes.as_chunks_mut().0
-            [((size.to_bits() - SMALLEST.to_bits()) >> BUCKET_SHIFT) as usize];
-        (*count, *sum) = (*count + 1, *sum + u64::from((size / SMALLEST) as u32));
+    /// The answer to [`Step::CountSizes`](crate::backend::Step::CountSizes): the number of rows in each bucket of
+    /// sizes, and the sum of their sizes in whole units of the least.
+    pub fn count_sizes(coarse: Grid, grads: &[f64], hessians: &[f64]) -> Vec<u64> {
+        let (mut sizes, size) = (vec![0; 2 * BUCKETS], sizer(coarse));
+        for (&grad, &hess) in grads.iter().zip(hessians).filter(|(_, hess)| **hess >= 0.0) {
+            let size = size(grad, hess);
+            let [count, sum] = &mut sizes.as_chunks_mut().0
+                [((size.to_bits() - SMALLEST.to_bits()) >> BUCKET_SHIFT) as usize];
+            (*count, *sum) = (*count + 1, *sum + u64::from((size / SMALLEST) as u32));
+        }
+        sizes
     }
-    sizes
-}
 }
 
 fn sizer(coarse: Grid) -> impl Fn(f64, f64) -> f32 {

@@ -42,8 +42,12 @@ impl Resident {
         let (formula, damping, least_hessian) = match form {
             ClosedForm::Squared => (Formula::Squared, 1.0, 0.0),
             ClosedForm::Logistic { least_hessian } => (Formula::Logistic, 1.0, least_hessian),
-            ClosedForm::Poisson { least_hessian, damping } => (Formula::Poisson, damping, least_hessian),
-            ClosedForm::Softmax { least_hessian, damping } => (Formula::Softmax, damping, least_hessian),
+            ClosedForm::Poisson { least_hessian, damping } => {
+                (Formula::Poisson, damping, least_hessian)
+            }
+            ClosedForm::Softmax { least_hessian, damping } => {
+                (Formula::Softmax, damping, least_hessian)
+            }
         };
         let (stream, outputs, mut pages) = (&device.stream, host.margins.len(), Vec::new());
         let labels_per_row = host.labels.len() / host.index.rows();
@@ -57,7 +61,11 @@ impl Resident {
                 labels: stream.uploaded(labels)?,
                 weights: stream.uploaded(host.weights.map_or(&[], |all| &all[rows.clone()]))?,
                 margins,
-                summaries: stream.buffer(if formula == Formula::Softmax { 16 * rows.len() } else { 0 })?,
+                summaries: stream.buffer(if formula == Formula::Softmax {
+                    16 * rows.len()
+                } else {
+                    0
+                })?,
             });
         }
         let has_weights = host.weights.is_some();
@@ -66,7 +74,8 @@ impl Resident {
 
     pub fn download(&self, device: &mut DeviceRows, margins: &mut [Vec<f64>]) -> Result<()> {
         for (own, rows) in self.pages.iter().zip(device.pages.iter().map(|page| &page.rows)) {
-            let found: Vec<f64> = device.stream.download(&own.margins, self.outputs * rows.len())?;
+            let found: Vec<f64> =
+                device.stream.download(&own.margins, self.outputs * rows.len())?;
             let outputs = margins.iter_mut().zip(found.chunks(rows.len()));
             outputs.for_each(|(all, found)| all[rows.clone()].copy_from_slice(found));
         }
@@ -75,28 +84,56 @@ impl Resident {
 
     /// Queues what all outputs share of this round's gradients.
     pub fn begin_round(&self, device: &mut DeviceRows) {
-        let pages = self.pages.iter().zip(&device.pages).filter(|_| self.formula == Formula::Softmax);
+        let pages =
+            self.pages.iter().zip(&device.pages).filter(|_| self.formula == Formula::Softmax);
         for (own, rows) in pages.map(|(own, page)| (own, page.rows.len())) {
             let bindings = bind![own.margins, own.summaries];
-            device.stream.run(Kernel::Softmax, rows.div_ceil(THREADS), &[&rows, &self.outputs], bindings);
+            device.stream.run(
+                Kernel::Softmax,
+                rows.div_ceil(THREADS),
+                &[&rows, &self.outputs],
+                bindings,
+            );
         }
     }
 
     fn derive(&self, device: &mut DeviceRows, gradients: Gradients<'_>) -> Maxima {
         let (first, outputs, direction, hess_factor) = match gradients {
             Gradients::Of(output) => (output, 1, &[][..], 0.0),
-            Gradients::Projected { direction, hess_factor } => (0, self.outputs, direction, hess_factor),
+            Gradients::Projected { direction, hess_factor } => {
+                (0, self.outputs, direction, hess_factor)
+            }
         };
         let (stream, projects) = (&mut device.stream, !direction.is_empty());
-        let (maxima, direction) = (stream.slot(outputs + usize::from(projects)), stream.list(direction));
+        let (maxima, direction) =
+            (stream.slot(outputs + usize::from(projects)), stream.list(direction));
         let Self { damping, least_hessian, labels_per_row: labels, has_weights, .. } = self;
         for (own, page) in self.pages.iter().zip(&device.pages) {
             let (rows, formula) = (page.rows.len(), self.formula as usize);
             stream.run(
                 Kernel::Gradients,
                 rows.div_ceil(THREADS),
-                &[damping, least_hessian, &hess_factor, &rows, labels, has_weights, &formula, &first, &outputs, &projects],
-                bind![maxima, direction, own.labels, own.weights, own.margins, own.summaries, page.gradients],
+                &[
+                    damping,
+                    least_hessian,
+                    &hess_factor,
+                    &rows,
+                    labels,
+                    has_weights,
+                    &formula,
+                    &first,
+                    &outputs,
+                    &projects,
+                ],
+                bind![
+                    maxima,
+                    direction,
+                    own.labels,
+                    own.weights,
+                    own.margins,
+                    own.summaries,
+                    page.gradients
+                ],
             );
         }
         maxima

@@ -28,7 +28,12 @@ pub(crate) struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub fn new(resident: &'a Resident, device: &'a mut DeviceRows, host: RunRows<'a>, output: usize) -> Self {
+    pub fn new(
+        resident: &'a Resident,
+        device: &'a mut DeviceRows,
+        host: RunRows<'a>,
+        output: usize,
+    ) -> Self {
         Self { resident, device, host, output, counted: 0, forest_start: Vec::new(), tree: None }
     }
 
@@ -48,7 +53,12 @@ impl<'a> Turn<'a> {
         let ([grad, hess], sizes) = (size_factors(coarse), stream.slot(2 * Sampler::SIZES.2));
         for Page { rows, gradients, .. } in pages {
             let workgroups = rows.len().div_ceil(SUMMED_ROWS);
-            stream.run(Kernel::Sizes, workgroups, &[&grad, &hess, &rows.len()], bind![sizes, *gradients]);
+            stream.run(
+                Kernel::Sizes,
+                workgroups,
+                &[&grad, &hess, &rows.len()],
+                bind![sizes, *gradients],
+            );
         }
         Ok(Answer::Counts(stream.wait()?.get(&sizes).to_vec()))
     }
@@ -68,7 +78,10 @@ impl<'a> Turn<'a> {
             Sampler::BySize { coarse, threshold } => (size_factors(coarse), threshold, true),
         };
         let DeviceRows { stream, pages, .. } = self.device;
-        self.forest_start.iter().zip(&*pages).for_each(|(it, page)| stream.copy(it, &page.gradients));
+        self.forest_start
+            .iter()
+            .zip(&*pages)
+            .for_each(|(it, page)| stream.copy(it, &page.gradients));
         let maxima = stream.slot(1);
         for Page { rows, gradients, .. } in pages {
             stream.run(
@@ -113,7 +126,10 @@ impl<'a> Turn<'a> {
         };
         let leaves: Vec<_> = held_out.par_iter().with_min_len(SUMMED_ROWS).map(leaf).collect();
         for (margins, values) in margins[self.output..].iter_mut().zip(values.chunks(nodes)) {
-            held_out.iter().zip(&leaves).for_each(|(&row, &leaf)| margins[row as usize] += values[leaf]);
+            held_out
+                .iter()
+                .zip(&leaves)
+                .for_each(|(&row, &leaf)| margins[row as usize] += values[leaf]);
         }
         Ok(Answer::Nothing)
     }

@@ -62,7 +62,8 @@ impl HistogramPool {
             return Err(GpuError::TooLarge(format!("histograms of {cells} bins; lower max_bin")));
         }
         let most = (largest.min(POOL_BYTES) / slot_bytes[0]).max(2);
-        let (cells, scores, (free, kept)) = (stream.buffer(0)?, stream.buffer(0)?, Default::default());
+        let (cells, scores, (free, kept)) =
+            (stream.buffer(0)?, stream.buffer(0)?, Default::default());
         Ok(Self { cells, scores, slot_bytes, room: 0, used: 0, most, free, kept })
     }
 
@@ -105,7 +106,8 @@ impl HistogramPool {
             let room = self.used.next_power_of_two().min(self.most);
             let cells = stream.buffer(room * self.slot_bytes[0])?;
             stream.copy(&self.cells, &cells);
-            (self.scores, self.cells, self.room) = (stream.buffer(room * self.slot_bytes[1])?, cells, room);
+            (self.scores, self.cells, self.room) =
+                (stream.buffer(room * self.slot_bytes[1])?, cells, room);
         }
         Ok(())
     }
@@ -113,7 +115,12 @@ impl HistogramPool {
 
 impl DeviceRows {
     /// Queues some sums, and their subtractions.
-    pub(super) fn sum(&mut self, sums: &[Summation], children: &Children, counts_rows: bool) -> Result<()> {
+    pub(super) fn sum(
+        &mut self,
+        sums: &[Summation],
+        children: &Children,
+        counts_rows: bool,
+    ) -> Result<()> {
         let Self { stream, pages, bins, partition, pool, limbs, .. } = self;
         pool.grow(stream)?;
         let slots = stream.list(&Vec::from_iter(sums.iter().map(|it| it.slot)));
@@ -133,8 +140,26 @@ impl DeviceRows {
             stream.run(
                 Kernel::Histogram,
                 tiles * *limbs * group_count,
-                &[&page.rows.len(), &bins.record_words, &number, &pages.len(), &bins.cells, limbs, &counts_rows, group_count],
-                bind![pool.cells, jobs, *children, *groups, bins.first_cells, page.records, page.order, page.limbs],
+                &[
+                    &page.rows.len(),
+                    &bins.record_words,
+                    &number,
+                    &pages.len(),
+                    &bins.cells,
+                    limbs,
+                    &counts_rows,
+                    group_count,
+                ],
+                bind![
+                    pool.cells,
+                    jobs,
+                    *children,
+                    *groups,
+                    bins.first_cells,
+                    page.records,
+                    page.order,
+                    page.limbs
+                ],
             );
         }
 

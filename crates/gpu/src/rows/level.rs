@@ -9,7 +9,10 @@ use crate::kernels::Side;
 
 impl DeviceRows {
     /// It takes further trips only if the level's histograms do not fit the pool together.
-    pub(super) fn search_level(&mut self, request: &SplitRequest<'_>) -> Result<Vec<Option<Candidate>>> {
+    pub(super) fn search_level(
+        &mut self,
+        request: &SplitRequest<'_>,
+    ) -> Result<Vec<Option<Candidate>>> {
         self.pool.release(&request.released);
         let (mut rest, mut candidates) = (&request.nodes[..], Vec::new());
         while !rest.is_empty() {
@@ -29,7 +32,8 @@ impl DeviceRows {
         let children = self.split(&parents);
         let (sums, slots) = self.plan(nodes);
         self.sum(&sums, &children, request.cell_type.is_counted())?;
-        let with_slots = || nodes.iter().zip(&slots).filter_map(|(node, slot)| Some((node, (*slot)?)));
+        let with_slots =
+            || nodes.iter().zip(&slots).filter_map(|(node, slot)| Some((node, (*slot)?)));
         let searched = Vec::from_iter(with_slots().filter(|(node, _)| node.splittable));
         let search = self.search(request, &searched);
 

@@ -12,7 +12,9 @@ use std::sync::Arc;
 use gbm::TrainError;
 use ghist::PerFeature;
 use hist_kernels::{Counted, Grid, MaxAbs, RoundingStats, Sums, Wide};
-use tree::{Candidate, CellType, Histograms, HostSearch, NodeId, NodeSplit, SplitRequest, TreeRows};
+use tree::{
+    Candidate, CellType, Histograms, HostSearch, NodeId, NodeSplit, SplitRequest, TreeRows,
+};
 use wgpu::Buffer;
 
 use crate::bins::Bins;
@@ -87,7 +89,8 @@ impl DeviceRows {
     pub fn settle(&mut self, maxima: &Maxima) -> Result<(Vec<MaxAbs>, u64)> {
         let sums = self.round(None, 1, maxima);
         let answers = self.stream.wait()?;
-        let maxima = Vec::from_iter(answers.get(maxima).iter().copied().map(MaxAbs::from_exponents));
+        let maxima =
+            Vec::from_iter(answers.get(maxima).iter().copied().map(MaxAbs::from_exponents));
         let stats = RoundingStats::from_sums(answers.get(&sums)[0]);
         self.rounded = maxima.last().and_then(|own| Some((own.coarse_grid().ok()?, stats)));
         Ok((maxima, stats.total().count() as u64))

@@ -62,7 +62,9 @@ impl Partition {
 
     /// Learns where the children of some nodes are, from the numbers of their rows.
     pub fn place_children(&mut self, parents: &[NodeId], children: &[[u32; 2]]) {
-        for (parent, rows) in parents.iter().zip(children.chunks(children.len() / parents.len().max(1))) {
+        for (parent, rows) in
+            parents.iter().zip(children.chunks(children.len() / parents.len().max(1)))
+        {
             let spans = self.spans.remove(parent).unwrap_or_default();
             for (side, child) in self.splits[parent].left.pair().into_iter().enumerate() {
                 let own = spans.iter().zip(rows).map(|(span, rows)| Span {
@@ -89,7 +91,9 @@ impl Partition {
             LeftBins::Among(left_bins) => {
                 let first = sets.len();
                 sets.resize(first + feature.bins.div_ceil(32), 0);
-                left_bins.iter().for_each(|bin| sets[first + usize::from(bin / 32)] |= 1 << (bin % 32));
+                left_bins
+                    .iter()
+                    .for_each(|bin| sets[first + usize::from(bin / 32)] |= 1 << (bin % 32));
                 Rule { categories: first as u32, ..placed }
             }
         }

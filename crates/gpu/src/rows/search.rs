@@ -45,10 +45,15 @@ pub(super) struct Search {
 
 impl DeviceRows {
     /// Queues the search of some nodes, whose histograms are in these slots.
-    pub(super) fn search(&mut self, request: &SplitRequest<'_>, searched: &[(&SearchNode, u32)]) -> Search {
+    pub(super) fn search(
+        &mut self,
+        request: &SplitRequest<'_>,
+        searched: &[(&SearchNode, u32)],
+    ) -> Search {
         let Self { stream, bins, pool, .. } = self;
         let (criterion, numeric, mut flags) = (&request.criterion, &bins.numeric, Vec::new());
-        let node = |&(node, slot): &(&SearchNode, u32)| describe(request, node, slot, numeric, &mut flags);
+        let node =
+            |&(node, slot): &(&SearchNode, u32)| describe(request, node, slot, numeric, &mut flags);
         let nodes = stream.list(&Vec::from_iter(searched.iter().map(node)));
         let flags = stream.list(&flags);
         let feature = |it: &Feature| {
@@ -61,7 +66,8 @@ impl DeviceRows {
         };
         let features = stream.list(&Vec::from_iter(numeric.iter().map(feature)));
 
-        let [min_hess, min_count] = [criterion.min_hess, criterion.min_count].map(|it| it.ceil() as i64);
+        let [min_hess, min_count] =
+            [criterion.min_hess, criterion.min_count].map(|it| it.ceil() as i64);
         let tries = request.params.random_thresholds.min(1 << 16);
         stream.run(
             Kernel::Search,
@@ -106,7 +112,8 @@ fn describe(
         bounds: [node.bounds.low, node.bounds.high],
         draws: node.draws.state(),
         slot,
-        is_plain: (is_free && request.criterion.alpha == 0.0 && params.random_thresholds == 0).into(),
+        is_plain: (is_free && request.criterion.alpha == 0.0 && params.random_thresholds == 0)
+            .into(),
         flags: if node.features.is_some() { first } else { NONE },
         padding: 0,
     }

@@ -51,7 +51,8 @@ fn what_does_not_fit_is_refused() {
 fn a_run_that_overflows_ends_as_on_the_cpu() {
     let params = params("learning_rate=1e150 max_depth=2");
     let dataset = Rows::new(500).dataset(9, &params);
-    let [found, expected] = [gpu().holding(dataset.clone()), dataset].map(|it| fit(&it, &params).unwrap_err());
+    let [found, expected] =
+        [gpu().holding(dataset.clone()), dataset].map(|it| fit(&it, &params).unwrap_err());
     assert!(matches!(found, TrainError::Diverged { .. }));
     assert_eq!(found.to_string(), expected.to_string());
 }

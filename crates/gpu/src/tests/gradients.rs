@@ -12,7 +12,8 @@ const ROWS: usize = 20_257;
 
 /// The bits of the gradients and Hessians, without those of the dropped rows.
 fn kept([grads, hessians]: [&[f64]; 2]) -> Vec<Option<[u64; 2]>> {
-    let bits = |(grad, hess): (&f64, &f64)| (*hess >= 0.0).then(|| [grad.to_bits(), hess.to_bits()]);
+    let bits =
+        |(grad, hess): (&f64, &f64)| (*hess >= 0.0).then(|| [grad.to_bits(), hess.to_bits()]);
     grads.iter().zip(hessians).map(bits).collect()
 }
 
@@ -35,16 +36,21 @@ fn gradients_and_draws_are_the_cpus() {
     let weights = column(0, |unit| 9.0 * unit - 1.0);
     let labels = column(1, |unit| (2.0 * unit).floor());
     for (objective, outputs) in [("squared", 1), ("logistic", 1), ("poisson", 1), ("softmax", 3)] {
-        let loss = params(&format!("objective={objective} poisson_max_delta_step=0.3")).loss(outputs);
-        let spread = |unit: f64| 99.0 * (unit - 0.9) * unit.powi(9) - 900.0 * f64::from(unit < 0.01);
+        let loss =
+            params(&format!("objective={objective} poisson_max_delta_step=0.3")).loss(outputs);
+        let spread =
+            |unit: f64| 99.0 * (unit - 0.9) * unit.powi(9) - 900.0 * f64::from(unit < 0.01);
         let mut margins = Vec::from_iter((2..2 + outputs as u64).map(|key| column(key, spread)));
         let (mut grads, mut hessians) = (margins.clone(), margins.clone());
-        let [all_grads, all_hessians] = [&mut grads, &mut hessians].map(|all| all.iter_mut().map(|it| &mut it[..]).collect());
+        let [all_grads, all_hessians] =
+            [&mut grads, &mut hessians].map(|all| all.iter_mut().map(|it| &mut it[..]).collect());
         let given = margins.iter().map(|it| &it[..]).collect();
         loss.gradients(&mut Batch::new(&labels, None, given, all_grads, all_hessians));
-        let (output, grads, hessians) = (outputs - 1, &mut grads[outputs - 1], &mut hessians[outputs - 1]);
+        let (output, grads, hessians) =
+            (outputs - 1, &mut grads[outputs - 1], &mut hessians[outputs - 1]);
         for (row, &weight) in weights.iter().enumerate() {
-            (grads[row], hessians[row]) = (grads[row] * weight, if weight < 0.0 { -1.0 } else { hessians[row] * weight });
+            (grads[row], hessians[row]) =
+                (grads[row] * weight, if weight < 0.0 { -1.0 } else { hessians[row] * weight });
         }
 
         let mut device = on_device(&index);

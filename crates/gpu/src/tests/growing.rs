@@ -2,8 +2,9 @@
 
 use ghist::PerFeature;
 use tree::{
-    Candidate, CellType, Counted, Grid, GrowParams, Grower, Histograms, HostSearch, MaxAbs, MemoryRows,
-    Monotone, NodeId, NodeSplit, Policy, RoundingStats, SplitRequest, TreeRows, Wide, Workspace,
+    Candidate, CellType, Counted, Grid, GrowParams, Grower, Histograms, HostSearch, MaxAbs,
+    MemoryRows, Monotone, NodeId, NodeSplit, Policy, RoundingStats, SplitRequest, TreeRows, Wide,
+    Workspace,
 };
 
 use super::*;
@@ -30,7 +31,11 @@ impl TreeRows for Twins<'_> {
         Ok(self.host.max_abs()?)
     }
 
-    fn begin(&mut self, grid: Grid, only: Option<&PerFeature<bool>>) -> Result<RoundingStats, TrainError> {
+    fn begin(
+        &mut self,
+        grid: Grid,
+        only: Option<&PerFeature<bool>>,
+    ) -> Result<RoundingStats, TrainError> {
         same(self.host.begin(grid, only), self.device.begin(grid, only))
     }
 
@@ -56,17 +61,30 @@ impl TreeRows for Twins<'_> {
         self.device.partition(splits)
     }
 
-    fn sum_leaves(&mut self, splits: &[NodeSplit], nodes: usize, fine: Grid) -> Result<Vec<Counted>, TrainError> {
+    fn sum_leaves(
+        &mut self,
+        splits: &[NodeSplit],
+        nodes: usize,
+        fine: Grid,
+    ) -> Result<Vec<Counted>, TrainError> {
         same(self.host.sum_leaves(splits, nodes, fine), self.device.sum_leaves(splits, nodes, fine))
     }
 }
 
 /// Grows a tree on twins. Gives its number of nodes, and whether it was on the fine grid.
-fn grow(count: usize, max_bin: usize, outlier: f64, change: impl Fn(&mut GrowParams)) -> (usize, bool) {
-    let (rows, mut params, mut work) = (Rows::new(count), GrowParams::default(), Workspace::default());
+fn grow(
+    count: usize,
+    max_bin: usize,
+    outlier: f64,
+    change: impl Fn(&mut GrowParams),
+) -> (usize, bool) {
+    let (rows, mut params, mut work) =
+        (Rows::new(count), GrowParams::default(), Workspace::default());
     change(&mut params);
-    let (index, mut grads) = (rows.index(max_bin), Vec::from_iter(rows.signal.iter().map(|y| 1.4 - y)));
-    let mut hessians = Vec::from_iter((0..count as u64).map(|row| Draws::new(9).unit(row) * 2.0 - 0.2));
+    let (index, mut grads) =
+        (rows.index(max_bin), Vec::from_iter(rows.signal.iter().map(|y| 1.4 - y)));
+    let mut hessians =
+        Vec::from_iter((0..count as u64).map(|row| Draws::new(9).unit(row) * 2.0 - 0.2));
     (grads[0], hessians[0]) = (outlier, outlier);
     let mut device = on_device(&index);
     device.upload([&grads, &hessians]).unwrap();
@@ -95,7 +113,9 @@ fn so_do_outliers_tall_features_and_deep_trees() {
     assert!(nodes > 30 && is_refined);
     assert!(grow(9000, 3000, 1.0, |params| params.max_depth = Some(4)).0 > 20);
     // More nodes than a workgroup has totals for.
-    assert!(grow(3000, 16, 1.0, |params| (params.max_depth, params.reg_lambda) = (None, 0.0)).0 > 700);
+    assert!(
+        grow(3000, 16, 1.0, |params| (params.max_depth, params.reg_lambda) = (None, 0.0)).0 > 700
+    );
 }
 
 #[test]

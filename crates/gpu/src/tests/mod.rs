@@ -68,7 +68,8 @@ impl Rows {
     fn dataset(&self, classes: usize, params: &Params) -> Dataset {
         let labels = Vec::from_iter(self.signal.iter().map(|y| (y / 3.0 * classes as f64).floor()));
         let examples = [Examples::new(self.features(), &labels)];
-        let target = Target::new(vec!["y".into()], Kind::Category(Categories::Codes(classes as u32)));
+        let target =
+            Target::new(vec!["y".into()], Kind::Category(Categories::Codes(classes as u32)));
         let dataset = Dataset::new(Self::schema(), &examples, params.max_bin).unwrap();
         if params.objective.task().has_classes() { dataset.with_target(target) } else { dataset }
     }

@@ -26,7 +26,8 @@ fn rows_in_several_buffers_give_the_cpus_model_and_held_out_scores() {
             let mut on_training = Vec::new();
             while trainer.step().unwrap() {
                 let is_asked = trainer.model().rounds() > 1;
-                on_training.extend(is_asked.then(|| trainer.training_score(&trainer.metric()).unwrap()));
+                on_training
+                    .extend(is_asked.then(|| trainer.training_score(&trainer.metric()).unwrap()));
             }
             (trainer.curves().to_vec(), on_training, trainer.finish().to_bytes())
         });
@@ -37,8 +38,10 @@ fn rows_in_several_buffers_give_the_cpus_model_and_held_out_scores() {
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
 fn rows_without_a_feature_that_varies_give_the_cpus_model() {
-    let examples = [Examples::new(Features::row_major(&[1.0; 4], 1).unwrap(), &[0.0, 1.0, 2.0, 9.0])];
-    let (dataset, params) = (Dataset::new(Schema::numeric(1), &examples, 256).unwrap(), params("rounds=2"));
+    let examples =
+        [Examples::new(Features::row_major(&[1.0; 4], 1).unwrap(), &[0.0, 1.0, 2.0, 9.0])];
+    let (dataset, params) =
+        (Dataset::new(Schema::numeric(1), &examples, 256).unwrap(), params("rounds=2"));
     let found = fit(&gpu().holding(dataset.clone()), &params).unwrap();
     assert_eq!(found.to_bytes(), fit(&dataset, &params).unwrap().to_bytes());
 }
@@ -49,7 +52,8 @@ fn traffic(rows: usize, classes: usize, case: &str) -> Traffic {
     let params = params(&format!("max_depth=3 max_bin=16 ignored_features=f5,f6 {case}"));
     let (gpu, dataset) = (gpu(), Rows::new(rows).dataset(classes, &params));
     let fold = &dataset.folds(5, SplitBy::Rows, 0).unwrap()[0];
-    let mut trainer = Trainer::new(&gpu.holding(dataset.holding_out(fold).unwrap()), &params).unwrap();
+    let mut trainer =
+        Trainer::new(&gpu.holding(dataset.holding_out(fold).unwrap()), &params).unwrap();
     trainer.validate_on_scope("fold", Scope::HeldOut, &[]).unwrap();
     let [before, after] = [(); 2].map(|()| {
         assert!(trainer.step().unwrap());
@@ -66,7 +70,9 @@ fn traffic(rows: usize, classes: usize, case: &str) -> Traffic {
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
 fn a_resident_round_has_the_same_traffic_for_any_rows_and_waits_once_a_level() {
-    for (objective, classes, trees) in [("squared", 9, 1), ("logistic", 2, 1), ("poisson", 9, 1), ("softmax", 3, 3)] {
+    for (objective, classes, trees) in
+        [("squared", 9, 1), ("logistic", 2, 1), ("poisson", 9, 1), ("softmax", 3, 3)]
+    {
         let case = format!("objective={objective}");
         let [few, many] = [8000, 80_000].map(|rows| traffic(rows, classes, &case));
         assert_eq!(few, many, "{case}");

@@ -74,7 +74,8 @@ fn basis(recipe: &Recipe) -> Result<Recipe> {
     if recipe.holdout.or(recipe.calibrate).is_some() {
         settings.set("seed", params.seed)?;
     }
-    let mut basis = Recipe { settings, folds, time_limit: None, device: Device::Cpu, ..recipe.clone() };
+    let mut basis =
+        Recipe { settings, folds, time_limit: None, device: Device::Cpu, ..recipe.clone() };
     basis.metrics.clear();
     basis.metadata.clear();
     Ok(basis)

@@ -2,22 +2,18 @@
 
 use crate::*;
 
-const ON_GPU: &str = "device='gpu'; ";
-
-fn assert_recorded(name: &str, model: &Model) {
+fn assert_recorded(name: &str, lines: &str, train: impl Fn(&str) -> Model) {
+    let found = hash_line(name, &train(&format!("device='gpu'; {lines}")));
     let hashes = fs::read_to_string(saved("hashes.txt")).unwrap();
-    assert!(hashes.split_inclusive('\n').any(|line| line == hash_line(name, model)), "{name}");
+    assert!(hashes.split_inclusive('\n').any(|line| line == found), "{found}");
 }
 
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
-fn every_objective_and_preset_gives_the_recorded_bytes() {
-    let (many, few) = (table(rows(40_000)), table(rows(100)));
-    for (name, lines) in CASES {
-        let table = if searches(name) { &few } else { &many };
-        let t = std::time::Instant::now();
-        assert_recorded(name, &train(table, name, &format!("{ON_GPU}{lines}")));
-        eprintln!("{name} {:?}", t.elapsed());
+fn every_objective_and_feature_gives_the_recorded_bytes() {
+    let table = table(rows(40_000));
+    for (name, lines) in CASES.into_iter().filter(|&(name, _)| !searches(name)) {
+        assert_recorded(name, lines, |lines| train(&table, name, lines));
     }
 }
 
@@ -26,8 +22,15 @@ fn every_objective_and_preset_gives_the_recorded_bytes() {
 fn deep_runs_give_the_recorded_bytes() {
     let table = wide_rows();
     for (name, lines) in DEEP_CASES {
-        let t = std::time::Instant::now();
-        assert_recorded(name, &train_deep(&table, &format!("{ON_GPU}{lines}")));
-        eprintln!("{name} {:?}", t.elapsed());
+        assert_recorded(name, lines, |lines| train_deep(&table, lines));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU, or lavapipe and a quarter of an hour"]
+fn slowly_the_searches_give_the_recorded_bytes() {
+    let table = table(rows(100));
+    for (name, lines) in CASES.into_iter().filter(|&(name, _)| searches(name)) {
+        assert_recorded(name, lines, |lines| train(&table, name, lines));
     }
 }

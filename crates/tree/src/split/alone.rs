@@ -8,7 +8,12 @@ use super::{Candidate, LaneCells, NodeSearch, SearchNode, SplitRequest, better};
 impl SplitRequest<'_> {
     /// A node's best split on one feature, from the sums in each of its `bins`. There is none if the node
     /// may not use the feature, or if those are not its bins.
-    pub fn best_on(&self, node: &SearchNode, feature: usize, bins: &[Counted]) -> Option<Candidate> {
+    pub fn best_on(
+        &self,
+        node: &SearchNode,
+        feature: usize,
+        bins: &[Counted],
+    ) -> Option<Candidate> {
         let search = NodeSearch::new(simd_level(), self, node);
         let lane = self.layout.lane(feature)?;
         if lane.bins != bins.len() || !search.allows(lane) {

@@ -160,6 +160,8 @@ impl Run for MemoryRun {
     /// Updaters work side by side, so their time counts by its mean.
     fn timings(&self) -> Timings {
         let share = self.threads.len() as u32;
-        self.threads.iter().fold(self.timings, |sum, (updater, _)| sum.plus(updater.timings(), share))
+        self.threads
+            .iter()
+            .fold(self.timings, |sum, (updater, _)| sum.plus(updater.timings(), share))
     }
 }

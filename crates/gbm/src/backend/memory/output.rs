@@ -9,8 +9,8 @@ use super::gradients::OutputGradients;
 use super::vector;
 use crate::backend::{Answer, NextTree, OutputRows, Sampler, Step};
 use crate::data::{ShardData, TrainError};
-use crate::stats::quantile::Residuals;
 use crate::stats::add;
+use crate::stats::quantile::Residuals;
 
 /// The memory that growing trees on a shard takes, whichever output they are for.
 #[derive(Default)]

@@ -9,8 +9,8 @@ use hist_kernels::MaxAbs;
 use metrics::{RiskSets, Survival};
 use rayon::prelude::*;
 
-use super::{RunRows, ShardOutput};
 use super::gradients::{Gradients, LossInputs, OutputGradients};
+use super::{RunRows, ShardOutput};
 use crate::backend::{Answer, Change, Question, Scoring, SuppliedGradients, TargetEncoding};
 use crate::data::{FoldRole, Scope, ShardData, TASK_ROWS, TrainError};
 use crate::model::Model;
