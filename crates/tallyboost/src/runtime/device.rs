@@ -38,8 +38,7 @@ impl Device {
             }
             #[cfg(not(feature = "gpu"))]
             Self::Gpu(_) => Err(Error::Unsupported(message!(
-                "{} needs a build with the feature gpu, such as the Python package or \
-                 `cargo install --locked --features gpu --path crates/cli`",
+                "{} needs a build with the Cargo feature gpu, which the Python package has",
                 Opt::Device.with(self.to_string())
             ))),
         }

@@ -19,7 +19,7 @@ fn every_objective_and_feature_gives_the_recorded_bytes() {
 
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
-fn deep_runs_give_the_recorded_bytes() {
+fn slowly_deep_runs_give_the_recorded_bytes() {
     let table = wide_rows();
     for (name, lines) in DEEP_CASES {
         assert_recorded(name, lines, |lines| train_deep(&table, lines));
