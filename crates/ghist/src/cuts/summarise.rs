@@ -18,12 +18,17 @@ pub(super) fn of_numbers(
     present: &[Bucket],
     missing: u64,
 ) -> Option<Distribution> {
-    let bin_of = |it: &Bucket| thresholds.partition_point(|&top| top < key::value(it.min));
+    let mut rest = present;
+    let next_bin = |&top: &f64| {
+        let end = rest.partition_point(|bucket| key::value(bucket.min) <= top);
+        rest.split_off(..end).filter(|parts| !parts.is_empty())
+    };
     let whole = |parts: &[Bucket]| {
         let ends = [parts[0].min, parts[parts.len() - 1].max].map(key::value);
         Bin { ends, rows: parts.iter().map(|it| it.count).sum() }
     };
-    let bins: Vec<_> = present.chunk_by(|a, b| bin_of(a) == bin_of(b)).map(whole).collect();
+    let bins: Vec<_> =
+        thresholds.iter().chain([&f64::INFINITY]).filter_map(next_bin).map(whole).collect();
     let total: u64 = bins.iter().map(|bin| bin.rows).sum();
 
     let (mut ends, mut counts, mut open) = (Vec::new(), Vec::new(), 0);

@@ -42,7 +42,8 @@ fn score_of(node: Node, monotone: i32, left: Sums) -> u64 {
     return select(ordered(negated(add(of_left.y, of_right.y))), 0lu, is_broken);
 }
 
-// Whether a random threshold lies so many bins after the first with rows. Try `i` is at `(start + i * choices) / tries`.
+// Whether a random threshold lies so many bins after the first with rows. Try `i` is at
+// `(start + i * choices) / tries`.
 fn is_tried(offset: u32, start: u32, choices: u32) -> bool {
     let tries = min(args.random_thresholds, choices);
     if offset >= choices { return false; }
