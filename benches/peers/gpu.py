@@ -81,7 +81,9 @@ def main(plan: Plan) -> None:
         results[name] = interleave(engines, plan.repeats, run)
 
     sections = [section(name, outcomes) for name, outcomes in results.items()]
-    sections += [f"{engine} finds no GPU here." for engine in asked if engine not in engines]
+    sections += [
+        f"{engine} is absent, or finds no GPU." for engine in asked if engine not in engines
+    ]
     peers = [f"{it} {installed_version(it)}" for it in engines if it in PROBES]
     setting = ", ".join([hardware(), f"{OURS} {plan.version}", *peers])
     print(setting, *sections, sep="\n\n", flush=True)

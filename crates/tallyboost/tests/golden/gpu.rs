@@ -27,7 +27,7 @@ fn slowly_deep_runs_give_the_recorded_bytes() {
 }
 
 #[test]
-#[ignore = "needs a GPU, or lavapipe and a quarter of an hour"]
+#[ignore = "needs a GPU, or lavapipe and ten minutes"]
 fn slowly_the_searches_give_the_recorded_bytes() {
     let table = table(rows(100));
     for (name, lines) in CASES.into_iter().filter(|&(name, _)| searches(name)) {
