@@ -26,11 +26,15 @@ pub enum Sampler {
 }
 
 impl Sampler {
-    /// For a twin in another language: the Hessian's share, the least and the greatest size, and the
-    /// number of buckets.
+    /// For a twin in another language: the least and the greatest size, and the number of buckets.
     #[doc(hidden)]
-    pub const SIZES: (f64, [f32; 2], usize) =
-        (HESSIAN_SHARE, [SMALLEST, LARGEST.next_down()], BUCKETS);
+    pub const SIZES: ([f32; 2], usize) = ([SMALLEST, LARGEST.next_down()], BUCKETS);
+
+    /// What a row's gradient and its Hessian are multiplied by in its size.
+    #[doc(hidden)]
+    pub fn size_factors(coarse: Grid) -> [f64; 2] {
+        [scale(1.0, -coarse.grad_power()), scale(HESSIAN_SHARE, -coarse.hess_power())]
+    }
 
     /// Draws from consecutive rows, numbered from `first_row` through all shards.
     pub fn apply(self, draws: Draws, first_row: u64, grads: &mut [f64], hessians: &mut [f64]) {
@@ -71,8 +75,7 @@ impl Sampler {
 }
 
 fn sizer(coarse: Grid) -> impl Fn(f64, f64) -> f32 {
-    let grad_factor = scale(1.0, -coarse.grad_power());
-    let hess_factor = scale(HESSIAN_SHARE, -coarse.hess_power());
+    let [grad_factor, hess_factor] = Sampler::size_factors(coarse);
     move |grad, hess| {
         let (grad, hess) = (grad * grad_factor, hess * hess_factor);
         ((grad * grad + hess * hess).sqrt() as f32).max(SMALLEST).min(LARGEST.next_down())

@@ -83,7 +83,7 @@ pub(crate) enum Side {
 }
 
 fn constants() -> String {
-    let (_, sizes, buckets) = Sampler::SIZES;
+    let (sizes, buckets) = Sampler::SIZES;
     let integers = [
         ("NONE", NONE as usize),
         ("THREADS", THREADS),

@@ -1,6 +1,6 @@
 //! One output's turn in a round, or with vector leaves that of all.
 
-use exact::{Draws, scale};
+use exact::Draws;
 use gbm::TrainError;
 use gbm::backend::{Answer, NextTree, OutputRows, RunRows, Sampler, Step};
 use hist_kernels::Grid;
@@ -50,7 +50,8 @@ impl<'a> Turn<'a> {
 
     fn count_sizes(&mut self, coarse: Grid) -> Result<Answer> {
         let DeviceRows { stream, pages, .. } = self.device;
-        let ([grad, hess], sizes) = (size_factors(coarse), stream.slot(2 * Sampler::SIZES.2));
+        let ([grad, hess], sizes) =
+            (Sampler::size_factors(coarse), stream.slot(2 * Sampler::SIZES.1));
         for Page { rows, gradients, .. } in pages {
             let workgroups = rows.len().div_ceil(SUMMED_ROWS);
             stream.run(
@@ -75,7 +76,9 @@ impl<'a> Turn<'a> {
     fn sample(&mut self, sampler: Sampler, draws: Draws) -> Result<Answer> {
         let ([grad, hess], threshold, is_by_size) = match sampler {
             Sampler::Uniform(share) => ([0.0; 2], share, false),
-            Sampler::BySize { coarse, threshold } => (size_factors(coarse), threshold, true),
+            Sampler::BySize { coarse, threshold } => {
+                (Sampler::size_factors(coarse), threshold, true)
+            }
         };
         let DeviceRows { stream, pages, .. } = self.device;
         self.forest_start
@@ -133,10 +136,6 @@ impl<'a> Turn<'a> {
         }
         Ok(Answer::Nothing)
     }
-}
-
-fn size_factors(coarse: Grid) -> [f64; 2] {
-    [scale(1.0, -coarse.grad_power()), scale(Sampler::SIZES.0, -coarse.hess_power())]
 }
 
 impl OutputRows for Turn<'_> {

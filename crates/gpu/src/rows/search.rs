@@ -4,7 +4,7 @@
 
 use hist_kernels::Sums;
 use rayon::prelude::*;
-use tree::{Bounds, Candidate, Monotone, SearchNode, SplitRequest};
+use tree::{Candidate, Monotone, SearchNode, SplitRequest};
 
 use super::histograms::Cell;
 use super::{DeviceRows, counted};
@@ -101,19 +101,17 @@ fn describe(
     numeric: &[Feature],
     flags: &mut Vec<u32>,
 ) -> Node {
-    let (sums, params, first) = (node.sums.wide(), request.params, flags.len() as u32);
+    let (sums, first) = (node.sums.wide(), flags.len() as u32);
     if let Some(allowed) = &node.features {
         let push = |word, feature: &Feature| word << 1 | u32::from(allowed[feature.number]);
         flags.extend(numeric.chunks(32).map(|features| features.iter().rfold(0, push)));
     }
-    let is_free = node.bounds == Bounds::NONE && params.monotone.is_empty();
     Node {
         sums: [sums.grad, sums.hess, node.sums.count()].map(|sum| sum as i64),
         bounds: [node.bounds.low, node.bounds.high],
         draws: node.draws.state(),
         slot,
-        is_plain: (is_free && request.criterion.alpha == 0.0 && params.random_thresholds == 0)
-            .into(),
+        is_plain: request.is_plain(node).into(),
         flags: if node.features.is_some() { first } else { NONE },
         padding: 0,
     }

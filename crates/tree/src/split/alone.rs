@@ -6,6 +6,11 @@ use hist_kernels::{Counted, Sums};
 use super::{Candidate, LaneCells, NodeSearch, SearchNode, SplitRequest, better};
 
 impl SplitRequest<'_> {
+    /// Whether a node's search tries every threshold, and scores it with only the L2 penalty.
+    pub fn is_plain(&self, node: &SearchNode) -> bool {
+        self.params.random_thresholds == 0 && NodeSearch::new(simd_level(), self, node).is_plain()
+    }
+
     /// A node's best split on one feature, from the sums in each of its `bins`. There is none if the node
     /// may not use the feature, or if those are not its bins.
     pub fn best_on(
